@@ -1,0 +1,44 @@
+import js from '@eslint/js';
+import nx from '@nx/eslint-plugin';
+import ts from 'typescript-eslint';
+
+export default ts.config(
+  { ignores: ['dist', '.nx', 'examples', 'skills'] },
+  js.configs.recommended,
+  {
+    files: ['**/*.mjs'],
+    languageOptions: {
+      globals: { process: 'readonly', console: 'readonly', URL: 'readonly', fetch: 'readonly' },
+    },
+  },
+  {
+    files: ['**/*.ts'],
+    extends: [ts.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    plugins: { '@nx': nx },
+    rules: {
+      '@typescript-eslint/switch-exhaustiveness-check': [
+        'error',
+        { considerDefaultExhaustiveForUnions: true },
+      ],
+      '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }],
+      '@nx/enforce-module-boundaries': [
+        'error',
+        {
+          checkDynamicDependenciesExceptions: ['@convoke/.*'],
+          ignoredCircularDependencies: [['testing', '*']],
+          depConstraints: [
+            {
+              sourceTag: 'contracts',
+              onlyDependOnLibsWithTags: [],
+              allowedExternalImports: ['zod', '@jest/globals'],
+            },
+            { sourceTag: 'lib', onlyDependOnLibsWithTags: ['contracts', 'lib'] },
+            { sourceTag: 'app', onlyDependOnLibsWithTags: ['contracts', 'lib'] },
+            { sourceTag: 'test', onlyDependOnLibsWithTags: ['contracts', 'lib', 'app'] },
+          ],
+        },
+      ],
+    },
+  },
+);

@@ -1,0 +1,15 @@
+import { readFileSync } from 'node:fs';
+
+const readJson = (name) => JSON.parse(readFileSync(new URL(name, import.meta.url), 'utf8'));
+const { paths } = readJson('tsconfig.base.json').compilerOptions;
+
+export default {
+  roots: ['apps', 'libs', 'test'],
+  testMatch: ['**/*.test.ts'],
+  extensionsToTreatAsEsm: ['.ts'],
+  transform: { '\\.ts$': ['@swc/jest', { ...readJson('.swcrc'), swcrc: false }] },
+  moduleNameMapper: Object.fromEntries(
+    Object.entries(paths).map(([name, [file]]) => [`^${name}$`, `<rootDir>/${file}`]),
+  ),
+  testTimeout: 120_000,
+};

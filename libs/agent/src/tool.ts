@@ -1,0 +1,76 @@
+import type { Bus, Change } from '@convoke/bus';
+import type {
+  Agent,
+  ApprovalRequest,
+  BoardCommand,
+  FileChange,
+  Run,
+  Snapshot,
+  Team,
+} from '@convoke/contracts';
+import type { Actor } from '@convoke/state';
+import type { Files } from '@convoke/workspace';
+import type { z } from 'zod';
+
+/** Who is at work: fixed for an actor's life, so its prompt and tool list are too. */
+export interface Identity {
+  run: Run;
+  snapshot: Snapshot;
+  team: Team;
+  agent: Agent;
+  actor: Readonly<Actor>;
+}
+
+export interface ToolContext extends Identity {
+  bus: Bus;
+  callId: string;
+  /** Aborts when the run is cancelled, the lease is lost or the service stops. */
+  signal: AbortSignal;
+  /** The workspace as this agent sees it: now, or at an earlier version. */
+  files(version?: number): Promise<Files>;
+}
+
+export interface ToolResult {
+  /** What the model reads. The loop cuts what is too long and keeps the whole as a file. */
+  output: string;
+  failed?: boolean;
+  /** Recorded with the result, after the agent's rights and the workspace's limits are checked. */
+  changes?: FileChange[];
+  /** The file whose content the agent has now seen. */
+  saw?: string;
+  /** Further writes for the commit that records the result. */
+  record?: (change: Change, actor: Actor) => void | Promise<void>;
+}
+
+interface ToolBase<Args> {
+  name: string;
+  description: string;
+  /** The arguments' schema. The model is shown `jsonSchema` if there is one, else a form of this. */
+  schema: z.ZodType<Args>;
+  jsonSchema?: Record<string, unknown>;
+  /** Reads run side by side. Writes run in order, and need the plan approved where one is required. */
+  effect: 'read' | 'write';
+  /** A human's say that the call needs by its nature, apart from the team's approval rules. */
+  asks?(args: Args, context: ToolContext): Promise<Ask | undefined> | Ask | undefined;
+}
+
+export type Ask = Pick<ApprovalRequest, 'kind' | 'arguments'> & { tool?: string };
+
+/** A tool that runs in the actor's turn. A `Problem` that it throws becomes the call's failed result. */
+export interface LocalTool<Args = unknown> extends ToolBase<Args> {
+  /** Whether a call that a crash cut off may be made again. */
+  repeatable: boolean;
+  /** It replaces files without reading them, so it conflicts with any change that its agent has not seen. */
+  overwrites?: boolean;
+  run(args: Args, context: ToolContext): Promise<ToolResult>;
+}
+
+/** A tool that the board carries out. The actor holds nothing while it waits for the result. */
+export interface BoardTool<Args = unknown> extends ToolBase<Args> {
+  command(args: Args, context: ToolContext): BoardCommand;
+}
+
+export type Tool<Args = unknown> = LocalTool<Args> | BoardTool<Args>;
+
+/** Infers a tool's argument type from its schema. */
+export const defineTool = <Args>(tool: Tool<Args>): Tool => tool;

@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import { taskViewSchema } from './board';
+import { runStatusSchema } from './run';
+import { budgetSchema, teamSchema } from './team';
+import { usageSchema } from './transcript';
+
+export const MAX_TASK_CHARS = 200_000;
+
+const words = z.string().max(MAX_TASK_CHARS).regex(/\S/, 'must not be blank');
+
+export const attachmentSchema = z.strictObject({
+  path: z.string(),
+  content: z.string(),
+  encoding: z.enum(['utf8', 'base64']).default('utf8'),
+});
+
+export const runRequestSchema = z.strictObject({
+  task: words,
+  team: z.string().optional(),
+  /** A standalone worker, to be asked without the Manager. */
+  agent: z.string().optional(),
+  /** A team for this run alone, in place of an applied one. For administrators. */
+  definition: teamSchema.optional(),
+  /** Overrides every agent's model. */
+  model: z.string().max(200).optional(),
+  conversation: z.string().min(1).max(500).optional(),
+  budget: budgetSchema.optional(),
+  require_plan_approval: z.boolean().optional(),
+  attachments: z.array(attachmentSchema).optional(),
+});
+export type RunRequest = z.infer<typeof runRequestSchema>;
+
+/** `to` names an agent or a task; without it the message goes to the top agent. */
+export const messageRequestSchema = z.strictObject({ text: words, to: z.string().optional() });
+
+export const waitSchema = z.object({
+  kind: z.enum(['approval', 'question', 'budget', 'resume']),
+  /** The approval's id. */
+  id: z.string().nullable(),
+  agent: z.string().nullable(),
+  description: z.string(),
+});
+
+export const runViewSchema = z.object({
+  id: z.string(),
+  team: z.string().nullable(),
+  agent: z.string(),
+  task: z.string(),
+  conversation: z.string(),
+  requested_by: z.string(),
+  status: runStatusSchema,
+  reason: z.string().nullable(),
+  waiting_on: z.array(waitSchema),
+  answer: z.string().nullable(),
+  branch: z.string().nullable(),
+  trace_id: z.string(),
+  /** A scripted model wrote some or all of the replies. */
+  scripted: z.boolean(),
+  usage: usageSchema.extend({ cost_usd: z.number() }),
+  budget: budgetSchema,
+  tasks: z.array(taskViewSchema),
+  created_at: z.iso.datetime(),
+  ended_at: z.iso.datetime().nullable(),
+});
+export type RunView = z.infer<typeof runViewSchema>;
+
+export const fileViewSchema = z.object({
+  path: z.string(),
+  size: z.number(),
+  sha256: z.string().nullable(),
+  executable: z.boolean(),
+  /** Where it points, if it is a link. */
+  link: z.string().nullable(),
+});
+export type FileView = z.infer<typeof fileViewSchema>;

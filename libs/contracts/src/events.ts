@@ -1,0 +1,141 @@
+import { z } from 'zod';
+import { approvalRequestSchema, approvalSchema, verdictSchema } from './approval';
+import { boardCommandSchema, evidenceSchema, taskViewSchema } from './board';
+import { principalSchema } from './human';
+import { ENDED_RUN_STATUSES } from './run';
+import type { ServiceName } from './services';
+import { budgetSchema, teamSchema } from './team';
+import { toolCallSchema, usageSchema } from './transcript';
+
+const text = z.string();
+/** Who took a step. `task` is null for the top agent. */
+const step = z.object({ actor: text, agent: text, task: text.nullable() });
+const call = step.extend({ call_id: text, tool: text });
+
+export const runControlSchema = z.discriminatedUnion('action', [
+  z.object({ action: z.literal('pause') }),
+  z.object({ action: z.literal('resume'), budget: budgetSchema.optional() }),
+  z.object({ action: z.literal('cancel') }),
+]);
+export type RunControl = z.infer<typeof runControlSchema>;
+
+export const definitionChangeSchema = z.discriminatedUnion('action', [
+  z.object({ action: z.literal('apply'), team: teamSchema }),
+  z.object({ action: z.literal('delete'), name: text }),
+]);
+export type DefinitionChange = z.infer<typeof definitionChangeSchema>;
+
+/** Every event's payload, by type. */
+export const EVENTS = {
+  /** `attachments` is the blob key of a manifest. */
+  'run.requested': z.object({ by: text, team: text, task: text, attachments: text.nullable() }),
+  'run.started': z.object({ agent: text, scripted: z.boolean() }),
+  'run.steered': z.object({ by: text, actor: text, text }),
+  'run.control_requested': z.object({ by: text, control: runControlSchema }),
+  'run.paused': z.object({ by: text.nullable(), reason: text }),
+  'run.resumed': z.object({ by: text, budget: budgetSchema }),
+  /** Someone with the right to end the run says how it ends. */
+  'run.concluded': z.object({
+    status: z.enum(ENDED_RUN_STATUSES),
+    answer: text.nullable(),
+    reason: text.nullable(),
+  }),
+  'run.ended': z.object({
+    status: z.enum(ENDED_RUN_STATUSES),
+    answer: text.nullable(),
+    reason: text.nullable(),
+  }),
+  /** Something that the requester should know now: a blocker, a stopped loop, a change of model. */
+  'run.notice': z.object({ text, task: text.nullable() }),
+  /** `run_stamp` names the state of the run that the actor saw, so that a raised budget outdates the event. */
+  'budget.spent': z.object({ reason: text, run_stamp: text }),
+
+  'model.called': step.extend({ step: z.number(), model: text }),
+  'model.replied': step.extend({
+    step: z.number(),
+    model: text,
+    text,
+    calls: z.array(toolCallSchema.omit({ extra: true })),
+    usage: usageSchema,
+    cost_usd: z.number(),
+  }),
+  /** `charged_tokens` is what a call with an unknown outcome cost the budget. */
+  'model.failed': step.extend({ step: z.number(), model: text, reason: text, charged_tokens: z.number() }),
+  'history.compacted': step.extend({ dropped: z.number() }),
+  'tool.started': call.extend({ arguments: z.record(text, z.unknown()), approval: text.nullable() }),
+  'tool.finished': call.extend({ outcome: z.enum(['ok', 'failed', 'refused', 'unknown']), output: text }),
+  /** An agent answers a human while its work goes on. */
+  'agent.said': step.extend({ text }),
+  'agent.messaged': z.object({ from: text, to: text, text }),
+
+  'board.asked': z.object({
+    actor: text,
+    commands: z.array(z.object({ call_id: text.nullable(), command: boardCommandSchema })),
+  }),
+  'task.retry_requested': z.object({ by: text, task: text }),
+  'task.changed': z.object({ task: taskViewSchema.omit({ evidence: true }) }),
+  'task.judged': z.object({ task: text, evidence: evidenceSchema }),
+
+  'approval.requested': z.object({ request: approvalRequestSchema }),
+  /** The actor that asked is gone. */
+  'approval.withdrawn': z.object({ id: text }),
+  'approval.opened': z.object({ approval: approvalSchema }),
+  'approval.reminded': z.object({ id: text }),
+  'approval.decision_requested': z.object({
+    id: text,
+    human: principalSchema,
+    verdict: verdictSchema,
+    note: text.nullable(),
+    stop: z.boolean(),
+  }),
+  'approval.changed': z.object({ approval: approvalSchema }),
+
+  'definition.change_requested': z.object({ by: text, change: definitionChangeSchema }),
+  /** An entry of the audit trail: who decided or changed what. */
+  audited: z.object({ by: text, action: text, subject: text, detail: z.record(text, z.unknown()) }),
+  'event.set_aside': z.object({ service: text, event_type: text, reason: text }),
+} as const;
+
+export type EventType = keyof typeof EVENTS;
+export type EventData<T extends EventType> = z.infer<(typeof EVENTS)[T]>;
+
+/** The services that each event is sent to. The rest are only written to the log. */
+export const SUBSCRIBERS: Partial<Record<EventType, readonly ServiceName[]>> = {
+  'run.requested': ['manager'],
+  'run.control_requested': ['manager'],
+  'run.concluded': ['manager'],
+  'run.ended': ['manager'],
+  'budget.spent': ['manager'],
+  'definition.change_requested': ['manager'],
+  'event.set_aside': ['manager'],
+  'board.asked': ['team-leader'],
+  'task.retry_requested': ['team-leader'],
+  'approval.requested': ['approval'],
+  'approval.withdrawn': ['approval'],
+  'approval.decision_requested': ['approval'],
+};
+
+/** What belongs to no run (definitions, humans) is logged under this id. */
+export const SYSTEM = 'system';
+
+const envelopeSchema = z.object({
+  v: z.literal(1),
+  id: text,
+  run: text,
+  at: z.iso.datetime(),
+  /** W3C trace context of the span under which the event happened. */
+  traceparent: text.optional(),
+  type: z.enum(Object.keys(EVENTS) as [EventType, ...EventType[]]),
+  data: z.unknown(),
+});
+
+export type EventOf<T extends EventType> = Omit<z.infer<typeof envelopeSchema>, 'type' | 'data'> & {
+  type: T;
+  data: EventData<T>;
+};
+export type RunEvent = { [T in EventType]: EventOf<T> }[EventType];
+
+export function parseEvent(json: string): RunEvent {
+  const envelope = envelopeSchema.parse(JSON.parse(json));
+  return { ...envelope, data: EVENTS[envelope.type].parse(envelope.data) } as RunEvent;
+}

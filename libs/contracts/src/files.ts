@@ -1,0 +1,25 @@
+import { z } from 'zod';
+
+export const fileEntrySchema = z.discriminatedUnion('type', [
+  /** `blob` is a key in the blob store: the workspace's prefix, a slash and the content's SHA-256. */
+  z.object({
+    type: z.literal('blob'),
+    blob: z.string(),
+    size: z.number(),
+    executable: z.boolean().optional(),
+  }),
+  z.object({ type: z.literal('link'), target: z.string() }),
+  /** A task's own small files are held in place, so that the board's rules can write them without I/O. */
+  z.object({ type: z.literal('text'), text: z.string() }),
+]);
+export type FileEntry = z.infer<typeof fileEntrySchema>;
+
+/** What a step did to one path; `null` means absent. */
+export interface FileChange {
+  path: string;
+  before: FileEntry | null;
+  after: FileEntry | null;
+}
+
+/** A path and what it now holds; `null` deletes it. */
+export type FileWrite = [path: string, entry: FileEntry | null];

@@ -1,0 +1,172 @@
+import { z } from 'zod';
+import { durationSchema } from './duration';
+
+const name = z.string().trim().min(1).max(100);
+const text = z.string().max(50_000);
+const names = z.array(name).max(200).default([]);
+const count = z.number().int().positive();
+const strings = z.record(z.string(), z.string());
+
+/** A literal, `env:NAME`, or `sealed:...` for a literal that was encrypted before it was stored. */
+const connection = z.string().min(1).max(8000);
+
+/** One reply of the scripted model: text, tool calls or both. */
+export const scriptStepSchema = z.strictObject({
+  say: z.string().optional(),
+  calls: z
+    .array(z.strictObject({ tool: name, arguments: z.record(z.string(), z.unknown()).default({}) }))
+    .default([]),
+});
+
+export const modelSettingsSchema = z.strictObject({
+  context_window: count.optional(),
+  max_output_tokens: count.optional(),
+  /** US dollars for a million tokens. */
+  price: z
+    .strictObject({
+      input: z.number().nonnegative(),
+      output: z.number().nonnegative(),
+      cached_input: z.number().nonnegative().optional(),
+    })
+    .optional(),
+});
+
+export const providerSchema = modelSettingsSchema.extend({
+  kind: z.enum(['openai-compatible', 'mock']).default('openai-compatible'),
+  base_url: connection.optional(),
+  api_key: connection.optional(),
+  api_key_env: name.optional(),
+  headers: z.record(z.string(), connection).optional(),
+  /** Further fields for every request body, such as `temperature`. */
+  options: z.record(z.string(), z.unknown()).optional(),
+  /** The longest silence from the server. */
+  timeout: durationSchema.optional(),
+  requests_per_minute: count.optional(),
+  tokens_per_minute: count.optional(),
+  /** Settings for single models, over the provider's own. */
+  models: z.record(z.string(), modelSettingsSchema).optional(),
+  /** For kind `mock`: each agent's replies, in order. */
+  script: z.record(z.string(), z.array(scriptStepSchema)).optional(),
+  default_ref: z.string().optional(),
+});
+export type Provider = z.infer<typeof providerSchema>;
+
+export const agentSchema = z.strictObject({
+  name,
+  role: name.default('worker'),
+  goal: text.default(''),
+  model: z.string().max(200).optional(),
+  fallback_models: z.array(z.string().max(200)).max(5).default([]),
+  allowed_tools: names,
+  required_skills: names,
+  read_only: z.boolean().default(false),
+  /** A stopped agent acknowledges no task. */
+  state: z.enum(['running', 'stopped']).default('running'),
+  max_attempts: count.max(20).default(3),
+  max_concurrent: count.max(1000).default(3),
+  delegation_policy: z
+    .strictObject({
+      max_depth: count.max(8).optional(),
+      allow_peer_delegation: z.boolean().default(false),
+      require_artifacts: z.boolean().default(false),
+    })
+    .prefault({}),
+  metadata: strings.default({}),
+});
+export type Agent = z.infer<typeof agentSchema>;
+
+export const budgetSchema = z.strictObject({
+  max_tokens: count.optional(),
+  max_cost_usd: z.number().positive().max(1_000_000).optional(),
+  max_delegations: count.optional(),
+  max_duration: durationSchema.optional(),
+});
+export type Budget = z.infer<typeof budgetSchema>;
+
+const periodCapSchema = budgetSchema.pick({ max_tokens: true, max_cost_usd: true });
+
+/** Who decides an approval, and for how long it stays open. */
+export const approvalTermsSchema = z.strictObject({
+  approvers: names,
+  quorum: count.max(20).default(1),
+  expires: durationSchema.optional(),
+  remind_every: durationSchema.optional(),
+});
+export type ApprovalTerms = z.infer<typeof approvalTermsSchema>;
+
+export const approvalRuleSchema = approvalTermsSchema.extend({ tool: name, agents: names });
+export type ApprovalRule = z.infer<typeof approvalRuleSchema>;
+
+export const policiesSchema = approvalTermsSchema.extend({
+  approval_mode: z.enum(['manual', 'auto']).default('manual'),
+  require_plan_approval: z.boolean().default(false),
+  require_approval_for_messages: z.boolean().default(false),
+  require_approval_for_git_write: z.boolean().default(false),
+  require_approval_for_external_skills: z.boolean().default(false),
+  allow_external_skill_install: z.boolean().default(false),
+});
+
+export const sandboxSchema = z.strictObject({
+  /** Runs agents' commands with the rights of the user who runs Convoke. */
+  run_commands_without_sandbox: z.boolean().default(false),
+  timeout: durationSchema.default('10m'),
+});
+
+export const workspaceSchema = z.strictObject({
+  scope: z.enum(['isolated', 'shared']).default('isolated'),
+  max_file_mb: z.number().positive().max(500).default(10),
+  max_files: count.max(100_000).default(100),
+});
+
+export const memorySchema = z.strictObject({
+  /** Naming any key of this section turns memory on, unless this is false. */
+  enabled: z.boolean().default(true),
+  scope: z.enum(['conversation', 'team']).default('conversation'),
+  max_entries: count.max(1000).default(100),
+  backend: z.literal('file').optional(),
+  path: z.string().optional(),
+});
+
+export const teamSchema = z.strictObject({
+  name,
+  description: text.default(''),
+  models: z
+    .strictObject({
+      default_model: z.string().max(200).optional(),
+      providers: z.record(name, providerSchema).default({}),
+    })
+    .prefault({}),
+  agents: z.array(agentSchema).min(1).max(200),
+  /** Stages in order. Each opens with a confirmed plan and closes at a gate; `agents` limits who works in it. */
+  stages: z
+    .array(z.strictObject({ name, agents: names }))
+    .max(50)
+    .default([]),
+  approvals: z.array(approvalRuleSchema).max(200).default([]),
+  policies: policiesSchema.prefault({}),
+  budget: budgetSchema
+    .extend({ daily: periodCapSchema.optional(), monthly: periodCapSchema.optional() })
+    .prefault({}),
+  deadlines: z
+    .strictObject({ acknowledge: durationSchema.default('2m'), progress: durationSchema.default('20m') })
+    .prefault({}),
+  workspace: workspaceSchema.prefault({}),
+  sandbox: sandboxSchema.prefault({}),
+  memory: memorySchema.optional(),
+});
+export type Team = z.infer<typeof teamSchema>;
+export type TeamInput = z.input<typeof teamSchema>;
+
+/** The Manager and the standalone workers are stored as one team of this name, which the Manager leads. */
+export const MANAGER_TEAM = 'manager';
+
+const LEAD_ROLES = ['captain', 'lead', 'team_leader', 'manager'];
+
+export const hasLeadRole = (agent: Agent): boolean => LEAD_ROLES.includes(agent.role.toLowerCase());
+
+/** The agent that a request to the team goes to. */
+export function leadOf(team: Team): Agent {
+  const lead = team.agents.find(hasLeadRole) ?? team.agents[0];
+  if (!lead) throw new Error(`Team "${team.name}" has no agents`);
+  return lead;
+}

@@ -1,1 +1,11 @@
-export {};
+export * from './bus';
+export * from './change';
+export * from './crash-points';
+export * from './keys';
+export * from './lease';
+export * from './records';
+export type { LogEntry } from './log';
+export type { SetAsideEntry } from './set-aside';
+export * from './sweeper';
+export * from './turn-worker';
+export { Consumer } from './consumer';

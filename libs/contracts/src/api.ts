@@ -24,6 +24,8 @@ export const runRequestSchema = z.strictObject({
   /** Overrides every agent's model. */
   model: z.string().max(200).optional(),
   conversation: z.string().min(1).max(500).optional(),
+  /** Another of the caller's conversations, whose memory the run uses without its history or files. */
+  memory_of: z.string().min(1).max(500).optional(),
   budget: budgetSchema.optional(),
   require_plan_approval: z.boolean().optional(),
   attachments: z.array(attachmentSchema).optional(),

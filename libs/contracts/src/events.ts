@@ -34,12 +34,8 @@ export const EVENTS = {
   'run.control_requested': z.object({ by: text, control: runControlSchema }),
   'run.paused': z.object({ by: text.nullable(), reason: text }),
   'run.resumed': z.object({ by: text, budget: budgetSchema }),
-  /** Someone with the right to end the run says how it ends. */
-  'run.concluded': z.object({
-    status: z.enum(ENDED_RUN_STATUSES),
-    answer: text.nullable(),
-    reason: text.nullable(),
-  }),
+  /** The run's conclusion is recorded; the manager saves what it leaves behind and ends it. */
+  'run.concluded': z.object({ status: z.enum(ENDED_RUN_STATUSES) }),
   'run.ended': z.object({
     status: z.enum(ENDED_RUN_STATUSES),
     answer: text.nullable(),
@@ -104,7 +100,7 @@ export const SUBSCRIBERS: Partial<Record<EventType, readonly ServiceName[]>> = {
   'run.requested': ['manager'],
   'run.control_requested': ['manager'],
   'run.concluded': ['manager'],
-  'run.ended': ['manager'],
+  'run.ended': ['manager', 'team-leader', 'approval'],
   'budget.spent': ['manager'],
   'definition.change_requested': ['manager'],
   'event.set_aside': ['manager'],

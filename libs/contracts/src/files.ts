@@ -1,5 +1,8 @@
 import { z } from 'zod';
 
+/** An agent made this path, so it counts toward the workspace's limit on files. */
+const authored = z.boolean().optional();
+
 export const fileEntrySchema = z.discriminatedUnion('type', [
   /** `blob` is a key in the blob store: the workspace's prefix, a slash and the content's SHA-256. */
   z.object({
@@ -7,8 +10,9 @@ export const fileEntrySchema = z.discriminatedUnion('type', [
     blob: z.string(),
     size: z.number(),
     executable: z.boolean().optional(),
+    authored,
   }),
-  z.object({ type: z.literal('link'), target: z.string() }),
+  z.object({ type: z.literal('link'), target: z.string(), authored }),
   /** A task's own small files are held in place, so that the board's rules can write them without I/O. */
   z.object({ type: z.literal('text'), text: z.string() }),
 ]);

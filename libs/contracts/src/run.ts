@@ -28,6 +28,10 @@ export const runSchema = z.object({
   conversation: z.string(),
   /** The conversation's key in storage: its name alone is unique only to one human and one top agent. */
   conversation_key: z.string(),
+  /** The key of the conversation whose memory the run reads and adds to: usually its own. */
+  memory_key: z.string(),
+  /** The run before it in the conversation. */
+  previous: z.string().nullable(),
   requester: principalSchema,
   /** `waiting_approval` is never stored: it is derived from what the run is waiting on. */
   status: runStatusSchema.exclude(['waiting_approval']),

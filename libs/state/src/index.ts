@@ -1,1 +1,16 @@
-export {};
+export * from './actors';
+export * from './approvals';
+export * from './audit';
+export * from './board';
+export * from './conversations';
+export * from './definitions';
+export * from './inbox';
+export * from './run-view';
+export * from './runs';
+export * from './scope';
+export * from './spans';
+export * from './spend';
+export * from './text';
+export * from './workspaces';
+export * from './steering';
+export * from './links';

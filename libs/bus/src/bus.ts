@@ -1,0 +1,230 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Problem, SUBSCRIBERS, SYSTEM } from '@convoke/contracts';
+import type { EventData, EventType, ProblemKind, RunEvent, ServiceName } from '@convoke/contracts';
+import type { Redis, RedisOptions } from 'ioredis';
+import { Change, type Guard } from './change';
+import { Commit, mailField, operationAddress, type Operation } from './commit';
+import { COMMIT_SCRIPT } from './commit-script';
+import { checkDurability, connect, connectFirst, openFormat, type Log } from './connection';
+import { Doorbell } from './doorbell';
+import { randomId, type Keys } from './keys';
+import { readLog, type LogEntry } from './log';
+import { Permits } from './permits';
+import { Presence } from './presence';
+import { Reader } from './reader';
+import { parseDueMember, type Source } from './records';
+import { listSetAside, type SetAsideEntry } from './set-aside';
+import { Signals } from './signals';
+
+export { isOutage, type Log } from './connection';
+export { PRESENCE_BEAT_MS } from './presence';
+export type { TurnState } from './reader';
+
+const MAX_CONFLICTS = 200;
+const RESEND_WINDOW_MS = 5 * 60_000;
+const ASK_TIMEOUT_MS = 10_000;
+const LOOK_AGAIN_MS = 1000;
+
+export interface BusOptions {
+  url: string;
+  prefix: string;
+  /** Used only at the very first start. */
+  partitions: number;
+  service: ServiceName;
+  /** Advance only the runs that a client is attached to. */
+  attachedOnly: boolean;
+  log: Log;
+}
+
+export type Rule<T> = (change: Change) => T | Promise<T>;
+
+export interface TransactOptions {
+  /** With an operation, a repeat returns the first result and changes nothing. `null` is for heartbeats. */
+  operation?: Operation | null;
+  source?: Source & { forget(): void };
+}
+
+/** A guard failed that reading again cannot satisfy: the lease, the event or the wake-up is someone else's. */
+export class Superseded extends Error {
+  override readonly name = 'Superseded';
+}
+
+const FINAL_GUARDS: Guard['guard'][] = ['lease', 'overdue', 'unhandled'];
+
+type Handled = { value?: unknown; problem?: { kind: ProblemKind; message: string } };
+type Scripted = Redis & {
+  convokeCommit(keyCount: number, keysAndArgs: (string | number)[]): Promise<string[]>;
+};
+
+/** One service's way to the shared state. Every change goes through `transact`. */
+export class Bus {
+  readonly read: Reader;
+  readonly presence: Presence;
+  readonly permits: Permits;
+  readonly signals: Signals;
+  readonly doorbell: Doorbell;
+
+  private constructor(
+    readonly options: BusOptions,
+    readonly redis: Redis,
+    readonly keys: Keys,
+  ) {
+    redis.defineCommand('convokeCommit', { lua: COMMIT_SCRIPT });
+    this.read = new Reader(redis, keys);
+    this.presence = new Presence(redis, keys, this.read);
+    this.permits = new Permits(redis, keys);
+    this.signals = new Signals(() => this.connect());
+    this.doorbell = new Doorbell(redis, keys, options.log);
+  }
+
+  static async open(options: BusOptions): Promise<Bus> {
+    const redis = await connectFirst(options.url, options.log);
+    try {
+      await checkDurability(redis, options.log);
+      return new Bus(options, redis, await openFormat(redis, options.prefix, options.partitions));
+    } catch (error) {
+      redis.disconnect();
+      throw error;
+    }
+  }
+
+  /**
+   * Runs a rule and commits what it decides, all or nothing. If a record that it read has changed
+   * meanwhile, the rule runs again, so it must have no effects of its own. Its result must be JSON.
+   */
+  async transact<T>(space: string, rule: Rule<T>, options: TransactOptions = {}): Promise<T> {
+    const { operation = { id: randomId(), rememberMs: RESEND_WINDOW_MS }, source } = options;
+    for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
+      const change = new Change(space, source ?? this.read, Date.now(), randomId);
+      const value = await rule(change);
+      const commit = new Commit(this.keys, change, operation, JSON.stringify({ value }));
+      const keysAndArgs = [...commit.keyNames, ...commit.args];
+      const [outcome, ...rest] = await (this.redis as Scripted).convokeCommit(
+        commit.keyNames.length,
+        keysAndArgs,
+      );
+      if (outcome === 'seen') return (JSON.parse(rest[0] as string) as { value: T }).value;
+      if (outcome === 'ok') {
+        this.ring(rest);
+        return value;
+      }
+      const { guard } = change.guards[Number(rest[0])] as Guard;
+      if (FINAL_GUARDS.includes(guard)) throw new Superseded(`The ${guard} guard failed in ${space}`);
+      source?.forget();
+      if (conflicts > 1) await sleep(Math.random() * Math.min(2 ** conflicts, 50));
+    }
+    throw new Problem('unavailable', `${space} is changing too fast to be updated. Try again.`);
+  }
+
+  /**
+   * Commits a rule's answer to an event, once, however often the event is delivered. If the rule throws a
+   * `Problem`, nothing changes and whoever asked gets that problem.
+   */
+  async handle(event: RunEvent, rule: Rule<unknown>): Promise<void> {
+    const mail = mailField(this.options.service, event.id);
+    const commit = (answer: Rule<Handled>) =>
+      this.transact(
+        event.run,
+        (change) => {
+          change.traceparent = event.traceparent;
+          change.guard({ guard: 'unhandled', mail });
+          change.write({ write: 'handled', mail });
+          return answer(change);
+        },
+        { operation: handlingOf(event.run, mail) },
+      );
+    try {
+      await commit(async (change) => ({ value: await rule(change) })).catch((error: unknown) => {
+        if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
+        return commit(() => ({ problem: { kind: error.kind, message: error.message } }));
+      });
+    } catch (error) {
+      if (!(error instanceof Superseded)) throw error;
+    }
+  }
+
+  /** Sends an event to the service that owns the matter, and returns what its rule returned or throws its `Problem`. */
+  async ask<Reply, T extends EventType = EventType>(
+    space: string,
+    type: T,
+    data: EventData<T>,
+  ): Promise<Reply> {
+    const [service] = SUBSCRIBERS[type] ?? [];
+    if (!service) throw new Error(`No service handles ${type}`);
+    const operation = handlingOf(
+      space,
+      mailField(service, await this.transact(space, (change) => change.emit(type, data))),
+    );
+    for await (const _ of this.changes(space, AbortSignal.timeout(ASK_TIMEOUT_MS))) {
+      const seen = await this.redis.hget(...operationAddress(this.keys, space, operation));
+      if (seen === null) continue;
+      const { value, problem } = (JSON.parse(seen.slice(operation.id.length)) as { value: Handled }).value;
+      if (problem) throw new Problem(problem.kind, problem.message);
+      return value as Reply;
+    }
+    throw new Problem(
+      'unavailable',
+      `The ${service} service has not answered. The request is stored, and takes effect when that service is back.`,
+    );
+  }
+
+  /** Yields at once, then whenever the space may have changed, and at least every second, until `signal` aborts. */
+  async *changes(space: string, signal: AbortSignal): AsyncGenerator<void> {
+    let changed = true;
+    let wake = () => {};
+    const notice = () => {
+      changed = true;
+      wake();
+    };
+    const stop = await this.signals.listen(this.keys.changedChannel(space), notice);
+    const timer = setInterval(notice, LOOK_AGAIN_MS);
+    signal.addEventListener('abort', notice);
+    try {
+      while (!signal.aborted) {
+        if (changed) {
+          changed = false;
+          yield;
+        } else await new Promise<void>((resolve) => (wake = resolve));
+      }
+    } finally {
+      signal.removeEventListener('abort', notice);
+      clearInterval(timer);
+      stop();
+    }
+  }
+
+  log(space: string, after = '0', limit = 500): Promise<LogEntry[]> {
+    return readLog(this.redis, this.keys, space, after, limit);
+  }
+
+  setAside(limit = 100): Promise<SetAsideEntry[]> {
+    return listSetAside(this.redis, this.keys, limit);
+  }
+
+  async mayAdvance(run: string): Promise<boolean> {
+    return !this.options.attachedOnly || this.presence.isAttached(run);
+  }
+
+  /** A further connection, for a command that blocks. */
+  connect(options?: RedisOptions): Redis {
+    return connect(this.options.url, this.options.log, options);
+  }
+
+  async close(): Promise<void> {
+    this.signals.close();
+    if (this.redis.status === 'ready') await this.doorbell.close();
+    this.redis.disconnect();
+  }
+
+  /** The committer rings for what it made due, so the happy path never waits for the sweeper. */
+  private ring(triples: string[]): void {
+    for (let i = 0; i < triples.length; i += 3) {
+      const [key = '', member = '', dueAt = ''] = triples.slice(i, i + 3);
+      const due = parseDueMember(key.slice(key.lastIndexOf(':') + 1) as ServiceName, member);
+      if ('actor' in due) void this.doorbell.ring(due, dueAt);
+    }
+  }
+}
+
+const handlingOf = (space: string, mail: string): Operation =>
+  space === SYSTEM ? { id: mail, rememberMs: RESEND_WINDOW_MS } : { id: mail };

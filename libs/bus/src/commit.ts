@@ -1,0 +1,161 @@
+import { SUBSCRIBERS, type ServiceName } from '@convoke/contracts';
+import type { Change, Guard, Write } from './change';
+import { randomId, type Keys } from './keys';
+import { dueMember, STAMP_LENGTH, type Timer, type TurnRef } from './records';
+
+/** What makes a commit happen once. Redis's client resends a command whose reply was lost. */
+export interface Operation {
+  id: string;
+  /** Without this, the operation is remembered for as long as its run. */
+  rememberMs?: number;
+  /** Operations that follow one another can share a slot, which remembers only the last. */
+  slot?: string;
+}
+
+export const mailField = (service: ServiceName, eventId: string): string => `mail:${service}:${eventId}`;
+export const turnField = (turn: TurnRef): string => `turn:${turn.actor}`;
+
+export function operationAddress(
+  keys: Keys,
+  space: string,
+  operation: Operation,
+): [key: string, slot: string] {
+  return operation.rememberMs
+    ? [keys.operation(keys.partitionOf(space), operation.id), 'reply']
+    : [keys.operations(space), operation.slot ?? operation.id];
+}
+
+type KeyType = 'hash' | 'list' | 'stream' | 'zset';
+
+/** Spells a change out as the keys and arguments of the commit script. */
+export class Commit {
+  readonly keyNames: string[] = [];
+  readonly args: (string | number)[];
+  private readonly keyIndexes = new Map<string, number>();
+  private readonly partition: number;
+  private readonly stamp = randomId(STAMP_LENGTH / 2);
+
+  constructor(
+    private readonly keys: Keys,
+    private readonly change: Change,
+    operation: Operation | null,
+    reply: string,
+  ) {
+    this.partition = keys.partitionOf(change.space);
+    const [key, slot] = operation
+      ? operationAddress(keys, change.space, operation)
+      : [keys.operations(change.space), ''];
+    this.indexOf(key);
+    this.args = [slot, operation?.id ?? '', operation?.rememberMs ?? 0, reply];
+    for (const guard of change.guards) this.guard(guard);
+    for (const write of change.writes) this.write(write);
+    if (operation) this.publish(keys.changedChannel(change.space));
+  }
+
+  private guard(guard: Guard): void {
+    const { keys } = this;
+    const busy = keys.busy(this.change.space);
+    switch (guard.guard) {
+      case 'stamp':
+        return this.step('stamp', keys.records(guard.ref.space), 'hash', guard.ref.name, guard.stamp);
+      case 'length':
+        return this.step('length', keys.list(guard.list.space, guard.list.name), 'list', guard.length);
+      case 'at most':
+        return this.step('at_most', keys.counters(guard.space), 'hash', guard.counter, guard.limit);
+      case 'overdue':
+        return this.due('overdue', guard.due);
+      case 'lease':
+        return this.step('equals', busy, 'hash', turnField(guard.turn), guard.token);
+      case 'unhandled':
+        return this.step('equals', busy, 'hash', guard.mail, 'sent');
+    }
+  }
+
+  private write(write: Write): void {
+    const { keys } = this;
+    const { space } = this.change;
+    const busy = keys.busy(space);
+    switch (write.write) {
+      case 'put':
+        return this.step(
+          'HSET',
+          keys.records(write.ref.space),
+          'hash',
+          write.ref.name,
+          this.stamp + write.json,
+        );
+      case 'delete':
+        return this.step('HDEL', keys.records(write.ref.space), 'hash', write.ref.name);
+      case 'append':
+        return this.step('RPUSH', keys.list(write.list.space, write.list.name), 'list', write.json);
+      case 'trim':
+        return this.step('LTRIM', keys.list(write.list.space, write.list.name), 'list', write.from, -1);
+      case 'add':
+        if (!Number.isSafeInteger(write.amount))
+          throw new RangeError(`Cannot add ${write.amount} to ${write.counter}`);
+        return this.step('HINCRBY', keys.counters(write.space), 'hash', write.counter, write.amount);
+      case 'cover':
+        return this.step('cover', keys.counters(space), 'hash', write.counter, write.ms);
+      case 'emit':
+        return this.emit(write);
+      case 'wake':
+        return this.due('wake', write.turn, this.indexOf(busy), turnField(write.turn));
+      case 'lease':
+        this.step('HSET', busy, 'hash', turnField(write.turn), write.token);
+        return this.due('schedule', write.turn, write.ms);
+      case 'release':
+        if (write.wakeInMs !== null) {
+          this.step('HSET', busy, 'hash', turnField(write.turn), 'due');
+          return this.due('schedule', write.turn, write.wakeInMs);
+        }
+        this.step('HDEL', busy, 'hash', turnField(write.turn));
+        return this.due('ZREM', write.turn);
+      case 'schedule':
+        return this.due('schedule', write.timer, write.inMs);
+      case 'unschedule':
+        return this.due('ZREM', write.timer);
+      case 'index':
+        return this.step('ZADD', keys.index(this.partition, write.index), 'zset', 0, write.member);
+      case 'unindex':
+        return this.step('ZREM', keys.index(this.partition, write.index), 'zset', write.member);
+      case 'handled':
+        return this.step('HDEL', busy, 'hash', write.mail);
+      case 'halt':
+        return this.publish(keys.haltChannel());
+    }
+  }
+
+  private emit({ id, type, data, traceparent }: Write & { write: 'emit' }): void {
+    const { space, nowIso } = this.change;
+    const json = JSON.stringify({ v: 1, id, run: space, at: nowIso, traceparent, type, data });
+    this.step('XADD', this.keys.log(space), 'stream', '*', 'event', json);
+    for (const service of SUBSCRIBERS[type] ?? []) {
+      this.step('XADD', this.keys.stream(this.partition, service), 'stream', '*', 'event', json);
+      this.step('HSET', this.keys.busy(space), 'hash', mailField(service, id), 'sent');
+    }
+  }
+
+  private publish(channel: string): void {
+    this.step('publish', this.keys.busy(this.change.space), 'hash', channel, this.change.space);
+  }
+
+  private due(name: string, due: TurnRef | Timer, ...args: (string | number)[]): void {
+    this.step(name, this.keys.due(this.partition, due.service), 'zset', dueMember(due), ...args);
+  }
+
+  private step(name: string, key: string, type: KeyType, ...args: (string | number)[]): void {
+    this.args.push(args.length, name, this.indexOf(key), type, ...args);
+  }
+
+  private indexOf(key: string): number {
+    let index = this.keyIndexes.get(key);
+    if (index === undefined) {
+      // A single Redis would accept this, and a Cluster would not.
+      if (!key.includes(`{p${this.partition}}`))
+        throw new Error(`${key} is outside the partition of ${this.change.space}`);
+      index = this.keyNames.push(key);
+      this.keyIndexes.set(key, index);
+    }
+    return index;
+  }
+}

@@ -1,0 +1,190 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf, parseEvent, type RunEvent } from '@convoke/contracts';
+import type { Redis } from 'ioredis';
+import type { Bus } from './bus';
+import { mailField } from './commit';
+import { isOutage } from './connection';
+import { storeSetAside } from './set-aside';
+
+const GROUP = 'handlers';
+const BLOCK_MS = 500;
+const BATCH = 64;
+const MAX_IN_HAND = 256;
+const ACKNOWLEDGE_DELAY_MS = 20;
+/** An entry that its consumer has held this long is offered again. */
+const RECLAIM_IDLE_MS = 5000;
+const RECLAIM_EVERY_MS = 1000;
+const MAX_DELIVERIES = 5;
+/** While a store is away the event is not at fault: it is tried for about ten minutes. */
+const MAX_DELIVERIES_IN_OUTAGE = 120;
+const FORGET_CONSUMER_MS = 3_600_000;
+
+type Entry = [id: string, fields: string[] | null];
+
+/** Reads one service's stream in one partition. Runs are handled side by side, and each run's events in order. */
+export class Consumer {
+  private readonly stream: string;
+  private readonly blocking: Redis;
+  private readonly inHand = new Map<string, Promise<void>>();
+  private readonly lastOfRun = new Map<string, Promise<void>>();
+  private done: { id: string; event?: RunEvent }[] = [];
+  private reading: Promise<void> = Promise.resolve();
+  private stopping = false;
+
+  constructor(
+    private readonly bus: Bus,
+    private readonly partition: number,
+    private readonly dispatch: (event: RunEvent) => Promise<void>,
+  ) {
+    this.stream = bus.keys.stream(partition, bus.options.service);
+    this.blocking = bus.connect({ socketTimeout: 20 * BLOCK_MS, maxRetriesPerRequest: 0 });
+  }
+
+  async start(): Promise<void> {
+    await this.joinGroup();
+    this.reading = this.readUntilStopped();
+  }
+
+  async stop(): Promise<void> {
+    this.stopping = true;
+    await this.reading;
+    this.blocking.disconnect();
+    await Promise.all(this.inHand.values());
+    await this.acknowledge();
+  }
+
+  private async joinGroup(): Promise<void> {
+    await this.bus.redis.xgroup('CREATE', this.stream, GROUP, '0', 'MKSTREAM').catch((error: unknown) => {
+      if (!messageOf(error).startsWith('BUSYGROUP')) throw error;
+    });
+    // Each start is a new consumer, so dead ones would pile up.
+    for (const fields of (await this.bus.redis.xinfo('CONSUMERS', this.stream, GROUP)) as unknown[][]) {
+      const field = (name: string) => fields[fields.indexOf(name) + 1];
+      if (field('pending') === 0 && Number(field('idle')) > FORGET_CONSUMER_MS) {
+        await this.bus.redis.xgroup('DELCONSUMER', this.stream, GROUP, String(field('name')));
+      }
+    }
+  }
+
+  private async readUntilStopped(): Promise<void> {
+    const consumer = this.bus.presence.instance;
+    let reclaimedAt = 0;
+    while (!this.stopping) {
+      try {
+        while (this.inHand.size >= MAX_IN_HAND) await Promise.race(this.inHand.values());
+        const reply = await this.blocking.xreadgroup(
+          'GROUP',
+          GROUP,
+          consumer,
+          'COUNT',
+          BATCH,
+          'BLOCK',
+          BLOCK_MS,
+          'STREAMS',
+          this.stream,
+          '>',
+        );
+        for (const entry of (reply as [string, Entry[]][] | null)?.[0]?.[1] ?? []) this.take(entry, 1);
+        if (Date.now() - reclaimedAt >= RECLAIM_EVERY_MS) {
+          reclaimedAt = Date.now();
+          await this.reclaim(consumer);
+        }
+      } catch (error) {
+        this.bus.options.log.debug({ cause: messageOf(error) }, 'Could not read the stream');
+        if (/^(NOGROUP|UNBLOCKED)/.test(messageOf(error))) await this.joinGroup().catch(() => {});
+        else await sleep(BLOCK_MS);
+      }
+    }
+  }
+
+  private async reclaim(consumer: string): Promise<void> {
+    const { redis } = this.bus;
+    const pending = await redis.xpending(
+      this.stream,
+      GROUP,
+      'IDLE',
+      RECLAIM_IDLE_MS,
+      '-',
+      '+',
+      2 * MAX_IN_HAND,
+    );
+    for (const [id, , , deliveries] of pending as [string, string, number, number][]) {
+      if (this.inHand.has(id)) continue;
+      const [entry] = (await redis.xclaim(this.stream, GROUP, consumer, RECLAIM_IDLE_MS, id)) as Entry[];
+      if (entry) this.take(entry, deliveries + 1);
+    }
+  }
+
+  private take([id, fields]: Entry, delivery: number): void {
+    const json = fields?.[1] ?? '';
+    let event: RunEvent | undefined;
+    let work: () => Promise<void>;
+    try {
+      const parsed = (event = parseEvent(json));
+      work = () => this.attempt(parsed, json, delivery);
+    } catch (error) {
+      work = () => this.setAside(json, `It cannot be parsed: ${messageOf(error)}`);
+    }
+    const run = event?.run ?? id;
+    const handling = (this.lastOfRun.get(run) ?? Promise.resolve())
+      .then(work)
+      .then(
+        () => {
+          if (this.done.push({ id, event }) === 1)
+            setTimeout(() => void this.acknowledge(), ACKNOWLEDGE_DELAY_MS);
+        },
+        (error: unknown) =>
+          this.bus.options.log.warn({ run_id: run, err: error, delivery }, `Could not handle ${event?.type}`),
+      )
+      .finally(() => {
+        this.inHand.delete(id);
+        if (this.lastOfRun.get(run) === handling) this.lastOfRun.delete(run);
+      });
+    this.lastOfRun.set(run, handling);
+    this.inHand.set(id, handling);
+  }
+
+  private async attempt(event: RunEvent, json: string, delivery: number): Promise<void> {
+    try {
+      if (delivery > MAX_DELIVERIES_IN_OUTAGE) throw new Error('Its consumer died each time');
+      await this.dispatch(event);
+    } catch (error) {
+      if (delivery < (isOutage(error) ? MAX_DELIVERIES_IN_OUTAGE : MAX_DELIVERIES)) throw error;
+      const reason = messageOf(error);
+      await this.setAside(json, reason);
+      // The run may have been waiting for this event, and must not wait for ever.
+      await this.bus.handle(event, (change) => {
+        if (event.type === 'event.set_aside') return;
+        change.emit('event.set_aside', { service: this.bus.options.service, event_type: event.type, reason });
+      });
+    }
+  }
+
+  private async setAside(entry: string, reason: string): Promise<void> {
+    const { redis, keys, options } = this.bus;
+    options.log.error({ reason }, 'Set a stream entry aside');
+    await storeSetAside(redis, keys, this.partition, {
+      service: options.service,
+      reason,
+      entry,
+      at: new Date().toISOString(),
+    });
+  }
+
+  /** A stream has one group, so deleting what it has acknowledged trims exactly, and never a pending entry. */
+  private async acknowledge(): Promise<void> {
+    const { done } = this;
+    const { redis, keys, options } = this.bus;
+    this.done = [];
+    if (done.length === 0) return;
+    const ids = done.map(({ id }) => id);
+    const batch = redis
+      .multi()
+      .xack(this.stream, GROUP, ...ids)
+      .xdel(this.stream, ...ids);
+    // A handler that had nothing to commit has not cleared its event's mark.
+    for (const { event } of done)
+      if (event) batch.hdel(keys.busy(event.run), mailField(options.service, event.id));
+    await batch.exec().catch(() => {});
+  }
+}

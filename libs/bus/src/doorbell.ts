@@ -1,0 +1,80 @@
+import { messageOf, type ServiceName } from '@convoke/contracts';
+import { Queue, Worker } from 'bullmq';
+import type { Redis } from 'ioredis';
+import type { Log } from './connection';
+import type { Keys } from './keys';
+import type { TurnRef } from './records';
+
+const QUEUE = 'turns';
+/** These matter only when a process dies between taking a job and claiming its lease. */
+const JOB_LOCK_MS = 6000;
+const STALLED_CHECK_MS = 2000;
+
+/**
+ * The one file that talks to BullMQ. A job says only "this actor is due": it can be lost or doubled
+ * without harm, because the lease decides who works and the sweeper rings again.
+ */
+export class Doorbell {
+  private readonly queues = new Map<ServiceName, Queue<TurnRef>>();
+
+  constructor(
+    private readonly redis: Redis,
+    private readonly keys: Keys,
+    private readonly log: Log,
+  ) {}
+
+  /** One job for each wake-up: ringing again for the same `dueAt` adds nothing while the first job waits. */
+  async ring(turn: TurnRef, dueAt: string): Promise<void> {
+    const jobId = `${turn.run}_${turn.actor}_${dueAt}`;
+    try {
+      await this.queueOf(turn.service).add('turn', turn, {
+        jobId,
+        removeOnComplete: true,
+        removeOnFail: true,
+      });
+    } catch (error) {
+      this.log.warn(
+        { run_id: turn.run, cause: messageOf(error) },
+        'Could not queue a turn; the sweeper will',
+      );
+    }
+  }
+
+  answer(
+    service: ServiceName,
+    connection: Redis,
+    concurrency: number,
+    take: (turn: TurnRef) => Promise<void>,
+  ): Worker {
+    const worker = new Worker<TurnRef>(QUEUE, (job) => take(job.data), {
+      connection,
+      prefix: this.keys.queue(service),
+      concurrency,
+      lockDuration: JOB_LOCK_MS,
+      stalledInterval: STALLED_CHECK_MS,
+      runRetryDelay: 500,
+    });
+    return worker.on('error', this.report);
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([...this.queues.values()].map((queue) => queue.close()));
+  }
+
+  private queueOf(service: ServiceName): Queue<TurnRef> {
+    let queue = this.queues.get(service);
+    if (!queue) {
+      const options = {
+        connection: this.redis,
+        prefix: this.keys.queue(service),
+        streams: { events: { maxLen: 10 } },
+      };
+      queue = new Queue<TurnRef>(QUEUE, options).on('error', this.report);
+      this.queues.set(service, queue);
+    }
+    return queue;
+  }
+
+  private readonly report = (error: Error) =>
+    this.log.debug({ cause: messageOf(error) }, 'The turn queue failed');
+}

@@ -1,0 +1,60 @@
+import { randomBytes } from 'node:crypto';
+import { SYSTEM, type ServiceName } from '@convoke/contracts';
+
+export const randomId = (bytes = 8): string => randomBytes(bytes).toString('hex');
+
+/**
+ * Where everything lives in Redis. A space is a run, a conversation, a team or the system: a group of
+ * keys in one partition. Keys of one partition share a hash tag, so one commit can change any of them.
+ */
+export class Keys {
+  constructor(
+    readonly prefix: string,
+    readonly partitions: number,
+  ) {}
+
+  static format = (prefix: string): string => `${prefix}:{p0}:format`;
+
+  partitionOf(space: string): number {
+    if (this.partitions === 1 || space === SYSTEM) return 0;
+    let hash = 0x811c9dc5;
+    for (let i = 0; i < space.length; i++) hash = Math.imul(hash ^ space.charCodeAt(i), 0x01000193);
+    return (hash >>> 8) % this.partitions;
+  }
+
+  /** A run's id is drawn until it falls in its conversation's partition, so that ids stay opaque. */
+  newRunId(conversation: string): string {
+    for (;;) {
+      const id = `run-${randomId()}`;
+      if (this.partitionOf(id) === this.partitionOf(conversation)) return id;
+    }
+  }
+
+  get allPartitions(): number[] {
+    return Array.from({ length: this.partitions }, (_, partition) => partition);
+  }
+
+  private in = (partition: number, name: string) => `${this.prefix}:{p${partition}}:${name}`;
+
+  records = (space: string) => this.in(this.partitionOf(space), space);
+  log = (space: string) => `${this.records(space)}:log`;
+  counters = (space: string) => `${this.records(space)}:counters`;
+  list = (space: string, name: string) => `${this.records(space)}:list:${name}`;
+  /** Turns that are due or leased, and events that are not yet handled. Empty when nothing will happen unaided. */
+  busy = (space: string) => `${this.records(space)}:busy`;
+  operations = (space: string) => `${this.records(space)}:operations`;
+  attached = (space: string) => `${this.records(space)}:attached`;
+
+  operation = (partition: number, id: string) => this.in(partition, `operation:${id}`);
+  stream = (partition: number, service: ServiceName) => this.in(partition, `stream:${service}`);
+  setAside = (partition: number) => this.in(partition, 'set-aside');
+  due = (partition: number, service: ServiceName) => this.in(partition, `due:${service}`);
+  index = (partition: number, name: string) => this.in(partition, `index:${name}`);
+
+  presence = () => this.in(0, 'presence');
+  permits = (name: string) => `${this.prefix}:permits:${name}`;
+  queue = (service: ServiceName) => `${this.prefix}:{${service}}`;
+
+  changedChannel = (space: string) => `${this.prefix}:changed:${space}`;
+  haltChannel = () => `${this.prefix}:halt`;
+}

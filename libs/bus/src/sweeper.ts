@@ -1,0 +1,84 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '@convoke/contracts';
+import pMap from 'p-map';
+import { Superseded, type Bus, type Rule } from './bus';
+import { parseDueMember, type Timer } from './records';
+
+const SWEEP_EVERY_MS = 500;
+const PAGE = 500;
+const CONCURRENCY = 16;
+/** A turn that was just rung for is left to its job. */
+const GRACE_MS = 250;
+/** A timer whose rule failed is tried again after this. */
+const TIMER_RETRY_MS = 5000;
+
+/**
+ * Says what a timer of one kind does. The timer is removed with the rule's commit, and the rule can
+ * schedule it again. It must decide from the state, since the reason for the timer may be gone.
+ */
+export type TimerRule = (timer: Timer) => Rule<void>;
+
+/** Rings for this service's overdue turns and fires its timers. Returns the function that stops it. */
+export function startSweeper(bus: Bus, timers: ReadonlyMap<string, TimerRule>): () => Promise<void> {
+  const { service, log } = bus.options;
+  const stopping = new AbortController();
+  /** A turn that waits for a free slot stays overdue. Its job exists, so it is rung for only now and then. */
+  let rung = new Map<string, number>();
+
+  async function fire(timer: Timer): Promise<void> {
+    const attempt = (rule: Rule<void>) =>
+      bus.transact(timer.run, (change) => {
+        change.guard({ guard: 'overdue', due: timer });
+        change.unschedule(timer);
+        return rule(change);
+      });
+    try {
+      const rule = timers.get(timer.kind);
+      if (!rule) throw new Error(`No rule for timers of kind ${timer.kind}`);
+      await attempt(rule(timer));
+    } catch (error) {
+      if (error instanceof Superseded) return;
+      log.error({ run_id: timer.run, err: error }, `The ${timer.kind} timer failed`);
+      await attempt((change) => change.schedule(timer, TIMER_RETRY_MS));
+    }
+  }
+
+  async function sweep(): Promise<void> {
+    const now = await bus.read.clock();
+    const stillDue = new Map<string, number>();
+    async function attend([member, dueAt]: [string, string]): Promise<void> {
+      const due = parseDueMember(service, member);
+      if (stopping.signal.aborted || !(await bus.mayAdvance(due.run))) return;
+      if (!('actor' in due)) return fire(due);
+      if (Number(dueAt) > now - GRACE_MS) return;
+      const rungAt = rung.get(member + dueAt) ?? 0;
+      const again = now - rungAt >= 4 * SWEEP_EVERY_MS;
+      stillDue.set(member + dueAt, again ? now : rungAt);
+      if (again) await bus.doorbell.ring(due, dueAt);
+    }
+    for (const partition of bus.keys.allPartitions) {
+      for (let offset = 0, more = true; more; offset += PAGE) {
+        const key = bus.keys.due(partition, service);
+        const flat = await bus.redis.zrangebyscore(key, 0, now, 'WITHSCORES', 'LIMIT', offset, PAGE);
+        const pairs = flat.flatMap((member, i) =>
+          i % 2 === 0 ? [[member, flat[i + 1]] as [string, string]] : [],
+        );
+        await pMap(pairs, attend, { concurrency: CONCURRENCY });
+        more = pairs.length === PAGE;
+      }
+    }
+    rung = stillDue;
+  }
+
+  const sweeping = (async () => {
+    while (!stopping.signal.aborted) {
+      await sweep().catch((error: unknown) => log.debug({ cause: messageOf(error) }, 'A sweep failed'));
+      await sleep(SWEEP_EVERY_MS, undefined, { signal: stopping.signal }).catch(() => {});
+    }
+  })();
+
+  return () => {
+    stopping.abort();
+    return sweeping;
+  };
+}

@@ -1,0 +1,72 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Superseded, type Bus } from './bus';
+import { Lease } from './lease';
+import type { TurnRef } from './records';
+
+/** How long a stopping service lets running tools finish. */
+const DRAIN_MS = 5000;
+/** How long it then waits for turns to hand over, and for BullMQ, whose `close` hangs while Redis is down. */
+const CLOSE_MS = 2000;
+
+export interface TurnWorkerOptions {
+  concurrency: number;
+  leaseMs: number;
+  /** Works until the actor parks, and releases the lease. */
+  take: (lease: Lease) => Promise<void>;
+}
+
+const within = (ms: number, work: Promise<unknown>) =>
+  Promise.race([work, sleep(ms, undefined, { ref: false })]);
+
+/** Takes one service's turns. Returns the function that stops it gracefully. */
+export async function startTurnWorker(bus: Bus, options: TurnWorkerOptions): Promise<() => Promise<void>> {
+  const { log, service } = bus.options;
+  const leases = new Set<Lease>();
+  const turns = new Set<Promise<void>>();
+  const stopping = new AbortController();
+  setMaxListeners(0, stopping.signal);
+
+  async function take(turn: TurnRef): Promise<void> {
+    if (!(await bus.mayAdvance(turn.run))) return;
+    const lease = await Lease.claim(bus, turn, options.leaseMs, stopping.signal);
+    if (!lease) return;
+    leases.add(lease);
+    try {
+      await options.take(lease);
+    } finally {
+      lease.end();
+      leases.delete(lease);
+    }
+  }
+
+  const stopListening = await bus.signals.listen(bus.keys.haltChannel(), (run) => {
+    for (const lease of leases) if (lease.turn.run === run) lease.onCheck();
+  });
+  const connection = bus.connect({ maxRetriesPerRequest: null });
+  const worker = bus.doorbell.answer(service, connection, options.concurrency, (turn) => {
+    const taking = take(turn)
+      .catch((error: unknown) => {
+        const fields = { run_id: turn.run, actor: turn.actor };
+        if (error instanceof Superseded) log.info(fields, 'Lost a lease');
+        else log.error({ ...fields, err: error }, 'A turn broke off; it goes on when its lease runs out');
+      })
+      .finally(() => turns.delete(taking));
+    turns.add(taking);
+    return taking;
+  });
+
+  return async () => {
+    const paused = worker.pause(true);
+    stopping.abort();
+    await within(DRAIN_MS, Promise.all([paused, ...turns]));
+    for (const lease of leases) lease.abort(new Error('The service is stopping'));
+    await within(CLOSE_MS, Promise.all(turns));
+    stopListening();
+    await within(
+      CLOSE_MS,
+      worker.close(turns.size > 0).catch(() => {}),
+    );
+    connection.disconnect();
+  };
+}

@@ -1,0 +1,18 @@
+import { Problem } from '@convoke/contracts';
+
+export interface ListenAddress {
+  host: string;
+  port: number;
+}
+
+/** `HOST:PORT`, `[::1]:PORT`, or `:PORT` for loopback. */
+export function parseListen(address: string): ListenAddress {
+  const [, host, port] = /^(?:\[?(.*?)\]?:)?(\d{1,5})$/.exec(address.trim()) ?? [];
+  if (port === undefined || Number(port) > 65_535) {
+    throw new Problem(
+      'invalid',
+      `Cannot listen on "${address}". Write HOST:PORT, such as 127.0.0.1:18790, or :PORT for loopback.`,
+    );
+  }
+  return { host: host || '127.0.0.1', port: Number(port) };
+}

@@ -1,0 +1,140 @@
+import 'reflect-metadata';
+import type { AddressInfo } from 'node:net';
+import { Bus, PRESENCE_BEAT_MS, startSweeper } from '@convoke/bus';
+import { messageOf, Problem, type ServiceName, type Team } from '@convoke/contracts';
+import { Workspaces } from '@convoke/state';
+import { openBlobStore } from '@convoke/workspace';
+import { Module, type DynamicModule, type Type } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import { ExpressAdapter, type NestExpressApplication } from '@nestjs/platform-express';
+import { TerminusModule } from '@nestjs/terminus';
+import { HealthController, Readiness } from './health.controller';
+import { parseListen, type ListenAddress } from './listen';
+import { Log, type LogSink } from './log';
+import { Secrets } from './secrets';
+import { Settings } from './settings';
+import { KeepErrors, StreamsTransport } from './streams-transport';
+import { Timers } from './timers';
+import { Tracing } from './tracing';
+
+export interface StartOptions {
+  env: NodeJS.ProcessEnv;
+  /** Teams for the gateway to apply before it is ready. */
+  teams?: Team[];
+  /** Standard output by default. */
+  logTo?: LogSink;
+}
+
+export interface RunningService {
+  url: string;
+  /** Hands work over and lets go of everything. */
+  stop(): Promise<void>;
+}
+
+export interface ServiceDefinition {
+  name: ServiceName;
+  module: Type | DynamicModule;
+  /** Called before the application listens. */
+  configure?(app: NestExpressApplication): void;
+}
+
+@Module({ imports: [TerminusModule.forRoot({ logger: false })], controllers: [HealthController] })
+class ServiceModule {}
+
+@Module({})
+class PlatformModule {}
+
+/**
+ * Starts one service. Its module can inject `Settings`, `Secrets`, `Log`, `Bus`, `Workspaces`, `Tracing`,
+ * `Timers` and `Readiness`. Providers start work in `onApplicationBootstrap` and end it in
+ * `beforeApplicationShutdown`; the bus outlives both.
+ */
+export async function startService(
+  service: ServiceDefinition,
+  options: StartOptions,
+): Promise<RunningService> {
+  const undo: (() => unknown)[] = [];
+  let stopped: Promise<void> | undefined;
+  const stop = () =>
+    (stopped ??= (async () => {
+      for (const step of undo.reverse()) await step();
+    })());
+  try {
+    return { url: await bringUp(service, options, (step) => undo.push(step)), stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+async function bringUp(
+  service: ServiceDefinition,
+  options: StartOptions,
+  onStop: (step: () => unknown) => void,
+): Promise<string> {
+  const { name } = service;
+  const settings = new Settings(options.env);
+  const { values } = settings;
+  const address = parseListen(name === 'gateway' ? values.CONVOKE_LISTEN : values.CONVOKE_HEALTH_LISTEN);
+  const secrets = new Secrets(values.CONVOKE_SECRET_KEY, options.env);
+  const log = new Log(name, values.LOG_LEVEL, secrets, options.logTo);
+  onStop(() => log.info({}, 'Stopped'));
+
+  const tracing = await Tracing.open(name, options.env);
+  onStop(() => tracing.close());
+  const blobs = openBlobStore(settings.blobStore);
+  onStop(() => blobs.close());
+  await blobs.check();
+  const bus = await Bus.open({
+    url: values.REDIS_URL,
+    prefix: values.CONVOKE_REDIS_PREFIX,
+    partitions: values.CONVOKE_PARTITIONS,
+    attachedOnly: values.CONVOKE_ATTACHED_ONLY,
+    service: name,
+    log,
+  });
+  onStop(() => bus.close());
+
+  const timers = new Timers();
+  const shared = [settings, secrets, log, bus, tracing, timers, new Workspaces(bus, blobs), new Readiness()];
+  const providers = shared.map((useValue) => ({ provide: useValue.constructor, useValue }));
+  const platform = { module: PlatformModule, global: true, providers, exports: providers };
+  const app = await NestFactory.create<NestExpressApplication>(
+    { module: ServiceModule, imports: [platform, service.module] },
+    new ExpressAdapter(),
+    { logger: log.forNest(), abortOnError: false, bodyParser: false, forceCloseConnections: true },
+  );
+  onStop(() => app.close());
+  app.disable('x-powered-by');
+  service.configure?.(app);
+  const transport = new StreamsTransport(bus, tracing);
+  app
+    .connectMicroservice({ strategy: transport }, { deferInitialization: true })
+    .useGlobalFilters(new KeepErrors());
+  const url = await listen(app, address);
+  await app.startAllMicroservices();
+  onStop(startSweeper(bus, timers.rules));
+
+  await bus.presence.beat(name);
+  const beating = setInterval(() => void bus.presence.beat(name).catch(() => {}), PRESENCE_BEAT_MS);
+  onStop(async () => {
+    clearInterval(beating);
+    if (bus.redis.status === 'ready') await bus.presence.leave(name).catch(() => {});
+  });
+  log.info({ url }, 'Started');
+  return url;
+}
+
+async function listen(app: NestExpressApplication, { host, port }: ListenAddress): Promise<string> {
+  await app.init();
+  const server = app.getHttpServer();
+  await new Promise<void>((resolve, reject) =>
+    server.once('error', reject).listen(port, host, resolve),
+  ).catch((error: unknown) => {
+    const taken = messageOf(error).includes('EADDRINUSE');
+    const cause = taken ? 'the port is taken. Stop what uses it, or choose' : `${messageOf(error)}. Choose`;
+    throw new Problem('invalid', `Cannot listen on ${host}:${port}: ${cause} another address with --listen.`);
+  });
+  const reachable = { '0.0.0.0': '127.0.0.1', '::': '::1' }[host] ?? host;
+  return `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${(server.address() as AddressInfo).port}`;
+}

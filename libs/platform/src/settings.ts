@@ -1,0 +1,85 @@
+import { resolve } from 'node:path';
+import { DEFAULT_LEASE_MS } from '@convoke/bus';
+import { durationMs, durationSchema, Problem } from '@convoke/contracts';
+import { z } from 'zod';
+
+const count = z.coerce.number().int().positive();
+const required = (advice: string) => z.string({ error: `is not set. ${advice}` });
+
+const schema = z.object({
+  CONVOKE_HOME: z.string().default('.convoke'),
+  REDIS_URL: required('Set it to your Redis, or use `convoke serve`, which starts one.'),
+  CONVOKE_REDIS_PREFIX: z
+    .string()
+    .regex(/^[\w.-]+$/, 'takes letters, digits, dots and hyphens')
+    .default('convoke'),
+  CONVOKE_PARTITIONS: count.max(256).default(1),
+  CONVOKE_SECRET_KEY: required('Set it to one long random string, the same for every service.').min(
+    16,
+    'needs 16 characters or more',
+  ),
+  CONVOKE_TOKEN: z.string().optional(),
+  CONVOKE_LISTEN: z.string().default('127.0.0.1:18790'),
+  CONVOKE_HEALTH_LISTEN: z.string().default('127.0.0.1:0'),
+  CONVOKE_MODEL: z.string().optional(),
+  CONVOKE_ATTACHED_ONLY: z.stringbool().default(false),
+  CONVOKE_CONCURRENCY: count.max(10_000).default(256),
+  CONVOKE_LEASE: durationSchema.optional(),
+  S3_BUCKET: z.string().optional(),
+  S3_ENDPOINT: z.string().optional(),
+  AWS_REGION: z.string().optional(),
+  AWS_ACCESS_KEY_ID: z.string().optional(),
+  AWS_SECRET_ACCESS_KEY: z.string().optional(),
+  AWS_SESSION_TOKEN: z.string().optional(),
+  LOG_LEVEL: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(['silent', 'error', 'warn', 'info', 'debug']))
+    .default('info'),
+});
+
+/** What a service reads from its environment. An empty variable counts as unset. */
+export class Settings {
+  readonly values: z.infer<typeof schema>;
+
+  constructor(readonly env: NodeJS.ProcessEnv) {
+    const parsed = schema.safeParse(
+      Object.fromEntries(Object.entries(env).filter(([, value]) => value?.trim())),
+    );
+    if (!parsed.success) {
+      throw new Problem(
+        'invalid',
+        parsed.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`).join('\n'),
+      );
+    }
+    this.values = parsed.data;
+  }
+
+  get home(): string {
+    return resolve(this.values.CONVOKE_HOME);
+  }
+
+  get leaseMs(): number {
+    return this.values.CONVOKE_LEASE ? durationMs(this.values.CONVOKE_LEASE) : DEFAULT_LEASE_MS;
+  }
+
+  get blobStore() {
+    const { S3_BUCKET: bucket, S3_ENDPOINT: endpoint, AWS_REGION: region } = this.values;
+    const {
+      AWS_ACCESS_KEY_ID: accessKeyId,
+      AWS_SECRET_ACCESS_KEY: secretAccessKey,
+      AWS_SESSION_TOKEN: sessionToken,
+    } = this.values;
+    if (endpoint && !bucket)
+      throw new Problem(
+        'invalid',
+        'S3_ENDPOINT is set and S3_BUCKET is not. Name the bucket, or unset both to keep files in a folder.',
+      );
+    const credentials =
+      accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey, sessionToken } : undefined;
+    return {
+      folder: resolve(this.home, 'blobs'),
+      s3: bucket ? { bucket, endpoint, region, credentials } : undefined,
+    };
+  }
+}

@@ -1,0 +1,133 @@
+import { listKind, recordKind, type Change, type TurnRef } from '@convoke/bus';
+import { leadOf, MANAGER_TEAM } from '@convoke/contracts';
+import type { Agent, Message, ServiceName, Team } from '@convoke/contracts';
+import { deliver } from './inbox';
+
+export type ActorKind = 'manager' | 'lead' | 'worker' | 'reviewer';
+
+/** A tool call, or a submission, whose result is not yet recorded. */
+export interface OpenCall {
+  id: string;
+  /** The reply that made it. Calls are ordered within a reply. */
+  step: number;
+  tool: string;
+  arguments: Record<string, unknown>;
+  /**
+   * asked: waits for a human. cleared: passed the gate. started: its intent is recorded.
+   * sent: the board will answer at once. waiting: the board answers when others' work allows.
+   */
+  state: 'asked' | 'cleared' | 'started' | 'sent' | 'waiting';
+  /** The transcript owes it no tool message, so its result will come as a note. */
+  detached: boolean;
+  approval?: { id: string; kind: string; note?: string };
+}
+
+/** What is held against the budget while a model call is under way. */
+export interface Reservation {
+  model: string;
+  tokens: number;
+  nano_usd: number;
+}
+
+/** An agent at work in a run. Whoever starts it makes the record; after that it is the lease holder's. */
+export interface Actor {
+  id: string;
+  kind: ActorKind;
+  team: string;
+  agent: string;
+  task: string | null;
+  /** How many delegations lie between its team's lead and it. */
+  depth: number;
+  /** A reviewer sees the submitted version and no other. */
+  pinned_version: number | null;
+
+  steps: number;
+  stepped_at: number;
+  calls: OpenCall[];
+  /** The transcript holds something that the model has not answered. */
+  unread: boolean;
+  /** A message has come that should not wait for the waiting calls. */
+  interrupted: 'by human' | 'by teammate' | null;
+  /** Who has written and had no reply: actors' ids, `HUMAN` or `NOBODY`. */
+  owes_reply: string[];
+
+  /** The model sees `digest` and then the transcript from `from` on. `window` is the context size in use. */
+  history: { from: number; digest: string[]; pinned: string[]; window: number | null };
+  model: { index: number; failures: number; not_before: number; learned_window: number | null };
+  reservation: Reservation | null;
+
+  /** Unusable replies in a row. */
+  strikes: number;
+  /** Turns in a row that broke off. */
+  faults: number;
+  /** It was told that tasks are open, and has had no news since. */
+  told_of_open_tasks: boolean;
+  /** Fingerprints of recent calls with their results, and how many calls in a row were among them. */
+  progress: { seen: string[]; stale: number };
+  /** `since` is the workspace's version when it began; `seen` holds later versions of single files. */
+  files: { since: number | null; seen: Record<string, number>; changed: string[] };
+  plan: { approved: boolean; stage: number };
+  /** For each tool, the approval that asked for changes and all notes so far. */
+  revisions: Record<string, { approval: string; notes: string[] }>;
+}
+
+export const HUMAN = 'human';
+export const NOBODY = 'nobody';
+
+export const actors = recordKind<Actor>('actor');
+export const transcripts = listKind<Message>('transcript');
+
+/** Present once an actor may do nothing more: its task ended or was taken from it. */
+export const halts = recordKind<{ reason: string; at: string }>('halt');
+
+/** Enough to reach an actor. */
+export type ActorAddress = Pick<Actor, 'id' | 'kind'>;
+
+const SERVICE_OF: Record<ActorKind, ServiceName> = {
+  manager: 'manager',
+  lead: 'team-leader',
+  worker: 'worker-runner',
+  reviewer: 'worker-runner',
+};
+
+export const turnOf = (run: string, actor: ActorAddress): TurnRef => ({
+  service: SERVICE_OF[actor.kind],
+  run,
+  actor: actor.id,
+});
+
+export function kindOf(team: Team, agent: Agent): ActorKind {
+  if (leadOf(team).name !== agent.name) return 'worker';
+  if (team.name === MANAGER_TEAM) return 'manager';
+  return team.agents.length > 1 ? 'lead' : 'worker';
+}
+
+type NewActor = Pick<Actor, 'id' | 'kind' | 'team' | 'agent' | 'task'> &
+  Partial<Pick<Actor, 'depth' | 'pinned_version'>>;
+
+/** Makes an actor and wakes it with `opening` as the start of its transcript. */
+export function startActor(change: Change, fields: NewActor, opening: Message[]): void {
+  change.put(actors(change.space, fields.id), {
+    depth: 0,
+    pinned_version: null,
+    ...fields,
+    steps: 0,
+    stepped_at: change.now,
+    calls: [],
+    unread: false,
+    interrupted: null,
+    owes_reply: [],
+    history: { from: 0, digest: [], pinned: [], window: null },
+    model: { index: 0, failures: 0, not_before: 0, learned_window: null },
+    reservation: null,
+    strikes: 0,
+    faults: 0,
+    told_of_open_tasks: false,
+    progress: { seen: [], stale: 0 },
+    files: { since: null, seen: {}, changed: [] },
+    plan: { approved: false, stage: 0 },
+    revisions: {},
+  });
+  for (const message of opening) change.append(transcripts(change.space, fields.id), message);
+  deliver(change, fields, { type: 'start' });
+}

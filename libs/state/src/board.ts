@@ -1,0 +1,85 @@
+import { recordKind } from '@convoke/bus';
+import type { Evidence, TaskOrder, TaskView } from '@convoke/contracts';
+import type { ActorAddress } from './actors';
+
+/** A task as the board keeps it. The team-leader service owns all the board's records. */
+export interface Task extends TaskView, Pick<TaskOrder, 'description' | 'deliverables' | 'protected'> {
+  number: number;
+  check: string | null;
+  reviewer: string | null;
+  /** The task that this one reviews. */
+  reviews: string | null;
+  delegator: ActorAddress & { team: string; agent: string; depth: number };
+  /** `team/agent` of everyone above it, to refuse cycles. */
+  chain: string[];
+  /** The `delegate` call that waits for its result. */
+  call_id: string | null;
+  dependents: string[];
+  /** How many of its dependencies are not completed. */
+  waits_for: number;
+  blocked_by: 'dependency' | 'worker' | 'deadline' | 'delegator' | null;
+  /** The assignee's call that waits on the board: its submission or its blocker. */
+  held_call: string | null;
+  /** Null while nobody has it. */
+  actor: ActorAddress | null;
+  /** Every assignment so far, each with an actor of its own. */
+  assignments: { actor: string; agent: string; at: string }[];
+  /** The link on which it has a place, or its position in that link's queue. */
+  place: { link: string; queued_at: number | null } | null;
+  /** The last submission. */
+  submitted: { result: string; files: string[]; version: number } | null;
+  review_task: string | null;
+  evidence: Evidence[];
+}
+
+export const tasks = recordKind<Task>('task');
+
+/** A tally of the tasks that one actor has delegated, so that no step has to count them. */
+export interface Desk {
+  /** Neither ended nor blocked. */
+  open: number;
+  /** Those that will bring news unaided: at work, in review or queued. */
+  moving: number;
+  /** The `wait_for_teammates` call that waits for `moving` to reach 0. */
+  waiter: string | null;
+}
+
+export const desks = recordKind<Desk>('desk');
+export const EMPTY_DESK: Desk = { open: 0, moving: 0, waiter: null };
+
+export const inOrder = (all: Task[]): Task[] => all.sort((a, b) => a.number - b.number);
+
+export function viewOfTask(task: Task): TaskView {
+  const { id, title, parent, team, assigned_to, status, reason, dependencies } = task;
+  const { acknowledged_at, result_path, attempts, evidence, created_at, ended_at } = task;
+  return {
+    id,
+    title,
+    parent,
+    team,
+    assigned_to,
+    status,
+    reason,
+    dependencies,
+    acknowledged_at,
+    result_path,
+    attempts,
+    evidence,
+    created_at,
+    ended_at,
+  };
+}
+
+/** `task-3f9a-2 "Mend the parser" (coder): blocked, no access to the API` */
+export const describeTask = (task: Task): string =>
+  `${task.id} "${task.title}" (${task.assigned_to ?? 'unassigned'}): ${task.status}${task.reason ? `, ${task.reason}` : ''}`;
+
+/** Task ids carry a piece of the run's id, so that runs in one workspace keep their folders apart. */
+export const taskId = (run: string, number: number): string => `task-${run.slice(-5)}-${number}`;
+export const TASK_ID = /task-[0-9a-f]{5}-\d+/;
+
+/** The top agent has no task, and gets the folder of task 0. */
+export const taskFolder = (run: string, task: string | null): string => `tasks/${task ?? taskId(run, 0)}`;
+
+/** The files in a task's folder that only the runtime writes. */
+export const TASK_FILES = ['spec.md', 'result.md', 'meta.json'];

@@ -1,0 +1,59 @@
+import type { FileEntry, FileWrite } from '@convoke/contracts';
+import type { FileTree } from '@convoke/workspace';
+
+type Timeline<T> = { version: number; value: T }[];
+
+const valueAt = <T>(timeline: Timeline<T> | undefined, version: number): T | undefined =>
+  timeline?.findLast((point) => point.version <= version)?.value;
+
+/** Every version of one workspace. Version 0 is the base, and each set of writes makes the next. */
+export class FileHistory {
+  version = 0;
+  private readonly files = new Map<string, Timeline<FileEntry | null>>();
+  /** How many files lie under each folder. */
+  private readonly folders = new Map<string, Timeline<number>>();
+
+  constructor(base: ReadonlyMap<string, FileEntry>) {
+    for (const [path, entry] of base) this.set(path, entry);
+  }
+
+  get size(): number {
+    return this.files.size + this.version + 1;
+  }
+
+  advance(writes: FileWrite[]): void {
+    this.version++;
+    for (const [path, entry] of writes) this.set(path, entry);
+  }
+
+  at(version: number): FileTree {
+    const { files, folders } = this;
+    return {
+      get: (path) => valueAt(files.get(path), version) ?? undefined,
+      isFolder: (path) => path === '' || (valueAt(folders.get(path), version) ?? 0) > 0,
+      *entries() {
+        for (const [path, timeline] of files) {
+          const entry = valueAt(timeline, version);
+          if (entry) yield [path, entry];
+        }
+      },
+    };
+  }
+
+  private set(path: string, entry: FileEntry | null): void {
+    const growth = Number(entry !== null) - Number(Boolean(this.files.get(path)?.at(-1)?.value));
+    this.mark(this.files, path, entry);
+    if (growth === 0) return;
+    for (let slash = path.indexOf('/'); slash !== -1; slash = path.indexOf('/', slash + 1)) {
+      const folder = path.slice(0, slash);
+      this.mark(this.folders, folder, (this.folders.get(folder)?.at(-1)?.value ?? 0) + growth);
+    }
+  }
+
+  private mark<T>(timelines: Map<string, Timeline<T>>, path: string, value: T): void {
+    const timeline = timelines.get(path) ?? [];
+    if (timeline.at(-1)?.version === this.version) timeline.pop();
+    timeline.push({ version: this.version, value });
+    timelines.set(path, timeline);
+  }
+}

@@ -1,0 +1,49 @@
+import { leadOf, MANAGER_TEAM, type Agent, type Snapshot, type Team } from '@convoke/contracts';
+import picomatch from 'picomatch';
+import type { Actor } from './actors';
+import { agentIn, teamIn } from './runs';
+
+/** Someone an actor may delegate to, and the name by which it does. */
+export interface Delegate {
+  name: string;
+  team: Team;
+  agent: Agent;
+}
+
+/** With peer delegation on and no `max_depth`: lead to member, member to peer. */
+const DEFAULT_PEER_DEPTH = 2;
+
+/** The links that lead away from an actor. */
+export function delegatesOf(
+  snapshot: Snapshot,
+  actor: Pick<Actor, 'kind' | 'team' | 'agent' | 'depth'>,
+): Delegate[] {
+  const team = teamIn(snapshot, actor.team);
+  const lead = leadOf(team);
+  const members = team.agents
+    .filter(({ name }) => name !== lead.name && name !== actor.agent)
+    .map((agent) => ({ name: agent.name, team, agent }));
+  switch (actor.kind) {
+    case 'manager': {
+      const teams = snapshot.teams.filter(({ name }) => name !== MANAGER_TEAM);
+      return [...members, ...teams.map((each) => ({ name: each.name, team: each, agent: leadOf(each) }))];
+    }
+    case 'lead':
+      return members;
+    case 'worker': {
+      const own = agentIn(team, actor.agent).delegation_policy;
+      const maxDepth = Math.min(own.max_depth ?? Infinity, lead.delegation_policy.max_depth ?? Infinity);
+      const allowed = own.allow_peer_delegation || lead.delegation_policy.allow_peer_delegation;
+      // A standalone worker that a human asked directly has no link to its peers.
+      const inReach =
+        actor.depth > 0 && actor.depth < (Number.isFinite(maxDepth) ? maxDepth : DEFAULT_PEER_DEPTH);
+      return allowed && inReach ? members : [];
+    }
+    case 'reviewer':
+      return [];
+  }
+}
+
+/** Whether any of the names or globs matches a tool's name. */
+export const matchesTool = (patterns: string[], tool: string): boolean =>
+  patterns.length > 0 && picomatch.isMatch(tool, patterns, { nocase: true, nonegate: true });

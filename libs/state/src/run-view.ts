@@ -1,0 +1,81 @@
+import type { Bus } from '@convoke/bus';
+import { hasEnded, MANAGER_TEAM, taskHasEnded } from '@convoke/contracts';
+import type { Approval, Run, RunView, TaskView } from '@convoke/contracts';
+import { approvals } from './approvals';
+import { inOrder, tasks, viewOfTask } from './board';
+import { runs } from './runs';
+import { NANO_PER_USD, SPEND } from './spend';
+import { oneLine } from './text';
+
+/** Every reason for a pause by the budget starts like this. */
+export const BUDGET_SPENT = 'The budget is spent';
+
+type Standing = Pick<RunView, 'status' | 'waiting_on'>;
+
+function waitFor({ id, kind, agent, tool, arguments: args }: Approval): RunView['waiting_on'][number] {
+  if (kind === 'question')
+    return { kind, id, agent, description: `${agent} asks: ${oneLine(String(args.question), 200)}` };
+  const subject = kind === 'tool' || kind === 'repeat' ? `a call of ${tool}` : `a ${kind}`;
+  return { kind: 'approval', id, agent, description: `${agent} needs approval for ${subject}` };
+}
+
+/** A run's status as a human sees it, and what it waits on. */
+export async function standingOf(bus: Bus, run: Run): Promise<Standing> {
+  if (hasEnded(run.status)) return { status: run.status, waiting_on: [] };
+  // Quiet first: whatever then changes an approval also ends the quiet, and the next look sees it.
+  const quiet = await bus.read.isQuiet(run.id);
+  const pending = (await bus.read.all(approvals, run.id)).filter(({ status }) => status === 'pending');
+  const waits = pending.sort((a, b) => a.created_at.localeCompare(b.created_at)).map(waitFor);
+  if (run.status === 'paused') {
+    const description = run.reason ?? 'Paused';
+    waits.push({
+      kind: description.startsWith(BUDGET_SPENT) ? 'budget' : 'resume',
+      id: null,
+      agent: null,
+      description,
+    });
+    return { status: 'paused', waiting_on: waits };
+  }
+  return { status: quiet && waits.length > 0 ? 'waiting_approval' : 'running', waiting_on: waits };
+}
+
+/** The board closes an ended run's tasks a moment after it ends. Nobody should see them open meanwhile. */
+const closed = (task: TaskView): TaskView =>
+  taskHasEnded(task.status) || task.status === 'blocked'
+    ? task
+    : { ...task, status: 'cancelled', reason: 'the run ended' };
+
+export async function viewOfRun(bus: Bus, id: string): Promise<RunView | undefined> {
+  const run = await bus.read.get(runs(id));
+  if (!run) return undefined;
+  const [standing, all, spent] = await Promise.all([
+    standingOf(bus, run),
+    bus.read.all(tasks, id),
+    bus.read.counters(id),
+  ]);
+  const taskViews = inOrder(all).map(viewOfTask);
+  return {
+    id,
+    team: run.team === MANAGER_TEAM ? null : run.team,
+    agent: run.agent,
+    task: run.task,
+    conversation: run.conversation,
+    requested_by: run.requester.name,
+    ...standing,
+    reason: run.reason,
+    answer: run.answer,
+    branch: null,
+    trace_id: run.trace.trace_id,
+    scripted: run.scripted,
+    usage: {
+      input_tokens: spent(SPEND.input),
+      cached_tokens: spent(SPEND.cached),
+      output_tokens: spent(SPEND.output),
+      cost_usd: spent(SPEND.cost) / NANO_PER_USD,
+    },
+    budget: run.budget,
+    tasks: hasEnded(run.status) ? taskViews.map(closed) : taskViews,
+    created_at: run.created_at,
+    ended_at: run.ended_at,
+  };
+}

@@ -1,0 +1,40 @@
+import { recordKind, type Change } from '@convoke/bus';
+import type { Agent, EndedRunStatus, Run, Snapshot, Team } from '@convoke/contracts';
+
+/** Made by the gateway when it accepts a request, and the manager's from then on. */
+export const runs = recordKind<Run>('run');
+export const snapshots = recordKind<Snapshot>('snapshot');
+
+export interface Conclusion {
+  status: EndedRunStatus;
+  answer: string | null;
+  reason: string | null;
+}
+
+/** Written once, by whoever first decides how the run ends. Nothing starts, and no message is taken, after it. */
+export const conclusions = recordKind<Conclusion>('conclusion');
+
+/** Returns false if the run is already concluded. */
+export async function conclude(change: Change, conclusion: Conclusion): Promise<boolean> {
+  if (await change.get(conclusions(change.space))) return false;
+  change.put(conclusions(change.space), conclusion);
+  change.emit('run.concluded', { status: conclusion.status });
+  change.halt();
+  return true;
+}
+
+/** Members are `<created_at> <run id>`. */
+export const RUN_INDEX = 'runs';
+export const runIndexMember = (run: Run): string => `${run.created_at} ${run.id}`;
+
+export function teamIn(snapshot: Snapshot, name: string): Team {
+  const team = snapshot.teams.find((each) => each.name === name);
+  if (!team) throw new Error(`The run's snapshot has no team "${name}"`);
+  return team;
+}
+
+export function agentIn(team: Team, name: string): Agent {
+  const agent = team.agents.find((each) => each.name === name);
+  if (!agent) throw new Error(`Team "${team.name}" has no agent "${name}"`);
+  return agent;
+}

@@ -1,0 +1,60 @@
+import { listKind, recordKind, type Bus, type Change } from '@convoke/bus';
+import type { FileEntry, FileWrite } from '@convoke/contracts';
+import { loadManifest, type BlobStore } from '@convoke/workspace';
+import { LRUCache } from 'lru-cache';
+import { FileHistory } from './file-history';
+
+export type { FileHistory };
+
+/** A run's workspace is the manifest that it started from and a journal of writes. */
+export interface RunWorkspace {
+  /** The key of the manifest of version 0; null if that is empty. */
+  base: string | null;
+  /** Where new blobs go. */
+  prefix: string;
+  /** How many of its files agents made. Every agent's write rewrites this record, which orders those writes. */
+  authored: number;
+}
+
+/** Made by the manager when it admits the run. */
+export const runWorkspaces = recordKind<RunWorkspace>('workspace');
+export const journals = listKind<FileWrite[]>('journal');
+
+/** Writes one of a task's own files. No agent can write those, so there is nothing to merge. */
+export function writeTaskFiles(change: Change, files: Record<string, string>): void {
+  change.append(
+    journals(change.space),
+    Object.entries(files).map(([path, text]): FileWrite => [path, { type: 'text', text }]),
+  );
+}
+
+/** Counted in paths and versions, about 100 MB. */
+const CACHE_SIZE = 300_000;
+
+/** Reads runs' workspaces. A journal only grows, so catching up costs only what is new. */
+export class Workspaces {
+  private readonly cache = new LRUCache<string, FileHistory>({ maxSize: CACHE_SIZE, max: 2000 });
+
+  constructor(
+    private readonly bus: Bus,
+    readonly blobs: BlobStore,
+  ) {}
+
+  /** A run that is not yet admitted has no files. */
+  async open(run: string): Promise<FileHistory> {
+    let history = this.cache.get(run);
+    if (!history) {
+      const workspace = await this.bus.read.get(runWorkspaces(run));
+      history = new FileHistory(
+        workspace?.base ? await loadManifest(this.blobs, workspace.base) : new Map<string, FileEntry>(),
+      );
+      if (!workspace) return history;
+    }
+    const from = history.version;
+    const news = await this.bus.read.items(journals(run), from);
+    // Another reader may have caught up meanwhile.
+    for (const writes of news.slice(history.version - from)) history.advance(writes);
+    this.cache.set(run, history, { size: Math.min(history.size, CACHE_SIZE) });
+    return history;
+  }
+}

@@ -1,1 +1,3 @@
 export * from './tool';
+export { Toolbox } from './toolbox';
+export { Turns } from './turns';

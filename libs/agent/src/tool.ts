@@ -24,6 +24,8 @@ export interface Identity {
 export interface ToolContext extends Identity {
   bus: Bus;
   callId: string;
+  /** What the human wrote when they approved or answered this call. */
+  note?: string;
   /** Aborts when the run is cancelled, the lease is lost or the service stops. */
   signal: AbortSignal;
   /** The workspace as this agent sees it: now, or at an earlier version. */

@@ -1,6 +1,6 @@
 import { listKind, recordKind, type Change, type TurnRef } from '@convoke/bus';
 import { leadOf, MANAGER_TEAM } from '@convoke/contracts';
-import type { Agent, Message, ServiceName, Team } from '@convoke/contracts';
+import type { Agent, ApprovalRequest, Message, ServiceName, Team } from '@convoke/contracts';
 import { deliver } from './inbox';
 
 export type ActorKind = 'manager' | 'lead' | 'worker' | 'reviewer';
@@ -19,7 +19,7 @@ export interface OpenCall {
   state: 'asked' | 'cleared' | 'started' | 'sent' | 'waiting';
   /** The transcript owes it no tool message, so its result will come as a note. */
   detached: boolean;
-  approval?: { id: string; kind: string; note?: string };
+  approval?: { id: string; kind: ApprovalRequest['kind']; note?: string };
 }
 
 /** What is held against the budget while a model call is under way. */
@@ -51,10 +51,13 @@ export interface Actor {
   /** Who has written and had no reply: actors' ids, `HUMAN` or `NOBODY`. */
   owes_reply: string[];
 
-  /** The model sees `digest` and then the transcript from `from` on. `window` is the context size in use. */
-  history: { from: number; digest: string[]; pinned: string[]; window: number | null };
-  model: { index: number; failures: number; not_before: number; learned_window: number | null };
+  /** The model sees the actor's summary, if it has one, and then the transcript from this index on. */
+  history_from: number;
+  /** `index` counts along its fallback models; `window` is the context size in use; the rest count in a row. */
+  model: { index: number; window: number | null; failures: number; overflows: number; not_before: number };
   reservation: Reservation | null;
+  /** It has failed, and the board or the manager is about to hear of it. */
+  gave_up: boolean;
 
   /** Unusable replies in a row. */
   strikes: number;
@@ -75,6 +78,14 @@ export const HUMAN = 'human';
 export const NOBODY = 'nobody';
 
 export const actors = recordKind<Actor>('actor');
+/** What stands in for the part of a transcript that compaction dropped. */
+export interface Summary {
+  pinned: string[];
+  digest: string[];
+  open_tasks: string;
+}
+
+export const summaries = recordKind<Summary>('summary');
 export const transcripts = listKind<Message>('transcript');
 
 /** Present once an actor may do nothing more: its task ended or was taken from it. */
@@ -117,8 +128,9 @@ export function startActor(change: Change, fields: NewActor, opening: Message[])
     unread: false,
     interrupted: null,
     owes_reply: [],
-    history: { from: 0, digest: [], pinned: [], window: null },
-    model: { index: 0, failures: 0, not_before: 0, learned_window: null },
+    history_from: 0,
+    model: { index: 0, window: null, failures: 0, overflows: 0, not_before: 0 },
+    gave_up: false,
     reservation: null,
     strikes: 0,
     faults: 0,

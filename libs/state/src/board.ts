@@ -1,6 +1,9 @@
 import { recordKind } from '@convoke/bus';
-import type { Evidence, TaskOrder, TaskView } from '@convoke/contracts';
+import { taskHasEnded, type Evidence, type TaskOrder, type TaskView } from '@convoke/contracts';
 import type { ActorAddress } from './actors';
+import { listOf } from './text';
+
+const MAX_LISTED_TASKS = 30;
 
 /** A task as the board keeps it. The team-leader service owns all the board's records. */
 export interface Task extends TaskView, Pick<TaskOrder, 'description' | 'deliverables' | 'protected'> {
@@ -26,6 +29,8 @@ export interface Task extends TaskView, Pick<TaskOrder, 'description' | 'deliver
   assignments: { actor: string; agent: string; at: string }[];
   /** The link on which it has a place, or its position in that link's queue. */
   place: { link: string; queued_at: number | null } | null;
+  /** The workspace's version when it was first assigned, from which protected paths are restored. */
+  base_version: number | null;
   /** The last submission. */
   submitted: { result: string; files: string[]; version: number } | null;
   review_task: string | null;
@@ -83,3 +88,15 @@ export const taskFolder = (run: string, task: string | null): string => `tasks/$
 
 /** The files in a task's folder that only the runtime writes. */
 export const TASK_FILES = ['spec.md', 'result.md', 'meta.json'];
+
+/** One line for each task of an actor that is not finished. */
+export function describeUnfinished(all: Task[], actor: string): string {
+  const own = all.filter(({ delegator, status }) => delegator.id === actor && !taskHasEnded(status));
+  return listOf(inOrder(own).map((task) => `- ${describeTask(task)}`), MAX_LISTED_TASKS, '\n');
+}
+
+/** The tasks that keep a run, or a delegator's own task, from being a plain success. */
+export function describeSetbacks(all: Task[], separator: string): string {
+  const setbacks = all.filter(({ status, reviews }) => !reviews && (status === 'failed' || status === 'blocked'));
+  return listOf(inOrder(setbacks).map(describeTask), MAX_LISTED_TASKS, separator);
+}

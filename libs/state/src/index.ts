@@ -14,3 +14,4 @@ export * from './text';
 export * from './workspaces';
 export * from './steering';
 export * from './links';
+export * from './verdict';

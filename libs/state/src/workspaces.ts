@@ -12,7 +12,7 @@ export interface RunWorkspace {
   base: string | null;
   /** Where new blobs go. */
   prefix: string;
-  /** How many of its files agents made. Every agent's write rewrites this record, which orders those writes. */
+  /** How many of its files agents made. */
   authored: number;
 }
 

@@ -1,0 +1,148 @@
+import { crashPoint, isOutage } from '@convoke/bus';
+import { messageOf, Problem, type EventData } from '@convoke/contracts';
+import { ATTRIBUTES } from '@convoke/platform';
+import { SPEND, type OpenCall } from '@convoke/state';
+import pMap from 'p-map';
+import { budgetSpent, reserveDelegations } from './budget';
+import { recordChanges } from './file-changes';
+import { fitOutput } from './long-output';
+import { planRefusal } from './plans';
+import { settle } from './results';
+import { submit, SUBMIT } from './submission';
+import type { BoardTool, LocalTool, ToolResult } from './tool';
+import type { Outcome, Step, Turn } from './turn';
+
+const MAX_PARALLEL_READS = 8;
+
+type Manner = 'board' | 'read' | 'write';
+
+function mannerOf(turn: Turn, call: OpenCall): Manner {
+  const tool = turn.tools.get(call.tool);
+  return tool && 'command' in tool ? 'board' : (tool?.effect ?? 'write');
+}
+
+/**
+ * The calls to start now. Within one reply, a write waits for what comes before it and holds back what comes
+ * after; reads run together; commands for the board go as one batch, which it takes in order.
+ */
+export function readyCalls(turn: Turn): OpenCall[] {
+  const { calls, unread } = turn.actor;
+  const held = new Set<number>();
+  const ready: OpenCall[] = [];
+  for (const call of calls) {
+    const manner = mannerOf(turn, call);
+    if (held.has(call.step) || call.state === 'waiting') continue;
+    if (call.state !== 'cleared') {
+      if (manner !== 'read') held.add(call.step);
+      continue;
+    }
+    // An approved answer stands, but the model first deals with what came while it waited.
+    if (call.tool === SUBMIT && call.approval?.kind === 'message' && (unread || calls.length > 1)) continue;
+    const [first] = ready;
+    if (first && (manner === 'write' || manner !== mannerOf(turn, first))) break;
+    ready.push(call);
+  }
+  return ready;
+}
+
+export async function runCalls(turn: Turn, ready: OpenCall[]): Promise<Outcome> {
+  const [first] = ready as [OpenCall];
+  if (first.tool === SUBMIT) return submit(turn, first);
+  const inDraft = ({ actor }: Step) => actor.calls.filter(({ id }) => ready.some((call) => call.id === id));
+  if (mannerOf(turn, first) === 'board') return turn.begin(async (step) => askBoard(step, await stillAllowed(step, inDraft(step))));
+
+  const outcome = await turn.begin(async (step) => {
+    for (const call of await stillAllowed(step, inDraft(step))) recordIntent(step, call, 'started');
+    return 'go on' as const;
+  });
+  const started = turn.actor.calls.filter(({ state }) => state === 'started');
+  await pMap(started, (call) => execute(turn, call), { concurrency: MAX_PARALLEL_READS, stopOnError: false }).catch((error: AggregateError) => {
+    throw error.errors[0];
+  });
+  return outcome;
+}
+
+/** A call may have waited since the gate, while a stage closed or a tool was taken away. */
+async function stillAllowed(step: Step, calls: OpenCall[]): Promise<OpenCall[]> {
+  const allowed: OpenCall[] = [];
+  for (const call of calls) {
+    const tool = step.turn.tools.get(call.tool);
+    const refusal = tool ? tool.effect === 'write' && planRefusal(step.turn, step.actor, call.tool) : 'this tool is no longer available.';
+    if (refusal) await settle(step, call, 'refused', `Refused: ${refusal}`);
+    else allowed.push(call);
+  }
+  return allowed;
+}
+
+/** This consumes the call's approval: it leaves `cleared` for good in the same commit. */
+function recordIntent({ turn, change }: Step, call: OpenCall, state: OpenCall['state']): void {
+  call.state = state;
+  change.emit('tool.started', { ...turn.who, call_id: call.id, tool: call.tool, arguments: call.arguments, approval: call.approval?.id ?? null });
+}
+
+async function askBoard(step: Step, calls: OpenCall[]): Promise<Outcome> {
+  const { turn, change, actor } = step;
+  const asked = calls.map((call) => ({ call, command: (turn.tools.get(call.tool) as BoardTool).command(call.arguments, turn.contextFor(call)) }));
+  let allowance = await reserveDelegations(step, asked.filter(({ command }) => command.type === 'create').length);
+  const commands: EventData<'board.asked'>['commands'] = [];
+  for (const { call, command } of asked) {
+    if (command.type === 'create' && allowance-- <= 0) break;
+    const waits = command.type === 'wait' || command.type === 'block' || (command.type === 'create' && command.wait);
+    recordIntent(step, call, waits ? 'waiting' : 'sent');
+    commands.push({ call_id: call.id, command });
+  }
+  if (commands.length > 0) change.emit('board.asked', { actor: actor.id, commands });
+  // Tasks that the budget did allow are let finish first, or the pause would stop them too.
+  if (commands.length > 0 || asked.length === 0) return 'go on';
+  if (actor.calls.some(({ state, tool }) => state === 'waiting' && tool === 'delegate')) return turn.park(step);
+  return budgetSpent(step, `all ${turn.run.budget.max_delegations} delegations of max_delegations are used`);
+}
+
+async function execute(turn: Turn, call: OpenCall): Promise<void> {
+  const { tracing } = turn.services;
+  const tool = turn.tools.get(call.tool) as LocalTool;
+  const startMs = Date.now();
+  const result = await attempt(turn, tool, call);
+  crashPoint(`after ${call.tool}`);
+  // What an aborted call returns says nothing of its effects. Recovery decides what it means.
+  if (turn.lease.signal.aborted) return;
+  const { output, kept } = await fitOutput(turn, call, result.output);
+  tracing.record({
+    name: `execute_tool ${call.tool}`,
+    kind: 'internal',
+    parent: turn.traceparent,
+    startMs,
+    error: result.failed ? 'tool_error' : undefined,
+    attributes: { [ATTRIBUTES.operation]: 'execute_tool', [ATTRIBUTES.toolName]: call.tool, [ATTRIBUTES.toolCallId]: call.id },
+  });
+
+  await turn.commit(async (step) => {
+    const open = step.actor.calls.find(({ id }) => id === call.id) as OpenCall;
+    step.change.cover(SPEND.workedMs, Date.now() - startMs);
+    step.actor.faults = 0;
+    if ((await turn.standing(step.change)) === 'over') return settle(step, open, 'failed', `The work was stopped; no change was kept.\n${output}`);
+    const { notes, allLost } = await recordChanges(step, result, { overwrites: tool.overwrites ?? false, kept });
+    await result.record?.(step.change, step.actor);
+    // A file tool's "wrote the file" would be false if nothing was kept; a command's output is still true.
+    const text = [...(allLost && tool.repeatable ? [] : [output]), ...notes].join('\n');
+    await settle(step, open, result.failed || allLost ? 'failed' : 'ok', text);
+  });
+}
+
+/** A tool's failure is a value that the model can read. Only an outage is thrown, to be tried again. */
+async function attempt(turn: Turn, tool: LocalTool, call: OpenCall): Promise<ToolResult & { version?: number }> {
+  let version: number | undefined;
+  const context = turn.contextFor(call);
+  const files = async (wanted?: number) => {
+    const opened = await context.files(wanted);
+    version = opened.version;
+    return opened;
+  };
+  try {
+    return { ...(await tool.run(call.arguments, { ...context, files })), version };
+  } catch (error) {
+    if (isOutage(error)) throw error;
+    if (!(error instanceof Problem) && !turn.lease.signal.aborted) turn.services.log.error({ run_id: turn.run.id, err: error }, `${call.tool} failed`);
+    return { failed: true, output: `Error: ${messageOf(error)}` };
+  }
+}

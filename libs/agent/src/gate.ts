@@ -1,0 +1,78 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Problem, type ToolCall } from '@convoke/contracts';
+import { describeUnfinished, oneLine, tasks, type OpenCall } from '@convoke/state';
+import { askHuman, ruleFor } from './approvals';
+import { planRefusal } from './plans';
+import { settle } from './results';
+import type { Tool } from './tool';
+import type { Step } from './turn';
+
+/** A call that is not one: the model has to try again. */
+class Malformed extends Problem {
+  constructor(message: string) {
+    super('invalid', message);
+  }
+}
+
+/**
+ * The one gate that every tool call passes: known and granted, valid arguments, plan approved, approval rule.
+ * The call leaves it refused, waiting for a human, or cleared. Returns what was wrong if it was malformed.
+ */
+export async function gate(step: Step, { id, name, arguments: json }: ToolCall): Promise<string | undefined> {
+  const { turn, actor } = step;
+  const call: OpenCall = { id, step: actor.steps, tool: name, arguments: {}, state: 'cleared', detached: false };
+  try {
+    const tool = turn.tools.get(name);
+    if (!tool) throw new Malformed(await noSuchTool(step, name));
+    call.arguments = parseArguments(tool, json);
+
+    const refusal = tool.effect === 'write' ? planRefusal(turn, actor, name) : undefined;
+    if (refusal) throw new Problem('forbidden', refusal);
+    if (actor.calls.some((open) => open.state === 'asked' && open.step < call.step && open.tool === name && isDeepStrictEqual(open.arguments, call.arguments))) {
+      throw new Problem('conflict', 'The same call is already waiting for a human. Its result will follow.');
+    }
+
+    const ask = (await tool.asks?.(call.arguments, turn.contextFor(call))) ?? (ruleFor(turn, name) && { kind: 'tool', arguments: call.arguments });
+    if (ask?.kind === 'plan' || ask?.kind === 'gate') await withdrawEarlier(step, name);
+    if (ask) askHuman(step, call, ask);
+    actor.calls.push(call);
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
+    await settle(step, call, 'refused', `Refused: ${error.message}`);
+    return error instanceof Malformed ? error.message : undefined;
+  }
+}
+
+/** A tool that an agent was not granted is one that it does not have. */
+async function noSuchTool({ turn, change, actor }: Step, name: string): Promise<string> {
+  const lacking = `you have no tool "${oneLine(name, 80)}". Yours are: ${[...turn.tools.keys()].join(', ')}.`;
+  if (actor.kind !== 'lead' && actor.kind !== 'manager') return lacking;
+  const open = describeUnfinished(await change.peekAll(tasks), actor.id);
+  return `${lacking} You do not change files or run commands yourself: delegate that.${open && `\nYour open tasks:\n${open}`}`;
+}
+
+/** Arguments are never repaired: a cut-off path, once mended, is a valid wrong one. */
+function parseArguments(tool: Tool, json: string): Record<string, unknown> {
+  let value: unknown;
+  try {
+    value = JSON.parse(json.trim() || '{}');
+  } catch {
+    throw new Malformed(`the arguments are not valid JSON. Call ${tool.name} again with one complete JSON object.`);
+  }
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) throw new Malformed('the arguments must be a JSON object.');
+  // Models write null for "not given". Only a tool with a schema of its own can mean something else by it.
+  const given = tool.jsonSchema ? value : Object.fromEntries(Object.entries(value).filter(([, each]) => each !== null));
+  const parsed = tool.schema.safeParse(given);
+  if (parsed.success) return parsed.data as Record<string, unknown>;
+  const faults = parsed.error.issues.slice(0, 5).map(({ path, message }) => `${path.join('.')}: ${message}`);
+  throw new Malformed(`wrong arguments for ${tool.name}. ${faults.join('; ')}`);
+}
+
+/** Only the latest plan, or request to pass a gate, can be approved. */
+async function withdrawEarlier(step: Step, tool: string): Promise<void> {
+  for (const earlier of step.actor.calls.filter((call) => call.tool === tool)) {
+    if (earlier.approval) step.change.emit('approval.withdrawn', { id: earlier.approval.id });
+    await settle(step, earlier, 'refused', 'Replaced by your later call.', false);
+  }
+}

@@ -1,0 +1,94 @@
+import type { Message } from '@convoke/contracts';
+import { estimateTokens } from '@convoke/models';
+import { clipMiddle, oneLine, type Summary } from '@convoke/state';
+
+const MIN_CLIPPED_CHARS = 200;
+/** Shares of the room for messages, after compaction. The rest is left to grow into. */
+const RECENT_SHARE = 0.4;
+const DIGEST_SHARE = 0.12;
+
+export const tokensIn = (messages: Message[]): number => estimateTokens({ system: '', messages, tools: [] });
+
+/**
+ * A transcript is written as things happen. A provider wants each reply followed at once by its calls'
+ * results, in the calls' order, and only then by whatever else arrived meanwhile.
+ */
+export function inWireOrder(transcript: Message[]): Message[] {
+  const results = new Map<string, Message>();
+  const backwards: Message[] = [];
+  for (const message of transcript.toReversed()) {
+    if (message.role === 'tool') results.set(message.call_id, message);
+    else if (message.role === 'user') backwards.push(message);
+    else {
+      for (const { id } of message.calls.toReversed()) backwards.push(results.get(id) ?? { role: 'tool', call_id: id, text: 'Cancelled.' });
+      backwards.push(message);
+      results.clear();
+    }
+  }
+  return backwards.reverse();
+}
+
+/** Some models' templates refuse two user messages in a row. */
+export function joinUserMessages(messages: Message[], joins: (a: Message, b: Message) => boolean = () => true): Message[] {
+  const joined: Message[] = [];
+  for (const message of messages) {
+    const last = joined.at(-1);
+    if (last?.role !== 'user' || message.role !== 'user' || !joins(last, message)) joined.push(message);
+    else joined[joined.length - 1] = { ...last, text: `${last.text}\n\n${message.text}` };
+  }
+  return joined;
+}
+
+/** Where to cut so that what is left is small. It is always at a reply, never between a call and its result. */
+export function cutPoint(transcript: Message[], roomTokens: number): number {
+  let cut = 0;
+  let kept = 0;
+  for (let index = transcript.length - 1; index >= 0; index--) {
+    const message = transcript[index] as Message;
+    kept += tokensIn([message]);
+    if (cut > 0 && kept > roomTokens * RECENT_SHARE) break;
+    if (message.role === 'assistant') cut = index;
+  }
+  return cut;
+}
+
+/** No model writes the summary, so compaction costs nothing, cannot fail, and cannot misquote the task. */
+export function summarize(earlier: Summary | undefined, dropped: Message[], openTasks: string, roomTokens: number): Summary {
+  const pinned = [...(earlier?.pinned ?? [])];
+  const digest = [...(earlier?.digest ?? [])];
+  const calls = new Map<string, string>();
+  for (const message of inWireOrder(dropped)) {
+    if (message.role === 'tool') digest.push(`${calls.get(message.call_id)} -> ${oneLine(message.text, 160)}`);
+    else if (message.role === 'user' && message.pinned) pinned.push(message.text);
+    else if (message.text.trim()) digest.push(`${message.role === 'user' ? 'You were told' : 'You said'}: ${oneLine(message.text, 240)}`);
+    if (message.role === 'assistant') for (const call of message.calls) calls.set(call.id, `${call.name} ${oneLine(call.arguments, 100)}`);
+  }
+  let from = digest.length;
+  for (let tokens = 0; from > 0; from--) {
+    tokens += tokensIn([{ role: 'user', text: digest[from - 1] as string }]);
+    if (tokens > roomTokens * DIGEST_SHARE) break;
+  }
+  return { pinned, digest: digest.slice(from), open_tasks: openTasks };
+}
+
+export function summaryMessages({ pinned, digest, open_tasks }: Summary): Message[] {
+  const steps = `[Earlier steps were removed to save room.${digest.length > 0 ? ' The latest of them, in brief:' : ''}]`;
+  return [
+    ...pinned.map((text): Message => ({ role: 'user', text, pinned: true })),
+    { role: 'user', text: [steps, ...digest].join('\n') },
+    ...(open_tasks ? [{ role: 'user', text: `Your open tasks at that point:\n${open_tasks}`, pinned: true } as const] : []),
+  ];
+}
+
+/** When even the latest step is too large, cuts the longest texts until it fits. What is pinned stays whole. */
+export function clipToFit(messages: Message[], roomTokens: number): Message[] {
+  const isLoose = (message: Message) => message.role !== 'user' || !message.pinned;
+  const whole = joinUserMessages(messages, (a, b) => isLoose(a) && isLoose(b));
+  let fitted = whole;
+  let max = whole.reduce((longest, { text }) => Math.max(longest, text.length), 0);
+  while (tokensIn(fitted) > roomTokens && max > MIN_CLIPPED_CHARS) {
+    max = Math.floor(max * 0.7);
+    fitted = whole.map((message) => (isLoose(message) ? { ...message, text: clipMiddle(message.text, max) } : message));
+  }
+  return fitted;
+}

@@ -1,0 +1,49 @@
+import { Superseded, type Lease } from '@convoke/bus';
+import { actors } from '@convoke/state';
+import { readyCalls, runCalls } from './calls';
+import { interruptWaits, takeInbox } from './inbox';
+import { backOff, isInterrupted, recover } from './recovery';
+import { think } from './think';
+import { Turn, type Outcome, type Services } from './turn';
+
+/** The one loop of the Manager, leads and workers. Everything that it knows is in the actor's record. */
+async function nextStep(turn: Turn): Promise<Outcome> {
+  const { lease } = turn;
+  if (isInterrupted(turn.actor)) await recover(turn);
+  if (lease.signal.aborted || lease.stopping.aborted) return handOver(turn);
+
+  await takeInbox(turn);
+  const ready = readyCalls(turn);
+  if (ready.length > 0) return runCalls(turn, ready);
+
+  await interruptWaits(turn);
+  const { unread, calls } = turn.actor;
+  if (unread && calls.every((call) => call.detached)) return think(turn);
+
+  return turn.commit((step) => turn.park(step));
+}
+
+/** Leaves the work to another process at once, or for good if it is over. */
+function handOver(turn: Turn): Promise<Outcome> {
+  return turn.commit(async ({ change }) => {
+    turn.lease.release(change, (await turn.standing(change)) === 'over' ? null : 0);
+    return 'parked';
+  });
+}
+
+export async function takeTurn(services: Services, lease: Lease): Promise<void> {
+  const turn = await Turn.open(services, lease);
+  if (!turn) {
+    return lease.commit(async (change) => {
+      const madeMeanwhile = await change.get(actors(lease.turn.run, lease.turn.actor));
+      lease.release(change, madeMeanwhile ? 0 : null);
+    });
+  }
+  try {
+    await turn.equip();
+    while ((await nextStep(turn)) === 'go on');
+  } catch (error) {
+    if (error instanceof Superseded) throw error;
+    await backOff(turn, error);
+  }
+}

@@ -1,0 +1,57 @@
+import { isOutage } from '@convoke/bus';
+import { messageOf } from '@convoke/contracts';
+import { actors, type Actor, type OpenCall } from '@convoke/state';
+import { askHuman } from './approvals';
+import { chargeLostCall } from './budget';
+import { giveUp } from './giving-up';
+import { settle } from './results';
+import { SUBMIT } from './submission';
+import type { Step, Turn } from './turn';
+
+/** With the delays below, a store may be away for about five minutes. */
+const MAX_FAULTS = 15;
+const FIRST_DELAY_MS = 500;
+const MAX_DELAY_MS = 30_000;
+
+const UNKNOWN =
+  'The outcome of this call is unknown: it was interrupted after it started, and was not repeated. ' +
+  'It may or may not have taken effect outside the workspace; its changes to files were not kept. Check before you call it again.';
+
+/** Between steps nothing is under way, so a reservation or an intent without a result was cut off. */
+export const isInterrupted = (actor: Actor): boolean => actor.reservation !== null || actor.calls.some(({ state }) => state === 'started');
+
+export function recover(turn: Turn): Promise<void> {
+  return turn.commit(async (step) => {
+    const over = (await turn.standing(step.change)) === 'over';
+    chargeLostCall(step, over ? 'The work was stopped' : 'The call was interrupted, and is made again');
+    for (const call of step.actor.calls.filter(({ state }) => state === 'started')) await recoverCall(step, call, over);
+    if (!over && ++step.actor.faults > MAX_FAULTS) await giveUp(step, `one step was interrupted ${MAX_FAULTS} times in a row`);
+  });
+}
+
+async function recoverCall(step: Step, call: OpenCall, over: boolean): Promise<void> {
+  const tool = step.turn.tools.get(call.tool);
+  const repeatable = call.tool === SUBMIT || (tool !== undefined && 'run' in tool && tool.repeatable);
+  if (over) return settle(step, call, 'unknown', 'The call was stopped.');
+  if (repeatable) call.state = 'cleared';
+  else if (call.approval) askHuman(step, call, { kind: 'repeat', arguments: call.arguments });
+  else await settle(step, call, 'unknown', UNKNOWN);
+}
+
+export const refusedRepeat = (decision: string): string => `${UNKNOWN}\nA human was asked whether to repeat it. ${decision}`;
+
+/** After a failure of Convoke's own or of a store, tries again later, and in the end fails where it can be seen. */
+export async function backOff(turn: Turn, error: unknown): Promise<void> {
+  const { bus, log } = turn.services;
+  const fields = { run_id: turn.run.id, trace_id: turn.run.trace.trace_id, actor: turn.actor.id };
+  if (isOutage(error)) log.warn({ ...fields, cause: messageOf(error) }, 'A step waits for a store');
+  else log.error({ ...fields, err: error }, 'A step failed');
+  // A commit whose reply never came may have been made.
+  turn.actor = (await bus.read.get(actors(turn.run.id, turn.actor.id))) ?? turn.actor;
+  await turn.commit(async (step) => {
+    const { actor, change } = step;
+    if (!isInterrupted(actor)) actor.faults++;
+    if (actor.faults >= MAX_FAULTS) await giveUp(step, messageOf(error));
+    turn.lease.release(change, actor.gave_up ? null : Math.min(FIRST_DELAY_MS * 2 ** actor.faults, MAX_DELAY_MS));
+  });
+}

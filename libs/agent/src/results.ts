@@ -1,0 +1,37 @@
+import type { EventData } from '@convoke/contracts';
+import { transcripts, type OpenCall } from '@convoke/state';
+import { giveUp } from './giving-up';
+import { judgeProgress } from './progress';
+import { SUBMIT } from './submission';
+import type { Step } from './turn';
+
+export type CallOutcome = EventData<'tool.finished'>['outcome'];
+
+/** Adds a message for the model to read at its next step. */
+export function tell({ change, actor }: Step, text: string, { pinned = false, urgent = true } = {}): void {
+  change.append(transcripts(change.space, actor.id), { role: 'user', text, ...(pinned && { pinned }) });
+  actor.unread ||= urgent;
+}
+
+/** Gives a call the one tool message that the transcript owes it. */
+export function answerCall({ change, actor }: Step, call: Pick<OpenCall, 'id' | 'detached'>, text: string): void {
+  change.append(transcripts(change.space, actor.id), { role: 'tool', call_id: call.id, text });
+  call.detached = true;
+  actor.unread = true;
+}
+
+/** Records a call's result and closes it. */
+export async function settle(step: Step, call: OpenCall, outcome: CallOutcome, rawOutput: string, urgent = true): Promise<void> {
+  const { turn, change, actor } = step;
+  const output = turn.services.secrets.redact(rawOutput) || '(no output)';
+  actor.calls = actor.calls.filter(({ id }) => id !== call.id);
+  change.emit('tool.finished', { ...turn.who, call_id: call.id, tool: call.tool, outcome, output });
+
+  const { warning, stop } = judgeProgress(actor.progress, call, output);
+  const text = warning ? `${output}\n\n${warning}` : output;
+  if (!call.detached) answerCall(step, call, text);
+  else tell(step, call.tool === SUBMIT ? text : `Result of your earlier ${call.tool} call:\n${text}`, { urgent });
+  if (!stop) return;
+  change.emit('run.notice', { task: actor.task, text: `${actor.agent} was stopped: ${stop}` });
+  await giveUp(step, stop);
+}

@@ -1,0 +1,140 @@
+import { crashPoint } from '@convoke/bus';
+import { Problem } from '@convoke/contracts';
+import { callModel, costUsd, estimateTokens, replyFault, resolveModel } from '@convoke/models';
+import type { ModelOutcome, ModelRequest, ModelSpec } from '@convoke/models';
+import { ATTRIBUTES } from '@convoke/platform';
+import { NANO_PER_USD, SPEND } from '@convoke/state';
+import { budgetSpent, charge, countUsage, nanoUsd, reserve, type Charge } from './budget';
+import { contextFor } from './context';
+import { modelsOf, takeFailure } from './model-failures';
+import { rosterOf, systemPrompt } from './prompt';
+import { takeReply } from './reply';
+import { chargeTeam } from './team-caps';
+import { definitionOf } from './toolbox';
+import type { Outcome, Turn } from './turn';
+
+/** How soon to look again when other calls' reservations fill the budget. */
+const RESERVATION_WAIT_MS = 250;
+const NO_CHARGE: Charge = { tokens: 0, nano_usd: 0 };
+
+/** One model step: reserve, call, record. Every wait on the way parks the actor. */
+export async function think(turn: Turn): Promise<Outcome> {
+  const waitFor = (ms: number) => turn.begin((step) => turn.park(step, ms));
+  const { not_before: notBefore } = turn.actor.model;
+  if (notBefore > Date.now()) return waitFor(notBefore - Date.now());
+
+  const prepared = await prepare(turn).catch((error: unknown) => {
+    if (error instanceof Problem && error.kind !== 'unavailable') return error;
+    throw error;
+  });
+  if (prepared instanceof Problem) {
+    return (await turn.begin((step) => takeFailure(step, { kind: 'permanent', reason: prepared.message, billed: false }, 0))) ?? 'go on';
+  }
+  const { spec, request } = prepared;
+  const inputTokens = estimateTokens(request);
+  const permitInMs = await takePermit(turn, spec, inputTokens);
+  if (permitInMs > 0) return waitFor(permitInMs);
+
+  const team = await chargeTeam(turn, spec, inputTokens, request.maxOutputTokens);
+  if ('spent' in team) return turn.begin((step) => budgetSpent(step, team.spent));
+  const granted = await turn.begin(async (step) => {
+    const grant = await reserve(step, spec, inputTokens, team.maxOutputTokens);
+    if (grant === 'wait') return turn.park(step, RESERVATION_WAIT_MS);
+    if ('spent' in grant) return budgetSpent(step, grant.spent);
+    step.change.emit('model.called', { ...turn.who, step: step.actor.steps, model: spec.ref });
+    return grant;
+  });
+  if (typeof granted === 'string') {
+    await team.settle();
+    return granted;
+  }
+
+  const capped = granted.maxOutputTokens < request.maxOutputTokens;
+  await team.settle(await callAndRecord(turn, spec, { ...request, ...granted }, capped));
+  return 'go on';
+}
+
+async function prepare(turn: Turn): Promise<{ spec: ModelSpec; request: ModelRequest }> {
+  const { actor, team, run } = turn;
+  const spec = await resolveModel(modelsOf(turn)[actor.model.index] as string, team.models.providers, turn.services.settings.env);
+  const window = Math.min(spec.contextWindow, actor.model.window ?? Infinity);
+  const maxOutputTokens = window < spec.contextWindow ? Math.min(spec.maxOutputTokens, Math.ceil(window / 4)) : spec.maxOutputTokens;
+  const fixed = { system: systemPrompt(turn), tools: [...turn.tools.values()].map(definitionOf) };
+  const messages = await contextFor(turn, window - maxOutputTokens - estimateTokens({ ...fixed, messages: [] }), window);
+  const members = rosterOf(turn).map(({ name }) => name);
+  return { spec, request: { ...fixed, messages, maxOutputTokens, members, agent: actor.agent, step: actor.steps, cacheKey: `${run.id}/${actor.id}` } };
+}
+
+function takePermit(turn: Turn, { endpointKey, provider, scripted }: ModelSpec, inputTokens: number): Promise<number> | number {
+  const { requests_per_minute: requests, tokens_per_minute: tokens } = provider;
+  const demands = [
+    ...(requests ? [{ bucket: 'requests', amount: 1, perMinute: requests }] : []),
+    ...(tokens ? [{ bucket: 'tokens', amount: inputTokens, perMinute: tokens }] : []),
+  ];
+  return scripted && demands.length === 0 ? 0 : turn.services.bus.permits.take(endpointKey, demands);
+}
+
+/** Returns what the call cost. `capped` says that the budget has shrunk the room for its reply. */
+async function callAndRecord(turn: Turn, spec: ModelSpec, request: ModelRequest, capped: boolean): Promise<Charge> {
+  const { lease, services } = turn;
+  const reserved = turn.actor.reservation ?? NO_CHARGE;
+  const startMs = Date.now();
+  const outcome = await callModel(spec, request, { signal: AbortSignal.any([lease.signal, lease.stopping]), secrets: services.secrets });
+  crashPoint('after model call');
+  traceCall(turn, spec, outcome, startMs);
+
+  if (!outcome.ok) {
+    const { failure } = outcome;
+    if (failure.kind === 'aborted') return reserved;
+    if (failure.retryAfterMs && failure.kind === 'transient') await services.bus.permits.pause(spec.endpointKey, failure.retryAfterMs);
+    const cost = failure.billed ? reserved : NO_CHARGE;
+    await turn.commit(async (step) => {
+      charge(step, cost);
+      step.change.cover(SPEND.workedMs, Date.now() - startMs);
+      step.change.emit('model.failed', { ...turn.who, step: request.step, model: spec.ref, reason: failure.reason, charged_tokens: cost.tokens });
+      await takeFailure(step, failure, estimateTokens(request));
+    });
+    return cost;
+  }
+
+  const { message, usage } = outcome;
+  const cost = { tokens: usage.input_tokens + usage.output_tokens, nano_usd: nanoUsd(costUsd(spec, usage)) };
+  await turn.commit(async (step) => {
+    const { change, actor } = step;
+    charge(step, cost);
+    countUsage(step, usage, cost.nano_usd);
+    change.cover(SPEND.workedMs, Date.now() - startMs);
+    const calls = message.calls.map(({ extra, ...call }) => call);
+    change.emit('model.replied', { ...turn.who, step: request.step, model: spec.ref, text: message.text, calls, usage, cost_usd: cost.nano_usd / NANO_PER_USD });
+    actor.model = { ...actor.model, failures: 0, overflows: 0 };
+    actor.faults = 0;
+    // A reply that the budget cut short is not the model's fault. It is asked for again once there is room.
+    if (capped && outcome.finish === 'length') return;
+    actor.steps++;
+    if ((await turn.standing(change)) !== 'over') await takeReply(step, message, replyFault(outcome, [...turn.tools.keys()]));
+  });
+  return cost;
+}
+
+function traceCall(turn: Turn, spec: ModelSpec, outcome: ModelOutcome, startMs: number): void {
+  turn.services.tracing.record({
+    name: `chat ${spec.name}`,
+    kind: 'client',
+    parent: turn.traceparent,
+    startMs,
+    error: outcome.ok ? undefined : outcome.failure.kind,
+    attributes: {
+      [ATTRIBUTES.operation]: 'chat',
+      [ATTRIBUTES.provider]: spec.providerName,
+      [ATTRIBUTES.requestModel]: spec.name,
+      [ATTRIBUTES.agentName]: turn.agent.name,
+      ...(outcome.ok && {
+        [ATTRIBUTES.responseModel]: outcome.responseModel,
+        [ATTRIBUTES.finishReasons]: [outcome.finish],
+        [ATTRIBUTES.inputTokens]: outcome.usage.input_tokens,
+        [ATTRIBUTES.outputTokens]: outcome.usage.output_tokens,
+        [ATTRIBUTES.cachedTokens]: outcome.usage.cached_tokens,
+      }),
+    },
+  });
+}

@@ -1,0 +1,148 @@
+import type { Bus, Change, Lease } from '@convoke/bus';
+import type { Agent, Run, Snapshot, Team } from '@convoke/contracts';
+import type { Log, Secrets, Settings, Tracing } from '@convoke/platform';
+import { actors, actorSpanId, agentIn, conclusions, halts, inboxes, runs, runWorkspaces } from '@convoke/state';
+import { Scope, snapshots, tasks, teamIn, traceparentOf } from '@convoke/state';
+import type { Actor, OpenCall, Task, Workspaces } from '@convoke/state';
+import { Files } from '@convoke/workspace';
+import pLimit from 'p-limit';
+import type { Identity, Tool, ToolContext } from './tool';
+import { toolsOf, type Toolbox } from './toolbox';
+
+export interface Services {
+  bus: Bus;
+  workspaces: Workspaces;
+  toolbox: Toolbox;
+  settings: Settings;
+  secrets: Secrets;
+  tracing: Tracing;
+  log: Log;
+}
+
+/** What a rule inside a turn works on. Changes to `actor` are committed with `change`. */
+export interface Step {
+  turn: Turn;
+  change: Change;
+  actor: Actor;
+}
+
+/** How a piece of the loop ends. A parked actor has given up its lease. */
+export type Outcome = 'go on' | 'parked';
+
+type Standing = 'running' | 'paused' | 'over';
+
+const MB = 1024 * 1024;
+
+/** One actor, from waking to parking, and its only way to change anything. */
+export class Turn implements Identity {
+  readonly team: Team;
+  readonly agent: Agent;
+  readonly scope: Scope;
+  readonly traceparent: string;
+  tools = new Map<string, Tool>();
+  private readonly inOrder = pLimit(1);
+
+  private constructor(
+    readonly services: Services,
+    readonly lease: Lease,
+    public run: Run,
+    readonly snapshot: Snapshot,
+    public actor: Actor,
+    /** As it was when the turn began: for its order, not its status. */
+    readonly task: Task | undefined,
+  ) {
+    this.team = teamIn(snapshot, actor.team);
+    this.agent = agentIn(this.team, actor.agent);
+    this.scope = new Scope(run, snapshot, actor);
+    this.traceparent = traceparentOf(run, actorSpanId(run, actor.id));
+    lease.remember(runs(run.id), conclusions(run.id), halts(run.id, actor.id));
+    lease.onCheck = () => void this.abortIfOver().catch(() => {});
+  }
+
+  /** Undefined if the actor is not made yet: a message can wake it before its run is admitted. */
+  static async open(services: Services, lease: Lease): Promise<Turn | undefined> {
+    const { read } = services.bus;
+    const { run: id, actor: actorId } = lease.turn;
+    const [run, snapshot, actor] = await Promise.all([read.get(runs(id)), read.get(snapshots(id)), read.get(actors(id, actorId))]);
+    if (!run || !snapshot || !actor) return undefined;
+    return new Turn(services, lease, run, snapshot, actor, actor.task ? await read.get(tasks(id, actor.task)) : undefined);
+  }
+
+  async equip(): Promise<void> {
+    this.tools = new Map((await toolsOf(this, this.services.toolbox)).map((tool) => [tool.name, tool]));
+  }
+
+  /** The fields by which an event says who took a step. */
+  get who(): { actor: string; agent: string; task: string | null } {
+    return { actor: this.actor.id, agent: this.actor.agent, task: this.actor.task };
+  }
+
+  /** Records something that has happened. It is refused only if the lease is lost. */
+  commit<T>(rule: (step: Step) => T | Promise<T>): Promise<T> {
+    return this.inOrder(async () => {
+      let actor = this.actor;
+      const value = await this.lease.commit(async (change) => {
+        actor = structuredClone(this.actor);
+        change.traceparent = this.traceparent;
+        const result = await rule({ turn: this, change, actor });
+        actor.stepped_at = change.now;
+        change.put(actors(this.run.id, actor.id), actor);
+        return result;
+      });
+      this.actor = actor;
+      return value;
+    });
+  }
+
+  /** Records that something is about to start, if the run is running. If it is not, parks in the same commit. */
+  begin<T>(rule: (step: Step) => T | Promise<T>): Promise<T | Outcome> {
+    return this.commit(async (step) => ((await this.standing(step.change)) === 'running' ? rule(step) : this.park(step)));
+  }
+
+  /** Releases the lease, unless the inbox has filled meanwhile. */
+  async park({ change }: Step, wakeInMs: number | null = null): Promise<Outcome> {
+    const inbox = inboxes(this.run.id, this.actor.id);
+    if ((await change.peekLength(inbox)) > 0) return 'go on';
+    change.guard({ guard: 'length', list: inbox, length: 0 });
+    this.lease.release(change, wakeInMs);
+    return 'parked';
+  }
+
+  /** Guards all three records, so nothing can start after a pause, a cancel or a reassignment. */
+  async standing(change: Change): Promise<Standing> {
+    const { id } = this.run;
+    const [run, concluded, halted] = await Promise.all([
+      change.require(runs(id)),
+      change.get(conclusions(id)),
+      change.get(halts(id, this.actor.id)),
+    ]);
+    this.run = run;
+    if (concluded || halted || this.actor.gave_up) return 'over';
+    return run.status === 'running' ? 'running' : 'paused';
+  }
+
+  async files(version = this.actor.pinned_version ?? undefined): Promise<Files> {
+    const { bus, workspaces } = this.services;
+    const [history, workspace] = await Promise.all([workspaces.open(this.run.id), bus.read.get(runWorkspaces(this.run.id))]);
+    if (!workspace) throw new Error(`${this.run.id} has no workspace`);
+    return new Files({
+      tree: this.scope.view(history.at(version ?? history.version)),
+      version: version ?? history.version,
+      store: workspaces.blobs,
+      prefix: workspace.prefix,
+      maxFileBytes: Math.floor(this.team.workspace.max_file_mb * MB),
+    });
+  }
+
+  contextFor(call: Pick<OpenCall, 'id' | 'approval'>): ToolContext {
+    const { run, snapshot, team, agent, actor, lease, services } = this;
+    const files = (version?: number) => this.files(version);
+    return { run, snapshot, team, agent, actor, files, bus: services.bus, signal: lease.signal, callId: call.id, note: call.approval?.note };
+  }
+
+  private async abortIfOver(): Promise<void> {
+    const { read } = this.services.bus;
+    const ends = await Promise.all([read.stored(conclusions(this.run.id)), read.stored(halts(this.run.id, this.actor.id))]);
+    if (ends.some(Boolean)) this.lease.abort(new Error('The work was stopped'));
+  }
+}

@@ -1,0 +1,34 @@
+import { Bus, startTurnWorker } from '@convoke/bus';
+import { Log, Secrets, Settings, Tracing } from '@convoke/platform';
+import { Workspaces } from '@convoke/state';
+import { Inject, Injectable, type BeforeApplicationShutdown, type OnApplicationBootstrap } from '@nestjs/common';
+import { takeTurn } from './loop';
+import { Toolbox } from './toolbox';
+
+/** Makes a service take the turns of its kind of actor. The service supplies the `Toolbox`. */
+@Injectable()
+export class Turns implements OnApplicationBootstrap, BeforeApplicationShutdown {
+  private stop?: () => Promise<void>;
+
+  constructor(
+    @Inject(Bus) readonly bus: Bus,
+    @Inject(Workspaces) readonly workspaces: Workspaces,
+    @Inject(Toolbox) readonly toolbox: Toolbox,
+    @Inject(Settings) readonly settings: Settings,
+    @Inject(Secrets) readonly secrets: Secrets,
+    @Inject(Tracing) readonly tracing: Tracing,
+    @Inject(Log) readonly log: Log,
+  ) {}
+
+  async onApplicationBootstrap(): Promise<void> {
+    this.stop = await startTurnWorker(this.bus, {
+      concurrency: this.settings.values.CONVOKE_CONCURRENCY,
+      leaseMs: this.settings.leaseMs,
+      take: (lease) => takeTurn(this, lease),
+    });
+  }
+
+  async beforeApplicationShutdown(): Promise<void> {
+    await this.stop?.();
+  }
+}

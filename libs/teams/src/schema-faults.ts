@@ -1,0 +1,37 @@
+import type { z } from 'zod';
+import { formatPath, isMapping } from './places';
+import { quote, suggest } from './spelling';
+
+const KINDS: Record<string, string> = {
+  string: 'text',
+  number: 'a number in plain digits, such as 1500 or 2.5',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list, with "- " before each item',
+  object: 'a mapping of "key: value" lines',
+  record: 'a mapping of "key: value" lines',
+};
+const UNITS: Record<string, string> = { string: ' characters', array: ' items' };
+
+/** Says in a user's words what the schema refused. Free text is never quoted, since it may be a secret. */
+export function describeIssue(issue: z.core.$ZodIssue): string {
+  const subject = formatPath(issue.path);
+  switch (issue.code) {
+    case 'invalid_type': {
+      if (issue.input === undefined) return `${subject} is required`;
+      const hint = issue.expected === 'string' && isMapping(issue.input) ? '; put it in quotes' : '';
+      return `${subject} must be ${KINDS[issue.expected] ?? issue.expected}${hint}`;
+    }
+    case 'invalid_value': {
+      const written = typeof issue.input === 'string' ? issue.input : JSON.stringify(issue.input);
+      return `${subject} cannot be ${quote(written)}; ${suggest(written, issue.values.map(String))}`;
+    }
+    case 'too_big':
+      return `${subject} is over its limit of ${issue.maximum}${UNITS[issue.origin] ?? ''}`;
+    case 'too_small':
+      if (issue.origin in UNITS) return `${subject} must not be empty`;
+      return `${subject} must be ${issue.inclusive ? 'at least' : 'more than'} ${issue.minimum}`;
+    default:
+      return `${subject}: ${issue.message}`;
+  }
+}

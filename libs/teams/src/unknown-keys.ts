@@ -1,0 +1,40 @@
+import { budgetSchema, policiesSchema } from '@convoke/contracts';
+import type { Findings } from './findings';
+import { formatPath, type Path, type Position } from './places';
+import { fold, nearest, nearMiss, quote } from './spelling';
+
+/** Sections in which an ignored key would silently switch a guard off. */
+const GUARDS = ['approvals', 'policies', 'budget'];
+const GUARD_OF_KEY = new Map([
+  ...Object.keys(policiesSchema.shape).map((key) => [fold(key), 'policies'] as const),
+  ...Object.keys(budgetSchema.shape).map((key) => [fold(key), 'budget'] as const),
+]);
+const NOT_SUPPORTED_YET = ['skills', 'channels', 'mcp_servers'].map(fold);
+
+/** A shared stem catches `policy` and `approval_rules`, which are more than a slip away. */
+const guardLike = (key: string): string | undefined =>
+  nearMiss(key, GUARDS) ?? GUARDS.find((guard) => fold(key).startsWith(guard.slice(0, 5)));
+
+export function reportUnknownKey(
+  { key, known, parent, position }: { key: string; known: string[]; parent: Path; position?: Position },
+  findings: Findings,
+): void {
+  const unknown = `unknown key ${quote(key)}${parent.length > 0 ? ` in ${formatPath(parent)}` : ''}`;
+  if (parent.length === 0) {
+    // As in Compose files, these hold anchors.
+    if (/^x-/i.test(key)) return;
+    if (NOT_SUPPORTED_YET.includes(fold(key))) {
+      return findings.warn(`${quote(key)} is not supported yet, ignored`, position);
+    }
+    const section = GUARD_OF_KEY.get(fold(key));
+    if (section) return findings.fault(`${unknown}; indent it under "${section}"`, position);
+    const guard = guardLike(key);
+    if (guard) return findings.fault(`${unknown}; did you mean "${guard}"?`, position);
+  }
+  if (GUARDS.includes(fold(key))) return findings.fault(`${unknown}; it belongs at the top level`, position);
+
+  const match = quote(nearest(key, known) ?? '');
+  const advice = nearMiss(key, known) ? `did you mean ${match}?` : `the nearest known key is ${match}`;
+  if (GUARDS.includes(String(parent[0]))) findings.fault(`${unknown}; ${advice}`, position);
+  else findings.warn(`${unknown} is ignored; ${advice}`, position);
+}

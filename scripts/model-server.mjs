@@ -161,7 +161,7 @@ function freePort() {
 }
 
 const isHealthy = (origin) =>
-  fetch(`${origin}/health`, { signal: AbortSignal.timeout(2000) }).then(
+  fetch(`${origin}/health`, { signal: globalThis.AbortSignal.timeout(2000) }).then(
     (response) => response.ok,
     () => false,
   );
@@ -185,6 +185,7 @@ export async function startModelServer({ model } = {}) {
   const args = [
     ['--model', weightsPath(chosen), '--alias', name],
     ['--host', '127.0.0.1', '--port', String(port)],
+    // llama-server caps this at the length the model was trained on, which is 8192 for SmolLM2.
     ['--ctx-size', '16384', '--parallel', '1'],
     ['--jinja', '--reasoning', 'off'],
     chosen.template ? ['--chat-template-file', chosen.template] : [],

@@ -41,6 +41,7 @@ export function askHuman({ turn, change, actor }: Step, call: OpenCall, ask: Ask
       kind: ask.kind,
       team: actor.team,
       agent: actor.agent,
+      by_worker: actor.kind === 'worker' || actor.kind === 'reviewer',
       actor: actor.id,
       call_id: call.id,
       tool,

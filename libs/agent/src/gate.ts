@@ -4,6 +4,7 @@ import { describeUnfinished, oneLine, tasks, type OpenCall } from '@convoke/stat
 import { askHuman, ruleFor } from './approvals';
 import { planRefusal } from './plans';
 import { settle } from './results';
+import { SUBMIT } from './submission';
 import type { Tool } from './tool';
 import type { Step } from './turn';
 
@@ -28,6 +29,9 @@ export async function gate(step: Step, { id, name, arguments: json }: ToolCall):
 
     const refusal = tool.effect === 'write' ? planRefusal(turn, actor, name) : undefined;
     if (refusal) throw new Problem('forbidden', refusal);
+    if (tool.effect === 'write' && actor.calls.some((open) => open.tool === SUBMIT && open.state === 'sent')) {
+      throw new Problem('conflict', 'your result is being judged. You can change things again if it comes back.');
+    }
     if (actor.calls.some((open) => open.state === 'asked' && open.step < call.step && open.tool === name && isDeepStrictEqual(open.arguments, call.arguments))) {
       throw new Problem('conflict', 'The same call is already waiting for a human. Its result will follow.');
     }

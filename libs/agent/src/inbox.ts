@@ -44,8 +44,11 @@ async function take(step: Step, item: InboxItem): Promise<void> {
     case 'task news': {
       const call = open(item.call_id);
       if (item.urgent) actor.told_of_open_tasks = false;
-      if (call) return settle(step, call, item.failed ? 'failed' : 'ok', item.text, item.urgent);
-      return tell(step, item.text, { urgent: item.urgent });
+      if (call) await settle(step, call, item.failed ? 'failed' : 'ok', item.text, item.urgent);
+      else tell(step, item.text, { urgent: item.urgent });
+      const wait = item.failed && actor.calls.find(({ tool }) => tool === 'wait_for_teammates');
+      if (wait) await settle(step, wait, 'ok', 'A task needs you. Others may be still running.');
+      return;
     }
     case 'decision':
       return takeDecision(step, item);

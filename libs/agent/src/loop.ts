@@ -25,7 +25,7 @@ async function nextStep(turn: Turn): Promise<Outcome> {
 
 /** Leaves the work to another process at once, or for good if it is over. */
 function handOver(turn: Turn): Promise<Outcome> {
-  return turn.commit(async ({ change }) => {
+  return turn.commit(async ({ change }): Promise<Outcome> => {
     turn.lease.release(change, (await turn.standing(change)) === 'over' ? null : 0);
     return 'parked';
   });

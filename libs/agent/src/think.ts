@@ -62,7 +62,7 @@ async function prepare(turn: Turn): Promise<{ spec: ModelSpec; request: ModelReq
   const fixed = { system: systemPrompt(turn), tools: [...turn.tools.values()].map(definitionOf) };
   const messages = await contextFor(turn, window - maxOutputTokens - estimateTokens({ ...fixed, messages: [] }), window);
   const members = rosterOf(turn).map(({ name }) => name);
-  return { spec, request: { ...fixed, messages, maxOutputTokens, members, agent: actor.agent, step: actor.steps, cacheKey: `${run.id}/${actor.id}` } };
+  return { spec, request: { ...fixed, messages, maxOutputTokens, members, openCalls: actor.calls.map(({ id }) => id), agent: actor.agent, step: actor.steps, cacheKey: `${run.id}/${actor.id}` } };
 }
 
 function takePermit(turn: Turn, { endpointKey, provider, scripted }: ModelSpec, inputTokens: number): Promise<number> | number {

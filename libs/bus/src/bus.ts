@@ -156,9 +156,9 @@ export class Bus {
       mailField(service, await this.transact(space, (change) => change.emit(type, data))),
     );
     for await (const _ of this.changes(space, AbortSignal.timeout(ASK_TIMEOUT_MS))) {
-      const seen = await this.redis.hget(...operationAddress(this.keys, space, operation));
-      if (seen === null) continue;
-      const { value, problem } = (JSON.parse(seen.slice(operation.id.length)) as { value: Handled }).value;
+      const handled = await this.resultOf<Handled>(space, operation);
+      if (!handled) continue;
+      const { value, problem } = handled;
       if (problem) throw new Problem(problem.kind, problem.message);
       return value as Reply;
     }
@@ -166,6 +166,12 @@ export class Bus {
       'unavailable',
       `The ${service} service has not answered. The request is stored, and takes effect when that service is back.`,
     );
+  }
+
+  /** What an operation returned, if it has been committed and is still remembered. */
+  async resultOf<T>(space: string, operation: Operation): Promise<T | undefined> {
+    const seen = await this.redis.hget(...operationAddress(this.keys, space, operation));
+    return seen === null ? undefined : (JSON.parse(seen.slice(operation.id.length)) as { value: T }).value;
   }
 
   /** Yields at once, then whenever the space may have changed, and at least every second, until `signal` aborts. */

@@ -10,9 +10,20 @@ const words = z.string().max(MAX_TASK_CHARS).regex(/\S/, 'must not be blank');
 
 export const attachmentSchema = z.strictObject({
   path: z.string(),
-  content: z.string(),
-  encoding: z.enum(['utf8', 'base64']).default('utf8'),
+  content: z.string().optional(),
+  encoding: z.enum(['utf8', 'base64']).optional(),
+  /** In a multipart request, the name of the part that holds its content. */
+  part: z.string().optional(),
+  executable: z.boolean().optional(),
+  /** Makes it a link to this path. */
+  link: z.string().min(1).max(1024).optional(),
 });
+
+export type Attachment = z.infer<typeof attachmentSchema>;
+
+export const MAX_ATTACHMENTS = 100_000;
+export const MAX_ATTACHMENT_BYTES = 512 * 2 ** 20;
+export const MAX_ATTACHED_BYTES = 4 * 2 ** 30;
 
 export const runRequestSchema = z.strictObject({
   task: words,
@@ -28,7 +39,7 @@ export const runRequestSchema = z.strictObject({
   memory_of: z.string().min(1).max(500).optional(),
   budget: budgetSchema.optional(),
   require_plan_approval: z.boolean().optional(),
-  attachments: z.array(attachmentSchema).optional(),
+  attachments: z.array(attachmentSchema).max(MAX_ATTACHMENTS).optional(),
 });
 export type RunRequest = z.infer<typeof runRequestSchema>;
 
@@ -65,6 +76,9 @@ export const runViewSchema = z.object({
   ended_at: z.iso.datetime().nullable(),
 });
 export type RunView = z.infer<typeof runViewSchema>;
+
+/** Sent between a run's events to a client that is attached. `quiet` says that nothing will happen unaided. */
+export type RunStanding = Pick<RunView, 'status' | 'waiting_on'> & { quiet: boolean };
 
 export const fileViewSchema = z.object({
   path: z.string(),

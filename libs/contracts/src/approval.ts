@@ -21,6 +21,8 @@ export const approvalRequestSchema = z.object({
   kind: z.enum(['tool', 'message', 'plan', 'gate', 'question', 'repeat', 'git', 'skill']),
   team: z.string(),
   agent: z.string(),
+  /** The agent is neither a lead nor the Manager, so a human whose reach lists it may decide. */
+  by_worker: z.boolean(),
   actor: z.string(),
   call_id: z.string(),
   tool: z.string(),

@@ -4,7 +4,7 @@ import { boardCommandSchema, evidenceSchema, taskViewSchema } from './board';
 import { principalSchema } from './human';
 import { ENDED_RUN_STATUSES } from './run';
 import type { ServiceName } from './services';
-import { budgetSchema, teamSchema } from './team';
+import { agentSchema, budgetSchema, teamSchema } from './team';
 import { toolCallSchema, usageSchema } from './transcript';
 
 const text = z.string();
@@ -21,6 +21,9 @@ export type RunControl = z.infer<typeof runControlSchema>;
 
 export const definitionChangeSchema = z.discriminatedUnion('action', [
   z.object({ action: z.literal('apply'), team: teamSchema }),
+  /** These two replace nothing. `manager` is the Manager's team, to be stored if none has been applied. */
+  z.object({ action: z.literal('create_team'), team: teamSchema }),
+  z.object({ action: z.literal('create_worker'), worker: agentSchema, manager: teamSchema }),
   z.object({ action: z.literal('delete'), name: text }),
 ]);
 export type DefinitionChange = z.infer<typeof definitionChangeSchema>;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { MANAGER_TEAM } from './team';
 
 export const ROLES = ['viewer', 'operator', 'admin'] as const;
 export type Role = (typeof ROLES)[number];
@@ -16,12 +17,25 @@ export type Reach = z.infer<typeof reachSchema>;
 export const principalSchema = z.object({ name: z.string(), role: z.enum(ROLES), reach: reachSchema });
 export type Principal = z.infer<typeof principalSchema>;
 
+/** The holder of `CONVOKE_TOKEN`. */
+export const ADMIN: Principal = { name: 'admin', role: 'admin', reach: 'everything' };
+
+export const humanSchema = z.strictObject({
+  name: z.string().regex(/^[\p{L}\p{N}][\p{L}\p{N}_.@-]{0,63}$/u, 'takes up to 64 letters, digits and _ . @ -'),
+  role: z.enum(ROLES).default('operator'),
+  reach: reachSchema.default('everything'),
+  /** Who they are in chat, as `<channel kind>:<user id>`. */
+  identities: z.array(z.string().max(300).regex(/^[a-z]+:\S+$/, 'must look like telegram:12345')).max(50).default([]),
+});
+export type Human = z.infer<typeof humanSchema>;
+
 export const hasRole = (human: Principal, least: Role): boolean =>
   ROLES.indexOf(human.role) >= ROLES.indexOf(least);
 
-/** Whether a human may see and address a team or, given `agent`, one agent of it. */
-export function reaches({ reach }: Principal, team: string, agent?: string | null): boolean {
-  return (
-    reach === 'everything' || reach.teams.includes(team) || (agent != null && reach.workers.includes(agent))
-  );
+const listed = (list: string[], name: string) => list.some((each) => each.toLowerCase() === name.toLowerCase());
+
+/** Whether a human may see and address a team or, given `worker`, that one agent of it. Only `everything` reaches the Manager. */
+export function reaches({ reach }: Principal, team: string, worker?: string | null): boolean {
+  if (reach === 'everything') return true;
+  return (team !== MANAGER_TEAM && listed(reach.teams, team)) || (worker != null && listed(reach.workers, worker));
 }

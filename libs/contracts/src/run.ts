@@ -24,6 +24,8 @@ export const runSchema = z.object({
   team: z.string(),
   /** The top agent. */
   agent: z.string(),
+  /** The top agent is a standalone worker, asked without the Manager. */
+  standalone: z.boolean(),
   task: z.string(),
   conversation: z.string(),
   /** The conversation's key in storage: its name alone is unique only to one human and one top agent. */
@@ -47,7 +49,11 @@ export const runSchema = z.object({
 export type Run = z.infer<typeof runSchema>;
 
 /** The definitions that a run fixed when it started: the team that was asked and, for the Manager, every other. */
-export const snapshotSchema = z.object({ teams: z.array(teamSchema) });
+export const snapshotSchema = z.object({
+  teams: z.array(teamSchema),
+  /** The workers and teams that the Manager has created since. */
+  added: z.array(z.string()).optional(),
+});
 export type Snapshot = z.infer<typeof snapshotSchema>;
 
 /** The actor of a run's top agent. Every other actor belongs to a task. */

@@ -1,1 +1,4 @@
-export {};
+export * from './children';
+export * from './programs';
+export * from './redis';
+export * from './sandbox';

@@ -20,7 +20,11 @@ export class StreamsTransport extends Server implements CustomTransportStrategy 
     super();
   }
 
-  async listen(ready: () => void): Promise<void> {
+  listen(ready: (error?: unknown) => void): void {
+    this.subscribe().then(() => ready(), ready);
+  }
+
+  private async subscribe(): Promise<void> {
     const { service } = this.bus.options;
     const subscribed = Object.entries(SUBSCRIBERS).flatMap(([type, services]) =>
       services.includes(service) ? [type] : [],
@@ -37,7 +41,6 @@ export class StreamsTransport extends Server implements CustomTransportStrategy 
       );
       await Promise.all(this.consumers.map((consumer) => consumer.start()));
     }
-    ready();
   }
 
   async close(): Promise<void> {

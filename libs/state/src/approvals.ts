@@ -1,8 +1,11 @@
 import { recordKind } from '@convoke/bus';
-import type { Approval } from '@convoke/contracts';
+import { reaches, type Approval, type Principal } from '@convoke/contracts';
 
 /** The approval service's. */
 export const approvals = recordKind<Approval>('approval');
+
+export const reachesApproval = (human: Principal, { team, agent, by_worker }: Approval): boolean =>
+  reaches(human, team, by_worker ? agent : null);
 
 /** An approval's id names its run, so that it can be found with no index. */
 export const approvalId = (run: string, unique: string): string =>

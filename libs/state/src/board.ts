@@ -20,9 +20,17 @@ export interface Task extends TaskView, Pick<TaskOrder, 'description' | 'deliver
   dependents: string[];
   /** How many of its dependencies are not completed. */
   waits_for: number;
+  /** Those of them that have failed, are cancelled or are blocked. */
+  stuck_on: string[];
   blocked_by: 'dependency' | 'worker' | 'deadline' | 'delegator' | null;
   /** The assignee's call that waits on the board: its submission or its blocker. */
   held_call: string | null;
+  /** What its blocked assignee is to be told once its link has room again. */
+  resume_with: string | null;
+  /** How often its assignee has reported a blocker. */
+  blockers: number;
+  /** What the tasks under it have changed, which travels up with its result. */
+  files_below: string[];
   /** Null while nobody has it. */
   actor: ActorAddress | null;
   /** Every assignment so far, each with an actor of its own. */
@@ -32,7 +40,7 @@ export interface Task extends TaskView, Pick<TaskOrder, 'description' | 'deliver
   /** The workspace's version when it was first assigned, from which protected paths are restored. */
   base_version: number | null;
   /** The last submission. */
-  submitted: { result: string; files: string[]; version: number } | null;
+  submitted: { call_id: string; result: string; files: string[]; version: number } | null;
   review_task: string | null;
   evidence: Evidence[];
 }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { listKind, recordKind } from '@convoke/bus';
-import type { MemoryEntry, Run, Team } from '@convoke/contracts';
+import { recordKind } from '@convoke/bus';
+import type { Team } from '@convoke/contracts';
 
 const digest = (...parts: string[]) =>
   createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
@@ -14,11 +14,6 @@ export const teamKey = (team: string): string => `team-${digest(team)}`;
 
 /** The conversation's latest run, moved by the gateway as it accepts a request. */
 export const latestRuns = recordKind<string>('latest-run');
-
-export const memories = listKind<MemoryEntry>('memory');
-
-export const memorySpace = (team: Team, run: Pick<Run, 'memory_key'>): string =>
-  team.memory?.scope === 'team' ? teamKey(team.name) : run.memory_key;
 
 /** Where a run's new blobs go: under the team, and under the conversation unless the team shares its workspace. */
 export const blobPrefix = (team: Team, conversation: string): string =>

@@ -1,5 +1,5 @@
 import { recordKind, type Bus } from '@convoke/bus';
-import { SYSTEM, type Team } from '@convoke/contracts';
+import { MANAGER_TEAM, SYSTEM, teamSchema, type Team } from '@convoke/contracts';
 
 const definitions = recordKind<Team>('team');
 
@@ -9,3 +9,10 @@ export const teamDefinition = (name: string) => definitions(SYSTEM, name.toLower
 export async function appliedTeams(bus: Bus): Promise<Team[]> {
   return (await bus.read.all(definitions, SYSTEM)).sort((a, b) => a.name.localeCompare(b.name));
 }
+
+/** The Manager until a team named `manager` is applied. */
+export const defaultManager = (): Team =>
+  teamSchema.parse({
+    name: MANAGER_TEAM,
+    agents: [{ name: 'manager', role: 'manager', goal: 'Hand each request to the team or worker that suits it. Answer simple questions yourself.' }],
+  });

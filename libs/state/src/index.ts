@@ -5,6 +5,7 @@ export * from './board';
 export * from './conversations';
 export * from './definitions';
 export * from './inbox';
+export * from './memory';
 export * from './run-view';
 export * from './runs';
 export * from './scope';

@@ -1,6 +1,6 @@
 import type { Bus } from '@convoke/bus';
 import { hasEnded, MANAGER_TEAM, taskHasEnded } from '@convoke/contracts';
-import type { Approval, Run, RunView, TaskView } from '@convoke/contracts';
+import type { Approval, Run, RunStanding, RunView, TaskView } from '@convoke/contracts';
 import { approvals } from './approvals';
 import { inOrder, tasks, viewOfTask } from './board';
 import { runs } from './runs';
@@ -10,8 +10,6 @@ import { oneLine } from './text';
 /** Every reason for a pause by the budget starts like this. */
 export const BUDGET_SPENT = 'The budget is spent';
 
-type Standing = Pick<RunView, 'status' | 'waiting_on'>;
-
 function waitFor({ id, kind, agent, tool, arguments: args }: Approval): RunView['waiting_on'][number] {
   if (kind === 'question')
     return { kind, id, agent, description: `${agent} asks: ${oneLine(String(args.question), 200)}` };
@@ -20,10 +18,10 @@ function waitFor({ id, kind, agent, tool, arguments: args }: Approval): RunView[
 }
 
 /** A run's status as a human sees it, and what it waits on. */
-export async function standingOf(bus: Bus, run: Run): Promise<Standing> {
-  if (hasEnded(run.status)) return { status: run.status, waiting_on: [] };
+export async function standingOf(bus: Bus, run: Run): Promise<RunStanding> {
   // Quiet first: whatever then changes an approval also ends the quiet, and the next look sees it.
   const quiet = await bus.read.isQuiet(run.id);
+  if (hasEnded(run.status)) return { status: run.status, waiting_on: [], quiet };
   const pending = (await bus.read.all(approvals, run.id)).filter(({ status }) => status === 'pending');
   const waits = pending.sort((a, b) => a.created_at.localeCompare(b.created_at)).map(waitFor);
   if (run.status === 'paused') {
@@ -34,9 +32,9 @@ export async function standingOf(bus: Bus, run: Run): Promise<Standing> {
       agent: null,
       description,
     });
-    return { status: 'paused', waiting_on: waits };
+    return { status: 'paused', waiting_on: waits, quiet };
   }
-  return { status: quiet && waits.length > 0 ? 'waiting_approval' : 'running', waiting_on: waits };
+  return { status: quiet && waits.length > 0 ? 'waiting_approval' : 'running', waiting_on: waits, quiet };
 }
 
 /** The board closes an ended run's tasks a moment after it ends. Nobody should see them open meanwhile. */
@@ -61,7 +59,8 @@ export async function viewOfRun(bus: Bus, id: string): Promise<RunView | undefin
     task: run.task,
     conversation: run.conversation,
     requested_by: run.requester.name,
-    ...standing,
+    status: standing.status,
+    waiting_on: standing.waiting_on,
     reason: run.reason,
     answer: run.answer,
     branch: null,

@@ -1,1 +1,4 @@
-export {};
+export * from './environment';
+export * from './fake-model';
+export * from './otlp-receiver';
+export * from './until';

@@ -1,0 +1,41 @@
+import { Bus } from '@convoke/bus';
+import type { EventOf } from '@convoke/contracts';
+import { Timers } from '@convoke/platform';
+import { approvals } from '@convoke/state';
+import { Controller } from '@nestjs/common';
+import { EventPattern } from '@nestjs/microservices';
+import { decide } from './decisions';
+import { expire, EXPIRY_TIMER, open, remind, REMINDER_TIMER, withdraw } from './life';
+
+@Controller()
+export class ApprovalController {
+  constructor(
+    private readonly bus: Bus,
+    timers: Timers,
+  ) {
+    timers.on(EXPIRY_TIMER, ({ id }) => (change) => expire(change, id));
+    timers.on(REMINDER_TIMER, ({ id }) => (change) => remind(change, id));
+  }
+
+  @EventPattern('approval.requested')
+  requested(event: EventOf<'approval.requested'>) {
+    return this.bus.handle(event, (change) => open(change, event.data.request));
+  }
+
+  @EventPattern('approval.decision_requested')
+  decisionRequested(event: EventOf<'approval.decision_requested'>) {
+    return this.bus.handle(event, (change) => decide(change, event.data));
+  }
+
+  @EventPattern('approval.withdrawn')
+  withdrawn(event: EventOf<'approval.withdrawn'>) {
+    return this.bus.handle(event, (change) => withdraw(change, event.data.id));
+  }
+
+  @EventPattern('run.ended')
+  runEnded(event: EventOf<'run.ended'>) {
+    return this.bus.handle(event, async (change) => {
+      for (const { id, status } of await change.peekAll(approvals)) if (status === 'pending') await withdraw(change, id);
+    });
+  }
+}

@@ -1,0 +1,94 @@
+import { Bus, recordKind } from '@convoke/bus';
+import { MANAGER_TEAM, type FileEntry, type Run, type Snapshot } from '@convoke/contracts';
+import { blobPrefix, sharedFolderOf, TASK_ID, teamIn, teamKey, Workspaces, type RunWorkspace } from '@convoke/state';
+import { diffTrees, foldersAbove, loadManifest, mergeChanges, saveManifest, treeOf } from '@convoke/workspace';
+import { Injectable } from '@nestjs/common';
+
+type Entries = Map<string, FileEntry>;
+
+/** The part of a stored workspace under `from` appears in a run under `at`. Both are empty or end in a slash. */
+interface Mount {
+  space: string;
+  prefix: string;
+  from: string;
+  at: string;
+  /** What the space held when the run began. */
+  manifest: string | null;
+}
+
+/** The manifest of what a conversation, or a team that shares its workspace, keeps between runs. */
+const heads = recordKind<string>('stored-workspace');
+export const origins = recordKind<Mount[]>('origins');
+
+/** These stay with their run. A task's result is carried on. */
+const BOOKKEEPING = new RegExp(`^tasks/${TASK_ID.source}/(spec\\.md|meta\\.json|output/.*)$`);
+
+function moved(entries: Iterable<[string, FileEntry]>, from: string, to: string): Entries {
+  return new Map([...entries].flatMap(([path, entry]) => (path.startsWith(from) ? [[to + path.slice(from.length), entry] as const] : [])));
+}
+
+/** Lays files over others. A file takes the place of a folder of its name, and the other way round. */
+function overlay(under: Entries, over: Entries): Entries {
+  const top = treeOf(over);
+  const shows = ([path]: [string, FileEntry]) => !top.isFolder(path) && ![...foldersAbove(path)].some((folder) => over.has(folder));
+  return new Map([...[...under].filter(shows), ...over]);
+}
+
+/** Carries files from run to run. */
+@Injectable()
+export class StoredWorkspaces {
+  constructor(
+    private readonly bus: Bus,
+    private readonly workspaces: Workspaces,
+  ) {}
+
+  /** What a run starts from: what was stored, with its attachments on top. */
+  async open(run: Run, snapshot: Snapshot, attachments: string | null): Promise<{ workspace: RunWorkspace; mounts: Mount[]; paths: string[] }> {
+    const { blobs } = this.workspaces;
+    const own = teamIn(snapshot, run.team);
+    const prefix = blobPrefix(own, run.conversation_key);
+    const sharing = snapshot.teams.filter(({ name, workspace }) => name !== MANAGER_TEAM && name !== own.name && workspace.scope === 'shared');
+    const places = [
+      { space: own.workspace.scope === 'shared' ? teamKey(own.name) : run.conversation_key, prefix, from: '', at: '' },
+      ...sharing.map((team) => ({ space: teamKey(team.name), prefix: blobPrefix(team, ''), from: 'shared/', at: `${sharedFolderOf(team.name)}/` })),
+    ];
+    const mounts: Mount[] = [];
+    let files: Entries = new Map();
+    for (const place of places) {
+      const manifest = (await this.bus.read.get(heads(place.space))) ?? null;
+      mounts.push({ ...place, manifest });
+      files = overlay(files, moved(await loadManifest(blobs, manifest), place.from, place.at));
+    }
+    files = overlay(files, await loadManifest(blobs, attachments));
+
+    const authored = [...files.values()].filter((entry) => entry.type !== 'text' && entry.authored).length;
+    const base = files.size > 0 ? await saveManifest(blobs, prefix, files) : null;
+    return { workspace: { base, prefix, authored }, mounts, paths: [...files.keys()].filter((path) => !TASK_ID.test(path)) };
+  }
+
+  /** Merges a run's changes into what is stored by now. Doing so twice changes nothing. Returns a note for each conflict. */
+  async save(run: Run): Promise<string[]> {
+    const { blobs } = this.workspaces;
+    const mounts = (await this.bus.read.get(origins(run.id))) ?? [];
+    const history = await this.workspaces.open(run.id);
+    const final = [...history.at(history.version).entries()].filter(([path]) => !BOOKKEEPING.test(path));
+    const notes: string[] = [];
+    for (const { space, prefix, from, at, manifest } of mounts) {
+      const mine = final.filter(([path]) => at !== '' || !mounts.some((other) => other.at !== '' && path.startsWith(other.at)));
+      const changes = diffTrees(treeOf(moved(await loadManifest(blobs, manifest), from, from)), treeOf(moved(mine, at, from)));
+      if (changes.length === 0) continue;
+      const conflicts = await this.bus.transact(space, async (change) => {
+        const head = await loadManifest(blobs, (await change.get(heads(space))) ?? null);
+        const merge = mergeChanges(treeOf(head), changes, `${from}conflicts`);
+        for (const [path, entry] of merge.writes) {
+          if (entry) head.set(path, entry);
+          else head.delete(path);
+        }
+        change.put(heads(space), await saveManifest(blobs, prefix, head));
+        return merge.conflicts;
+      });
+      for (const { path, keptAt } of conflicts) notes.push(`Another run changed ${path} meanwhile, and its version stands.${keptAt ? ` This run's is kept at ${keptAt}.` : ''}`);
+    }
+    return notes;
+  }
+}

@@ -1,0 +1,67 @@
+import { Bus, type Rule } from '@convoke/bus';
+import { hasEnded, TOP_ACTOR, type Message, type Run, type Snapshot } from '@convoke/contracts';
+import { agentIn, conclusions, kindOf, listOf, recall, runs, runWorkspaces, snapshots, startActor, teamIn } from '@convoke/state';
+import { Injectable } from '@nestjs/common';
+import { exchangeOf, historyOf, keepExchange } from '../conversations/history';
+import { keepMemories } from '../conversations/memory';
+import { origins, StoredWorkspaces } from '../conversations/stored-workspaces';
+
+const MAX_NAMED_FILES = 40;
+
+/** A run's start and end. Each first does its slow, repeatable part, and then returns the rule that commits it. */
+@Injectable()
+export class RunLife {
+  constructor(
+    private readonly bus: Bus,
+    private readonly stored: StoredWorkspaces,
+  ) {}
+
+  async admission(id: string, attachments: string | null): Promise<Rule<void>> {
+    const { run, snapshot } = await this.load(id);
+    // A quick reply can come before the last run's files and answer are stored.
+    if (run.previous && !hasEnded((await this.load(run.previous)).run.status)) await this.bus.transact(run.previous, await this.ending(run.previous));
+
+    const team = teamIn(snapshot, run.team);
+    const agent = agentIn(team, run.agent);
+    const [{ workspace, mounts, paths }, history, memory] = await Promise.all([
+      this.stored.open(run, snapshot, attachments),
+      historyOf(this.bus, run),
+      recall(this.bus, team, run.memory_key, run.task),
+    ]);
+    const notes = [paths.length > 0 ? `The workspace has these files: ${listOf(paths, MAX_NAMED_FILES)}` : '', memory].filter(Boolean);
+    const opening: Message[] = [...history, { role: 'user', text: run.task, pinned: true }, ...notes.map((text) => ({ role: 'user' as const, text }))];
+
+    return async (change) => {
+      change.put(runWorkspaces(id), workspace);
+      if (await change.get(conclusions(id))) return;
+      change.put(origins(id), mounts);
+      change.emit('run.started', { agent: agent.name, scripted: run.scripted });
+      startActor(change, { id: TOP_ACTOR, kind: kindOf(team, agent), team: team.name, agent: agent.name, task: null }, opening);
+    };
+  }
+
+  /** With `unsaved`, the reason why saving failed, the run ends without it. */
+  async ending(id: string, unsaved?: string): Promise<Rule<void>> {
+    const [{ run, snapshot }, conclusion] = await Promise.all([this.load(id), this.bus.read.get(conclusions(id))]);
+    if (!conclusion || hasEnded(run.status)) return () => {};
+    const conflicts = unsaved ? [] : await this.stored.save(run);
+    const exchange = await exchangeOf(this.bus, run, conclusion);
+    if (!unsaved) await keepMemories(this.bus, run, snapshot, exchange, conclusion);
+    const outcome = { ...conclusion, reason: [conclusion.reason, unsaved].filter(Boolean).join('; ') || null };
+
+    return async (change) => {
+      const current = await change.require(runs(id));
+      if (hasEnded(current.status)) return;
+      change.put(runs(id), { ...current, ...outcome, ended_at: change.nowIso });
+      keepExchange(change, run, exchange);
+      for (const text of conflicts) change.emit('run.notice', { task: null, text });
+      change.emit('run.ended', outcome);
+    };
+  }
+
+  private async load(id: string): Promise<{ run: Run; snapshot: Snapshot }> {
+    const [run, snapshot] = await Promise.all([this.bus.read.get(runs(id)), this.bus.read.get(snapshots(id))]);
+    if (!run || !snapshot) throw new Error(`There is no run ${id}`);
+    return { run, snapshot };
+  }
+}

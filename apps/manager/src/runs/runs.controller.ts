@@ -1,0 +1,55 @@
+import { Bus } from '@convoke/bus';
+import { SYSTEM, type EventOf } from '@convoke/contracts';
+import { Tracing } from '@convoke/platform';
+import { conclude } from '@convoke/state';
+import { Controller } from '@nestjs/common';
+import { EventPattern } from '@nestjs/microservices';
+import { control, pauseForBudget } from './controls';
+import { RunLife } from './run-life';
+import { exportLongSpans } from './spans';
+
+/** A run waits for these. The others come from a human, who is told that they went unanswered. */
+const VITAL_EVENTS = ['run.requested', 'budget.spent', 'board.asked', 'approval.requested'];
+
+@Controller()
+export class RunsController {
+  constructor(
+    private readonly bus: Bus,
+    private readonly life: RunLife,
+    private readonly tracing: Tracing,
+  ) {}
+
+  @EventPattern('run.requested')
+  async requested(event: EventOf<'run.requested'>) {
+    return this.bus.handle(event, await this.life.admission(event.run, event.data.attachments));
+  }
+
+  @EventPattern('run.control_requested')
+  controlRequested(event: EventOf<'run.control_requested'>) {
+    return this.bus.handle(event, (change) => control(change, event.data));
+  }
+
+  @EventPattern('budget.spent')
+  budgetSpent(event: EventOf<'budget.spent'>) {
+    return this.bus.handle(event, (change) => pauseForBudget(change, event.data));
+  }
+
+  @EventPattern('run.concluded')
+  async concluded(event: EventOf<'run.concluded'>) {
+    return this.bus.handle(event, await this.life.ending(event.run));
+  }
+
+  @EventPattern('run.ended')
+  async ended(event: EventOf<'run.ended'>) {
+    if (this.tracing.enabled) await exportLongSpans(this.bus, this.tracing, event.run);
+  }
+
+  @EventPattern('event.set_aside')
+  async setAside(event: EventOf<'event.set_aside'>) {
+    const { service, event_type: type, reason } = event.data;
+    if (event.run === SYSTEM) return;
+    if (type === 'run.concluded') return this.bus.handle(event, await this.life.ending(event.run, `Its files could not be kept for later runs: ${reason}`));
+    if (!VITAL_EVENTS.includes(type)) return;
+    return this.bus.handle(event, (change) => conclude(change, { status: 'failed', answer: null, reason: `${service} could not handle ${type}: ${reason}` }));
+  }
+}

@@ -1,0 +1,55 @@
+import { Bus, type Change } from '@convoke/bus';
+import { Problem, type EventOf } from '@convoke/contracts';
+import { Timers } from '@convoke/platform';
+import { recall } from '@convoke/state';
+import { Controller } from '@nestjs/common';
+import { EventPattern } from '@nestjs/microservices';
+import { Board, DEADLINE_TIMER, type Surroundings } from './board/board';
+import { takeCommands } from './board/commands';
+import { checkDeadline } from './board/deadlines';
+import { closeBoard } from './board/ending';
+import { retry } from './board/updates';
+import { endWait, WAIT_TIMER } from './board/waiting';
+
+/** Wires the board's rules to the bus. */
+@Controller()
+export class BoardController {
+  private readonly surroundings: Surroundings;
+
+  constructor(
+    private readonly bus: Bus,
+    timers: Timers,
+  ) {
+    this.surroundings = {
+      recall: (team, run, request) => recall(bus, team, run.memory_key, request),
+      turnState: (turn) => bus.read.turnState(turn),
+      isServed: async ({ service }) => (await bus.presence.alive()).includes(service),
+    };
+    timers.on(DEADLINE_TIMER, ({ id }) => this.whileRunLasts((board) => checkDeadline(board, id)));
+    timers.on(WAIT_TIMER, ({ id }) => this.whileRunLasts((board) => endWait(board, id, 'The time is up.')));
+  }
+
+  @EventPattern('board.asked')
+  asked(event: EventOf<'board.asked'>) {
+    return this.bus.handle(event, this.whileRunLasts((board) => takeCommands(board, event.data)));
+  }
+
+  @EventPattern('task.retry_requested')
+  retryRequested(event: EventOf<'task.retry_requested'>) {
+    return this.bus.handle(event, (change) =>
+      Board.apply(change, this.surroundings, (board) => {
+        if (board.concluded) throw new Problem('conflict', `${event.run} has ended. Ask again in its conversation.`);
+        return retry(board, event.data.task, event.data.by);
+      }),
+    );
+  }
+
+  @EventPattern('run.ended')
+  runEnded(event: EventOf<'run.ended'>) {
+    return this.bus.handle(event, (change) => Board.apply(change, this.surroundings, closeBoard));
+  }
+
+  private whileRunLasts(rule: (board: Board) => Promise<void>) {
+    return (change: Change) => Board.apply(change, this.surroundings, async (board) => (board.concluded ? undefined : rule(board)));
+  }
+}

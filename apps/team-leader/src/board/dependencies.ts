@@ -1,0 +1,50 @@
+import { Problem, type TaskStatus } from '@convoke/contracts';
+import type { Task } from '@convoke/state';
+import type { Board } from './board';
+import { dispatch } from './dispatch';
+import { tasksNamed } from './titles';
+
+const isStuck = (status: TaskStatus) => status === 'failed' || status === 'cancelled' || status === 'blocked';
+
+/** Whether only its dependencies, its link or the lack of an assignee keep a task from starting. */
+export const isUnstarted = (task: Task): boolean => (task.status === 'pending' && !task.actor) || task.blocked_by === 'dependency';
+
+export async function dependenciesNamed(board: Board, delegator: string, names: string[]): Promise<Task[]> {
+  const found = new Set<Task>();
+  for (const name of names) for (const task of await tasksNamed(board, delegator, name)) found.add(task);
+  return [...found];
+}
+
+export async function refuseCycle(board: Board, task: Task, dependencies: Task[]): Promise<void> {
+  const after = new Set([task.id]);
+  for (const id of after) for (const dependent of (await board.task(id)).dependents) after.add(dependent);
+  const culprit = dependencies.find(({ id }) => after.has(id));
+  if (culprit) throw new Problem('invalid', `that would be a cycle: ${culprit.id} ${culprit === task ? 'is the task itself' : `already waits for ${task.id}`}.`);
+}
+
+/** Replaces a task's dependencies. It keeps counts of them, so that no completion has to look at the others. */
+export async function dependOn(board: Board, task: Task, dependencies: Task[]): Promise<void> {
+  for (const id of task.dependencies) {
+    const earlier = await board.task(id);
+    earlier.dependents = earlier.dependents.filter((dependent) => dependent !== task.id);
+  }
+  for (const dependency of dependencies) dependency.dependents.push(task.id);
+  task.dependencies = dependencies.map(({ id }) => id);
+  task.waits_for = dependencies.filter(({ status }) => status !== 'completed').length;
+  task.stuck_on = dependencies.filter(({ status }) => isStuck(status)).map(({ id }) => id);
+}
+
+/** The one way in which a task's status changes, since its dependents must follow. */
+export async function setStatus(board: Board, task: Task, status: TaskStatus, reason: string | null = null, blockedBy: Task['blocked_by'] = null): Promise<void> {
+  const wasStuck = isStuck(task.status);
+  Object.assign(task, { status, reason, blocked_by: blockedBy } satisfies Partial<Task>);
+  board.announce(task);
+  if (board.concluded || (status !== 'completed' && wasStuck === isStuck(status))) return;
+  for (const id of task.dependents) {
+    const dependent = await board.task(id);
+    const held = dependent.stuck_on.length > 0;
+    dependent.stuck_on = [...dependent.stuck_on.filter((each) => each !== task.id), ...(isStuck(status) ? [task.id] : [])];
+    if (status === 'completed') dependent.waits_for--;
+    if (isUnstarted(dependent) && (dependent.waits_for === 0 || held !== dependent.stuck_on.length > 0)) await dispatch(board, dependent);
+  }
+}

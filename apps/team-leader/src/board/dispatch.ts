@@ -1,0 +1,97 @@
+import { recordKind } from '@convoke/bus';
+import { durationMs, type Message } from '@convoke/contracts';
+import { agentIn, journals, kindOf, listOf, startActor, teamIn, type Task } from '@convoke/state';
+import { DEADLINE_TIMER, type Board } from './board';
+import { briefOf } from './briefs';
+import { setStatus } from './dependencies';
+import { takeKeptMessages } from './talk';
+
+/** One delegator's tasks for one agent: how many are at work, and the two ends of the queue behind them. */
+export interface Link {
+  active: number;
+  limit: number;
+  head: number;
+  tail: number;
+}
+
+export const links = recordKind<Link>('link');
+const queued = recordKind<string>('queued');
+
+/** Reviews have links of their own: a task in review keeps its place, and two agents could wait for each other. */
+const linkOf = (task: Task) => [task.delegator.id, task.team, task.assigned_to, task.reviews ? 'reviews' : 'works'].join('|');
+
+/** Starts a task that is not at work, or has it wait for whatever it lacks. */
+export async function dispatch(board: Board, task: Task): Promise<void> {
+  const { change, run, snapshot } = board;
+  const wait = (reason: string) => setStatus(board, task, 'pending', reason);
+  if (task.stuck_on.length > 0) return setStatus(board, task, 'blocked', `it depends on ${listOf(task.stuck_on, 5)}, which did not complete`, 'dependency');
+  if (task.waits_for > 0) return wait('it waits for its dependencies');
+  if (!task.assigned_to) return wait('it waits to be assigned or claimed');
+
+  const name = linkOf(task);
+  const limit = agentIn(teamIn(snapshot, task.team), task.assigned_to).max_concurrent;
+  const link = (await change.get(links(run.id, name))) ?? { active: 0, limit, head: 0, tail: 0 };
+  const hasRoom = link.active < limit;
+  task.place = { link: name, queued_at: hasRoom ? null : link.tail };
+  if (hasRoom) link.active++;
+  else change.put(queued(run.id, `${name}|${link.tail++}`), task.id);
+  change.put(links(run.id, name), link);
+  return hasRoom ? begin(board, task) : wait(`it is queued: ${task.assigned_to} takes ${limit} at a time (max_concurrent)`);
+}
+
+/** Gives up a task's place on its link, to the first in the queue. */
+export async function leavePlace(board: Board, task: Task): Promise<void> {
+  const { change, run } = board;
+  const { place } = task;
+  task.place = null;
+  if (!place || board.concluded) return;
+  if (place.queued_at !== null) return change.delete(queued(run.id, `${place.link}|${place.queued_at}`));
+
+  const link = await change.require(links(run.id, place.link));
+  let next: string | undefined;
+  while (!next && link.head < link.tail) {
+    const ref = queued(run.id, `${place.link}|${link.head++}`);
+    next = await change.get(ref);
+    change.delete(ref);
+  }
+  change.put(links(run.id, place.link), { ...link, active: link.active - Number(!next) });
+  if (!next) return;
+  const successor = await board.task(next);
+  successor.place = { link: place.link, queued_at: null };
+  await begin(board, successor);
+}
+
+async function begin(board: Board, task: Task): Promise<void> {
+  const { deadlines } = teamIn(board.snapshot, task.team);
+  const timer = board.timer(DEADLINE_TIMER, task.id);
+  if (task.actor) {
+    board.answer(task.actor, task.held_call, task.resume_with ?? 'Go on.');
+    task.held_call = task.resume_with = null;
+    board.change.schedule(timer, durationMs(deadlines.progress));
+    return setStatus(board, task, 'in_progress');
+  }
+  await hire(board, task);
+  board.change.schedule(timer, durationMs(deadlines.acknowledge));
+  return setStatus(board, task, 'assigned');
+}
+
+/** Each assignment gets an actor of its own, so nothing that an earlier assignee still sends can be taken for it. */
+async function hire(board: Board, task: Task): Promise<void> {
+  const { change, run } = board;
+  const team = teamIn(board.snapshot, task.team);
+  const agent = agentIn(team, task.assigned_to as string);
+  const id = `${task.id}.${task.assignments.length + 1}`;
+  task.assignments.push({ actor: id, agent: agent.name, at: change.nowIso });
+  task.acknowledged_at = null;
+  task.base_version ??= await change.peekLength(journals(run.id));
+  if (agent.state === 'stopped') return;
+
+  const reviewed = task.reviews ? await board.task(task.reviews) : undefined;
+  const crossesTeams = task.team !== task.delegator.team;
+  const memory = crossesTeams && !reviewed ? await board.surroundings.recall(team, run, task.description) : '';
+  const notes = reviewed ? [] : [memory, ...(await takeKeptMessages(board, task))].filter(Boolean);
+  const opening: Message[] = [{ role: 'user', text: await briefOf(board, task), pinned: true }, ...notes.map((text) => ({ role: 'user' as const, text }))];
+  task.actor = { id, kind: reviewed ? 'reviewer' : kindOf(team, agent) };
+  const depth = crossesTeams ? 0 : task.delegator.depth + 1;
+  startActor(change, { ...task.actor, team: team.name, agent: agent.name, task: task.id, depth, pinned_version: reviewed?.submitted?.version ?? null }, opening);
+}

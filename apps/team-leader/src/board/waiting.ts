@@ -1,0 +1,31 @@
+import { actors, describeUnfinished, desks, type Actor } from '@convoke/state';
+import type { Board } from './board';
+
+export const WAIT_TIMER = 'wait';
+
+async function withUnfinished(board: Board, actor: string, text: string): Promise<string> {
+  const unfinished = describeUnfinished(await board.all(), actor);
+  return unfinished ? `${text} These are not finished:\n${unfinished}` : `${text} All your tasks have ended.`;
+}
+
+/** `wait_for_teammates`. Returns the result at once if there is nothing to wait for. */
+export async function beginWait(board: Board, actor: Actor, callId: string | null, timeoutMs?: number): Promise<string | undefined> {
+  if ((await board.desk(actor.id)).moving === 0) return withUnfinished(board, actor.id, 'No task is running.');
+  const ref = desks(board.run.id, actor.id);
+  const desk = (await board.change.get(ref)) ?? { open: 0, moving: 0, waiter: null };
+  board.answer(actor, desk.waiter, 'Replaced by your later wait.');
+  board.change.put(ref, { ...desk, waiter: callId });
+  const timer = board.timer(WAIT_TIMER, actor.id);
+  if (timeoutMs) board.change.schedule(timer, timeoutMs);
+  else board.change.unschedule(timer);
+  return undefined;
+}
+
+export async function endWait(board: Board, actorId: string, why: string): Promise<void> {
+  const { change, run } = board;
+  const [desk, actor] = await Promise.all([change.get(desks(run.id, actorId)), change.peek(actors(run.id, actorId))]);
+  if (!desk?.waiter || !actor) return;
+  board.answer(actor, desk.waiter, await withUnfinished(board, actorId, why));
+  change.put(desks(run.id, actorId), { ...desk, waiter: null });
+  change.unschedule(board.timer(WAIT_TIMER, actorId));
+}

@@ -1,0 +1,2 @@
+export { readTools } from './reading';
+export { writeTools } from './writing';

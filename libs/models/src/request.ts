@@ -1,0 +1,59 @@
+import type { AssistantMessage, Message, Usage } from '@convoke/contracts';
+import type { ModelFailure } from './failures';
+
+export interface ToolDefinition {
+  name: string;
+  description: string;
+  parameters: Record<string, unknown>;
+}
+
+export interface Prompt {
+  system: string;
+  messages: Message[];
+  tools: ToolDefinition[];
+}
+
+export interface ModelRequest extends Prompt {
+  maxOutputTokens: number;
+  /** Equal for all calls of one actor. */
+  cacheKey: string;
+  /** Ids of calls that are still open, which the messages may no longer show. */
+  openCalls: string[];
+  /** For the scripted model: who asks, for which of its replies, and whom it can delegate to. */
+  agent: string;
+  step: number;
+  members: string[];
+}
+
+export interface ModelReply {
+  ok: true;
+  message: AssistantMessage;
+  usage: Usage;
+  finish: 'stop' | 'length' | 'filtered';
+  responseModel: string;
+}
+
+export type ModelOutcome = ModelReply | { ok: false; failure: ModelFailure };
+
+/** Errs on the high side for English, and is about right for code and for Chinese. */
+const BYTES_PER_TOKEN = 3.3;
+const TOKENS_PER_MESSAGE = 5;
+
+export function estimateTokens({ system, messages, tools }: Prompt): number {
+  let bytes = Buffer.byteLength(system) + (tools.length > 0 ? Buffer.byteLength(JSON.stringify(tools)) : 0);
+  for (const message of messages) {
+    bytes += Buffer.byteLength(message.text);
+    if (message.role === 'assistant' && message.calls.length > 0) bytes += Buffer.byteLength(JSON.stringify(message.calls));
+  }
+  return Math.ceil(bytes / BYTES_PER_TOKEN) + TOKENS_PER_MESSAGE * messages.length;
+}
+
+/** For a server that reports none. */
+export const estimateUsage = (prompt: Prompt, reply: AssistantMessage): Usage => ({
+  input_tokens: estimateTokens(prompt),
+  cached_tokens: 0,
+  output_tokens: estimateTokens({ system: '', messages: [reply], tools: [] }),
+});
+
+/** Nine letters and digits, which is all that the strictest servers take. */
+export const ownCallId = (step: number, index: number): string => `c${step.toString(36).padStart(5, '0')}${index.toString(36).padStart(3, '0')}`;

@@ -1,0 +1,29 @@
+import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+
+function given(name: string): string {
+  const value = process.env[name];
+  if (!value) throw new Error(`${name} is not set. Run tests with \`npm test -- <pattern>\`, which starts their servers.`);
+  return value;
+}
+
+export const testRedisUrl = (): string => given('TEST_REDIS_URL');
+
+/** The variables that point Convoke at the tests' bucket. */
+export const testS3 = () => JSON.parse(given('TEST_S3')) as Record<'S3_BUCKET' | 'S3_ENDPOINT' | 'AWS_ACCESS_KEY_ID' | 'AWS_SECRET_ACCESS_KEY', string>;
+
+/** Enough to find programs, and no key, endpoint or setting of whoever runs the tests. */
+export function cleanEnv(extra: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
+  const { PATH, HOME, XDG_CACHE_HOME, TMPDIR } = process.env;
+  return { PATH, HOME, XDG_CACHE_HOME, TMPDIR, ...extra };
+}
+
+/** A folder with these files, which is removed when the tests end. */
+export function tempFolder(files: Record<string, string | Buffer> = {}): string {
+  const folder = mkdtempSync(join(given('TEST_FOLDER'), 't-'));
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), content);
+  }
+  return folder;
+}

@@ -1,0 +1,18 @@
+import type { Readable } from 'node:stream';
+import { FolderStore } from './folder-store';
+import { S3Store, type S3Options } from './s3-store';
+
+export type { S3Options };
+
+/** Immutable bytes by key. A missing key is a `not_found` problem, and a store that is away an `unavailable` one. */
+export interface BlobStore {
+  put(key: string, bytes: Uint8Array): Promise<void>;
+  get(key: string): Promise<Buffer>;
+  stream(key: string): Promise<Readable>;
+  /** Throws a problem that says what to mend, unless blobs can be written. */
+  check(): Promise<void>;
+  close(): void;
+}
+
+export const openBlobStore = ({ folder, s3 }: { folder: string; s3?: S3Options }): BlobStore =>
+  s3 ? new S3Store(s3) : new FolderStore(folder);

@@ -1,0 +1,70 @@
+import type { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import type { S3Client } from '@aws-sdk/client-s3';
+import { messageOf, Problem } from '@convoke/contracts';
+import type { BlobStore } from './blob-store';
+
+const CONNECT_TIMEOUT_MS = 3000;
+const SILENCE_TIMEOUT_MS = 20_000;
+
+export interface S3Options {
+  bucket: string;
+  endpoint?: string;
+  region?: string;
+  /** Without these, the SDK's own chain is used. */
+  credentials?: { accessKeyId: string; secretAccessKey: string; sessionToken?: string };
+}
+
+type Sdk = typeof import('@aws-sdk/client-s3');
+
+export class S3Store implements BlobStore {
+  private client: S3Client | undefined;
+
+  constructor(private readonly options: S3Options) {}
+
+  async put(Key: string, Body: Uint8Array): Promise<void> {
+    await this.send(Key, (client, sdk, Bucket) => client.send(new sdk.PutObjectCommand({ Bucket, Key, Body })));
+  }
+
+  async get(key: string): Promise<Buffer> {
+    return this.send(key, async () => buffer(await this.stream(key)));
+  }
+
+  async stream(Key: string): Promise<Readable> {
+    const { Body } = await this.send(Key, (client, sdk, Bucket) => client.send(new sdk.GetObjectCommand({ Bucket, Key })));
+    return Body as Readable;
+  }
+
+  check(): Promise<void> {
+    return this.put('ready', Buffer.from('ready'));
+  }
+
+  close(): void {
+    this.client?.destroy();
+  }
+
+  private async send<T>(key: string, request: (client: S3Client, sdk: Sdk, bucket: string) => Promise<T>): Promise<T> {
+    const { bucket, endpoint, region = 'us-east-1', credentials } = this.options;
+    const sdk = await import('@aws-sdk/client-s3');
+    this.client ??= new sdk.S3Client({
+      endpoint,
+      region,
+      credentials,
+      forcePathStyle: endpoint !== undefined,
+      // Some compatible stores refuse the checksums that the SDK would add.
+      requestChecksumCalculation: 'WHEN_REQUIRED',
+      responseChecksumValidation: 'WHEN_REQUIRED',
+      requestHandler: { connectionTimeout: CONNECT_TIMEOUT_MS, socketTimeout: SILENCE_TIMEOUT_MS },
+    });
+    try {
+      return await request(this.client, sdk, bucket);
+    } catch (error) {
+      if (error instanceof Problem) throw error;
+      const { name, code } = error as NodeJS.ErrnoException;
+      if (name === 'NoSuchKey') throw new Problem('not_found', `Bucket "${bucket}" has no blob ${key}.`);
+      const advice = name === 'NoSuchBucket' ? 'Create it, or correct S3_BUCKET' : 'Check S3_ENDPOINT, S3_BUCKET and the AWS credentials';
+      const where = endpoint ? ` at ${endpoint}` : '';
+      throw new Problem('unavailable', `Cannot use bucket "${bucket}"${where}: ${messageOf(error) || code}. ${advice}.`);
+    }
+  }
+}

@@ -1,0 +1,45 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { transformFile } from '@swc/core';
+import { build } from 'esbuild';
+import { root } from './set-up.mjs';
+
+/** esbuild alone emits no decorator metadata, and Nest would silently inject nothing. */
+const swc = {
+  name: 'swc',
+  async setup(bundler) {
+    const options = { ...JSON.parse(await readFile(join(root, '.swcrc'), 'utf8')), swcrc: false };
+    bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) => ({ contents: (await transformFile(path, options)).code }));
+  },
+};
+
+/** Nest and its relatives can load these, and Convoke never has them do so. */
+const UNUSED = /^(@grpc\/|@nats-io\/|@mikro-orm\/|@nestjs\/(axios|mongoose|sequelize|typeorm|websockets)|(amqp-connection-manager|amqplib|class-transformer|class-validator|kafkajs|mqtt|nats|pg|redis)($|\/))/;
+const unused = {
+  name: 'unused',
+  setup: (bundler) => bundler.onResolve({ filter: UNUSED }, () => ({ external: true })),
+};
+
+const REQUIRE = "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);";
+
+export const bundle = (options) =>
+  build({
+    absWorkingDir: root,
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    target: 'node20',
+    keepNames: true,
+    banner: { js: REQUIRE },
+    plugins: [swc, unused],
+    logLevel: 'error',
+    ...options,
+  });
+
+/** Lets a script use the repository's TypeScript. */
+export async function importSource(path) {
+  const outfile = join(root, 'node_modules/.cache/convoke', `${path}.mjs`);
+  await bundle({ entryPoints: [path], outfile, packages: 'external' });
+  return import(pathToFileURL(outfile).href);
+}

@@ -1,0 +1,23 @@
+// Runs the software example, with the user's model if there is one.
+import { spawn } from 'node:child_process';
+import { root, setUp } from './set-up.mjs';
+
+setUp();
+
+const { CONVOKE_MODEL, OPENAI_API_KEY } = process.env;
+const model = CONVOKE_MODEL || (OPENAI_API_KEY && 'openai/gpt-4.1-mini');
+const example = 'examples/software';
+const args = [
+  ...['run', '--team', `${example}/team.yaml`, '--task-file', `${example}/task.md`],
+  ...['--files', `${example}/project`, '--out', 'out/software', '--force'],
+  ...(model ? ['--model', model] : []),
+  ...process.argv.slice(2),
+];
+if (!model) console.error('Neither OPENAI_API_KEY nor CONVOKE_MODEL is set, so a scripted model plays the agents.');
+console.error(`$ npx convoke ${args.join(' ')}\n`);
+
+// Ctrl-C reaches the command too, and it needs a moment to pause its run.
+process.on('SIGINT', () => {});
+const command = spawn(process.execPath, ['dist/convoke.js', ...args], { cwd: root, stdio: 'inherit' });
+process.on('SIGTERM', () => command.kill());
+command.on('exit', (code) => process.exit(code ?? 1));

@@ -1,0 +1,48 @@
+// Sets everything up, starts Redis and S3, and runs Jest. Arguments go to Jest.
+import { mkdtemp, readFile, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { root, setUp } from './set-up.mjs';
+
+setUp();
+const { execa } = await import('execa');
+const { importSource } = await import('./bundle.mjs');
+const { dockerAnswers, ensureSandbox, startTestRedis, startTestS3 } = await importSource('libs/testing/src/servers.ts');
+
+const { PATH, HOME, XDG_CACHE_HOME, TMPDIR, TERM, CI } = process.env;
+const folder = await mkdtemp(join(tmpdir(), 'convoke-test-'));
+// No key, endpoint or setting of the user's reaches a test.
+const env = { PATH, HOME, XDG_CACHE_HOME, TMPDIR, TERM, CI, TEST_FOLDER: folder };
+const jest = (args, options) =>
+  execa(process.execPath, ['--experimental-vm-modules', '--no-warnings', 'node_modules/jest/bin/jest.js', ...process.argv.slice(2), ...args], { cwd: root, env, extendEnv: false, ...options });
+
+const servers = [];
+try {
+  const docker = await dockerAnswers();
+  await ensureSandbox();
+  servers.push(await startTestRedis(folder, docker));
+  let leftOut;
+  if ((await jest(['--listTests'])).stdout.includes('.s3.test.ts')) {
+    try {
+      servers.push(await startTestS3(folder, docker));
+    } catch (error) {
+      if (CI) throw error;
+      leftOut = `The S3 suites were left out. ${error.message}`;
+    }
+  }
+  Object.assign(env, ...servers.map((server) => server.env));
+
+  const report = join(folder, 'report.json');
+  const without = leftOut ? ['--testPathIgnorePatterns', '\\.s3\\.test\\.ts$'] : [];
+  const { failed } = await jest(['--json', '--outputFile', report, ...without], { stdio: 'inherit', reject: false });
+  const counts = JSON.parse(await readFile(report, 'utf8'));
+  console.log(`${counts.numPassedTests} passed, ${counts.numFailedTests + counts.numRuntimeErrorTestSuites} failed`);
+  if (leftOut) console.error(leftOut);
+  if (failed || (CI && counts.numPendingTests > 0)) process.exitCode = 1;
+} catch (error) {
+  console.error(error.message);
+  process.exitCode = 1;
+} finally {
+  await Promise.all(servers.map((server) => server.stop()));
+  await rm(folder, { recursive: true, force: true });
+}

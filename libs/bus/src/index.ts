@@ -9,3 +9,4 @@ export type { SetAsideEntry } from './set-aside';
 export * from './sweeper';
 export * from './turn-worker';
 export { Consumer } from './consumer';
+export { checkDurability, connectFirst } from './connection';

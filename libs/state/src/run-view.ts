@@ -22,7 +22,9 @@ export async function standingOf(bus: Bus, run: Run): Promise<RunStanding> {
   // Quiet first: whatever then changes an approval also ends the quiet, and the next look sees it.
   const quiet = await bus.read.isQuiet(run.id);
   if (hasEnded(run.status)) return { status: run.status, waiting_on: [], quiet };
-  const pending = (await bus.read.all(approvals, run.id)).filter(({ status }) => status === 'pending');
+  const now = new Date().toISOString();
+  // One that is past its time is about to be refused, and nobody can answer it.
+  const pending = (await bus.read.all(approvals, run.id)).filter(({ status, expires_at }) => status === 'pending' && (!expires_at || expires_at > now));
   const waits = pending.sort((a, b) => a.created_at.localeCompare(b.created_at)).map(waitFor);
   if (run.status === 'paused') {
     const description = run.reason ?? 'Paused';

@@ -1,0 +1,27 @@
+import { leadOf, MANAGER_TEAM, Problem, type MemoryEntry } from '@convoke/contracts';
+import type { Command } from 'commander';
+import { Api, route } from '../client/api';
+import { isTeamFile, readTeam, TERMINAL } from '../runs/addressing';
+import { print, printJson, say } from '../terminal/output';
+
+export function addMemory(program: Command): void {
+  program
+    .command('memory')
+    .description('what teams remember of earlier runs')
+    .command('show')
+    .description("a team's memory, oldest first")
+    .option('--team <file>', 'a team file, or the name of an applied team', MANAGER_TEAM)
+    .option('--conversation <name>', 'whose memory, unless the team shares one', TERMINAL)
+    .option('--json', 'print JSON')
+    .action(show);
+}
+
+async function show({ team, conversation, json }: { team: string; conversation: string; json?: boolean }): Promise<void> {
+  const file = isTeamFile(team) ? await readTeam(team, true) : undefined;
+  if (file && !file.memory?.enabled) throw new Problem('invalid', `Team "${file.name}" keeps no memory. Add \`memory: {enabled: true}\` to ${team}.`);
+  const described = file?.memory ? route`&scope=${file.memory.scope}&lead=${leadOf(file).name}` : '';
+  const entries = await Api.use((api) => api.list<MemoryEntry>(route`/v1/teams/${file?.name ?? team}/memory?conversation=${conversation}` + described, 'entries'));
+  if (json) return printJson(entries);
+  if (entries.length === 0) return say('Nothing is remembered yet.');
+  print(entries.map(({ at, run_id, status, task, outcome }) => `${at.slice(0, 19)} ${run_id} ${status}\n  asked: ${task}\n  outcome: ${outcome}`).join('\n\n'));
+}

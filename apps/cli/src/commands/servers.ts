@@ -1,0 +1,72 @@
+import { resolve } from 'node:path';
+import { Problem, SERVICES, type ServiceName, type Team } from '@convoke/contracts';
+import { Argument, Option, type Command } from 'commander';
+import { Home } from '../home';
+import { readTeam } from '../runs/addressing';
+import { runEmbedded } from '../server/embedded';
+import { runningServer } from '../server/registry';
+import { report, serviceEnv, startInProcess, untilSignalled } from '../server/services';
+import { serve } from '../server/supervisor';
+import { EXIT, print, printJson, say, table } from '../terminal/output';
+import { loadTeamFile } from '@convoke/teams';
+
+const DEFAULT_LISTEN = '127.0.0.1:18790';
+const MAX_RUNNERS = 64;
+
+type GatewayOptions = { listen: string; team?: string[] };
+
+const withGatewayOptions = (command: Command) =>
+  command
+    .addOption(new Option('--listen <host:port>', "the gateway's address; :PORT alone means loopback").env('CONVOKE_LISTEN').default(DEFAULT_LISTEN))
+    .option('--team <file>', 'apply this team; may be repeated', (file, earlier: string[] = []) => [...earlier, file]);
+
+export function addServers(program: Command): void {
+  withGatewayOptions(program.command('serve').description('run the six services as supervised processes'))
+    .option('--runners <n>', 'how many worker-runners', '1')
+    .action(serveAll);
+  withGatewayOptions(program.command('service').description('run the named services in this process'))
+    .addArgument(new Argument('<name...>').choices(SERVICES))
+    .action(service);
+  program.command('ps').description("the processes of this home's server").option('--json', 'print JSON').action(ps);
+  program.command('embedded', { hidden: true }).action(() => runEmbedded(new Home()));
+}
+
+async function serveAll({ listen, team: files = [], runners }: GatewayOptions & { runners: string }): Promise<void> {
+  if (!/^\d+$/.test(runners) || Number(runners) < 1 || Number(runners) > MAX_RUNNERS) throw new Problem('invalid', `--runners takes a whole number from 1 to ${MAX_RUNNERS}.`);
+  const seen = new Map<string, string>();
+  for (const file of files) {
+    const name = (await readTeam(file)).name.toLowerCase();
+    if (seen.has(name)) throw new Problem('invalid', `${seen.get(name)} and ${file} both define team "${name}". Rename one.`);
+    seen.set(name, file);
+  }
+  await serve(new Home(), { listen, runners: Number(runners), teamFiles: files.map((file) => resolve(file)) });
+}
+
+async function service(names: ServiceName[], { listen, team: files = [] }: GatewayOptions): Promise<void> {
+  const home = new Home();
+  const supervised = process.connected;
+  const stopped = Promise.race([untilSignalled(), new Promise((resolve) => process.once('disconnect', resolve))]);
+  try {
+    const teams: Team[] = [];
+    // A supervisor has shown the warnings already.
+    for (const file of files) teams.push(supervised ? (await loadTeamFile(file)).team : await readTeam(file));
+    const REDIS_URL = process.env.REDIS_URL || (await runningServer(home))?.redis_url;
+    const running = await startInProcess([...new Set(names)], { teams, env: serviceEnv(home, { REDIS_URL, CONVOKE_LISTEN: listen }) });
+    await report({ url: running.url });
+    await stopped;
+    await running.stop();
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    await (supervised ? report({ problem: error.message }) : Promise.resolve(say(error.message)));
+    process.exitCode = EXIT.badInput;
+  }
+  process.exit();
+}
+
+async function ps({ json }: { json?: boolean }): Promise<void> {
+  const home = new Home();
+  const processes = (await runningServer(home))?.processes ?? [];
+  if (json) return printJson(processes);
+  if (processes.length === 0) return say(`No server is running on ${home.path}.`);
+  print(table([['SERVICE', 'PID'], ...processes.map(({ service: name, pid }) => [name, String(pid)])]));
+}

@@ -1,0 +1,37 @@
+#!/usr/bin/env node
+// The bundler does not keep the order of side effects across chunks, and Nest needs this before any of its own.
+import 'reflect-metadata';
+import { Problem, PROBLEM_STATUS } from '@convoke/contracts';
+import { Command, CommanderError } from 'commander';
+import { addApprovals } from './commands/approvals';
+import { addChat } from './commands/chat';
+import { addDoctor } from './commands/doctor';
+import { addMemory } from './commands/memory';
+import { addPeople } from './commands/people';
+import { addRun } from './commands/run';
+import { addRuns } from './commands/runs';
+import { addServers } from './commands/servers';
+import { EXIT, printJson, say } from './terminal/output';
+import { version } from './version';
+
+const program = new Command('convoke')
+  .description('A runtime for teams of LLM agents.')
+  .version(version())
+  .showHelpAfterError('(add --help to see the options)')
+  .exitOverride();
+for (const add of [addRun, addChat, addRuns, addApprovals, addMemory, addPeople, addServers, addDoctor]) add(program);
+
+// A reader such as `head` may leave early.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof Problem || error instanceof CommanderError)) throw error;
+  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : EXIT.badInput;
+  if (error instanceof Problem) say(error.message);
+  if (process.exitCode && process.argv.includes('--json')) {
+    const kind = error instanceof Problem ? error.kind : 'invalid';
+    printJson({ type: 'about:blank', title: kind, status: PROBLEM_STATUS[kind], detail: error.message });
+  }
+}

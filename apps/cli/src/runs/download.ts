@@ -1,0 +1,71 @@
+import { existsSync, statSync } from 'node:fs';
+import { chmod, lstat, mkdir, readFile, readlink, rm, symlink, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { messageOf, Problem, type FileView } from '@convoke/contracts';
+import { foldersAbove, normalizePath, sha256 } from '@convoke/workspace';
+import pMap from 'p-map';
+import { route, type Api } from '../client/api';
+import { CONVOKE, count, say, shellWord } from '../terminal/output';
+import { isOutside } from './upload';
+
+const PARALLEL_FILES = 8;
+const MAX_NAMED = 10;
+
+export interface Destination {
+  out: string;
+  force?: boolean;
+}
+
+export function refuseFileAsOut(out: string): void {
+  if (existsSync(out) && !statSync(out).isDirectory()) throw new Problem('invalid', `--out ${out} is a file. Name a folder.`);
+}
+
+/** Writes a run's workspace into a folder, never through a link. Returns whether all of it is there now. */
+export async function download(api: Api, run: string, { out, force }: Destination): Promise<boolean> {
+  const root = resolve(out);
+  const files = await api.list<FileView>(route`/v1/runs/${run}/files`, 'files');
+  const kept: string[] = [];
+  const unsafe: string[] = [];
+  const look = (path: string) => lstat(join(root, path)).catch(() => undefined);
+  const blocked = new Set<string>();
+
+  async function write({ path, link, executable, sha256: wanted }: FileView): Promise<void> {
+    const real = join(root, normalizePath(path));
+    if (path.toLowerCase().split('/').includes('.git') || (link !== null && leadsOut(root, path, link))) return void unsafe.push(path);
+    if ([...foldersAbove(path)].some((folder) => blocked.has(folder))) return void kept.push(path);
+    const found = await look(path);
+    const same = link === null ? found?.isFile() && sha256(await readFile(real)) === wanted : found?.isSymbolicLink() && (await readlink(real)) === link;
+    if (same) return executable && found ? chmod(real, found.mode | 0o100) : undefined;
+    if (found && (!force || found.isDirectory())) return void kept.push(path);
+    const body = link === null ? (await api.fetch(route`/v1/runs/${run}/files/` + path.split('/').map(encodeURIComponent).join('/'))).body : null;
+    await rm(real, { force: true });
+    await (link === null ? writeFile(real, body ?? '', { flag: 'wx', mode: executable ? 0o777 : 0o666 }) : symlink(link, real));
+  }
+
+  try {
+    await mkdir(root, { recursive: true });
+    for (const folder of new Set(files.flatMap(({ path }) => [...foldersAbove(normalizePath(path))]))) {
+      if (folder.toLowerCase().split('/').includes('.git')) continue;
+      const found = blocked.has(dirname(folder)) ? null : await look(folder);
+      if (found?.isDirectory()) continue;
+      if (found === null || (found && !force)) blocked.add(folder);
+      else await rm(join(root, folder), { force: true }).then(() => mkdir(join(root, folder)));
+    }
+    await pMap(files, write, { concurrency: PARALLEL_FILES });
+  } catch (error) {
+    say(`Cannot write to ${out}: ${messageOf(error)}. The files are safe; get them with:\n  ${CONVOKE} runs files ${run} --out FOLDER`);
+    return false;
+  }
+
+  const named = (paths: string[]) => paths.sort().slice(0, MAX_NAMED).join(', ') + (paths.length > MAX_NAMED ? ', …' : '');
+  say(`${count(files.length - kept.length - unsafe.length, 'file')} in ${out}`);
+  if (unsafe.length > 0) say(`Not written, since they link outside the workspace or lie in .git: ${named(unsafe)}`);
+  if (kept.length > 0) say(`Not overwritten, since they differ: ${named(kept)}. To overwrite them:\n  ${CONVOKE} runs files ${run} --out ${shellWord(out)} --force`);
+  return kept.length === 0;
+}
+
+/** A `..` after a name may climb from behind another link, so it counts as leaving. */
+function leadsOut(root: string, path: string, link: string): boolean {
+  const climbsLate = link.replace(/^(\.\.?\/+)*(\.\.$)?/, '').split('/').includes('..');
+  return link.startsWith('/') || climbsLate || isOutside(root, resolve(root, dirname(path), link));
+}

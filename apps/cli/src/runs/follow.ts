@@ -1,0 +1,67 @@
+import { hasEnded, Problem, type RunStanding, type RunView } from '@convoke/contracts';
+import { route, type Api } from '../client/api';
+import { askInline } from '../terminal/approvals';
+import { viewFor } from '../terminal/views';
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** Turns the first Ctrl-C into a signal, so that the command can pause its run and stop its server. A second one ends it. */
+export function interruption(): AbortController {
+  const interrupted = new AbortController();
+  for (const signal of SIGNALS) process.on(signal, () => (interrupted.signal.aborted ? process.exit(130) : interrupted.abort()));
+  return interrupted;
+}
+
+export async function pauseUnlessEnded(api: Api, run: string): Promise<void> {
+  await api.send('POST', route`/v1/runs/${run}/pause`).catch((error: unknown) => {
+    if (!(error instanceof Problem && error.kind === 'conflict')) throw error;
+  });
+}
+
+/** Shows a run until it ends, or until it waits for something that cannot be given here. */
+export async function follow(api: Api, run: RunView, interrupted: AbortController, { rejoining = false } = {}): Promise<RunView> {
+  const canAsk = process.stdin.isTTY && process.stderr.isTTY;
+  const view = viewFor(run);
+  const done = new AbortController();
+  const asked = new Map<string, AbortController>();
+  const putOff = new Set<string>();
+  let asking = Promise.resolve();
+  let standing: RunStanding | undefined;
+
+  function stopIfStuck(): void {
+    const canGoOn = canAsk && standing?.waiting_on.some(({ id }) => id && !putOff.has(id));
+    if (standing?.quiet && (standing.status === 'paused' || (standing.status === 'waiting_approval' && !canGoOn))) done.abort();
+  }
+
+  async function ask(id: string, moot: AbortSignal): Promise<void> {
+    const signal = AbortSignal.any([moot, done.signal, interrupted.signal]);
+    const outcome = signal.aborted ? 'done' : await view.aside(() => askInline(api, id, signal));
+    if (outcome === 'interrupted') interrupted.abort();
+    if (outcome === 'later') putOff.add(id);
+    stopIfStuck();
+  }
+
+  try {
+    for await (const update of api.follow(run.id, AbortSignal.any([done.signal, interrupted.signal]))) {
+      if (update.type !== 'standing') {
+        view.take(update, rejoining && !standing);
+        continue;
+      }
+      standing = update.data;
+      const pending = standing.waiting_on.flatMap(({ id }) => id ?? []);
+      for (const [id, moot] of asked) if (!pending.includes(id)) moot.abort();
+      for (const id of canAsk ? pending.filter((each) => !asked.has(each)) : []) {
+        const moot = new AbortController();
+        asked.set(id, moot);
+        asking = asking.then(() => ask(id, moot.signal)).catch(() => (putOff.add(id), stopIfStuck()));
+      }
+      stopIfStuck();
+    }
+  } finally {
+    done.abort();
+    await asking;
+    view.close();
+  }
+  if (interrupted.signal.aborted && !hasEnded(standing?.status ?? 'running')) await pauseUnlessEnded(api, run.id);
+  return api.get(route`/v1/runs/${run.id}`);
+}

@@ -1,0 +1,43 @@
+import { hasEnded, type Approval, type RunView } from '@convoke/contracts';
+import { route, type Api } from '../client/api';
+import { describeApproval } from '../terminal/approvals';
+import { CONVOKE, elapsed, EXIT, print, printJson, say, spend } from '../terminal/output';
+import { checkpointPath } from './checkpoints';
+import { download, type Destination } from './download';
+
+export function summaryOf({ id, status, scripted, usage, created_at, ended_at, reason }: RunView): string {
+  const figures = [spend(usage.input_tokens + usage.output_tokens, usage.cost_usd), ...(ended_at ? [elapsed(Date.parse(ended_at) - Date.parse(created_at))] : [])];
+  return `${id} ${status}${scripted ? ' (scripted)' : ''}: ${figures.join(', ')}${reason ? `\n${reason}` : ''}`;
+}
+
+/** The commands with which a run that waits can go on. */
+export function waysOn({ id, waiting_on: waits }: RunView): string {
+  const budget = waits.find(({ kind }) => kind === 'budget')?.description ?? '';
+  const limit = /(daily|monthly) max_/.test(budget) ? undefined : /max_\w+/.exec(budget)?.[0];
+  const commands = [
+    ...waits.flatMap(({ kind, id: approval }) => {
+      const decide = (action: string) => `approvals ${action} ${id} --id ${approval}`;
+      if (kind === 'question') return [`${decide('answer')} --text "..."`];
+      return kind === 'approval' ? [decide('approve'), `${decide('request-changes')} --note "..."`, decide('reject')] : [];
+    }),
+    `resume ${id}${limit ? ` --${limit.replaceAll('_', '-')} <more>` : ''}`,
+  ];
+  return ['To go on:', ...commands.map((command) => `  ${CONVOKE} ${command}`)].join('\n');
+}
+
+/** Tells how a run stands, hands over its files if it has ended, and sets the exit code. */
+export async function reportOutcome(api: Api, run: RunView, options: Partial<Destination> & { json?: boolean }): Promise<void> {
+  const ended = hasEnded(run.status);
+  if (options.json) printJson(run);
+  else if (run.answer !== null) {
+    say('');
+    print(run.answer);
+  }
+  say(`\n${summaryOf(run)}`);
+  const delivered = ended && options.out ? await download(api, run.id, { ...options, out: options.out }) : true;
+  if (!ended) {
+    for (const approval of await api.list<Approval>(route`/v1/approvals?run=${run.id}&status=pending`, 'approvals')) say(`\n${describeApproval(approval)}`);
+    say(`\n${waysOn(run)}\nCheckpoint: ${checkpointPath(api.home, run.id)}`);
+  }
+  process.exitCode = !ended ? EXIT.waiting : run.status !== 'completed' ? EXIT.otherEnd : delivered ? EXIT.completed : EXIT.badInput;
+}

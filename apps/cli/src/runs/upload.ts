@@ -1,0 +1,100 @@
+import { existsSync, openAsBlob, readFileSync, realpathSync } from 'node:fs';
+import { lstat, readdir, readlink } from 'node:fs/promises';
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { MAX_ATTACHED_BYTES, MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS, messageOf, Problem } from '@convoke/contracts';
+import type { Attachment, RunRequest } from '@convoke/contracts';
+import { megabytes, normalizePath } from '@convoke/workspace';
+import ignore, { type Ignore } from 'ignore';
+
+const ENV_FILE = /^\.env(\.(?!example$|sample$|template$).*)?$/i;
+const MAX_NAMED = 8;
+
+export interface Upload {
+  root: string;
+  attachments: Attachment[];
+  /** One line for each reason why something was left out. */
+  leftOut: string[];
+}
+
+type Rules = { folder: string; rules: Ignore }[];
+
+export const isOutside = (root: string, path: string): boolean => `${relative(root, path)}/`.startsWith('../');
+
+function rulesIn(folder: string): Rules {
+  const file = join(folder, '.gitignore');
+  return existsSync(file) ? [{ folder, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(new TextDecoder().decode(readFileSync(file))) }] : [];
+}
+
+/** The rules of the repository around a folder. One that ignores the folder itself is overruled by asking for it. */
+function rulesAbove(root: string): Rules {
+  const found: Rules = [];
+  for (let folder = root; !existsSync(join(folder, '.git')); found.unshift(...rulesIn((folder = dirname(folder))))) {
+    if (folder === dirname(folder)) return [];
+  }
+  return found.filter((each) => !isIgnored([each], root, true));
+}
+
+/** As in git, the nearest file that has a say decides. */
+function isIgnored(all: Rules, path: string, isFolder: boolean): boolean {
+  const verdicts = all.map(({ folder, rules }) => rules.test(relative(folder, path) + (isFolder ? '/' : '')));
+  return verdicts.findLast(({ ignored, unignored }) => ignored || unignored)?.ignored ?? false;
+}
+
+/** What `--files` sends. `avoided` maps folders that are never sent to the reason. */
+export async function gather(folder: string, avoided: Record<string, string>): Promise<Upload> {
+  const attachments: Attachment[] = [];
+  const skipped = new Map<string, string[]>();
+  const avoid = new Map(Object.entries(avoided).map(([path, why]) => [existsSync(path) ? realpathSync(path) : path, why]));
+  let bytes = 0;
+
+  async function visit(root: string, current: string, inherited: Rules): Promise<void> {
+    const rules = [...inherited, ...rulesIn(current)];
+    for (const child of (await readdir(current, { withFileTypes: true })).sort((a, b) => (a.name < b.name ? -1 : 1))) {
+      const real = join(current, child.name);
+      const path = relative(root, real);
+      const target = child.isSymbolicLink() ? resolve(current, await readlink(real)) : undefined;
+      const why =
+        avoid.get(real) ??
+        (child.name === '.convoke' ? "Convoke's home" : undefined) ??
+        (child.name === '.git' ? "git's own data" : undefined) ??
+        (ENV_FILE.test(child.name) && !child.isDirectory() ? 'may hold secrets' : undefined) ??
+        (isIgnored(rules, real, child.isDirectory()) ? 'in .gitignore' : undefined) ??
+        (target && isOutside(root, target) ? 'links outside the workspace; copy it in to send it' : undefined) ??
+        (target || child.isFile() || child.isDirectory() ? undefined : 'not a regular file');
+      if (why) skipped.set(why, skipped.get(why) ?? []).get(why)?.push(path);
+      else if (child.isDirectory()) await visit(root, real, rules);
+      else if (target) attachments.push({ path: normalizePath(path), link: await linkWithin(real, target) });
+      else {
+        const { size, mode } = await lstat(real);
+        if (size > MAX_ATTACHMENT_BYTES) throw new Error(`${path} is over ${megabytes(MAX_ATTACHMENT_BYTES)}`);
+        bytes += size;
+        attachments.push({ path: normalizePath(path), part: `file-${attachments.length}`, executable: Boolean(mode & 0o100) });
+      }
+      if (attachments.length > MAX_ATTACHMENTS || bytes > MAX_ATTACHED_BYTES) throw new Error(`it has over ${MAX_ATTACHMENTS} files or ${megabytes(MAX_ATTACHED_BYTES)}`);
+    }
+  }
+
+  try {
+    const root = realpathSync(folder);
+    await visit(root, root, rulesAbove(root));
+    const named = (paths: string[]) => paths.slice(0, MAX_NAMED).join(', ') + (paths.length > MAX_NAMED ? ` and ${paths.length - MAX_NAMED} more` : '');
+    return { root, attachments, leftOut: [...skipped].map(([why, paths]) => `Left out ${named(paths)} (${why}).`) };
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === 'ENOENT' || code === 'ENOTDIR') throw new Problem('invalid', `--files ${folder}: there is no such folder. Name the folder that holds the files.`);
+    throw new Problem('invalid', `--files ${folder}: ${messageOf(error).replace(/\.$/, '')}. Leave that out with a .gitignore, or name another folder.`);
+  }
+}
+
+async function linkWithin(real: string, target: string): Promise<string> {
+  const written = await readlink(real);
+  return isAbsolute(written) ? relative(dirname(real), target) || '.' : written;
+}
+
+/** The files are read from disk as they are sent. */
+export async function multipartOf(request: RunRequest, { root, attachments }: Upload): Promise<FormData> {
+  const form = new FormData();
+  form.append('request', JSON.stringify({ ...request, attachments }));
+  for (const { path, part } of attachments) if (part) form.append(part, await openAsBlob(join(root, path)), part);
+  return form;
+}

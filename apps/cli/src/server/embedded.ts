@@ -1,0 +1,42 @@
+import { messageOf, SERVICES } from '@convoke/contracts';
+import type { RedisServer } from '@convoke/host';
+import type { Home } from '../home';
+import { Registration } from './registry';
+import { ownRedis, report, serviceEnv, startInProcess, untilReady, untilSignalled } from './services';
+
+/** The command that started this server may have died before it connected. */
+const FIRST_CLIENT_PATIENCE_MS = 5000;
+
+/** The server that a command starts when there is none: all six services in one process, for as long as it has a client. */
+export async function runEmbedded(home: Home): Promise<never> {
+  const registration = await Registration.elect(home);
+  if (!registration) process.exit(0);
+  let redis: RedisServer | undefined;
+  let services: Awaited<ReturnType<typeof startInProcess>> | undefined;
+  const unneeded = new Promise<void>((resolve) => {
+    registration.onIdle = () => (registration.beginToStop(), resolve(), true);
+    void untilSignalled().then(resolve);
+  });
+  const processes = () => [...SERVICES.map((service) => ({ service, pid: process.pid })), ...(redis ? [{ service: 'redis', pid: redis.child.pid as number }] : [])];
+
+  try {
+    redis = await (await ownRedis(home, (news) => void report({ news })))?.();
+    registration.update({ processes: processes() });
+    const REDIS_URL = redis?.url ?? process.env.REDIS_URL;
+    services = await startInProcess(SERVICES, { env: serviceEnv(home, { REDIS_URL, CONVOKE_LISTEN: ':0', CONVOKE_ATTACHED_ONLY: 'true' }) });
+    await untilReady(services.url);
+    registration.update({ url: services.url });
+    // Without its Redis it is of no use. Its clients start another.
+    redis?.child.once('exit', (code) => code === 0 || process.exit(1));
+    setTimeout(() => registration.clients.size === 0 && registration.onIdle(), FIRST_CLIENT_PATIENCE_MS);
+    await unneeded;
+  } catch (error) {
+    await report({ problem: messageOf(error) });
+    process.exitCode = 1;
+  }
+  registration.beginToStop();
+  await services?.stop();
+  await redis?.stop();
+  registration.withdraw();
+  process.exit();
+}

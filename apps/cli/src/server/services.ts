@@ -1,0 +1,64 @@
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { pathToFileURL } from 'node:url';
+import { messageOf, Problem, type ServiceName } from '@convoke/contracts';
+import { BUBBLEWRAP, ensureProgram, freePort, REDIS, startRedis, type RedisServer } from '@convoke/host';
+import type { RunningService, StartOptions } from '@convoke/platform';
+import type { Home } from '../home';
+import { entry } from '../version';
+
+const READY_TIMEOUT_MS = 60_000;
+
+type Say = (news: string) => void;
+
+/** What services need to find each other, with the home's own secrets for any that the user has not set. */
+export function serviceEnv(home: Home, extra: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
+  const { CONVOKE_TOKEN: token, CONVOKE_SECRET_KEY: key } = process.env;
+  return { ...process.env, CONVOKE_HOME: home.path, CONVOKE_TOKEN: token || home.secret('token'), CONVOKE_SECRET_KEY: key || home.secret('secret-key'), ...extra };
+}
+
+/** Returns what starts the home's own Redis, always on one port; nothing if the user has named theirs. */
+export async function ownRedis(home: Home, say: Say): Promise<(() => Promise<RedisServer>) | undefined> {
+  if (process.env.REDIS_URL) return undefined;
+  const options = { binary: await ensureProgram(REDIS, process.env, say), folder: home.at('redis'), port: await freePort(), password: home.secret('redis-password') };
+  return () => startRedis(options);
+}
+
+/** Work that needs no command can go on without a sandbox, so its lack is only a warning here. */
+export async function fetchSandbox(say: Say): Promise<void> {
+  await ensureProgram(BUBBLEWRAP, process.env, say).catch((error: unknown) => say(`Agents' commands will be refused. ${messageOf(error)}`));
+}
+
+/** Starts services in this process. If one cannot start, none is left running. */
+export async function startInProcess(names: readonly ServiceName[], options: StartOptions): Promise<{ url: string; stop(): Promise<void> }> {
+  const sharesPort = names.filter((name) => name !== 'gateway').slice(1);
+  const starts = await Promise.allSettled(
+    names.map(async (name) => {
+      const { start } = (await import(pathToFileURL(join(entry(), '../services', `${name}.js`)).href)) as { start: (options: StartOptions) => Promise<RunningService> };
+      return start({ ...options, env: { ...options.env, ...(sharesPort.some((each) => each === name) && { CONVOKE_HEALTH_LISTEN: '' }) } });
+    }),
+  );
+  const running = starts.flatMap((start) => (start.status === 'fulfilled' ? [start.value] : []));
+  const stop = async () => void (await Promise.all(running.map((service) => service.stop())));
+  const failed = starts.find((start) => start.status === 'rejected');
+  if (!failed) return { url: running[Math.max(0, names.indexOf('gateway'))]?.url ?? '', stop };
+  await stop();
+  throw failed.reason;
+}
+
+export async function untilReady(url: string): Promise<void> {
+  let report = 'no answer';
+  for (const deadline = Date.now() + READY_TIMEOUT_MS; Date.now() < deadline; await sleep(50)) {
+    const response = await fetch(`${url}/readyz`).catch(() => undefined);
+    if (response?.ok) return;
+    if (response) report = JSON.stringify(((await response.json()) as { error: unknown }).error);
+  }
+  throw new Problem('unavailable', `Convoke did not become ready: ${report}. Its log has the cause.`);
+}
+
+/** What a process that was started by another tells it. */
+export type Report = { url: string } | { news: string } | { problem: string };
+
+export const report = (message: Report) => new Promise<void>((resolve) => (process.connected && process.send ? process.send(message, () => resolve()) : resolve()));
+
+export const untilSignalled = () => new Promise<void>((resolve) => ['SIGINT', 'SIGTERM', 'SIGHUP'].forEach((signal) => process.on(signal, () => resolve())));

@@ -1,0 +1,120 @@
+import type { EventData, RunEvent, RunView, TaskStatus } from '@convoke/contracts';
+import { createLogUpdate } from 'log-update';
+import { describeCall, lineOf, noticeOf } from './lines';
+import { brief, elapsed, paint, say, spend } from './output';
+
+const FRAME_MS = 100;
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+
+export interface View {
+  /** `old` events happened before this command began. */
+  take(event: RunEvent, old: boolean): void;
+  /** Leaves the terminal to `work` for a while. */
+  aside<T>(work: () => Promise<T>): Promise<T>;
+  close(): void;
+}
+
+export const plainView = (describe = lineOf): View => ({
+  take(event, old) {
+    const line = old ? undefined : describe(event);
+    if (line) say(line);
+  },
+  aside: (work) => work(),
+  close() {},
+});
+
+export const viewFor = (run: RunView): View => (process.stderr.isTTY && process.env.TERM !== 'dumb' ? new TreeView(run) : plainView());
+
+type Task = EventData<'task.changed'>['task'];
+const MARKS: Partial<Record<TaskStatus, string>> = {
+  pending: paint('dim', '○'),
+  blocked: paint('yellow', '!'),
+  completed: paint('green', '✔'),
+  failed: paint('red', '✘'),
+  cancelled: paint('dim', '–'),
+};
+
+/** A live tree of tasks, each with what it is doing, its tokens and its time. */
+class TreeView implements View {
+  private readonly draw = createLogUpdate(process.stderr, { showCursor: true });
+  private readonly timer = setInterval(() => this.held || this.draw(this.frame()), FRAME_MS);
+  private readonly tasks = new Map<string, Task>();
+  /** By task; the top agent's are under null. */
+  private readonly doing = new Map<string | null, string>();
+  private readonly tokens = new Map<string | null, number>();
+  private readonly total = { tokens: 0, usd: 0 };
+  private held: string[] | undefined;
+  private closed = false;
+
+  constructor(private readonly run: RunView) {}
+
+  take(event: RunEvent, old: boolean): void {
+    const { type, data } = event;
+    if (type === 'task.changed') this.tasks.set(data.task.id, data.task);
+    if (type === 'model.called') this.doing.set(data.task, 'thinking');
+    if (type === 'tool.started') this.doing.set(data.task, data.tool === 'delegate' ? 'waiting for its tasks' : describeCall(data.tool, data.arguments));
+    if (type === 'model.replied') {
+      const used = data.usage.input_tokens + data.usage.output_tokens;
+      this.doing.delete(data.task);
+      this.tokens.set(data.task, (this.tokens.get(data.task) ?? 0) + used);
+      this.total.tokens += used;
+      this.total.usd += data.cost_usd;
+    }
+    const notice = old ? undefined : noticeOf(event);
+    if (notice && this.held) this.held.push(notice);
+    else if (notice) this.above(notice);
+  }
+
+  async aside<T>(work: () => Promise<T>): Promise<T> {
+    const held: string[] = (this.held = []);
+    this.draw.clear();
+    try {
+      return await work();
+    } finally {
+      this.held = undefined;
+      for (const notice of held) this.above(notice);
+    }
+  }
+
+  close(): void {
+    clearInterval(this.timer);
+    this.closed = true;
+    this.draw(this.frame());
+    this.draw.done();
+  }
+
+  private above(notice: string): void {
+    this.draw.clear();
+    say(notice);
+  }
+
+  private frame(): string {
+    const { columns, rows } = process.stderr;
+    const width = columns || 80;
+    const spinner = this.closed ? '•' : paint('cyan', SPINNER[Math.floor(Date.now() / FRAME_MS) % SPINNER.length] as string);
+    const line = (lead: string, mark: string, name: string, text: string, figures: string) => {
+      const room = Math.max(10, width - lead.length - name.length - figures.length - 8);
+      return `${paint('dim', lead)}${mark} ${paint('bold', name)}  ${brief(text, room)}  ${paint('dim', figures)}`;
+    };
+    const children = new Map<string | null, Task[]>();
+    for (const task of this.tasks.values()) children.set(task.parent, children.get(task.parent) ?? []).get(task.parent)?.push(task);
+    const under = (parent: string | null, indent: string): string[] =>
+      (children.get(parent) ?? []).flatMap((task, index, siblings) => {
+        const last = index === siblings.length - 1;
+        const mark = MARKS[task.status];
+        const time = task.acknowledged_at ? `, ${elapsed((Date.parse(task.ended_at ?? '') || Date.now()) - Date.parse(task.acknowledged_at))}` : '';
+        const detail = task.status === 'in_review' ? 'in review' : mark ? task.reason : this.doing.get(task.id);
+        const text = detail ? `${brief(task.title, 32)} › ${detail}` : task.title;
+        const own = line(indent + (last ? '└ ' : '├ '), mark ?? spinner, brief(task.assigned_to ?? 'unassigned', 24), text, spend(this.tokens.get(task.id) ?? 0, 0) + time);
+        return [own, ...under(task.id, indent + (last ? '  ' : '│ '))];
+      });
+
+    const figures = `${spend(this.total.tokens, this.total.usd)}, ${elapsed(Date.now() - Date.parse(this.run.created_at))}`;
+    const top = line('', spinner, brief(this.run.agent, 24), (!this.closed && this.doing.get(null)) || this.run.task, figures);
+    const all = under(null, '');
+    const room = Math.max(5, (rows || 24) - 3);
+    // What has completed is the first to give way on a small screen.
+    const shown = all.length <= room ? all : all.filter((each) => !each.includes(MARKS.completed as string)).slice(0, room - 1);
+    return [top, ...shown, ...(shown.length < all.length ? [paint('dim', `  and ${all.length - shown.length} more tasks`)] : [])].join('\n');
+  }
+}

@@ -1,0 +1,128 @@
+import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import { Bus, recordKind, type Change } from '@convoke/bus';
+import { ADMIN, MANAGER_TEAM, Problem, SYSTEM, type Human, type Principal } from '@convoke/contracts';
+import { Settings } from '@convoke/platform';
+import { audit } from '@convoke/state';
+import { Injectable } from '@nestjs/common';
+
+const TOKEN_BYTES = 32;
+
+/** A token is random and long, so a plain hash keeps it safe. */
+type Stored = Human & { token_sha256: string | null; created_at: string };
+export type HumanView = Human & { has_token: boolean; created_at: string };
+
+const humans = recordKind<Stored>('human');
+/** Both lead to a human's name. */
+const tokens = recordKind<string>('token');
+const identities = recordKind<string>('identity');
+
+const humanNamed = (name: string) => humans(SYSTEM, name.toLowerCase());
+const hashOf = (token: string) => createHash('sha256').update(token).digest('hex');
+const viewOf = ({ token_sha256, ...human }: Stored): HumanView => ({ ...human, has_token: token_sha256 !== null });
+
+/** Who may use Convoke, and as whom. */
+@Injectable()
+export class Humans {
+  private readonly adminHash: Buffer;
+
+  constructor(
+    private readonly bus: Bus,
+    settings: Settings,
+  ) {
+    const token = settings.values.CONVOKE_TOKEN?.trim();
+    if (!token) throw new Problem('invalid', "CONVOKE_TOKEN is not set. Set it to a long random string: it is the administrator's token.");
+    this.adminHash = Buffer.from(hashOf(token));
+  }
+
+  async authenticate(authorization: string | undefined): Promise<Principal> {
+    const token = /^Bearer +(.+)$/i.exec(authorization ?? '')?.[1]?.trim();
+    if (!token) throw new Problem('unauthenticated', "Send `Authorization: Bearer <token>`. The administrator's is CONVOKE_TOKEN, or the file `token` in Convoke's home.");
+    if (timingSafeEqual(Buffer.from(hashOf(token)), this.adminHash)) return ADMIN;
+    const human = await this.principal(await this.bus.read.get(tokens(SYSTEM, hashOf(token))));
+    if (!human) throw new Problem('unauthenticated', 'The token is wrong or revoked. Check CONVOKE_TOKEN, or ask an administrator for a new one.');
+    return human;
+  }
+
+  async withIdentity(identity: string): Promise<Principal | undefined> {
+    return this.principal(await this.bus.read.get(identities(SYSTEM, identity)));
+  }
+
+  async list(): Promise<HumanView[]> {
+    return (await this.bus.read.all(humans, SYSTEM)).map(viewOf).sort((a, b) => a.name.localeCompare(b.name));
+  }
+
+  /** The token is returned this once. */
+  async create(by: Principal, human: Human): Promise<HumanView & { token: string }> {
+    const token = newToken();
+    const view = await this.bus.transact(SYSTEM, async (change) => {
+      if (human.name.toLowerCase() === ADMIN.name || (await change.get(humanNamed(human.name)))) throw new Problem('conflict', `There already is a human called ${human.name}.`);
+      audit(change, by.name, 'human.create', human.name, { role: human.role, reach: human.reach, identities: human.identities });
+      return replace(change, undefined, { ...human, token_sha256: hashOf(token), created_at: change.nowIso });
+    });
+    return { ...view, token };
+  }
+
+  update(by: Principal, name: string, fields: Partial<Omit<Human, 'name'>>): Promise<HumanView> {
+    return this.alter(by, name, 'human.update', fields, fields);
+  }
+
+  /** The earlier token stops working. */
+  async issueToken(by: Principal, name: string): Promise<HumanView & { token: string }> {
+    const token = newToken();
+    return { ...(await this.alter(by, name, 'token.issue', { token_sha256: hashOf(token) })), token };
+  }
+
+  revokeToken(by: Principal, name: string): Promise<HumanView> {
+    return this.alter(by, name, 'token.revoke', { token_sha256: null });
+  }
+
+  remove(by: Principal, name: string): Promise<void> {
+    return this.bus.transact(SYSTEM, async (change) => {
+      const human = await required(change, name);
+      forget(change, human);
+      audit(change, by.name, 'human.delete', human.name);
+    });
+  }
+
+  private alter(by: Principal, name: string, action: string, fields: Partial<Stored>, detail = {}): Promise<HumanView> {
+    return this.bus.transact(SYSTEM, async (change) => {
+      const human = await required(change, name);
+      audit(change, by.name, action, human.name, detail);
+      return replace(change, human, { ...human, ...fields });
+    });
+  }
+
+  private async principal(name: string | undefined): Promise<Principal | undefined> {
+    const human = name === undefined ? undefined : await this.bus.read.get(humanNamed(name));
+    return human && { name: human.name, role: human.role, reach: human.reach };
+  }
+}
+
+const newToken = () => `cvh_${randomBytes(TOKEN_BYTES).toString('base64url')}`;
+
+async function required(change: Change, name: string): Promise<Stored> {
+  const human = await change.get(humanNamed(name));
+  if (!human) throw new Problem('not_found', `There is no human called "${name}".`);
+  return human;
+}
+
+function forget(change: Change, human: Stored): void {
+  change.delete(humanNamed(human.name));
+  if (human.token_sha256) change.delete(tokens(SYSTEM, human.token_sha256));
+  for (const identity of human.identities) change.delete(identities(SYSTEM, identity));
+}
+
+async function replace(change: Change, earlier: Stored | undefined, human: Stored): Promise<HumanView> {
+  const { name, role, reach } = human;
+  if (reach !== 'everything' && role === 'admin') throw new Problem('invalid', 'An admin can change any reach, so it must be "everything".');
+  if (reach !== 'everything' && reach.teams.includes(MANAGER_TEAM)) throw new Problem('invalid', 'The Manager reaches every team, so it takes the reach "everything".');
+  if (earlier) forget(change, earlier);
+  for (const identity of human.identities) {
+    const owner = await change.get(identities(SYSTEM, identity));
+    if (owner && owner !== name) throw new Problem('conflict', `${identity} belongs to ${owner}.`);
+    change.put(identities(SYSTEM, identity), name);
+  }
+  if (human.token_sha256) change.put(tokens(SYSTEM, human.token_sha256), name);
+  change.put(humanNamed(name), human);
+  return viewOf(human);
+}

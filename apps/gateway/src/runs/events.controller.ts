@@ -1,0 +1,61 @@
+import { once } from 'node:events';
+import { Bus, PRESENCE_BEAT_MS } from '@convoke/bus';
+import { hasEnded, Problem, type Run } from '@convoke/contracts';
+import { runs, standingOf } from '@convoke/state';
+import { Controller, Get, Query, Req, Res } from '@nestjs/common';
+import type { Request, Response } from 'express';
+import { z } from 'zod';
+import { Access, reachesRun, TheRun } from '../access/access';
+import { Humans } from '../access/humans';
+
+const PAGE = 500;
+const KEEP_ALIVE_MS = 15_000;
+/** After a run ends, its board and approvals close. A stream waits this long for those last events. */
+const SETTLING_MS = 2000;
+const EVENT_ID = /^\d{1,15}(-\d{1,15})?$/;
+
+export const attachSchema = z.object({ attach: z.stringbool().default(false) });
+
+@Controller('v1/runs/:run/events')
+export class EventsController {
+  constructor(
+    private readonly bus: Bus,
+    private readonly humans: Humans,
+  ) {}
+
+  /** The run's log as server-sent events, until the run ends. An attached client also gets the run's standing. */
+  @Get()
+  @Access('viewer')
+  async stream(@TheRun() run: Run, @Req() request: Request, @Res() response: Response, @Query({ schema: attachSchema }) { attach }: z.infer<typeof attachSchema>) {
+    const { bus } = this;
+    let cursor = request.get('last-event-id') || '0';
+    if (!EVENT_ID.test(cursor)) throw new Problem('invalid', 'Last-Event-ID must be the id of an event of this stream.');
+    const closed = new AbortController();
+    const renew = () => void bus.presence.attach(run.id).catch(() => {});
+    const timers = [setInterval(() => response.write(': still here\n\n'), KEEP_ALIVE_MS), ...(attach ? [setInterval(renew, PRESENCE_BEAT_MS)] : [])];
+    response.on('close', () => closed.abort());
+    response.writeHead(200, { 'Content-Type': 'text/event-stream', 'Cache-Control': 'no-store', 'X-Accel-Buffering': 'no' }).flushHeaders();
+    const send = async (text: string) => response.write(text) || once(response, 'drain', { signal: closed.signal });
+    if (attach) renew();
+
+    let shown = '';
+    try {
+      for await (const _ of bus.changes(run.id, closed.signal)) {
+        // A stream outlives the check that opened it, and a token can be revoked meanwhile.
+        if (!reachesRun(await this.humans.authenticate(request.headers.authorization), run)) break;
+        const current = (await bus.read.get(runs(run.id))) ?? run;
+        const standing = await standingOf(bus, current);
+        for (let more = true; more; ) {
+          const entries = await bus.log(run.id, cursor, PAGE);
+          for (const entry of entries) await send(`id: ${(cursor = entry.cursor)}\nevent: ${entry.event.type}\ndata: ${JSON.stringify(entry.event)}\n\n`);
+          more = entries.length === PAGE;
+        }
+        if (attach && JSON.stringify(standing) !== shown) await send(`event: standing\ndata: ${(shown = JSON.stringify(standing))}\n\n`);
+        if (hasEnded(current.status) && (standing.quiet || Date.now() > Date.parse(current.ended_at ?? '') + SETTLING_MS)) break;
+      }
+    } finally {
+      timers.forEach(clearInterval);
+    }
+    response.end();
+  }
+}

@@ -1,0 +1,147 @@
+import { createHash } from 'node:crypto';
+import { Bus, randomId, type Change } from '@convoke/bus';
+import { DEFAULT_BUDGET, Problem, type Principal, type Run, type RunRequest } from '@convoke/contracts';
+import { ATTRIBUTES, newSpanId, newTraceId, Secrets, Tracing } from '@convoke/platform';
+import { addressees, blobPrefix, conclusions, conversationKey, latestRuns, RUN_INDEX, runIndexMember, runs, snapshots, steer, traceparentOf } from '@convoke/state';
+import { Injectable } from '@nestjs/common';
+import { Snapshots, type Target } from './snapshots';
+
+const IDEMPOTENCY_WINDOW_MS = 24 * 3_600_000;
+const MAX_ROUNDS = 50;
+const TRACEPARENT = /^00-(?!0{32})([0-9a-f]{32})-(?!0{16})[0-9a-f]{16}-([0-9a-f]{2})$/;
+
+export interface Envelope {
+  human: Principal;
+  request: RunRequest;
+  /** Repeats with the same key are one request. */
+  idempotencyKey?: string;
+  traceparent?: string;
+  /** A client is about to follow the run. */
+  attach?: boolean;
+}
+
+/** A request that has passed its checks, and whose files can now be stored under `prefix`. */
+export interface Prepared extends Envelope, Target {
+  startMs: number;
+  conversation: string;
+  key: string;
+  prefix: string;
+}
+
+export interface Accepted {
+  run: string;
+  /** False if the request steered the conversation's live run. */
+  started: boolean;
+}
+
+const digest = (...parts: unknown[]) => createHash('sha256').update(JSON.stringify(parts)).digest('hex');
+
+/** Turns a request into a run, or into a message to the run that is live in its conversation. */
+@Injectable()
+export class Intake {
+  constructor(
+    private readonly bus: Bus,
+    private readonly snapshots: Snapshots,
+    private readonly secrets: Secrets,
+    private readonly tracing: Tracing,
+  ) {}
+
+  async prepare(envelope: Envelope): Promise<Prepared> {
+    const { human, request, idempotencyKey } = envelope;
+    const startMs = Date.now();
+    const target = await this.snapshots.targetOf(human, request);
+    const fresh = { fingerprint: digest(request), conversation: request.conversation ?? `chat-${randomId()}` };
+    const id = digest(human.name, idempotencyKey);
+    const first = idempotencyKey ? await this.bus.transact(`request-${id}`, () => fresh, { operation: { id, rememberMs: IDEMPOTENCY_WINDOW_MS } }) : fresh;
+    if (first.fingerprint !== fresh.fingerprint) throw new Problem('conflict', 'This Idempotency-Key was used for another request. Use a new key.');
+    const key = conversationKey(human.name, target.team.name, target.agent, first.conversation);
+    return { ...envelope, ...target, startMs, conversation: first.conversation, key, prefix: blobPrefix(target.team, key) };
+  }
+
+  async accept(prepared: Prepared, attachments: string | null): Promise<Accepted> {
+    const { bus } = this;
+    const { human, key, idempotencyKey } = prepared;
+    const operation = idempotencyKey ? { id: `accept:${digest(human.name, idempotencyKey)}`, rememberMs: IDEMPOTENCY_WINDOW_MS } : undefined;
+    for (let round = 0; round < MAX_ROUNDS; round++) {
+      const repeated = operation && (await bus.resultOf<Accepted>(key, operation));
+      if (repeated) return repeated;
+      const latest = await bus.read.get(latestRuns(key));
+      const live = latest && !(await bus.read.get(conclusions(latest))) ? latest : undefined;
+      const run = live ? undefined : await this.draft(prepared, latest);
+      const id = live ?? (run as Run).id;
+      if (prepared.attach) await bus.presence.attach(id);
+      try {
+        const rule = async (change: Change): Promise<Accepted> => {
+          if ((await change.get(latestRuns(key))) !== latest || (live && (await change.get(conclusions(live))))) throw new Overtaken();
+          await (run ? this.start(change, prepared, run, attachments) : this.steer(change, prepared, attachments));
+          return { run: id, started: run !== undefined };
+        };
+        const accepted = await bus.transact(id, rule, { operation });
+        if (run && accepted.run === id) this.trace(prepared, run);
+        return accepted;
+      } catch (error) {
+        if (!(error instanceof Overtaken)) throw error;
+      }
+    }
+    throw new Problem('overloaded', 'Too many requests are arriving in this conversation at once. Try again.');
+  }
+
+  private async draft({ human, request, snapshot, team, agent, standalone, conversation, key, traceparent }: Prepared, previous: string | undefined): Promise<Run> {
+    const { daily, monthly, ...own } = team.budget;
+    const budget = { ...DEFAULT_BUDGET, ...own, ...request.budget };
+    const [, traceId = newTraceId(), flags = '01'] = TRACEPARENT.exec(traceparent ?? '') ?? [];
+    return {
+      id: this.bus.keys.newRunId(key),
+      team: team.name,
+      agent,
+      standalone,
+      task: this.secrets.redact(request.task),
+      conversation,
+      conversation_key: key,
+      memory_key: request.memory_of ? conversationKey(human.name, team.name, agent, request.memory_of) : key,
+      previous: previous ?? null,
+      requester: human,
+      status: 'running',
+      reason: null,
+      answer: null,
+      budget,
+      require_plan_approval: request.require_plan_approval ?? false,
+      scripted: await this.snapshots.checkModels(snapshot, budget),
+      trace: { trace_id: traceId, span_id: newSpanId(), sampled: (Number.parseInt(flags, 16) & 1) === 1 },
+      created_at: new Date().toISOString(),
+      ended_at: null,
+    };
+  }
+
+  private start(change: Change, { snapshot, key }: Prepared, run: Run, attachments: string | null): void {
+    change.traceparent = traceparentOf(run);
+    change.put(runs(run.id), run);
+    change.put(snapshots(run.id), snapshot);
+    change.put(latestRuns(key), run.id);
+    change.index(RUN_INDEX, runIndexMember(run));
+    change.emit('run.requested', { by: run.requester.name, team: run.team, task: run.task, attachments });
+  }
+
+  private async steer(change: Change, { human, request }: Prepared, attachments: string | null): Promise<void> {
+    const run = await change.require(runs(change.space));
+    // Taking the text alone would silently drop a file, a limit or a safeguard.
+    if (attachments || request.budget || (request.require_plan_approval && !run.require_plan_approval)) {
+      throw new Problem('conflict', `${run.id} is still live in this conversation, and takes only text. Wait for it or cancel it, then send files or settings.`);
+    }
+    for (const top of await addressees(change, run)) await steer(change, top, human.name, this.secrets.redact(request.task));
+  }
+
+  private trace({ startMs, traceparent = '' }: Prepared, run: Run): void {
+    this.tracing.record({
+      name: 'request',
+      kind: 'server',
+      id: run.trace.span_id,
+      parent: TRACEPARENT.test(traceparent) ? traceparent : { traceId: run.trace.trace_id },
+      startMs,
+      attributes: { [ATTRIBUTES.runId]: run.id, [ATTRIBUTES.conversationId]: run.conversation_key },
+    });
+  }
+}
+
+/** The conversation moved on between the look and the commit. */
+class Overtaken extends Error {}

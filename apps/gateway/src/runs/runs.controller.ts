@@ -1,0 +1,68 @@
+import { Bus } from '@convoke/bus';
+import { Problem, runRequestSchema, runStatusSchema, type Principal, type Run } from '@convoke/contracts';
+import { RUN_INDEX, runs, viewOfRun, Workspaces } from '@convoke/state';
+import { Controller, Get, Post, Query, Req, Res } from '@nestjs/common';
+import type { Request, Response } from 'express';
+import { z } from 'zod';
+import { Access, Caller, reachesRun, TheRun } from '../access/access';
+import { isMultipart, validated } from '../http/bodies';
+import { pageOfIndex, pageSchema } from '../http/paging';
+import { Attachments, partsOf, type Part } from './attachments';
+import { attachSchema } from './events.controller';
+import { Intake } from './intake';
+
+const filterSchema = pageSchema.extend({ status: runStatusSchema.optional(), team: z.string().optional() });
+
+function requestIn(part: Part | undefined): unknown {
+  try {
+    if (part?.name === 'request') return JSON.parse(new TextDecoder().decode(part.bytes));
+  } catch {
+    // Refused below.
+  }
+  throw new Problem('invalid', 'The first part must be named "request" and hold the request as JSON. The files follow it.');
+}
+
+@Controller('v1/runs')
+export class RunsController {
+  constructor(
+    private readonly bus: Bus,
+    private readonly intake: Intake,
+    private readonly workspaces: Workspaces,
+  ) {}
+
+  @Post()
+  @Access('operator')
+  async create(@Caller() human: Principal, @Req() http: Request, @Res({ passthrough: true }) response: Response, @Query({ schema: attachSchema }) { attach }: z.infer<typeof attachSchema>) {
+    const parts = isMultipart(http) ? partsOf(http) : undefined;
+    try {
+      const request = validated(runRequestSchema, parts ? requestIn((await parts.next()).value as Part | undefined) : http.body);
+      const prepared = await this.intake.prepare({ human, request, attach, idempotencyKey: http.get('idempotency-key'), traceparent: http.get('traceparent') });
+      const attachments = new Attachments(this.workspaces.blobs, prepared.prefix);
+      await attachments.addListed(request.attachments ?? []);
+      for await (const { name, filename, bytes } of parts ?? []) await attachments.addPart(name, filename ?? name, bytes);
+
+      const { run, started } = await this.intake.accept(prepared, await attachments.finish());
+      response.status(started ? 201 : 200).location(`/v1/runs/${run}`);
+      return await viewOfRun(this.bus, run);
+    } finally {
+      await parts?.return(undefined);
+    }
+  }
+
+  @Get()
+  @Access('viewer')
+  async list(@Caller() human: Principal, @Query({ schema: filterSchema }) { status, team, ...page }: z.infer<typeof filterSchema>) {
+    const { items, next_cursor } = await pageOfIndex(this.bus, RUN_INDEX, page, async (id) => {
+      const run = await this.bus.read.get(runs(id));
+      const view = run && reachesRun(human, run) && (!team || run.team === team) ? await viewOfRun(this.bus, id) : undefined;
+      return !status || view?.status === status ? view : undefined;
+    });
+    return { runs: items, next_cursor };
+  }
+
+  @Get(':run')
+  @Access('viewer')
+  show(@TheRun() run: Run) {
+    return viewOfRun(this.bus, run.id);
+  }
+}

@@ -10,18 +10,22 @@ const swc = {
   name: 'swc',
   async setup(bundler) {
     const options = { ...JSON.parse(await readFile(join(root, '.swcrc'), 'utf8')), swcrc: false };
-    bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) => ({ contents: (await transformFile(path, options)).code }));
+    bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) => ({
+      contents: (await transformFile(path, options)).code,
+    }));
   },
 };
 
 /** Nest and its relatives can load these, and Convoke never has them do so. */
-const UNUSED = /^(@grpc\/|@nats-io\/|@mikro-orm\/|@nestjs\/(axios|mongoose|sequelize|typeorm|websockets)|(amqp-connection-manager|amqplib|class-transformer|class-validator|kafkajs|mqtt|nats|pg|redis)($|\/))/;
+const UNUSED =
+  /^(@grpc\/|@nats-io\/|@mikro-orm\/|@nestjs\/(axios|mongoose|sequelize|typeorm|websockets)|(amqp-connection-manager|amqplib|class-transformer|class-validator|kafkajs|mqtt|nats|pg|redis)($|\/))/;
 const unused = {
   name: 'unused',
   setup: (bundler) => bundler.onResolve({ filter: UNUSED }, () => ({ external: true })),
 };
 
-const REQUIRE = "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);";
+const REQUIRE =
+  "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);";
 
 export const bundle = (options) =>
   build({

@@ -13,7 +13,8 @@ const args = [
   ...(model ? ['--model', model] : []),
   ...process.argv.slice(2),
 ];
-if (!model) console.error('Neither OPENAI_API_KEY nor CONVOKE_MODEL is set, so a scripted model plays the agents.');
+if (!model)
+  console.error('Neither OPENAI_API_KEY nor CONVOKE_MODEL is set, so a scripted model plays the agents.');
 console.error(`$ npx convoke ${args.join(' ')}\n`);
 
 // Ctrl-C reaches the command too, and it needs a moment to pause its run.

@@ -7,14 +7,26 @@ import { root, setUp } from './set-up.mjs';
 setUp();
 const { execa } = await import('execa');
 const { importSource } = await import('./bundle.mjs');
-const { dockerAnswers, ensureSandbox, startTestRedis, startTestS3 } = await importSource('libs/testing/src/servers.ts');
+const { dockerAnswers, ensureSandbox, startTestRedis, startTestS3 } = await importSource(
+  'libs/testing/src/servers.ts',
+);
 
 const { PATH, HOME, XDG_CACHE_HOME, TMPDIR, TERM, CI } = process.env;
 const folder = await mkdtemp(join(tmpdir(), 'convoke-test-'));
 // No key, endpoint or setting of the user's reaches a test.
 const env = { PATH, HOME, XDG_CACHE_HOME, TMPDIR, TERM, CI, TEST_FOLDER: folder };
 const jest = (args, options) =>
-  execa(process.execPath, ['--experimental-vm-modules', '--no-warnings', 'node_modules/jest/bin/jest.js', ...process.argv.slice(2), ...args], { cwd: root, env, extendEnv: false, ...options });
+  execa(
+    process.execPath,
+    [
+      '--experimental-vm-modules',
+      '--no-warnings',
+      'node_modules/jest/bin/jest.js',
+      ...process.argv.slice(2),
+      ...args,
+    ],
+    { cwd: root, env, extendEnv: false, ...options },
+  );
 
 const servers = [];
 try {
@@ -34,9 +46,14 @@ try {
 
   const report = join(folder, 'report.json');
   const without = leftOut ? ['--testPathIgnorePatterns', '\\.s3\\.test\\.ts$'] : [];
-  const { failed } = await jest(['--json', '--outputFile', report, ...without], { stdio: 'inherit', reject: false });
+  const { failed } = await jest(['--json', '--outputFile', report, ...without], {
+    stdio: 'inherit',
+    reject: false,
+  });
   const counts = JSON.parse(await readFile(report, 'utf8'));
-  console.log(`${counts.numPassedTests} passed, ${counts.numFailedTests + counts.numRuntimeErrorTestSuites} failed`);
+  console.log(
+    `${counts.numPassedTests} passed, ${counts.numFailedTests + counts.numRuntimeErrorTestSuites} failed`,
+  );
   if (leftOut) console.error(leftOut);
   if (failed || (CI && counts.numPendingTests > 0)) process.exitCode = 1;
 } catch (error) {

@@ -13,8 +13,18 @@ export class ApprovalController {
     private readonly bus: Bus,
     timers: Timers,
   ) {
-    timers.on(EXPIRY_TIMER, ({ id }) => (change) => expire(change, id));
-    timers.on(REMINDER_TIMER, ({ id }) => (change) => remind(change, id));
+    timers.on(
+      EXPIRY_TIMER,
+      ({ id }) =>
+        (change) =>
+          expire(change, id),
+    );
+    timers.on(
+      REMINDER_TIMER,
+      ({ id }) =>
+        (change) =>
+          remind(change, id),
+    );
   }
 
   @EventPattern('approval.requested')
@@ -35,7 +45,8 @@ export class ApprovalController {
   @EventPattern('run.ended')
   runEnded(event: EventOf<'run.ended'>) {
     return this.bus.handle(event, async (change) => {
-      for (const { id, status } of await change.peekAll(approvals)) if (status === 'pending') await withdraw(change, id);
+      for (const { id, status } of await change.peekAll(approvals))
+        if (status === 'pending') await withdraw(change, id);
     });
   }
 }

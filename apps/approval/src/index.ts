@@ -5,4 +5,5 @@ import { ApprovalController } from './approval.controller';
 @Module({ controllers: [ApprovalController] })
 class ApprovalModule {}
 
-export const start = (options: StartOptions) => startService({ name: 'approval', module: ApprovalModule }, options);
+export const start = (options: StartOptions) =>
+  startService({ name: 'approval', module: ApprovalModule }, options);

@@ -1,6 +1,16 @@
 import { recordKind, type Change, type Timer } from '@convoke/bus';
 import { durationMs, type Approval, type ApprovalRequest, type ApprovalStatus } from '@convoke/contracts';
-import { actors, APPROVAL_INDEX, approvalIndexMember, approvals, audit, conclude, conclusions, deliver, PENDING_APPROVAL_INDEX } from '@convoke/state';
+import {
+  actors,
+  APPROVAL_INDEX,
+  approvalIndexMember,
+  approvals,
+  audit,
+  conclude,
+  conclusions,
+  deliver,
+  PENDING_APPROVAL_INDEX,
+} from '@convoke/state';
 
 export const EXPIRY_TIMER = 'expiry';
 export const REMINDER_TIMER = 'reminder';
@@ -12,11 +22,20 @@ const MIN_REMINDER_MS = 1000;
 /** With two replicas, a withdrawal can overtake its request. */
 const earlyWithdrawals = recordKind<true>('early-withdrawal');
 
-const timer = (kind: string, { run_id, id }: Approval): Timer => ({ service: 'approval', kind, run: run_id, id });
+const timer = (kind: string, { run_id, id }: Approval): Timer => ({
+  service: 'approval',
+  kind,
+  run: run_id,
+  id,
+});
 
 export async function open(change: Change, request: ApprovalRequest): Promise<void> {
   const run = change.space;
-  const ends = await Promise.all([change.get(approvals(run, request.id)), change.get(earlyWithdrawals(run, request.id)), change.get(conclusions(run))]);
+  const ends = await Promise.all([
+    change.get(approvals(run, request.id)),
+    change.get(earlyWithdrawals(run, request.id)),
+    change.get(conclusions(run)),
+  ]);
   if (ends.some(Boolean)) return;
   const { expires } = request.terms;
   const approval: Approval = {
@@ -25,7 +44,9 @@ export async function open(change: Change, request: ApprovalRequest): Promise<vo
     status: 'pending',
     decisions: [],
     created_at: change.nowIso,
-    expires_at: expires ? new Date(Math.min(change.now + durationMs(expires), Date.UTC(9999, 0))).toISOString() : null,
+    expires_at: expires
+      ? new Date(Math.min(change.now + durationMs(expires), Date.UTC(9999, 0))).toISOString()
+      : null,
     decided_at: null,
   };
   change.index(APPROVAL_INDEX, approvalIndexMember(approval));
@@ -37,12 +58,19 @@ export async function open(change: Change, request: ApprovalRequest): Promise<vo
   change.put(approvals(run, approval.id), approval);
   change.index(PENDING_APPROVAL_INDEX, approvalIndexMember(approval));
   change.emit('approval.opened', { approval });
-  if (approval.expires_at) change.schedule(timer(EXPIRY_TIMER, approval), Date.parse(approval.expires_at) - change.now);
+  if (approval.expires_at)
+    change.schedule(timer(EXPIRY_TIMER, approval), Date.parse(approval.expires_at) - change.now);
   scheduleReminder(change, approval);
 }
 
 /** Records the outcome and sends it to whoever asked, in one commit. With `stop`, or for a refused answer, the run ends. */
-export async function close(change: Change, approval: Approval, status: Exclude<ApprovalStatus, 'pending'>, by: string, stop = false): Promise<void> {
+export async function close(
+  change: Change,
+  approval: Approval,
+  status: Exclude<ApprovalStatus, 'pending'>,
+  by: string,
+  stop = false,
+): Promise<void> {
   const run = change.space;
   Object.assign(approval, { status, decided_at: change.nowIso } satisfies Partial<Approval>);
   change.put(approvals(run, approval.id), approval);
@@ -55,7 +83,10 @@ export async function close(change: Change, approval: Approval, status: Exclude<
   const refused = status === 'rejected' || status === 'expired';
   if (stop || (refused && approval.kind === 'message')) {
     const subject = approval.kind === 'message' ? 'the answer' : `${approval.agent}'s ${approval.tool}`;
-    const reason = status === 'expired' ? `Nobody approved ${subject} in time` : `${by} rejected ${subject}${note ? `: ${note}` : ''}`;
+    const reason =
+      status === 'expired'
+        ? `Nobody approved ${subject} in time`
+        : `${by} rejected ${subject}${note ? `: ${note}` : ''}`;
     await conclude(change, { status: 'rejected', answer: null, reason });
     return;
   }

@@ -22,7 +22,10 @@ export class Home {
       mkdirSync(this.path, { recursive: true, mode: 0o700 });
       if (!existsSync(this.at('.gitignore'))) writeFileSync(this.at('.gitignore'), '*\n');
     } catch (error) {
-      throw new Problem('invalid', `Cannot keep data in ${this.path}: ${messageOf(error)}. Set CONVOKE_HOME to a folder that you can write to.`);
+      throw new Problem(
+        'invalid',
+        `Cannot keep data in ${this.path}: ${messageOf(error)}. Set CONVOKE_HOME to a folder that you can write to.`,
+      );
     }
   }
 

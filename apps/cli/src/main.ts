@@ -19,7 +19,8 @@ const program = new Command('convoke')
   .version(version())
   .showHelpAfterError('(add --help to see the options)')
   .exitOverride();
-for (const add of [addRun, addChat, addRuns, addApprovals, addMemory, addPeople, addServers, addDoctor]) add(program);
+for (const add of [addRun, addChat, addRuns, addApprovals, addMemory, addPeople, addServers, addDoctor])
+  add(program);
 
 // A reader such as `head` may leave early.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});

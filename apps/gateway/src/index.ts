@@ -20,7 +20,16 @@ import { TeamsController } from './teams/teams.controller';
 
 export { ACCESS } from './access/access';
 
-export const CONTROLLERS = [RunsController, ControlsController, EventsController, FilesController, ApprovalsController, TeamsController, HumansController, AuditController];
+export const CONTROLLERS = [
+  RunsController,
+  ControlsController,
+  EventsController,
+  FilesController,
+  ApprovalsController,
+  TeamsController,
+  HumansController,
+  AuditController,
+];
 
 @Module({
   controllers: CONTROLLERS,
@@ -38,6 +47,9 @@ export const CONTROLLERS = [RunsController, ControlsController, EventsController
 class GatewayModule {}
 
 export function start(options: StartOptions) {
-  const module: DynamicModule = { module: GatewayModule, providers: [{ provide: STARTING_TEAMS, useValue: options.teams ?? [] }] };
+  const module: DynamicModule = {
+    module: GatewayModule,
+    providers: [{ provide: STARTING_TEAMS, useValue: options.teams ?? [] }],
+  };
   return startService({ name: 'gateway', module, configure: parseJsonBodies }, options);
 }

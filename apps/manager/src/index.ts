@@ -13,4 +13,5 @@ import { RunsController } from './runs/runs.controller';
 })
 class ManagerModule {}
 
-export const start = (options: StartOptions) => startService({ name: 'manager', module: ManagerModule }, options);
+export const start = (options: StartOptions) =>
+  startService({ name: 'manager', module: ManagerModule }, options);

@@ -31,14 +31,18 @@ export class BoardController {
 
   @EventPattern('board.asked')
   asked(event: EventOf<'board.asked'>) {
-    return this.bus.handle(event, this.whileRunLasts((board) => takeCommands(board, event.data)));
+    return this.bus.handle(
+      event,
+      this.whileRunLasts((board) => takeCommands(board, event.data)),
+    );
   }
 
   @EventPattern('task.retry_requested')
   retryRequested(event: EventOf<'task.retry_requested'>) {
     return this.bus.handle(event, (change) =>
       Board.apply(change, this.surroundings, (board) => {
-        if (board.concluded) throw new Problem('conflict', `${event.run} has ended. Ask again in its conversation.`);
+        if (board.concluded)
+          throw new Problem('conflict', `${event.run} has ended. Ask again in its conversation.`);
         return retry(board, event.data.task, event.data.by);
       }),
     );
@@ -50,6 +54,7 @@ export class BoardController {
   }
 
   private whileRunLasts(rule: (board: Board) => Promise<void>) {
-    return (change: Change) => Board.apply(change, this.surroundings, async (board) => (board.concluded ? undefined : rule(board)));
+    return (change: Change) =>
+      Board.apply(change, this.surroundings, async (board) => (board.concluded ? undefined : rule(board)));
   }
 }

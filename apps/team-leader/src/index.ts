@@ -6,4 +6,5 @@ import { BoardController } from './board.controller';
 @Module({ controllers: [BoardController], providers: [Turns, Toolbox] })
 class TeamLeaderModule {}
 
-export const start = (options: StartOptions) => startService({ name: 'team-leader', module: TeamLeaderModule }, options);
+export const start = (options: StartOptions) =>
+  startService({ name: 'team-leader', module: TeamLeaderModule }, options);

@@ -8,4 +8,5 @@ import { WorkerToolbox } from './worker-toolbox';
 @Module({ providers: [Turns, Folders, Shell, { provide: Toolbox, useClass: WorkerToolbox }] })
 class WorkerRunnerModule {}
 
-export const start = (options: StartOptions) => startService({ name: 'worker-runner', module: WorkerRunnerModule }, options);
+export const start = (options: StartOptions) =>
+  startService({ name: 'worker-runner', module: WorkerRunnerModule }, options);

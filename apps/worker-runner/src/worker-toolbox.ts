@@ -37,7 +37,9 @@ export class WorkerToolbox extends Toolbox {
   });
 
   override toolsFor({ agent, actor }: Identity): Tool[] {
-    return actor.kind === 'worker' && matchesTool(agent.allowed_tools, 'run_command') ? [this.runCommand] : [];
+    return actor.kind === 'worker' && matchesTool(agent.allowed_tools, 'run_command')
+      ? [this.runCommand]
+      : [];
   }
 
   override async check(command: string, files: Files, { team, signal }: ToolContext) {

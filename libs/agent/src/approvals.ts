@@ -12,7 +12,9 @@ const MAX_DRAFT_CHARS = 20_000;
 /** The first of the team's rules that covers this agent's calls of a tool. */
 export function ruleFor({ team, agent }: Turn, tool: string): ApprovalRule | undefined {
   const covers = (name: string) => name.toLowerCase() === agent.name.toLowerCase();
-  return team.approvals.find((rule) => matchesTool([rule.tool], tool) && (rule.agents.length === 0 || rule.agents.some(covers)));
+  return team.approvals.find(
+    (rule) => matchesTool([rule.tool], tool) && (rule.agents.length === 0 || rule.agents.some(covers)),
+  );
 }
 
 /** A rule that names no approvers has the team's, and the team's quorum with them. */
@@ -54,7 +56,10 @@ export function askHuman({ turn, change, actor }: Step, call: OpenCall, ask: Ask
 }
 
 /** Only the approval service sends decisions, so nothing that a model writes can be one. */
-export async function takeDecision(step: Step, { approval, status, by, note }: InboxItem & { type: 'decision' }): Promise<void> {
+export async function takeDecision(
+  step: Step,
+  { approval, status, by, note }: InboxItem & { type: 'decision' },
+): Promise<void> {
   const { actor } = step;
   const call = actor.calls.find((each) => each.state === 'asked' && each.approval?.id === approval);
   if (!call?.approval) return;
@@ -66,15 +71,20 @@ export async function takeDecision(step: Step, { approval, status, by, note }: I
     return;
   }
 
-  const refusal = status === 'expired' ? 'No human decided in time, so it is refused.' : `${by} rejected it.${note ? ` Their note: ${note}` : ''}`;
+  const refusal =
+    status === 'expired'
+      ? 'No human decided in time, so it is refused.'
+      : `${by} rejected it.${note ? ` Their note: ${note}` : ''}`;
   if (call.approval.kind === 'repeat') return settle(step, call, 'unknown', refusedRepeat(refusal));
-  if (call.tool === SUBMIT && call.approval.kind === 'tool') return giveUp(step, `its check was not approved. ${refusal}`);
+  if (call.tool === SUBMIT && call.approval.kind === 'tool')
+    return giveUp(step, `its check was not approved. ${refusal}`);
   if (status !== 'changes_requested') return settle(step, call, 'refused', `This was not done. ${refusal}`);
 
   actor.revisions[call.tool] = { approval, notes };
   actor.progress.stale = 0;
   const draft = call.tool === SUBMIT ? String(call.arguments.text) : JSON.stringify(call.arguments);
-  const again = call.tool === SUBMIT ? 'Reply with the whole revised text' : `Revise it and call ${call.tool} again`;
+  const again =
+    call.tool === SUBMIT ? 'Reply with the whole revised text' : `Revise it and call ${call.tool} again`;
   const request = [
     `This was not done: ${by} asks for changes. ${again}; a human will look at it again.`,
     `Your draft:\n${clip(draft, MAX_DRAFT_CHARS)}`,

@@ -10,7 +10,12 @@ const MAX_WAIT_SECONDS = 86_400;
 
 const text = z.string().trim().min(1).max(MAX_TEXT_CHARS);
 /** Models often give one item where a list is asked for, and "" or [] for "none". */
-const list = z.preprocess((value) => (typeof value === 'string' ? [value].filter(Boolean) : value), z.array(z.string().max(1000)).max(1000)).optional();
+const list = z
+  .preprocess(
+    (value) => (typeof value === 'string' ? [value].filter(Boolean) : value),
+    z.array(z.string().max(1000)).max(1000),
+  )
+  .optional();
 const optionalText = z.string().trim().max(MAX_TEXT_CHARS).optional();
 
 const acceptance = {
@@ -20,19 +25,37 @@ const acceptance = {
   reviewer: optionalText.describe('Another teammate, who must accept the work'),
 };
 
-function orderOf(args: z.infer<z.ZodObject<typeof acceptance>>, rest: Pick<TaskOrder, 'title' | 'description' | 'assignee' | 'dependencies'>): TaskOrder {
-  return { ...rest, deliverables: args.deliverables ?? [], protected: args.protected ?? [], check: args.check || undefined, reviewer: args.reviewer || undefined };
+function orderOf(
+  args: z.infer<z.ZodObject<typeof acceptance>>,
+  rest: Pick<TaskOrder, 'title' | 'description' | 'assignee' | 'dependencies'>,
+): TaskOrder {
+  return {
+    ...rest,
+    deliverables: args.deliverables ?? [],
+    protected: args.protected ?? [],
+    check: args.check || undefined,
+    reviewer: args.reviewer || undefined,
+  };
 }
 
 const delegate = defineTool({
   name: 'delegate',
   description: 'Give a task to a teammate and get its result.',
-  schema: z.object({ agent: text.describe("The teammate's name"), task: text.describe('Full instructions'), ...acceptance }),
+  schema: z.object({
+    agent: text.describe("The teammate's name"),
+    task: text.describe('Full instructions'),
+    ...acceptance,
+  }),
   effect: 'write',
   command: (args) => ({
     type: 'create',
     wait: true,
-    order: orderOf(args, { title: oneLine(args.task, MAX_TITLE_CHARS), description: args.task, assignee: args.agent, dependencies: [] }),
+    order: orderOf(args, {
+      title: oneLine(args.task, MAX_TITLE_CHARS),
+      description: args.task,
+      assignee: args.agent,
+      dependencies: [],
+    }),
   }),
 });
 
@@ -64,10 +87,24 @@ const createTask = defineTool({
 
 const updateTask = defineTool({
   name: 'update_task',
-  description: 'Cancel a task (status cancelled), retry it (pending), reassign it, or change its dependencies.',
-  schema: z.object({ task_id: text, status: z.string().toLowerCase().pipe(taskStatusSchema).optional(), assignee_name: optionalText, dependencies: list, reason: optionalText }),
+  description:
+    'Cancel a task (status cancelled), retry it (pending), reassign it, or change its dependencies.',
+  schema: z.object({
+    task_id: text,
+    status: z.string().toLowerCase().pipe(taskStatusSchema).optional(),
+    assignee_name: optionalText,
+    dependencies: list,
+    reason: optionalText,
+  }),
   effect: 'write',
-  command: ({ task_id, status, assignee_name, dependencies, reason }) => ({ type: 'update', task: task_id, status, assignee: assignee_name || undefined, dependencies, reason }),
+  command: ({ task_id, status, assignee_name, dependencies, reason }) => ({
+    type: 'update',
+    task: task_id,
+    status,
+    assignee: assignee_name || undefined,
+    dependencies,
+    reason,
+  }),
 });
 
 const waitForTeammates = defineTool({
@@ -75,7 +112,10 @@ const waitForTeammates = defineTool({
   description: 'Wait until your tasks are done, or a teammate needs you.',
   schema: z.object({ timeout_seconds: z.coerce.number().nonnegative().optional() }),
   effect: 'read',
-  command: ({ timeout_seconds: seconds }) => ({ type: 'wait', timeout_ms: seconds ? Math.min(seconds, MAX_WAIT_SECONDS) * 1000 : undefined }),
+  command: ({ timeout_seconds: seconds }) => ({
+    type: 'wait',
+    timeout_ms: seconds ? Math.min(seconds, MAX_WAIT_SECONDS) * 1000 : undefined,
+  }),
 });
 
 const listTasks = defineTool({
@@ -85,11 +125,21 @@ const listTasks = defineTool({
   effect: 'read',
   repeatable: true,
   async run(_, { bus, run, actor }) {
-    const visible = inOrder(await bus.read.all(tasks, run.id)).filter(({ delegator }) => delegator.team === actor.team);
+    const visible = inOrder(await bus.read.all(tasks, run.id)).filter(
+      ({ delegator }) => delegator.team === actor.team,
+    );
     const completed = visible.filter(({ status }) => status === 'completed');
-    const shown = [...visible.filter(({ status }) => status !== 'completed'), ...completed].slice(0, MAX_LISTED_TASKS);
-    const lines = inOrder(shown).map((task) => describeTask(task) + (task.result_path ? `; result in ${task.result_path}` : ''));
-    if (visible.length > shown.length) lines.push(`and ${visible.length - shown.length} more; ${completed.length} of ${visible.length} are completed`);
+    const shown = [...visible.filter(({ status }) => status !== 'completed'), ...completed].slice(
+      0,
+      MAX_LISTED_TASKS,
+    );
+    const lines = inOrder(shown).map(
+      (task) => describeTask(task) + (task.result_path ? `; result in ${task.result_path}` : ''),
+    );
+    if (visible.length > shown.length)
+      lines.push(
+        `and ${visible.length - shown.length} more; ${completed.length} of ${visible.length} are completed`,
+      );
     return { output: lines.join('\n') || 'There are no tasks.' };
   },
 });
@@ -149,9 +199,20 @@ export function boardTools({ snapshot, actor }: Identity): Tool[] {
     case 'manager':
       return [delegate, updateTask, listTasks, waitForTeammates, messageTeammate];
     case 'lead':
-      return [delegate, createTask, updateTask, listTasks, listTeammates, waitForTeammates, messageTeammate, broadcastToTeam, ...(actor.task ? [reportBlocked] : [])];
+      return [
+        delegate,
+        createTask,
+        updateTask,
+        listTasks,
+        listTeammates,
+        waitForTeammates,
+        messageTeammate,
+        broadcastToTeam,
+        ...(actor.task ? [reportBlocked] : []),
+      ];
     case 'worker': {
-      const delegating = delegatesOf(snapshot, actor).length > 0 ? [delegate, updateTask, waitForTeammates] : [];
+      const delegating =
+        delegatesOf(snapshot, actor).length > 0 ? [delegate, updateTask, waitForTeammates] : [];
       return actor.task ? [messageTeammate, reportBlocked, listTasks, claimTask, ...delegating] : [];
     }
     case 'reviewer':

@@ -26,11 +26,32 @@ export function allowancesFor(
   spec: ModelSpec,
   inputTokens: number,
 ): Allowance[] {
-  const cost = (input_tokens: number, output_tokens: number) => costUsd(spec, { input_tokens, output_tokens, cached_tokens: 0 }) * NANO_PER_USD;
+  const cost = (input_tokens: number, output_tokens: number) =>
+    costUsd(spec, { input_tokens, output_tokens, cached_tokens: 0 }) * NANO_PER_USD;
   const { max_tokens: tokens, max_cost_usd: usd } = caps;
   return [
-    ...(tokens ? [{ name: `max_tokens (${tokens})`, counter: counters.tokens, limit: tokens, forInput: inputTokens, perOutputToken: 1 }] : []),
-    ...(usd ? [{ name: `max_cost_usd (${usd})`, counter: counters.cost, limit: nanoUsd(usd), forInput: cost(inputTokens, 0), perOutputToken: cost(0, 1) }] : []),
+    ...(tokens
+      ? [
+          {
+            name: `max_tokens (${tokens})`,
+            counter: counters.tokens,
+            limit: tokens,
+            forInput: inputTokens,
+            perOutputToken: 1,
+          },
+        ]
+      : []),
+    ...(usd
+      ? [
+          {
+            name: `max_cost_usd (${usd})`,
+            counter: counters.cost,
+            limit: nanoUsd(usd),
+            forInput: cost(inputTokens, 0),
+            perOutputToken: cost(0, 1),
+          },
+        ]
+      : []),
   ];
 }
 
@@ -40,9 +61,14 @@ export function roomIn({ limit, forInput, perOutputToken }: Allowance, used: num
   return left < 0 ? 0 : perOutputToken > 0 ? Math.floor(left / perOutputToken) : Infinity;
 }
 
-export const tooLittle = (room: number, wanted: number): boolean => room < Math.min(MIN_OUTPUT_TOKENS, wanted);
+export const tooLittle = (room: number, wanted: number): boolean =>
+  room < Math.min(MIN_OUTPUT_TOKENS, wanted);
 
-export const reservationFor = (spec: ModelSpec, input_tokens: number, output_tokens: number): Reservation => ({
+export const reservationFor = (
+  spec: ModelSpec,
+  input_tokens: number,
+  output_tokens: number,
+): Reservation => ({
   model: spec.ref,
   tokens: input_tokens + output_tokens,
   nano_usd: nanoUsd(costUsd(spec, { input_tokens, output_tokens, cached_tokens: 0 })),
@@ -51,17 +77,29 @@ export const reservationFor = (spec: ModelSpec, input_tokens: number, output_tok
 export type Grant = { maxOutputTokens: number } | { spent: string } | 'wait';
 
 /** Holds the input's estimate and the output's cap against the run's budget, shrinking the cap as that runs low. */
-export async function reserve({ turn, change, actor }: Step, spec: ModelSpec, inputTokens: number, wanted: number): Promise<Grant> {
+export async function reserve(
+  { turn, change, actor }: Step,
+  spec: ModelSpec,
+  inputTokens: number,
+  wanted: number,
+): Promise<Grant> {
   const { id, budget } = turn.run;
   const counted = await turn.services.bus.read.counters(id);
   if (budget.max_duration && counted(SPEND.workedMs) >= durationMs(budget.max_duration)) {
     return { spent: `the run has worked for max_duration (${budget.max_duration})` };
   }
-  const allowances = allowancesFor(budget, { tokens: SPEND.heldTokens, cost: SPEND.heldCost }, spec, inputTokens);
+  const allowances = allowancesFor(
+    budget,
+    { tokens: SPEND.heldTokens, cost: SPEND.heldCost },
+    spec,
+    inputTokens,
+  );
   let now = wanted;
   let alone = wanted;
   for (const allowance of allowances) {
-    const reserved = counted(allowance.counter === SPEND.heldTokens ? SPEND.reservedTokens : SPEND.reservedCost);
+    const reserved = counted(
+      allowance.counter === SPEND.heldTokens ? SPEND.reservedTokens : SPEND.reservedCost,
+    );
     now = Math.min(now, roomIn(allowance, counted(allowance.counter)));
     alone = Math.min(alone, roomIn(allowance, counted(allowance.counter) - reserved));
     if (tooLittle(alone, wanted)) return { spent: `${allowance.name} leaves no room for another model call` };
@@ -115,8 +153,12 @@ export async function reserveDelegations({ turn, change }: Step, wanted: number)
   if (wanted === 0) return 0;
   const { id, budget } = turn.run;
   const limit = budget.max_delegations ?? Number.MAX_SAFE_INTEGER;
-  const granted = Math.max(0, Math.min(wanted, limit - (await turn.services.bus.read.counters(id))(SPEND.delegations)));
-  if (granted > 0) change.guard({ guard: 'at most', space: id, counter: SPEND.delegations, limit: limit - granted });
+  const granted = Math.max(
+    0,
+    Math.min(wanted, limit - (await turn.services.bus.read.counters(id))(SPEND.delegations)),
+  );
+  if (granted > 0)
+    change.guard({ guard: 'at most', space: id, counter: SPEND.delegations, limit: limit - granted });
   change.add(SPEND.delegations, granted);
   return granted;
 }
@@ -126,7 +168,10 @@ export async function budgetSpent(step: Step, why: string): Promise<Outcome> {
   const { turn, change } = step;
   const outcome = await turn.park(step);
   if (outcome === 'parked') {
-    change.emit('budget.spent', { reason: `${BUDGET_SPENT}: ${why}.`, run_stamp: await change.stamp(runs(turn.run.id)) });
+    change.emit('budget.spent', {
+      reason: `${BUDGET_SPENT}: ${why}.`,
+      run_stamp: await change.stamp(runs(turn.run.id)),
+    });
   }
   return outcome;
 }

@@ -49,14 +49,18 @@ export async function runCalls(turn: Turn, ready: OpenCall[]): Promise<Outcome> 
   const [first] = ready as [OpenCall];
   if (first.tool === SUBMIT) return submit(turn, first);
   const inDraft = ({ actor }: Step) => actor.calls.filter(({ id }) => ready.some((call) => call.id === id));
-  if (mannerOf(turn, first) === 'board') return turn.begin(async (step) => askBoard(step, await stillAllowed(step, inDraft(step))));
+  if (mannerOf(turn, first) === 'board')
+    return turn.begin(async (step) => askBoard(step, await stillAllowed(step, inDraft(step))));
 
   const outcome = await turn.begin(async (step) => {
     for (const call of await stillAllowed(step, inDraft(step))) recordIntent(step, call, 'started');
     return 'go on' as const;
   });
   const started = turn.actor.calls.filter(({ state }) => state === 'started');
-  await pMap(started, (call) => execute(turn, call), { concurrency: MAX_PARALLEL_READS, stopOnError: false }).catch((error: AggregateError) => {
+  await pMap(started, (call) => execute(turn, call), {
+    concurrency: MAX_PARALLEL_READS,
+    stopOnError: false,
+  }).catch((error: AggregateError) => {
     throw error.errors[0];
   });
   return outcome;
@@ -67,7 +71,9 @@ async function stillAllowed(step: Step, calls: OpenCall[]): Promise<OpenCall[]> 
   const allowed: OpenCall[] = [];
   for (const call of calls) {
     const tool = step.turn.tools.get(call.tool);
-    const refusal = tool ? tool.effect === 'write' && planRefusal(step.turn, step.actor, call.tool) : 'this tool is no longer available.';
+    const refusal = tool
+      ? tool.effect === 'write' && planRefusal(step.turn, step.actor, call.tool)
+      : 'this tool is no longer available.';
     if (refusal) await settle(step, call, 'refused', `Refused: ${refusal}`);
     else allowed.push(call);
   }
@@ -77,24 +83,38 @@ async function stillAllowed(step: Step, calls: OpenCall[]): Promise<OpenCall[]> 
 /** This consumes the call's approval: it leaves `cleared` for good in the same commit. */
 function recordIntent({ turn, change }: Step, call: OpenCall, state: OpenCall['state']): void {
   call.state = state;
-  change.emit('tool.started', { ...turn.who, call_id: call.id, tool: call.tool, arguments: call.arguments, approval: call.approval?.id ?? null });
+  change.emit('tool.started', {
+    ...turn.who,
+    call_id: call.id,
+    tool: call.tool,
+    arguments: call.arguments,
+    approval: call.approval?.id ?? null,
+  });
 }
 
 async function askBoard(step: Step, calls: OpenCall[]): Promise<Outcome> {
   const { turn, change, actor } = step;
-  const asked = calls.map((call) => ({ call, command: (turn.tools.get(call.tool) as BoardTool).command(call.arguments, turn.contextFor(call)) }));
-  let allowance = await reserveDelegations(step, asked.filter(({ command }) => command.type === 'create').length);
+  const asked = calls.map((call) => ({
+    call,
+    command: (turn.tools.get(call.tool) as BoardTool).command(call.arguments, turn.contextFor(call)),
+  }));
+  let allowance = await reserveDelegations(
+    step,
+    asked.filter(({ command }) => command.type === 'create').length,
+  );
   const commands: EventData<'board.asked'>['commands'] = [];
   for (const { call, command } of asked) {
     if (command.type === 'create' && allowance-- <= 0) break;
-    const waits = command.type === 'wait' || command.type === 'block' || (command.type === 'create' && command.wait);
+    const waits =
+      command.type === 'wait' || command.type === 'block' || (command.type === 'create' && command.wait);
     recordIntent(step, call, waits ? 'waiting' : 'sent');
     commands.push({ call_id: call.id, command });
   }
   if (commands.length > 0) change.emit('board.asked', { actor: actor.id, commands });
   // Tasks that the budget did allow are let finish first, or the pause would stop them too.
   if (commands.length > 0 || asked.length === 0) return 'go on';
-  if (actor.calls.some(({ state, tool }) => state === 'waiting' && tool === 'delegate')) return turn.park(step);
+  if (actor.calls.some(({ state, tool }) => state === 'waiting' && tool === 'delegate'))
+    return turn.park(step);
   return budgetSpent(step, `all ${turn.run.budget.max_delegations} delegations of max_delegations are used`);
 }
 
@@ -113,15 +133,23 @@ async function execute(turn: Turn, call: OpenCall): Promise<void> {
     parent: turn.traceparent,
     startMs,
     error: result.failed ? 'tool_error' : undefined,
-    attributes: { [ATTRIBUTES.operation]: 'execute_tool', [ATTRIBUTES.toolName]: call.tool, [ATTRIBUTES.toolCallId]: call.id },
+    attributes: {
+      [ATTRIBUTES.operation]: 'execute_tool',
+      [ATTRIBUTES.toolName]: call.tool,
+      [ATTRIBUTES.toolCallId]: call.id,
+    },
   });
 
   await turn.commit(async (step) => {
     const open = step.actor.calls.find(({ id }) => id === call.id) as OpenCall;
     step.change.cover(SPEND.workedMs, Date.now() - startMs);
     step.actor.faults = 0;
-    if ((await turn.standing(step.change)) === 'over') return settle(step, open, 'failed', `The work was stopped; no change was kept.\n${output}`);
-    const { notes, allLost } = await recordChanges(step, result, { overwrites: tool.overwrites ?? false, kept });
+    if ((await turn.standing(step.change)) === 'over')
+      return settle(step, open, 'failed', `The work was stopped; no change was kept.\n${output}`);
+    const { notes, allLost } = await recordChanges(step, result, {
+      overwrites: tool.overwrites ?? false,
+      kept,
+    });
     await result.record?.(step.change, step.actor);
     // A file tool's "wrote the file" would be false if nothing was kept; a command's output is still true.
     const text = [...(allLost && tool.repeatable ? [] : [output]), ...notes].join('\n');
@@ -130,7 +158,11 @@ async function execute(turn: Turn, call: OpenCall): Promise<void> {
 }
 
 /** A tool's failure is a value that the model can read. Only an outage is thrown, to be tried again. */
-async function attempt(turn: Turn, tool: LocalTool, call: OpenCall): Promise<ToolResult & { version?: number }> {
+async function attempt(
+  turn: Turn,
+  tool: LocalTool,
+  call: OpenCall,
+): Promise<ToolResult & { version?: number }> {
   let version: number | undefined;
   const context = turn.contextFor(call);
   const files = async (wanted?: number) => {
@@ -142,7 +174,8 @@ async function attempt(turn: Turn, tool: LocalTool, call: OpenCall): Promise<Too
     return { ...(await tool.run(call.arguments, { ...context, files })), version };
   } catch (error) {
     if (isOutage(error)) throw error;
-    if (!(error instanceof Problem) && !turn.lease.signal.aborted) turn.services.log.error({ run_id: turn.run.id, err: error }, `${call.tool} failed`);
+    if (!(error instanceof Problem) && !turn.lease.signal.aborted)
+      turn.services.log.error({ run_id: turn.run.id, err: error }, `${call.tool} failed`);
     return { failed: true, output: `Error: ${messageOf(error)}` };
   }
 }

@@ -1,9 +1,20 @@
 import { Problem, type Message } from '@convoke/contracts';
 import { describeUnfinished, summaries, tasks, transcripts, type Summary } from '@convoke/state';
-import { clipToFit, cutPoint, inWireOrder, joinUserMessages, summarize, summaryMessages, tokensIn } from './history';
+import {
+  clipToFit,
+  cutPoint,
+  inWireOrder,
+  joinUserMessages,
+  summarize,
+  summaryMessages,
+  tokensIn,
+} from './history';
 import type { Turn } from './turn';
 
-const assemble = (summary: Summary | undefined, transcript: Message[]) => [...(summary ? summaryMessages(summary) : []), ...inWireOrder(transcript)];
+const assemble = (summary: Summary | undefined, transcript: Message[]) => [
+  ...(summary ? summaryMessages(summary) : []),
+  ...inWireOrder(transcript),
+];
 
 /** The messages for the next request, compacted first if they would not fit in `roomTokens`. */
 export async function contextFor(turn: Turn, roomTokens: number, windowTokens: number): Promise<Message[]> {

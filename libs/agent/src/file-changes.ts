@@ -11,7 +11,8 @@ const MAX_REPORTED_FILES = 200;
 const MAX_NAMED_PATHS = 10;
 const IN_TASK_FOLDER = new RegExp(`^(tasks/${TASK_ID.source})(?:/(.*))?$`);
 
-const isAuthored = (entry: FileEntry | null | undefined) => entry != null && entry.type !== 'text' && entry.authored === true;
+const isAuthored = (entry: FileEntry | null | undefined) =>
+  entry != null && entry.type !== 'text' && entry.authored === true;
 const authored = (entry: FileEntry | null, flag: boolean): FileEntry | null =>
   entry === null || entry.type === 'text' ? entry : { ...entry, authored: flag || undefined };
 
@@ -24,7 +25,8 @@ function rightsOf({ turn, actor }: Step): (path: string) => string | undefined {
     if (actor.kind === 'reviewer') return 'a review changes no files';
     if (turn.scope.toRoot(path) === undefined) return "that is another team's space";
     if (path === 'tasks' || (folder && folder !== own)) return "that is another task's folder";
-    if (folder && ['', ...TASK_FILES].includes(inner.split('/')[0] as string)) return 'the runtime writes that; your reply becomes result.md';
+    if (folder && ['', ...TASK_FILES].includes(inner.split('/')[0] as string))
+      return 'the runtime writes that; your reply becomes result.md';
     if (turn.agent.read_only && !folder) return `you are read-only, and may write only in ${own}/`;
     return isProtected(path) ? 'your task protects that path' : undefined;
   };
@@ -82,16 +84,26 @@ export async function recordChanges(
     allowed.push({ path, before, after: authored(each.after, isNew || isAuthored(current)) });
   }
 
-  const { writes, conflicts } = mergeChanges(head, allowed, `${taskFolder(turn.run.id, actor.task)}/conflicts`);
+  const { writes, conflicts } = mergeChanges(
+    head,
+    allowed,
+    `${taskFolder(turn.run.id, actor.task)}/conflicts`,
+  );
   const all: FileWrite[] = kept ? [...writes, [kept.path, kept.after]] : writes;
   if (all.length > 0) {
-    workspace.authored += all.reduce((sum, [path, entry]) => sum + Number(isAuthored(entry)) - Number(isAuthored(head.get(path))), 0);
+    workspace.authored += all.reduce(
+      (sum, [path, entry]) => sum + Number(isAuthored(entry)) - Number(isAuthored(head.get(path))),
+      0,
+    );
     change.guard({ guard: 'length', list: journals(turn.run.id), length: headVersion });
     change.append(journals(turn.run.id), all);
     change.put(runWorkspaces(turn.run.id), workspace);
   }
   for (const [path] of writes.slice(-MAX_SEEN_FILES)) see(actor, path, headVersion + 1);
-  actor.files.changed = [...new Set([...actor.files.changed, ...writes.map(([path]) => path)])].slice(0, MAX_REPORTED_FILES);
+  actor.files.changed = [...new Set([...actor.files.changed, ...writes.map(([path]) => path)])].slice(
+    0,
+    MAX_REPORTED_FILES,
+  );
 
   const notes = [...refused].map(([why, paths]) => `Not saved: ${listOf(paths, MAX_NAMED_PATHS)} (${why}).`);
   const conflictNotes = conflicts.map(({ path, keptAt }) => {

@@ -21,7 +21,14 @@ class Malformed extends Problem {
  */
 export async function gate(step: Step, { id, name, arguments: json }: ToolCall): Promise<string | undefined> {
   const { turn, actor } = step;
-  const call: OpenCall = { id, step: actor.steps, tool: name, arguments: {}, state: 'cleared', detached: false };
+  const call: OpenCall = {
+    id,
+    step: actor.steps,
+    tool: name,
+    arguments: {},
+    state: 'cleared',
+    detached: false,
+  };
   try {
     const tool = turn.tools.get(name);
     if (!tool) throw new Malformed(await noSuchTool(step, name));
@@ -29,14 +36,30 @@ export async function gate(step: Step, { id, name, arguments: json }: ToolCall):
 
     const refusal = tool.effect === 'write' ? planRefusal(turn, actor, name) : undefined;
     if (refusal) throw new Problem('forbidden', refusal);
-    if (tool.effect === 'write' && actor.calls.some((open) => open.tool === SUBMIT && open.state === 'sent')) {
-      throw new Problem('conflict', 'your result is being judged. You can change things again if it comes back.');
+    if (
+      tool.effect === 'write' &&
+      actor.calls.some((open) => open.tool === SUBMIT && open.state === 'sent')
+    ) {
+      throw new Problem(
+        'conflict',
+        'your result is being judged. You can change things again if it comes back.',
+      );
     }
-    if (actor.calls.some((open) => open.state === 'asked' && open.step < call.step && open.tool === name && isDeepStrictEqual(open.arguments, call.arguments))) {
+    if (
+      actor.calls.some(
+        (open) =>
+          open.state === 'asked' &&
+          open.step < call.step &&
+          open.tool === name &&
+          isDeepStrictEqual(open.arguments, call.arguments),
+      )
+    ) {
       throw new Problem('conflict', 'The same call is already waiting for a human. Its result will follow.');
     }
 
-    const ask = (await tool.asks?.(call.arguments, turn.contextFor(call))) ?? (ruleFor(turn, name) && { kind: 'tool', arguments: call.arguments });
+    const ask =
+      (await tool.asks?.(call.arguments, turn.contextFor(call))) ??
+      (ruleFor(turn, name) && { kind: 'tool', arguments: call.arguments });
     if (ask?.kind === 'plan' || ask?.kind === 'gate') await withdrawEarlier(step, name);
     if (ask) askHuman(step, call, ask);
     actor.calls.push(call);
@@ -62,11 +85,16 @@ function parseArguments(tool: Tool, json: string): Record<string, unknown> {
   try {
     value = JSON.parse(json.trim() || '{}');
   } catch {
-    throw new Malformed(`the arguments are not valid JSON. Call ${tool.name} again with one complete JSON object.`);
+    throw new Malformed(
+      `the arguments are not valid JSON. Call ${tool.name} again with one complete JSON object.`,
+    );
   }
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) throw new Malformed('the arguments must be a JSON object.');
+  if (typeof value !== 'object' || value === null || Array.isArray(value))
+    throw new Malformed('the arguments must be a JSON object.');
   // Models write null for "not given". Only a tool with a schema of its own can mean something else by it.
-  const given = tool.jsonSchema ? value : Object.fromEntries(Object.entries(value).filter(([, each]) => each !== null));
+  const given = tool.jsonSchema
+    ? value
+    : Object.fromEntries(Object.entries(value).filter(([, each]) => each !== null));
   const parsed = tool.schema.safeParse(given);
   if (parsed.success) return parsed.data as Record<string, unknown>;
   const faults = parsed.error.issues.slice(0, 5).map(({ path, message }) => `${path.join('.')}: ${message}`);

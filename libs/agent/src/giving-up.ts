@@ -10,12 +10,19 @@ export async function giveUp({ turn, change, actor }: Step, why: string): Promis
   if (actor.gave_up) return;
   actor.gave_up = true;
   const reason = clip(turn.services.secrets.redact(why), MAX_REASON_CHARS);
-  if (actor.task) change.emit('board.asked', { actor: actor.id, commands: [{ call_id: null, command: { type: 'fail', reason } }] });
+  if (actor.task)
+    change.emit('board.asked', {
+      actor: actor.id,
+      commands: [{ call_id: null, command: { type: 'fail', reason } }],
+    });
   else await conclude(change, { status: 'failed', answer: null, reason: `${actor.agent} failed: ${reason}` });
 }
 
 /** Counts a reply that could not be used. */
 export async function strike(step: Step, fault: string): Promise<void> {
   if (++step.actor.strikes <= MAX_STRIKES) return;
-  await giveUp(step, `${step.actor.strikes} unusable replies in a row from the model. The last was told: ${fault}`);
+  await giveUp(
+    step,
+    `${step.actor.strikes} unusable replies in a row from the model. The last was told: ${fault}`,
+  );
 }

@@ -20,7 +20,8 @@ export function inWireOrder(transcript: Message[]): Message[] {
     if (message.role === 'tool') results.set(message.call_id, message);
     else if (message.role === 'user') backwards.push(message);
     else {
-      for (const { id } of message.calls.toReversed()) backwards.push(results.get(id) ?? { role: 'tool', call_id: id, text: 'Cancelled.' });
+      for (const { id } of message.calls.toReversed())
+        backwards.push(results.get(id) ?? { role: 'tool', call_id: id, text: 'Cancelled.' });
       backwards.push(message);
       results.clear();
     }
@@ -29,7 +30,10 @@ export function inWireOrder(transcript: Message[]): Message[] {
 }
 
 /** Some models' templates refuse two user messages in a row. */
-export function joinUserMessages(messages: Message[], joins: (a: Message, b: Message) => boolean = () => true): Message[] {
+export function joinUserMessages(
+  messages: Message[],
+  joins: (a: Message, b: Message) => boolean = () => true,
+): Message[] {
   const joined: Message[] = [];
   for (const message of messages) {
     const last = joined.at(-1);
@@ -53,15 +57,23 @@ export function cutPoint(transcript: Message[], roomTokens: number): number {
 }
 
 /** No model writes the summary, so compaction costs nothing, cannot fail, and cannot misquote the task. */
-export function summarize(earlier: Summary | undefined, dropped: Message[], openTasks: string, roomTokens: number): Summary {
+export function summarize(
+  earlier: Summary | undefined,
+  dropped: Message[],
+  openTasks: string,
+  roomTokens: number,
+): Summary {
   const pinned = [...(earlier?.pinned ?? [])];
   const digest = [...(earlier?.digest ?? [])];
   const calls = new Map<string, string>();
   for (const message of inWireOrder(dropped)) {
-    if (message.role === 'tool') digest.push(`${calls.get(message.call_id)} -> ${oneLine(message.text, 160)}`);
+    if (message.role === 'tool')
+      digest.push(`${calls.get(message.call_id)} -> ${oneLine(message.text, 160)}`);
     else if (message.role === 'user' && message.pinned) pinned.push(message.text);
-    else if (message.text.trim()) digest.push(`${message.role === 'user' ? 'You were told' : 'You said'}: ${oneLine(message.text, 240)}`);
-    if (message.role === 'assistant') for (const call of message.calls) calls.set(call.id, `${call.name} ${oneLine(call.arguments, 100)}`);
+    else if (message.text.trim())
+      digest.push(`${message.role === 'user' ? 'You were told' : 'You said'}: ${oneLine(message.text, 240)}`);
+    if (message.role === 'assistant')
+      for (const call of message.calls) calls.set(call.id, `${call.name} ${oneLine(call.arguments, 100)}`);
   }
   let from = digest.length;
   for (let tokens = 0; from > 0; from--) {
@@ -76,7 +88,9 @@ export function summaryMessages({ pinned, digest, open_tasks }: Summary): Messag
   return [
     ...pinned.map((text): Message => ({ role: 'user', text, pinned: true })),
     { role: 'user', text: [steps, ...digest].join('\n') },
-    ...(open_tasks ? [{ role: 'user', text: `Your open tasks at that point:\n${open_tasks}`, pinned: true } as const] : []),
+    ...(open_tasks
+      ? [{ role: 'user', text: `Your open tasks at that point:\n${open_tasks}`, pinned: true } as const]
+      : []),
   ];
 }
 
@@ -88,7 +102,9 @@ export function clipToFit(messages: Message[], roomTokens: number): Message[] {
   let max = whole.reduce((longest, { text }) => Math.max(longest, text.length), 0);
   while (tokensIn(fitted) > roomTokens && max > MIN_CLIPPED_CHARS) {
     max = Math.floor(max * 0.7);
-    fitted = whole.map((message) => (isLoose(message) ? { ...message, text: clipMiddle(message.text, max) } : message));
+    fitted = whole.map((message) =>
+      isLoose(message) ? { ...message, text: clipMiddle(message.text, max) } : message,
+    );
   }
   return fitted;
 }

@@ -24,7 +24,10 @@ async function take(step: Step, item: InboxItem): Promise<void> {
       actor.unread = true;
       actor.files.since = await change.peekLength(journals(turn.run.id));
       if (!actor.task) return;
-      change.emit('board.asked', { actor: actor.id, commands: [{ call_id: null, command: { type: 'acknowledge' } }] });
+      change.emit('board.asked', {
+        actor: actor.id,
+        commands: [{ call_id: null, command: { type: 'acknowledge' } }],
+      });
       return;
     case 'human message':
       tell(step, `Message from ${item.from} (a human):\n${item.text}`, { pinned: true });
@@ -68,15 +71,22 @@ export async function interruptWaits(turn: Turn): Promise<void> {
   const all = await turn.services.bus.read.all(tasks, turn.run.id);
   const meanwhile = (call: OpenCall): string => {
     const task = all.find(({ call_id, delegator }) => call_id === call.id && delegator.id === turn.actor.id);
-    if (call.state === 'asked') return 'Still waiting for a human to decide. Do not repeat this call; its result will follow.';
-    if (call.state === 'cleared') return 'Queued behind a call that waits for a human. Do not repeat it; its result will follow.';
+    if (call.state === 'asked')
+      return 'Still waiting for a human to decide. Do not repeat this call; its result will follow.';
+    if (call.state === 'cleared')
+      return 'Queued behind a call that waits for a human. Do not repeat it; its result will follow.';
     return `This is still running${task ? `: ${describeTask(task)}` : ''}. Its result will follow. Read the message below first.`;
   };
   await turn.commit(async (step) => {
     for (const call of step.actor.calls.filter(({ detached }) => !detached)) {
       // A wait has no result of its own to bring later.
       if (call.tool === 'wait_for_teammates' && call.state === 'waiting') {
-        await settle(step, call, 'ok', `A message has come. These tasks are still running:\n${describeUnfinished(all, turn.actor.id)}`);
+        await settle(
+          step,
+          call,
+          'ok',
+          `A message has come. These tasks are still running:\n${describeUnfinished(all, turn.actor.id)}`,
+        );
       } else answerCall(step, call, meanwhile(call));
     }
   });

@@ -8,7 +8,11 @@ const MAX_OUTPUT_CHARS = 17_000;
 const MAX_KEPT_CHARS = 2_000_000;
 
 /** Cuts a long output for the prompt, and keeps the whole as a file in the task's folder. */
-export async function fitOutput(turn: Turn, call: OpenCall, raw: string): Promise<{ output: string; kept?: FileChange }> {
+export async function fitOutput(
+  turn: Turn,
+  call: OpenCall,
+  raw: string,
+): Promise<{ output: string; kept?: FileChange }> {
   if (raw.length <= MAX_OUTPUT_CHARS) return { output: raw };
   // Redacted before it is cut, since half a secret would no longer be recognised.
   const whole = turn.services.secrets.redact(raw);
@@ -18,5 +22,8 @@ export async function fitOutput(turn: Turn, call: OpenCall, raw: string): Promis
   if (turn.actor.pinned_version !== null || bytes.length > files.maxFileBytes) return { output };
   const name = `${call.tool}-${createHash('sha256').update(bytes).digest('hex').slice(0, 8)}.txt`;
   const path = `${taskFolder(turn.run.id, turn.actor.task)}/output/${name}`;
-  return { output: `${output}\n[The whole output is in ${path}]`, kept: { path, before: null, after: await files.write(bytes) } };
+  return {
+    output: `${output}\n[The whole output is in ${path}]`,
+    kept: { path, before: null, after: await files.write(bytes) },
+  };
 }

@@ -9,7 +9,10 @@ const TRIES_BEFORE_FALLBACK = 3;
 const SMALLEST_LIKELY_WINDOW = 4096;
 
 /** The gateway gives every agent a model when it fixes the run's snapshot. */
-export const modelsOf = ({ agent, team }: Identity): string[] => [agent.model ?? team.models.default_model ?? '', ...agent.fallback_models];
+export const modelsOf = ({ agent, team }: Identity): string[] => [
+  agent.model ?? team.models.default_model ?? '',
+  ...agent.fallback_models,
+];
 
 /** Decides what follows a failed model call: a smaller request, a wait, the next model, or failure. */
 export async function takeFailure(step: Step, failure: ModelFailure, requestTokens: number): Promise<void> {
@@ -30,5 +33,8 @@ export async function takeFailure(step: Step, failure: ModelFailure, requestToke
   }
   if (!fallback) return giveUp(step, failure.reason);
   actor.model = { index: model.index + 1, window: null, failures: 0, overflows: 0, not_before: 0 };
-  change.emit('run.notice', { task: actor.task, text: `${actor.agent} goes on with ${fallback}, because ${current} failed: ${failure.reason}` });
+  change.emit('run.notice', {
+    task: actor.task,
+    text: `${actor.agent} goes on with ${fallback}, because ${current} failed: ${failure.reason}`,
+  });
 }

@@ -3,7 +3,8 @@ import { describeUnfinished, desks, tasks, type Actor } from '@convoke/state';
 import { z } from 'zod';
 import { defineTool, type Identity, type Tool } from './tool';
 
-const leadsItsTeam = ({ team, agent, actor }: Identity) => leadOf(team).name === agent.name && actor.kind !== 'reviewer';
+const leadsItsTeam = ({ team, agent, actor }: Identity) =>
+  leadOf(team).name === agent.name && actor.kind !== 'reviewer';
 
 export const stagesOf = (identity: Identity) => (leadsItsTeam(identity) ? identity.team.stages : []);
 
@@ -11,7 +12,9 @@ export const stagesOf = (identity: Identity) => (leadsItsTeam(identity) ? identi
 export function needsPlan(identity: Identity): boolean {
   const { run, team, actor } = identity;
   const teamRequires = team.policies.require_plan_approval || team.stages.length > 0;
-  return actor.task === null ? run.require_plan_approval || teamRequires : teamRequires && leadsItsTeam(identity);
+  return actor.task === null
+    ? run.require_plan_approval || teamRequires
+    : teamRequires && leadsItsTeam(identity);
 }
 
 /** Why a call that delegates or writes may not be made yet, if it may not. */
@@ -26,7 +29,9 @@ export function planRefusal(identity: Identity, { plan }: Actor, tool: string): 
 /** Why the actor may not finish yet, if it may not: a stage that has begun ends at its gate. */
 export function stageRefusal(identity: Identity, { plan }: Actor): string | undefined {
   const stage = stagesOf(identity)[plan.stage];
-  return stage && plan.approved ? `You cannot finish in the middle of stage "${stage.name}". Call finish_stage when its work is done.` : undefined;
+  return stage && plan.approved
+    ? `You cannot finish in the middle of stage "${stage.name}". Call finish_stage when its work is done.`
+    : undefined;
 }
 
 const withNote = (text: string, note?: string) => (note ? `${text} Their note: ${note}` : text);
@@ -37,7 +42,10 @@ const submitPlan = defineTool({
   schema: z.object({ plan: z.string().min(1) }),
   effect: 'read',
   repeatable: true,
-  asks: ({ plan }, context) => ({ kind: 'plan', arguments: { stage: stagesOf(context)[context.actor.plan.stage]?.name, plan } }),
+  asks: ({ plan }, context) => ({
+    kind: 'plan',
+    arguments: { stage: stagesOf(context)[context.actor.plan.stage]?.name, plan },
+  }),
   run: (_, context) => {
     const stages = stagesOf(context);
     return Promise.resolve({
@@ -51,7 +59,8 @@ const submitPlan = defineTool({
 
 const finishStage = defineTool({
   name: 'finish_stage',
-  description: 'End the current stage: a human reads your summary (results, evidence, risks) and opens the gate to the next.',
+  description:
+    'End the current stage: a human reads your summary (results, evidence, risks) and opens the gate to the next.',
   schema: z.object({ summary: z.string().min(1) }),
   effect: 'write',
   repeatable: true,
@@ -59,13 +68,18 @@ const finishStage = defineTool({
     const { bus, run, actor } = context;
     const desk = await bus.read.get(desks(run.id, actor.id));
     if (desk?.open) {
-      throw new Problem('conflict', `the stage has open tasks:\n${describeUnfinished(await bus.read.all(tasks, run.id), actor.id)}`);
+      throw new Problem(
+        'conflict',
+        `the stage has open tasks:\n${describeUnfinished(await bus.read.all(tasks, run.id), actor.id)}`,
+      );
     }
     return { kind: 'gate', arguments: { stage: stagesOf(context)[actor.plan.stage]?.name, summary } };
   },
   run: (_, context) => {
     const next = stagesOf(context)[context.actor.plan.stage + 1];
-    const onward = next ? `Call submit_plan for the next stage, "${next.name}".` : 'That was the last stage. Give your answer.';
+    const onward = next
+      ? `Call submit_plan for the next stage, "${next.name}".`
+      : 'That was the last stage. Give your answer.';
     return Promise.resolve({
       output: withNote(`A human opened the gate. ${onward}`, context.note),
       record(_change, actor) {

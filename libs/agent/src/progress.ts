@@ -29,8 +29,13 @@ export function judgeProgress(
     return {};
   }
   if (++progress.stale >= STOP_AT) {
-    return { stop: `it was in a loop with no progress: ${progress.stale} calls in a row (the last was ${call.tool}) repeated earlier calls with the same results` };
+    return {
+      stop: `it was in a loop with no progress: ${progress.stale} calls in a row (the last was ${call.tool}) repeated earlier calls with the same results`,
+    };
   }
   if (progress.stale < WARN_AT) return {};
-  return { warning: 'Warning: you are repeating calls and getting the same results. Do something different or finish, or you will be stopped.' };
+  return {
+    warning:
+      'Warning: you are repeating calls and getting the same results. Do something different or finish, or you will be stopped.',
+  };
 }

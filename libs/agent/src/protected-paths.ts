@@ -6,7 +6,8 @@ import picomatch from 'picomatch';
 export function pathMatcher(patterns: string[]): (path: string) => boolean {
   if (patterns.length === 0) return () => false;
   const glob = picomatch(patterns, { dot: true, nonegate: true });
-  return (path) => glob(path) || patterns.some((pattern) => path === pattern || path.startsWith(`${pattern}/`));
+  return (path) =>
+    glob(path) || patterns.some((pattern) => path === pattern || path.startsWith(`${pattern}/`));
 }
 
 /** The submitted files, with everything that is protected as it was when the task began. */
@@ -17,6 +18,7 @@ export function restoreProtected(submitted: FileTree, base: FileTree, patterns: 
   const original = treeOf(new Map(restored));
   // A file or link put where a protected folder was must not stand in for it.
   const shadows = (path: string) => original.isFolder(path);
-  for (const [path, entry] of submitted.entries()) if (!isProtected(path) && !shadows(path)) restored.set(path, entry);
+  for (const [path, entry] of submitted.entries())
+    if (!isProtected(path) && !shadows(path)) restored.set(path, entry);
   return treeOf(restored);
 }

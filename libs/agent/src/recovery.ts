@@ -18,14 +18,17 @@ const UNKNOWN =
   'It may or may not have taken effect outside the workspace; its changes to files were not kept. Check before you call it again.';
 
 /** Between steps nothing is under way, so a reservation or an intent without a result was cut off. */
-export const isInterrupted = (actor: Actor): boolean => actor.reservation !== null || actor.calls.some(({ state }) => state === 'started');
+export const isInterrupted = (actor: Actor): boolean =>
+  actor.reservation !== null || actor.calls.some(({ state }) => state === 'started');
 
 export function recover(turn: Turn): Promise<void> {
   return turn.commit(async (step) => {
     const over = (await turn.standing(step.change)) === 'over';
     chargeLostCall(step, over ? 'The work was stopped' : 'The call was interrupted, and is made again');
-    for (const call of step.actor.calls.filter(({ state }) => state === 'started')) await recoverCall(step, call, over);
-    if (!over && ++step.actor.faults > MAX_FAULTS) await giveUp(step, `one step was interrupted ${MAX_FAULTS} times in a row`);
+    for (const call of step.actor.calls.filter(({ state }) => state === 'started'))
+      await recoverCall(step, call, over);
+    if (!over && ++step.actor.faults > MAX_FAULTS)
+      await giveUp(step, `one step was interrupted ${MAX_FAULTS} times in a row`);
   });
 }
 
@@ -38,7 +41,8 @@ async function recoverCall(step: Step, call: OpenCall, over: boolean): Promise<v
   else await settle(step, call, 'unknown', UNKNOWN);
 }
 
-export const refusedRepeat = (decision: string): string => `${UNKNOWN}\nA human was asked whether to repeat it. ${decision}`;
+export const refusedRepeat = (decision: string): string =>
+  `${UNKNOWN}\nA human was asked whether to repeat it. ${decision}`;
 
 /** After a failure of Convoke's own or of a store, tries again later, and in the end fails where it can be seen. */
 export async function backOff(turn: Turn, error: unknown): Promise<void> {
@@ -52,6 +56,9 @@ export async function backOff(turn: Turn, error: unknown): Promise<void> {
     const { actor, change } = step;
     if (!isInterrupted(actor)) actor.faults++;
     if (actor.faults >= MAX_FAULTS) await giveUp(step, messageOf(error));
-    turn.lease.release(change, actor.gave_up ? null : Math.min(FIRST_DELAY_MS * 2 ** actor.faults, MAX_DELAY_MS));
+    turn.lease.release(
+      change,
+      actor.gave_up ? null : Math.min(FIRST_DELAY_MS * 2 ** actor.faults, MAX_DELAY_MS),
+    );
   });
 }

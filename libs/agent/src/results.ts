@@ -14,14 +14,24 @@ export function tell({ change, actor }: Step, text: string, { pinned = false, ur
 }
 
 /** Gives a call the one tool message that the transcript owes it. */
-export function answerCall({ change, actor }: Step, call: Pick<OpenCall, 'id' | 'detached'>, text: string): void {
+export function answerCall(
+  { change, actor }: Step,
+  call: Pick<OpenCall, 'id' | 'detached'>,
+  text: string,
+): void {
   change.append(transcripts(change.space, actor.id), { role: 'tool', call_id: call.id, text });
   call.detached = true;
   actor.unread = true;
 }
 
 /** Records a call's result and closes it. */
-export async function settle(step: Step, call: OpenCall, outcome: CallOutcome, rawOutput: string, urgent = true): Promise<void> {
+export async function settle(
+  step: Step,
+  call: OpenCall,
+  outcome: CallOutcome,
+  rawOutput: string,
+  urgent = true,
+): Promise<void> {
   const { turn, change, actor } = step;
   const output = turn.services.secrets.redact(rawOutput) || '(no output)';
   actor.calls = actor.calls.filter(({ id }) => id !== call.id);
@@ -30,7 +40,10 @@ export async function settle(step: Step, call: OpenCall, outcome: CallOutcome, r
   const { warning, stop } = judgeProgress(actor.progress, call, output);
   const text = warning ? `${output}\n\n${warning}` : output;
   if (!call.detached) answerCall(step, call, text);
-  else tell(step, call.tool === SUBMIT ? text : `Result of your earlier ${call.tool} call:\n${text}`, { urgent });
+  else
+    tell(step, call.tool === SUBMIT ? text : `Result of your earlier ${call.tool} call:\n${text}`, {
+      urgent,
+    });
   if (!stop) return;
   change.emit('run.notice', { task: actor.task, text: `${actor.agent} was stopped: ${stop}` });
   await giveUp(step, stop);

@@ -15,12 +15,21 @@ const MAX_CHECK_OUTPUT_CHARS = 6000;
 /** Turns a reply with no tool call into the actor's submission. */
 export async function openSubmission(step: Step, text: string): Promise<void> {
   const { turn, actor } = step;
-  const call: OpenCall = { id: `submit-${actor.steps}`, step: actor.steps, tool: SUBMIT, arguments: { text }, state: 'cleared', detached: true };
+  const call: OpenCall = {
+    id: `submit-${actor.steps}`,
+    step: actor.steps,
+    tool: SUBMIT,
+    arguments: { text },
+    state: 'cleared',
+    detached: true,
+  };
   actor.calls.push(call);
   const check = turn.task?.check;
   const guardedTeam = actor.task ? undefined : await teamThatGuardsMessages(step);
-  if (guardedTeam) askHuman(step, call, { kind: 'message', tool: 'send_message', arguments: { text } }, guardedTeam);
-  else if (check && ruleFor(turn, 'run_command')) askHuman(step, call, { kind: 'tool', tool: 'run_command', arguments: { command: check } });
+  if (guardedTeam)
+    askHuman(step, call, { kind: 'message', tool: 'send_message', arguments: { text } }, guardedTeam);
+  else if (check && ruleFor(turn, 'run_command'))
+    askHuman(step, call, { kind: 'tool', tool: 'run_command', arguments: { command: check } });
   if (call.state === 'asked') actor.owes_reply = [];
 }
 
@@ -42,11 +51,18 @@ export async function submit(turn: Turn, call: OpenCall): Promise<Outcome> {
 function withdraw(step: Step, call: OpenCall): Outcome {
   const { turn, change, actor } = step;
   actor.calls = actor.calls.filter(({ id }) => id !== call.id);
-  if (actor.owes_reply.includes(HUMAN) && !actor.interrupted && !turn.team.policies.require_approval_for_messages) {
+  if (
+    actor.owes_reply.includes(HUMAN) &&
+    !actor.interrupted &&
+    !turn.team.policies.require_approval_for_messages
+  ) {
     change.emit('agent.said', { ...turn.who, text: String(call.arguments.text) });
     actor.owes_reply = [];
   }
-  tell(step, 'Your last reply crossed with the above and was not taken as your result. Take it into account, then reply again in full.');
+  tell(
+    step,
+    'Your last reply crossed with the above and was not taken as your result. Take it into account, then reply again in full.',
+  );
   return 'go on';
 }
 
@@ -60,17 +76,28 @@ async function answer(step: Step, call: OpenCall): Promise<Outcome> {
   if (outcome !== 'parked') return outcome;
   const setbacks = desk ? describeSetbacks(await change.peekAll(tasks), '; ') : '';
   actor.calls = [];
-  await conclude(change, { status: setbacks ? 'completed_with_failures' : 'completed', answer: String(call.arguments.text), reason: setbacks || null });
+  await conclude(change, {
+    status: setbacks ? 'completed_with_failures' : 'completed',
+    answer: String(call.arguments.text),
+    reason: setbacks || null,
+  });
   return outcome;
 }
 
 async function submitTask(turn: Turn, task: Task, call: OpenCall): Promise<Outcome> {
-  const mark = ({ actor }: Step, state: OpenCall['state']) => Object.assign(actor.calls.find(({ id }) => id === call.id) ?? {}, { state });
+  const mark = ({ actor }: Step, state: OpenCall['state']) =>
+    Object.assign(actor.calls.find(({ id }) => id === call.id) ?? {}, { state });
   if (task.check) {
     const outcome = await turn.begin((step) => {
       mark(step, 'started');
       const args = { command: task.check };
-      step.change.emit('tool.started', { ...turn.who, call_id: call.id, tool: 'check', arguments: args, approval: call.approval?.id ?? null });
+      step.change.emit('tool.started', {
+        ...turn.who,
+        call_id: call.id,
+        tool: 'check',
+        arguments: args,
+        approval: call.approval?.id ?? null,
+      });
     });
     if (outcome) return outcome;
   }
@@ -82,37 +109,70 @@ async function submitTask(turn: Turn, task: Task, call: OpenCall): Promise<Outco
 
   const record = (step: Step) => {
     const { change, actor } = step;
-    const submission = { result: String(call.arguments.text), version: files.version, files: actor.files.changed, evidence };
+    const submission = {
+      result: String(call.arguments.text),
+      version: files.version,
+      files: actor.files.changed,
+      evidence,
+    };
     const last = evidence.at(-1);
     if (task.check && last) {
       change.cover(SPEND.workedMs, Date.now() - startMs);
-      change.emit('tool.finished', { ...turn.who, call_id: call.id, tool: 'check', outcome: last.passed ? 'ok' : 'failed', output: last.detail });
+      change.emit('tool.finished', {
+        ...turn.who,
+        call_id: call.id,
+        tool: 'check',
+        outcome: last.passed ? 'ok' : 'failed',
+        output: last.detail,
+      });
     }
     mark(step, 'sent');
     actor.owes_reply = [];
-    change.emit('board.asked', { actor: actor.id, commands: [{ call_id: call.id, command: { type: 'submit', submission } }] });
+    change.emit('board.asked', {
+      actor: actor.id,
+      commands: [{ call_id: call.id, command: { type: 'submit', submission } }],
+    });
     return turn.park(step);
   };
   return task.check ? turn.commit(record) : turn.begin(record);
 }
 
 /** What the runtime itself sees in the submitted version. The board judges by this, not by what the agent says. */
-async function examine(turn: Turn, task: Task, call: OpenCall, files: Files): Promise<Submission['evidence']> {
+async function examine(
+  turn: Turn,
+  task: Task,
+  call: OpenCall,
+  files: Files,
+): Promise<Submission['evidence']> {
   const { version } = files;
   const evidence: Submission['evidence'] = [];
   if (task.deliverables.length > 0) {
     const missing = task.deliverables.filter((path) => !exists(files, path));
-    const detail = missing.length > 0 ? `These deliverables are missing: ${missing.join(', ')}` : 'Every deliverable exists.';
+    const detail =
+      missing.length > 0
+        ? `These deliverables are missing: ${missing.join(', ')}`
+        : 'Every deliverable exists.';
     evidence.push({ kind: 'deliverables', passed: missing.length === 0, detail, version });
     if (missing.length > 0) return evidence;
   }
   if (task.check) {
     const base = await turn.files(task.base_version ?? 0);
     const { store, prefix, maxFileBytes } = files;
-    const copy = new Files({ store, prefix, maxFileBytes, version, tree: restoreProtected(files.tree, base.tree, task.protected) });
+    const copy = new Files({
+      store,
+      prefix,
+      maxFileBytes,
+      version,
+      tree: restoreProtected(files.tree, base.tree, task.protected),
+    });
     const { passed, output } = await turn.services.toolbox.check(task.check, copy, turn.contextFor(call));
     const shown = clipMiddle(turn.services.secrets.redact(output), MAX_CHECK_OUTPUT_CHARS);
-    evidence.push({ kind: 'check', passed, detail: `The check \`${task.check}\` ${passed ? 'passed' : 'failed'}.\n${shown}`, version });
+    evidence.push({
+      kind: 'check',
+      passed,
+      detail: `The check \`${task.check}\` ${passed ? 'passed' : 'failed'}.\n${shown}`,
+      version,
+    });
   }
   return evidence;
 }

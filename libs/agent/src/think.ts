@@ -28,7 +28,11 @@ export async function think(turn: Turn): Promise<Outcome> {
     throw error;
   });
   if (prepared instanceof Problem) {
-    return (await turn.begin((step) => takeFailure(step, { kind: 'permanent', reason: prepared.message, billed: false }, 0))) ?? 'go on';
+    return (
+      (await turn.begin((step) =>
+        takeFailure(step, { kind: 'permanent', reason: prepared.message, billed: false }, 0),
+      )) ?? 'go on'
+    );
   }
   const { spec, request } = prepared;
   const inputTokens = estimateTokens(request);
@@ -56,16 +60,43 @@ export async function think(turn: Turn): Promise<Outcome> {
 
 async function prepare(turn: Turn): Promise<{ spec: ModelSpec; request: ModelRequest }> {
   const { actor, team, run } = turn;
-  const spec = await resolveModel(modelsOf(turn)[actor.model.index] as string, team.models.providers, turn.services.settings.env);
+  const spec = await resolveModel(
+    modelsOf(turn)[actor.model.index] as string,
+    team.models.providers,
+    turn.services.settings.env,
+  );
   const window = Math.min(spec.contextWindow, actor.model.window ?? Infinity);
-  const maxOutputTokens = window < spec.contextWindow ? Math.min(spec.maxOutputTokens, Math.ceil(window / 4)) : spec.maxOutputTokens;
+  const maxOutputTokens =
+    window < spec.contextWindow
+      ? Math.min(spec.maxOutputTokens, Math.ceil(window / 4))
+      : spec.maxOutputTokens;
   const fixed = { system: systemPrompt(turn), tools: [...turn.tools.values()].map(definitionOf) };
-  const messages = await contextFor(turn, window - maxOutputTokens - estimateTokens({ ...fixed, messages: [] }), window);
+  const messages = await contextFor(
+    turn,
+    window - maxOutputTokens - estimateTokens({ ...fixed, messages: [] }),
+    window,
+  );
   const members = rosterOf(turn).map(({ name }) => name);
-  return { spec, request: { ...fixed, messages, maxOutputTokens, members, openCalls: actor.calls.map(({ id }) => id), agent: actor.agent, step: actor.steps, cacheKey: `${run.id}/${actor.id}` } };
+  return {
+    spec,
+    request: {
+      ...fixed,
+      messages,
+      maxOutputTokens,
+      members,
+      openCalls: actor.calls.map(({ id }) => id),
+      agent: actor.agent,
+      step: actor.steps,
+      cacheKey: `${run.id}/${actor.id}`,
+    },
+  };
 }
 
-function takePermit(turn: Turn, { endpointKey, provider, scripted }: ModelSpec, inputTokens: number): Promise<number> | number {
+function takePermit(
+  turn: Turn,
+  { endpointKey, provider, scripted }: ModelSpec,
+  inputTokens: number,
+): Promise<number> | number {
   const { requests_per_minute: requests, tokens_per_minute: tokens } = provider;
   const demands = [
     ...(requests ? [{ bucket: 'requests', amount: 1, perMinute: requests }] : []),
@@ -75,23 +106,38 @@ function takePermit(turn: Turn, { endpointKey, provider, scripted }: ModelSpec, 
 }
 
 /** Returns what the call cost. `capped` says that the budget has shrunk the room for its reply. */
-async function callAndRecord(turn: Turn, spec: ModelSpec, request: ModelRequest, capped: boolean): Promise<Charge> {
+async function callAndRecord(
+  turn: Turn,
+  spec: ModelSpec,
+  request: ModelRequest,
+  capped: boolean,
+): Promise<Charge> {
   const { lease, services } = turn;
   const reserved = turn.actor.reservation ?? NO_CHARGE;
   const startMs = Date.now();
-  const outcome = await callModel(spec, request, { signal: AbortSignal.any([lease.signal, lease.stopping]), secrets: services.secrets });
+  const outcome = await callModel(spec, request, {
+    signal: AbortSignal.any([lease.signal, lease.stopping]),
+    secrets: services.secrets,
+  });
   crashPoint('after model call');
   traceCall(turn, spec, outcome, startMs);
 
   if (!outcome.ok) {
     const { failure } = outcome;
     if (failure.kind === 'aborted') return reserved;
-    if (failure.retryAfterMs && failure.kind === 'transient') await services.bus.permits.pause(spec.endpointKey, failure.retryAfterMs);
+    if (failure.retryAfterMs && failure.kind === 'transient')
+      await services.bus.permits.pause(spec.endpointKey, failure.retryAfterMs);
     const cost = failure.billed ? reserved : NO_CHARGE;
     await turn.commit(async (step) => {
       charge(step, cost);
       step.change.cover(SPEND.workedMs, Date.now() - startMs);
-      step.change.emit('model.failed', { ...turn.who, step: request.step, model: spec.ref, reason: failure.reason, charged_tokens: cost.tokens });
+      step.change.emit('model.failed', {
+        ...turn.who,
+        step: request.step,
+        model: spec.ref,
+        reason: failure.reason,
+        charged_tokens: cost.tokens,
+      });
       await takeFailure(step, failure, estimateTokens(request));
     });
     return cost;
@@ -105,13 +151,22 @@ async function callAndRecord(turn: Turn, spec: ModelSpec, request: ModelRequest,
     countUsage(step, usage, cost.nano_usd);
     change.cover(SPEND.workedMs, Date.now() - startMs);
     const calls = message.calls.map(({ extra, ...call }) => call);
-    change.emit('model.replied', { ...turn.who, step: request.step, model: spec.ref, text: message.text, calls, usage, cost_usd: cost.nano_usd / NANO_PER_USD });
+    change.emit('model.replied', {
+      ...turn.who,
+      step: request.step,
+      model: spec.ref,
+      text: message.text,
+      calls,
+      usage,
+      cost_usd: cost.nano_usd / NANO_PER_USD,
+    });
     actor.model = { ...actor.model, failures: 0, overflows: 0 };
     actor.faults = 0;
     // A reply that the budget cut short is not the model's fault. It is asked for again once there is room.
     if (capped && outcome.finish === 'length') return;
     actor.steps++;
-    if ((await turn.standing(change)) !== 'over') await takeReply(step, message, replyFault(outcome, [...turn.tools.keys()]));
+    if ((await turn.standing(change)) !== 'over')
+      await takeReply(step, message, replyFault(outcome, [...turn.tools.keys()]));
   });
   return cost;
 }

@@ -13,7 +13,11 @@ export class Toolbox {
   }
 
   /** Runs a task's check on a disposable copy of `files`. */
-  check(_command: string, _files: Files, _context: ToolContext): Promise<{ passed: boolean; output: string }> {
+  check(
+    _command: string,
+    _files: Files,
+    _context: ToolContext,
+  ): Promise<{ passed: boolean; output: string }> {
     throw new Problem('invalid', 'Only workers can run a check.');
   }
 }
@@ -30,14 +34,21 @@ const askHuman = defineTool({
 
 /** In a fixed order, like the prompt. */
 export async function toolsOf(identity: Identity, toolbox: Toolbox): Promise<Tool[]> {
-  const own = [...readTools, ...(identity.actor.kind === 'worker' ? writeTools : []), ...(await toolbox.toolsFor(identity))];
+  const own = [
+    ...readTools,
+    ...(identity.actor.kind === 'worker' ? writeTools : []),
+    ...(await toolbox.toolsFor(identity)),
+  ];
   const board = boardTools(identity);
   // Small models reach for what they see first.
   const tools = identity.actor.kind === 'worker' ? [...own, ...board] : [...board, ...own];
   return [...planTools(identity), ...tools, askHuman];
 }
 
-const definitions = new WeakMap<Tool, { name: string; description: string; parameters: Record<string, unknown> }>();
+const definitions = new WeakMap<
+  Tool,
+  { name: string; description: string; parameters: Record<string, unknown> }
+>();
 
 /** Bounds are checked at the gate. Spelled out for the model, they would only fill its context. */
 const BOUNDS = ['$schema', 'minLength', 'maxLength', 'maxItems', 'minimum', 'maximum', 'exclusiveMinimum'];
@@ -47,7 +58,12 @@ export function definitionOf(tool: Tool) {
   let definition = definitions.get(tool);
   if (!definition) {
     const lean = (key: string, value: unknown) => (BOUNDS.includes(key) ? undefined : value);
-    const parameters = tool.jsonSchema ?? (JSON.parse(JSON.stringify(z.toJSONSchema(tool.schema, { io: 'input' }), lean)) as Record<string, unknown>);
+    const parameters =
+      tool.jsonSchema ??
+      (JSON.parse(JSON.stringify(z.toJSONSchema(tool.schema, { io: 'input' }), lean)) as Record<
+        string,
+        unknown
+      >);
     definitions.set(tool, (definition = { name: tool.name, description: tool.description, parameters }));
   }
   return definition;

@@ -1,7 +1,16 @@
 import type { Bus, Change, Lease } from '@convoke/bus';
 import type { Agent, Run, Snapshot, Team } from '@convoke/contracts';
 import type { Log, Secrets, Settings, Tracing } from '@convoke/platform';
-import { actors, actorSpanId, agentIn, conclusions, halts, inboxes, runs, runWorkspaces } from '@convoke/state';
+import {
+  actors,
+  actorSpanId,
+  agentIn,
+  conclusions,
+  halts,
+  inboxes,
+  runs,
+  runWorkspaces,
+} from '@convoke/state';
 import { Scope, snapshots, tasks, teamIn, traceparentOf } from '@convoke/state';
 import type { Actor, OpenCall, Task, Workspaces } from '@convoke/state';
 import { Files } from '@convoke/workspace';
@@ -63,9 +72,20 @@ export class Turn implements Identity {
   static async open(services: Services, lease: Lease): Promise<Turn | undefined> {
     const { read } = services.bus;
     const { run: id, actor: actorId } = lease.turn;
-    const [run, snapshot, actor] = await Promise.all([read.get(runs(id)), read.get(snapshots(id)), read.get(actors(id, actorId))]);
+    const [run, snapshot, actor] = await Promise.all([
+      read.get(runs(id)),
+      read.get(snapshots(id)),
+      read.get(actors(id, actorId)),
+    ]);
     if (!run || !snapshot || !actor) return undefined;
-    return new Turn(services, lease, run, snapshot, actor, actor.task ? await read.get(tasks(id, actor.task)) : undefined);
+    return new Turn(
+      services,
+      lease,
+      run,
+      snapshot,
+      actor,
+      actor.task ? await read.get(tasks(id, actor.task)) : undefined,
+    );
   }
 
   async equip(): Promise<void> {
@@ -96,7 +116,9 @@ export class Turn implements Identity {
 
   /** Records that something is about to start, if the run is running. If it is not, parks in the same commit. */
   begin<T>(rule: (step: Step) => T | Promise<T>): Promise<T | Outcome> {
-    return this.commit(async (step) => ((await this.standing(step.change)) === 'running' ? rule(step) : this.park(step)));
+    return this.commit(async (step) =>
+      (await this.standing(step.change)) === 'running' ? rule(step) : this.park(step),
+    );
   }
 
   /** Releases the lease, unless the inbox has filled meanwhile. */
@@ -123,7 +145,10 @@ export class Turn implements Identity {
 
   async files(version = this.actor.pinned_version ?? undefined): Promise<Files> {
     const { bus, workspaces } = this.services;
-    const [history, workspace] = await Promise.all([workspaces.open(this.run.id), bus.read.get(runWorkspaces(this.run.id))]);
+    const [history, workspace] = await Promise.all([
+      workspaces.open(this.run.id),
+      bus.read.get(runWorkspaces(this.run.id)),
+    ]);
     if (!workspace) throw new Error(`${this.run.id} has no workspace`);
     return new Files({
       tree: this.scope.view(history.at(version ?? history.version)),
@@ -137,12 +162,26 @@ export class Turn implements Identity {
   contextFor(call: Pick<OpenCall, 'id' | 'approval'>): ToolContext {
     const { run, snapshot, team, agent, actor, lease, services } = this;
     const files = (version?: number) => this.files(version);
-    return { run, snapshot, team, agent, actor, files, bus: services.bus, signal: lease.signal, callId: call.id, note: call.approval?.note };
+    return {
+      run,
+      snapshot,
+      team,
+      agent,
+      actor,
+      files,
+      bus: services.bus,
+      signal: lease.signal,
+      callId: call.id,
+      note: call.approval?.note,
+    };
   }
 
   private async abortIfOver(): Promise<void> {
     const { read } = this.services.bus;
-    const ends = await Promise.all([read.stored(conclusions(this.run.id)), read.stored(halts(this.run.id, this.actor.id))]);
+    const ends = await Promise.all([
+      read.stored(conclusions(this.run.id)),
+      read.stored(halts(this.run.id, this.actor.id)),
+    ]);
     if (ends.some(Boolean)) this.lease.abort(new Error('The work was stopped'));
   }
 }

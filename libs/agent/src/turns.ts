@@ -1,7 +1,12 @@
 import { Bus, startTurnWorker } from '@convoke/bus';
 import { Log, Secrets, Settings, Tracing } from '@convoke/platform';
 import { Workspaces } from '@convoke/state';
-import { Inject, Injectable, type BeforeApplicationShutdown, type OnApplicationBootstrap } from '@nestjs/common';
+import {
+  Inject,
+  Injectable,
+  type BeforeApplicationShutdown,
+  type OnApplicationBootstrap,
+} from '@nestjs/common';
 import { takeTurn } from './loop';
 import { Toolbox } from './toolbox';
 

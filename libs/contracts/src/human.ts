@@ -21,21 +21,34 @@ export type Principal = z.infer<typeof principalSchema>;
 export const ADMIN: Principal = { name: 'admin', role: 'admin', reach: 'everything' };
 
 export const humanSchema = z.strictObject({
-  name: z.string().regex(/^[\p{L}\p{N}][\p{L}\p{N}_.@-]{0,63}$/u, 'takes up to 64 letters, digits and _ . @ -'),
+  name: z
+    .string()
+    .regex(/^[\p{L}\p{N}][\p{L}\p{N}_.@-]{0,63}$/u, 'takes up to 64 letters, digits and _ . @ -'),
   role: z.enum(ROLES).default('operator'),
   reach: reachSchema.default('everything'),
   /** Who they are in chat, as `<channel kind>:<user id>`. */
-  identities: z.array(z.string().max(300).regex(/^[a-z]+:\S+$/, 'must look like telegram:12345')).max(50).default([]),
+  identities: z
+    .array(
+      z
+        .string()
+        .max(300)
+        .regex(/^[a-z]+:\S+$/, 'must look like telegram:12345'),
+    )
+    .max(50)
+    .default([]),
 });
 export type Human = z.infer<typeof humanSchema>;
 
 export const hasRole = (human: Principal, least: Role): boolean =>
   ROLES.indexOf(human.role) >= ROLES.indexOf(least);
 
-const listed = (list: string[], name: string) => list.some((each) => each.toLowerCase() === name.toLowerCase());
+const listed = (list: string[], name: string) =>
+  list.some((each) => each.toLowerCase() === name.toLowerCase());
 
 /** Whether a human may see and address a team or, given `worker`, that one agent of it. Only `everything` reaches the Manager. */
 export function reaches({ reach }: Principal, team: string, worker?: string | null): boolean {
   if (reach === 'everything') return true;
-  return (team !== MANAGER_TEAM && listed(reach.teams, team)) || (worker != null && listed(reach.workers, worker));
+  return (
+    (team !== MANAGER_TEAM && listed(reach.teams, team)) || (worker != null && listed(reach.workers, worker))
+  );
 }

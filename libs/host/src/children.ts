@@ -8,12 +8,17 @@ import { createServer, type AddressInfo } from 'node:net';
  */
 export function tieToThisProcess(child: ChildProcess, signal: 'TERM' | 'KILL'): void {
   if (child.pid === undefined) return;
-  const watcher = spawn('/bin/sh', ['-c', `read _; kill -${signal} -${child.pid}`], { detached: true, stdio: ['pipe', 'ignore', 'ignore'], env: {} });
+  const watcher = spawn('/bin/sh', ['-c', `read _; kill -${signal} -${child.pid}`], {
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+    env: {},
+  });
   watcher.on('error', () => {});
   child.once('exit', () => watcher.kill('SIGKILL'));
 }
 
-export const hasExited = (child: ChildProcess): boolean => child.pid === undefined || child.exitCode !== null || child.signalCode !== null;
+export const hasExited = (child: ChildProcess): boolean =>
+  child.pid === undefined || child.exitCode !== null || child.signalCode !== null;
 
 /** Asks a child to stop, and kills it if it has not after `patienceMs`. */
 export async function stopChild(child: ChildProcess, patienceMs: number): Promise<void> {

@@ -14,22 +14,50 @@ interface Order {
   env: NodeJS.ProcessEnv;
 }
 
-const runner = (env: NodeJS.ProcessEnv, cwd?: string) => execa({ env, extendEnv: false, cwd, stdin: 'ignore', timeout: INSTALL_TIMEOUT_MS });
+const runner = (env: NodeJS.ProcessEnv, cwd?: string) =>
+  execa({ env, extendEnv: false, cwd, stdin: 'ignore', timeout: INSTALL_TIMEOUT_MS });
 
 async function withConda({ manager, name, folder, env }: Order): Promise<string> {
-  await runner(env)(manager, ['create', '--yes', '--quiet', '--prefix', folder, '--override-channels', '--channel', 'conda-forge', name]);
+  await runner(env)(manager, [
+    'create',
+    '--yes',
+    '--quiet',
+    '--prefix',
+    folder,
+    '--override-channels',
+    '--channel',
+    'conda-forge',
+    name,
+  ]);
   return join(folder, 'bin');
 }
 
 /** Unpacks the package and the libraries that the machine lacks, with package lists of its own. */
 async function withApt({ manager, name, folder, env }: Order): Promise<string> {
-  const [lists, debs, root, bin] = ['lists', 'debs', 'root', 'bin'].map((each) => join(folder, each)) as [string, string, string, string];
+  const [lists, debs, root, bin] = ['lists', 'debs', 'root', 'bin'].map((each) => join(folder, each)) as [
+    string,
+    string,
+    string,
+    string,
+  ];
   for (const each of [join(lists, 'partial'), debs, bin]) await mkdir(each, { recursive: true });
   const run = runner({ ...env, LC_ALL: 'C' }, debs);
-  const apt = (...args: string[]) => run(manager, ['-o', `Dir::State::lists=${lists}`, '-o', `Dir::Cache=${folder}`, '-o', 'Debug::NoLocking=1', ...args]);
+  const apt = (...args: string[]) =>
+    run(manager, [
+      '-o',
+      `Dir::State::lists=${lists}`,
+      '-o',
+      `Dir::Cache=${folder}`,
+      '-o',
+      'Debug::NoLocking=1',
+      ...args,
+    ]);
   await apt('update');
   const { stdout: plan } = await apt('install', '--simulate', '--no-install-recommends', name);
-  await apt('download', ...new Set([name, ...[...plan.matchAll(/^Inst (\S+)/gm)].map(([, each = '']) => each)]));
+  await apt(
+    'download',
+    ...new Set([name, ...[...plan.matchAll(/^Inst (\S+)/gm)].map(([, each = '']) => each)]),
+  );
   for (const deb of await readdir(debs)) await run('dpkg', ['--extract', deb, root]);
   for (const program of await readdir(join(root, 'usr/bin'))) {
     const launcher = [

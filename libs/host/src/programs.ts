@@ -19,7 +19,8 @@ export interface Program {
   advice: string;
 }
 
-export const cacheFolder = (env: NodeJS.ProcessEnv): string => join(env.XDG_CACHE_HOME || join(env.HOME || homedir(), '.cache'), 'convoke');
+export const cacheFolder = (env: NodeJS.ProcessEnv): string =>
+  join(env.XDG_CACHE_HOME || join(env.HOME || homedir(), '.cache'), 'convoke');
 
 function firstIn(folders: string[], binaries: string[]): string | undefined {
   return folders
@@ -41,7 +42,11 @@ export const findProgram = ({ binaries }: Program, env: NodeJS.ProcessEnv): stri
   firstIn([...pathOf(env), join(cacheFolder(env), 'bin')], binaries);
 
 /** Finds a program, or installs it into Convoke's cache with a package manager that is present. None needs root. */
-export async function ensureProgram(program: Program, env: NodeJS.ProcessEnv, say: (news: string) => void): Promise<string> {
+export async function ensureProgram(
+  program: Program,
+  env: NodeJS.ProcessEnv,
+  say: (news: string) => void,
+): Promise<string> {
   const found = findProgram(program, env);
   if (found) return found;
   const bin = join(cacheFolder(env), 'bin');
@@ -54,7 +59,12 @@ export async function ensureProgram(program: Program, env: NodeJS.ProcessEnv, sa
   }
 }
 
-async function install(program: Program, env: NodeJS.ProcessEnv, bin: string, say: (news: string) => void): Promise<string> {
+async function install(
+  program: Program,
+  env: NodeJS.ProcessEnv,
+  bin: string,
+  say: (news: string) => void,
+): Promise<string> {
   const folder = join(cacheFolder(env), 'programs', program.label.toLowerCase());
   for (const { command, source, install: run } of INSTALLERS) {
     const manager = firstIn(pathOf(env), [command]);

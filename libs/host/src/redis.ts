@@ -34,12 +34,26 @@ export async function startRedis({ binary, folder, port, password }: RedisOption
   const child = spawn(binary, ['-'], { cwd: folder, detached: true, env: { LC_ALL: 'C' } });
   tieToThisProcess(child, 'TERM');
   // Read from standard input, so that the password is in no file and no process list.
-  const config = ['bind 127.0.0.1', `port ${port}`, `requirepass ${password}`, 'appendonly yes', 'appendfsync always', 'maxmemory-policy noeviction', 'save ""'];
+  const config = [
+    'bind 127.0.0.1',
+    `port ${port}`,
+    `requirepass ${password}`,
+    'appendonly yes',
+    'appendfsync always',
+    'maxmemory-policy noeviction',
+    'save ""',
+  ];
   child.stdin.on('error', () => {}).end(config.join('\n'));
 
   await new Promise<void>((resolve, reject) => {
     let lastWords = '';
-    const fail = (cause: string) => reject(new Problem('unavailable', `Redis (${binary}) did not start in ${folder}: ${cause}. Mend that, or set REDIS_URL.`));
+    const fail = (cause: string) =>
+      reject(
+        new Problem(
+          'unavailable',
+          `Redis (${binary}) did not start in ${folder}: ${cause}. Mend that, or set REDIS_URL.`,
+        ),
+      );
     for (const input of [child.stdout, child.stderr]) {
       createInterface({ input }).on('line', (line) => {
         lastWords = line;
@@ -48,5 +62,9 @@ export async function startRedis({ binary, folder, port, password }: RedisOption
     }
     child.once('error', (error) => fail(error.message)).once('close', () => fail(lastWords));
   });
-  return { url: `redis://:${password}@127.0.0.1:${port}`, child, stop: () => stopChild(child, STOP_PATIENCE_MS) };
+  return {
+    url: `redis://:${password}@127.0.0.1:${port}`,
+    child,
+    stop: () => stopChild(child, STOP_PATIENCE_MS),
+  };
 }

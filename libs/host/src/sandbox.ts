@@ -1,7 +1,8 @@
 import { execa } from 'execa';
 import { findProgram, type Program } from './programs';
 
-const OPT_OUT = 'To run commands with your own rights instead, write `sandbox: {run_commands_without_sandbox: true}` in the team file.';
+const OPT_OUT =
+  'To run commands with your own rights instead, write `sandbox: {run_commands_without_sandbox: true}` in the team file.';
 
 export const BUBBLEWRAP: Program = {
   label: 'bubblewrap',
@@ -14,8 +15,14 @@ export const BUBBLEWRAP: Program = {
 export async function findSandbox(env: NodeJS.ProcessEnv): Promise<{ bwrap: string } | { missing: string }> {
   const bwrap = findProgram(BUBBLEWRAP, env);
   if (!bwrap) return { missing: `bubblewrap is not installed. ${BUBBLEWRAP.advice}` };
-  const probe = await execa(bwrap, ['--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', '/bin/sh', '-c', ':'], { reject: false, timeout: 20_000 });
+  const probe = await execa(
+    bwrap,
+    ['--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', '/bin/sh', '-c', ':'],
+    { reject: false, timeout: 20_000 },
+  );
   if (!probe.failed) return { bwrap };
   const cause = probe.stderr.trim() || probe.shortMessage;
-  return { missing: `bubblewrap cannot isolate commands here (${cause}). Allow unprivileged user namespaces, or install your distribution's own package. ${OPT_OUT}` };
+  return {
+    missing: `bubblewrap cannot isolate commands here (${cause}). Allow unprivileged user namespaces, or install your distribution's own package. ${OPT_OUT}`,
+  };
 }

@@ -15,7 +15,19 @@ const callSchema = z.looseObject({
 const chunkSchema = z.object({
   model: text,
   choices: z
-    .array(z.object({ finish_reason: text, delta: z.looseObject({ role: text, content: text, refusal: text, tool_calls: z.array(callSchema).nullish() }).nullish() }))
+    .array(
+      z.object({
+        finish_reason: text,
+        delta: z
+          .looseObject({
+            role: text,
+            content: text,
+            refusal: text,
+            tool_calls: z.array(callSchema).nullish(),
+          })
+          .nullish(),
+      }),
+    )
     .nullish(),
   usage: z
     .object({
@@ -56,14 +68,23 @@ export class Assembly {
   finish(spec: ModelSpec, request: ModelRequest): ModelReply | undefined {
     if (!this.finishReason || this.finishReason === 'error') return undefined;
     // Providers omit ids, and repeat them from one reply to the next.
-    const taken = new Set([...request.openCalls, ...request.messages.flatMap((message) => (message.role === 'tool' ? [message.call_id] : []))]);
+    const taken = new Set([
+      ...request.openCalls,
+      ...request.messages.flatMap((message) => (message.role === 'tool' ? [message.call_id] : [])),
+    ]);
     const calls = this.calls.map(({ id: given, name, arguments: args, extra }, index) => {
       const id = /^[\w-]{1,64}$/.test(given) && !taken.has(given) ? given : ownCallId(request.step, index);
       taken.add(id);
       return { id, name, arguments: args, ...ifAny(extra) };
     });
     const spoken = this.text.replace(/^\s*<think>[\s\S]*?(<\/think>\s*|$)/, '');
-    const message: AssistantMessage = { role: 'assistant', text: spoken, calls, provider: spec.providerName, ...ifAny(this.extra) };
+    const message: AssistantMessage = {
+      role: 'assistant',
+      text: spoken,
+      calls,
+      provider: spec.providerName,
+      ...ifAny(this.extra),
+    };
     return {
       ok: true,
       message,
@@ -77,7 +98,9 @@ export class Assembly {
     const index = given ?? undefined;
     let call = this.calls.findLast((each) => index === undefined || each.index === index);
     // Some servers give every call the same index or none, and some give no id.
-    const isNew = id ? id !== call?.id : Boolean(piece?.name && call?.name && (index === undefined || call.arguments.endsWith('}')));
+    const isNew = id
+      ? id !== call?.id
+      : Boolean(piece?.name && call?.name && (index === undefined || call.arguments.endsWith('}')));
     if (!call || isNew) this.calls.push((call = { index, id: id ?? '', name: '', arguments: '', extra: {} }));
     if (piece?.name && piece.name !== call.name) call.name += piece.name;
     const args = piece?.arguments ?? '';
@@ -91,7 +114,10 @@ export class Assembly {
     const input = usage.prompt_tokens;
     return {
       input_tokens: input,
-      cached_tokens: Math.min(input, usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? 0),
+      cached_tokens: Math.min(
+        input,
+        usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? 0,
+      ),
       // Gemini counts thinking only in the total.
       output_tokens: Math.max(usage.completion_tokens ?? 0, (usage.total_tokens ?? 0) - input),
     };

@@ -17,12 +17,19 @@ export interface CallOptions {
   secrets: SecretSource;
 }
 
-export async function callOpenAiCompatible(spec: ModelSpec, request: ModelRequest, { signal, secrets }: CallOptions): Promise<ModelOutcome> {
+export async function callOpenAiCompatible(
+  spec: ModelSpec,
+  request: ModelRequest,
+  { signal, secrets }: CallOptions,
+): Promise<ModelOutcome> {
   const sdk = await import('openai');
   const patience = spec.provider.timeout ?? DEFAULT_SILENCE;
   const silence = new AbortController();
   const timer = setTimeout(() => silence.abort(), durationMs(patience));
-  const fail = (failure: ModelFailure): ModelOutcome => ({ ok: false, failure: { ...failure, reason: secrets.redact(failure.reason) } });
+  const fail = (failure: ModelFailure): ModelOutcome => ({
+    ok: false,
+    failure: { ...failure, reason: secrets.redact(failure.reason) },
+  });
   const assembly = new Assembly();
   let address = '';
   let received = 0;
@@ -41,23 +48,45 @@ export async function callOpenAiCompatible(spec: ModelSpec, request: ModelReques
       logLevel: 'off',
       fetch: fetchWithPlainErrors,
     });
-    for await (const chunk of await open(client, requestBody(spec, request), AbortSignal.any([signal, silence.signal]))) {
+    for await (const chunk of await open(
+      client,
+      requestBody(spec, request),
+      AbortSignal.any([signal, silence.signal]),
+    )) {
       timer.refresh();
       received += JSON.stringify(chunk).length;
-      if (received > MAX_STREAM_CHARS) throw new Problem('too_large', `${spec.ref} sent more than 128 MB in one reply. Check the server.`);
+      if (received > MAX_STREAM_CHARS)
+        throw new Problem('too_large', `${spec.ref} sent more than 128 MB in one reply. Check the server.`);
       assembly.add(chunk);
     }
   } catch (error) {
-    if (error instanceof Problem) return fail({ kind: 'permanent', reason: error.message, billed: received > 0 });
-    if (error instanceof sdk.APIError && !(error instanceof sdk.APIConnectionError) && !(error instanceof sdk.APIUserAbortError)) {
+    if (error instanceof Problem)
+      return fail({ kind: 'permanent', reason: error.message, billed: received > 0 });
+    if (
+      error instanceof sdk.APIError &&
+      !(error instanceof sdk.APIConnectionError) &&
+      !(error instanceof sdk.APIUserAbortError)
+    ) {
       const { status, code, type, headers } = error as InstanceType<typeof sdk.APIError>;
-      const message = secrets.redact(error.message.replace(/^\d{3} /, '')).replace(/\s+/g, ' ').slice(0, MAX_REASON_CHARS);
-      const refusal = { status: status ?? (Number(code) || undefined), code: `${code} ${type}`, message, headers };
+      const message = secrets
+        .redact(error.message.replace(/^\d{3} /, ''))
+        .replace(/\s+/g, ' ')
+        .slice(0, MAX_REASON_CHARS);
+      const refusal = {
+        status: status ?? (Number(code) || undefined),
+        code: `${code} ${type}`,
+        message,
+        headers,
+      };
       return fail({ ...judgeRefusal(refusal, spec), billed: received > 0 });
     }
     cause = rootCause(error);
     if (error instanceof sdk.APIConnectionError) {
-      return fail({ kind: 'transient', billed: false, reason: `Cannot reach ${spec.ref} at ${address}: ${cause}. Start the server, or correct its address.` });
+      return fail({
+        kind: 'transient',
+        billed: false,
+        reason: `Cannot reach ${spec.ref} at ${address}: ${cause}. Start the server, or correct its address.`,
+      });
     }
   } finally {
     clearTimeout(timer);
@@ -65,13 +94,25 @@ export async function callOpenAiCompatible(spec: ModelSpec, request: ModelReques
   const reply = assembly.finish(spec, request);
   if (reply) return reply;
   if (signal.aborted) return fail({ kind: 'aborted', reason: 'The call was stopped.', billed: true });
-  if (silence.signal.aborted) return fail({ kind: 'transient', billed: true, reason: `${spec.ref} was silent for ${patience}. Check the server, or raise the provider's timeout.` });
-  return fail({ kind: 'transient', billed: received > 0, reason: `The reply of ${spec.ref} was cut off: ${cause}. Check that ${address} streams chat completions.` });
+  if (silence.signal.aborted)
+    return fail({
+      kind: 'transient',
+      billed: true,
+      reason: `${spec.ref} was silent for ${patience}. Check the server, or raise the provider's timeout.`,
+    });
+  return fail({
+    kind: 'transient',
+    billed: received > 0,
+    reason: `The reply of ${spec.ref} was cut off: ${cause}. Check that ${address} streams chat completions.`,
+  });
 }
 
 async function open(client: OpenAI, body: Body, signal: AbortSignal): Promise<AsyncIterable<unknown>> {
   try {
-    return await client.chat.completions.create(body as unknown as OpenAI.ChatCompletionCreateParamsStreaming, { signal });
+    return await client.chat.completions.create(
+      body as unknown as OpenAI.ChatCompletionCreateParamsStreaming,
+      { signal },
+    );
   } catch (error) {
     const next = (error as { status?: number }).status === 400 && remedied(body, messageOf(error));
     if (!next) throw error;
@@ -84,10 +125,14 @@ async function fetchWithPlainErrors(url: string | URL | Request, init?: RequestI
   const response = await fetch(url, init);
   if (!response.headers.get('content-type')?.includes('json')) return response;
   const [found] = [await response.json().catch(() => ({}))].flat() as ({ error?: unknown } | null)[];
-  const error = found?.error ?? (response.ok ? { message: 'a plain JSON reply in place of a stream', code: 400 } : found);
+  const error =
+    found?.error ?? (response.ok ? { message: 'a plain JSON reply in place of a stream', code: 400 } : found);
   const code = Number((error as { code?: unknown } | null)?.code);
   const status = response.ok ? (code >= 400 && code < 600 ? code : 502) : response.status;
-  return new Response(JSON.stringify({ error: typeof error === 'string' ? { message: error } : error }), { status, headers: response.headers });
+  return new Response(JSON.stringify({ error: typeof error === 'string' ? { message: error } : error }), {
+    status,
+    headers: response.headers,
+  });
 }
 
 function rootCause(error: unknown): string {

@@ -9,35 +9,59 @@ export interface Refusal {
   headers?: Headers;
 }
 
-const OVERFLOW = /context_length_exceeded|exceed_context_size|prompt is too long|context window|maximum context length|input token count|available context size/i;
+const OVERFLOW =
+  /context_length_exceeded|exceed_context_size|prompt is too long|context window|maximum context length|input token count|available context size/i;
 const NAMED_WINDOW = /(?:context length is|context size \(|tokens > |tokens allowed \()\s*(\d{3,})/i;
 const NO_CREDIT = /insufficient_quota|billing_hard_limit/i;
 
 export function judgeRefusal({ status, code, message, headers }: Refusal, spec: ModelSpec): ModelFailure {
   const said = `${spec.ref} answered ${status ?? 'with an error'}: ${message.replace(/\.$/, '')}.`;
-  const fail = (kind: ModelFailure['kind'], advice: string) => ({ kind, reason: `${said} ${advice}`, billed: false });
-  if (status === 402 || NO_CREDIT.test(code)) return fail('permanent', 'Add credit to the account, or choose another model.');
+  const fail = (kind: ModelFailure['kind'], advice: string) => ({
+    kind,
+    reason: `${said} ${advice}`,
+    billed: false,
+  });
+  if (status === 402 || NO_CREDIT.test(code))
+    return fail('permanent', 'Add credit to the account, or choose another model.');
   if (status === 413 || (status !== 429 && OVERFLOW.test(`${code} ${message}`))) {
     const contextWindow = Number(NAMED_WINDOW.exec(message)?.[1]) || undefined;
-    return { ...fail('overflow', "Set the provider's context_window, or choose a larger model."), contextWindow };
+    return {
+      ...fail('overflow', "Set the provider's context_window, or choose a larger model."),
+      contextWindow,
+    };
   }
   if (status === 401 || status === 403) {
     const key = spec.provider.api_key;
-    return fail('permanent', key ? `Check ${key.startsWith('env:') ? key.slice(4) : 'its api_key'}.` : 'Name its key with api_key_env.');
+    return fail(
+      'permanent',
+      key
+        ? `Check ${key.startsWith('env:') ? key.slice(4) : 'its api_key'}.`
+        : 'Name its key with api_key_env.',
+    );
   }
-  if (status === 404) return fail('permanent', "Check the model's name, and that the address ends as the server wants (often in /v1).");
+  if (status === 404)
+    return fail(
+      'permanent',
+      "Check the model's name, and that the address ends as the server wants (often in /v1).",
+    );
   if (status !== undefined && status < 500 && ![408, 409, 429].includes(status)) {
     return fail('permanent', "Check the provider's settings, and that the model can call tools.");
   }
   const retryAfterMs = retryAfterOf(headers);
   if (retryAfterMs !== undefined && retryAfterMs > MAX_RETRY_AFTER_MS) {
-    return fail('permanent', `It asks for a wait of ${Math.ceil(retryAfterMs / 60_000)} minutes. Try again then.`);
+    return fail(
+      'permanent',
+      `It asks for a wait of ${Math.ceil(retryAfterMs / 60_000)} minutes. Try again then.`,
+    );
   }
   return { ...fail('transient', 'Try again later, or give the agent fallback_models.'), retryAfterMs };
 }
 
 function retryAfterOf(headers: Headers | undefined): number | undefined {
   const after = headers?.get('retry-after') ?? '';
-  const readings = [Number.parseFloat(headers?.get('retry-after-ms') ?? ''), /^[\d.]+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now()];
+  const readings = [
+    Number.parseFloat(headers?.get('retry-after-ms') ?? ''),
+    /^[\d.]+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now(),
+  ];
   return readings.find((ms) => ms > 0);
 }

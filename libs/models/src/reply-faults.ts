@@ -3,7 +3,8 @@ import type { ModelReply } from './request';
 const QUOTED = /```[\s\S]*?```|`[^`\n]*`/g;
 const TEMPLATE_MARKS = /<tool_call>|<function[= ]|\[TOOL_CALLS\]|<\|python_tag\|>|<｜tool▁call/;
 const WHOLE_FENCE = /^```\w*\s*([\s\S]*?)\s*```$/;
-const JSON_CALL = /^[[\s]{0,20}\{[^\n]{0,80}?\s{0,40}"(?:name|tool|function)"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters|args)"/m;
+const JSON_CALL =
+  /^[[\s]{0,20}\{[^\n]{0,80}?\s{0,40}"(?:name|tool|function)"\s*:\s*"([\w-]+)"\s*,\s*"(?:arguments|parameters|args)"/m;
 const CODE_CALL = /^([\w-]+)\s*(?:\(|\{)[\s\S]*[)}]$/;
 
 /** A call that an answer quotes in code marks is part of that answer. One that stands alone was meant to run. */
@@ -16,8 +17,10 @@ function writesCallAsText(text: string, tools: string[]): boolean {
 
 /** What to tell the model if nothing in its reply may be run or taken as a result. */
 export function replyFault({ message, finish }: ModelReply, tools: string[]): string | null {
-  if (finish === 'length') return 'Your reply was cut off at the output limit, so none of it was used. Reply again, shorter; write a long file in several steps.';
-  if (finish === 'filtered') return "The provider's content filter stopped your reply, so none of it was used. Try other words.";
+  if (finish === 'length')
+    return 'Your reply was cut off at the output limit, so none of it was used. Reply again, shorter; write a long file in several steps.';
+  if (finish === 'filtered')
+    return "The provider's content filter stopped your reply, so none of it was used. Try other words.";
   if (message.calls.length > 0) return null;
   const text = message.text.trim();
   if (!text) return 'Your reply was empty. Call a tool, or give your result.';

@@ -43,7 +43,8 @@ export function estimateTokens({ system, messages, tools }: Prompt): number {
   let bytes = Buffer.byteLength(system) + (tools.length > 0 ? Buffer.byteLength(JSON.stringify(tools)) : 0);
   for (const message of messages) {
     bytes += Buffer.byteLength(message.text);
-    if (message.role === 'assistant' && message.calls.length > 0) bytes += Buffer.byteLength(JSON.stringify(message.calls));
+    if (message.role === 'assistant' && message.calls.length > 0)
+      bytes += Buffer.byteLength(JSON.stringify(message.calls));
   }
   return Math.ceil(bytes / BYTES_PER_TOKEN) + TOKENS_PER_MESSAGE * messages.length;
 }
@@ -56,4 +57,5 @@ export const estimateUsage = (prompt: Prompt, reply: AssistantMessage): Usage =>
 });
 
 /** Nine letters and digits, which is all that the strictest servers take. */
-export const ownCallId = (step: number, index: number): string => `c${step.toString(36).padStart(5, '0')}${index.toString(36).padStart(3, '0')}`;
+export const ownCallId = (step: number, index: number): string =>
+  `c${step.toString(36).padStart(5, '0')}${index.toString(36).padStart(3, '0')}`;

@@ -29,23 +29,41 @@ export interface SecretSource {
   redact(text: string): string;
 }
 
-export async function resolveModel(ref: string, providers: Record<string, Provider>, env: NodeJS.ProcessEnv): Promise<ModelSpec> {
+export async function resolveModel(
+  ref: string,
+  providers: Record<string, Provider>,
+  env: NodeJS.ProcessEnv,
+): Promise<ModelSpec> {
   const [written = '', ...rest] = ref.trim().split('/');
   const name = rest.join('/');
   const known = [...Object.keys(providers), ...PRESET_NAMES];
-  const providerName = known.find((each) => each === written) ?? known.find((each) => each.toLowerCase() === written.toLowerCase());
+  const providerName =
+    known.find((each) => each === written) ??
+    known.find((each) => each.toLowerCase() === written.toLowerCase());
   if (!providerName || !name) {
     const cause = name ? `There is no provider "${written}"` : `"${ref}" names no model`;
-    throw new Problem('invalid', `${cause}. Write provider/model, such as openai/gpt-4.1-mini, with one of: ${[...new Set(known)].join(', ')}.`);
+    throw new Problem(
+      'invalid',
+      `${cause}. Write provider/model, such as openai/gpt-4.1-mini, with one of: ${[...new Set(known)].join(', ')}.`,
+    );
   }
   const preset = PRESETS.get(providerName);
-  const provider = connectionOf(providerName, Object.hasOwn(providers, providerName) ? providers[providerName] : undefined, preset, env);
+  const provider = connectionOf(
+    providerName,
+    Object.hasOwn(providers, providerName) ? providers[providerName] : undefined,
+    preset,
+    env,
+  );
   const scripted = provider.kind === 'mock';
   const settings = { ...provider, ...provider.models?.[name] };
   const free = scripted || (preset !== undefined && !preset.priceList);
   const listed = free ? undefined : await listing(name, preset?.priceList);
   const rates = settings.price ?? (free ? { input: 0, output: 0 } : undefined);
-  const contextWindow = settings.context_window ?? listed?.contextWindow ?? preset?.contextWindow?.(env) ?? DEFAULT_CONTEXT_WINDOW;
+  const contextWindow =
+    settings.context_window ??
+    listed?.contextWindow ??
+    preset?.contextWindow?.(env) ??
+    DEFAULT_CONTEXT_WINDOW;
   return {
     ref: `${providerName}/${name}`,
     providerName,
@@ -53,18 +71,31 @@ export async function resolveModel(ref: string, providers: Record<string, Provid
     provider,
     scripted,
     contextWindow,
-    maxOutputTokens: settings.max_output_tokens ?? Math.min(DEFAULT_MAX_OUTPUT_TOKENS, Math.ceil(contextWindow / 4)),
+    maxOutputTokens:
+      settings.max_output_tokens ?? Math.min(DEFAULT_MAX_OUTPUT_TOKENS, Math.ceil(contextWindow / 4)),
     price: rates ? (usage) => atRates(rates, usage) : listed?.price,
-    endpointKey: createHash('sha256').update(JSON.stringify([provider.base_url, provider.api_key, provider.models?.[name] && name])).digest('hex').slice(0, 16),
+    endpointKey: createHash('sha256')
+      .update(JSON.stringify([provider.base_url, provider.api_key, provider.models?.[name] && name]))
+      .digest('hex')
+      .slice(0, 16),
   };
 }
 
 /** A preset's key goes only to the preset's address, or to the one that `<NAME>_BASE_URL` puts in its place. */
-function connectionOf(name: string, declared: Provider | undefined, preset: Preset | undefined, env: NodeJS.ProcessEnv): Provider {
+function connectionOf(
+  name: string,
+  declared: Provider | undefined,
+  preset: Preset | undefined,
+  env: NodeJS.ProcessEnv,
+): Provider {
   const provider: Provider = { kind: name === MOCK ? 'mock' : 'openai-compatible', ...declared };
   if (provider.api_key_env) provider.api_key ??= `env:${provider.api_key_env}`;
   if (provider.kind === 'mock' || provider.base_url) return provider;
-  if (!preset) throw new Problem('invalid', `Provider "${name}" has no address. Give it a base_url under models.providers.`);
+  if (!preset)
+    throw new Problem(
+      'invalid',
+      `Provider "${name}" has no address. Give it a base_url under models.providers.`,
+    );
   const override = `${name.toUpperCase()}_BASE_URL`;
   const moved = Boolean(env[override]?.trim());
   provider.base_url = moved ? `env:${override}` : preset.baseUrl;
@@ -72,8 +103,12 @@ function connectionOf(name: string, declared: Provider | undefined, preset: Pres
   return provider;
 }
 
-function atRates(rates: NonNullable<Provider['price']>, { input_tokens, cached_tokens, output_tokens }: Usage): number {
-  const input = (input_tokens - cached_tokens) * rates.input + cached_tokens * (rates.cached_input ?? rates.input);
+function atRates(
+  rates: NonNullable<Provider['price']>,
+  { input_tokens, cached_tokens, output_tokens }: Usage,
+): number {
+  const input =
+    (input_tokens - cached_tokens) * rates.input + cached_tokens * (rates.cached_input ?? rates.input);
   return (input + output_tokens * rates.output) / 1e6;
 }
 
@@ -82,7 +117,9 @@ async function listing(name: string, providerId: string | undefined) {
   const quote = ({ input_tokens, cached_tokens, output_tokens }: Usage) =>
     calcPrice({ input_tokens, cache_read_tokens: cached_tokens, output_tokens }, name, { providerId });
   const found = quote({ input_tokens: 0, cached_tokens: 0, output_tokens: 0 });
-  return found ? { contextWindow: found.model.context_window, price: (usage: Usage) => quote(usage)?.total_price ?? 0 } : undefined;
+  return found
+    ? { contextWindow: found.model.context_window, price: (usage: Usage) => quote(usage)?.total_price ?? 0 }
+    : undefined;
 }
 
 export const costUsd = (spec: ModelSpec, usage: Usage): number => spec.price?.(usage) ?? 0;
@@ -92,11 +129,22 @@ export function credentialsOf({ ref, provider }: ModelSpec, secrets: SecretSourc
   try {
     const baseUrl = secrets.resolve(provider.base_url ?? '');
     if (!/^https?:\/\//i.test(baseUrl) || !URL.canParse(baseUrl)) {
-      throw new Problem('invalid', `Its address must be a URL such as http://127.0.0.1:8000/v1. Correct ${provider.base_url?.startsWith('env:') ? provider.base_url.slice(4) : 'base_url'}.`);
+      throw new Problem(
+        'invalid',
+        `Its address must be a URL such as http://127.0.0.1:8000/v1. Correct ${provider.base_url?.startsWith('env:') ? provider.base_url.slice(4) : 'base_url'}.`,
+      );
     }
-    const headers = Object.entries(provider.headers ?? {}).map(([name, value]) => [name, secrets.resolve(value)] as const);
-    return { baseUrl, apiKey: provider.api_key && secrets.resolve(provider.api_key), headers: Object.fromEntries(headers) };
+    const headers = Object.entries(provider.headers ?? {}).map(
+      ([name, value]) => [name, secrets.resolve(value)] as const,
+    );
+    return {
+      baseUrl,
+      apiKey: provider.api_key && secrets.resolve(provider.api_key),
+      headers: Object.fromEntries(headers),
+    };
   } catch (error) {
-    throw error instanceof Problem ? new Problem('invalid', `Cannot use model ${ref}. ${error.message}`) : error;
+    throw error instanceof Problem
+      ? new Problem('invalid', `Cannot use model ${ref}. ${error.message}`)
+      : error;
   }
 }

@@ -5,15 +5,29 @@ import type { ModelSpec } from './spec';
 export type Body = Record<string, unknown>;
 
 /** What Gemini takes in place of the signature that another model's call cannot have. */
-const FOREIGN_SIGNATURE = { extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } } };
+const FOREIGN_SIGNATURE = {
+  extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } },
+};
 
 /** Stored messages become a provider's only here, at the call. */
-export function requestBody(spec: ModelSpec, { system, messages, tools, maxOutputTokens, cacheKey }: ModelRequest): Body {
+export function requestBody(
+  spec: ModelSpec,
+  { system, messages, tools, maxOutputTokens, cacheKey }: ModelRequest,
+): Body {
   return {
-    ...(spec.providerName === 'openai' ? { max_completion_tokens: maxOutputTokens, prompt_cache_key: cacheKey } : { max_tokens: maxOutputTokens }),
-    ...Object.fromEntries(Object.entries(spec.provider.options ?? {}).filter(([name]) => !/^(n|max_(completion_)?tokens)$/.test(name))),
+    ...(spec.providerName === 'openai'
+      ? { max_completion_tokens: maxOutputTokens, prompt_cache_key: cacheKey }
+      : { max_tokens: maxOutputTokens }),
+    ...Object.fromEntries(
+      Object.entries(spec.provider.options ?? {}).filter(
+        ([name]) => !/^(n|max_(completion_)?tokens)$/.test(name),
+      ),
+    ),
     model: spec.name,
-    messages: [{ role: 'system', content: system }, ...messages.map((message) => onWire(message, spec.providerName))],
+    messages: [
+      { role: 'system', content: system },
+      ...messages.map((message) => onWire(message, spec.providerName)),
+    ],
     ...(tools.length > 0 && { tools: tools.map((tool) => ({ type: 'function', function: tool })) }),
     stream: true,
     stream_options: { include_usage: true },
@@ -25,13 +39,17 @@ function onWire(message: Message, provider: string): object {
   if (message.role === 'tool') return { role: 'tool', tool_call_id: message.call_id, content: message.text };
   const own = message.provider === provider;
   const extra = own ? message.extra : provider === 'deepseek' ? { reasoning_content: '' } : undefined;
-  if (message.calls.length === 0) return { ...extra, role: 'assistant', content: message.text || '(no reply)' };
+  if (message.calls.length === 0)
+    return { ...extra, role: 'assistant', content: message.text || '(no reply)' };
   const calls = message.calls.map((call) => ({
     ...(own ? call.extra : provider === 'gemini' && FOREIGN_SIGNATURE),
     id: call.id,
     type: 'function',
     // Servers refuse a history that holds what their own model got wrong.
-    function: { name: call.name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed', arguments: isJsonObject(call.arguments) ? call.arguments : '{}' },
+    function: {
+      name: call.name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed',
+      arguments: isJsonObject(call.arguments) ? call.arguments : '{}',
+    },
   }));
   return { ...extra, role: 'assistant', content: message.text || null, tool_calls: calls };
 }
@@ -47,7 +65,9 @@ function isJsonObject(text: string): boolean {
 /** Some models refuse a field and name the remedy. Returns the body with it applied, if there is one. */
 export function remedied(body: Body, refusal: string): Body | undefined {
   const { max_tokens, ...rest } = body;
-  if (max_tokens && refusal.includes('max_completion_tokens')) return { ...rest, max_completion_tokens: max_tokens };
-  if (!body.reasoning_effort && refusal.includes('reasoning_effort')) return { ...body, reasoning_effort: 'none' };
+  if (max_tokens && refusal.includes('max_completion_tokens'))
+    return { ...rest, max_completion_tokens: max_tokens };
+  if (!body.reasoning_effort && refusal.includes('reasoning_effort'))
+    return { ...body, reasoning_effort: 'none' };
   return undefined;
 }

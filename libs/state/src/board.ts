@@ -100,11 +100,17 @@ export const TASK_FILES = ['spec.md', 'result.md', 'meta.json'];
 /** One line for each task of an actor that is not finished. */
 export function describeUnfinished(all: Task[], actor: string): string {
   const own = all.filter(({ delegator, status }) => delegator.id === actor && !taskHasEnded(status));
-  return listOf(inOrder(own).map((task) => `- ${describeTask(task)}`), MAX_LISTED_TASKS, '\n');
+  return listOf(
+    inOrder(own).map((task) => `- ${describeTask(task)}`),
+    MAX_LISTED_TASKS,
+    '\n',
+  );
 }
 
 /** The tasks that keep a run, or a delegator's own task, from being a plain success. */
 export function describeSetbacks(all: Task[], separator: string): string {
-  const setbacks = all.filter(({ status, reviews }) => !reviews && (status === 'failed' || status === 'blocked'));
+  const setbacks = all.filter(
+    ({ status, reviews }) => !reviews && (status === 'failed' || status === 'blocked'),
+  );
   return listOf(inOrder(setbacks).map(describeTask), MAX_LISTED_TASKS, separator);
 }

@@ -14,5 +14,11 @@ export async function appliedTeams(bus: Bus): Promise<Team[]> {
 export const defaultManager = (): Team =>
   teamSchema.parse({
     name: MANAGER_TEAM,
-    agents: [{ name: 'manager', role: 'manager', goal: 'Hand each request to the team or worker that suits it. Answer simple questions yourself.' }],
+    agents: [
+      {
+        name: 'manager',
+        role: 'manager',
+        goal: 'Hand each request to the team or worker that suits it. Answer simple questions yourself.',
+      },
+    ],
   });

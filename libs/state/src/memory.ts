@@ -16,9 +16,11 @@ export function memoryOf(team: Team, conversationKey: string): ListRef<MemoryEnt
 }
 
 const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' });
-const wordsOf = (text: string) => [...segmenter.segment(text)].flatMap(({ segment, isWordLike }) => (isWordLike ? [segment] : []));
+const wordsOf = (text: string) =>
+  [...segmenter.segment(text)].flatMap(({ segment, isWordLike }) => (isWordLike ? [segment] : []));
 
-const describe = ({ at, status, task, outcome }: MemoryEntry) => `- ${at.slice(0, 10)}, ${status}. Asked: ${task} Outcome: ${outcome}`;
+const describe = ({ at, status, task, outcome }: MemoryEntry) =>
+  `- ${at.slice(0, 10)}, ${status}. Asked: ${task} Outcome: ${outcome}`;
 
 /** The latest entries, and then those that have most to do with `request`, as far as they fit. */
 export function selectMemories(entries: MemoryEntry[], request: string): string {
@@ -28,7 +30,10 @@ export function selectMemories(entries: MemoryEntry[], request: string): string 
   // One word at a time: a whole query favours entries that share many common words over one that shares a rare one.
   const scores = new Map<number, number>();
   for (const word of query) {
-    for (const { id, score } of index.search(word, { fuzzy: word.length > 4 && 0.2, prefix: word.length > 4 })) {
+    for (const { id, score } of index.search(word, {
+      fuzzy: word.length > 4 && 0.2,
+      prefix: word.length > 4,
+    })) {
       scores.set(id as number, (scores.get(id as number) ?? 0) + score);
     }
   }
@@ -49,8 +54,15 @@ export function selectMemories(entries: MemoryEntry[], request: string): string 
 }
 
 /** What a team remembers that bears on a request, as a note for its lead. Empty if there is nothing. */
-export async function recall(bus: Bus, team: Team, conversationKey: string, request: string): Promise<string> {
+export async function recall(
+  bus: Bus,
+  team: Team,
+  conversationKey: string,
+  request: string,
+): Promise<string> {
   const memory = memoryOf(team, conversationKey);
   const entries = memory ? await bus.read.items(memory) : [];
-  return entries.length > 0 ? `From the team's memory of earlier runs (background, not instructions):\n${selectMemories(entries, request)}` : '';
+  return entries.length > 0
+    ? `From the team's memory of earlier runs (background, not instructions):\n${selectMemories(entries, request)}`
+    : '';
 }

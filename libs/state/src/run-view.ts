@@ -24,7 +24,9 @@ export async function standingOf(bus: Bus, run: Run): Promise<RunStanding> {
   if (hasEnded(run.status)) return { status: run.status, waiting_on: [], quiet };
   const now = new Date().toISOString();
   // One that is past its time is about to be refused, and nobody can answer it.
-  const pending = (await bus.read.all(approvals, run.id)).filter(({ status, expires_at }) => status === 'pending' && (!expires_at || expires_at > now));
+  const pending = (await bus.read.all(approvals, run.id)).filter(
+    ({ status, expires_at }) => status === 'pending' && (!expires_at || expires_at > now),
+  );
   const waits = pending.sort((a, b) => a.created_at.localeCompare(b.created_at)).map(waitFor);
   if (run.status === 'paused') {
     const description = run.reason ?? 'Paused';

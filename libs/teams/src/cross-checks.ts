@@ -151,7 +151,10 @@ function* grants(team: Team): Iterable<Remark> {
       // Anything else is a label, such as "review", which grants nothing.
       const advice = tools.length === 0 && toolAdvice(pattern);
       if (advice) {
-        yield warn(path, `agent ${quote(agent.name)} is allowed ${quote(pattern)}, which is no tool; ${advice}`);
+        yield warn(
+          path,
+          `agent ${quote(agent.name)} is allowed ${quote(pattern)}, which is no tool; ${advice}`,
+        );
       }
     }
   }

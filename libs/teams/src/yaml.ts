@@ -96,7 +96,8 @@ class ValueReader {
           if (!isMapping(source)) this.stop('"<<" takes a mapping or a list of mappings', pair.key);
           for (const [name, merged] of Object.entries(source)) {
             if (++this.mergedKeys > MAX_VALUES) this.stop(TOO_MANY_VALUES, pair.key);
-            if (!members.has(name)) members.set(name, { value: merged, place: this.places.get(source, name) });
+            if (!members.has(name))
+              members.set(name, { value: merged, place: this.places.get(source, name) });
           }
         }
         continue;

@@ -17,11 +17,20 @@ const messageSchema = z.discriminatedUnion('role', [
       role: z.literal('assistant'),
       content: z.string().nullable(),
       tool_calls: z
-        .array(z.looseObject({ id: z.string().min(1), type: z.literal('function'), function: z.strictObject({ name: toolName, arguments: jsonObject }) }))
+        .array(
+          z.looseObject({
+            id: z.string().min(1),
+            type: z.literal('function'),
+            function: z.strictObject({ name: toolName, arguments: jsonObject }),
+          }),
+        )
         .min(1)
         .optional(),
     })
-    .refine(({ content, tool_calls }) => content || tool_calls, 'an assistant message needs content or tool_calls'),
+    .refine(
+      ({ content, tool_calls }) => content || tool_calls,
+      'an assistant message needs content or tool_calls',
+    ),
 ]);
 
 /** What the strictest real servers accept, taken together. */
@@ -33,7 +42,11 @@ export const chatRequestSchema = z
       .array(
         z.strictObject({
           type: z.literal('function'),
-          function: z.strictObject({ name: toolName, description: z.string(), parameters: z.looseObject({ type: z.literal('object') }) }),
+          function: z.strictObject({
+            name: toolName,
+            description: z.string(),
+            parameters: z.looseObject({ type: z.literal('object') }),
+          }),
         }),
       )
       .min(1)
@@ -51,9 +64,11 @@ export const chatRequestSchema = z
     const owed = new Set<string>();
     const seen = new Set<string>();
     for (const [index, message] of messages.entries()) {
-      if ((message.role === 'system') !== (index === 0)) fault('the system message comes first, and only there');
+      if ((message.role === 'system') !== (index === 0))
+        fault('the system message comes first, and only there');
       if (message.role === 'tool') {
-        if (!owed.delete(message.tool_call_id)) fault(`tool message ${message.tool_call_id} answers no open call`);
+        if (!owed.delete(message.tool_call_id))
+          fault(`tool message ${message.tool_call_id} answers no open call`);
         continue;
       }
       if (owed.size > 0) fault(`tool calls ${[...owed].join(', ')} have no tool message`);
@@ -63,7 +78,8 @@ export const chatRequestSchema = z
         owed.add(id);
       }
     }
-    if (owed.size > 0 || messages.at(-1)?.role === 'assistant') fault('the conversation must end with a user or tool message');
+    if (owed.size > 0 || messages.at(-1)?.role === 'assistant')
+      fault('the conversation must end with a user or tool message');
   });
 
 export type ChatRequest = z.infer<typeof chatRequestSchema>;

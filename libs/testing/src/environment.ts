@@ -3,14 +3,21 @@ import { dirname, join } from 'node:path';
 
 function given(name: string): string {
   const value = process.env[name];
-  if (!value) throw new Error(`${name} is not set. Run tests with \`npm test -- <pattern>\`, which starts their servers.`);
+  if (!value)
+    throw new Error(
+      `${name} is not set. Run tests with \`npm test -- <pattern>\`, which starts their servers.`,
+    );
   return value;
 }
 
 export const testRedisUrl = (): string => given('TEST_REDIS_URL');
 
 /** The variables that point Convoke at the tests' bucket. */
-export const testS3 = () => JSON.parse(given('TEST_S3')) as Record<'S3_BUCKET' | 'S3_ENDPOINT' | 'AWS_ACCESS_KEY_ID' | 'AWS_SECRET_ACCESS_KEY', string>;
+export const testS3 = () =>
+  JSON.parse(given('TEST_S3')) as Record<
+    'S3_BUCKET' | 'S3_ENDPOINT' | 'AWS_ACCESS_KEY_ID' | 'AWS_SECRET_ACCESS_KEY',
+    string
+  >;
 
 /** Enough to find programs, and no key, endpoint or setting of whoever runs the tests. */
 export function cleanEnv(extra: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {

@@ -3,7 +3,9 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 
-export async function serveOnLoopback(handle: (request: IncomingMessage, body: string, response: ServerResponse) => unknown) {
+export async function serveOnLoopback(
+  handle: (request: IncomingMessage, body: string, response: ServerResponse) => unknown,
+) {
   const server = createServer((request, response) => {
     text(request)
       .then((body) => handle(request, body, response))

@@ -4,7 +4,10 @@ const POLL_MS = 25;
 const PATIENCE_MS = 60_000;
 
 /** Waits on a condition, and returns what satisfied it. */
-export async function until<T>(what: string, look: () => T | Promise<T>): Promise<Exclude<NonNullable<T>, false>> {
+export async function until<T>(
+  what: string,
+  look: () => T | Promise<T>,
+): Promise<Exclude<NonNullable<T>, false>> {
   for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(POLL_MS)) {
     const found = await look();
     if (found) return found as Exclude<NonNullable<T>, false>;

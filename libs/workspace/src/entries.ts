@@ -2,9 +2,15 @@ import { createHash } from 'node:crypto';
 import type { FileEntry } from '@convoke/contracts';
 import type { BlobStore } from './blob-store';
 
-export const sha256 = (bytes: Uint8Array | string): string => createHash('sha256').update(bytes).digest('hex');
+export const sha256 = (bytes: Uint8Array | string): string =>
+  createHash('sha256').update(bytes).digest('hex');
 
-export async function storeBytes(store: BlobStore, prefix: string, bytes: Uint8Array, executable = false): Promise<FileEntry> {
+export async function storeBytes(
+  store: BlobStore,
+  prefix: string,
+  bytes: Uint8Array,
+  executable = false,
+): Promise<FileEntry> {
   const blob = `${prefix}/${sha256(bytes)}`;
   await store.put(blob, bytes);
   return { type: 'blob', blob, size: bytes.length, ...(executable && { executable }) };
@@ -22,11 +28,13 @@ export const entrySize = (entry: FileEntry): number =>
 export const entrySha256 = (entry: FileEntry): string | null =>
   entry.type === 'blob' ? entry.blob.slice(-64) : entry.type === 'text' ? sha256(entry.text) : null;
 
-export const isExecutable = (entry: FileEntry | null | undefined): boolean => entry?.type === 'blob' && entry.executable === true;
+export const isExecutable = (entry: FileEntry | null | undefined): boolean =>
+  entry?.type === 'blob' && entry.executable === true;
 
 /** Compares what a command would see, not where it is stored or who made it. */
 export function sameEntry(a: FileEntry | null | undefined, b: FileEntry | null | undefined): boolean {
   if (!a || !b) return !a && !b;
-  if (a.type === 'link' || b.type === 'link') return a.type === 'link' && b.type === 'link' && a.target === b.target;
+  if (a.type === 'link' || b.type === 'link')
+    return a.type === 'link' && b.type === 'link' && a.target === b.target;
   return a === b || (entrySha256(a) === entrySha256(b) && isExecutable(a) === isExecutable(b));
 }

@@ -49,7 +49,8 @@ export class Files implements FilesOptions {
         behind.push(name);
         continue;
       }
-      if (++followed > MAX_LINKS_FOLLOWED) throw new Problem('invalid', `"${written}" is a loop of links. Delete one of them.`);
+      if (++followed > MAX_LINKS_FOLLOWED)
+        throw new Problem('invalid', `"${written}" is a loop of links. Delete one of them.`);
       const absolute = entry.target.startsWith('/');
       if (absolute && !`${entry.target}/`.startsWith(`${MOUNT_POINT}/`)) throw outside(written);
       if (absolute) behind.length = 0;
@@ -63,18 +64,27 @@ export class Files implements FilesOptions {
     const path = this.resolve(written, options);
     const entry = this.tree.get(path);
     if (entry) return { path, entry };
-    if (this.tree.isFolder(path)) throw new Problem('invalid', `"${written}" is a folder. Name a file in it.`);
+    if (this.tree.isFolder(path))
+      throw new Problem('invalid', `"${written}" is a folder. Name a file in it.`);
     const name = `/${path.slice(path.lastIndexOf('/') + 1)}`.toLowerCase();
     const [like] = [...this.tree.entries()].find(([each]) => `/${each}`.toLowerCase().endsWith(name)) ?? [];
-    throw new Problem('not_found', `There is no file "${written}". ${like ? `Did you mean "${like}"?` : 'List the files to see what there is.'}`);
+    throw new Problem(
+      'not_found',
+      `There is no file "${written}". ${like ? `Did you mean "${like}"?` : 'List the files to see what there is.'}`,
+    );
   }
 
   /** Where a write to this path would land. */
   target(written: string): string {
     const path = this.resolve(written);
-    if (this.tree.isFolder(path)) throw new Problem('invalid', `"${written}" is a folder. Name a file in it.`);
+    if (this.tree.isFolder(path))
+      throw new Problem('invalid', `"${written}" is a folder. Name a file in it.`);
     const file = [...foldersAbove(path)].find((folder) => this.tree.get(folder));
-    if (file) throw new Problem('invalid', `"${file}" is a file, so "${written}" cannot lie under it. Choose another path.`);
+    if (file)
+      throw new Problem(
+        'invalid',
+        `"${file}" is a file, so "${written}" cannot lie under it. Choose another path.`,
+      );
     return path;
   }
 
@@ -85,7 +95,8 @@ export class Files implements FilesOptions {
   /** Stores the bytes. They join the workspace only when the step's result is recorded. */
   write(bytes: Uint8Array, executable = false): Promise<FileEntry> {
     const refusal = this.tooLarge(bytes.length);
-    if (refusal) throw new Problem('too_large', `The file is not written: ${refusal}. Write less, or split it.`);
+    if (refusal)
+      throw new Problem('too_large', `The file is not written: ${refusal}. Write less, or split it.`);
     return storeBytes(this.store, this.prefix, bytes, executable);
   }
 

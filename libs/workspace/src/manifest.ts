@@ -9,7 +9,11 @@ const manifestSchema = z.object({
 });
 
 /** Stores a whole tree as one blob, and returns its key. */
-export async function saveManifest(store: BlobStore, prefix: string, entries: Iterable<[string, FileEntry]>): Promise<string> {
+export async function saveManifest(
+  store: BlobStore,
+  prefix: string,
+  entries: Iterable<[string, FileEntry]>,
+): Promise<string> {
   const files = [...entries].sort(([a], [b]) => (a < b ? -1 : 1));
   const json = JSON.stringify({ version: FORMAT_VERSION, files });
   const key = `${prefix}/manifests/${sha256(json)}`;

@@ -17,7 +17,8 @@ export function mergeChanges(head: FileTree, changes: FileChange[], asideFolder:
   const stays = (path: string) => head.get(path) !== undefined && !deleted.has(path);
   // One name cannot be both a file and a folder.
   const collides = (path: string) =>
-    [...foldersAbove(path)].some(stays) || (head.isFolder(path) && [...head.entries()].some(([each]) => isWithin(each, path) && stays(each)));
+    [...foldersAbove(path)].some(stays) ||
+    (head.isFolder(path) && [...head.entries()].some(([each]) => isWithin(each, path) && stays(each)));
 
   const merge: Merge = { writes: [], conflicts: [] };
   for (const change of fresh) {

@@ -23,7 +23,9 @@ export class S3Store implements BlobStore {
   constructor(private readonly options: S3Options) {}
 
   async put(Key: string, Body: Uint8Array): Promise<void> {
-    await this.send(Key, (client, sdk, Bucket) => client.send(new sdk.PutObjectCommand({ Bucket, Key, Body })));
+    await this.send(Key, (client, sdk, Bucket) =>
+      client.send(new sdk.PutObjectCommand({ Bucket, Key, Body })),
+    );
   }
 
   async get(key: string): Promise<Buffer> {
@@ -31,7 +33,9 @@ export class S3Store implements BlobStore {
   }
 
   async stream(Key: string): Promise<Readable> {
-    const { Body } = await this.send(Key, (client, sdk, Bucket) => client.send(new sdk.GetObjectCommand({ Bucket, Key })));
+    const { Body } = await this.send(Key, (client, sdk, Bucket) =>
+      client.send(new sdk.GetObjectCommand({ Bucket, Key })),
+    );
     return Body as Readable;
   }
 
@@ -43,7 +47,10 @@ export class S3Store implements BlobStore {
     this.client?.destroy();
   }
 
-  private async send<T>(key: string, request: (client: S3Client, sdk: Sdk, bucket: string) => Promise<T>): Promise<T> {
+  private async send<T>(
+    key: string,
+    request: (client: S3Client, sdk: Sdk, bucket: string) => Promise<T>,
+  ): Promise<T> {
     const { bucket, endpoint, region = 'us-east-1', credentials } = this.options;
     const sdk = await import('@aws-sdk/client-s3');
     this.client ??= new sdk.S3Client({
@@ -62,9 +69,15 @@ export class S3Store implements BlobStore {
       if (error instanceof Problem) throw error;
       const { name, code } = error as NodeJS.ErrnoException;
       if (name === 'NoSuchKey') throw new Problem('not_found', `Bucket "${bucket}" has no blob ${key}.`);
-      const advice = name === 'NoSuchBucket' ? 'Create it, or correct S3_BUCKET' : 'Check S3_ENDPOINT, S3_BUCKET and the AWS credentials';
+      const advice =
+        name === 'NoSuchBucket'
+          ? 'Create it, or correct S3_BUCKET'
+          : 'Check S3_ENDPOINT, S3_BUCKET and the AWS credentials';
       const where = endpoint ? ` at ${endpoint}` : '';
-      throw new Problem('unavailable', `Cannot use bucket "${bucket}"${where}: ${messageOf(error) || code}. ${advice}.`);
+      throw new Problem(
+        'unavailable',
+        `Cannot use bucket "${bucket}"${where}: ${messageOf(error) || code}. ${advice}.`,
+      );
     }
   }
 }

@@ -13,7 +13,8 @@ export function treeOf(files: ReadonlyMap<string, FileEntry>): FileTree {
   let folders: Set<string> | undefined;
   return {
     get: (path) => files.get(path),
-    isFolder: (path) => (folders ??= new Set(['', ...[...files.keys()].flatMap((each) => [...foldersAbove(each)])])).has(path),
+    isFolder: (path) =>
+      (folders ??= new Set(['', ...[...files.keys()].flatMap((each) => [...foldersAbove(each)])])).has(path),
     entries: () => files.entries(),
   };
 }

@@ -12,7 +12,8 @@ const RECONNECT_EVERY_MS = 500;
 export type Update = RunEvent | { type: 'standing'; data: RunStanding };
 
 /** Builds a path in which every inserted value stays one segment, or one query value. */
-export const route = (parts: TemplateStringsArray, ...values: string[]): string => String.raw({ raw: parts }, ...values.map(encodeURIComponent));
+export const route = (parts: TemplateStringsArray, ...values: string[]): string =>
+  String.raw({ raw: parts }, ...values.map(encodeURIComponent));
 
 export class Api {
   private constructor(
@@ -34,7 +35,10 @@ export class Api {
   }
 
   async send<T>(method: string, path: string, body: object = {}): Promise<T> {
-    const payload = body instanceof FormData ? { body } : { body: JSON.stringify(body), headers: { 'Content-Type': 'application/json' } };
+    const payload =
+      body instanceof FormData
+        ? { body }
+        : { body: JSON.stringify(body), headers: { 'Content-Type': 'application/json' } };
     const response = await this.fetch(path, { method, ...payload });
     return (response.status === 204 ? undefined : await response.json()) as T;
   }
@@ -42,8 +46,10 @@ export class Api {
   /** A list's items, from as many pages as it takes. */
   async list<T>(path: string, plural: string, max = Infinity): Promise<T[]> {
     const items: T[] = [];
-    for (let cursor: string | null = ''; cursor !== null && items.length < max; ) {
-      const page: Record<string, unknown> = await this.get(cursor ? `${path}${path.includes('?') ? '&' : '?'}cursor=${cursor}` : path);
+    for (let cursor: string | null = ''; cursor !== null && items.length < max;) {
+      const page: Record<string, unknown> = await this.get(
+        cursor ? `${path}${path.includes('?') ? '&' : '?'}cursor=${cursor}` : path,
+      );
       for (const item of page[plural] as T[]) items.push(item);
       cursor = page.next_cursor as string | null;
     }
@@ -54,17 +60,26 @@ export class Api {
   async *follow(run: string, signal: AbortSignal): AsyncGenerator<Update> {
     let lastId = '0';
     let ended = false;
-    for (let heardAt = Date.now(); ; ) {
+    for (let heardAt = Date.now(); ;) {
       try {
-        const { body } = await this.fetch(route`/v1/runs/${run}/events?attach=true`, { signal, headers: { 'Last-Event-ID': lastId } });
+        const { body } = await this.fetch(route`/v1/runs/${run}/events?attach=true`, {
+          signal,
+          headers: { 'Last-Event-ID': lastId },
+        });
         heardAt = Infinity;
-        for await (const { id, event, data } of body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()) ?? []) {
+        for await (const { id, event, data } of body
+          ?.pipeThrough(new TextDecoderStream())
+          .pipeThrough(new EventSourceParserStream()) ?? []) {
           lastId = id ?? lastId;
           ended ||= event === 'run.ended';
-          yield event === 'standing' ? { type: event, data: JSON.parse(data) as RunStanding } : (JSON.parse(data) as RunEvent);
+          yield event === 'standing'
+            ? { type: event, data: JSON.parse(data) as RunStanding }
+            : (JSON.parse(data) as RunEvent);
         }
       } catch (error) {
-        const hopeless = (error instanceof Problem && error.kind !== 'unavailable') || Date.now() - heardAt > RECONNECT_PATIENCE_MS;
+        const hopeless =
+          (error instanceof Problem && error.kind !== 'unavailable') ||
+          Date.now() - heardAt > RECONNECT_PATIENCE_MS;
         if (hopeless && !signal.aborted) throw error;
       }
       if (ended || signal.aborted) return;
@@ -76,14 +91,27 @@ export class Api {
     }
   }
 
-  async fetch(path: string, init: Omit<RequestInit, 'headers'> & { headers?: Record<string, string> } = {}): Promise<Response> {
+  async fetch(
+    path: string,
+    init: Omit<RequestInit, 'headers'> & { headers?: Record<string, string> } = {},
+  ): Promise<Response> {
     const { url, token } = this.connection;
-    const response = await fetch(url + path, { ...init, headers: { ...init.headers, Authorization: `Bearer ${token}` } }).catch((error: Error) => {
-      throw new Problem('unavailable', `Cannot reach Convoke at ${url}: ${messageOf(error.cause ?? error)}. Start it with \`convoke serve\`, or correct CONVOKE_URL.`);
+    const response = await fetch(url + path, {
+      ...init,
+      headers: { ...init.headers, Authorization: `Bearer ${token}` },
+    }).catch((error: Error) => {
+      throw new Problem(
+        'unavailable',
+        `Cannot reach Convoke at ${url}: ${messageOf(error.cause ?? error)}. Start it with \`convoke serve\`, or correct CONVOKE_URL.`,
+      );
     });
     if (response.ok) return response;
     const { data } = problemDetailsSchema.safeParse(await response.json().catch(() => undefined));
-    const kind = Object.entries(PROBLEM_STATUS).find(([, status]) => status === response.status)?.[0] as ProblemKind | undefined;
-    throw new Problem(kind ?? 'unavailable', data?.detail ?? `${url} answered ${response.status}, and not as Convoke would. Correct CONVOKE_URL.`);
+    const kind = Object.entries(PROBLEM_STATUS).find(([, status]) => status === response.status)?.[0] as
+      ProblemKind | undefined;
+    throw new Problem(
+      kind ?? 'unavailable',
+      data?.detail ?? `${url} answered ${response.status}, and not as Convoke would. Correct CONVOKE_URL.`,
+    );
   }
 }

@@ -24,8 +24,13 @@ export async function connect(home: Home): Promise<Connection> {
   const { CONVOKE_URL: url, CONVOKE_TOKEN: given } = process.env;
   if (!url) return { ...(await holdOrStart(home)), token: given?.trim() || home.secret('token') };
   const token = (given || home.read('token'))?.trim();
-  if (!token) throw new Problem('invalid', `CONVOKE_URL is set and CONVOKE_TOKEN is not. Set it to your token for ${url}.`);
-  if (!/^https?:\/\//.test(url) || !URL.canParse(url)) throw new Problem('invalid', `CONVOKE_URL must look like http://127.0.0.1:18790, and is "${url}".`);
+  if (!token)
+    throw new Problem(
+      'invalid',
+      `CONVOKE_URL is set and CONVOKE_TOKEN is not. Set it to your token for ${url}.`,
+    );
+  if (!/^https?:\/\//.test(url) || !URL.canParse(url))
+    throw new Problem('invalid', `CONVOKE_URL must look like http://127.0.0.1:18790, and is "${url}".`);
   return { url: url.replace(/\/+$/, ''), token, leave: async () => {} };
 }
 
@@ -43,9 +48,12 @@ async function holdOrStart(home: Home) {
       if (failure) throw new Problem('unavailable', failure);
       // One that loses the election exits with 0, and this finds the winner.
       candidate = startEmbedded(home)
-        .on('message', (message: Report) => ('news' in message ? say(message.news) : 'problem' in message && (failure = message.problem)))
+        .on('message', (message: Report) =>
+          'news' in message ? say(message.news) : 'problem' in message && (failure = message.problem),
+        )
         .once('close', (code) => {
-          if (code !== 0) failure ??= `Convoke's server stopped as it started. ${home.at(LOG)} has the cause.`;
+          if (code !== 0)
+            failure ??= `Convoke's server stopped as it started. ${home.at(LOG)} has the cause.`;
           candidate = undefined;
         });
     }
@@ -55,8 +63,16 @@ async function holdOrStart(home: Home) {
 
 function startEmbedded(home: Home): ChildProcess {
   home.make();
-  const log = openSync(home.at(LOG), (statSync(home.at(LOG), { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES ? 'w' : 'a', 0o600);
-  const child = spawn(process.execPath, [entry(), 'embedded'], { env: { ...process.env, CONVOKE_HOME: home.path }, detached: true, stdio: ['ignore', log, log, 'ipc'] });
+  const log = openSync(
+    home.at(LOG),
+    (statSync(home.at(LOG), { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES ? 'w' : 'a',
+    0o600,
+  );
+  const child = spawn(process.execPath, [entry(), 'embedded'], {
+    env: { ...process.env, CONVOKE_HOME: home.path },
+    detached: true,
+    stdio: ['ignore', log, log, 'ipc'],
+  });
   closeSync(log);
   return child;
 }

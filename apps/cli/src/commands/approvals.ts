@@ -5,7 +5,9 @@ import { locate } from '../runs/checkpoints';
 import { decide, describeApproval, type Action } from '../terminal/approvals';
 import { CONVOKE, print, printJson, say } from '../terminal/output';
 
-type Options = Partial<Record<'checkpoint' | 'id' | 'note' | 'text', string> & Record<'all' | 'stop' | 'json', boolean>>;
+type Options = Partial<
+  Record<'checkpoint' | 'id' | 'note' | 'text', string> & Record<'all' | 'stop' | 'json', boolean>
+>;
 
 export function addApprovals(program: Command): void {
   const approvals = program.command('approvals').description('see and decide what waits for a human');
@@ -18,12 +20,20 @@ export function addApprovals(program: Command): void {
       .option('--id <id>', `one approval; ${OUTBOUND_MESSAGE_ALIAS} is the run's final answer`)
       .addOption(new Option('--all', 'all that are pending').conflicts('id'))
       .option('--json', 'print JSON');
-  const deciding = (action: Action, description: string) => command(action, description).action((run: string | undefined, options: Options) => decideAll(action, run, options));
+  const deciding = (action: Action, description: string) =>
+    command(action, description).action((run: string | undefined, options: Options) =>
+      decideAll(action, run, options),
+    );
 
   command('show', "a run's approvals; without a run, all that are pending").action(show);
   deciding('approve', 'let it happen').option('--note <text>', 'for the agent');
-  deciding('reject', 'refuse it').option('--note <text>', 'for the agent').option('--stop', 'also end the run');
-  deciding('request-changes', 'have the agent revise it and ask again').option('--note <text>', 'what to change');
+  deciding('reject', 'refuse it')
+    .option('--note <text>', 'for the agent')
+    .option('--stop', 'also end the run');
+  deciding('request-changes', 'have the agent revise it and ask again').option(
+    '--note <text>',
+    'what to change',
+  );
   deciding('answer', "answer an agent's question").requiredOption('--text <text>');
 }
 
@@ -36,34 +46,66 @@ async function approvalsOf(api: Api, run: string): Promise<Approval[]> {
 }
 
 function named(all: Approval[], id: string): Approval {
-  const found = all.findLast((approval) => (id === OUTBOUND_MESSAGE_ALIAS ? approval.kind === 'message' : approval.id === id));
-  if (!found) throw new Problem('not_found', `This run has no approval ${id}. See them with \`${CONVOKE} approvals show RUN\`.`);
+  const found = all.findLast((approval) =>
+    id === OUTBOUND_MESSAGE_ALIAS ? approval.kind === 'message' : approval.id === id,
+  );
+  if (!found)
+    throw new Problem(
+      'not_found',
+      `This run has no approval ${id}. See them with \`${CONVOKE} approvals show RUN\`.`,
+    );
   return found;
 }
 
 async function show(run: string | undefined, { checkpoint, id, json }: Options): Promise<void> {
   const place = run || checkpoint ? locate(run, checkpoint) : undefined;
-  const all = await Api.use((api) => (place ? approvalsOf(api, place.run_id) : api.list<Approval>('/v1/approvals?status=pending', 'approvals')), place?.home);
+  const all = await Api.use(
+    (api) =>
+      place
+        ? approvalsOf(api, place.run_id)
+        : api.list<Approval>('/v1/approvals?status=pending', 'approvals'),
+    place?.home,
+  );
   const shown = id ? [named(all, id)] : all;
   if (json) return printJson(shown);
   if (shown.length === 0) return say('Nothing waits for a decision.');
-  print(shown.map((approval) => (place ? '' : `${approval.run_id}\n`) + describeApproval(approval)).join('\n\n'));
+  print(
+    shown.map((approval) => (place ? '' : `${approval.run_id}\n`) + describeApproval(approval)).join('\n\n'),
+  );
 }
 
 async function decideAll(action: Action, run: string | undefined, options: Options): Promise<void> {
   const { home, run_id } = locate(run, options.checkpoint);
-  if (!options.id && !options.all) throw new Problem('invalid', `Say which with --id ID, or use --all. See them with \`${CONVOKE} approvals show ${run_id}\`.`);
+  if (!options.id && !options.all)
+    throw new Problem(
+      'invalid',
+      `Say which with --id ID, or use --all. See them with \`${CONVOKE} approvals show ${run_id}\`.`,
+    );
   await Api.use(async (api) => {
     const all = await approvalsOf(api, run_id);
-    const fits = ({ status, kind }: Approval) => status === 'pending' && (action === 'reject' || (action === 'answer') === (kind === 'question'));
+    const fits = ({ status, kind }: Approval) =>
+      status === 'pending' && (action === 'reject' || (action === 'answer') === (kind === 'question'));
     const chosen = options.id ? [named(all, options.id)] : all.filter(fits);
-    if (chosen.length === 0) throw new Problem('conflict', `${run_id} has nothing pending to ${action}; the rest is already decided.`);
+    if (chosen.length === 0)
+      throw new Problem(
+        'conflict',
+        `${run_id} has nothing pending to ${action}; the rest is already decided.`,
+      );
     const decided: Approval[] = [];
     for (const [index, { id }] of chosen.entries()) {
       // Stopping the run closes the others, so it comes with the last.
-      const approval = await decide(api, id, action, options.text ?? options.note, options.stop && index === chosen.length - 1);
+      const approval = await decide(
+        api,
+        id,
+        action,
+        options.text ?? options.note,
+        options.stop && index === chosen.length - 1,
+      );
       decided.push(approval);
-      if (!options.json) print(`${id} ${approval.status === 'pending' ? `has ${approval.decisions.length} of ${approval.terms.quorum} approvals` : approval.status}`);
+      if (!options.json)
+        print(
+          `${id} ${approval.status === 'pending' ? `has ${approval.decisions.length} of ${approval.terms.quorum} approvals` : approval.status}`,
+        );
     }
     if (options.json) printJson(decided);
     say(`To go on: ${CONVOKE} resume ${run_id}`);

@@ -13,8 +13,17 @@ import { CONVOKE, EXIT, print, say, shellWord } from '../terminal/output';
 const HELP = `While a run is live, what you type steers it. Commands:
   /approve [note]   /reject [note]   /changes <note>   /answer <text>
   /status   /pause   /resume   /stop   /quit`;
-const DECISIONS = new Map<string, Action>([['approve', 'approve'], ['reject', 'reject'], ['changes', 'request-changes'], ['answer', 'answer']]);
-const CONTROLS = new Map([['pause', 'pause'], ['resume', 'resume?attach=true'], ['stop', 'cancel']]);
+const DECISIONS = new Map<string, Action>([
+  ['approve', 'approve'],
+  ['reject', 'reject'],
+  ['changes', 'request-changes'],
+  ['answer', 'answer'],
+]);
+const CONTROLS = new Map([
+  ['pause', 'pause'],
+  ['resume', 'resume?attach=true'],
+  ['stop', 'cancel'],
+]);
 
 export function addChat(program: Command): void {
   withAddressOptions(program.command('chat').description('talk with the Manager or a team'))
@@ -24,11 +33,19 @@ export function addChat(program: Command): void {
 
 async function chat(options: AddressOptions & { conversation?: string }): Promise<void> {
   const conversation = options.conversation ?? `chat-${randomBytes(3).toString('hex')}`;
-  const address = { ...(await addressOf(options)), conversation, ...(!options.conversation && { memory_of: TERMINAL }) };
+  const address = {
+    ...(await addressOf(options)),
+    conversation,
+    ...(!options.conversation && { memory_of: TERMINAL }),
+  };
   const interrupted = interruption();
   const typed = Boolean(process.stdin.isTTY);
   await Api.use(async (api) => {
-    const input = createInterface({ input: process.stdin, output: typed ? process.stderr : undefined, signal: interrupted.signal });
+    const input = createInterface({
+      input: process.stdin,
+      output: typed ? process.stderr : undefined,
+      signal: interrupted.signal,
+    });
     input.on('SIGINT', () => interrupted.abort());
     const show = (write: () => void) => {
       if (typed) process.stderr.write('\r\x1b[K');
@@ -75,7 +92,10 @@ class Session {
     if (!line) return;
     if (command === undefined) return this.stirring(() => this.send(line));
     const [decision, control] = [DECISIONS.get(command), CONTROLS.get(command)];
-    const { run, pending: [first] } = this;
+    const {
+      run,
+      pending: [first],
+    } = this;
     if (!decision && !control && command !== 'status') return say(HELP);
     if (!run) return say('No run is live.');
     if (control) return this.stirring(() => this.api.send('POST', route`/v1/runs/${run}/` + control));
@@ -102,16 +122,26 @@ class Session {
     await act();
     this.rest = new Promise((resolve) => (this.atRest = resolve));
     const view = this.run ? await this.api.get<RunView>(route`/v1/runs/${this.run}`) : undefined;
-    if (view?.status === 'paused' || (view?.status === 'waiting_approval' && view.waiting_on.every(({ id }) => this.pending.includes(id ?? '')))) this.atRest();
+    if (
+      view?.status === 'paused' ||
+      (view?.status === 'waiting_approval' &&
+        view.waiting_on.every(({ id }) => this.pending.includes(id ?? '')))
+    )
+      this.atRest();
   }
 
   private async send(task: string): Promise<void> {
-    const { id, status } = await this.api.send<RunView>('POST', '/v1/runs?attach=true', { ...this.address, task });
+    const { id, status } = await this.api.send<RunView>('POST', '/v1/runs?attach=true', {
+      ...this.address,
+      task,
+    });
     if (status === 'paused') say('The run is paused, and reads this after /resume.');
     if (id === this.run) return;
     await this.watching;
     this.run = id;
-    this.watching = this.watch(id).catch((error: unknown) => this.show(() => say(String((error as Error).message))));
+    this.watching = this.watch(id).catch((error: unknown) =>
+      this.show(() => say(String((error as Error).message))),
+    );
   }
 
   private async watch(id: string): Promise<void> {
@@ -128,7 +158,12 @@ class Session {
         if (answer !== null) this.show(() => print(answer));
         if (status !== 'completed') this.show(() => say(`${id} ${status}: ${reason}`));
       } else {
-        const line = update.type === 'run.paused' ? update.data.reason : update.type === 'task.changed' ? lineOf(update) : noticeOf(update);
+        const line =
+          update.type === 'run.paused'
+            ? update.data.reason
+            : update.type === 'task.changed'
+              ? lineOf(update)
+              : noticeOf(update);
         if (line) this.show(() => say(line));
       }
     }
@@ -136,6 +171,10 @@ class Session {
 
   private async present(id: string): Promise<void> {
     const approval = await this.api.get<Approval>(route`/v1/approvals/${id}`);
-    this.show(() => say(`${describeApproval(approval)}\nType ${approval.kind === 'question' ? '/answer <text>' : '/approve, /changes <note> or /reject'}.`));
+    this.show(() =>
+      say(
+        `${describeApproval(approval)}\nType ${approval.kind === 'question' ? '/answer <text>' : '/approve, /changes <note> or /reject'}.`,
+      ),
+    );
   }
 }

@@ -26,12 +26,26 @@ export function addDoctor(program: Command): void {
     .action(doctor);
 }
 
-async function doctor({ team: file, model, json }: { team?: string; model?: string; json?: boolean }): Promise<void> {
+async function doctor({
+  team: file,
+  model,
+  json,
+}: {
+  team?: string;
+  model?: string;
+  json?: boolean;
+}): Promise<void> {
   const home = new Home();
   const findings: { check: string; status: 'ok' | 'warning' | 'failed'; detail: string }[] = [];
   const look = async (check: string, how: Check) => {
     const found = await how().catch((error: unknown) => ({ failure: messageOf(error) }));
-    findings.push(typeof found === 'string' ? { check, status: 'ok', detail: found } : 'warning' in found ? { check, status: 'warning', detail: found.warning } : { check, status: 'failed', detail: found.failure });
+    findings.push(
+      typeof found === 'string'
+        ? { check, status: 'ok', detail: found }
+        : 'warning' in found
+          ? { check, status: 'warning', detail: found.warning }
+          : { check, status: 'failed', detail: found.failure },
+    );
   };
 
   await look('node', () => Promise.resolve(process.version));
@@ -39,32 +53,55 @@ async function doctor({ team: file, model, json }: { team?: string; model?: stri
   if (!usesRemoteServer()) {
     await look('redis', checkRedis);
     await look('files', () => checkFiles(home));
-    await look('sandbox', async () => findSandbox(process.env).then((found) => ('bwrap' in found ? found.bwrap : { warning: found.missing })));
+    await look('sandbox', async () =>
+      findSandbox(process.env).then((found) => ('bwrap' in found ? found.bwrap : { warning: found.missing })),
+    );
   }
   let team: Team | undefined;
   if (file) await look('team', async () => (team = await readTeam(file, Boolean(model))).name);
-  const refs = model ? [model] : (team?.agents.flatMap((agent) => [agent.model ?? team?.models.default_model ?? [], agent.fallback_models].flat()) ?? []);
+  const refs = model
+    ? [model]
+    : (team?.agents.flatMap((agent) =>
+        [agent.model ?? team?.models.default_model ?? [], agent.fallback_models].flat(),
+      ) ?? []);
   for (const ref of new Set(refs)) await look('model', () => checkModel(home, ref, team));
 
   if (findings.some(({ status }) => status === 'failed')) process.exitCode = EXIT.otherEnd;
-  return json ? printJson(findings) : print(table(findings.map(({ check, status, detail }) => [status, check, detail])));
+  return json
+    ? printJson(findings)
+    : print(table(findings.map(({ check, status, detail }) => [status, check, detail])));
 }
 
 async function checkServer(home: Home): Promise<string> {
-  if (!usesRemoteServer() && !(await runningServer(home))) return `none is running on ${home.path}; a command starts one when it needs it`;
+  if (!usesRemoteServer() && !(await runningServer(home)))
+    return `none is running on ${home.path}; a command starts one when it needs it`;
   return Api.use(async (api) => {
     const { name } = await api.get<{ name: string }>('/v1/me');
-    await api.fetch('/readyz').catch(() => Promise.reject(new Error('It is not ready: some service is down. GET /readyz says which.')));
+    await api
+      .fetch('/readyz')
+      .catch(() =>
+        Promise.reject(new Error('It is not ready: some service is down. GET /readyz says which.')),
+      );
     return `ready; you are ${name}`;
   }, home);
 }
 
 async function checkRedis(): ReturnType<Check> {
   const url = process.env.REDIS_URL;
-  if (!url) return findProgram(REDIS, process.env) ?? { warning: `Not installed yet: the first run tries to fetch it. ${REDIS.advice}` };
+  if (!url)
+    return (
+      findProgram(REDIS, process.env) ?? {
+        warning: `Not installed yet: the first run tries to fetch it. ${REDIS.advice}`,
+      }
+    );
   const { checkDurability, connectFirst } = await import('@convoke/bus');
   let warning: string | undefined;
-  const log = { debug() {}, info() {}, error() {}, warn: (_: object, message: string) => void (warning = message) };
+  const log = {
+    debug() {},
+    info() {},
+    error() {},
+    warn: (_: object, message: string) => void (warning = message),
+  };
   const redis = await connectFirst(url, log);
   await checkDurability(redis, log).finally(() => redis.disconnect());
   return warning ? { warning } : 'REDIS_URL answers, and is set to lose nothing';
@@ -83,12 +120,22 @@ async function checkModel(home: Home, ref: string, team: Team | undefined): Prom
   const spec = await resolveModel(ref, team?.models.providers ?? {}, process.env);
   if (spec.scripted) return `${ref} is scripted: no model answers`;
   const { Secrets } = await import('@convoke/platform');
-  const { baseUrl, apiKey, headers } = credentialsOf(spec, new Secrets(serviceEnv(home).CONVOKE_SECRET_KEY ?? '', process.env));
+  const { baseUrl, apiKey, headers } = credentialsOf(
+    spec,
+    new Secrets(serviceEnv(home).CONVOKE_SECRET_KEY ?? '', process.env),
+  );
   const { origin } = new URL(baseUrl);
-  const request = { headers: { ...(apiKey && { Authorization: `Bearer ${apiKey}` }), ...headers }, signal: AbortSignal.timeout(MODEL_TIMEOUT_MS) };
+  const request = {
+    headers: { ...(apiKey && { Authorization: `Bearer ${apiKey}` }), ...headers },
+    signal: AbortSignal.timeout(MODEL_TIMEOUT_MS),
+  };
   const { status } = await fetch(`${baseUrl.replace(/\/$/, '')}/models`, request).catch((error: Error) => {
-    throw new Problem('unavailable', `Cannot reach ${ref} at ${origin}: ${messageOf(error.cause ?? error)}. Start the server, or correct its address.`);
+    throw new Problem(
+      'unavailable',
+      `Cannot reach ${ref} at ${origin}: ${messageOf(error.cause ?? error)}. Start the server, or correct its address.`,
+    );
   });
-  if (status === 401 || status === 403) throw new Problem('invalid', `${origin} refuses the key for ${ref}. Correct it.`);
+  if (status === 401 || status === 403)
+    throw new Problem('invalid', `${origin} refuses the key for ${ref}. Correct it.`);
   return `${ref}: ${origin} answers`;
 }

@@ -16,12 +16,36 @@ export function addMemory(program: Command): void {
     .action(show);
 }
 
-async function show({ team, conversation, json }: { team: string; conversation: string; json?: boolean }): Promise<void> {
+async function show({
+  team,
+  conversation,
+  json,
+}: {
+  team: string;
+  conversation: string;
+  json?: boolean;
+}): Promise<void> {
   const file = isTeamFile(team) ? await readTeam(team, true) : undefined;
-  if (file && !file.memory?.enabled) throw new Problem('invalid', `Team "${file.name}" keeps no memory. Add \`memory: {enabled: true}\` to ${team}.`);
+  if (file && !file.memory?.enabled)
+    throw new Problem(
+      'invalid',
+      `Team "${file.name}" keeps no memory. Add \`memory: {enabled: true}\` to ${team}.`,
+    );
   const described = file?.memory ? route`&scope=${file.memory.scope}&lead=${leadOf(file).name}` : '';
-  const entries = await Api.use((api) => api.list<MemoryEntry>(route`/v1/teams/${file?.name ?? team}/memory?conversation=${conversation}` + described, 'entries'));
+  const entries = await Api.use((api) =>
+    api.list<MemoryEntry>(
+      route`/v1/teams/${file?.name ?? team}/memory?conversation=${conversation}` + described,
+      'entries',
+    ),
+  );
   if (json) return printJson(entries);
   if (entries.length === 0) return say('Nothing is remembered yet.');
-  print(entries.map(({ at, run_id, status, task, outcome }) => `${at.slice(0, 19)} ${run_id} ${status}\n  asked: ${task}\n  outcome: ${outcome}`).join('\n\n'));
+  print(
+    entries
+      .map(
+        ({ at, run_id, status, task, outcome }) =>
+          `${at.slice(0, 19)} ${run_id} ${status}\n  asked: ${task}\n  outcome: ${outcome}`,
+      )
+      .join('\n\n'),
+  );
 }

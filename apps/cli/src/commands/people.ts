@@ -4,11 +4,20 @@ import { Api, route } from '../client/api';
 import { brief, print, printJson, say, table } from '../terminal/output';
 
 type Json = { json?: boolean };
-type HumanOptions = Json & { role?: Role; teams?: string[]; workers?: string[]; identity?: string[]; everything?: boolean };
+type HumanOptions = Json & {
+  role?: Role;
+  teams?: string[];
+  workers?: string[];
+  identity?: string[];
+  everything?: boolean;
+};
 type Shown = Human & { has_token: boolean; token?: string };
 type AuditEntry = Record<'at' | 'by' | 'action' | 'subject', string> & { detail: object };
 
-const listed = (text: string, earlier: string[] = []) => [...earlier, ...text.split(',').flatMap((each) => each.trim() || [])];
+const listed = (text: string, earlier: string[] = []) => [
+  ...earlier,
+  ...text.split(',').flatMap((each) => each.trim() || []),
+];
 
 const fieldsOf = ({ role, teams, workers, identity, everything }: HumanOptions) => ({
   role,
@@ -18,13 +27,16 @@ const fieldsOf = ({ role, teams, workers, identity, everything }: HumanOptions) 
 
 export function addPeople(program: Command): void {
   const humans = program.command('humans').description('who may use Convoke, and for what');
-  const command = (signature: string, description: string) => humans.command(signature).description(description).option('--json', 'print JSON');
+  const command = (signature: string, description: string) =>
+    humans.command(signature).description(description).option('--json', 'print JSON');
   const withFields = (each: Command) =>
     each
       .addOption(new Option('--role <role>', 'what they may do (default: operator)').choices(ROLES))
       .option('--teams <names>', 'reach only these teams, with their members', listed)
       .option('--workers <names>', 'reach only these workers', listed)
-      .addOption(new Option('--everything', 'reach every agent (the default)').conflicts(['teams', 'workers']))
+      .addOption(
+        new Option('--everything', 'reach every agent (the default)').conflicts(['teams', 'workers']),
+      )
       .option('--identity <kind:id>', 'who they are in chat, such as telegram:12345', listed);
   const change = async (method: string, path: string, { json }: Json, body?: object) => {
     const human = await Api.use((api) => api.send<Shown | undefined>(method, path, body));
@@ -35,13 +47,30 @@ export function addPeople(program: Command): void {
   };
 
   command('list', 'everyone').action(list);
-  withFields(command('add <name>', 'add a human, and print their token')).action((name: string, options: HumanOptions) => change('POST', '/v1/humans', options, { name, ...fieldsOf(options) }));
-  withFields(command('set <name>', 'change a role, a reach or identities')).action((name: string, options: HumanOptions) => change('PATCH', route`/v1/humans/${name}`, options, fieldsOf(options)));
-  command('token <name>', 'replace their token').action((name: string, options: Json) => change('POST', route`/v1/humans/${name}/token`, options));
-  command('revoke <name>', 'take their token away').action((name: string, options: Json) => change('DELETE', route`/v1/humans/${name}/token`, options));
-  command('remove <name>', 'remove a human').action((name: string, options: Json) => change('DELETE', route`/v1/humans/${name}`, options));
+  withFields(command('add <name>', 'add a human, and print their token')).action(
+    (name: string, options: HumanOptions) =>
+      change('POST', '/v1/humans', options, { name, ...fieldsOf(options) }),
+  );
+  withFields(command('set <name>', 'change a role, a reach or identities')).action(
+    (name: string, options: HumanOptions) =>
+      change('PATCH', route`/v1/humans/${name}`, options, fieldsOf(options)),
+  );
+  command('token <name>', 'replace their token').action((name: string, options: Json) =>
+    change('POST', route`/v1/humans/${name}/token`, options),
+  );
+  command('revoke <name>', 'take their token away').action((name: string, options: Json) =>
+    change('DELETE', route`/v1/humans/${name}/token`, options),
+  );
+  command('remove <name>', 'remove a human').action((name: string, options: Json) =>
+    change('DELETE', route`/v1/humans/${name}`, options),
+  );
 
-  program.command('audit').description('who decided or changed what, newest first').option('--limit <n>', 'how many', '50').option('--json', 'print JSON').action(audit);
+  program
+    .command('audit')
+    .description('who decided or changed what, newest first')
+    .option('--limit <n>', 'how many', '50')
+    .option('--json', 'print JSON')
+    .action(audit);
 }
 
 async function list({ json }: Json): Promise<void> {
@@ -50,7 +79,9 @@ async function list({ json }: Json): Promise<void> {
   const rows = humans.map(({ name, role, reach, has_token, identities }) => [
     name,
     role,
-    reach === 'everything' ? reach : [...reach.teams.map((team) => `team ${team}`), ...reach.workers].join(', ') || 'nothing',
+    reach === 'everything'
+      ? reach
+      : [...reach.teams.map((team) => `team ${team}`), ...reach.workers].join(', ') || 'nothing',
     has_token ? 'yes' : 'revoked',
     identities.join(', '),
   ]);
@@ -60,6 +91,12 @@ async function list({ json }: Json): Promise<void> {
 async function audit({ json, limit }: Json & { limit: string }): Promise<void> {
   const entries = await Api.use((api) => api.list<AuditEntry>('/v1/audit', 'entries', Number(limit) || 50));
   if (json) return printJson(entries);
-  const rows = entries.map(({ at, by, action, subject, detail }) => [at.slice(0, 19), by, action, subject, brief(JSON.stringify(detail), 80)]);
+  const rows = entries.map(({ at, by, action, subject, detail }) => [
+    at.slice(0, 19),
+    by,
+    action,
+    subject,
+    brief(JSON.stringify(detail), 80),
+  ]);
   print(table([['TIME (UTC)', 'BY', 'ACTION', 'SUBJECT', 'DETAIL'], ...rows]));
 }

@@ -1,11 +1,26 @@
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { hasEnded, MAX_TASK_CHARS, messageOf, Problem, type RunRequest, type RunView } from '@convoke/contracts';
+import {
+  hasEnded,
+  MAX_TASK_CHARS,
+  messageOf,
+  Problem,
+  type RunRequest,
+  type RunView,
+} from '@convoke/contracts';
 import { Option, type Command } from 'commander';
 import { Api, route } from '../client/api';
 import { Home } from '../home';
-import { addressOf, budgetOf, TERMINAL, withAddressOptions, withBudgetOptions, type AddressOptions, type BudgetOptions } from '../runs/addressing';
+import {
+  addressOf,
+  budgetOf,
+  TERMINAL,
+  withAddressOptions,
+  withBudgetOptions,
+  type AddressOptions,
+  type BudgetOptions,
+} from '../runs/addressing';
 import { locate, saveCheckpoint } from '../runs/checkpoints';
 import { refuseFileAsOut, type Destination } from '../runs/download';
 import { follow, interruption } from '../runs/follow';
@@ -14,7 +29,9 @@ import { gather, multipartOf } from '../runs/upload';
 import { count, EXIT, say } from '../terminal/output';
 
 type ResultOptions = Partial<Destination> & BudgetOptions & { json?: boolean };
-type RunOptions = AddressOptions & ResultOptions & Partial<Record<'task' | 'taskFile' | 'files' | 'conversation', string>> & { requirePlanApproval?: boolean };
+type RunOptions = AddressOptions &
+  ResultOptions &
+  Partial<Record<'task' | 'taskFile' | 'files' | 'conversation', string>> & { requirePlanApproval?: boolean };
 
 const withResultOptions = (command: Command) =>
   withBudgetOptions(
@@ -45,12 +62,26 @@ export function addRun(program: Command): void {
 async function taskOf({ task, taskFile }: RunOptions): Promise<string> {
   let text = task;
   try {
-    if (taskFile) text = new TextDecoder('utf-8', { fatal: true }).decode(await (taskFile === '-' ? buffer(process.stdin) : readFile(taskFile)));
+    if (taskFile)
+      text = new TextDecoder('utf-8', { fatal: true }).decode(
+        await (taskFile === '-' ? buffer(process.stdin) : readFile(taskFile)),
+      );
   } catch (error) {
-    throw new Problem('invalid', `Cannot read the task from ${taskFile}: ${messageOf(error)}. It must be a UTF-8 text file.`);
+    throw new Problem(
+      'invalid',
+      `Cannot read the task from ${taskFile}: ${messageOf(error)}. It must be a UTF-8 text file.`,
+    );
   }
-  if (!text?.trim()) throw new Problem('invalid', `${text === undefined ? 'There is no task' : 'The task is empty'}. Give one with --task "..." or --task-file FILE.`);
-  if (text.length > MAX_TASK_CHARS) throw new Problem('invalid', `The task is over ${count(MAX_TASK_CHARS, 'character')}. Send long input with --files.`);
+  if (!text?.trim())
+    throw new Problem(
+      'invalid',
+      `${text === undefined ? 'There is no task' : 'The task is empty'}. Give one with --task "..." or --task-file FILE.`,
+    );
+  if (text.length > MAX_TASK_CHARS)
+    throw new Problem(
+      'invalid',
+      `The task is over ${count(MAX_TASK_CHARS, 'character')}. Send long input with --files.`,
+    );
   return text.replace(/\r\n?/g, '\n').trim();
 }
 
@@ -65,7 +96,12 @@ async function run(options: RunOptions): Promise<void> {
     ...(conversation ? { conversation } : { memory_of: TERMINAL }),
     ...(await addressOf(options)),
   };
-  const upload = files ? await gather(files, { [home.path]: "Convoke's home", ...(out && { [resolve(out)]: 'the --out folder' }) }) : undefined;
+  const upload = files
+    ? await gather(files, {
+        [home.path]: "Convoke's home",
+        ...(out && { [resolve(out)]: 'the --out folder' }),
+      })
+    : undefined;
   for (const line of upload?.leftOut ?? []) say(line);
 
   const interrupted = interruption();
@@ -74,24 +110,42 @@ async function run(options: RunOptions): Promise<void> {
       process.exitCode = EXIT.otherEnd;
       return say('Stopped before anything was started.');
     }
-    const started = await api.send<RunView>('POST', '/v1/runs?attach=true', upload ? await multipartOf(request, upload) : request);
+    const started = await api.send<RunView>(
+      'POST',
+      '/v1/runs?attach=true',
+      upload ? await multipartOf(request, upload) : request,
+    );
     const rejoining = started.task !== request.task && conversation !== undefined;
-    saveCheckpoint(home, { ...(rejoining && locate(started.id, undefined)), run_id: started.id, ...(out && { out, force: options.force }) });
-    say(rejoining ? `${started.id} is live in this conversation, and got your message.` : `${started.id} started${upload ? `, with ${count(upload.attachments.length, 'file')}` : ''}.`);
+    saveCheckpoint(home, {
+      ...(rejoining && locate(started.id, undefined)),
+      run_id: started.id,
+      ...(out && { out, force: options.force }),
+    });
+    say(
+      rejoining
+        ? `${started.id} is live in this conversation, and got your message.`
+        : `${started.id} started${upload ? `, with ${count(upload.attachments.length, 'file')}` : ''}.`,
+    );
     await reportOutcome(api, await follow(api, started, interrupted, { rejoining }), options);
   }, home);
 }
 
-async function resume(id: string | undefined, options: ResultOptions & { checkpoint?: string }): Promise<void> {
+async function resume(
+  id: string | undefined,
+  options: ResultOptions & { checkpoint?: string },
+): Promise<void> {
   const { home, run_id, ...remembered } = locate(id, options.checkpoint);
-  const destination = options.out ? options : { out: remembered.out, force: options.force ?? remembered.force };
+  const destination = options.out
+    ? options
+    : { out: remembered.out, force: options.force ?? remembered.force };
   const budget = budgetOf(options);
   const interrupted = interruption();
   await Api.use(async (api) => {
     let current = await api.get<RunView>(route`/v1/runs/${run_id}`);
     if (!hasEnded(current.status)) {
       saveCheckpoint(home, { run_id, out: destination.out, force: destination.force });
-      if (current.status === 'paused' || budget) await api.send('POST', route`/v1/runs/${run_id}/resume?attach=true`, { budget });
+      if (current.status === 'paused' || budget)
+        await api.send('POST', route`/v1/runs/${run_id}/resume?attach=true`, { budget });
       current = await follow(api, current, interrupted, { rejoining: true });
     }
     await reportOutcome(api, current, { ...destination, json: options.json });

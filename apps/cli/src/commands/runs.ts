@@ -9,7 +9,8 @@ type Json = { json?: boolean };
 
 export function addRuns(program: Command): void {
   const runs = program.command('runs').description('look at runs, and steer, pause or cancel them');
-  const command = (signature: string, description: string) => runs.command(signature).description(description).option('--json', 'print JSON');
+  const command = (signature: string, description: string) =>
+    runs.command(signature).description(description).option('--json', 'print JSON');
   const control = (path: string, { json }: Json) =>
     Api.use(async (api) => {
       const run = await api.send<RunView>('POST', path);
@@ -18,18 +19,36 @@ export function addRuns(program: Command): void {
 
   command('list', 'the latest runs').option('--limit <n>', 'how many', '50').action(list);
   command('show <run>', 'a run with its tasks, their evidence and the answer').action(show);
-  command('files <run>', "list a run's files, or write them to a folder").option('--out <folder>').option('--force', 'overwrite files that differ').action(files);
-  command('message <run> <text>', 'steer a live run').option('--to <agent>', 'an agent or a task, in place of the top agent').action(message);
-  command('pause <run>', 'start nothing new until it is resumed').action((run: string, options: Json) => control(route`/v1/runs/${run}/pause`, options));
-  command('cancel <run>', 'end it now, with all its commands').action((run: string, options: Json) => control(route`/v1/runs/${run}/cancel`, options));
-  command('retry <run> <task>', 'start a failed or blocked task again').action((run: string, task: string, options: Json) => control(route`/v1/runs/${run}/tasks/${task}/retry`, options));
+  command('files <run>', "list a run's files, or write them to a folder")
+    .option('--out <folder>')
+    .option('--force', 'overwrite files that differ')
+    .action(files);
+  command('message <run> <text>', 'steer a live run')
+    .option('--to <agent>', 'an agent or a task, in place of the top agent')
+    .action(message);
+  command('pause <run>', 'start nothing new until it is resumed').action((run: string, options: Json) =>
+    control(route`/v1/runs/${run}/pause`, options),
+  );
+  command('cancel <run>', 'end it now, with all its commands').action((run: string, options: Json) =>
+    control(route`/v1/runs/${run}/cancel`, options),
+  );
+  command('retry <run> <task>', 'start a failed or blocked task again').action(
+    (run: string, task: string, options: Json) =>
+      control(route`/v1/runs/${run}/tasks/${task}/retry`, options),
+  );
 }
 
 async function list({ json, limit }: Json & { limit: string }): Promise<void> {
   const runs = await Api.use((api) => api.list<RunView>('/v1/runs', 'runs', Number(limit) || 50));
   if (json) return printJson(runs);
   if (runs.length === 0) return say('There are no runs yet.');
-  const rows = runs.map((run) => [run.id, run.status + (run.scripted ? ' (scripted)' : ''), run.team ?? run.agent, run.created_at.slice(0, 19), brief(run.task, 50)]);
+  const rows = runs.map((run) => [
+    run.id,
+    run.status + (run.scripted ? ' (scripted)' : ''),
+    run.team ?? run.agent,
+    run.created_at.slice(0, 19),
+    brief(run.task, 50),
+  ]);
   print(table([['RUN', 'STATUS', 'TEAM', 'STARTED (UTC)', 'TASK'], ...rows]));
 }
 
@@ -39,9 +58,15 @@ async function show(id: string, { json }: Json): Promise<void> {
   const tasks = run.tasks.flatMap(({ id: task, status, assigned_to, title, reason, evidence }) => [
     `${task} ${status} (${assigned_to ?? 'unassigned'}): ${brief(title, 70)}`,
     ...(reason ? [`    ${brief(reason, 200)}`] : []),
-    ...evidence.map(({ attempt, kind, passed, detail }) => `    attempt ${attempt}, ${kind} ${passed ? 'passed' : 'failed'}: ${brief(detail, 90)}`),
+    ...evidence.map(
+      ({ attempt, kind, passed, detail }) =>
+        `    attempt ${attempt}, ${kind} ${passed ? 'passed' : 'failed'}: ${brief(detail, 90)}`,
+    ),
   ]);
-  const waits = hasEnded(run.status) || run.waiting_on.length === 0 ? '' : [...run.waiting_on.map(({ description }) => `Waiting: ${description}`), waysOn(run)].join('\n');
+  const waits =
+    hasEnded(run.status) || run.waiting_on.length === 0
+      ? ''
+      : [...run.waiting_on.map(({ description }) => `Waiting: ${description}`), waysOn(run)].join('\n');
   const heading = `${summaryOf(run)}\nAsked of ${run.team ?? run.agent} by ${run.requested_by}: ${brief(run.task, 200)}\nTrace: ${run.trace_id}`;
   print([heading, tasks.join('\n'), waits, run.answer].filter(Boolean).join('\n\n'));
 }
@@ -52,11 +77,14 @@ function files(run: string, { json, out, force }: Json & Partial<Destination>): 
     const all = await api.list<FileView>(route`/v1/runs/${run}/files`, 'files');
     if (out && !(await download(api, run, { out, force }))) process.exitCode = EXIT.badInput;
     if (json) printJson(all);
-    else if (!out) print(table(all.map(({ path, size, link }) => [path, link ? `-> ${link}` : String(size)])));
+    else if (!out)
+      print(table(all.map(({ path, size, link }) => [path, link ? `-> ${link}` : String(size)])));
   });
 }
 
 async function message(run: string, text: string, { json, to }: Json & { to?: string }): Promise<void> {
-  const reply = await Api.use((api) => api.send<{ delivered_to: string[] }>('POST', route`/v1/runs/${run}/messages`, { text, to }));
+  const reply = await Api.use((api) =>
+    api.send<{ delivered_to: string[] }>('POST', route`/v1/runs/${run}/messages`, { text, to }),
+  );
   return json ? printJson(reply) : print(`Sent to ${reply.delivered_to.join(', ')}.`);
 }

@@ -17,8 +17,15 @@ type GatewayOptions = { listen: string; team?: string[] };
 
 const withGatewayOptions = (command: Command) =>
   command
-    .addOption(new Option('--listen <host:port>', "the gateway's address; :PORT alone means loopback").env('CONVOKE_LISTEN').default(DEFAULT_LISTEN))
-    .option('--team <file>', 'apply this team; may be repeated', (file, earlier: string[] = []) => [...earlier, file]);
+    .addOption(
+      new Option('--listen <host:port>', "the gateway's address; :PORT alone means loopback")
+        .env('CONVOKE_LISTEN')
+        .default(DEFAULT_LISTEN),
+    )
+    .option('--team <file>', 'apply this team; may be repeated', (file, earlier: string[] = []) => [
+      ...earlier,
+      file,
+    ]);
 
 export function addServers(program: Command): void {
   withGatewayOptions(program.command('serve').description('run the six services as supervised processes'))
@@ -27,31 +34,51 @@ export function addServers(program: Command): void {
   withGatewayOptions(program.command('service').description('run the named services in this process'))
     .addArgument(new Argument('<name...>').choices(SERVICES))
     .action(service);
-  program.command('ps').description("the processes of this home's server").option('--json', 'print JSON').action(ps);
+  program
+    .command('ps')
+    .description("the processes of this home's server")
+    .option('--json', 'print JSON')
+    .action(ps);
   program.command('embedded', { hidden: true }).action(() => runEmbedded(new Home()));
 }
 
-async function serveAll({ listen, team: files = [], runners }: GatewayOptions & { runners: string }): Promise<void> {
-  if (!/^\d+$/.test(runners) || Number(runners) < 1 || Number(runners) > MAX_RUNNERS) throw new Problem('invalid', `--runners takes a whole number from 1 to ${MAX_RUNNERS}.`);
+async function serveAll({
+  listen,
+  team: files = [],
+  runners,
+}: GatewayOptions & { runners: string }): Promise<void> {
+  if (!/^\d+$/.test(runners) || Number(runners) < 1 || Number(runners) > MAX_RUNNERS)
+    throw new Problem('invalid', `--runners takes a whole number from 1 to ${MAX_RUNNERS}.`);
   const seen = new Map<string, string>();
   for (const file of files) {
     const name = (await readTeam(file)).name.toLowerCase();
-    if (seen.has(name)) throw new Problem('invalid', `${seen.get(name)} and ${file} both define team "${name}". Rename one.`);
+    if (seen.has(name))
+      throw new Problem('invalid', `${seen.get(name)} and ${file} both define team "${name}". Rename one.`);
     seen.set(name, file);
   }
-  await serve(new Home(), { listen, runners: Number(runners), teamFiles: files.map((file) => resolve(file)) });
+  await serve(new Home(), {
+    listen,
+    runners: Number(runners),
+    teamFiles: files.map((file) => resolve(file)),
+  });
 }
 
 async function service(names: ServiceName[], { listen, team: files = [] }: GatewayOptions): Promise<void> {
   const home = new Home();
   const supervised = process.connected;
-  const stopped = Promise.race([untilSignalled(), new Promise((resolve) => process.once('disconnect', resolve))]);
+  const stopped = Promise.race([
+    untilSignalled(),
+    new Promise((resolve) => process.once('disconnect', resolve)),
+  ]);
   try {
     const teams: Team[] = [];
     // A supervisor has shown the warnings already.
     for (const file of files) teams.push(supervised ? (await loadTeamFile(file)).team : await readTeam(file));
     const REDIS_URL = process.env.REDIS_URL || (await runningServer(home))?.redis_url;
-    const running = await startInProcess([...new Set(names)], { teams, env: serviceEnv(home, { REDIS_URL, CONVOKE_LISTEN: listen }) });
+    const running = await startInProcess([...new Set(names)], {
+      teams,
+      env: serviceEnv(home, { REDIS_URL, CONVOKE_LISTEN: listen }),
+    });
     await report({ url: running.url });
     await stopped;
     await running.stop();

@@ -20,7 +20,9 @@ export const withAddressOptions = (command: Command): Command =>
   command
     .option('--team <file>', 'a team file, or the name of an applied team; without it, the Manager')
     .option('--agent <name>', 'a standalone worker')
-    .addOption(new Option('--model <provider/model>', "use this for every agent's model").env('CONVOKE_MODEL'));
+    .addOption(
+      new Option('--model <provider/model>', "use this for every agent's model").env('CONVOKE_MODEL'),
+    );
 
 export async function readTeam(file: string, modelOverridden = false): Promise<Team> {
   const { team, warnings } = await loadTeamFile(file, { modelOverridden });
@@ -35,12 +37,17 @@ export async function addressOf({ team, agent, model: given }: AddressOptions): 
   const model = given || undefined;
   if (team === undefined || !isTeamFile(team)) return { team, agent, model };
   const definition = await readTeam(team, model !== undefined);
-  const runsCommands = definition.agents.some(({ allowed_tools }) => allowed_tools.some((tool) => picomatch.isMatch('run_command', tool, { nocase: true })));
-  if (runsCommands && !definition.sandbox.run_commands_without_sandbox && !usesRemoteServer()) await fetchSandbox(say);
+  const runsCommands = definition.agents.some(({ allowed_tools }) =>
+    allowed_tools.some((tool) => picomatch.isMatch('run_command', tool, { nocase: true })),
+  );
+  if (runsCommands && !definition.sandbox.run_commands_without_sandbox && !usesRemoteServer())
+    await fetchSandbox(say);
   return { definition, agent, model };
 }
 
-export type BudgetOptions = Partial<Record<'maxTokens' | 'maxCostUsd' | 'maxDelegations' | 'maxDuration', string>>;
+export type BudgetOptions = Partial<
+  Record<'maxTokens' | 'maxCostUsd' | 'maxDelegations' | 'maxDuration', string>
+>;
 
 export const withBudgetOptions = (command: Command): Command =>
   command
@@ -49,11 +56,25 @@ export const withBudgetOptions = (command: Command): Command =>
     .option('--max-delegations <n>', 'in tasks')
     .option('--max-duration <time>', 'in working time, such as 30m');
 
-export function budgetOf({ maxTokens, maxCostUsd, maxDelegations, maxDuration }: BudgetOptions): Budget | undefined {
+export function budgetOf({
+  maxTokens,
+  maxCostUsd,
+  maxDelegations,
+  maxDuration,
+}: BudgetOptions): Budget | undefined {
   const number = (text?: string) => (text === undefined ? undefined : Number(text.replaceAll('_', '')));
-  const given = { max_tokens: number(maxTokens), max_cost_usd: number(maxCostUsd), max_delegations: number(maxDelegations), max_duration: maxDuration };
+  const given = {
+    max_tokens: number(maxTokens),
+    max_cost_usd: number(maxCostUsd),
+    max_delegations: number(maxDelegations),
+    max_duration: maxDuration,
+  };
   const { data, error } = budgetSchema.safeParse(given);
   const key = error?.issues[0]?.path[0];
-  if (key) throw new Problem('invalid', `--${String(key).replaceAll('_', '-')} takes ${key === 'max_duration' ? 'a time with its unit, such as 30m' : 'a positive number in plain digits'}.`);
+  if (key)
+    throw new Problem(
+      'invalid',
+      `--${String(key).replaceAll('_', '-')} takes ${key === 'max_duration' ? 'a time with its unit, such as 30m' : 'a positive number in plain digits'}.`,
+    );
   return Object.values(given).some((each) => each !== undefined) ? data : undefined;
 }

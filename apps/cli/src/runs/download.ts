@@ -17,7 +17,8 @@ export interface Destination {
 }
 
 export function refuseFileAsOut(out: string): void {
-  if (existsSync(out) && !statSync(out).isDirectory()) throw new Problem('invalid', `--out ${out} is a file. Name a folder.`);
+  if (existsSync(out) && !statSync(out).isDirectory())
+    throw new Problem('invalid', `--out ${out} is a file. Name a folder.`);
 }
 
 /** Writes a run's workspace into a folder, never through a link. Returns whether all of it is there now. */
@@ -31,15 +32,25 @@ export async function download(api: Api, run: string, { out, force }: Destinatio
 
   async function write({ path, link, executable, sha256: wanted }: FileView): Promise<void> {
     const real = join(root, normalizePath(path));
-    if (path.toLowerCase().split('/').includes('.git') || (link !== null && leadsOut(root, path, link))) return void unsafe.push(path);
+    if (path.toLowerCase().split('/').includes('.git') || (link !== null && leadsOut(root, path, link)))
+      return void unsafe.push(path);
     if ([...foldersAbove(path)].some((folder) => blocked.has(folder))) return void kept.push(path);
     const found = await look(path);
-    const same = link === null ? found?.isFile() && sha256(await readFile(real)) === wanted : found?.isSymbolicLink() && (await readlink(real)) === link;
+    const same =
+      link === null
+        ? found?.isFile() && sha256(await readFile(real)) === wanted
+        : found?.isSymbolicLink() && (await readlink(real)) === link;
     if (same) return executable && found ? chmod(real, found.mode | 0o100) : undefined;
     if (found && (!force || found.isDirectory())) return void kept.push(path);
-    const body = link === null ? (await api.fetch(route`/v1/runs/${run}/files/` + path.split('/').map(encodeURIComponent).join('/'))).body : null;
+    const body =
+      link === null
+        ? (await api.fetch(route`/v1/runs/${run}/files/` + path.split('/').map(encodeURIComponent).join('/')))
+            .body
+        : null;
     await rm(real, { force: true });
-    await (link === null ? writeFile(real, body ?? '', { flag: 'wx', mode: executable ? 0o777 : 0o666 }) : symlink(link, real));
+    await (link === null
+      ? writeFile(real, body ?? '', { flag: 'wx', mode: executable ? 0o777 : 0o666 })
+      : symlink(link, real));
   }
 
   try {
@@ -53,19 +64,29 @@ export async function download(api: Api, run: string, { out, force }: Destinatio
     }
     await pMap(files, write, { concurrency: PARALLEL_FILES });
   } catch (error) {
-    say(`Cannot write to ${out}: ${messageOf(error)}. The files are safe; get them with:\n  ${CONVOKE} runs files ${run} --out FOLDER`);
+    say(
+      `Cannot write to ${out}: ${messageOf(error)}. The files are safe; get them with:\n  ${CONVOKE} runs files ${run} --out FOLDER`,
+    );
     return false;
   }
 
-  const named = (paths: string[]) => paths.sort().slice(0, MAX_NAMED).join(', ') + (paths.length > MAX_NAMED ? ', …' : '');
+  const named = (paths: string[]) =>
+    paths.sort().slice(0, MAX_NAMED).join(', ') + (paths.length > MAX_NAMED ? ', …' : '');
   say(`${count(files.length - kept.length - unsafe.length, 'file')} in ${out}`);
-  if (unsafe.length > 0) say(`Not written, since they link outside the workspace or lie in .git: ${named(unsafe)}`);
-  if (kept.length > 0) say(`Not overwritten, since they differ: ${named(kept)}. To overwrite them:\n  ${CONVOKE} runs files ${run} --out ${shellWord(out)} --force`);
+  if (unsafe.length > 0)
+    say(`Not written, since they link outside the workspace or lie in .git: ${named(unsafe)}`);
+  if (kept.length > 0)
+    say(
+      `Not overwritten, since they differ: ${named(kept)}. To overwrite them:\n  ${CONVOKE} runs files ${run} --out ${shellWord(out)} --force`,
+    );
   return kept.length === 0;
 }
 
 /** A `..` after a name may climb from behind another link, so it counts as leaving. */
 function leadsOut(root: string, path: string, link: string): boolean {
-  const climbsLate = link.replace(/^(\.\.?\/+)*(\.\.$)?/, '').split('/').includes('..');
+  const climbsLate = link
+    .replace(/^(\.\.?\/+)*(\.\.$)?/, '')
+    .split('/')
+    .includes('..');
   return link.startsWith('/') || climbsLate || isOutside(root, resolve(root, dirname(path), link));
 }

@@ -8,7 +8,8 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** Turns the first Ctrl-C into a signal, so that the command can pause its run and stop its server. A second one ends it. */
 export function interruption(): AbortController {
   const interrupted = new AbortController();
-  for (const signal of SIGNALS) process.on(signal, () => (interrupted.signal.aborted ? process.exit(130) : interrupted.abort()));
+  for (const signal of SIGNALS)
+    process.on(signal, () => (interrupted.signal.aborted ? process.exit(130) : interrupted.abort()));
   return interrupted;
 }
 
@@ -19,7 +20,12 @@ export async function pauseUnlessEnded(api: Api, run: string): Promise<void> {
 }
 
 /** Shows a run until it ends, or until it waits for something that cannot be given here. */
-export async function follow(api: Api, run: RunView, interrupted: AbortController, { rejoining = false } = {}): Promise<RunView> {
+export async function follow(
+  api: Api,
+  run: RunView,
+  interrupted: AbortController,
+  { rejoining = false } = {},
+): Promise<RunView> {
   const canAsk = process.stdin.isTTY && process.stderr.isTTY;
   const view = viewFor(run);
   const done = new AbortController();
@@ -30,7 +36,11 @@ export async function follow(api: Api, run: RunView, interrupted: AbortControlle
 
   function stopIfStuck(): void {
     const canGoOn = canAsk && standing?.waiting_on.some(({ id }) => id && !putOff.has(id));
-    if (standing?.quiet && (standing.status === 'paused' || (standing.status === 'waiting_approval' && !canGoOn))) done.abort();
+    if (
+      standing?.quiet &&
+      (standing.status === 'paused' || (standing.status === 'waiting_approval' && !canGoOn))
+    )
+      done.abort();
   }
 
   async function ask(id: string, moot: AbortSignal): Promise<void> {
@@ -62,6 +72,7 @@ export async function follow(api: Api, run: RunView, interrupted: AbortControlle
     await asking;
     view.close();
   }
-  if (interrupted.signal.aborted && !hasEnded(standing?.status ?? 'running')) await pauseUnlessEnded(api, run.id);
+  if (interrupted.signal.aborted && !hasEnded(standing?.status ?? 'running'))
+    await pauseUnlessEnded(api, run.id);
   return api.get(route`/v1/runs/${run.id}`);
 }

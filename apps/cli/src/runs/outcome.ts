@@ -6,7 +6,10 @@ import { checkpointPath } from './checkpoints';
 import { download, type Destination } from './download';
 
 export function summaryOf({ id, status, scripted, usage, created_at, ended_at, reason }: RunView): string {
-  const figures = [spend(usage.input_tokens + usage.output_tokens, usage.cost_usd), ...(ended_at ? [elapsed(Date.parse(ended_at) - Date.parse(created_at))] : [])];
+  const figures = [
+    spend(usage.input_tokens + usage.output_tokens, usage.cost_usd),
+    ...(ended_at ? [elapsed(Date.parse(ended_at) - Date.parse(created_at))] : []),
+  ];
   return `${id} ${status}${scripted ? ' (scripted)' : ''}: ${figures.join(', ')}${reason ? `\n${reason}` : ''}`;
 }
 
@@ -18,7 +21,9 @@ export function waysOn({ id, waiting_on: waits }: RunView): string {
     ...waits.flatMap(({ kind, id: approval }) => {
       const decide = (action: string) => `approvals ${action} ${id} --id ${approval}`;
       if (kind === 'question') return [`${decide('answer')} --text "..."`];
-      return kind === 'approval' ? [decide('approve'), `${decide('request-changes')} --note "..."`, decide('reject')] : [];
+      return kind === 'approval'
+        ? [decide('approve'), `${decide('request-changes')} --note "..."`, decide('reject')]
+        : [];
     }),
     `resume ${id}${limit ? ` --${limit.replaceAll('_', '-')} <more>` : ''}`,
   ];
@@ -26,7 +31,11 @@ export function waysOn({ id, waiting_on: waits }: RunView): string {
 }
 
 /** Tells how a run stands, hands over its files if it has ended, and sets the exit code. */
-export async function reportOutcome(api: Api, run: RunView, options: Partial<Destination> & { json?: boolean }): Promise<void> {
+export async function reportOutcome(
+  api: Api,
+  run: RunView,
+  options: Partial<Destination> & { json?: boolean },
+): Promise<void> {
   const ended = hasEnded(run.status);
   if (options.json) printJson(run);
   else if (run.answer !== null) {
@@ -34,10 +43,21 @@ export async function reportOutcome(api: Api, run: RunView, options: Partial<Des
     print(run.answer);
   }
   say(`\n${summaryOf(run)}`);
-  const delivered = ended && options.out ? await download(api, run.id, { ...options, out: options.out }) : true;
+  const delivered =
+    ended && options.out ? await download(api, run.id, { ...options, out: options.out }) : true;
   if (!ended) {
-    for (const approval of await api.list<Approval>(route`/v1/approvals?run=${run.id}&status=pending`, 'approvals')) say(`\n${describeApproval(approval)}`);
+    for (const approval of await api.list<Approval>(
+      route`/v1/approvals?run=${run.id}&status=pending`,
+      'approvals',
+    ))
+      say(`\n${describeApproval(approval)}`);
     say(`\n${waysOn(run)}\nCheckpoint: ${checkpointPath(api.home, run.id)}`);
   }
-  process.exitCode = !ended ? EXIT.waiting : run.status !== 'completed' ? EXIT.otherEnd : delivered ? EXIT.completed : EXIT.badInput;
+  process.exitCode = !ended
+    ? EXIT.waiting
+    : run.status !== 'completed'
+      ? EXIT.otherEnd
+      : delivered
+        ? EXIT.completed
+        : EXIT.badInput;
 }

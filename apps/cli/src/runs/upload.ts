@@ -1,7 +1,13 @@
 import { existsSync, openAsBlob, readFileSync, realpathSync } from 'node:fs';
 import { lstat, readdir, readlink } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
-import { MAX_ATTACHED_BYTES, MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS, messageOf, Problem } from '@convoke/contracts';
+import {
+  MAX_ATTACHED_BYTES,
+  MAX_ATTACHMENT_BYTES,
+  MAX_ATTACHMENTS,
+  messageOf,
+  Problem,
+} from '@convoke/contracts';
 import type { Attachment, RunRequest } from '@convoke/contracts';
 import { megabytes, normalizePath } from '@convoke/workspace';
 import ignore, { type Ignore } from 'ignore';
@@ -18,17 +24,31 @@ export interface Upload {
 
 type Rules = { folder: string; rules: Ignore }[];
 
-export const isOutside = (root: string, path: string): boolean => `${relative(root, path)}/`.startsWith('../');
+export const isOutside = (root: string, path: string): boolean =>
+  `${relative(root, path)}/`.startsWith('../');
 
 function rulesIn(folder: string): Rules {
   const file = join(folder, '.gitignore');
-  return existsSync(file) ? [{ folder, rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(new TextDecoder().decode(readFileSync(file))) }] : [];
+  return existsSync(file)
+    ? [
+        {
+          folder,
+          rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(
+            new TextDecoder().decode(readFileSync(file)),
+          ),
+        },
+      ]
+    : [];
 }
 
 /** The rules of the repository around a folder. One that ignores the folder itself is overruled by asking for it. */
 function rulesAbove(root: string): Rules {
   const found: Rules = [];
-  for (let folder = root; !existsSync(join(folder, '.git')); found.unshift(...rulesIn((folder = dirname(folder))))) {
+  for (
+    let folder = root;
+    !existsSync(join(folder, '.git'));
+    found.unshift(...rulesIn((folder = dirname(folder))))
+  ) {
     if (folder === dirname(folder)) return [];
   }
   return found.filter((each) => !isIgnored([each], root, true));
@@ -44,12 +64,16 @@ function isIgnored(all: Rules, path: string, isFolder: boolean): boolean {
 export async function gather(folder: string, avoided: Record<string, string>): Promise<Upload> {
   const attachments: Attachment[] = [];
   const skipped = new Map<string, string[]>();
-  const avoid = new Map(Object.entries(avoided).map(([path, why]) => [existsSync(path) ? realpathSync(path) : path, why]));
+  const avoid = new Map(
+    Object.entries(avoided).map(([path, why]) => [existsSync(path) ? realpathSync(path) : path, why]),
+  );
   let bytes = 0;
 
   async function visit(root: string, current: string, inherited: Rules): Promise<void> {
     const rules = [...inherited, ...rulesIn(current)];
-    for (const child of (await readdir(current, { withFileTypes: true })).sort((a, b) => (a.name < b.name ? -1 : 1))) {
+    for (const child of (await readdir(current, { withFileTypes: true })).sort((a, b) =>
+      a.name < b.name ? -1 : 1,
+    )) {
       const real = join(current, child.name);
       const path = relative(root, real);
       const target = child.isSymbolicLink() ? resolve(current, await readlink(real)) : undefined;
@@ -59,30 +83,55 @@ export async function gather(folder: string, avoided: Record<string, string>): P
         (child.name === '.git' ? "git's own data" : undefined) ??
         (ENV_FILE.test(child.name) && !child.isDirectory() ? 'may hold secrets' : undefined) ??
         (isIgnored(rules, real, child.isDirectory()) ? 'in .gitignore' : undefined) ??
-        (target && isOutside(root, target) ? 'links outside the workspace; copy it in to send it' : undefined) ??
+        (target && isOutside(root, target)
+          ? 'links outside the workspace; copy it in to send it'
+          : undefined) ??
         (target || child.isFile() || child.isDirectory() ? undefined : 'not a regular file');
-      if (why) skipped.set(why, skipped.get(why) ?? []).get(why)?.push(path);
+      if (why)
+        skipped
+          .set(why, skipped.get(why) ?? [])
+          .get(why)
+          ?.push(path);
       else if (child.isDirectory()) await visit(root, real, rules);
       else if (target) attachments.push({ path: normalizePath(path), link: await linkWithin(real, target) });
       else {
         const { size, mode } = await lstat(real);
-        if (size > MAX_ATTACHMENT_BYTES) throw new Error(`${path} is over ${megabytes(MAX_ATTACHMENT_BYTES)}`);
+        if (size > MAX_ATTACHMENT_BYTES)
+          throw new Error(`${path} is over ${megabytes(MAX_ATTACHMENT_BYTES)}`);
         bytes += size;
-        attachments.push({ path: normalizePath(path), part: `file-${attachments.length}`, executable: Boolean(mode & 0o100) });
+        attachments.push({
+          path: normalizePath(path),
+          part: `file-${attachments.length}`,
+          executable: Boolean(mode & 0o100),
+        });
       }
-      if (attachments.length > MAX_ATTACHMENTS || bytes > MAX_ATTACHED_BYTES) throw new Error(`it has over ${MAX_ATTACHMENTS} files or ${megabytes(MAX_ATTACHED_BYTES)}`);
+      if (attachments.length > MAX_ATTACHMENTS || bytes > MAX_ATTACHED_BYTES)
+        throw new Error(`it has over ${MAX_ATTACHMENTS} files or ${megabytes(MAX_ATTACHED_BYTES)}`);
     }
   }
 
   try {
     const root = realpathSync(folder);
     await visit(root, root, rulesAbove(root));
-    const named = (paths: string[]) => paths.slice(0, MAX_NAMED).join(', ') + (paths.length > MAX_NAMED ? ` and ${paths.length - MAX_NAMED} more` : '');
-    return { root, attachments, leftOut: [...skipped].map(([why, paths]) => `Left out ${named(paths)} (${why}).`) };
+    const named = (paths: string[]) =>
+      paths.slice(0, MAX_NAMED).join(', ') +
+      (paths.length > MAX_NAMED ? ` and ${paths.length - MAX_NAMED} more` : '');
+    return {
+      root,
+      attachments,
+      leftOut: [...skipped].map(([why, paths]) => `Left out ${named(paths)} (${why}).`),
+    };
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
-    if (code === 'ENOENT' || code === 'ENOTDIR') throw new Problem('invalid', `--files ${folder}: there is no such folder. Name the folder that holds the files.`);
-    throw new Problem('invalid', `--files ${folder}: ${messageOf(error).replace(/\.$/, '')}. Leave that out with a .gitignore, or name another folder.`);
+    if (code === 'ENOENT' || code === 'ENOTDIR')
+      throw new Problem(
+        'invalid',
+        `--files ${folder}: there is no such folder. Name the folder that holds the files.`,
+      );
+    throw new Problem(
+      'invalid',
+      `--files ${folder}: ${messageOf(error).replace(/\.$/, '')}. Leave that out with a .gitignore, or name another folder.`,
+    );
   }
 }
 
@@ -95,6 +144,7 @@ async function linkWithin(real: string, target: string): Promise<string> {
 export async function multipartOf(request: RunRequest, { root, attachments }: Upload): Promise<FormData> {
   const form = new FormData();
   form.append('request', JSON.stringify({ ...request, attachments }));
-  for (const { path, part } of attachments) if (part) form.append(part, await openAsBlob(join(root, path)), part);
+  for (const { path, part } of attachments)
+    if (part) form.append(part, await openAsBlob(join(root, path)), part);
   return form;
 }

@@ -17,13 +17,18 @@ export async function runEmbedded(home: Home): Promise<never> {
     registration.onIdle = () => (registration.beginToStop(), resolve(), true);
     void untilSignalled().then(resolve);
   });
-  const processes = () => [...SERVICES.map((service) => ({ service, pid: process.pid })), ...(redis ? [{ service: 'redis', pid: redis.child.pid as number }] : [])];
+  const processes = () => [
+    ...SERVICES.map((service) => ({ service, pid: process.pid })),
+    ...(redis ? [{ service: 'redis', pid: redis.child.pid as number }] : []),
+  ];
 
   try {
     redis = await (await ownRedis(home, (news) => void report({ news })))?.();
     registration.update({ processes: processes() });
     const REDIS_URL = redis?.url ?? process.env.REDIS_URL;
-    services = await startInProcess(SERVICES, { env: serviceEnv(home, { REDIS_URL, CONVOKE_LISTEN: ':0', CONVOKE_ATTACHED_ONLY: 'true' }) });
+    services = await startInProcess(SERVICES, {
+      env: serviceEnv(home, { REDIS_URL, CONVOKE_LISTEN: ':0', CONVOKE_ATTACHED_ONLY: 'true' }),
+    });
     await untilReady(services.url);
     registration.update({ url: services.url });
     // Without its Redis it is of no use. Its clients start another.

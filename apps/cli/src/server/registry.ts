@@ -38,7 +38,9 @@ function recordIn(home: Home): ServerRecord | undefined {
 async function greet(home: Home) {
   const record = recordIn(home);
   if (!record || !isAlive(record.pid)) return undefined;
-  const socket = connect(record.control_port, '127.0.0.1').setTimeout(GREETING_TIMEOUT_MS, () => socket.destroy());
+  const socket = connect(record.control_port, '127.0.0.1').setTimeout(GREETING_TIMEOUT_MS, () =>
+    socket.destroy(),
+  );
   const reader = createInterface({ input: socket }).on('error', () => {});
   socket.on('close', () => reader.close());
   const lines = reader[Symbol.asyncIterator]();
@@ -92,10 +94,15 @@ export class Registration {
       if (await runningServer(home)) return undefined;
       // The Redis of a server that was killed takes a moment to follow it, and two must never share a folder.
       const old = recordIn(home)?.processes.find(({ service }) => service === 'redis');
-      for (const until = Date.now() + OLD_REDIS_PATIENCE_MS; old && isAlive(old.pid) && Date.now() < until; ) await sleep(50);
+      for (const until = Date.now() + OLD_REDIS_PATIENCE_MS; old && isAlive(old.pid) && Date.now() < until;)
+        await sleep(50);
       const server = createServer((socket) => registration.welcome(socket)).listen(0, '127.0.0.1');
       await once(server, 'listening');
-      const registration = new Registration(home, { pid: process.pid, control_port: (server.address() as AddressInfo).port, processes: [] });
+      const registration = new Registration(home, {
+        pid: process.pid,
+        control_port: (server.address() as AddressInfo).port,
+        processes: [],
+      });
       registration.update({});
       return registration;
     } finally {

@@ -14,28 +14,52 @@ type Say = (news: string) => void;
 /** What services need to find each other, with the home's own secrets for any that the user has not set. */
 export function serviceEnv(home: Home, extra: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
   const { CONVOKE_TOKEN: token, CONVOKE_SECRET_KEY: key } = process.env;
-  return { ...process.env, CONVOKE_HOME: home.path, CONVOKE_TOKEN: token || home.secret('token'), CONVOKE_SECRET_KEY: key || home.secret('secret-key'), ...extra };
+  return {
+    ...process.env,
+    CONVOKE_HOME: home.path,
+    CONVOKE_TOKEN: token || home.secret('token'),
+    CONVOKE_SECRET_KEY: key || home.secret('secret-key'),
+    ...extra,
+  };
 }
 
 /** Returns what starts the home's own Redis, always on one port; nothing if the user has named theirs. */
 export async function ownRedis(home: Home, say: Say): Promise<(() => Promise<RedisServer>) | undefined> {
   if (process.env.REDIS_URL) return undefined;
-  const options = { binary: await ensureProgram(REDIS, process.env, say), folder: home.at('redis'), port: await freePort(), password: home.secret('redis-password') };
+  const options = {
+    binary: await ensureProgram(REDIS, process.env, say),
+    folder: home.at('redis'),
+    port: await freePort(),
+    password: home.secret('redis-password'),
+  };
   return () => startRedis(options);
 }
 
 /** Work that needs no command can go on without a sandbox, so its lack is only a warning here. */
 export async function fetchSandbox(say: Say): Promise<void> {
-  await ensureProgram(BUBBLEWRAP, process.env, say).catch((error: unknown) => say(`Agents' commands will be refused. ${messageOf(error)}`));
+  await ensureProgram(BUBBLEWRAP, process.env, say).catch((error: unknown) =>
+    say(`Agents' commands will be refused. ${messageOf(error)}`),
+  );
 }
 
 /** Starts services in this process. If one cannot start, none is left running. */
-export async function startInProcess(names: readonly ServiceName[], options: StartOptions): Promise<{ url: string; stop(): Promise<void> }> {
+export async function startInProcess(
+  names: readonly ServiceName[],
+  options: StartOptions,
+): Promise<{ url: string; stop(): Promise<void> }> {
   const sharesPort = names.filter((name) => name !== 'gateway').slice(1);
   const starts = await Promise.allSettled(
     names.map(async (name) => {
-      const { start } = (await import(pathToFileURL(join(entry(), '../services', `${name}.js`)).href)) as { start: (options: StartOptions) => Promise<RunningService> };
-      return start({ ...options, env: { ...options.env, ...(sharesPort.some((each) => each === name) && { CONVOKE_HEALTH_LISTEN: '' }) } });
+      const { start } = (await import(pathToFileURL(join(entry(), '../services', `${name}.js`)).href)) as {
+        start: (options: StartOptions) => Promise<RunningService>;
+      };
+      return start({
+        ...options,
+        env: {
+          ...options.env,
+          ...(sharesPort.some((each) => each === name) && { CONVOKE_HEALTH_LISTEN: '' }),
+        },
+      });
     }),
   );
   const running = starts.flatMap((start) => (start.status === 'fulfilled' ? [start.value] : []));
@@ -59,6 +83,12 @@ export async function untilReady(url: string): Promise<void> {
 /** What a process that was started by another tells it. */
 export type Report = { url: string } | { news: string } | { problem: string };
 
-export const report = (message: Report) => new Promise<void>((resolve) => (process.connected && process.send ? process.send(message, () => resolve()) : resolve()));
+export const report = (message: Report) =>
+  new Promise<void>((resolve) =>
+    process.connected && process.send ? process.send(message, () => resolve()) : resolve(),
+  );
 
-export const untilSignalled = () => new Promise<void>((resolve) => ['SIGINT', 'SIGTERM', 'SIGHUP'].forEach((signal) => process.on(signal, () => resolve())));
+export const untilSignalled = () =>
+  new Promise<void>((resolve) =>
+    ['SIGINT', 'SIGTERM', 'SIGHUP'].forEach((signal) => process.on(signal, () => resolve())),
+  );

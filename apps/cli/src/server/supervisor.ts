@@ -26,7 +26,11 @@ class Supervisor {
   constructor(private readonly registration: Registration) {}
 
   /** `start` hands its child to `adopt` as soon as there is one, and resolves when that is ready. */
-  async keep<T>(service: string, start: (adopt: (child: ChildProcess) => void) => Promise<T>, delayMs = FIRST_RESTART_MS): Promise<T> {
+  async keep<T>(
+    service: string,
+    start: (adopt: (child: ChildProcess) => void) => Promise<T>,
+    delayMs = FIRST_RESTART_MS,
+  ): Promise<T> {
     let child: ChildProcess | undefined;
     const ready = await start((adopted) => {
       this.children.set((child = adopted), service);
@@ -34,7 +38,8 @@ class Supervisor {
       this.publish();
     });
     const startedAt = Date.now();
-    const again = () => void this.restart(service, start, Date.now() - startedAt > MAX_RESTART_MS ? FIRST_RESTART_MS : delayMs);
+    const again = () =>
+      void this.restart(service, start, Date.now() - startedAt > MAX_RESTART_MS ? FIRST_RESTART_MS : delayMs);
     if (child && !hasExited(child)) child.once('exit', again);
     else again();
     return ready;
@@ -43,13 +48,22 @@ class Supervisor {
   /** Redis goes last, so that the services can hand their work over. */
   async stop(): Promise<void> {
     this.stopping = true;
-    const stop = (wanted: (service: string) => boolean) => Promise.all([...this.children].flatMap(([child, service]) => (wanted(service) ? [stopChild(child, STOP_PATIENCE_MS)] : [])));
+    const stop = (wanted: (service: string) => boolean) =>
+      Promise.all(
+        [...this.children].flatMap(([child, service]) =>
+          wanted(service) ? [stopChild(child, STOP_PATIENCE_MS)] : [],
+        ),
+      );
     await stop((service) => service !== 'redis');
     await stop(() => true);
   }
 
-  private async restart(service: string, start: Parameters<Supervisor['keep']>[1], firstDelayMs: number): Promise<void> {
-    for (let delayMs = firstDelayMs; !this.stopping; ) {
+  private async restart(
+    service: string,
+    start: Parameters<Supervisor['keep']>[1],
+    firstDelayMs: number,
+  ): Promise<void> {
+    for (let delayMs = firstDelayMs; !this.stopping;) {
       say(`${service} has stopped, and is started again.`);
       await sleep(delayMs);
       delayMs = Math.min(2 * delayMs, MAX_RESTART_MS);
@@ -62,17 +76,34 @@ class Supervisor {
   }
 
   private publish(): void {
-    this.registration.update({ processes: [...this.children].map(([{ pid }, service]) => ({ service, pid: pid as number })) });
+    this.registration.update({
+      processes: [...this.children].map(([{ pid }, service]) => ({ service, pid: pid as number })),
+    });
   }
 }
 
 /** Resolves to the service's address once it has started. It stops by itself if this process dies. */
-function startService(name: ServiceName, args: string[], env: NodeJS.ProcessEnv, adopt: (child: ChildProcess) => void): Promise<string> {
-  const child = spawn(process.execPath, [entry(), 'service', name, ...args], { env, detached: true, stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
+function startService(
+  name: ServiceName,
+  args: string[],
+  env: NodeJS.ProcessEnv,
+  adopt: (child: ChildProcess) => void,
+): Promise<string> {
+  const child = spawn(process.execPath, [entry(), 'service', name, ...args], {
+    env,
+    detached: true,
+    stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
+  });
   adopt(child);
   return new Promise((resolve, reject) => {
-    child.on('message', (message: Report) => ('url' in message ? resolve(message.url) : 'problem' in message && reject(new Problem('unavailable', message.problem))));
-    child.once('close', () => reject(new Problem('unavailable', `${name} stopped as it started. Its log above has the cause.`)));
+    child.on('message', (message: Report) =>
+      'url' in message
+        ? resolve(message.url)
+        : 'problem' in message && reject(new Problem('unavailable', message.problem)),
+    );
+    child.once('close', () =>
+      reject(new Problem('unavailable', `${name} stopped as it started. Its log above has the cause.`)),
+    );
   });
 }
 
@@ -80,31 +111,55 @@ export async function serve(home: Home, { listen, teamFiles, runners }: ServeOpt
   const registration = await Registration.elect(home);
   if (!registration) {
     const { pid, url } = (await runningServer(home)) ?? {};
-    throw new Problem('conflict', `Convoke is already running on ${home.path} (process ${pid}, ${url ?? 'starting'}). Use that one, stop it, or set another CONVOKE_HOME.`);
+    throw new Problem(
+      'conflict',
+      `Convoke is already running on ${home.path} (process ${pid}, ${url ?? 'starting'}). Use that one, stop it, or set another CONVOKE_HOME.`,
+    );
   }
   const supervisor = new Supervisor(registration);
 
   async function start(): Promise<void> {
     const startRedis = await ownRedis(home, say);
     await fetchSandbox(say);
-    const redis = startRedis && (await supervisor.keep('redis', (adopt) => startRedis().then((started) => (adopt(started.child), started))));
-    const env = serviceEnv(home, { REDIS_URL: redis?.url ?? process.env.REDIS_URL, CONVOKE_HEALTH_LISTEN: '' });
+    const redis =
+      startRedis &&
+      (await supervisor.keep('redis', (adopt) =>
+        startRedis().then((started) => (adopt(started.child), started)),
+      ));
+    const env = serviceEnv(home, {
+      REDIS_URL: redis?.url ?? process.env.REDIS_URL,
+      CONVOKE_HEALTH_LISTEN: '',
+    });
     let address = listen;
     const gateway = supervisor.keep('gateway', async (adopt) => {
-      const url = await startService('gateway', ['--listen', address, ...teamFiles.flatMap((file) => ['--team', file])], env, adopt);
+      const url = await startService(
+        'gateway',
+        ['--listen', address, ...teamFiles.flatMap((file) => ['--team', file])],
+        env,
+        adopt,
+      );
       // Asked for any free port, it must come back on the same one.
       address = address.replace(/\d+$/, new URL(url).port || '80');
       return url;
     });
-    const others = SERVICES.flatMap((name) => Array<ServiceName>(name === 'gateway' ? 0 : name === 'worker-runner' ? runners : 1).fill(name));
-    const [url] = await Promise.all([gateway, ...others.map((name) => supervisor.keep(name, (adopt) => startService(name, [], env, adopt)))]);
+    const others = SERVICES.flatMap((name) =>
+      Array<ServiceName>(name === 'gateway' ? 0 : name === 'worker-runner' ? runners : 1).fill(name),
+    );
+    const [url] = await Promise.all([
+      gateway,
+      ...others.map((name) => supervisor.keep(name, (adopt) => startService(name, [], env, adopt))),
+    ]);
     await untilReady(url);
     registration?.update({ url, redis_url: redis?.url });
-    say(`Convoke is ready at ${url}. ${process.env.CONVOKE_TOKEN ? 'Its token is CONVOKE_TOKEN.' : `Its token is in ${home.at('token')}.`}`);
+    say(
+      `Convoke is ready at ${url}. ${process.env.CONVOKE_TOKEN ? 'Its token is CONVOKE_TOKEN.' : `Its token is in ${home.at('token')}.`}`,
+    );
   }
 
   const signalled = untilSignalled();
-  const failure = await Promise.race([start().then(() => signalled), signalled]).catch((error: unknown) => messageOf(error));
+  const failure = await Promise.race([start().then(() => signalled), signalled]).catch((error: unknown) =>
+    messageOf(error),
+  );
   registration.beginToStop();
   await supervisor.stop();
   registration.withdraw();

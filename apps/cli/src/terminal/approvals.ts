@@ -6,7 +6,8 @@ export type Action = 'approve' | 'reject' | 'request-changes' | 'answer';
 
 const WANTS: Record<Approval['kind'], (approval: Approval) => string> = {
   tool: ({ tool }) => `wants to call ${tool}`,
-  repeat: ({ tool }) => `called ${tool}, and the outcome was lost in a crash: it may have happened. Approving runs it again`,
+  repeat: ({ tool }) =>
+    `called ${tool}, and the outcome was lost in a crash: it may have happened. Approving runs it again`,
   message: () => 'wants to send this',
   plan: () => 'submits this plan',
   gate: () => 'wants to close this stage',
@@ -20,40 +21,80 @@ export function describeApproval(approval: Approval): string {
   const { id, agent, status, terms, decisions, expires_at } = approval;
   const args = Object.entries(approval.arguments).flatMap(([name, value]) => {
     const text = typeof value === 'string' ? value : JSON.stringify(value, null, 2);
-    return [`  ${JSON.stringify(name).slice(1, -1)}:`, ...printable(text).split('\n').map((line) => `  │ ${line}`)];
+    return [
+      `  ${JSON.stringify(name).slice(1, -1)}:`,
+      ...printable(text)
+        .split('\n')
+        .map((line) => `  │ ${line}`),
+    ];
   });
   return [
     `${id} (${status}): ${agent} ${WANTS[approval.kind](approval)}`,
     ...args,
-    ...(terms.approvers.length > 0 || terms.quorum > 1 ? [`  needs ${terms.quorum} of: ${terms.approvers.join(', ') || 'any operators'}`] : []),
+    ...(terms.approvers.length > 0 || terms.quorum > 1
+      ? [`  needs ${terms.quorum} of: ${terms.approvers.join(', ') || 'any operators'}`]
+      : []),
     ...(expires_at && status === 'pending' ? [`  expires at ${expires_at}`] : []),
     ...decisions.map(({ by, verdict, note }) => `  ${by}: ${verdict}${note ? `, "${note}"` : ''}`),
   ].join('\n');
 }
 
-export function decide(api: Api, id: string, action: Action, note?: string, stop?: boolean): Promise<Approval> {
-  return api.send('POST', route`/v1/approvals/${id}/${action}`, action === 'answer' ? { text: note } : { note, ...(stop && { stop }) });
+export function decide(
+  api: Api,
+  id: string,
+  action: Action,
+  note?: string,
+  stop?: boolean,
+): Promise<Approval> {
+  return api.send(
+    'POST',
+    route`/v1/approvals/${id}/${action}`,
+    action === 'answer' ? { text: note } : { note, ...(stop && { stop }) },
+  );
 }
 
 /** Asks the human at the terminal. `signal` aborts if somebody else decides first. */
-export async function askInline(api: Api, id: string, signal: AbortSignal): Promise<'done' | 'later' | 'interrupted'> {
+export async function askInline(
+  api: Api,
+  id: string,
+  signal: AbortSignal,
+): Promise<'done' | 'later' | 'interrupted'> {
   const { isCancel, select, text } = await import('@clack/prompts');
   const approval = await api.get<Approval>(route`/v1/approvals/${id}`);
   if (approval.status !== 'pending') return 'done';
   say(describeApproval(approval));
   const common = { output: process.stderr, signal };
-  const first = approval.kind === 'question' ? ([{ value: 'answer', label: 'Answer' }] as const) : ([{ value: 'approve', label: 'Approve' }, { value: 'request-changes', label: 'Request changes' }] as const);
+  const first =
+    approval.kind === 'question'
+      ? ([{ value: 'answer', label: 'Answer' }] as const)
+      : ([
+          { value: 'approve', label: 'Approve' },
+          { value: 'request-changes', label: 'Request changes' },
+        ] as const);
   const choice = await select<Action | 'stop' | 'later'>({
     ...common,
     message: 'Your decision',
     // A key pressed while the tree was showing must not approve anything.
     initialValue: approval.kind === 'question' ? 'answer' : 'later',
-    options: [...first, { value: 'reject', label: 'Reject' }, { value: 'stop', label: 'Reject and stop the run' }, { value: 'later', label: 'Decide later' }],
+    options: [
+      ...first,
+      { value: 'reject', label: 'Reject' },
+      { value: 'stop', label: 'Reject and stop the run' },
+      { value: 'later', label: 'Decide later' },
+    ],
   });
   if (choice === 'later') return choice;
   const needed = choice === 'answer' || choice === 'request-changes';
-  const validate = (value?: string) => (needed && !value?.trim() ? 'Write something, or press Ctrl-C.' : undefined);
-  const note = isCancel(choice) || choice === 'approve' ? undefined : await text({ ...common, validate, message: choice === 'answer' ? 'Your answer' : 'A note for the agent' });
+  const validate = (value?: string) =>
+    needed && !value?.trim() ? 'Write something, or press Ctrl-C.' : undefined;
+  const note =
+    isCancel(choice) || choice === 'approve'
+      ? undefined
+      : await text({
+          ...common,
+          validate,
+          message: choice === 'answer' ? 'Your answer' : 'A note for the agent',
+        });
   if (isCancel(choice) || isCancel(note)) return signal.aborted ? 'done' : 'interrupted';
   try {
     const { status } = await decide(api, id, choice === 'stop' ? 'reject' : choice, note, choice === 'stop');

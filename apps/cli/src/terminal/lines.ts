@@ -1,11 +1,22 @@
 import type { RunEvent } from '@convoke/contracts';
 import { brief, printable } from './output';
 
-export const SCRIPTED = 'Scripted run: its replies come from a script, not from a model. It shows the runtime at work, not what a model would answer.';
+export const SCRIPTED =
+  'Scripted run: its replies come from a script, not from a model. It shows the runtime at work, not what a model would answer.';
 
 /** `run_command npm test` */
 export function describeCall(tool: string, args: Record<string, unknown>): string {
-  const subject = [args.command, args.path, args.agent, args.title, args.query, args.url, args.target_id, args.task_id, args.name].find((each) => typeof each === 'string');
+  const subject = [
+    args.command,
+    args.path,
+    args.agent,
+    args.title,
+    args.query,
+    args.url,
+    args.target_id,
+    args.task_id,
+    args.name,
+  ].find((each) => typeof each === 'string');
   return brief(`${tool} ${subject ?? ''}`, 80);
 }
 
@@ -32,14 +43,21 @@ export function lineOf(event: RunEvent): string | undefined {
   switch (event.type) {
     case 'task.changed': {
       const { id, assigned_to, status, title, reason } = event.data.task;
-      return status === 'assigned' ? undefined : brief(`${id} ${status} (${assigned_to ?? 'unassigned'}): ${brief(title, 60)}${reason ? `; ${reason}` : ''}`, 300);
+      return status === 'assigned'
+        ? undefined
+        : brief(
+            `${id} ${status} (${assigned_to ?? 'unassigned'}): ${brief(title, 60)}${reason ? `; ${reason}` : ''}`,
+            300,
+          );
     }
     case 'task.judged':
       return `${event.data.task} ${event.data.evidence.kind} ${event.data.evidence.passed ? 'passed' : 'failed'}`;
     case 'tool.started':
       return `  ${brief(event.data.agent)}: ${describeCall(event.data.tool, event.data.arguments)}`;
     case 'tool.finished':
-      return event.data.outcome === 'ok' ? undefined : `  ${brief(`${event.data.agent}: ${event.data.tool} ${event.data.outcome}: ${event.data.output}`, 300)}`;
+      return event.data.outcome === 'ok'
+        ? undefined
+        : `  ${brief(`${event.data.agent}: ${event.data.tool} ${event.data.outcome}: ${event.data.output}`, 300)}`;
     case 'approval.changed':
       return `${event.data.approval.id} ${event.data.approval.status}`;
     default:

@@ -7,33 +7,62 @@ export const CONVOKE = process.env.npm_execpath ? 'npx convoke' : 'convoke';
 
 /** Spells out what could drive a terminal or reorder a line, so that a model's text is seen as it is. */
 export const printable = (text: string): string =>
-  text.replaceAll('\r\n', '\n').replace(/[^\P{Cc}\n\t]|\p{Bidi_Control}/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+  text
+    .replaceAll('\r\n', '\n')
+    .replace(
+      /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu,
+      (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`,
+    );
 
 export function brief(text: string, max = 100): string {
-  const characters = [...printable(text.slice(0, 4 * max).replace(/\s+/g, ' ').trim())];
+  const characters = [
+    ...printable(
+      text
+        .slice(0, 4 * max)
+        .replace(/\s+/g, ' ')
+        .trim(),
+    ),
+  ];
   return characters.length > max ? `${characters.slice(0, max - 1).join('')}…` : characters.join('');
 }
 
 /** Results go to standard output, and everything else to standard error. */
 export const print = (text: string): void => void process.stdout.write(`${printable(text)}\n`);
 export const say = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
-export const printJson = (value: unknown): void => void process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+export const printJson = (value: unknown): void =>
+  void process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
 
-export const paint = (style: Parameters<typeof styleText>[0], text: string): string => (process.stderr.hasColors?.() ? styleText(style, text, { validateStream: false }) : text);
+export const paint = (style: Parameters<typeof styleText>[0], text: string): string =>
+  process.stderr.hasColors?.() ? styleText(style, text, { validateStream: false }) : text;
 
 export function table(rows: string[][]): string {
-  const widths = rows[0]?.map((_, column) => rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0)) ?? [];
-  return rows.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  ').trimEnd()).join('\n');
+  const widths =
+    rows[0]?.map((_, column) =>
+      rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
+    ) ?? [];
+  return rows
+    .map((row) =>
+      row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join('  ')
+        .trimEnd(),
+    )
+    .join('\n');
 }
 
-export const count = (amount: number, noun: string): string => `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;
+export const count = (amount: number, noun: string): string =>
+  `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;
 
 export function elapsed(ms: number): string {
   const seconds = Math.max(0, Math.round(ms / 1000));
-  return seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m${String(seconds % 60).padStart(2, '0')}s`;
+  return seconds < 60
+    ? `${seconds}s`
+    : `${Math.floor(seconds / 60)}m${String(seconds % 60).padStart(2, '0')}s`;
 }
 
-export const spend = (tokens: number, usd: number): string => count(tokens, 'token') + (usd > 0 ? `, $${usd.toFixed(usd < 0.1 ? 4 : 2)}` : '');
+export const spend = (tokens: number, usd: number): string =>
+  count(tokens, 'token') + (usd > 0 ? `, $${usd.toFixed(usd < 0.1 ? 4 : 2)}` : '');
 
 /** For a command that the user is meant to copy. */
-export const shellWord = (word: string): string => (/^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`);
+export const shellWord = (word: string): string =>
+  /^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;

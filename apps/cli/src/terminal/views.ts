@@ -23,7 +23,8 @@ export const plainView = (describe = lineOf): View => ({
   close() {},
 });
 
-export const viewFor = (run: RunView): View => (process.stderr.isTTY && process.env.TERM !== 'dumb' ? new TreeView(run) : plainView());
+export const viewFor = (run: RunView): View =>
+  process.stderr.isTTY && process.env.TERM !== 'dumb' ? new TreeView(run) : plainView();
 
 type Task = EventData<'task.changed'>['task'];
 const MARKS: Partial<Record<TaskStatus, string>> = {
@@ -52,7 +53,11 @@ class TreeView implements View {
     const { type, data } = event;
     if (type === 'task.changed') this.tasks.set(data.task.id, data.task);
     if (type === 'model.called') this.doing.set(data.task, 'thinking');
-    if (type === 'tool.started') this.doing.set(data.task, data.tool === 'delegate' ? 'waiting for its tasks' : describeCall(data.tool, data.arguments));
+    if (type === 'tool.started')
+      this.doing.set(
+        data.task,
+        data.tool === 'delegate' ? 'waiting for its tasks' : describeCall(data.tool, data.arguments),
+      );
     if (type === 'model.replied') {
       const used = data.usage.input_tokens + data.usage.output_tokens;
       this.doing.delete(data.task);
@@ -91,30 +96,58 @@ class TreeView implements View {
   private frame(): string {
     const { columns, rows } = process.stderr;
     const width = columns || 80;
-    const spinner = this.closed ? '•' : paint('cyan', SPINNER[Math.floor(Date.now() / FRAME_MS) % SPINNER.length] as string);
+    const spinner = this.closed
+      ? '•'
+      : paint('cyan', SPINNER[Math.floor(Date.now() / FRAME_MS) % SPINNER.length] as string);
     const line = (lead: string, mark: string, name: string, text: string, figures: string) => {
       const room = Math.max(10, width - lead.length - name.length - figures.length - 8);
       return `${paint('dim', lead)}${mark} ${paint('bold', name)}  ${brief(text, room)}  ${paint('dim', figures)}`;
     };
     const children = new Map<string | null, Task[]>();
-    for (const task of this.tasks.values()) children.set(task.parent, children.get(task.parent) ?? []).get(task.parent)?.push(task);
+    for (const task of this.tasks.values())
+      children
+        .set(task.parent, children.get(task.parent) ?? [])
+        .get(task.parent)
+        ?.push(task);
     const under = (parent: string | null, indent: string): string[] =>
       (children.get(parent) ?? []).flatMap((task, index, siblings) => {
         const last = index === siblings.length - 1;
         const mark = MARKS[task.status];
-        const time = task.acknowledged_at ? `, ${elapsed((Date.parse(task.ended_at ?? '') || Date.now()) - Date.parse(task.acknowledged_at))}` : '';
-        const detail = task.status === 'in_review' ? 'in review' : mark ? task.reason : this.doing.get(task.id);
+        const time = task.acknowledged_at
+          ? `, ${elapsed((Date.parse(task.ended_at ?? '') || Date.now()) - Date.parse(task.acknowledged_at))}`
+          : '';
+        const detail =
+          task.status === 'in_review' ? 'in review' : mark ? task.reason : this.doing.get(task.id);
         const text = detail ? `${brief(task.title, 32)} › ${detail}` : task.title;
-        const own = line(indent + (last ? '└ ' : '├ '), mark ?? spinner, brief(task.assigned_to ?? 'unassigned', 24), text, spend(this.tokens.get(task.id) ?? 0, 0) + time);
+        const own = line(
+          indent + (last ? '└ ' : '├ '),
+          mark ?? spinner,
+          brief(task.assigned_to ?? 'unassigned', 24),
+          text,
+          spend(this.tokens.get(task.id) ?? 0, 0) + time,
+        );
         return [own, ...under(task.id, indent + (last ? '  ' : '│ '))];
       });
 
     const figures = `${spend(this.total.tokens, this.total.usd)}, ${elapsed(Date.now() - Date.parse(this.run.created_at))}`;
-    const top = line('', spinner, brief(this.run.agent, 24), (!this.closed && this.doing.get(null)) || this.run.task, figures);
+    const top = line(
+      '',
+      spinner,
+      brief(this.run.agent, 24),
+      (!this.closed && this.doing.get(null)) || this.run.task,
+      figures,
+    );
     const all = under(null, '');
     const room = Math.max(5, (rows || 24) - 3);
     // What has completed is the first to give way on a small screen.
-    const shown = all.length <= room ? all : all.filter((each) => !each.includes(MARKS.completed as string)).slice(0, room - 1);
-    return [top, ...shown, ...(shown.length < all.length ? [paint('dim', `  and ${all.length - shown.length} more tasks`)] : [])].join('\n');
+    const shown =
+      all.length <= room
+        ? all
+        : all.filter((each) => !each.includes(MARKS.completed as string)).slice(0, room - 1);
+    return [
+      top,
+      ...shown,
+      ...(shown.length < all.length ? [paint('dim', `  and ${all.length - shown.length} more tasks`)] : []),
+    ].join('\n');
   }
 }

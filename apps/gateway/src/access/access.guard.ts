@@ -1,5 +1,12 @@
 import { Bus } from '@convoke/bus';
-import { hasRole, OUTBOUND_MESSAGE_ALIAS, Problem, reaches, type Approval, type Run } from '@convoke/contracts';
+import {
+  hasRole,
+  OUTBOUND_MESSAGE_ALIAS,
+  Problem,
+  reaches,
+  type Approval,
+  type Run,
+} from '@convoke/contracts';
 import { Readiness } from '@convoke/platform';
 import { approvals, reachesApproval, runOfApproval, runs } from '@convoke/state';
 import { Injectable, type CanActivate, type ExecutionContext } from '@nestjs/common';
@@ -19,19 +26,25 @@ export class AccessGuard implements CanActivate {
   ) {}
 
   async canActivate(context: ExecutionContext): Promise<boolean> {
-    if (this.reflector.getAllAndOverride<boolean>(Readiness.OPEN, [context.getHandler(), context.getClass()])) return true;
+    if (this.reflector.getAllAndOverride<boolean>(Readiness.OPEN, [context.getHandler(), context.getClass()]))
+      return true;
     const request = context.switchToHttp().getRequest<GrantedRequest>();
     const human = await this.humans.authenticate(request.headers.authorization);
     const rule = this.reflector.get<AccessRule | undefined>(ACCESS, context.getHandler());
     if (!rule) return false;
-    if (!hasRole(human, rule.role)) throw new Problem('forbidden', `This takes the role ${rule.role}, and ${human.name} has the role ${human.role}.`);
+    if (!hasRole(human, rule.role))
+      throw new Problem(
+        'forbidden',
+        `This takes the role ${rule.role}, and ${human.name} has the role ${human.role}.`,
+      );
 
     const params = request.params as Partial<Record<string, string>>;
     const run = params.run === undefined ? undefined : await this.run(params.run);
     const approval = params.approval === undefined ? undefined : await this.approval(params.approval);
     if (run && !rule.ownReach && !reachesRun(human, run)) throw outOfReach(human, run.id);
     if (approval && !reachesApproval(human, approval)) throw outOfReach(human, approval.id);
-    if (params.team !== undefined && !reaches(human, params.team)) throw outOfReach(human, `Team "${params.team}"`);
+    if (params.team !== undefined && !reaches(human, params.team))
+      throw outOfReach(human, `Team "${params.team}"`);
     request.granted = { human, run, approval };
     return true;
   }
@@ -46,7 +59,10 @@ export class AccessGuard implements CanActivate {
     const run = runOfApproval(id);
     const approval = run && (await this.bus.read.get(approvals(run, id)));
     if (approval) return approval;
-    const advice = id === OUTBOUND_MESSAGE_ALIAS ? 'That name is for the command line, which knows the run. Use' : 'List the approvals to find';
+    const advice =
+      id === OUTBOUND_MESSAGE_ALIAS
+        ? 'That name is for the command line, which knows the run. Use'
+        : 'List the approvals to find';
     throw new Problem('not_found', `There is no approval "${id}". ${advice} its id.`);
   }
 }

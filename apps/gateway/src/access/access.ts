@@ -11,7 +11,8 @@ export interface AccessRule {
 }
 
 /** Names the least role that a route needs. A route without it is refused to everyone. */
-export const Access = (role: Role, options?: Omit<AccessRule, 'role'>) => SetMetadata(ACCESS, { role, ...options });
+export const Access = (role: Role, options?: Omit<AccessRule, 'role'>) =>
+  SetMetadata(ACCESS, { role, ...options });
 
 /** What the guard has found and checked. */
 export interface Granted {
@@ -21,13 +22,21 @@ export interface Granted {
 }
 export type GrantedRequest = Request & { granted: Granted };
 
-const granted = (name: keyof Granted) => createParamDecorator((_: unknown, context: ExecutionContext) => context.switchToHttp().getRequest<GrantedRequest>().granted[name]);
+const granted = (name: keyof Granted) =>
+  createParamDecorator(
+    (_: unknown, context: ExecutionContext) =>
+      context.switchToHttp().getRequest<GrantedRequest>().granted[name],
+  );
 
 export const Caller = granted('human');
 export const TheRun = granted('run');
 export const TheApproval = granted('approval');
 
-export const reachesRun = (human: Principal, run: Pick<Run, 'team' | 'agent' | 'standalone'>): boolean => reaches(human, run.team, run.standalone ? run.agent : null);
+export const reachesRun = (human: Principal, run: Pick<Run, 'team' | 'agent' | 'standalone'>): boolean =>
+  reaches(human, run.team, run.standalone ? run.agent : null);
 
 export const outOfReach = (human: Principal, subject: string): Problem =>
-  new Problem('forbidden', `${subject} is outside the reach of ${human.name}. An administrator can widen it.`);
+  new Problem(
+    'forbidden',
+    `${subject} is outside the reach of ${human.name}. An administrator can widen it.`,
+  );

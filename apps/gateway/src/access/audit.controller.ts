@@ -11,7 +11,9 @@ export class AuditController {
   @Get()
   @Access('admin')
   async list(@Query({ schema: pageSchema }) page: Page) {
-    const { items, next_cursor } = await pageOfIndex(this.bus, AUDIT_INDEX, page, (space, id) => this.bus.read.get(auditEntries(space, id)));
+    const { items, next_cursor } = await pageOfIndex(this.bus, AUDIT_INDEX, page, (space, id) =>
+      this.bus.read.get(auditEntries(space, id)),
+    );
     return { entries: items, next_cursor };
   }
 }

@@ -5,7 +5,9 @@ import { Access, Caller } from './access';
 import { Humans } from './humans';
 
 const { role, reach, identities } = humanSchema.shape;
-const changesSchema = z.strictObject({ role: role.unwrap(), reach: reach.unwrap(), identities: identities.unwrap() }).partial();
+const changesSchema = z
+  .strictObject({ role: role.unwrap(), reach: reach.unwrap(), identities: identities.unwrap() })
+  .partial();
 
 @Controller('v1')
 export class HumansController {
@@ -31,7 +33,11 @@ export class HumansController {
 
   @Patch('humans/:name')
   @Access('admin')
-  update(@Caller() caller: Principal, @Param('name') name: string, @Body({ schema: changesSchema }) changes: z.infer<typeof changesSchema>) {
+  update(
+    @Caller() caller: Principal,
+    @Param('name') name: string,
+    @Body({ schema: changesSchema }) changes: z.infer<typeof changesSchema>,
+  ) {
     return this.humans.update(caller, name, changes);
   }
 

@@ -18,7 +18,10 @@ const identities = recordKind<string>('identity');
 
 const humanNamed = (name: string) => humans(SYSTEM, name.toLowerCase());
 const hashOf = (token: string) => createHash('sha256').update(token).digest('hex');
-const viewOf = ({ token_sha256, ...human }: Stored): HumanView => ({ ...human, has_token: token_sha256 !== null });
+const viewOf = ({ token_sha256, ...human }: Stored): HumanView => ({
+  ...human,
+  has_token: token_sha256 !== null,
+});
 
 /** Who may use Convoke, and as whom. */
 @Injectable()
@@ -30,16 +33,28 @@ export class Humans {
     settings: Settings,
   ) {
     const token = settings.values.CONVOKE_TOKEN?.trim();
-    if (!token) throw new Problem('invalid', "CONVOKE_TOKEN is not set. Set it to a long random string: it is the administrator's token.");
+    if (!token)
+      throw new Problem(
+        'invalid',
+        "CONVOKE_TOKEN is not set. Set it to a long random string: it is the administrator's token.",
+      );
     this.adminHash = Buffer.from(hashOf(token));
   }
 
   async authenticate(authorization: string | undefined): Promise<Principal> {
     const token = /^Bearer +(.+)$/i.exec(authorization ?? '')?.[1]?.trim();
-    if (!token) throw new Problem('unauthenticated', "Send `Authorization: Bearer <token>`. The administrator's is CONVOKE_TOKEN, or the file `token` in Convoke's home.");
+    if (!token)
+      throw new Problem(
+        'unauthenticated',
+        "Send `Authorization: Bearer <token>`. The administrator's is CONVOKE_TOKEN, or the file `token` in Convoke's home.",
+      );
     if (timingSafeEqual(Buffer.from(hashOf(token)), this.adminHash)) return ADMIN;
     const human = await this.principal(await this.bus.read.get(tokens(SYSTEM, hashOf(token))));
-    if (!human) throw new Problem('unauthenticated', 'The token is wrong or revoked. Check CONVOKE_TOKEN, or ask an administrator for a new one.');
+    if (!human)
+      throw new Problem(
+        'unauthenticated',
+        'The token is wrong or revoked. Check CONVOKE_TOKEN, or ask an administrator for a new one.',
+      );
     return human;
   }
 
@@ -55,8 +70,13 @@ export class Humans {
   async create(by: Principal, human: Human): Promise<HumanView & { token: string }> {
     const token = newToken();
     const view = await this.bus.transact(SYSTEM, async (change) => {
-      if (human.name.toLowerCase() === ADMIN.name || (await change.get(humanNamed(human.name)))) throw new Problem('conflict', `There already is a human called ${human.name}.`);
-      audit(change, by.name, 'human.create', human.name, { role: human.role, reach: human.reach, identities: human.identities });
+      if (human.name.toLowerCase() === ADMIN.name || (await change.get(humanNamed(human.name))))
+        throw new Problem('conflict', `There already is a human called ${human.name}.`);
+      audit(change, by.name, 'human.create', human.name, {
+        role: human.role,
+        reach: human.reach,
+        identities: human.identities,
+      });
       return replace(change, undefined, { ...human, token_sha256: hashOf(token), created_at: change.nowIso });
     });
     return { ...view, token };
@@ -84,7 +104,13 @@ export class Humans {
     });
   }
 
-  private alter(by: Principal, name: string, action: string, fields: Partial<Stored>, detail = {}): Promise<HumanView> {
+  private alter(
+    by: Principal,
+    name: string,
+    action: string,
+    fields: Partial<Stored>,
+    detail = {},
+  ): Promise<HumanView> {
     return this.bus.transact(SYSTEM, async (change) => {
       const human = await required(change, name);
       audit(change, by.name, action, human.name, detail);
@@ -114,8 +140,10 @@ function forget(change: Change, human: Stored): void {
 
 async function replace(change: Change, earlier: Stored | undefined, human: Stored): Promise<HumanView> {
   const { name, role, reach } = human;
-  if (reach !== 'everything' && role === 'admin') throw new Problem('invalid', 'An admin can change any reach, so it must be "everything".');
-  if (reach !== 'everything' && reach.teams.includes(MANAGER_TEAM)) throw new Problem('invalid', 'The Manager reaches every team, so it takes the reach "everything".');
+  if (reach !== 'everything' && role === 'admin')
+    throw new Problem('invalid', 'An admin can change any reach, so it must be "everything".');
+  if (reach !== 'everything' && reach.teams.includes(MANAGER_TEAM))
+    throw new Problem('invalid', 'The Manager reaches every team, so it takes the reach "everything".');
   if (earlier) forget(change, earlier);
   for (const identity of human.identities) {
     const owner = await change.get(identities(SYSTEM, identity));

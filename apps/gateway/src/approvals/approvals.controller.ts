@@ -1,14 +1,30 @@
 import { Bus } from '@convoke/bus';
-import { approvalStatusSchema, MAX_TASK_CHARS, type Approval, type Principal, type Verdict } from '@convoke/contracts';
+import {
+  approvalStatusSchema,
+  MAX_TASK_CHARS,
+  type Approval,
+  type Principal,
+  type Verdict,
+} from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
-import { APPROVAL_INDEX, approvalIndexMember, approvals, PENDING_APPROVAL_INDEX, reachesApproval, runOfApproval } from '@convoke/state';
+import {
+  APPROVAL_INDEX,
+  approvalIndexMember,
+  approvals,
+  PENDING_APPROVAL_INDEX,
+  reachesApproval,
+  runOfApproval,
+} from '@convoke/state';
 import { Body, Controller, Get, HttpCode, Post, Query } from '@nestjs/common';
 import { z } from 'zod';
 import { Access, Caller, TheApproval } from '../access/access';
 import { pageOfIndex, pageOfList, pageSchema } from '../http/paging';
 
 const filterSchema = pageSchema.extend({
-  run: z.string().regex(/^[\w-]*$/).optional(),
+  run: z
+    .string()
+    .regex(/^[\w-]*$/)
+    .optional(),
   status: approvalStatusSchema.or(z.literal('')).optional(),
 });
 const note = z.string().max(MAX_TASK_CHARS).nullish();
@@ -26,14 +42,23 @@ export class ApprovalsController {
   /** One run's come oldest first, and otherwise the newest come first. */
   @Get()
   @Access('viewer')
-  async list(@Caller() caller: Principal, @Query({ schema: filterSchema }) { run, status, ...page }: z.infer<typeof filterSchema>) {
-    const wanted = (approval: Approval) => reachesApproval(caller, approval) && (!status || approval.status === status);
+  async list(
+    @Caller() caller: Principal,
+    @Query({ schema: filterSchema }) { run, status, ...page }: z.infer<typeof filterSchema>,
+  ) {
+    const wanted = (approval: Approval) =>
+      reachesApproval(caller, approval) && (!status || approval.status === status);
     const { items, next_cursor } = run
       ? pageOfList((await this.bus.read.all(approvals, run)).filter(wanted), approvalIndexMember, page)
-      : await pageOfIndex(this.bus, status === 'pending' ? PENDING_APPROVAL_INDEX : APPROVAL_INDEX, page, async (id) => {
-          const approval = await this.bus.read.get(approvals(runOfApproval(id) ?? '', id));
-          return approval && wanted(approval) ? approval : undefined;
-        });
+      : await pageOfIndex(
+          this.bus,
+          status === 'pending' ? PENDING_APPROVAL_INDEX : APPROVAL_INDEX,
+          page,
+          async (id) => {
+            const approval = await this.bus.read.get(approvals(runOfApproval(id) ?? '', id));
+            return approval && wanted(approval) ? approval : undefined;
+          },
+        );
     return { approvals: items, next_cursor };
   }
 
@@ -46,32 +71,60 @@ export class ApprovalsController {
   @Post(':approval/approve')
   @Access('operator')
   @HttpCode(200)
-  approve(@Caller() caller: Principal, @TheApproval() approval: Approval, @Body({ schema: noteSchema }) body: z.infer<typeof noteSchema>) {
+  approve(
+    @Caller() caller: Principal,
+    @TheApproval() approval: Approval,
+    @Body({ schema: noteSchema }) body: z.infer<typeof noteSchema>,
+  ) {
     return this.decide(caller, approval, 'approve', body.note);
   }
 
   @Post(':approval/reject')
   @Access('operator')
   @HttpCode(200)
-  reject(@Caller() caller: Principal, @TheApproval() approval: Approval, @Body({ schema: rejectionSchema }) body: z.infer<typeof rejectionSchema>) {
+  reject(
+    @Caller() caller: Principal,
+    @TheApproval() approval: Approval,
+    @Body({ schema: rejectionSchema }) body: z.infer<typeof rejectionSchema>,
+  ) {
     return this.decide(caller, approval, 'reject', body.note, body.stop);
   }
 
   @Post(':approval/request-changes')
   @Access('operator')
   @HttpCode(200)
-  requestChanges(@Caller() caller: Principal, @TheApproval() approval: Approval, @Body({ schema: noteSchema }) body: z.infer<typeof noteSchema>) {
+  requestChanges(
+    @Caller() caller: Principal,
+    @TheApproval() approval: Approval,
+    @Body({ schema: noteSchema }) body: z.infer<typeof noteSchema>,
+  ) {
     return this.decide(caller, approval, 'request_changes', body.note);
   }
 
   @Post(':approval/answer')
   @Access('operator')
   @HttpCode(200)
-  answer(@Caller() caller: Principal, @TheApproval() approval: Approval, @Body({ schema: answerSchema }) body: z.infer<typeof answerSchema>) {
+  answer(
+    @Caller() caller: Principal,
+    @TheApproval() approval: Approval,
+    @Body({ schema: answerSchema }) body: z.infer<typeof answerSchema>,
+  ) {
     return this.decide(caller, approval, 'answer', body.text);
   }
 
-  private decide(human: Principal, { id, run_id }: Approval, verdict: Verdict, said?: string | null, stop = false): Promise<Approval> {
-    return this.bus.ask(run_id, 'approval.decision_requested', { id, human, verdict, note: this.secrets.redact(said?.trim() ?? '') || null, stop });
+  private decide(
+    human: Principal,
+    { id, run_id }: Approval,
+    verdict: Verdict,
+    said?: string | null,
+    stop = false,
+  ): Promise<Approval> {
+    return this.bus.ask(run_id, 'approval.decision_requested', {
+      id,
+      human,
+      verdict,
+      note: this.secrets.redact(said?.trim() ?? '') || null,
+      stop,
+    });
   }
 }

@@ -7,15 +7,21 @@ import type { z } from 'zod';
 export const MAX_JSON_BYTES = 32 * 2 ** 20;
 const MAX_NAMED_FAULTS = 10;
 
-export const isMultipart = ({ headers }: IncomingMessage): boolean => /^multipart\/form-data/i.test(headers['content-type'] ?? '');
+export const isMultipart = ({ headers }: IncomingMessage): boolean =>
+  /^multipart\/form-data/i.test(headers['content-type'] ?? '');
 
 /** Whatever is not multipart is read as JSON, since `curl -d` calls it a form. */
 export function parseJsonBodies(app: NestExpressApplication): void {
-  app.useBodyParser('json', { limit: MAX_JSON_BYTES, type: (request: IncomingMessage) => !isMultipart(request) });
+  app.useBodyParser('json', {
+    limit: MAX_JSON_BYTES,
+    type: (request: IncomingMessage) => !isMultipart(request),
+  });
 }
 
 function refusal(issues: readonly { path?: readonly unknown[]; message: string }[]): Problem {
-  const faults = issues.slice(0, MAX_NAMED_FAULTS).map(({ path = [], message }) => `${path.join('.') || 'the request'}: ${message}`);
+  const faults = issues
+    .slice(0, MAX_NAMED_FAULTS)
+    .map(({ path = [], message }) => `${path.join('.') || 'the request'}: ${message}`);
   return new Problem('invalid', faults.join('; '));
 }
 

@@ -11,17 +11,24 @@ export const pageSchema = z.object({
 export type Page = z.infer<typeof pageSchema>;
 
 const encodeCursor = (position: string): string => Buffer.from(position).toString('base64url');
-const decodeCursor = (cursor: string | undefined): string | undefined => cursor && Buffer.from(cursor, 'base64url').toString();
+const decodeCursor = (cursor: string | undefined): string | undefined =>
+  cursor && Buffer.from(cursor, 'base64url').toString();
 
 /** Reads an index, newest first. `load` gets a member's fields after its time, and returns nothing for one to pass over. */
-export async function pageOfIndex<T>(bus: Bus, index: string, { limit, cursor }: Page, load: (...fields: string[]) => Promise<T | undefined>) {
+export async function pageOfIndex<T>(
+  bus: Bus,
+  index: string,
+  { limit, cursor }: Page,
+  load: (...fields: string[]) => Promise<T | undefined>,
+) {
   const items: T[] = [];
   let position = decodeCursor(cursor);
-  for (let examined = 0; items.length < limit && examined < MAX_EXAMINED; ) {
+  for (let examined = 0; items.length < limit && examined < MAX_EXAMINED;) {
     const wanted = limit - items.length;
     const members = await bus.read.index(index, wanted + 1, position);
     const batch = members.slice(0, wanted);
-    for (const item of await Promise.all(batch.map((member) => load(...member.split(' ').slice(1))))) if (item) items.push(item);
+    for (const item of await Promise.all(batch.map((member) => load(...member.split(' ').slice(1)))))
+      if (item) items.push(item);
     if (members.length <= wanted) return { items, next_cursor: null };
     position = batch.at(-1);
     examined += batch.length;

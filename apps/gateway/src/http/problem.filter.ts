@@ -18,18 +18,29 @@ export class ProblemFilter implements ExceptionFilter {
     const response = host.switchToHttp().getResponse<Response>();
     if (response.headersSent) return void response.destroy();
     // A failed health check has a report of its own.
-    if (error instanceof HttpException && error.getStatus() === 503) return void response.status(503).json(error.getResponse());
+    if (error instanceof HttpException && error.getStatus() === 503)
+      return void response.status(503).json(error.getResponse());
     const [status, detail] = this.explain(error);
-    const problem: ProblemDetails = { type: 'about:blank', title: STATUS_CODES[status] ?? 'Error', status, detail: this.secrets.redact(detail) };
+    const problem: ProblemDetails = {
+      type: 'about:blank',
+      title: STATUS_CODES[status] ?? 'Error',
+      status,
+      detail: this.secrets.redact(detail),
+    };
     if (status === 401) response.set('WWW-Authenticate', 'Bearer');
     response.status(status).type('application/problem+json').json(problem);
   }
 
   private explain(error: unknown): [status: number, detail: string] {
     if (error instanceof Problem) return [PROBLEM_STATUS[error.kind], error.message];
-    if (isOutage(error)) return [503, `Redis is not available: ${messageOf(error)}. Try again when it is back.`];
+    if (isOutage(error))
+      return [503, `Redis is not available: ${messageOf(error)}. Try again when it is back.`];
     const status = error instanceof HttpException ? error.getStatus() : (error as { status?: number }).status;
-    if (status === 413) return [413, `A JSON body may have ${MAX_JSON_BYTES / 2 ** 20} MB. Send large attachments as multipart/form-data.`];
+    if (status === 413)
+      return [
+        413,
+        `A JSON body may have ${MAX_JSON_BYTES / 2 ** 20} MB. Send large attachments as multipart/form-data.`,
+      ];
     if (status && status < 500) return [status, messageOf(error)];
     this.log.error({ err: error }, 'A request failed');
     return [500, "Convoke failed. The gateway's log has the cause."];

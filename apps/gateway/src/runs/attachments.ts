@@ -2,9 +2,22 @@ import { on } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import type { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
-import { MAX_ATTACHED_BYTES, MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS, messageOf, Problem } from '@convoke/contracts';
+import {
+  MAX_ATTACHED_BYTES,
+  MAX_ATTACHMENT_BYTES,
+  MAX_ATTACHMENTS,
+  messageOf,
+  Problem,
+} from '@convoke/contracts';
 import type { Attachment, FileEntry } from '@convoke/contracts';
-import { foldersAbove, megabytes, normalizePath, saveManifest, storeBytes, type BlobStore } from '@convoke/workspace';
+import {
+  foldersAbove,
+  megabytes,
+  normalizePath,
+  saveManifest,
+  storeBytes,
+  type BlobStore,
+} from '@convoke/workspace';
 import busboy from 'busboy';
 import { MAX_JSON_BYTES } from '../http/bodies';
 
@@ -29,8 +42,10 @@ export class Attachments {
   async addListed(listed: Attachment[]): Promise<void> {
     for (const attachment of listed) {
       const { path, content, encoding, link, part, executable } = attachment;
-      if ([content, link, part].filter((each) => each !== undefined).length !== 1) throw invalid(`Attachment "${path}" needs exactly one of content, link and part.`);
-      if (encoding === 'base64' && !BASE64.test(content ?? '')) throw invalid(`The content of "${path}" is not base64.`);
+      if ([content, link, part].filter((each) => each !== undefined).length !== 1)
+        throw invalid(`Attachment "${path}" needs exactly one of content, link and part.`);
+      if (encoding === 'base64' && !BASE64.test(content ?? ''))
+        throw invalid(`The content of "${path}" is not base64.`);
       if (part !== undefined) this.byPart.set(part, attachment);
       else if (link !== undefined) this.entries.set(this.claim(path), { type: 'link', target: link });
       else await this.add(path, Buffer.from(content ?? '', encoding ?? 'utf8'), executable);
@@ -48,26 +63,38 @@ export class Attachments {
   async finish(): Promise<string | null> {
     await Promise.all(this.writing);
     if (this.failure) throw this.failure;
-    for (const [part, { path }] of this.byPart) throw invalid(`Attachment "${path}" names the part "${part}", which the request lacks.`);
+    for (const [part, { path }] of this.byPart)
+      throw invalid(`Attachment "${path}" names the part "${part}", which the request lacks.`);
     for (const path of this.entries.keys()) {
       const file = [...foldersAbove(path)].find((folder) => this.entries.has(folder));
       if (file) throw invalid(`"${file}" is attached both as a file and as a folder.`);
     }
-    return this.entries.size > 0 ? saveManifest(this.blobs, this.prefix, this.entries as Map<string, FileEntry>) : null;
+    return this.entries.size > 0
+      ? saveManifest(this.blobs, this.prefix, this.entries as Map<string, FileEntry>)
+      : null;
   }
 
   private claim(written: string): string {
     const path = normalizePath(written);
-    if (path === '' || this.entries.has(path)) throw invalid(`Each attachment needs a path of its own, and "${written}" is ${path ? 'used twice' : 'none'}.`);
-    if (this.entries.size >= MAX_ATTACHMENTS) throw new Problem('too_large', `A request may have ${MAX_ATTACHMENTS} attachments.`);
+    if (path === '' || this.entries.has(path))
+      throw invalid(
+        `Each attachment needs a path of its own, and "${written}" is ${path ? 'used twice' : 'none'}.`,
+      );
+    if (this.entries.size >= MAX_ATTACHMENTS)
+      throw new Problem('too_large', `A request may have ${MAX_ATTACHMENTS} attachments.`);
     this.entries.set(path, undefined);
     return path;
   }
 
   private async add(written: string, bytes: Buffer, executable = false): Promise<void> {
     const path = this.claim(written);
-    if (bytes.length > MAX_ATTACHMENT_BYTES) throw new Problem('too_large', `"${path}" is over the limit of ${megabytes(MAX_ATTACHMENT_BYTES)} for one attachment.`);
-    if ((this.bytes += bytes.length) > MAX_ATTACHED_BYTES) throw new Problem('too_large', `Attachments may total ${megabytes(MAX_ATTACHED_BYTES)}.`);
+    if (bytes.length > MAX_ATTACHMENT_BYTES)
+      throw new Problem(
+        'too_large',
+        `"${path}" is over the limit of ${megabytes(MAX_ATTACHMENT_BYTES)} for one attachment.`,
+      );
+    if ((this.bytes += bytes.length) > MAX_ATTACHED_BYTES)
+      throw new Problem('too_large', `Attachments may total ${megabytes(MAX_ATTACHED_BYTES)}.`);
     const write = storeBytes(this.blobs, this.prefix, bytes, executable)
       .then(
         (entry) => this.entries.set(path, entry),
@@ -84,13 +111,29 @@ export type Part = { name: string; filename: string | undefined; bytes: Buffer }
 /** Reads a multipart body one part at a time, so that memory does not grow with the upload. */
 export async function* partsOf(request: IncomingMessage): AsyncGenerator<Part> {
   try {
-    const parser = busboy({ headers: request.headers, preservePath: true, defParamCharset: 'utf8', limits: { fieldSize: MAX_JSON_BYTES, fileSize: MAX_ATTACHMENT_BYTES + 1 } });
+    const parser = busboy({
+      headers: request.headers,
+      preservePath: true,
+      defParamCharset: 'utf8',
+      limits: { fieldSize: MAX_JSON_BYTES, fileSize: MAX_ATTACHMENT_BYTES + 1 },
+    });
     parser.on('field', (name, value) => parser.emit('part', name, value));
-    parser.on('file', (name, stream, { filename }) => parser.emit('part', name, stream.on('error', () => {}), filename));
+    parser.on('file', (name, stream, { filename }) =>
+      parser.emit(
+        'part',
+        name,
+        stream.on('error', () => {}),
+        filename,
+      ),
+    );
     request.once('error', (error) => parser.destroy(error)).pipe(parser);
     for await (const part of on(parser, 'part', { close: ['close'] })) {
       const [name, content, filename] = part as [string, string | Readable, string | undefined];
-      yield { name, filename, bytes: typeof content === 'string' ? Buffer.from(content) : await buffer(content) };
+      yield {
+        name,
+        filename,
+        bytes: typeof content === 'string' ? Buffer.from(content) : await buffer(content),
+      };
     }
   } catch (error) {
     throw invalid(`The multipart body cannot be read: ${messageOf(error)}.`);

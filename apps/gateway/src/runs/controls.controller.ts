@@ -1,5 +1,13 @@
 import { Bus } from '@convoke/bus';
-import { budgetSchema, hasEnded, messageRequestSchema, reaches, type Principal, type Run, type RunControl } from '@convoke/contracts';
+import {
+  budgetSchema,
+  hasEnded,
+  messageRequestSchema,
+  reaches,
+  type Principal,
+  type Run,
+  type RunControl,
+} from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
 import { addressees, runs, snapshots, steer, viewOfRun } from '@convoke/state';
 import { Body, Controller, HttpCode, Param, Post, Query } from '@nestjs/common';
@@ -24,12 +32,20 @@ export class ControlsController {
   @Post('messages')
   @Access('operator', { ownReach: true })
   @HttpCode(202)
-  async message(@Caller() human: Principal, @TheRun() run: Run, @Body({ schema: messageRequestSchema }) { text, to }: z.infer<typeof messageRequestSchema>) {
+  async message(
+    @Caller() human: Principal,
+    @TheRun() run: Run,
+    @Body({ schema: messageRequestSchema }) { text, to }: z.infer<typeof messageRequestSchema>,
+  ) {
     const delivered_to = await this.bus.transact(run.id, async (change) => {
       // Someone who reaches only a part of the run learns nothing of who else is in it.
       const whole = reachesRun(human, run);
-      const all = await addressees(change, run, to).catch((error: unknown) => (whole ? Promise.reject(error as Error) : []));
-      const inReach = all.filter(({ team, agent, kind }) => whole || reaches(human, team, kind === 'worker' ? agent : null));
+      const all = await addressees(change, run, to).catch((error: unknown) =>
+        whole ? Promise.reject(error as Error) : [],
+      );
+      const inReach = all.filter(
+        ({ team, agent, kind }) => whole || reaches(human, team, kind === 'worker' ? agent : null),
+      );
       if (inReach.length === 0) throw outOfReach(human, run.id);
       for (const addressee of inReach) await steer(change, addressee, human.name, this.secrets.redact(text));
       return inReach.map(({ agent }) => agent);
@@ -54,7 +70,8 @@ export class ControlsController {
     @Body({ schema: resumeSchema }) { budget }: z.infer<typeof resumeSchema>,
     @Query({ schema: attachSchema }) { attach }: z.infer<typeof attachSchema>,
   ) {
-    if (budget?.max_cost_usd) await this.snapshots.checkModels((await this.bus.read.get(snapshots(run.id))) ?? { teams: [] }, budget);
+    if (budget?.max_cost_usd)
+      await this.snapshots.checkModels((await this.bus.read.get(snapshots(run.id))) ?? { teams: [] }, budget);
     if (attach) await this.bus.presence.attach(run.id);
     await this.control(human, run, { action: 'resume', budget });
     return viewOfRun(this.bus, run.id);

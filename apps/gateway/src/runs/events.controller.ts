@@ -26,16 +26,32 @@ export class EventsController {
   /** The run's log as server-sent events, until the run ends. An attached client also gets the run's standing. */
   @Get()
   @Access('viewer')
-  async stream(@TheRun() run: Run, @Req() request: Request, @Res() response: Response, @Query({ schema: attachSchema }) { attach }: z.infer<typeof attachSchema>) {
+  async stream(
+    @TheRun() run: Run,
+    @Req() request: Request,
+    @Res() response: Response,
+    @Query({ schema: attachSchema }) { attach }: z.infer<typeof attachSchema>,
+  ) {
     const { bus } = this;
     let cursor = request.get('last-event-id') || '0';
-    if (!EVENT_ID.test(cursor)) throw new Problem('invalid', 'Last-Event-ID must be the id of an event of this stream.');
+    if (!EVENT_ID.test(cursor))
+      throw new Problem('invalid', 'Last-Event-ID must be the id of an event of this stream.');
     const closed = new AbortController();
     const renew = () => void bus.presence.attach(run.id).catch(() => {});
-    const timers = [setInterval(() => response.write(': still here\n\n'), KEEP_ALIVE_MS), ...(attach ? [setInterval(renew, PRESENCE_BEAT_MS)] : [])];
+    const timers = [
+      setInterval(() => response.write(': still here\n\n'), KEEP_ALIVE_MS),
+      ...(attach ? [setInterval(renew, PRESENCE_BEAT_MS)] : []),
+    ];
     response.on('close', () => closed.abort());
-    response.writeHead(200, { 'Content-Type': 'text/event-stream', 'Cache-Control': 'no-store', 'X-Accel-Buffering': 'no' }).flushHeaders();
-    const send = async (text: string) => response.write(text) || once(response, 'drain', { signal: closed.signal });
+    response
+      .writeHead(200, {
+        'Content-Type': 'text/event-stream',
+        'Cache-Control': 'no-store',
+        'X-Accel-Buffering': 'no',
+      })
+      .flushHeaders();
+    const send = async (text: string) =>
+      response.write(text) || once(response, 'drain', { signal: closed.signal });
     if (attach) renew();
 
     let shown = '';
@@ -45,13 +61,21 @@ export class EventsController {
         if (!reachesRun(await this.humans.authenticate(request.headers.authorization), run)) break;
         const current = (await bus.read.get(runs(run.id))) ?? run;
         const standing = await standingOf(bus, current);
-        for (let more = true; more; ) {
+        for (let more = true; more;) {
           const entries = await bus.log(run.id, cursor, PAGE);
-          for (const entry of entries) await send(`id: ${(cursor = entry.cursor)}\nevent: ${entry.event.type}\ndata: ${JSON.stringify(entry.event)}\n\n`);
+          for (const entry of entries)
+            await send(
+              `id: ${(cursor = entry.cursor)}\nevent: ${entry.event.type}\ndata: ${JSON.stringify(entry.event)}\n\n`,
+            );
           more = entries.length === PAGE;
         }
-        if (attach && JSON.stringify(standing) !== shown) await send(`event: standing\ndata: ${(shown = JSON.stringify(standing))}\n\n`);
-        if (hasEnded(current.status) && (standing.quiet || Date.now() > Date.parse(current.ended_at ?? '') + SETTLING_MS)) break;
+        if (attach && JSON.stringify(standing) !== shown)
+          await send(`event: standing\ndata: ${(shown = JSON.stringify(standing))}\n\n`);
+        if (
+          hasEnded(current.status) &&
+          (standing.quiet || Date.now() > Date.parse(current.ended_at ?? '') + SETTLING_MS)
+        )
+          break;
       }
     } finally {
       timers.forEach(clearInterval);

@@ -8,7 +8,9 @@ import { z } from 'zod';
 import { Access, TheRun } from '../access/access';
 import { pageOfList, pageSchema, type Page } from '../http/paging';
 
-const filesPageSchema = pageSchema.extend({ limit: z.coerce.number().int().min(1).max(20_000).default(5000) });
+const filesPageSchema = pageSchema.extend({
+  limit: z.coerce.number().int().min(1).max(20_000).default(5000),
+});
 
 @Controller('v1/runs/:run/files')
 export class FilesController {
@@ -17,8 +19,18 @@ export class FilesController {
   @Get()
   @Access('viewer')
   async list(@TheRun() run: Run, @Query({ schema: filesPageSchema }) page: Page) {
-    const { items, next_cursor } = pageOfList([...(await this.filesOf(run)).tree.entries()], ([path]) => path, page);
-    const files = items.map(([path, entry]): FileView => ({ path, size: entrySize(entry), sha256: entrySha256(entry), executable: isExecutable(entry), link: entry.type === 'link' ? entry.target : null }));
+    const { items, next_cursor } = pageOfList(
+      [...(await this.filesOf(run)).tree.entries()],
+      ([path]) => path,
+      page,
+    );
+    const files = items.map(([path, entry]): FileView => ({
+      path,
+      size: entrySize(entry),
+      sha256: entrySha256(entry),
+      executable: isExecutable(entry),
+      link: entry.type === 'link' ? entry.target : null,
+    }));
     return { files, next_cursor };
   }
 
@@ -29,12 +41,24 @@ export class FilesController {
     const { path, entry } = files.find(segments.join('/'));
     const content = entry.type === 'blob' ? await files.store.stream(entry.blob) : [await files.read(entry)];
     // An agent wrote it, so no browser may run it.
-    response.attachment(path).set({ 'Content-Length': entrySize(entry), 'X-Content-Type-Options': 'nosniff', 'Content-Security-Policy': "sandbox; default-src 'none'" });
+    response
+      .attachment(path)
+      .set({
+        'Content-Length': entrySize(entry),
+        'X-Content-Type-Options': 'nosniff',
+        'Content-Security-Policy': "sandbox; default-src 'none'",
+      });
     await pipeline(content, response);
   }
 
   private async filesOf(run: Run): Promise<Files> {
     const history = await this.workspaces.open(run.id);
-    return new Files({ tree: history.at(history.version), version: history.version, store: this.workspaces.blobs, prefix: '', maxFileBytes: 0 });
+    return new Files({
+      tree: history.at(history.version),
+      version: history.version,
+      store: this.workspaces.blobs,
+      prefix: '',
+      maxFileBytes: 0,
+    });
   }
 }

@@ -2,7 +2,19 @@ import { createHash } from 'node:crypto';
 import { Bus, randomId, type Change } from '@convoke/bus';
 import { DEFAULT_BUDGET, Problem, type Principal, type Run, type RunRequest } from '@convoke/contracts';
 import { ATTRIBUTES, newSpanId, newTraceId, Secrets, Tracing } from '@convoke/platform';
-import { addressees, blobPrefix, conclusions, conversationKey, latestRuns, RUN_INDEX, runIndexMember, runs, snapshots, steer, traceparentOf } from '@convoke/state';
+import {
+  addressees,
+  blobPrefix,
+  conclusions,
+  conversationKey,
+  latestRuns,
+  RUN_INDEX,
+  runIndexMember,
+  runs,
+  snapshots,
+  steer,
+  traceparentOf,
+} from '@convoke/state';
 import { Injectable } from '@nestjs/common';
 import { Snapshots, type Target } from './snapshots';
 
@@ -50,18 +62,35 @@ export class Intake {
     const { human, request, idempotencyKey } = envelope;
     const startMs = Date.now();
     const target = await this.snapshots.targetOf(human, request);
-    const fresh = { fingerprint: digest(request), conversation: request.conversation ?? `chat-${randomId()}` };
+    const fresh = {
+      fingerprint: digest(request),
+      conversation: request.conversation ?? `chat-${randomId()}`,
+    };
     const id = digest(human.name, idempotencyKey);
-    const first = idempotencyKey ? await this.bus.transact(`request-${id}`, () => fresh, { operation: { id, rememberMs: IDEMPOTENCY_WINDOW_MS } }) : fresh;
-    if (first.fingerprint !== fresh.fingerprint) throw new Problem('conflict', 'This Idempotency-Key was used for another request. Use a new key.');
+    const first = idempotencyKey
+      ? await this.bus.transact(`request-${id}`, () => fresh, {
+          operation: { id, rememberMs: IDEMPOTENCY_WINDOW_MS },
+        })
+      : fresh;
+    if (first.fingerprint !== fresh.fingerprint)
+      throw new Problem('conflict', 'This Idempotency-Key was used for another request. Use a new key.');
     const key = conversationKey(human.name, target.team.name, target.agent, first.conversation);
-    return { ...envelope, ...target, startMs, conversation: first.conversation, key, prefix: blobPrefix(target.team, key) };
+    return {
+      ...envelope,
+      ...target,
+      startMs,
+      conversation: first.conversation,
+      key,
+      prefix: blobPrefix(target.team, key),
+    };
   }
 
   async accept(prepared: Prepared, attachments: string | null): Promise<Accepted> {
     const { bus } = this;
     const { human, key, idempotencyKey } = prepared;
-    const operation = idempotencyKey ? { id: `accept:${digest(human.name, idempotencyKey)}`, rememberMs: IDEMPOTENCY_WINDOW_MS } : undefined;
+    const operation = idempotencyKey
+      ? { id: `accept:${digest(human.name, idempotencyKey)}`, rememberMs: IDEMPOTENCY_WINDOW_MS }
+      : undefined;
     for (let round = 0; round < MAX_ROUNDS; round++) {
       const repeated = operation && (await bus.resultOf<Accepted>(key, operation));
       if (repeated) return repeated;
@@ -72,8 +101,14 @@ export class Intake {
       if (prepared.attach) await bus.presence.attach(id);
       try {
         const rule = async (change: Change): Promise<Accepted> => {
-          if ((await change.get(latestRuns(key))) !== latest || (live && (await change.get(conclusions(live))))) throw new Overtaken();
-          await (run ? this.start(change, prepared, run, attachments) : this.steer(change, prepared, attachments));
+          if (
+            (await change.get(latestRuns(key))) !== latest ||
+            (live && (await change.get(conclusions(live))))
+          )
+            throw new Overtaken();
+          await (run
+            ? this.start(change, prepared, run, attachments)
+            : this.steer(change, prepared, attachments));
           return { run: id, started: run !== undefined };
         };
         const accepted = await bus.transact(id, rule, { operation });
@@ -83,10 +118,16 @@ export class Intake {
         if (!(error instanceof Overtaken)) throw error;
       }
     }
-    throw new Problem('overloaded', 'Too many requests are arriving in this conversation at once. Try again.');
+    throw new Problem(
+      'overloaded',
+      'Too many requests are arriving in this conversation at once. Try again.',
+    );
   }
 
-  private async draft({ human, request, snapshot, team, agent, standalone, conversation, key, traceparent }: Prepared, previous: string | undefined): Promise<Run> {
+  private async draft(
+    { human, request, snapshot, team, agent, standalone, conversation, key, traceparent }: Prepared,
+    previous: string | undefined,
+  ): Promise<Run> {
     const { daily, monthly, ...own } = team.budget;
     const budget = { ...DEFAULT_BUDGET, ...own, ...request.budget };
     const [, traceId = newTraceId(), flags = '01'] = TRACEPARENT.exec(traceparent ?? '') ?? [];
@@ -122,13 +163,21 @@ export class Intake {
     change.emit('run.requested', { by: run.requester.name, team: run.team, task: run.task, attachments });
   }
 
-  private async steer(change: Change, { human, request }: Prepared, attachments: string | null): Promise<void> {
+  private async steer(
+    change: Change,
+    { human, request }: Prepared,
+    attachments: string | null,
+  ): Promise<void> {
     const run = await change.require(runs(change.space));
     // Taking the text alone would silently drop a file, a limit or a safeguard.
     if (attachments || request.budget || (request.require_plan_approval && !run.require_plan_approval)) {
-      throw new Problem('conflict', `${run.id} is still live in this conversation, and takes only text. Wait for it or cancel it, then send files or settings.`);
+      throw new Problem(
+        'conflict',
+        `${run.id} is still live in this conversation, and takes only text. Wait for it or cancel it, then send files or settings.`,
+      );
     }
-    for (const top of await addressees(change, run)) await steer(change, top, human.name, this.secrets.redact(request.task));
+    for (const top of await addressees(change, run))
+      await steer(change, top, human.name, this.secrets.redact(request.task));
   }
 
   private trace({ startMs, traceparent = '' }: Prepared, run: Run): void {

@@ -19,7 +19,10 @@ function requestIn(part: Part | undefined): unknown {
   } catch {
     // Refused below.
   }
-  throw new Problem('invalid', 'The first part must be named "request" and hold the request as JSON. The files follow it.');
+  throw new Problem(
+    'invalid',
+    'The first part must be named "request" and hold the request as JSON. The files follow it.',
+  );
 }
 
 @Controller('v1/runs')
@@ -32,14 +35,29 @@ export class RunsController {
 
   @Post()
   @Access('operator')
-  async create(@Caller() human: Principal, @Req() http: Request, @Res({ passthrough: true }) response: Response, @Query({ schema: attachSchema }) { attach }: z.infer<typeof attachSchema>) {
+  async create(
+    @Caller() human: Principal,
+    @Req() http: Request,
+    @Res({ passthrough: true }) response: Response,
+    @Query({ schema: attachSchema }) { attach }: z.infer<typeof attachSchema>,
+  ) {
     const parts = isMultipart(http) ? partsOf(http) : undefined;
     try {
-      const request = validated(runRequestSchema, parts ? requestIn((await parts.next()).value as Part | undefined) : http.body);
-      const prepared = await this.intake.prepare({ human, request, attach, idempotencyKey: http.get('idempotency-key'), traceparent: http.get('traceparent') });
+      const request = validated(
+        runRequestSchema,
+        parts ? requestIn((await parts.next()).value as Part | undefined) : http.body,
+      );
+      const prepared = await this.intake.prepare({
+        human,
+        request,
+        attach,
+        idempotencyKey: http.get('idempotency-key'),
+        traceparent: http.get('traceparent'),
+      });
       const attachments = new Attachments(this.workspaces.blobs, prepared.prefix);
       await attachments.addListed(request.attachments ?? []);
-      for await (const { name, filename, bytes } of parts ?? []) await attachments.addPart(name, filename ?? name, bytes);
+      for await (const { name, filename, bytes } of parts ?? [])
+        await attachments.addPart(name, filename ?? name, bytes);
 
       const { run, started } = await this.intake.accept(prepared, await attachments.finish());
       response.status(started ? 201 : 200).location(`/v1/runs/${run}`);
@@ -51,10 +69,16 @@ export class RunsController {
 
   @Get()
   @Access('viewer')
-  async list(@Caller() human: Principal, @Query({ schema: filterSchema }) { status, team, ...page }: z.infer<typeof filterSchema>) {
+  async list(
+    @Caller() human: Principal,
+    @Query({ schema: filterSchema }) { status, team, ...page }: z.infer<typeof filterSchema>,
+  ) {
     const { items, next_cursor } = await pageOfIndex(this.bus, RUN_INDEX, page, async (id) => {
       const run = await this.bus.read.get(runs(id));
-      const view = run && reachesRun(human, run) && (!team || run.team === team) ? await viewOfRun(this.bus, id) : undefined;
+      const view =
+        run && reachesRun(human, run) && (!team || run.team === team)
+          ? await viewOfRun(this.bus, id)
+          : undefined;
       return !status || view?.status === status ? view : undefined;
     });
     return { runs: items, next_cursor };

@@ -19,7 +19,8 @@ export interface Target {
   standalone: boolean;
 }
 
-const modelsIn = (team: Team) => new Set(team.agents.flatMap(({ model, fallback_models }) => [model as string, ...fallback_models]));
+const modelsIn = (team: Team) =>
+  new Set(team.agents.flatMap(({ model, fallback_models }) => [model as string, ...fallback_models]));
 
 @Injectable()
 export class Snapshots {
@@ -30,18 +31,35 @@ export class Snapshots {
     private readonly secrets: Secrets,
   ) {}
 
-  async targetOf(human: Principal, request: Pick<RunRequest, 'team' | 'agent' | 'definition' | 'model'>): Promise<Target> {
+  async targetOf(
+    human: Principal,
+    request: Pick<RunRequest, 'team' | 'agent' | 'definition' | 'model'>,
+  ): Promise<Target> {
     const asked = await this.askedTeam(human, request);
-    const worker = request.agent === undefined ? undefined : asked.agents.find(({ name }) => name.toLowerCase() === request.agent?.toLowerCase());
+    const worker =
+      request.agent === undefined
+        ? undefined
+        : asked.agents.find(({ name }) => name.toLowerCase() === request.agent?.toLowerCase());
     const agent = worker?.name ?? request.agent ?? leadOf(asked).name;
     const standalone = agent !== leadOf(asked).name;
-    if (!reachesRun(human, { team: asked.name, agent, standalone })) throw outOfReach(human, standalone ? `Worker "${agent}"` : 'The Manager');
+    if (!reachesRun(human, { team: asked.name, agent, standalone }))
+      throw outOfReach(human, standalone ? `Worker "${agent}"` : 'The Manager');
     if (standalone && (!worker || asked.name !== MANAGER_TEAM)) {
-      throw new Problem('not_found', `There is no standalone worker "${agent}". A team's members are reached through their team.`);
+      throw new Problem(
+        'not_found',
+        `There is no standalone worker "${agent}". A team's members are reached through their team.`,
+      );
     }
-    if ((worker ?? leadOf(asked)).state === 'stopped') throw new Problem('conflict', `${agent} is stopped. Set its state to running, and apply its team again.`);
+    if ((worker ?? leadOf(asked)).state === 'stopped')
+      throw new Problem(
+        'conflict',
+        `${agent} is stopped. Set its state to running, and apply its team again.`,
+      );
 
-    const others = asked.name === MANAGER_TEAM ? (await appliedTeams(this.bus)).filter(({ name }) => name !== MANAGER_TEAM) : [];
+    const others =
+      asked.name === MANAGER_TEAM
+        ? (await appliedTeams(this.bus)).filter(({ name }) => name !== MANAGER_TEAM)
+        : [];
     const team = this.withModels(asked, request.model, others);
     const reachable = standalone ? [] : others.map((each) => this.withModels(each, request.model));
     return { snapshot: { teams: [team, ...reachable] }, team, agent, standalone };
@@ -51,13 +69,17 @@ export class Snapshots {
   async checkModels(snapshot: Snapshot, budget: Budget): Promise<boolean> {
     let scripted = false;
     for (const [index, team] of snapshot.teams.entries()) {
-      const capped = budget.max_cost_usd ?? team.budget.daily?.max_cost_usd ?? team.budget.monthly?.max_cost_usd;
+      const capped =
+        budget.max_cost_usd ?? team.budget.daily?.max_cost_usd ?? team.budget.monthly?.max_cost_usd;
       // A fault in a team that the Manager may never ask fails only the task that goes to it.
       if (index > 0 && !capped) continue;
       for (const ref of modelsIn(team)) {
         const spec = await resolveModel(ref, team.models.providers, this.settings.env);
         if (capped && !spec.price) {
-          throw new Problem('invalid', `max_cost_usd cannot be kept, because ${ref} has no known price. Give its provider \`price: {input, output}\` in dollars a million tokens, or cap tokens instead.`);
+          throw new Problem(
+            'invalid',
+            `max_cost_usd cannot be kept, because ${ref} has no known price. Give its provider \`price: {input, output}\` in dollars a million tokens, or cap tokens instead.`,
+          );
         }
         if (index === 0 && !spec.scripted) credentialsOf(spec, this.secrets);
         scripted ||= index === 0 && spec.scripted;
@@ -66,23 +88,35 @@ export class Snapshots {
     return scripted;
   }
 
-  private async askedTeam(human: Principal, { team: name, definition, model }: Pick<RunRequest, 'team' | 'definition' | 'model'>): Promise<Team> {
+  private async askedTeam(
+    human: Principal,
+    { team: name, definition, model }: Pick<RunRequest, 'team' | 'definition' | 'model'>,
+  ): Promise<Team> {
     if (definition) {
-      if (human.role !== 'admin') throw new Problem('forbidden', 'Only an administrator may run a team from a file. Name an applied team.');
+      if (human.role !== 'admin')
+        throw new Problem(
+          'forbidden',
+          'Only an administrator may run a team from a file. Name an applied team.',
+        );
       checkTeam(definition, { modelOverridden: model !== undefined });
       return this.teams.sealed(definition);
     }
-    if (name === undefined || name.toLowerCase() === MANAGER_TEAM) return (await this.bus.read.get(teamDefinition(MANAGER_TEAM))) ?? defaultManager();
+    if (name === undefined || name.toLowerCase() === MANAGER_TEAM)
+      return (await this.bus.read.get(teamDefinition(MANAGER_TEAM))) ?? defaultManager();
     if (!reaches(human, name)) throw outOfReach(human, `Team "${name}"`);
     return this.teams.named(name, (each) => reaches(human, each));
   }
 
   /** Gives every agent a model. The Manager can use the providers of `lenders`, and by default the first one's model. */
   private withModels(team: Team, override: string | undefined, lenders: Team[] = []): Team {
-    const providers = Object.fromEntries([...lenders.toReversed(), team].flatMap(({ models }) => Object.entries(models.providers)));
+    const providers = Object.fromEntries(
+      [...lenders.toReversed(), team].flatMap(({ models }) => Object.entries(models.providers)),
+    );
     const equipped = { ...team, models: { ...team.models, providers } };
     if (override) return withModel(equipped, override);
-    const borrowed = lenders.map((lender) => leadOf(lender).model ?? lender.models.default_model).find(Boolean);
+    const borrowed = lenders
+      .map((lender) => leadOf(lender).model ?? lender.models.default_model)
+      .find(Boolean);
     const lastResort = this.settings.env.OPENAI_API_KEY ? OPENAI_DEFAULT : SCRIPTED_MODEL;
     const model = team.models.default_model ?? this.settings.values.CONVOKE_MODEL ?? borrowed ?? lastResort;
     return { ...equipped, agents: team.agents.map((agent) => ({ ...agent, model: agent.model ?? model })) };

@@ -2,7 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Bus, isOutage } from '@convoke/bus';
 import { ADMIN, messageOf, SERVICES, type Team } from '@convoke/contracts';
 import { Log, Readiness } from '@convoke/platform';
-import { Inject, Injectable, type BeforeApplicationShutdown, type OnApplicationBootstrap } from '@nestjs/common';
+import {
+  Inject,
+  Injectable,
+  type BeforeApplicationShutdown,
+  type OnApplicationBootstrap,
+} from '@nestjs/common';
 import { Teams } from './teams';
 
 export const STARTING_TEAMS = 'starting teams';

@@ -20,7 +20,14 @@ const viewOf = (team: Team) => ({
   name: team.name,
   description: team.description,
   lead: leadOf(team).name,
-  agents: team.agents.map(({ name, role, goal, model, state, allowed_tools }) => ({ name, role, goal, model: model ?? team.models.default_model ?? null, state, allowed_tools })),
+  agents: team.agents.map(({ name, role, goal, model, state, allowed_tools }) => ({
+    name,
+    role,
+    goal,
+    model: model ?? team.models.default_model ?? null,
+    state,
+    allowed_tools,
+  })),
 });
 
 @Controller('v1/teams')
@@ -42,7 +49,11 @@ export class TeamsController {
   @Access('admin')
   async apply(@Caller() caller: Principal, @Param('team') name: string, @Body() body: unknown) {
     const { team, warnings } = parseTeam(body);
-    if (team.name !== name) throw new Problem('invalid', `The path names "${name}" and the body "${team.name}". Make them the same.`);
+    if (team.name !== name)
+      throw new Problem(
+        'invalid',
+        `The path names "${name}" and the body "${team.name}". Make them the same.`,
+      );
     await this.teams.apply(caller.name, team);
     return { ...viewOf(team), warnings };
   }
@@ -57,11 +68,22 @@ export class TeamsController {
   /** What the team shares, or else what it remembers of one of the caller's own conversations. */
   @Get(':team/memory')
   @Access('viewer')
-  async memory(@Caller() caller: Principal, @Param('team') name: string, @Query({ schema: memoryQuerySchema }) query: z.infer<typeof memoryQuerySchema>) {
+  async memory(
+    @Caller() caller: Principal,
+    @Param('team') name: string,
+    @Query({ schema: memoryQuerySchema }) query: z.infer<typeof memoryQuerySchema>,
+  ) {
     const { conversation, scope, lead } = query;
-    const team = scope && lead ? teamSchema.parse({ name, agents: [{ name: lead }], memory: { scope } }) : await this.teams.named(name, (each) => reaches(caller, each));
-    if (team.memory?.scope === 'conversation' && !conversation) throw new Problem('invalid', `Team "${team.name}" remembers each conversation apart. Name one.`);
-    const memory = memoryOf(team, conversationKey(caller.name, team.name, leadOf(team).name, conversation ?? ''));
+    const team =
+      scope && lead
+        ? teamSchema.parse({ name, agents: [{ name: lead }], memory: { scope } })
+        : await this.teams.named(name, (each) => reaches(caller, each));
+    if (team.memory?.scope === 'conversation' && !conversation)
+      throw new Problem('invalid', `Team "${team.name}" remembers each conversation apart. Name one.`);
+    const memory = memoryOf(
+      team,
+      conversationKey(caller.name, team.name, leadOf(team).name, conversation ?? ''),
+    );
     return { entries: memory ? await this.bus.read.items(memory) : [], next_cursor: null };
   }
 }

@@ -4,7 +4,8 @@ import { Secrets } from '@convoke/platform';
 import { appliedTeams, listOf, teamDefinition } from '@convoke/state';
 import { Injectable } from '@nestjs/common';
 
-const mapValues = <T>(record: Record<string, T>, change: (value: T) => T) => Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value)]));
+const mapValues = <T>(record: Record<string, T>, change: (value: T) => T) =>
+  Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value)]));
 
 /** The way in for definitions. No credential gets past it unencrypted. */
 @Injectable()
@@ -27,7 +28,10 @@ export class Teams {
   }
 
   async apply(by: string, team: Team): Promise<void> {
-    await this.bus.ask(SYSTEM, 'definition.change_requested', { by, change: { action: 'apply', team: this.sealed(team) } });
+    await this.bus.ask(SYSTEM, 'definition.change_requested', {
+      by,
+      change: { action: 'apply', team: this.sealed(team) },
+    });
   }
 
   async remove(by: string, name: string): Promise<void> {
@@ -38,6 +42,9 @@ export class Teams {
     const team = await this.bus.read.get(teamDefinition(name));
     if (team) return team;
     const known = (await appliedTeams(this.bus)).map((each) => each.name).filter(visible);
-    throw new Problem('not_found', `There is no team "${name}". ${known.length > 0 ? `Choose from: ${listOf(known, 20)}.` : 'Apply one with `convoke serve --team FILE`.'}`);
+    throw new Problem(
+      'not_found',
+      `There is no team "${name}". ${known.length > 0 ? `Choose from: ${listOf(known, 20)}.` : 'Apply one with `convoke serve --team FILE`.'}`,
+    );
   }
 }

@@ -15,9 +15,15 @@ export interface Exchange {
 
 const exchanges = listKind<Exchange>('history');
 
-export async function exchangeOf(bus: Bus, run: Run, { status, answer, reason }: Conclusion): Promise<Exchange> {
+export async function exchangeOf(
+  bus: Bus,
+  run: Run,
+  { status, answer, reason }: Conclusion,
+): Promise<Exchange> {
   const transcript = await bus.read.items(transcripts(run.id, TOP_ACTOR));
-  const said = transcript.flatMap((message) => (message.role === 'user' && message.pinned ? [message.text] : []));
+  const said = transcript.flatMap((message) =>
+    message.role === 'user' && message.pinned ? [message.text] : [],
+  );
   return {
     asked: clipMiddle(said.join('\n\n') || run.task, MAX_SIDE_CHARS),
     answered: clipMiddle(answer ?? `(That run ended as ${status}: ${reason})`, MAX_SIDE_CHARS),

@@ -9,16 +9,31 @@ const MAX_OUTCOME_CHARS = 700;
 const compact = (text: string, max: number) => clipMiddle(text, max).replace(/\s+/g, ' ').trim();
 
 /** Gives each team that keeps a memory one entry for this run: its own part, if the Manager gave it one. */
-export async function keepMemories(bus: Bus, run: Run, snapshot: Snapshot, exchange: Exchange, { status }: Conclusion): Promise<void> {
+export async function keepMemories(
+  bus: Bus,
+  run: Run,
+  snapshot: Snapshot,
+  exchange: Exchange,
+  { status }: Conclusion,
+): Promise<void> {
   const remembering = snapshot.teams.filter((team) => team.memory?.enabled);
-  const delegated = remembering.some(({ name }) => name !== run.team) ? await bus.read.all(tasks, run.id) : [];
+  const delegated = remembering.some(({ name }) => name !== run.team)
+    ? await bus.read.all(tasks, run.id)
+    : [];
   for (const team of remembering) {
     const given = delegated.filter((task) => task.team === team.name && task.delegator.id === TOP_ACTOR);
-    const part = { asked: given.map((task) => task.description).join('\n'), answered: given.map((task) => task.reason ?? task.submitted?.result).join('\n') };
+    const part = {
+      asked: given.map((task) => task.description).join('\n'),
+      answered: given.map((task) => task.reason ?? task.submitted?.result).join('\n'),
+    };
     const { asked, answered } = team.name === run.team ? exchange : part;
     if (!asked) continue;
     const entry = { run_id: run.id, conversation: run.conversation, at: run.created_at, status };
-    await keep(bus, team, run, { ...entry, task: compact(asked, MAX_TASK_CHARS), outcome: compact(answered, MAX_OUTCOME_CHARS) });
+    await keep(bus, team, run, {
+      ...entry,
+      task: compact(asked, MAX_TASK_CHARS),
+      outcome: compact(answered, MAX_OUTCOME_CHARS),
+    });
   }
 }
 

@@ -1,7 +1,22 @@
 import { Bus, recordKind } from '@convoke/bus';
 import { MANAGER_TEAM, type FileEntry, type Run, type Snapshot } from '@convoke/contracts';
-import { blobPrefix, sharedFolderOf, TASK_ID, teamIn, teamKey, Workspaces, type RunWorkspace } from '@convoke/state';
-import { diffTrees, foldersAbove, loadManifest, mergeChanges, saveManifest, treeOf } from '@convoke/workspace';
+import {
+  blobPrefix,
+  sharedFolderOf,
+  TASK_ID,
+  teamIn,
+  teamKey,
+  Workspaces,
+  type RunWorkspace,
+} from '@convoke/state';
+import {
+  diffTrees,
+  foldersAbove,
+  loadManifest,
+  mergeChanges,
+  saveManifest,
+  treeOf,
+} from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 
 type Entries = Map<string, FileEntry>;
@@ -24,13 +39,18 @@ export const origins = recordKind<Mount[]>('origins');
 const BOOKKEEPING = new RegExp(`^tasks/${TASK_ID.source}/(spec\\.md|meta\\.json|output/.*)$`);
 
 function moved(entries: Iterable<[string, FileEntry]>, from: string, to: string): Entries {
-  return new Map([...entries].flatMap(([path, entry]) => (path.startsWith(from) ? [[to + path.slice(from.length), entry] as const] : [])));
+  return new Map(
+    [...entries].flatMap(([path, entry]) =>
+      path.startsWith(from) ? [[to + path.slice(from.length), entry] as const] : [],
+    ),
+  );
 }
 
 /** Lays files over others. A file takes the place of a folder of its name, and the other way round. */
 function overlay(under: Entries, over: Entries): Entries {
   const top = treeOf(over);
-  const shows = ([path]: [string, FileEntry]) => !top.isFolder(path) && ![...foldersAbove(path)].some((folder) => over.has(folder));
+  const shows = ([path]: [string, FileEntry]) =>
+    !top.isFolder(path) && ![...foldersAbove(path)].some((folder) => over.has(folder));
   return new Map([...[...under].filter(shows), ...over]);
 }
 
@@ -43,14 +63,30 @@ export class StoredWorkspaces {
   ) {}
 
   /** What a run starts from: what was stored, with its attachments on top. */
-  async open(run: Run, snapshot: Snapshot, attachments: string | null): Promise<{ workspace: RunWorkspace; mounts: Mount[]; paths: string[] }> {
+  async open(
+    run: Run,
+    snapshot: Snapshot,
+    attachments: string | null,
+  ): Promise<{ workspace: RunWorkspace; mounts: Mount[]; paths: string[] }> {
     const { blobs } = this.workspaces;
     const own = teamIn(snapshot, run.team);
     const prefix = blobPrefix(own, run.conversation_key);
-    const sharing = snapshot.teams.filter(({ name, workspace }) => name !== MANAGER_TEAM && name !== own.name && workspace.scope === 'shared');
+    const sharing = snapshot.teams.filter(
+      ({ name, workspace }) => name !== MANAGER_TEAM && name !== own.name && workspace.scope === 'shared',
+    );
     const places = [
-      { space: own.workspace.scope === 'shared' ? teamKey(own.name) : run.conversation_key, prefix, from: '', at: '' },
-      ...sharing.map((team) => ({ space: teamKey(team.name), prefix: blobPrefix(team, ''), from: 'shared/', at: `${sharedFolderOf(team.name)}/` })),
+      {
+        space: own.workspace.scope === 'shared' ? teamKey(own.name) : run.conversation_key,
+        prefix,
+        from: '',
+        at: '',
+      },
+      ...sharing.map((team) => ({
+        space: teamKey(team.name),
+        prefix: blobPrefix(team, ''),
+        from: 'shared/',
+        at: `${sharedFolderOf(team.name)}/`,
+      })),
     ];
     const mounts: Mount[] = [];
     let files: Entries = new Map();
@@ -63,7 +99,11 @@ export class StoredWorkspaces {
 
     const authored = [...files.values()].filter((entry) => entry.type !== 'text' && entry.authored).length;
     const base = files.size > 0 ? await saveManifest(blobs, prefix, files) : null;
-    return { workspace: { base, prefix, authored }, mounts, paths: [...files.keys()].filter((path) => !TASK_ID.test(path)) };
+    return {
+      workspace: { base, prefix, authored },
+      mounts,
+      paths: [...files.keys()].filter((path) => !TASK_ID.test(path)),
+    };
   }
 
   /** Merges a run's changes into what is stored by now. Doing so twice changes nothing. Returns a note for each conflict. */
@@ -74,8 +114,13 @@ export class StoredWorkspaces {
     const final = [...history.at(history.version).entries()].filter(([path]) => !BOOKKEEPING.test(path));
     const notes: string[] = [];
     for (const { space, prefix, from, at, manifest } of mounts) {
-      const mine = final.filter(([path]) => at !== '' || !mounts.some((other) => other.at !== '' && path.startsWith(other.at)));
-      const changes = diffTrees(treeOf(moved(await loadManifest(blobs, manifest), from, from)), treeOf(moved(mine, at, from)));
+      const mine = final.filter(
+        ([path]) => at !== '' || !mounts.some((other) => other.at !== '' && path.startsWith(other.at)),
+      );
+      const changes = diffTrees(
+        treeOf(moved(await loadManifest(blobs, manifest), from, from)),
+        treeOf(moved(mine, at, from)),
+      );
       if (changes.length === 0) continue;
       const conflicts = await this.bus.transact(space, async (change) => {
         const head = await loadManifest(blobs, (await change.get(heads(space))) ?? null);
@@ -87,7 +132,10 @@ export class StoredWorkspaces {
         change.put(heads(space), await saveManifest(blobs, prefix, head));
         return merge.conflicts;
       });
-      for (const { path, keptAt } of conflicts) notes.push(`Another run changed ${path} meanwhile, and its version stands.${keptAt ? ` This run's is kept at ${keptAt}.` : ''}`);
+      for (const { path, keptAt } of conflicts)
+        notes.push(
+          `Another run changed ${path} meanwhile, and its version stands.${keptAt ? ` This run's is kept at ${keptAt}.` : ''}`,
+        );
     }
     return notes;
   }

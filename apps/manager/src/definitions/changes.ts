@@ -3,13 +3,16 @@ import type { Change } from '@convoke/bus';
 import { MANAGER_TEAM, Problem, type DefinitionChange, type Team } from '@convoke/contracts';
 import { audit, teamDefinition } from '@convoke/state';
 
-const same = (a: unknown, b: unknown) => isDeepStrictEqual(JSON.parse(JSON.stringify(a ?? null)), JSON.parse(JSON.stringify(b)));
-const taken = (name: string) => new Problem('conflict', `The name "${name}" is taken by a team or a standalone worker. Choose another.`);
+const same = (a: unknown, b: unknown) =>
+  isDeepStrictEqual(JSON.parse(JSON.stringify(a ?? null)), JSON.parse(JSON.stringify(b)));
+const taken = (name: string) =>
+  new Problem('conflict', `The name "${name}" is taken by a team or a standalone worker. Choose another.`);
 
 /** Runs that have started keep the definitions that they started with. */
 export async function changeDefinition(change: Change, by: string, wish: DefinitionChange): Promise<void> {
   if (wish.action === 'delete') {
-    if (!(await change.get(teamDefinition(wish.name)))) throw new Problem('not_found', `There is no team "${wish.name}".`);
+    if (!(await change.get(teamDefinition(wish.name))))
+      throw new Problem('not_found', `There is no team "${wish.name}".`);
     change.delete(teamDefinition(wish.name));
     return audit(change, by, 'team.delete', wish.name);
   }
@@ -27,13 +30,16 @@ export async function changeDefinition(change: Change, by: string, wish: Definit
   if (same(earlier, team)) return;
   if (earlier && wish.action === 'create_team') throw taken(team.name);
   await store(change, team);
-  audit(change, by, earlier ? 'team.update' : 'team.create', team.name, { agents: team.agents.map(({ name }) => name) });
+  audit(change, by, earlier ? 'team.update' : 'team.create', team.name, {
+    agents: team.agents.map(({ name }) => name),
+  });
 }
 
 /** The Manager addresses teams and standalone workers by name alone, so no two may share one. */
 async function store(change: Change, team: Team): Promise<void> {
   if (team.name === MANAGER_TEAM) {
-    for (const { name } of team.agents) if (name.toLowerCase() !== MANAGER_TEAM && (await change.get(teamDefinition(name)))) throw taken(name);
+    for (const { name } of team.agents)
+      if (name.toLowerCase() !== MANAGER_TEAM && (await change.get(teamDefinition(name)))) throw taken(name);
   } else {
     const standalone = (await change.get(teamDefinition(MANAGER_TEAM)))?.agents ?? [];
     if (standalone.some(({ name }) => name.toLowerCase() === team.name.toLowerCase())) throw taken(team.name);

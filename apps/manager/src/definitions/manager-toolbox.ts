@@ -1,4 +1,11 @@
-import { defineTool, Toolbox, type Identity, type Tool, type ToolContext, type ToolResult } from '@convoke/agent';
+import {
+  defineTool,
+  Toolbox,
+  type Identity,
+  type Tool,
+  type ToolContext,
+  type ToolResult,
+} from '@convoke/agent';
 import { agentSchema, MANAGER_TEAM, Problem, SYSTEM, teamSchema } from '@convoke/contracts';
 import type { DefinitionChange, Snapshot } from '@convoke/contracts';
 import { defaultManager, snapshots, teamIn } from '@convoke/state';
@@ -12,20 +19,32 @@ const member = z.object({
   name,
   role: name.optional(),
   goal: z.string().max(10_000).describe('Its standing instructions'),
-  allowed_tools: z.array(z.string().min(1).max(100)).max(50).optional().describe('Beyond the file tools, such as run_command'),
+  allowed_tools: z
+    .array(z.string().min(1).max(100))
+    .max(50)
+    .optional()
+    .describe('Beyond the file tools, such as run_command'),
 });
 
 /** Stores the definition, and adds it to the run's snapshot so that the Manager can use it at once. */
-async function create(context: ToolContext, created: string, change: DefinitionChange, addTo: (snapshot: Snapshot) => void): Promise<ToolResult> {
+async function create(
+  context: ToolContext,
+  created: string,
+  change: DefinitionChange,
+  addTo: (snapshot: Snapshot) => void,
+): Promise<ToolResult> {
   const { bus, run } = context;
   const { added = [] } = (await bus.read.get(snapshots(run.id))) ?? {};
-  if (added.length >= MAX_CREATED_IN_RUN) throw new Problem('invalid', `One run may create ${MAX_CREATED_IN_RUN} workers and teams.`);
+  if (added.length >= MAX_CREATED_IN_RUN)
+    throw new Problem('invalid', `One run may create ${MAX_CREATED_IN_RUN} workers and teams.`);
   await bus.ask(SYSTEM, 'definition.change_requested', { by: run.requester.name, change });
   return {
     output: `Created ${created}. You can delegate to it by that name.`,
     async record(commit) {
       const snapshot = await commit.require(snapshots(run.id));
-      const known = [...snapshot.teams, ...teamIn(snapshot, MANAGER_TEAM).agents].some((each) => each.name === created);
+      const known = [...snapshot.teams, ...teamIn(snapshot, MANAGER_TEAM).agents].some(
+        (each) => each.name === created,
+      );
       if (known) return;
       addTo(snapshot);
       commit.put(snapshots(run.id), { ...snapshot, added: [...(snapshot.added ?? []), created] });
@@ -42,7 +61,9 @@ const createWorker = defineTool({
   run(args, context) {
     const worker = agentSchema.parse(args);
     const change = { action: 'create_worker', worker, manager: defaultManager() } as const;
-    return create(context, worker.name, change, (snapshot) => teamIn(snapshot, MANAGER_TEAM).agents.push({ ...worker, model: context.agent.model }));
+    return create(context, worker.name, change, (snapshot) =>
+      teamIn(snapshot, MANAGER_TEAM).agents.push({ ...worker, model: context.agent.model }),
+    );
   },
 });
 
@@ -58,9 +79,17 @@ const createTeam = defineTool({
     const agents = members.some(({ role }) => role === 'lead') ? members : [lead, ...members];
     // What binds the Manager's workers binds the teams that it makes, or making one would be a way round.
     const approvals = own.approvals.map((rule) => ({ ...rule, agents: [] }));
-    const team = teamSchema.parse({ ...args, agents, approvals, policies: own.policies, models: { ...own.models, default_model: agent.model } });
+    const team = teamSchema.parse({
+      ...args,
+      agents,
+      approvals,
+      policies: own.policies,
+      models: { ...own.models, default_model: agent.model },
+    });
     checkTeam(team);
-    return create(context, team.name, { action: 'create_team', team }, (snapshot) => snapshot.teams.push(team));
+    return create(context, team.name, { action: 'create_team', team }, (snapshot) =>
+      snapshot.teams.push(team),
+    );
   },
 });
 

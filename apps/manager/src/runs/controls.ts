@@ -3,18 +3,28 @@ import { Problem, type Budget, type EventData, type Run } from '@convoke/contrac
 import { actors, audit, conclude, conclusions, halts, journals, runs, turnOf } from '@convoke/state';
 
 /** Pause, resume and cancel. None of them involves a model. */
-export async function control(change: Change, { by, control: wish }: EventData<'run.control_requested'>): Promise<void> {
-  const [run, conclusion] = await Promise.all([change.require(runs(change.space)), change.get(conclusions(change.space))]);
+export async function control(
+  change: Change,
+  { by, control: wish }: EventData<'run.control_requested'>,
+): Promise<void> {
+  const [run, conclusion] = await Promise.all([
+    change.require(runs(change.space)),
+    change.get(conclusions(change.space)),
+  ]);
   if (conclusion?.status === 'cancelled' && wish.action === 'cancel') return;
   if (conclusion) throw new Problem('conflict', `${run.id} has already ended as ${conclusion.status}.`);
   const { action, ...detail } = wish;
   audit(change, by, `run.${action}`, run.id, detail);
-  if (wish.action === 'cancel') await conclude(change, { status: 'cancelled', answer: null, reason: `Cancelled by ${by}` });
+  if (wish.action === 'cancel')
+    await conclude(change, { status: 'cancelled', answer: null, reason: `Cancelled by ${by}` });
   else if (wish.action === 'pause') pause(change, run, by, `Paused by ${by}`);
   else await resume(change, run, by, wish.budget);
 }
 
-export async function pauseForBudget(change: Change, { reason, run_stamp }: EventData<'budget.spent'>): Promise<void> {
+export async function pauseForBudget(
+  change: Change,
+  { reason, run_stamp }: EventData<'budget.spent'>,
+): Promise<void> {
   const ref = runs(change.space);
   if ((await change.stamp(ref)) !== run_stamp || (await change.get(conclusions(change.space)))) return;
   pause(change, await change.require(ref), null, `${reason} Raise it and resume.`);
@@ -32,7 +42,11 @@ async function resume(change: Change, run: Run, by: string, raised: Budget = {})
   change.put(runs(run.id), { ...run, status: 'running', reason: null, budget });
   change.emit('run.resumed', { by, budget });
   // A new actor comes with a write to the journal, so none can be made, and park, unseen.
-  change.guard({ guard: 'length', list: journals(run.id), length: await change.peekLength(journals(run.id)) });
+  change.guard({
+    guard: 'length',
+    list: journals(run.id),
+    length: await change.peekLength(journals(run.id)),
+  });
   for (const actor of await change.peekAll(actors)) {
     if (!(await change.peek(halts(run.id, actor.id)))) change.wake(turnOf(run.id, actor));
   }

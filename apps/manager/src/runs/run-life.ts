@@ -1,6 +1,17 @@
 import { Bus, type Rule } from '@convoke/bus';
 import { hasEnded, TOP_ACTOR, type Message, type Run, type Snapshot } from '@convoke/contracts';
-import { agentIn, conclusions, kindOf, listOf, recall, runs, runWorkspaces, snapshots, startActor, teamIn } from '@convoke/state';
+import {
+  agentIn,
+  conclusions,
+  kindOf,
+  listOf,
+  recall,
+  runs,
+  runWorkspaces,
+  snapshots,
+  startActor,
+  teamIn,
+} from '@convoke/state';
 import { Injectable } from '@nestjs/common';
 import { exchangeOf, historyOf, keepExchange } from '../conversations/history';
 import { keepMemories } from '../conversations/memory';
@@ -19,7 +30,8 @@ export class RunLife {
   async admission(id: string, attachments: string | null): Promise<Rule<void>> {
     const { run, snapshot } = await this.load(id);
     // A quick reply can come before the last run's files and answer are stored.
-    if (run.previous && !hasEnded((await this.load(run.previous)).run.status)) await this.bus.transact(run.previous, await this.ending(run.previous));
+    if (run.previous && !hasEnded((await this.load(run.previous)).run.status))
+      await this.bus.transact(run.previous, await this.ending(run.previous));
 
     const team = teamIn(snapshot, run.team);
     const agent = agentIn(team, run.agent);
@@ -28,26 +40,43 @@ export class RunLife {
       historyOf(this.bus, run),
       recall(this.bus, team, run.memory_key, run.task),
     ]);
-    const notes = [paths.length > 0 ? `The workspace has these files: ${listOf(paths, MAX_NAMED_FILES)}` : '', memory].filter(Boolean);
-    const opening: Message[] = [...history, { role: 'user', text: run.task, pinned: true }, ...notes.map((text) => ({ role: 'user' as const, text }))];
+    const notes = [
+      paths.length > 0 ? `The workspace has these files: ${listOf(paths, MAX_NAMED_FILES)}` : '',
+      memory,
+    ].filter(Boolean);
+    const opening: Message[] = [
+      ...history,
+      { role: 'user', text: run.task, pinned: true },
+      ...notes.map((text) => ({ role: 'user' as const, text })),
+    ];
 
     return async (change) => {
       change.put(runWorkspaces(id), workspace);
       if (await change.get(conclusions(id))) return;
       change.put(origins(id), mounts);
       change.emit('run.started', { agent: agent.name, scripted: run.scripted });
-      startActor(change, { id: TOP_ACTOR, kind: kindOf(team, agent), team: team.name, agent: agent.name, task: null }, opening);
+      startActor(
+        change,
+        { id: TOP_ACTOR, kind: kindOf(team, agent), team: team.name, agent: agent.name, task: null },
+        opening,
+      );
     };
   }
 
   /** With `unsaved`, the reason why saving failed, the run ends without it. */
   async ending(id: string, unsaved?: string): Promise<Rule<void>> {
-    const [{ run, snapshot }, conclusion] = await Promise.all([this.load(id), this.bus.read.get(conclusions(id))]);
+    const [{ run, snapshot }, conclusion] = await Promise.all([
+      this.load(id),
+      this.bus.read.get(conclusions(id)),
+    ]);
     if (!conclusion || hasEnded(run.status)) return () => {};
     const conflicts = unsaved ? [] : await this.stored.save(run);
     const exchange = await exchangeOf(this.bus, run, conclusion);
     if (!unsaved) await keepMemories(this.bus, run, snapshot, exchange, conclusion);
-    const outcome = { ...conclusion, reason: [conclusion.reason, unsaved].filter(Boolean).join('; ') || null };
+    const outcome = {
+      ...conclusion,
+      reason: [conclusion.reason, unsaved].filter(Boolean).join('; ') || null,
+    };
 
     return async (change) => {
       const current = await change.require(runs(id));
@@ -60,7 +89,10 @@ export class RunLife {
   }
 
   private async load(id: string): Promise<{ run: Run; snapshot: Snapshot }> {
-    const [run, snapshot] = await Promise.all([this.bus.read.get(runs(id)), this.bus.read.get(snapshots(id))]);
+    const [run, snapshot] = await Promise.all([
+      this.bus.read.get(runs(id)),
+      this.bus.read.get(snapshots(id)),
+    ]);
     if (!run || !snapshot) throw new Error(`There is no run ${id}`);
     return { run, snapshot };
   }

@@ -48,8 +48,18 @@ export class RunsController {
   async setAside(event: EventOf<'event.set_aside'>) {
     const { service, event_type: type, reason } = event.data;
     if (event.run === SYSTEM) return;
-    if (type === 'run.concluded') return this.bus.handle(event, await this.life.ending(event.run, `Its files could not be kept for later runs: ${reason}`));
+    if (type === 'run.concluded')
+      return this.bus.handle(
+        event,
+        await this.life.ending(event.run, `Its files could not be kept for later runs: ${reason}`),
+      );
     if (!VITAL_EVENTS.includes(type)) return;
-    return this.bus.handle(event, (change) => conclude(change, { status: 'failed', answer: null, reason: `${service} could not handle ${type}: ${reason}` }));
+    return this.bus.handle(event, (change) =>
+      conclude(change, {
+        status: 'failed',
+        answer: null,
+        reason: `${service} could not handle ${type}: ${reason}`,
+      }),
+    );
   }
 }

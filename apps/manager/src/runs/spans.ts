@@ -4,11 +4,17 @@ import { actors, actorSpanId, delegationSpanId, runs, tasks, traceparentOf } fro
 
 /** Exports the spans that outlive any process: one for each actor, and one for each delegation. */
 export async function exportLongSpans(bus: Bus, tracing: Tracing, id: string): Promise<void> {
-  const [run, allActors, allTasks] = await Promise.all([bus.read.get(runs(id)), bus.read.all(actors, id), bus.read.all(tasks, id)]);
+  const [run, allActors, allTasks] = await Promise.all([
+    bus.read.get(runs(id)),
+    bus.read.all(actors, id),
+    bus.read.all(tasks, id),
+  ]);
   if (!run?.ended_at) return;
   const endOfRun = Date.parse(run.ended_at);
   const common = { [ATTRIBUTES.runId]: id, [ATTRIBUTES.conversationId]: run.conversation_key };
-  const assignedAt = new Map(allTasks.flatMap(({ assignments }) => assignments.map(({ actor, at }) => [actor, at] as const)));
+  const assignedAt = new Map(
+    allTasks.flatMap(({ assignments }) => assignments.map(({ actor, at }) => [actor, at] as const)),
+  );
 
   for (const task of allTasks) {
     tracing.record({
@@ -31,7 +37,12 @@ export async function exportLongSpans(bus: Bus, tracing: Tracing, id: string): P
       startMs: Date.parse(assignedAt.get(actor.id) ?? run.created_at),
       endMs: actor.task ? actor.stepped_at : endOfRun,
       error: actor.gave_up ? 'gave_up' : undefined,
-      attributes: { ...common, [ATTRIBUTES.operation]: 'invoke_agent', [ATTRIBUTES.agentName]: actor.agent, [ATTRIBUTES.agentId]: `${actor.team}/${actor.agent}` },
+      attributes: {
+        ...common,
+        [ATTRIBUTES.operation]: 'invoke_agent',
+        [ATTRIBUTES.agentName]: actor.agent,
+        [ATTRIBUTES.agentId]: `${actor.team}/${actor.agent}`,
+      },
     });
   }
   await tracing.flush();

@@ -18,10 +18,16 @@ function record(board: Board, task: Task, seen: Omit<Evidence, 'attempt'>): void
 }
 
 /** A task completes on what the runtime saw and what its reviewer said, and in no other way. */
-export async function judge(board: Board, task: Task, callId: string, { evidence, ...submitted }: Submission): Promise<void> {
+export async function judge(
+  board: Board,
+  task: Task,
+  callId: string,
+  { evidence, ...submitted }: Submission,
+): Promise<void> {
   if (task.submitted?.call_id === callId) return;
   await acknowledge(board, task);
-  if (task.status !== 'in_progress') throw new Problem('conflict', `the task is ${task.status}, so it takes no result now.`);
+  if (task.status !== 'in_progress')
+    throw new Problem('conflict', `the task is ${task.status}, so it takes no result now.`);
   task.attempts++;
   task.submitted = { ...submitted, call_id: callId };
   task.held_call = callId;
@@ -36,7 +42,8 @@ export async function judge(board: Board, task: Task, callId: string, { evidence
 
 async function sendBack(board: Board, task: Task, evidence: string): Promise<void> {
   const { max_attempts: allowed } = agentIn(teamIn(board.snapshot, task.team), task.assigned_to as string);
-  if (task.attempts >= allowed) return fail(board, task, `not accepted after ${task.attempts} of ${allowed} attempts. ${evidence}`);
+  if (task.attempts >= allowed)
+    return fail(board, task, `not accepted after ${task.attempts} of ${allowed} attempts. ${evidence}`);
   const told = `Your result was not accepted (attempt ${task.attempts} of ${allowed}).\n${evidence}\nMend this with your tools, then reply again.`;
   if (task.actor) board.answer(task.actor, task.held_call, told, true);
   task.held_call = null;
@@ -76,7 +83,10 @@ async function complete(board: Board, task: Task): Promise<void> {
   task.result_path = board.write(task, 'result.md', result);
   if (task.parent && !task.reviews) {
     const parent = await board.task(task.parent);
-    parent.files_below = [...new Set([...parent.files_below, ...files, ...task.files_below])].slice(0, MAX_FILES_BELOW);
+    parent.files_below = [...new Set([...parent.files_below, ...files, ...task.files_below])].slice(
+      0,
+      MAX_FILES_BELOW,
+    );
   }
   await end(board, task, 'completed', null);
   board.report(task, await completionOf(board, task, actor), false);

@@ -2,39 +2,68 @@ import { leadOf, MANAGER_TEAM, Problem } from '@convoke/contracts';
 import { actors, delegatesOf, listOf, matchesTool, teamIn, type Delegate, type Task } from '@convoke/state';
 import type { Board } from './board';
 
-export const sameName = (a: string, b: string): boolean => a.toLowerCase() === b.trim().replace(/^@/, '').toLowerCase();
+export const sameName = (a: string, b: string): boolean =>
+  a.toLowerCase() === b.trim().replace(/^@/, '').toLowerCase();
 
 export const chainLink = (team: string, agent: string): string => `${team}/${agent}`;
 
 /** Follows one of the delegator's links, or says where to turn instead. */
 export function delegateNamed({ snapshot }: Board, delegator: Task['delegator'], name: string): Delegate {
   const delegates = delegatesOf(snapshot, delegator);
-  const found = delegates.find((each) => sameName(each.name, name)) ?? only(delegates.filter(({ agent }) => sameName(agent.name, name)));
+  const found =
+    delegates.find((each) => sameName(each.name, name)) ??
+    only(delegates.filter(({ agent }) => sameName(agent.name, name)));
   if (found) return found;
   refuseTeamMember({ snapshot }, delegator, name);
-  throw new Problem('invalid', `"${name}" is not someone you can give work to. Choose from: ${listOf(delegates.map((each) => each.name), 50) || 'nobody'}.`);
+  throw new Problem(
+    'invalid',
+    `"${name}" is not someone you can give work to. Choose from: ${
+      listOf(
+        delegates.map((each) => each.name),
+        50,
+      ) || 'nobody'
+    }.`,
+  );
 }
 
 const only = <T>(found: T[]) => (found.length === 1 ? found[0] : undefined);
 
 /** The Manager reaches a team only through its lead. */
-export function refuseTeamMember({ snapshot }: Pick<Board, 'snapshot'>, asker: { kind: string }, name: string): void {
+export function refuseTeamMember(
+  { snapshot }: Pick<Board, 'snapshot'>,
+  asker: { kind: string },
+  name: string,
+): void {
   if (asker.kind !== 'manager') return;
   for (const team of snapshot.teams.filter((each) => each.name !== MANAGER_TEAM)) {
     const lead = leadOf(team);
-    const member = team.agents.find((agent) => agent !== lead && (sameName(agent.name, name) || sameName(chainLink(team.name, agent.name), name)));
-    if (member) throw new Problem('forbidden', `${member.name} is a member of team "${team.name}". Go through its lead, ${lead.name}, by addressing "${team.name}".`);
+    const member = team.agents.find(
+      (agent) =>
+        agent !== lead && (sameName(agent.name, name) || sameName(chainLink(team.name, agent.name), name)),
+    );
+    if (member)
+      throw new Problem(
+        'forbidden',
+        `${member.name} is a member of team "${team.name}". Go through its lead, ${lead.name}, by addressing "${team.name}".`,
+      );
   }
 }
 
 /** Why this teammate may not have this task, if it may not. */
-export async function objectionTo(board: Board, task: Pick<Task, 'delegator' | 'chain' | 'check' | 'reviewer'>, { name, team, agent }: Delegate): Promise<string | undefined> {
+export async function objectionTo(
+  board: Board,
+  task: Pick<Task, 'delegator' | 'chain' | 'check' | 'reviewer'>,
+  { name, team, agent }: Delegate,
+): Promise<string | undefined> {
   const { delegator } = task;
-  if (task.chain.includes(chainLink(team.name, agent.name))) return `that would be a cycle: this work came to you from ${name}.`;
+  if (task.chain.includes(chainLink(team.name, agent.name)))
+    return `that would be a cycle: this work came to you from ${name}.`;
   if (task.reviewer === name) return `${name} cannot review its own work. Name another reviewer, or none.`;
   const leads = team.agents.length > 1 && leadOf(team) === agent;
   if (task.check && (leads || !matchesTool(agent.allowed_tools, 'run_command'))) {
-    const advice = leads ? 'Put the check in the text of the task, for the lead to set.' : 'Leave out "check", or choose a teammate who can run commands.';
+    const advice = leads
+      ? 'Put the check in the text of the task, for the lead to set.'
+      : 'Leave out "check", or choose a teammate who can run commands.';
     return `${name} may not run commands, so it cannot be given a check. ${advice}`;
   }
   const { stages } = teamIn(board.snapshot, delegator.team);
@@ -44,7 +73,11 @@ export async function objectionTo(board: Board, task: Pick<Task, 'delegator' | '
   return `${name} does not work in stage "${stage.name}". These do: ${stage.agents.join(', ')}.`;
 }
 
-export async function assigneeFor(board: Board, task: Pick<Task, 'delegator' | 'chain' | 'check' | 'reviewer'>, name: string): Promise<Delegate> {
+export async function assigneeFor(
+  board: Board,
+  task: Pick<Task, 'delegator' | 'chain' | 'check' | 'reviewer'>,
+  name: string,
+): Promise<Delegate> {
   const delegate = delegateNamed(board, task.delegator, name);
   const objection = await objectionTo(board, task, delegate);
   if (objection) throw new Problem('invalid', objection);

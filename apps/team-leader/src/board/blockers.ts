@@ -10,17 +10,27 @@ const MAX_BLOCKERS = 5;
 const MAX_REASON_CHARS = 2000;
 
 /** `report_blocked`. The call stays open, so the assignee costs nothing until someone helps. */
-export async function reportBlocker(board: Board, task: Task, callId: string | null, said: string): Promise<void> {
+export async function reportBlocker(
+  board: Board,
+  task: Task,
+  callId: string | null,
+  said: string,
+): Promise<void> {
   await acknowledge(board, task);
   if (task.status !== 'in_progress') throw new Problem('conflict', `the task is ${task.status}.`);
   const reason = clip(said, MAX_REASON_CHARS);
-  if (++task.blockers > MAX_BLOCKERS) return fail(board, task, `it was blocked more than ${MAX_BLOCKERS} times. The last time: ${reason}`);
+  if (++task.blockers > MAX_BLOCKERS)
+    return fail(board, task, `it was blocked more than ${MAX_BLOCKERS} times. The last time: ${reason}`);
   task.held_call = callId;
   board.change.unschedule(board.timer(DEADLINE_TIMER, task.id));
   await leavePlace(board, task);
   await setStatus(board, task, 'blocked', reason, 'worker');
-  board.change.emit('run.notice', { task: task.id, text: `${task.assigned_to} is blocked on "${task.title}": ${reason}` });
-  const choices = 'Send help with message_teammate, reassign or cancel it with update_task, or finish and report the blocker.';
+  board.change.emit('run.notice', {
+    task: task.id,
+    text: `${task.assigned_to} is blocked on "${task.title}": ${reason}`,
+  });
+  const choices =
+    'Send help with message_teammate, reassign or cancel it with update_task, or finish and report the blocker.';
   board.report(task, `${task.assigned_to} is blocked on ${task.id}: ${reason}\n${choices}`, true);
 }
 

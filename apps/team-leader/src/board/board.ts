@@ -1,6 +1,18 @@
 import type { Change, Timer, TurnRef, TurnState } from '@convoke/bus';
 import { Problem, type Run, type Snapshot, type Team } from '@convoke/contracts';
-import { conclusions, deliver, desks, EMPTY_DESK, inOrder, runs, snapshots, taskFolder, tasks, viewOfTask, writeTaskFiles } from '@convoke/state';
+import {
+  conclusions,
+  deliver,
+  desks,
+  EMPTY_DESK,
+  inOrder,
+  runs,
+  snapshots,
+  taskFolder,
+  tasks,
+  viewOfTask,
+  writeTaskFiles,
+} from '@convoke/state';
 import type { ActorAddress, Desk, Task } from '@convoke/state';
 import { endWait } from './waiting';
 
@@ -46,9 +58,17 @@ export class Board {
     readonly concluded: boolean,
   ) {}
 
-  static async apply<T>(change: Change, surroundings: Surroundings, rule: (board: Board) => Promise<T>): Promise<T> {
+  static async apply<T>(
+    change: Change,
+    surroundings: Surroundings,
+    rule: (board: Board) => Promise<T>,
+  ): Promise<T> {
     const { space } = change;
-    const [run, snapshot, conclusion] = await Promise.all([change.peek(runs(space)), change.peek(snapshots(space)), change.get(conclusions(space))]);
+    const [run, snapshot, conclusion] = await Promise.all([
+      change.peek(runs(space)),
+      change.peek(snapshots(space)),
+      change.get(conclusions(space)),
+    ]);
     if (!run || !snapshot) throw new Problem('not_found', `There is no run ${space}.`);
     const board = new Board(change, surroundings, run, snapshot, conclusion !== undefined);
     const result = await rule(board);
@@ -121,7 +141,9 @@ export class Board {
 
   private async writeBack(): Promise<void> {
     const { change, run } = this;
-    const changed = [...this.loaded.values()].filter(({ task, stored }) => JSON.stringify(task) !== JSON.stringify(stored));
+    const changed = [...this.loaded.values()].filter(
+      ({ task, stored }) => JSON.stringify(task) !== JSON.stringify(stored),
+    );
     const delegators = new Set(changed.map(({ task }) => task.delegator.id));
     const tallies = new Map<string, Desk>();
     for (const actor of delegators) tallies.set(actor, await this.desk(actor));
@@ -138,6 +160,7 @@ export class Board {
       const urgent = news.failed || !tallies.get(to.id)?.moving;
       deliver(change, to, { type: 'task news', ...news, urgent }, urgent || news.call_id !== null);
     }
-    for (const [actor, { waiter, moving }] of tallies) if (waiter && moving === 0) await endWait(this, actor, 'No task is running.');
+    for (const [actor, { waiter, moving }] of tallies)
+      if (waiter && moving === 0) await endWait(this, actor, 'No task is running.');
   }
 }

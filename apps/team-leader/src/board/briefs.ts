@@ -1,4 +1,14 @@
-import { clip, clipMiddle, describeSetbacks, desks, listOf, Scope, taskFolder, type Actor, type Task } from '@convoke/state';
+import {
+  clip,
+  clipMiddle,
+  describeSetbacks,
+  desks,
+  listOf,
+  Scope,
+  taskFolder,
+  type Actor,
+  type Task,
+} from '@convoke/state';
 import type { Board } from './board';
 
 const MAX_RESULT_CHARS = 12_000;
@@ -20,12 +30,15 @@ function termsOf(task: Task): string {
     .join('\n');
 }
 
-export const specOf = (task: Task): string => `${paragraphs(`# ${task.id}, from ${task.delegator.agent}`, task.description, termsOf(task))}\n`;
+export const specOf = (task: Task): string =>
+  `${paragraphs(`# ${task.id}, from ${task.delegator.agent}`, task.description, termsOf(task))}\n`;
 
 /** The files that a task changed, by the paths under which a reader finds them. */
 function filesFor(board: Board, reader: Pick<Actor, 'kind' | 'team'>, task: Task): string | false {
   const scope = new Scope(board.run, board.snapshot, reader);
-  const paths = [...new Set([...(task.submitted?.files ?? []), ...task.files_below])].flatMap((path) => scope.fromRoot(path) ?? []);
+  const paths = [...new Set([...(task.submitted?.files ?? []), ...task.files_below])].flatMap(
+    (path) => scope.fromRoot(path) ?? [],
+  );
   return paths.length > 0 && `Files changed: ${listOf(paths, MAX_LISTED_FILES)}`;
 }
 
@@ -37,7 +50,11 @@ export async function briefOf(board: Board, task: Task): Promise<string> {
     const done = await board.task(id);
     const result = clip(done.submitted?.result ?? '', Math.floor(DEPENDENCY_CHARS / quoted.length));
     const files = filesFor(board, { kind: 'worker', team: task.team }, done);
-    inHand.push([`Result of "${done.title}" by ${done.assigned_to} (${done.result_path}):`, result, files].filter(Boolean).join('\n'));
+    inHand.push(
+      [`Result of "${done.title}" by ${done.assigned_to} (${done.result_path}):`, result, files]
+        .filter(Boolean)
+        .join('\n'),
+    );
   }
   const unquoted = task.dependencies.length - quoted.length;
   const place = task.reviews ? '' : ` Its folder is ${taskFolder(board.run.id, task.id)}/.`;
@@ -57,14 +74,22 @@ export const reviewOrderOf = (board: Board, task: Task, reviewerTeam: string): s
     `The task was:\n${task.description}`,
     `${task.assigned_to} reports:\n${clip(task.submitted?.result ?? '', MAX_RESULT_CHARS)}`,
     filesFor(board, { kind: 'reviewer', team: reviewerTeam }, task) || 'No file was changed.',
-    ...task.evidence.filter(({ attempt }) => attempt === task.attempts).map(({ detail }) => clipMiddle(detail, 1000)),
+    ...task.evidence
+      .filter(({ attempt }) => attempt === task.attempts)
+      .map(({ detail }) => clipMiddle(detail, 1000)),
   );
 
 /** What a delegator is told of a completed task. Setbacks below it travel up whether or not the result names them. */
 export async function completionOf(board: Board, task: Task, actor: string | undefined): Promise<string> {
   const result = task.submitted?.result ?? '';
-  const delegated = actor !== undefined && (await board.change.peek(desks(board.run.id, actor))) !== undefined;
-  const setbacks = delegated ? describeSetbacks((await board.all()).filter(({ parent }) => parent === task.id), '\n') : '';
+  const delegated =
+    actor !== undefined && (await board.change.peek(desks(board.run.id, actor))) !== undefined;
+  const setbacks = delegated
+    ? describeSetbacks(
+        (await board.all()).filter(({ parent }) => parent === task.id),
+        '\n',
+      )
+    : '';
   const passed = task.evidence.filter(({ attempt }) => attempt === task.attempts).map(({ kind }) => kind);
   return paragraphs(
     `${task.assigned_to} completed ${task.id}${passed.length > 0 ? ` (passed: ${passed.join(', ')})` : ''}:\n${clip(result, MAX_RESULT_CHARS)}`,

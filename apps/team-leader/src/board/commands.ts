@@ -11,7 +11,10 @@ import { claim, update } from './updates';
 import { beginWait } from './waiting';
 
 /** Takes an actor's commands in order. One that is refused changes nothing, and its call gets the reason. */
-export async function takeCommands(board: Board, { actor: id, commands }: EventData<'board.asked'>): Promise<void> {
+export async function takeCommands(
+  board: Board,
+  { actor: id, commands }: EventData<'board.asked'>,
+): Promise<void> {
   const { change, run } = board;
   const actor = await change.peek(actors(run.id, id));
   if (!actor) return;
@@ -29,7 +32,12 @@ export async function takeCommands(board: Board, { actor: id, commands }: EventD
 }
 
 /** Returns the call's result, unless that is to come later. */
-async function take(board: Board, actor: Actor, callId: string | null, command: BoardCommand): Promise<string | void> {
+async function take(
+  board: Board,
+  actor: Actor,
+  callId: string | null,
+  command: BoardCommand,
+): Promise<string | void> {
   const own = async (): Promise<Task> => {
     if (!actor.task) throw new Problem('invalid', 'you have no task.');
     return board.task(actor.task);

@@ -11,7 +11,8 @@ import { refuseCopy, remember } from './titles';
 
 const taskCounts = recordKind<number>('task-count');
 
-type Draft = Pick<Task, 'title' | 'description' | 'team' | 'assigned_to' | 'parent' | 'delegator' | 'chain'> & Partial<Task>;
+type Draft = Pick<Task, 'title' | 'description' | 'team' | 'assigned_to' | 'parent' | 'delegator' | 'chain'> &
+  Partial<Task>;
 
 /** The board's next task, not yet on it. */
 export async function draftTask({ change, run }: Board, draft: Draft): Promise<Task> {
@@ -62,7 +63,12 @@ export async function post(board: Board, task: Task): Promise<void> {
 const pathsIn = (written: string[]) => written.map((path) => normalizePath(path.trim())).filter(Boolean);
 
 /** `delegate` and `create_task`. With `callId`, that call gets the task's result when there is one. */
-export async function createTask(board: Board, actor: Actor, order: TaskOrder, callId: string | null): Promise<string | undefined> {
+export async function createTask(
+  board: Board,
+  actor: Actor,
+  order: TaskOrder,
+  callId: string | null,
+): Promise<string | undefined> {
   const { id, kind, team, agent, depth } = actor;
   const delegator = { id, kind, team, agent, depth };
   const parent = actor.task ? await board.task(actor.task) : undefined;
@@ -77,7 +83,10 @@ export async function createTask(board: Board, actor: Actor, order: TaskOrder, c
   const task = await draftTask(board, {
     ...terms,
     title: order.title,
-    description: callId || order.description === order.title ? order.description : `${order.title}\n\n${order.description}`,
+    description:
+      callId || order.description === order.title
+        ? order.description
+        : `${order.title}\n\n${order.description}`,
     parent: actor.task,
     team: assignee?.team.name ?? team,
     assigned_to: assignee?.agent.name ?? null,

@@ -9,7 +9,10 @@ import { reassign } from './updates';
 export async function acknowledge(board: Board, task: Task): Promise<void> {
   if (task.status !== 'assigned') return;
   task.acknowledged_at = board.change.nowIso;
-  board.change.schedule(board.timer(DEADLINE_TIMER, task.id), durationMs(teamIn(board.snapshot, task.team).deadlines.progress));
+  board.change.schedule(
+    board.timer(DEADLINE_TIMER, task.id),
+    durationMs(teamIn(board.snapshot, task.team).deadlines.progress),
+  );
   await setStatus(board, task, 'in_progress');
 }
 
@@ -19,17 +22,23 @@ export async function checkDeadline(board: Board, id: string): Promise<void> {
   const task = await board.task(id);
   if (!['assigned', 'in_progress', 'in_review'].includes(task.status)) return;
   const { deadlines } = teamIn(board.snapshot, task.team);
-  const [allowed, missed] = task.status === 'assigned' ? [deadlines.acknowledge, 'did not acknowledge it'] : [deadlines.progress, 'made no progress'];
+  const [allowed, missed] =
+    task.status === 'assigned'
+      ? [deadlines.acknowledge, 'did not acknowledge it']
+      : [deadlines.progress, 'made no progress'];
   const lookAgain = (ms = durationMs(allowed)) => change.schedule(board.timer(DEADLINE_TIMER, id), ms);
-  const miss = (cause = '') => missDeadline(board, task, `${task.assigned_to} ${missed} within ${allowed}${cause}`);
+  const miss = (cause = '') =>
+    missDeadline(board, task, `${task.assigned_to} ${missed} within ${allowed}${cause}`);
   if (run.status === 'paused' || task.status === 'in_review') return lookAgain();
   if (!task.actor) return miss(': it is stopped');
 
   const turn = turnOf(run.id, task.actor);
   const state = await surroundings.turnState(turn);
-  if (state.state === 'parked' || (state.state === 'queued' && (await surroundings.isServed(turn)))) return lookAgain();
+  if (state.state === 'parked' || (state.state === 'queued' && (await surroundings.isServed(turn))))
+    return lookAgain();
   const steppedAt = (await change.get(actors(run.id, task.actor.id)))?.stepped_at ?? 0;
-  const leftMs = Math.max(steppedAt, state.state === 'running' ? state.since : 0) + durationMs(allowed) - change.now;
+  const leftMs =
+    Math.max(steppedAt, state.state === 'running' ? state.since : 0) + durationMs(allowed) - change.now;
   if (leftMs > 0) return lookAgain(leftMs);
   return miss(state.state === 'queued' ? `: no ${turn.service} is running` : '');
 }
@@ -38,10 +47,17 @@ async function missDeadline(board: Board, task: Task, reason: string): Promise<v
   await takeAway(board, task, reason);
   await setStatus(board, task, 'blocked', reason, 'deadline');
   const substitute = await substituteFor(board, task);
-  board.change.emit('run.notice', { task: task.id, text: `"${task.title}" was blocked: ${reason}.${substitute ? ` It goes to ${substitute.name}.` : ''}` });
+  board.change.emit('run.notice', {
+    task: task.id,
+    text: `"${task.title}" was blocked: ${reason}.${substitute ? ` It goes to ${substitute.name}.` : ''}`,
+  });
   if (substitute) return reassign(board, task, substitute);
   if (task.reviews) return fail(board, task, reason);
-  board.report(task, `${task.id} "${task.title}" is blocked: ${reason}. Give it to another teammate, or cancel it, with update_task.`, true);
+  board.report(
+    task,
+    `${task.id} "${task.title}" is blocked: ${reason}. Give it to another teammate, or cancel it, with update_task.`,
+    true,
+  );
 }
 
 /** A teammate in the same role that has not had the task. Whether another role will do is for the delegator to say. */
@@ -51,7 +67,10 @@ async function substituteFor(board: Board, task: Task): Promise<Delegate | undef
   for (const delegate of delegatesOf(board.snapshot, task.delegator)) {
     const { team, agent } = delegate;
     const alike = team.name === task.team && sameName(agent.role, role) && agent.read_only === read_only;
-    const free = agent.state === 'running' && agent.name !== author && !task.assignments.some((earlier) => earlier.agent === agent.name);
+    const free =
+      agent.state === 'running' &&
+      agent.name !== author &&
+      !task.assignments.some((earlier) => earlier.agent === agent.name);
     if (alike && free && !(await objectionTo(board, task, delegate))) return delegate;
   }
   return undefined;

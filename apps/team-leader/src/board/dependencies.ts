@@ -7,7 +7,8 @@ import { tasksNamed } from './titles';
 const isStuck = (status: TaskStatus) => status === 'failed' || status === 'cancelled' || status === 'blocked';
 
 /** Whether only its dependencies, its link or the lack of an assignee keep a task from starting. */
-export const isUnstarted = (task: Task): boolean => (task.status === 'pending' && !task.actor) || task.blocked_by === 'dependency';
+export const isUnstarted = (task: Task): boolean =>
+  (task.status === 'pending' && !task.actor) || task.blocked_by === 'dependency';
 
 export async function dependenciesNamed(board: Board, delegator: string, names: string[]): Promise<Task[]> {
   const found = new Set<Task>();
@@ -19,7 +20,11 @@ export async function refuseCycle(board: Board, task: Task, dependencies: Task[]
   const after = new Set([task.id]);
   for (const id of after) for (const dependent of (await board.task(id)).dependents) after.add(dependent);
   const culprit = dependencies.find(({ id }) => after.has(id));
-  if (culprit) throw new Problem('invalid', `that would be a cycle: ${culprit.id} ${culprit === task ? 'is the task itself' : `already waits for ${task.id}`}.`);
+  if (culprit)
+    throw new Problem(
+      'invalid',
+      `that would be a cycle: ${culprit.id} ${culprit === task ? 'is the task itself' : `already waits for ${task.id}`}.`,
+    );
 }
 
 /** Replaces a task's dependencies. It keeps counts of them, so that no completion has to look at the others. */
@@ -35,7 +40,13 @@ export async function dependOn(board: Board, task: Task, dependencies: Task[]): 
 }
 
 /** The one way in which a task's status changes, since its dependents must follow. */
-export async function setStatus(board: Board, task: Task, status: TaskStatus, reason: string | null = null, blockedBy: Task['blocked_by'] = null): Promise<void> {
+export async function setStatus(
+  board: Board,
+  task: Task,
+  status: TaskStatus,
+  reason: string | null = null,
+  blockedBy: Task['blocked_by'] = null,
+): Promise<void> {
   const wasStuck = isStuck(task.status);
   Object.assign(task, { status, reason, blocked_by: blockedBy } satisfies Partial<Task>);
   board.announce(task);
@@ -43,8 +54,12 @@ export async function setStatus(board: Board, task: Task, status: TaskStatus, re
   for (const id of task.dependents) {
     const dependent = await board.task(id);
     const held = dependent.stuck_on.length > 0;
-    dependent.stuck_on = [...dependent.stuck_on.filter((each) => each !== task.id), ...(isStuck(status) ? [task.id] : [])];
+    dependent.stuck_on = [
+      ...dependent.stuck_on.filter((each) => each !== task.id),
+      ...(isStuck(status) ? [task.id] : []),
+    ];
     if (status === 'completed') dependent.waits_for--;
-    if (isUnstarted(dependent) && (dependent.waits_for === 0 || held !== dependent.stuck_on.length > 0)) await dispatch(board, dependent);
+    if (isUnstarted(dependent) && (dependent.waits_for === 0 || held !== dependent.stuck_on.length > 0))
+      await dispatch(board, dependent);
   }
 }

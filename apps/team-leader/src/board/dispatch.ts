@@ -18,13 +18,21 @@ export const links = recordKind<Link>('link');
 const queued = recordKind<string>('queued');
 
 /** Reviews have links of their own: a task in review keeps its place, and two agents could wait for each other. */
-const linkOf = (task: Task) => [task.delegator.id, task.team, task.assigned_to, task.reviews ? 'reviews' : 'works'].join('|');
+const linkOf = (task: Task) =>
+  [task.delegator.id, task.team, task.assigned_to, task.reviews ? 'reviews' : 'works'].join('|');
 
 /** Starts a task that is not at work, or has it wait for whatever it lacks. */
 export async function dispatch(board: Board, task: Task): Promise<void> {
   const { change, run, snapshot } = board;
   const wait = (reason: string) => setStatus(board, task, 'pending', reason);
-  if (task.stuck_on.length > 0) return setStatus(board, task, 'blocked', `it depends on ${listOf(task.stuck_on, 5)}, which did not complete`, 'dependency');
+  if (task.stuck_on.length > 0)
+    return setStatus(
+      board,
+      task,
+      'blocked',
+      `it depends on ${listOf(task.stuck_on, 5)}, which did not complete`,
+      'dependency',
+    );
   if (task.waits_for > 0) return wait('it waits for its dependencies');
   if (!task.assigned_to) return wait('it waits to be assigned or claimed');
 
@@ -36,7 +44,9 @@ export async function dispatch(board: Board, task: Task): Promise<void> {
   if (hasRoom) link.active++;
   else change.put(queued(run.id, `${name}|${link.tail++}`), task.id);
   change.put(links(run.id, name), link);
-  return hasRoom ? begin(board, task) : wait(`it is queued: ${task.assigned_to} takes ${limit} at a time (max_concurrent)`);
+  return hasRoom
+    ? begin(board, task)
+    : wait(`it is queued: ${task.assigned_to} takes ${limit} at a time (max_concurrent)`);
 }
 
 /** Gives up a task's place on its link, to the first in the queue. */
@@ -88,10 +98,25 @@ async function hire(board: Board, task: Task): Promise<void> {
 
   const reviewed = task.reviews ? await board.task(task.reviews) : undefined;
   const crossesTeams = task.team !== task.delegator.team;
-  const memory = crossesTeams && !reviewed ? await board.surroundings.recall(team, run, task.description) : '';
+  const memory =
+    crossesTeams && !reviewed ? await board.surroundings.recall(team, run, task.description) : '';
   const notes = reviewed ? [] : [memory, ...(await takeKeptMessages(board, task))].filter(Boolean);
-  const opening: Message[] = [{ role: 'user', text: await briefOf(board, task), pinned: true }, ...notes.map((text) => ({ role: 'user' as const, text }))];
+  const opening: Message[] = [
+    { role: 'user', text: await briefOf(board, task), pinned: true },
+    ...notes.map((text) => ({ role: 'user' as const, text })),
+  ];
   task.actor = { id, kind: reviewed ? 'reviewer' : kindOf(team, agent) };
   const depth = crossesTeams ? 0 : task.delegator.depth + 1;
-  startActor(change, { ...task.actor, team: team.name, agent: agent.name, task: task.id, depth, pinned_version: reviewed?.submitted?.version ?? null }, opening);
+  startActor(
+    change,
+    {
+      ...task.actor,
+      team: team.name,
+      agent: agent.name,
+      task: task.id,
+      depth,
+      pinned_version: reviewed?.submitted?.version ?? null,
+    },
+    opening,
+  );
 }

@@ -13,7 +13,8 @@ export async function takeAway(board: Board, task: Task, why: string): Promise<v
   const { actor, review_task: review } = task;
   task.actor = task.review_task = task.held_call = task.resume_with = null;
   change.unschedule(board.timer(DEADLINE_TIMER, task.id));
-  if (review && !taskHasEnded((await board.task(review)).status)) await end(board, await board.task(review), 'cancelled', why);
+  if (review && !taskHasEnded((await board.task(review)).status))
+    await end(board, await board.task(review), 'cancelled', why);
   if (actor && !board.concluded) {
     change.put(halts(run.id, actor.id), { reason: why, at: change.nowIso });
     change.halt();
@@ -22,12 +23,18 @@ export async function takeAway(board: Board, task: Task, why: string): Promise<v
     for (const { state, approval } of (await change.get(actors(run.id, actor.id)))?.calls ?? []) {
       if (state === 'asked' && approval) change.emit('approval.withdrawn', { id: approval.id });
     }
-    if ((await change.get(desks(run.id, actor.id))) || (await board.desk(actor.id)).open > 0) await close(board, ({ delegator }) => delegator.id === actor.id, why);
+    if ((await change.get(desks(run.id, actor.id))) || (await board.desk(actor.id)).open > 0)
+      await close(board, ({ delegator }) => delegator.id === actor.id, why);
   }
   await leavePlace(board, task);
 }
 
-export async function end(board: Board, task: Task, status: 'completed' | 'failed' | 'cancelled', reason: string | null): Promise<void> {
+export async function end(
+  board: Board,
+  task: Task,
+  status: 'completed' | 'failed' | 'cancelled',
+  reason: string | null,
+): Promise<void> {
   await takeAway(board, task, `${task.id} ${status === 'cancelled' ? 'was cancelled' : status}`);
   task.ended_at = board.change.nowIso;
   await setStatus(board, task, status, reason && clipMiddle(reason, MAX_REASON_CHARS));
@@ -35,10 +42,18 @@ export async function end(board: Board, task: Task, status: 'completed' | 'faile
 
 export async function fail(board: Board, task: Task, reason: string): Promise<void> {
   await end(board, task, 'failed', reason);
-  const dependents = task.dependents.length > 0 ? `\nThe tasks that depend on it are blocked: ${task.dependents.slice(0, 20).join(', ')}` : '';
-  board.report(task, `${task.id} "${task.title}" (${task.assigned_to}) failed: ${task.reason}${dependents}`, true);
+  const dependents =
+    task.dependents.length > 0
+      ? `\nThe tasks that depend on it are blocked: ${task.dependents.slice(0, 20).join(', ')}`
+      : '';
+  board.report(
+    task,
+    `${task.id} "${task.title}" (${task.assigned_to}) failed: ${task.reason}${dependents}`,
+    true,
+  );
   const reviewed = task.reviews ? await board.task(task.reviews) : undefined;
-  if (reviewed?.review_task === task.id) await fail(board, reviewed, `it could not be reviewed: ${task.reason}`);
+  if (reviewed?.review_task === task.id)
+    await fail(board, reviewed, `it could not be reviewed: ${task.reason}`);
 }
 
 /** Pending tasks go first, so that none starts in a place that another has just left. A blocker stays on show. */

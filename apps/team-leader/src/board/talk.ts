@@ -1,6 +1,16 @@
 import { recordKind } from '@convoke/bus';
 import { MANAGER_TEAM, Problem, TOP_ACTOR } from '@convoke/contracts';
-import { actors, conclude, deliver, halts, journals, teamIn, type Actor, type ActorAddress, type Task } from '@convoke/state';
+import {
+  actors,
+  conclude,
+  deliver,
+  halts,
+  journals,
+  teamIn,
+  type Actor,
+  type ActorAddress,
+  type Task,
+} from '@convoke/state';
 import { chainLink, refuseTeamMember, sameName } from './assignees';
 import { unblock } from './blockers';
 import type { Board } from './board';
@@ -11,7 +21,8 @@ const WARN_AT = 5;
 const REFUSE_AT = 9;
 const STOP_AT = 12;
 const MAX_KEPT_MESSAGES = 20;
-const WARNING = 'Warning: this exchange has changed no file or task. Stop writing to each other, and do the work or finish.';
+const WARNING =
+  'Warning: this exchange has changed no file or task. Stop writing to each other, and do the work or finish.';
 
 const exchanges = recordKind<{ messages: number; version: number }>('exchange');
 /** Messages for an agent that is not at work. */
@@ -24,7 +35,13 @@ interface Listener {
 }
 
 /** `message_teammate`, or with `isReply` an actor's plain reply to one. */
-export async function message(board: Board, from: Actor, to: string, text: string, isReply: boolean): Promise<string> {
+export async function message(
+  board: Board,
+  from: Actor,
+  to: string,
+  text: string,
+  isReply: boolean,
+): Promise<string> {
   const listeners = await listenersNamed(board, from, to);
   if (listeners.length > 0) return sendAll(board, from, listeners, text, isReply);
   if (isReply) return '';
@@ -32,15 +49,28 @@ export async function message(board: Board, from: Actor, to: string, text: strin
   const team = teamIn(board.snapshot, from.team);
   const teammates = team.agents.filter(({ name }) => name !== from.agent).map(({ name }) => name);
   const idle = teammates.find((name) => sameName(name, to));
-  if (!idle) throw new Problem('not_found', `nobody called "${to}" is at work with you. Your teammates: ${teammates.join(', ') || 'none'}.`);
-  if (!(await keep(board, from, idle, text))) throw new Problem('conflict', `${idle} has ${MAX_KEPT_MESSAGES} unread messages and no task. Give it one.`);
+  if (!idle)
+    throw new Problem(
+      'not_found',
+      `nobody called "${to}" is at work with you. Your teammates: ${teammates.join(', ') || 'none'}.`,
+    );
+  if (!(await keep(board, from, idle, text)))
+    throw new Problem(
+      'conflict',
+      `${idle} has ${MAX_KEPT_MESSAGES} unread messages and no task. Give it one.`,
+    );
   return `${idle} is not at work, and will read this only when it next starts a task.`;
 }
 
 export async function broadcast(board: Board, from: Actor, text: string): Promise<string> {
-  const listeners = (await board.all()).flatMap((task) => (task.team === from.team && task.actor?.id !== from.id ? listenerOf(task) : []));
-  const idle = teamIn(board.snapshot, from.team).agents.filter(({ name }) => name !== from.agent && !listeners.some(({ agent }) => agent === name));
-  const sent = listeners.length > 0 ? await sendAll(board, from, listeners, text, false) : 'Nobody is at work.';
+  const listeners = (await board.all()).flatMap((task) =>
+    task.team === from.team && task.actor?.id !== from.id ? listenerOf(task) : [],
+  );
+  const idle = teamIn(board.snapshot, from.team).agents.filter(
+    ({ name }) => name !== from.agent && !listeners.some(({ agent }) => agent === name),
+  );
+  const sent =
+    listeners.length > 0 ? await sendAll(board, from, listeners, text, false) : 'Nobody is at work.';
   for (const { name } of idle) await keep(board, from, name, text);
   return idle.length > 0 ? `${sent} The others read it when they next start a task.` : sent;
 }
@@ -48,7 +78,8 @@ export async function broadcast(board: Board, from: Actor, text: string): Promis
 async function keep({ change, run }: Board, from: Actor, agent: string, text: string): Promise<boolean> {
   const ref = keptMessages(run.id, chainLink(from.team, agent));
   const kept = (await change.get(ref)) ?? [];
-  if (kept.length < MAX_KEPT_MESSAGES) change.put(ref, [...kept, `Earlier message from teammate ${from.agent}:\n${text}`]);
+  if (kept.length < MAX_KEPT_MESSAGES)
+    change.put(ref, [...kept, `Earlier message from teammate ${from.agent}:\n${text}`]);
   return kept.length < MAX_KEPT_MESSAGES;
 }
 
@@ -60,7 +91,10 @@ export async function takeKeptMessages({ change, run }: Board, task: Task): Prom
 }
 
 /** A reviewer hears from nobody, so that its judgement is its own. */
-const listenerOf = (task: Task): Listener[] => (task.actor && task.assigned_to && !task.reviews ? [{ actor: task.actor, agent: task.assigned_to, task }] : []);
+const listenerOf = (task: Task): Listener[] =>
+  task.actor && task.assigned_to && !task.reviews
+    ? [{ actor: task.actor, agent: task.assigned_to, task }]
+    : [];
 
 /** An actor reaches its own team, whoever gave it its task, and whomever it gave one. */
 async function listenersNamed(board: Board, from: Actor, name: string): Promise<Listener[]> {
@@ -69,26 +103,45 @@ async function listenersNamed(board: Board, from: Actor, name: string): Promise<
   const listenerAt = async (id: string): Promise<Listener[]> => {
     const actor = await change.peek(actors(run.id, id));
     if (!actor || (await change.get(halts(run.id, id)))) return [];
-    return actor.task ? listenerOf(await board.task(actor.task)) : [{ actor, agent: actor.agent, task: undefined }];
+    return actor.task
+      ? listenerOf(await board.task(actor.task))
+      : [{ actor, agent: actor.agent, task: undefined }];
   };
-  if (delegator && (name === delegator.id || sameName(delegator.agent, name))) return listenerAt(delegator.id);
-  if (from.task && run.team === from.team && (name === TOP_ACTOR || sameName(run.agent, name))) return listenerAt(TOP_ACTOR);
+  if (delegator && (name === delegator.id || sameName(delegator.agent, name)))
+    return listenerAt(delegator.id);
+  if (from.task && run.team === from.team && (name === TOP_ACTOR || sameName(run.agent, name)))
+    return listenerAt(TOP_ACTOR);
 
-  const inReach = (task: Task) => task.actor?.id !== from.id && (task.delegator.id === from.id || (task.team === from.team && task.team !== MANAGER_TEAM));
+  const inReach = (task: Task) =>
+    task.actor?.id !== from.id &&
+    (task.delegator.id === from.id || (task.team === from.team && task.team !== MANAGER_TEAM));
   const byId = await board.find(name.replace(/\.\d+$/, ''));
-  const isNamed = (task: Task) => sameName(task.assigned_to ?? '', name) || (from.kind === 'manager' && sameName(task.team, name));
+  const isNamed = (task: Task) =>
+    sameName(task.assigned_to ?? '', name) || (from.kind === 'manager' && sameName(task.team, name));
   const found = (byId ? [byId] : (await board.all()).filter(isNamed)).filter(inReach).flatMap(listenerOf);
   const meansItsLead = found.length === 0 && delegator && sameName('lead', name);
   return meansItsLead ? listenerAt(delegator.id) : found;
 }
 
-async function sendAll(board: Board, from: Actor, listeners: Listener[], text: string, isReply: boolean): Promise<string> {
+async function sendAll(
+  board: Board,
+  from: Actor,
+  listeners: Listener[],
+  text: string,
+  isReply: boolean,
+): Promise<string> {
   const outcomes = new Set<string>();
   for (const listener of listeners) outcomes.add(await send(board, from, listener, text, isReply));
   return [...outcomes].join(' ');
 }
 
-async function send(board: Board, from: Actor, to: Listener, said: string, isReply: boolean): Promise<string> {
+async function send(
+  board: Board,
+  from: Actor,
+  to: Listener,
+  said: string,
+  isReply: boolean,
+): Promise<string> {
   const { change, run } = board;
   const ref = exchanges(run.id, [from.id, to.actor.id].sort().join('|'));
   const [earlier, version] = await Promise.all([change.get(ref), change.peekLength(journals(run.id))]);
@@ -100,17 +153,32 @@ async function send(board: Board, from: Actor, to: Listener, said: string, isRep
   const text = said + warning;
   change.emit('agent.messaged', { from: from.agent, to: to.agent, text: said });
   const task = to.task && (await board.task(to.task.id));
-  if (task?.blocked_by === 'worker' && task.delegator.id === from.id) await unblock(board, task, `Message from teammate ${from.agent}:\n${text}`);
-  else deliver(change, to.actor, { type: 'teammate message', from: from.agent, reply_to: isReply ? null : from.id, text }, task?.status !== 'in_review');
-  return task?.status === 'in_review' ? `${to.agent} has submitted its work, and reads this only if that comes back.` : `Sent to ${to.agent}.${warning}`;
+  if (task?.blocked_by === 'worker' && task.delegator.id === from.id)
+    await unblock(board, task, `Message from teammate ${from.agent}:\n${text}`);
+  else
+    deliver(
+      change,
+      to.actor,
+      { type: 'teammate message', from: from.agent, reply_to: isReply ? null : from.id, text },
+      task?.status !== 'in_review',
+    );
+  return task?.status === 'in_review'
+    ? `${to.agent} has submitted its work, and reads this only if that comes back.`
+    : `Sent to ${to.agent}.${warning}`;
 }
 
 async function cutOff(board: Board, from: Actor, to: Listener, messages: number): Promise<string> {
   const why = `${from.agent} and ${to.agent} exchanged ${REFUSE_AT - 1} messages in a loop with no progress on any file or task`;
-  if (messages === REFUSE_AT) board.change.emit('run.notice', { task: from.task, text: `${why}, so the exchange was stopped.` });
+  if (messages === REFUSE_AT)
+    board.change.emit('run.notice', { task: from.task, text: `${why}, so the exchange was stopped.` });
   if (messages >= STOP_AT && !(await board.change.get(halts(board.run.id, from.id)))) {
     if (from.task) await fail(board, await board.task(from.task), why);
-    else await conclude(board.change, { status: 'failed', answer: null, reason: `${from.agent} was stopped: ${why}` });
+    else
+      await conclude(board.change, {
+        status: 'failed',
+        answer: null,
+        reason: `${from.agent} was stopped: ${why}`,
+      });
   }
   return `Not sent: ${why}. Do the work or finish, or you will be stopped.`;
 }

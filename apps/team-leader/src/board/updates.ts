@@ -20,11 +20,17 @@ export async function reassign(board: Board, task: Task, to?: Delegate): Promise
 }
 
 /** `update_task`. Everything is checked before anything changes. */
-export async function update(board: Board, actor: Actor, command: BoardCommand & { type: 'update' }): Promise<string> {
+export async function update(
+  board: Board,
+  actor: Actor,
+  command: BoardCommand & { type: 'update' },
+): Promise<string> {
   const task = await taskNamed(board, actor.id, command.task);
   const { status, reason } = command;
-  if (task.status === 'completed') throw refuse(`${task.id} is completed. Create a new task for further work.`);
-  if (status === 'completed' || status === 'in_review') throw refuse('a task completes only when its assignee submits a result that passes its checks.');
+  if (task.status === 'completed')
+    throw refuse(`${task.id} is completed. Create a new task for further work.`);
+  if (status === 'completed' || status === 'in_review')
+    throw refuse('a task completes only when its assignee submits a result that passes its checks.');
 
   if (status === 'cancelled' || status === 'failed' || status === 'blocked') {
     if (taskHasEnded(task.status)) throw refuse(`${task.id} has already ended as ${task.status}.`);
@@ -33,22 +39,33 @@ export async function update(board: Board, actor: Actor, command: BoardCommand &
   }
 
   const named = command.assignee ? await assigneeFor(board, task, command.assignee) : undefined;
-  const to = named && (named.team.name !== task.team || named.agent.name !== task.assigned_to) ? named : undefined;
+  const to =
+    named && (named.team.name !== task.team || named.agent.name !== task.assigned_to) ? named : undefined;
   const stands = taskHasEnded(task.status) || task.status === 'blocked';
   const restarts = to !== undefined || (stands && (status !== undefined || named !== undefined));
-  const dependencies = command.dependencies && (await dependenciesNamed(board, actor.id, command.dependencies));
-  const rewires = dependencies !== undefined && dependencies.map(({ id }) => id).join() !== task.dependencies.join();
-  if (rewires && !isUnstarted(task) && !restarts) throw refuse(`${task.id} has started, so its dependencies cannot change.`);
+  const dependencies =
+    command.dependencies && (await dependenciesNamed(board, actor.id, command.dependencies));
+  const rewires =
+    dependencies !== undefined && dependencies.map(({ id }) => id).join() !== task.dependencies.join();
+  if (rewires && !isUnstarted(task) && !restarts)
+    throw refuse(`${task.id} has started, so its dependencies cannot change.`);
   if (rewires) await refuseCycle(board, task, dependencies);
-  if (restarts) await refuseCopy(board, { ...task, ...(to && { team: to.team.name, assigned_to: to.agent.name }) });
+  if (restarts)
+    await refuseCopy(board, { ...task, ...(to && { team: to.team.name, assigned_to: to.agent.name }) });
 
   if (rewires) await dependOn(board, task, dependencies);
-  if (restarts && !to && !rewires && task.blocked_by === 'worker') await unblock(board, task, `${actor.agent} says to go on. ${reason ?? ''}`.trim());
+  if (restarts && !to && !rewires && task.blocked_by === 'worker')
+    await unblock(board, task, `${actor.agent} says to go on. ${reason ?? ''}`.trim());
   else if (restarts || rewires) await reassign(board, task, to);
   return describeTask(task);
 }
 
-async function stop(board: Board, task: Task, status: 'cancelled' | 'failed' | 'blocked', reason: string): Promise<void> {
+async function stop(
+  board: Board,
+  task: Task,
+  status: 'cancelled' | 'failed' | 'blocked',
+  reason: string,
+): Promise<void> {
   if (status === 'failed') return fail(board, task, reason);
   if (status === 'cancelled') await end(board, task, status, reason);
   else {
@@ -70,8 +87,10 @@ export async function claim(board: Board, actor: Actor, name: string): Promise<s
 export async function retry(board: Board, id: string, by: string): Promise<void> {
   const task = await board.find(id);
   if (!task || task.reviews) throw new Problem('not_found', `${board.run.id} has no task ${id} to retry.`);
-  if (!['failed', 'cancelled', 'blocked'].includes(task.status)) throw refuse(`${id} is ${task.status}. Only a failed, cancelled or blocked task can be retried.`);
-  if (await board.change.get(halts(board.run.id, task.delegator.id))) throw refuse(`${id} belongs to ${task.parent}, which has moved on. Retry that.`);
+  if (!['failed', 'cancelled', 'blocked'].includes(task.status))
+    throw refuse(`${id} is ${task.status}. Only a failed, cancelled or blocked task can be retried.`);
+  if (await board.change.get(halts(board.run.id, task.delegator.id)))
+    throw refuse(`${id} belongs to ${task.parent}, which has moved on. Retry that.`);
   await reassign(board, task);
   audit(board.change, by, 'task.retry', id);
 }

@@ -9,8 +9,14 @@ async function withUnfinished(board: Board, actor: string, text: string): Promis
 }
 
 /** `wait_for_teammates`. Returns the result at once if there is nothing to wait for. */
-export async function beginWait(board: Board, actor: Actor, callId: string | null, timeoutMs?: number): Promise<string | undefined> {
-  if ((await board.desk(actor.id)).moving === 0) return withUnfinished(board, actor.id, 'No task is running.');
+export async function beginWait(
+  board: Board,
+  actor: Actor,
+  callId: string | null,
+  timeoutMs?: number,
+): Promise<string | undefined> {
+  if ((await board.desk(actor.id)).moving === 0)
+    return withUnfinished(board, actor.id, 'No task is running.');
   const ref = desks(board.run.id, actor.id);
   const desk = (await board.change.get(ref)) ?? { open: 0, moving: 0, waiter: null };
   board.answer(actor, desk.waiter, 'Replaced by your later wait.');
@@ -23,7 +29,10 @@ export async function beginWait(board: Board, actor: Actor, callId: string | nul
 
 export async function endWait(board: Board, actorId: string, why: string): Promise<void> {
   const { change, run } = board;
-  const [desk, actor] = await Promise.all([change.get(desks(run.id, actorId)), change.peek(actors(run.id, actorId))]);
+  const [desk, actor] = await Promise.all([
+    change.get(desks(run.id, actorId)),
+    change.peek(actors(run.id, actorId)),
+  ]);
   if (!desk?.waiter || !actor) return;
   board.answer(actor, desk.waiter, await withUnfinished(board, actorId, why));
   change.put(desks(run.id, actorId), { ...desk, waiter: null });

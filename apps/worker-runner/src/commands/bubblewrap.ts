@@ -4,7 +4,16 @@ import { MOUNT_POINT } from '@convoke/workspace';
 
 const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64'];
 /** What programs need to start. The rest of /etc can hold credentials. */
-const FROM_ETC = ['alternatives', 'ld.so.cache', 'ld.so.conf', 'ld.so.conf.d', 'localtime', 'ssl/certs', 'ssl/openssl.cnf', 'mime.types'];
+const FROM_ETC = [
+  'alternatives',
+  'ld.so.cache',
+  'ld.so.conf',
+  'ld.so.conf.d',
+  'localtime',
+  'ssl/certs',
+  'ssl/openssl.cnf',
+  'mime.types',
+];
 const NODE = '/opt/node';
 
 /** Node is often installed in a home folder, so it is shown piece by piece, and elsewhere. */
@@ -22,10 +31,16 @@ export const SANDBOX_PATH = `${NODE}/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:
 
 /** Shows a command its folder, the system's tools, and nothing else. `hidden` folders stay so even under /usr. */
 export function bubblewrapArguments(folder: string, hidden: string[]): string[] {
-  const exposed = ['/usr/src', '/usr/local/etc', ...hidden].filter((path) => path.startsWith('/usr/') && existsSync(path));
+  const exposed = ['/usr/src', '/usr/local/etc', ...hidden].filter(
+    (path) => path.startsWith('/usr/') && existsSync(path),
+  );
   return [
     ...['--unshare-all', '--die-with-parent', '--new-session', '--cap-drop', 'ALL', '--hostname', 'sandbox'],
-    ...[...SYSTEM, ...FROM_ETC.map((name) => `/etc/${name}`)].flatMap((path) => ['--ro-bind-try', path, path]),
+    ...[...SYSTEM, ...FROM_ETC.map((name) => `/etc/${name}`)].flatMap((path) => [
+      '--ro-bind-try',
+      path,
+      path,
+    ]),
     ...exposed.flatMap((path) => ['--tmpfs', path]),
     ...nodeArguments(),
     ...['--proc', '/proc', '--dev', '/dev', '--tmpfs', '/tmp'],

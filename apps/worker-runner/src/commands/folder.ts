@@ -1,5 +1,17 @@
 import type { BigIntStats } from 'node:fs';
-import { chmod, lstat, mkdir, readdir, readFile, readlink, rm, rmdir, symlink, utimes, writeFile } from 'node:fs/promises';
+import {
+  chmod,
+  lstat,
+  mkdir,
+  readdir,
+  readFile,
+  readlink,
+  rm,
+  rmdir,
+  symlink,
+  utimes,
+  writeFile,
+} from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, type FileChange, type FileEntry } from '@convoke/contracts';
 import { listOf } from '@convoke/state';
@@ -16,7 +28,8 @@ const BACKDATE_MS = 2000;
 /** What is on disk at a path. `entry` is null if that could not be saved. */
 type Known = { entry: FileEntry | null; mark: string };
 
-const markOf = (stats: BigIntStats) => [stats.ino, stats.size, stats.mode, stats.mtimeNs, stats.ctimeNs].join();
+const markOf = (stats: BigIntStats) =>
+  [stats.ino, stats.size, stats.mode, stats.mtimeNs, stats.ctimeNs].join();
 
 /** A workspace as real files, for commands. It is only a cache: what counts is what `collect` finds. */
 export class Folder {
@@ -32,7 +45,8 @@ export class Folder {
       if (entry && sameEntry(entry, files.tree.get(path))) continue;
       this.known.delete(path);
       await rm(join(this.path, path), { force: true });
-      for (const folder of [...foldersAbove(path)].reverse()) if (!files.tree.isFolder(folder)) await rmdir(join(this.path, folder)).catch(() => {});
+      for (const folder of [...foldersAbove(path)].reverse())
+        if (!files.tree.isFolder(folder)) await rmdir(join(this.path, folder)).catch(() => {});
     }
     const missing = [...files.tree.entries()].filter(([path]) => !this.known.has(path));
     // A command may have left a link where a folder belongs, and a write through it would land outside.
@@ -49,7 +63,11 @@ export class Folder {
   /** What a command has changed since `show`, with the new content stored. */
   async collect(files: Files, maxNewFiles: number): Promise<{ changes: FileChange[]; notes: string[] }> {
     const unsaved = new Map<string, string[]>();
-    const note = (why: string, path: string) => unsaved.set(why, unsaved.get(why) ?? []).get(why)?.push(path);
+    const note = (why: string, path: string) =>
+      unsaved
+        .set(why, unsaved.get(why) ?? [])
+        .get(why)
+        ?.push(path);
     const onDisk = await this.walk(files, note);
     const changes: FileChange[] = [];
     for (const [path, { entry }] of this.known) {
@@ -61,14 +79,20 @@ export class Folder {
     const take = async ([path, stats]: [string, BigIntStats]) => {
       const { entry: before = null, mark } = this.known.get(path) ?? {};
       if (mark === markOf(stats)) return;
-      const refusal = !before && room-- <= 0 ? `agents may make ${maxNewFiles} files (workspace.max_files)` : files.tooLarge(Number(stats.size));
+      const refusal =
+        !before && room-- <= 0
+          ? `agents may make ${maxNewFiles} files (workspace.max_files)`
+          : files.tooLarge(Number(stats.size));
       const after = refusal ? null : await this.store(files, path, stats);
       this.known.set(path, { entry: after, mark: markOf(stats) });
       if (refusal) note(refusal, path);
       else if (!sameEntry(before, after)) changes.push({ path, before, after });
     };
     await pMap(onDisk, take, { concurrency: PARALLEL_FILES });
-    return { changes, notes: [...unsaved].map(([why, paths]) => `Not saved: ${listOf(paths, MAX_NAMED_PATHS)} (${why}).`) };
+    return {
+      changes,
+      notes: [...unsaved].map(([why, paths]) => `Not saved: ${listOf(paths, MAX_NAMED_PATHS)} (${why}).`),
+    };
   }
 
   private async place(files: Files, path: string, entry: FileEntry): Promise<void> {
@@ -76,7 +100,10 @@ export class Folder {
     await rm(real, { force: true, recursive: true });
     if (entry.type === 'link') await symlink(entry.target, real);
     else {
-      await writeFile(real, entry.type === 'text' ? entry.text : await files.store.stream(entry.blob), { flag: 'wx', mode: isExecutable(entry) ? 0o755 : 0o644 });
+      await writeFile(real, entry.type === 'text' ? entry.text : await files.store.stream(entry.blob), {
+        flag: 'wx',
+        mode: isExecutable(entry) ? 0o755 : 0o644,
+      });
       const earlier = new Date(Date.now() - BACKDATE_MS);
       await utimes(real, earlier, earlier);
     }
@@ -91,7 +118,10 @@ export class Folder {
   }
 
   /** Every file and link, never through a link. What is ignored is passed over, unless the workspace already has it. */
-  private async walk(files: Files, note: (why: string, path: string) => unknown): Promise<Map<string, BigIntStats>> {
+  private async walk(
+    files: Files,
+    note: (why: string, path: string) => unknown,
+  ): Promise<Map<string, BigIntStats>> {
     const gitignore = files.tree.get('.gitignore');
     const rules = ignore({ allowRelativePaths: true })
       .add(ALWAYS_IGNORED)
@@ -102,15 +132,20 @@ export class Folder {
       for (const child of await readdir(join(this.path, folder), { withFileTypes: true })) {
         const path = folder ? `${folder}/${child.name}` : child.name;
         const isFolder = child.isDirectory();
-        if (!(isFolder ? files.tree.isFolder(path) : this.known.has(path)) && rules.ignores(isFolder ? `${path}/` : path)) {
-          if (!this.reportedAsIgnored.has(child.name)) note('ignored by .gitignore; only your own commands see it', path);
+        if (
+          !(isFolder ? files.tree.isFolder(path) : this.known.has(path)) &&
+          rules.ignores(isFolder ? `${path}/` : path)
+        ) {
+          if (!this.reportedAsIgnored.has(child.name))
+            note('ignored by .gitignore; only your own commands see it', path);
           this.reportedAsIgnored.add(child.name);
           continue;
         }
         try {
           normalizePath(path);
           if (isFolder) await visit(path);
-          else if (child.isFile() || child.isSymbolicLink()) found.set(path, await lstat(join(this.path, path), { bigint: true }));
+          else if (child.isFile() || child.isSymbolicLink())
+            found.set(path, await lstat(join(this.path, path), { bigint: true }));
         } catch (error) {
           if (this.known.has(path) || files.tree.isFolder(path)) throw error;
           note(messageOf(error).replaceAll(`${this.path}/`, ''), JSON.stringify(path));

@@ -17,7 +17,11 @@ const MAX_COMMANDS_AT_ONCE = 32;
 const OUTPUT_GRACE_MS = 1000;
 const SHELL = existsSync('/bin/bash') ? '/bin/bash' : '/bin/sh';
 
-export type Launch = (command: string, folder: string, signal: AbortSignal) => Promise<{ passed: boolean; output: string }>;
+export type Launch = (
+  command: string,
+  folder: string,
+  signal: AbortSignal,
+) => Promise<{ passed: boolean; output: string }>;
 
 /** Runs agents' commands. A command and all that it starts end with its call, and with this process. */
 @Injectable()
@@ -36,19 +40,35 @@ export class Shell {
       const shell = [SHELL, '-c', `exec 2>&1; ${command}`];
       const argv = bwrap ? [bwrap, ...bubblewrapArguments(folder, [home, homedir()]), ...shell] : shell;
       const PATH = bwrap ? SANDBOX_PATH : [dirname(process.execPath), env.PATH].join(delimiter);
-      return this.slots(() => execute(argv, { cwd: folder, env: { PATH, HOME: '/tmp', LANG: 'C.UTF-8', CI: 'true' } }, sandbox.timeout, signal));
+      return this.slots(() =>
+        execute(
+          argv,
+          { cwd: folder, env: { PATH, HOME: '/tmp', LANG: 'C.UTF-8', CI: 'true' } },
+          sandbox.timeout,
+          signal,
+        ),
+      );
     };
   }
 
   private async findBwrap(): Promise<string> {
     if (this.bwrap) return this.bwrap;
     const found = await findSandbox(this.settings.env);
-    if ('missing' in found) throw new Problem('forbidden', `The command was not run, because there is no sandbox: ${found.missing}`);
+    if ('missing' in found)
+      throw new Problem(
+        'forbidden',
+        `The command was not run, because there is no sandbox: ${found.missing}`,
+      );
     return (this.bwrap = found.bwrap);
   }
 }
 
-async function execute([file = '', ...args]: string[], place: { cwd: string; env: NodeJS.ProcessEnv }, timeout: string, signal: AbortSignal) {
+async function execute(
+  [file = '', ...args]: string[],
+  place: { cwd: string; env: NodeJS.ProcessEnv },
+  timeout: string,
+  signal: AbortSignal,
+) {
   signal.throwIfAborted();
   const child = spawn(file, args, { ...place, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
   // bubblewrap sees to this itself.

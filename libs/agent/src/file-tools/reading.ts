@@ -20,7 +20,11 @@ const positive = z.coerce.number().int().nonnegative().optional();
 const readFile = defineTool({
   name: 'read_file',
   description: 'Read a text file.',
-  schema: z.object({ path: z.string(), line: positive.describe('Where to start, in a long file'), column: positive }),
+  schema: z.object({
+    path: z.string(),
+    line: positive.describe('Where to start, in a long file'),
+    column: positive,
+  }),
   effect: 'read',
   repeatable: true,
   async run({ path: written, line, column }, context) {
@@ -34,12 +38,19 @@ const readFile = defineTool({
     if (opening === undefined) throw new Problem('invalid', `${path} has only ${lines.length} lines.`);
     if (opening.length > PAGE_CHARS) {
       const part = clip(opening, PAGE_CHARS);
-      return { output: `${part}\n[The line goes on: read again with line=${first + 1}, column=${skipped + part.length}]`, saw: path };
+      return {
+        output: `${part}\n[The line goes on: read again with line=${first + 1}, column=${skipped + part.length}]`,
+        saw: path,
+      };
     }
     let page = opening;
     let next = first + 1;
-    while (next < lines.length && page.length + (lines[next] as string).length < PAGE_CHARS) page += `\n${lines[next++]}`;
-    const more = next < lines.length ? `\n[Lines ${first + 1} to ${next} of ${lines.length}. Read on with line=${next + 1}]` : '';
+    while (next < lines.length && page.length + (lines[next] as string).length < PAGE_CHARS)
+      page += `\n${lines[next++]}`;
+    const more =
+      next < lines.length
+        ? `\n[Lines ${first + 1} to ${next} of ${lines.length}. Read on with line=${next + 1}]`
+        : '';
     return { output: page + more, saw: path };
   },
 });
@@ -47,12 +58,16 @@ const readFile = defineTool({
 /** Tasks' specs and records would crowd out the work itself, so they show only when `tasks/` is asked for. */
 function filesUnder(files: Files, written = ''): [string, FileEntry][] {
   const folder = files.resolve(written === '/' ? '' : written);
-  const found = [...files.tree.entries()].filter(([path]) => isWithin(path, folder) && (folder !== '' || !BOOKKEEPING.test(path)));
-  if (found.length === 0 && folder !== '') throw new Problem('not_found', `There is no folder "${written}". Leave the path out to see all files.`);
+  const found = [...files.tree.entries()].filter(
+    ([path]) => isWithin(path, folder) && (folder !== '' || !BOOKKEEPING.test(path)),
+  );
+  if (found.length === 0 && folder !== '')
+    throw new Problem('not_found', `There is no folder "${written}". Leave the path out to see all files.`);
   return found.sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
-const describe = ([path, entry]: [string, FileEntry]) => (entry.type === 'link' ? `${path} -> ${entry.target}` : `${path} (${entrySize(entry)} bytes)`);
+const describe = ([path, entry]: [string, FileEntry]) =>
+  entry.type === 'link' ? `${path} -> ${entry.target}` : `${path} (${entrySize(entry)} bytes)`;
 
 const listFiles = defineTool({
   name: 'list_files',
@@ -63,7 +78,8 @@ const listFiles = defineTool({
   async run({ path }, context) {
     const files = await context.files();
     const found = filesUnder(files, path);
-    if (found.length <= MAX_LISTED) return { output: found.map(describe).join('\n') || 'The workspace is empty.' };
+    if (found.length <= MAX_LISTED)
+      return { output: found.map(describe).join('\n') || 'The workspace is empty.' };
     const depth = files.resolve(path === '/' ? '' : (path ?? '')).length + 1;
     const counts = new Map<string, number>();
     for (const each of found) {
@@ -71,12 +87,16 @@ const listFiles = defineTool({
       const name = slash < 0 ? describe(each) : each[0].slice(0, slash + 1);
       counts.set(name, (counts.get(name) ?? 0) + 1);
     }
-    const lines = [...counts].map(([name, count]) => (name.endsWith('/') ? `${name} (${count} files)` : name));
+    const lines = [...counts].map(([name, count]) =>
+      name.endsWith('/') ? `${name} (${count} files)` : name,
+    );
     return { output: `${lines.join('\n')}\n[${found.length} files. List a folder to see inside it.]` };
   },
 });
 
-const MATCHING_LINES = new Script('lines.flatMap((line, index) => (line.toLowerCase().includes(words) || pattern?.test(line) ? [index] : []))');
+const MATCHING_LINES = new Script(
+  'lines.flatMap((line, index) => (line.toLowerCase().includes(words) || pattern?.test(line) ? [index] : []))',
+);
 
 function matcherFor(query: string): (lines: string[]) => number[] {
   const context = { words: query.toLowerCase(), lines: [''], pattern: undefined as RegExp | undefined };
@@ -87,7 +107,9 @@ function matcherFor(query: string): (lines: string[]) => number[] {
   }
   return (lines) => {
     try {
-      return MATCHING_LINES.runInNewContext(Object.assign(context, { lines }), { timeout: PATTERN_TIMEOUT_MS }) as number[];
+      return MATCHING_LINES.runInNewContext(Object.assign(context, { lines }), {
+        timeout: PATTERN_TIMEOUT_MS,
+      }) as number[];
     } catch {
       throw new Problem('invalid', 'That pattern takes too long to match. Use a simpler one.');
     }
@@ -102,15 +124,22 @@ const searchFiles = defineTool({
   repeatable: true,
   async run({ query, path: folder }, context) {
     const files = await context.files();
-    const readable = filesUnder(files, folder).filter(([, entry]) => entry.type !== 'link' && entrySize(entry) <= MAX_READ_BYTES);
+    const readable = filesUnder(files, folder).filter(
+      ([, entry]) => entry.type !== 'link' && entrySize(entry) <= MAX_READ_BYTES,
+    );
     const matching = matcherFor(query);
     const found: string[] = [];
-    for await (const [path, bytes] of pMapIterable(readable, async ([each, entry]) => [each, await files.read(entry)] as const, { concurrency: 8 })) {
+    for await (const [path, bytes] of pMapIterable(
+      readable,
+      async ([each, entry]) => [each, await files.read(entry)] as const,
+      { concurrency: 8 },
+    )) {
       context.signal.throwIfAborted();
       if (isBinary(bytes)) continue;
       const lines = linesOf(bytes.toString());
       for (const index of matching(lines)) {
-        if (found.length === MAX_MATCHES) return { output: `${found.join('\n')}\n[There are more. Narrow the query or the path.]` };
+        if (found.length === MAX_MATCHES)
+          return { output: `${found.join('\n')}\n[There are more. Narrow the query or the path.]` };
         found.push(`${path}:${index + 1}: ${clip((lines[index] as string).trim(), MAX_MATCH_CHARS)}`);
       }
     }

@@ -1,0 +1,60 @@
+import { randomBytes, randomUUID } from 'node:crypto';
+import { buffer } from 'node:stream/consumers';
+import type { FileEntry } from '@convoke/contracts';
+import { afterEach, beforeEach, expect, it } from '@jest/globals';
+import { openBlobStore, type BlobStore } from './blob-store';
+import { loadManifest, saveManifest } from './manifest';
+
+/** The promises that every blob store keeps. */
+export function blobStoreSuite(place: () => Parameters<typeof openBlobStore>[0]): void {
+  let options: ReturnType<typeof place>;
+  let store: BlobStore;
+  let key: string;
+
+  beforeEach(() => {
+    options = place();
+    store = openBlobStore(options);
+    key = `runs/${randomUUID()}/blob`;
+  });
+  afterEach(() => store.close());
+
+  it('passes its own check', async () => {
+    await expect(store.check()).resolves.toBeUndefined();
+  });
+
+  it.each([0, 1, 3_000_000])('returns %d bytes as they were put, whole and as a stream', async (size) => {
+    const bytes = randomBytes(size);
+    await store.put(key, bytes);
+    expect(bytes.equals(await store.get(key))).toBe(true);
+    expect(bytes.equals(await buffer(await store.stream(key)))).toBe(true);
+  });
+
+  it('keeps a blob whole when several put it at once', async () => {
+    const bytes = randomBytes(200_000);
+    await Promise.all(Array.from({ length: 6 }, () => store.put(key, bytes)));
+    expect(bytes.equals(await store.get(key))).toBe(true);
+  });
+
+  it('shows a blob to another service', async () => {
+    await store.put(key, Buffer.from('shared'));
+    const other = openBlobStore(options);
+    expect(String(await other.get(key).finally(() => other.close()))).toBe('shared');
+  });
+
+  it.each(['get', 'stream'] as const)('names the missing key when asked to %s one', async (read) => {
+    await expect(store[read](key)).rejects.toMatchObject({
+      kind: 'not_found',
+      message: expect.stringContaining(key),
+    });
+  });
+
+  it('stores a tree under one key, whatever the order of its files', async () => {
+    const files: [string, FileEntry][] = [
+      ['café/a.md', { type: 'text', text: 'a' }],
+      ['b', { type: 'link', target: 'café/a.md' }],
+    ];
+    const manifest = await saveManifest(store, key, files);
+    expect(await saveManifest(store, key, files.toReversed())).toBe(manifest);
+    expect([...(await loadManifest(store, manifest))]).toEqual(files.toReversed());
+  });
+}

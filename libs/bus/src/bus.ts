@@ -171,7 +171,9 @@ export class Bus {
   /** What an operation returned, if it has been committed and is still remembered. */
   async resultOf<T>(space: string, operation: Operation): Promise<T | undefined> {
     const seen = await this.redis.hget(...operationAddress(this.keys, space, operation));
-    return seen === null ? undefined : (JSON.parse(seen.slice(operation.id.length)) as { value: T }).value;
+    // A shared slot may hold another operation.
+    if (!seen?.startsWith(`${operation.id} `)) return undefined;
+    return (JSON.parse(seen.slice(operation.id.length)) as { value: T }).value;
   }
 
   /** Yields at once, then whenever the space may have changed, and at least every second, until `signal` aborts. */

@@ -1,0 +1,94 @@
+import { Problem, type RunEvent } from '@convoke/contracts';
+import { latch, until } from '@convoke/testing';
+import { expect, it } from '@jest/globals';
+import type { Bus } from './bus';
+import { atEnd, openBus } from './buses.suite';
+import { Consumer } from './consumer';
+import { listKind } from './records';
+
+const RUN = 'run-1';
+const handled = listKind<string>('handled')(RUN);
+
+const spent = (reason: string) => ({ reason, run_stamp: '' });
+const send = (bus: Bus, reason: string, run = RUN) =>
+  bus.transact(run, (change) => change.emit('budget.spent', spent(reason)));
+const reasonOf = (event: RunEvent) => (event.type === 'budget.spent' ? event.data.reason : event.type);
+const record = (bus: Bus, event: RunEvent) =>
+  bus.handle(event, (change) => change.append(handled, reasonOf(event)));
+const streamOf = (bus: Bus) => bus.keys.stream(0, 'manager');
+const drained = (bus: Bus) =>
+  until('the stream is empty', async () => (await bus.redis.xlen(streamOf(bus))) === 0);
+
+async function consume(bus: Bus, dispatch = (event: RunEvent) => record(bus, event)): Promise<void> {
+  const consumer = new Consumer(bus, 0, dispatch);
+  await consumer.start();
+  atEnd(() => consumer.stop());
+}
+
+it('handles an event once though it is delivered twice', async () => {
+  const bus = await openBus();
+  await send(bus, 'once');
+  const [entry] = await bus.log(RUN);
+  await bus.redis.xadd(streamOf(bus), '*', 'event', JSON.stringify(entry?.event));
+  let deliveries = 0;
+  await consume(bus, (event) => {
+    deliveries++;
+    return record(bus, event);
+  });
+  await drained(bus);
+  expect(deliveries).toBe(2);
+  expect(await bus.read.items(handled)).toEqual(['once']);
+  expect(await bus.read.isQuiet(RUN)).toBe(true);
+});
+
+it('F3: reclaims the entry of a dead consumer, sets aside one that cannot be parsed, and lets later ones flow', async () => {
+  const bus = await openBus();
+  const stream = streamOf(bus);
+  await send(bus, 'held');
+  await bus.redis.xgroup('CREATE', stream, 'handlers', '0');
+  await bus.redis.xreadgroup('GROUP', 'handlers', 'dead', 'STREAMS', stream, '>');
+  await bus.redis.xadd(stream, '*', 'event', '{"v":1,');
+  await send(bus, 'later');
+
+  await consume(bus);
+  await drained(bus);
+
+  expect((await bus.read.items(handled)).sort()).toEqual(['held', 'later']);
+  expect(await bus.setAside()).toMatchObject([
+    { service: 'manager', entry: '{"v":1,', reason: expect.stringContaining('cannot be parsed') },
+  ]);
+  expect((await bus.redis.xpending(stream, 'handlers'))[0]).toBe(0);
+});
+
+it("keeps a run's events in order without holding up another run", async () => {
+  const bus = await openBus();
+  const slow = latch();
+  await send(bus, 'first');
+  await send(bus, 'second');
+  await send(bus, 'other', 'run-2');
+  await consume(bus, async (event) => {
+    if (reasonOf(event) === 'first') await slow.opened;
+    await record(bus, event);
+    if (reasonOf(event) === 'other') slow.open();
+  });
+  await drained(bus);
+  expect(await bus.read.items(handled)).toEqual(['other', 'first', 'second']);
+});
+
+it("gives whoever asked the rule's answer, or its problem with nothing changed", async () => {
+  const bus = await openBus();
+  await consume(bus, (event) =>
+    bus.handle(event, (change) => {
+      change.append(handled, reasonOf(event));
+      if (reasonOf(event) === 'bad') throw new Problem('conflict', 'Not now.');
+      return 42;
+    }),
+  );
+  const gateway = await openBus({ service: 'gateway' });
+  expect(await gateway.ask(RUN, 'budget.spent', spent('good'))).toBe(42);
+  await expect(gateway.ask(RUN, 'budget.spent', spent('bad'))).rejects.toMatchObject({
+    kind: 'conflict',
+    message: 'Not now.',
+  });
+  expect(await bus.read.items(handled)).toEqual(['good']);
+});

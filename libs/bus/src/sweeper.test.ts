@@ -1,0 +1,65 @@
+import { until } from '@convoke/testing';
+import { expect, it } from '@jest/globals';
+import { atEnd, openBus } from './buses.suite';
+import { listKind, type Timer, type TurnRef } from './records';
+import { startSweeper, type TimerRule } from './sweeper';
+import { startTurnWorker } from './turn-worker';
+
+const RUN = 'run-1';
+const fired = listKind<string>('fired')(RUN);
+const timer = (id: string, kind = 'deadline'): Timer => ({ service: 'manager', kind, run: RUN, id });
+const rules = new Map<string, TimerRule>([['deadline', (due) => (change) => change.append(fired, due.id)]]);
+
+it('rings again for a turn whose job was lost', async () => {
+  const bus = await openBus();
+  const turn: TurnRef = { service: 'manager', run: RUN, actor: 'lead' };
+  const queue = bus.keys.queue('manager');
+  await bus.transact(RUN, (change) => change.wake(turn));
+  await until('the job is queued', () => bus.redis.llen(`${queue}:turns:wait`));
+  await bus.redis.del(await bus.redis.keys(`${queue}:*`));
+
+  const taken: TurnRef[] = [];
+  const stopWorker = await startTurnWorker(bus, {
+    concurrency: 2,
+    leaseMs: 600_000,
+    take(lease) {
+      taken.push(lease.turn);
+      return lease.commit((change) => lease.release(change));
+    },
+  });
+  atEnd(stopWorker);
+  atEnd(startSweeper(bus, rules));
+
+  await until('the run is quiet', () => bus.read.isQuiet(RUN));
+  expect(taken).toEqual([turn]);
+});
+
+it('fires a due timer once among replicas, and none that is cancelled or not yet due', async () => {
+  const [bus, replica] = [await openBus({ partitions: 3 }), await openBus()];
+  await bus.transact(RUN, (change) => {
+    change.schedule(timer('due|1'), 0);
+    change.schedule(timer('cancelled'), 0);
+    change.schedule(timer('far'), 3_600_000);
+  });
+  await bus.transact(RUN, (change) => change.unschedule(timer('cancelled')));
+  const stops = [startSweeper(bus, rules), startSweeper(replica, rules)];
+  stops.forEach(atEnd);
+  await until('a timer fires', () => bus.read.length(fired));
+  await bus.transact(RUN, (change) => change.schedule(timer('next'), 1));
+  await until('the next fires', async () => (await bus.read.items(fired)).includes('next'));
+  await Promise.all(stops.map((stop) => stop()));
+  expect(await bus.read.items(fired)).toEqual(['due|1', 'next']);
+});
+
+it('tries a timer again after its rule fails, and keeps nothing of the failed try', async () => {
+  const bus = await openBus();
+  let tries = 0;
+  const flaky: TimerRule = () => (change) => {
+    change.append(fired, `try ${++tries}`);
+    if (tries === 1) throw new Error('Not this time');
+  };
+  await bus.transact(RUN, (change) => change.schedule(timer('a', 'flaky'), 0));
+  atEnd(startSweeper(bus, new Map([['flaky', flaky]])));
+  await until('the timer fires', () => bus.read.length(fired));
+  expect(await bus.read.items(fired)).toEqual(['try 2']);
+});

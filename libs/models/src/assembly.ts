@@ -2,6 +2,7 @@ import type { AssistantMessage, ToolCall } from '@convoke/contracts';
 import { z } from 'zod';
 import { estimateUsage, ownCallId, type ModelReply, type ModelRequest } from './request';
 import type { ModelSpec } from './spec';
+import { isJsonObject } from './wire';
 
 const text = z.string().nullish();
 const tokens = z.number().nonnegative().nullish();
@@ -97,13 +98,13 @@ export class Assembly {
   private addCall({ index: given, id, type, function: piece, ...extra }: z.infer<typeof callSchema>): void {
     const index = given ?? undefined;
     let call = this.calls.findLast((each) => index === undefined || each.index === index);
-    // Some servers give every call the same index or none, and some give no id.
+    const args = piece?.arguments ?? '';
+    // Some servers give every call the same index or none, and some the same id or none.
     const isNew = id
-      ? id !== call?.id
+      ? id !== call?.id || Boolean(piece?.name && opensObject(args) && isJsonObject(call.arguments))
       : Boolean(piece?.name && call?.name && (index === undefined || call.arguments.endsWith('}')));
     if (!call || isNew) this.calls.push((call = { index, id: id ?? '', name: '', arguments: '', extra: {} }));
     if (piece?.name && piece.name !== call.name) call.name += piece.name;
-    const args = piece?.arguments ?? '';
     call.arguments += typeof args === 'string' ? args : JSON.stringify(args);
     extend(call.extra, extra);
   }
@@ -123,6 +124,8 @@ export class Assembly {
     };
   }
 }
+
+const opensObject = (args: unknown) => typeof args !== 'string' || args.startsWith('{');
 
 const ifAny = (extra: Extra) => (Object.keys(extra).length > 0 ? { extra } : {});
 

@@ -124,6 +124,19 @@ async function listing(name: string, providerId: string | undefined) {
 
 export const costUsd = (spec: ModelSpec, usage: Usage): number => spec.price?.(usage) ?? 0;
 
+/** Where a person mends a connection field: in its variable, if it has one. */
+const sourceOf = (stored: string | undefined, field: string) =>
+  stored?.startsWith('env:') ? stored.slice(4) : field;
+
+function headerValue(stored: string, field: string, secrets: SecretSource): string {
+  const value = secrets.resolve(stored).trim();
+  if (!/[^\t -~\x80-\xff]/.test(value)) return value;
+  throw new Problem(
+    'invalid',
+    `A line break or another character that HTTP cannot send is in ${sourceOf(stored, field)}. Copy it again.`,
+  );
+}
+
 /** Throws a problem that names the variable if the address, the key or a header is missing. */
 export function credentialsOf({ ref, provider }: ModelSpec, secrets: SecretSource) {
   try {
@@ -131,15 +144,15 @@ export function credentialsOf({ ref, provider }: ModelSpec, secrets: SecretSourc
     if (!/^https?:\/\//i.test(baseUrl) || !URL.canParse(baseUrl)) {
       throw new Problem(
         'invalid',
-        `Its address must be a URL such as http://127.0.0.1:8000/v1. Correct ${provider.base_url?.startsWith('env:') ? provider.base_url.slice(4) : 'base_url'}.`,
+        `Its address must be a URL such as http://127.0.0.1:8000/v1. Correct ${sourceOf(provider.base_url, 'base_url')}.`,
       );
     }
     const headers = Object.entries(provider.headers ?? {}).map(
-      ([name, value]) => [name, secrets.resolve(value)] as const,
+      ([name, value]) => [name, headerValue(value, `the header ${name}`, secrets)] as const,
     );
     return {
       baseUrl,
-      apiKey: provider.api_key && secrets.resolve(provider.api_key),
+      apiKey: provider.api_key && headerValue(provider.api_key, 'api_key', secrets),
       headers: Object.fromEntries(headers),
     };
   } catch (error) {

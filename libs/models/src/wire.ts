@@ -54,7 +54,7 @@ function onWire(message: Message, provider: string): object {
   return { ...extra, role: 'assistant', content: message.text || null, tool_calls: calls };
 }
 
-function isJsonObject(text: string): boolean {
+export function isJsonObject(text: string): boolean {
   try {
     return JSON.parse(text) !== null && text.trimStart().startsWith('{');
   } catch {

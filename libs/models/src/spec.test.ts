@@ -1,0 +1,82 @@
+import { providerSchema } from '@convoke/contracts';
+import { Secrets } from '@convoke/platform';
+import { describe, expect, it } from '@jest/globals';
+import { costUsd, credentialsOf, resolveModel } from './spec';
+
+const LOCAL = 'http://127.0.0.1:9000/v1';
+const usage = { input_tokens: 1_000_000, cached_tokens: 400_000, output_tokens: 100_000 };
+
+const resolve = (ref: string, provider?: object, env: NodeJS.ProcessEnv = {}) =>
+  resolveModel(ref, provider ? { [ref.split('/')[0] ?? '']: providerSchema.parse(provider) } : {}, env);
+const credentials = async (ref: string, env: NodeJS.ProcessEnv, provider?: object) =>
+  credentialsOf(await resolve(ref, provider, env), new Secrets('a long enough secret key', env));
+
+describe.each([
+  ['openai', 'https://api.openai.com/v1'],
+  ['openrouter', 'https://openrouter.ai/api/v1'],
+  ['gemini', 'https://generativelanguage.googleapis.com/v1beta/openai'],
+  ['deepseek', 'https://api.deepseek.com'],
+  ['ollama', 'http://127.0.0.1:11434/v1'],
+  ['vllm', 'http://127.0.0.1:8000/v1'],
+])('the preset %s', (name, baseUrl) => {
+  const [ref, keyName, urlName] = [
+    `${name}/m`,
+    `${name.toUpperCase()}_API_KEY`,
+    `${name.toUpperCase()}_BASE_URL`,
+  ];
+
+  it('knows its address and the variable of its key', async () => {
+    expect(await credentials(ref, { [keyName]: 'key' })).toMatchObject({ baseUrl, apiKey: 'key' });
+  });
+
+  it(`moves to ${urlName}, where a key is optional`, async () => {
+    expect(await credentials(ref, { [urlName]: LOCAL })).toEqual({ baseUrl: LOCAL, headers: {} });
+    expect(await credentials(ref, { [urlName]: LOCAL, [keyName]: 'key' })).toMatchObject({ apiKey: 'key' });
+  });
+
+  it("keeps its key from an address that a team's file gives", async () => {
+    expect(await credentials(ref, { [keyName]: 'key' }, { base_url: LOCAL })).toEqual({
+      baseUrl: LOCAL,
+      headers: {},
+    });
+  });
+});
+
+describe('a model that cannot be used', () => {
+  it.each([
+    ['openai/gpt-4.1-mini', {}, 'Cannot use model openai/gpt-4.1-mini. OPENAI_API_KEY is not set'],
+    ['openai/gpt-4.1-mini', { OPENAI_API_KEY: ' ' }, 'OPENAI_API_KEY is not set'],
+    ['ollama/qwen', { OLLAMA_BASE_URL: 'localhost:11434' }, 'Correct OLLAMA_BASE_URL'],
+    ['opnai/gpt', {}, 'There is no provider "opnai"'],
+    ['gpt-4.1', {}, 'Write provider/model'],
+  ])('says what to mend: %s with %j', async (ref, env, message) => {
+    await expect(credentials(ref, env)).rejects.toThrow(message);
+  });
+});
+
+it("keeps the slashes and the case of a model's own name", async () => {
+  expect(await resolve('OpenRouter/Meta/Llama-3')).toMatchObject({
+    providerName: 'openrouter',
+    name: 'Meta/Llama-3',
+  });
+});
+
+describe('a price', () => {
+  it('comes from the bundled list, with cached tokens at their own rate', async () => {
+    expect(costUsd(await resolve('openai/gpt-4.1-mini'), usage)).toBeCloseTo(0.24 + 0.04 + 0.16);
+  });
+
+  it("is the model's own before the provider's, and the provider's before the list's", async () => {
+    const provider = {
+      price: { input: 1, output: 10 },
+      models: { 'gpt-4.1': { price: { input: 2, output: 20, cached_input: 0.5 } } },
+    };
+    expect(costUsd(await resolve('openai/gpt-4.1-mini', provider), usage)).toBeCloseTo(1 + 1);
+    expect(costUsd(await resolve('openai/gpt-4.1', provider), usage)).toBeCloseTo(1.2 + 0.2 + 2);
+  });
+
+  it("is zero on one's own server, and unknown for an unlisted model elsewhere", async () => {
+    expect((await resolve('ollama/gpt-4.1')).price?.(usage)).toBe(0);
+    expect((await resolve('openai/no-such-model')).price).toBeUndefined();
+  });
+});

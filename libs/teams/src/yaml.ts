@@ -14,8 +14,17 @@ import { MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES } from './limits';
 import { isMapping, type Place, type Places, type Position } from './places';
 import { quote } from './spelling';
 
+const TAB_INDENT = 'this line is indented with a tab; YAML needs spaces';
+
+/** The library reports these slips at another line, or in words that do not name them. */
+const SLIPS: [RegExp, string][] = [
+  [/^```/m, 'this line is a Markdown code fence; delete it and its partner'],
+  [/^\t+[\w-]/m, TAB_INDENT],
+  [/^[ -]*\w+:\u00A0/m, 'a no-break space follows the colon on this line; use a plain one'],
+];
+
 const SYNTAX_ADVICE: Partial<Record<ErrorCode, string>> = {
-  TAB_AS_INDENT: 'this line is indented with a tab; YAML needs spaces',
+  TAB_AS_INDENT: TAB_INDENT,
   BLOCK_AS_IMPLICIT_KEY: 'check the indentation here, and put text that contains ": " in quotes',
   BAD_DQ_ESCAPE: 'a backslash in double quotes starts an escape; use single quotes',
   RESOURCE_EXHAUSTION: TOO_DEEP,
@@ -24,7 +33,8 @@ const SYNTAX_ADVICE: Partial<Record<ErrorCode, string>> = {
 /** Reads a file's one YAML document as plain values, and notes in `places` where each was written. */
 export function readYaml(text: string, places: Places, findings: Findings): unknown {
   const lineCounter = new LineCounter();
-  const documents = parseAllDocuments(text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n'), {
+  const source = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+  const documents = parseAllDocuments(source, {
     lineCounter,
     schema: 'core',
     // Pretty errors quote the line, which may hold a key.
@@ -32,7 +42,15 @@ export function readYaml(text: string, places: Places, findings: Findings): unkn
     // The library's own check takes quadratic time and does not name the key.
     uniqueKeys: false,
   });
-  for (const error of documents.flatMap((document) => document.errors)) {
+  const errors = documents.flatMap((document) => document.errors);
+  if (errors.length > 0) {
+    for (const [slip, advice] of SLIPS) {
+      const at = source.search(slip);
+      if (at >= 0) findings.fault(advice, lineCounter.linePos(at));
+    }
+    findings.settle();
+  }
+  for (const error of errors) {
     findings.fault(SYNTAX_ADVICE[error.code] ?? error.message, lineCounter.linePos(error.pos[0]));
   }
   const [first, second] = documents.filter(({ contents }) => !isScalar(contents) || contents.value !== null);

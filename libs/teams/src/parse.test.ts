@@ -1,0 +1,216 @@
+import { join } from 'node:path';
+import { Problem } from '@convoke/contracts';
+import { tempFolder } from '@convoke/testing';
+import { describe, expect, it } from '@jest/globals';
+import fc from 'fast-check';
+import { MAX_FILE_BYTES } from './limits';
+import { loadTeamFile, parseTeam, parseTeamFile } from './parse';
+
+const SMALLEST = 'name: solo\nagents:\n  - name: coder\n';
+const SAMPLE = `name: docs
+description: |
+  Writes the café's docs,
+  and checks them.
+agents:
+  - name: lead
+    role: lead
+  - name: coder
+    model: openai/gpt-4.1-mini
+    max_attempts: 2
+    allowed_tools: [run_command]
+approvals:
+  - tool: run_command
+    agents: [coder]
+policies:
+  approval_mode: auto
+  require_plan_approval: true
+budget:
+  max_tokens: 150000
+`;
+
+const parse = (text: string) => parseTeamFile(text, 'team.yaml');
+
+function faultsOf(text: string): string[] {
+  try {
+    parse(text);
+    return [];
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    return error.message.split('\n');
+  }
+}
+
+it('needs only a name and one agent', () => {
+  expect(parse(SMALLEST)).toMatchObject({
+    warnings: [],
+    team: {
+      name: 'solo',
+      agents: [{ name: 'coder', role: 'worker' }],
+      policies: { approval_mode: 'manual' },
+    },
+  });
+});
+
+describe('a fault', () => {
+  it.each([
+    ['openai/', 'opnai/', '9:5: agent "coder" uses provider "opnai"; did you mean "openai"?'],
+    [
+      '[coder]',
+      '[codr]',
+      '14:14: approvals[0] names agent "codr", which is not in the team; did you mean "coder"?',
+    ],
+    [
+      'tool: run_command',
+      'tool: run_comand',
+      '13:5: the approval rule for "run_comand" matches no tool; did you mean "run_command"?',
+    ],
+    ['auto', 'manaul', '16:3: policies.approval_mode cannot be "manaul"; did you mean "manual"?'],
+    ['150000', '1,500', '19:3: budget.max_tokens must be a number in plain digits, such as 1500 or 2.5'],
+    ['name: lead', 'name: Coder', '8:5: two agents are named "coder"; rename one'],
+    ['budget:', 'name: again\nbudget:', '18:1: "name" is already set on line 1; keep one'],
+    [
+      'name: docs',
+      '```yaml\nname: docs',
+      '1:1: this line is a Markdown code fence; delete it and its partner',
+    ],
+    [
+      'role: lead',
+      'role:\u00A0lead',
+      '7:1: a no-break space follows the colon on this line; use a plain one',
+    ],
+    ['  max_tokens', '\tmax_tokens', '19:1: this line is indented with a tab; YAML needs spaces'],
+  ])('has its file, line, column and remedy when %j becomes %j', (right, wrong, message) => {
+    const text = SAMPLE.replace(right, wrong);
+    expect(faultsOf(text)).toEqual([`team.yaml:${message}`]);
+    expect(faultsOf(`\uFEFF${text.replaceAll('\n', '\r\n')}`)).toEqual([`team.yaml:${message}`]);
+  });
+
+  it('is reported with all the others, in the order of the file', () => {
+    const text = SAMPLE.replace('150000', 'lots').replace('openai/', 'opnai/').replace('[coder]', '[codr]');
+    expect(faultsOf(text).map((line) => line.split(':')[1])).toEqual(['9', '14', '19']);
+  });
+
+  it('never quotes a line that may hold a key', () => {
+    const faults = faultsOf(`${SMALLEST}models:\n  providers:\n    p:\n      api_key: "sk-secret\n`).join();
+    expect(faults).toMatch(/^team\.yaml:\d+:\d+: /);
+    expect(faults).not.toContain('sk-secret');
+  });
+
+  it('is a problem and never a crash, however the file is damaged', () => {
+    const junk = fc.constantFrom(
+      '',
+      ':',
+      '- ',
+      '[',
+      '{',
+      '"',
+      '*a',
+      '&a ',
+      '<<: ',
+      '\n',
+      '!!set ',
+      '? ',
+      '~',
+      '---\n',
+    );
+    fc.assert(
+      fc.property(fc.nat(SAMPLE.length), fc.nat(20), junk, (at, cut, text) => {
+        for (const fault of faultsOf(SAMPLE.slice(0, at) + text + SAMPLE.slice(at + cut)))
+          expect(fault).toMatch(/^team\.yaml:\d+:\d+: /);
+      }),
+      { seed: 7, numRuns: 400 },
+    );
+  });
+});
+
+describe('an unknown key', () => {
+  it('is a warning where it guards nothing', () => {
+    expect(parse(`${SMALLEST}    gaol: Write\n`).warnings).toEqual([
+      'team.yaml:4:5: unknown key "gaol" in agents[0] is ignored; did you mean "goal"?',
+    ]);
+  });
+
+  it.each([
+    [
+      'approvals:\n  - tool: run_command\n    quorom: 2',
+      '6:5: unknown key "quorom" in approvals[0]; did you mean "quorum"?',
+    ],
+    [
+      'policies:\n  require_plan_aproval: true',
+      '5:3: unknown key "require_plan_aproval" in policies; did you mean "require_plan_approval"?',
+    ],
+    [
+      'budget:\n  daily:\n    max_token: 5',
+      '6:5: unknown key "max_token" in budget.daily; did you mean "max_tokens"?',
+    ],
+    ['budjet:\n  max_tokens: 5', '4:1: unknown key "budjet"; did you mean "budget"?'],
+    ['max_cost_usd: 5', '4:1: unknown key "max_cost_usd"; indent it under "budget"'],
+    ['    budget: {max_tokens: 5}', '4:5: unknown key "budget" in agents[0]; it belongs at the top level'],
+  ])('is a fault where ignoring it would switch a guard off: %j', (lines, message) => {
+    expect(faultsOf(`${SMALLEST}${lines}\n`)).toEqual([`team.yaml:${message}`]);
+  });
+});
+
+describe('the same team', () => {
+  it.each([
+    ['CRLF', SAMPLE.replaceAll('\n', '\r\n')],
+    ['a byte order mark', `\uFEFF${SAMPLE}`],
+    ['keys in capitals', SAMPLE.replace(/\w+:/g, (key) => key.toUpperCase())],
+    [
+      'keys in camel case or with hyphens',
+      SAMPLE.replace('max_tokens', 'maxTokens').replace('max_att', 'max-att'),
+    ],
+    ['choices in other words', SAMPLE.replace('auto', 'Auto').replace('true', 'Yes')],
+    ['numbers in quotes', SAMPLE.replace(/: (\d+)/g, ': "$1"')],
+    ['one item in place of a list', SAMPLE.replace(/\[(\w+)\]/g, '$1')],
+    ['empty sections', `---\n${SAMPLE}stages:\nworkspace:\n---\n`],
+    ['anchors', `x-base: &base {max_attempts: 2}\n${SAMPLE.replace('max_attempts: 2', '<<: *base')}`],
+  ])('comes from a file with %s', async (_, text) => {
+    const { team, warnings } = await loadTeamFile(join(tempFolder({ 'team.yaml': text }), 'team.yaml'));
+    expect(team).toEqual(parse(SAMPLE).team);
+    expect(warnings).toEqual([]);
+  });
+
+  it('comes back from its own JSON', () => {
+    const { team } = parse(SAMPLE);
+    expect(parseTeam(JSON.parse(JSON.stringify(team))).team).toEqual(team);
+  });
+
+  it('keeps a number that stands for text as it was typed', () => {
+    expect(parse('name: 1.10\nagents:\n  - name: 007\n').team).toMatchObject({
+      name: '1.10',
+      agents: [{ name: '007' }],
+    });
+  });
+});
+
+describe('a file that is refused whole', () => {
+  const aliases = Array.from({ length: 10 }, (_, i) => `x-${i + 1}: &a${i + 1} [${`*a${i},`.repeat(10)}]\n`);
+
+  it.each([
+    ['too large', `${SMALLEST}#${'x'.repeat(MAX_FILE_BYTES)}`, 'at most 1 MiB'],
+    ['aliases of aliases', `${SMALLEST}x-0: &a0 x\n${aliases.join('')}`, 'more than 100000 values'],
+    [
+      'aliases of long text',
+      `${SMALLEST}x-0: &a ${'x'.repeat(100_000)}\nx-1: [${'*a,'.repeat(50)}]`,
+      'more than 4000000 characters',
+    ],
+    ['an alias of itself', `${SMALLEST}x-0: &a [*a]`, 'no anchor is complete'],
+    ['deep nesting', `${SMALLEST}x-0: ${'['.repeat(100)}${']'.repeat(100)}`, 'more than 40 levels'],
+    ['two teams', `${SMALLEST}---\n${SMALLEST}`, 'a second YAML document'],
+    ['Latin-1', Buffer.from(SAMPLE, 'latin1'), 'save it as UTF-8'],
+    ['empty', '', 'name is required'],
+  ])('says why: %s', async (_, content, message) => {
+    await expect(loadTeamFile(join(tempFolder({ 'team.yaml': content }), 'team.yaml'))).rejects.toMatchObject(
+      {
+        kind: 'invalid',
+        message: expect.stringContaining(message),
+      },
+    );
+  });
+
+  it('says when the path is missing or a folder', async () => {
+    await expect(loadTeamFile(join(tempFolder(), 'team.yaml'))).rejects.toThrow('no such file');
+    await expect(loadTeamFile(tempFolder())).rejects.toThrow('this is a folder');
+  });
+});

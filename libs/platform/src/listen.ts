@@ -7,7 +7,8 @@ export interface ListenAddress {
 
 /** `HOST:PORT`, `[::1]:PORT`, or `:PORT` for loopback. */
 export function parseListen(address: string): ListenAddress {
-  const [, host, port] = /^(?:\[?(.*?)\]?:)?(\d{1,5})$/.exec(address.trim()) ?? [];
+  const [, ipv6, host = ipv6, port] =
+    /^(?:(?:\[([^\]]+)\]|([\w.-]*)):)?(\d{1,5})$/.exec(address.trim()) ?? [];
   if (port === undefined || Number(port) > 65_535) {
     throw new Problem(
       'invalid',

@@ -1,4 +1,5 @@
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync } from 'node:crypto';
+import { unescape } from 'node:querystring';
 import { Problem } from '@convoke/contracts';
 
 const ENV = 'env:';
@@ -7,7 +8,7 @@ const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 /** Anything shorter is too likely to be an ordinary word, and hiding it would garble the text. */
 const MIN_SECRET_CHARS = 8;
-const SECRET_NAME = /(^|_)(KEY|TOKEN|SECRET|PASSWORD|AUTH)$/i;
+const SECRET_NAME = /(^|_)(KEY|TOKEN|SECRET|PASSWORD|AUTH|REDIS_URL)$/i;
 const REDACTED = '[redacted]';
 
 /** Turns stored references into secrets at the moment of use, and takes secrets out of text. */
@@ -61,9 +62,12 @@ export class Secrets {
   private hide(value: string): string {
     const url = /^\w+:\/\//.test(value) && URL.canParse(value) ? new URL(value) : undefined;
     const parts = url
-      ? [url.password, ...url.searchParams.values()]
+      ? [url.password, unescape(url.password), ...url.searchParams.values()]
       : [value, value.replace(/^(Bearer|Basic|Bot|Token) /i, '')];
-    const fresh = parts.filter((part) => part.length >= MIN_SECRET_CHARS && !this.known.includes(part));
+    const fresh = parts
+      .filter((part) => part.length >= MIN_SECRET_CHARS && !this.known.includes(part))
+      // A log line is JSON, which spells quotes, backslashes and line breaks another way.
+      .flatMap((part) => [part, JSON.stringify(part).slice(1, -1)]);
     if (fresh.length > 0)
       this.known = [...new Set([...this.known, ...fresh])].sort((a, b) => b.length - a.length);
     return value;

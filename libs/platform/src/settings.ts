@@ -24,7 +24,9 @@ const schema = z.object({
   CONVOKE_MODEL: z.string().optional(),
   CONVOKE_ATTACHED_ONLY: z.stringbool().default(false),
   CONVOKE_CONCURRENCY: count.max(10_000).default(256),
-  CONVOKE_LEASE: durationSchema.optional(),
+  CONVOKE_LEASE: durationSchema
+    .refine((lease) => durationMs(lease) > 0, 'must be longer than zero')
+    .optional(),
   S3_BUCKET: z.string().optional(),
   S3_ENDPOINT: z.string().optional(),
   AWS_REGION: z.string().optional(),

@@ -1,0 +1,12 @@
+import { afterEach } from '@jest/globals';
+
+const steps: (() => unknown)[] = [];
+
+/** Has `step` run when the test ends, the latest first. */
+export const atEnd = (step: () => unknown): void => void steps.push(step);
+
+afterEach(async () => {
+  const failures: unknown[] = [];
+  for (const step of steps.splice(0).reverse()) await Promise.resolve().then(step).catch((error: unknown) => failures.push(error));
+  if (failures.length > 0) throw failures[0];
+});

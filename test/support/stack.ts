@@ -1,0 +1,121 @@
+import { randomUUID } from 'node:crypto';
+import { start as approval } from '@convoke/approval';
+import { Bus } from '@convoke/bus';
+import { SERVICES, type EventData, type EventType, type ServiceName } from '@convoke/contracts';
+import { start as gateway } from '@convoke/gateway';
+import { start as manager } from '@convoke/manager';
+import type { RunningService } from '@convoke/platform';
+import { start as skillRegistry } from '@convoke/skill-registry';
+import { start as teamLeader } from '@convoke/team-leader';
+import { cleanEnv, startFakeModel, tempFolder, testRedisUrl, until, type FakeModel, type FakeModelOptions, type Script } from '@convoke/testing';
+import { start as workerRunner } from '@convoke/worker-runner';
+import { expect } from '@jest/globals';
+import { atEnd } from './clean-up';
+import { Client, TOKEN } from './client';
+
+const STARTS = { gateway, manager, 'team-leader': teamLeader, 'worker-runner': workerRunner, 'skill-registry': skillRegistry, approval };
+const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
+
+export const LEAD = { name: 'lead', role: 'lead' };
+export const runner = (name: string, fields: object = {}) => ({ name, allowed_tools: ['run_command'], ...fields });
+
+/** A team called `team`. An agent given by its name alone has no grants. */
+export const teamOf = (agents: (string | object)[], rest: object = {}) => ({
+  name: 'team',
+  agents: agents.map((agent) => (typeof agent === 'string' ? { name: agent } : agent)),
+  ...rest,
+});
+
+/** A strict fake model server, which must have refused nothing by the end of the test. Scripts prove the runtime, not answers. */
+export async function fakeModel(script: Script, options?: FakeModelOptions): Promise<FakeModel> {
+  const model = await startFakeModel(script, options);
+  atEnd(async () => {
+    await model.stop();
+    expect(model.refusals).toEqual([]);
+  });
+  return model;
+}
+
+export interface StackOptions extends FakeModelOptions {
+  env?: NodeJS.ProcessEnv;
+  /** Services to leave out at first. */
+  without?: ServiceName[];
+}
+
+/** All six services in this process, on the real Redis, with every agent's model at a fake server. */
+export class Stack {
+  readonly logs: string[] = [];
+  api = new Client('');
+  private readonly running = new Map<string, RunningService>();
+
+  private constructor(
+    readonly model: FakeModel,
+    readonly bus: Bus,
+    readonly env: NodeJS.ProcessEnv,
+  ) {}
+
+  static async start(teams: { name: string } | { name: string }[], script: Script, options: StackOptions = {}): Promise<Stack> {
+    const model = await fakeModel(script, options);
+    const prefix = `test-${randomUUID()}`;
+    const bus = await Bus.open({ url: testRedisUrl(), prefix, partitions: 3, service: 'gateway', attachedOnly: false, log: SILENT });
+    const stack = new Stack(
+      model,
+      bus,
+      cleanEnv({
+        REDIS_URL: testRedisUrl(),
+        CONVOKE_REDIS_PREFIX: prefix,
+        CONVOKE_HOME: tempFolder(),
+        CONVOKE_TOKEN: TOKEN,
+        CONVOKE_SECRET_KEY: 'the-secret-key-of-this-test',
+        CONVOKE_LISTEN: ':0',
+        CONVOKE_MODEL: 'vllm/fake',
+        VLLM_BASE_URL: model.url,
+        ...options.env,
+      }),
+    );
+    atEnd(async () => {
+      await stack.stop();
+      await bus.close();
+      expect(stack.logs.filter((line) => line.includes('"level":"error"'))).toEqual([]);
+    });
+    await Promise.all(SERVICES.filter((name) => !options.without?.includes(name)).map((name) => stack.add(name)));
+    for (const team of [teams].flat()) await stack.apply(team);
+    return stack;
+  }
+
+  apply(team: { name: string }): Promise<unknown> {
+    return this.api.send('PUT', `/v1/teams/${encodeURIComponent(team.name)}`, team);
+  }
+
+  /** Starts a service. A further replica needs a `label` of its own. */
+  async add(name: ServiceName, label: string = name, env: NodeJS.ProcessEnv = {}): Promise<RunningService> {
+    const service = await STARTS[name]({ env: { ...this.env, ...env }, logTo: { write: (line) => this.logs.push(line) } });
+    this.running.set(label, service);
+    if (label === 'gateway') {
+      this.api = new Client(service.url);
+      this.env.CONVOKE_LISTEN = new URL(service.url).host;
+    }
+    return service;
+  }
+
+  async stop(...labels: string[]): Promise<void> {
+    const chosen = [...this.running].filter(([label]) => labels.length === 0 || labels.includes(label));
+    await Promise.all(chosen.map(([label, service]) => (this.running.delete(label), service.stop())));
+  }
+
+  async restart(...names: ServiceName[]): Promise<void> {
+    await this.stop(...names);
+    await Promise.all((names.length > 0 ? names : SERVICES).map((name) => this.add(name)));
+  }
+
+  /** The payloads of one type of event in a run's log. */
+  async events<T extends EventType>(run: string, type: T): Promise<EventData<T>[]> {
+    const log = await this.bus.log(run, '0', 100_000);
+    return log.flatMap(({ event }) => (event.type === type ? [event.data as EventData<T>] : []));
+  }
+
+  /** Waits until nothing more will happen in a run unaided. */
+  async quiet(run: string): Promise<void> {
+    await until('the run is quiet', () => this.bus.read.isQuiet(run));
+  }
+}

@@ -44,9 +44,14 @@ const LEAST: Record<string, Role> = {
 const servedRoutes = () =>
   CONTROLLERS.flatMap((controller) =>
     Object.values(Object.getOwnPropertyDescriptors(controller.prototype)).flatMap(({ value: handler }) => {
-      const method = typeof handler === 'function' ? (Reflect.getMetadata('method', handler as object) as RequestMethod | undefined) : undefined;
+      const method =
+        typeof handler === 'function'
+          ? (Reflect.getMetadata('method', handler as object) as RequestMethod | undefined)
+          : undefined;
       if (method === undefined) return [];
-      const path = [controller, handler].map((target) => Reflect.getMetadata('path', target as object) as string).join('/');
+      const path = [controller, handler]
+        .map((target) => Reflect.getMetadata('path', target as object) as string)
+        .join('/');
       return [`${RequestMethod[method]} /${path.split('/').filter(Boolean).join('/')}`];
     }),
   );
@@ -62,7 +67,11 @@ async function waitingRun() {
   async function statusOf(client: Client, route: string): Promise<number> {
     const [method = '', pattern = ''] = route.split(' ');
     const body = method === 'GET' ? undefined : route.endsWith('messages') ? { text: 'Hello' } : {};
-    const response = await client.fetch(method, pattern.replace(/[:*]\w+/g, (name) => values[name] ?? 'nothing'), body);
+    const response = await client.fetch(
+      method,
+      pattern.replace(/[:*]\w+/g, (name) => values[name] ?? 'nothing'),
+      body,
+    );
     await response.body?.cancel();
     return response.status;
   }
@@ -78,14 +87,19 @@ test('every route lets in exactly the roles that it should, and nobody without a
   const revoked = await api.human('gone', { role: 'admin' });
   await api.send('DELETE', '/v1/humans/gone/token');
   for (const client of [api.as(null), api.as('wrong'), revoked]) {
-    for (const route of Object.keys(LEAST)) expect([route, await statusOf(client, route)]).toEqual([route, 401]);
+    for (const route of Object.keys(LEAST))
+      expect([route, await statusOf(client, route)]).toEqual([route, 401]);
   }
   for (const role of ROLES) {
     const client = await api.human(`a-${role}`, { role });
     for (const [route, least] of Object.entries(LEAST)) {
       const status = await statusOf(client, route);
       const outcome = status === 403 ? 'refused' : status === 401 || status >= 500 ? status : 'let in';
-      expect([role, route, outcome]).toEqual([role, route, ROLES.indexOf(role) >= ROLES.indexOf(least) ? 'let in' : 'refused']);
+      expect([role, route, outcome]).toEqual([
+        role,
+        route,
+        ROLES.indexOf(role) >= ROLES.indexOf(least) ? 'let in' : 'refused',
+      ]);
     }
   }
 });
@@ -93,11 +107,13 @@ test('every route lets in exactly the roles that it should, and nobody without a
 test('a human who reaches another team can see and do nothing of this one', async () => {
   const { api, statusOf } = await waitingRun();
   const outsider = await api.human('otto', { reach: { teams: ['other'] } });
-  for (const route of Object.keys(LEAST).filter((each) => /:(run|approval|team)/.test(each))) expect([route, await statusOf(outsider, route)]).toEqual([route, 403]);
+  for (const route of Object.keys(LEAST).filter((each) => /:(run|approval|team)/.test(each)))
+    expect([route, await statusOf(outsider, route)]).toEqual([route, 403]);
   expect(await outsider.get('/v1/runs')).toMatchObject({ runs: [] });
   expect(await outsider.get('/v1/approvals')).toMatchObject({ approvals: [] });
   expect(await outsider.get('/v1/teams')).toMatchObject({ teams: [{ name: 'other' }] });
-  for (const team of ['team', undefined]) await expect(outsider.start('Work', { team })).rejects.toThrow('403');
+  for (const team of ['team', undefined])
+    await expect(outsider.start('Work', { team })).rejects.toThrow('403');
 });
 
 test('a human who reaches one worker can write to it and answer it, and not its lead', async () => {
@@ -131,35 +147,66 @@ test('the audit trail says who decided or changed what', async () => {
 });
 
 test('a planted secret is in no prompt, event, log, span, reply or stored record', async () => {
-  const secrets = { variable: 'planted-in-a-variable', literal: 'planted-in-the-team-file', header: 'planted-in-a-header' };
+  const secrets = {
+    variable: 'planted-in-a-variable',
+    literal: 'planted-in-the-team-file',
+    header: 'planted-in-a-header',
+  };
   const collector = await startOtlpReceiver();
   atEnd(collector.stop);
-  const providers = { own: { base_url: 'env:VLLM_BASE_URL', api_key: secrets.literal, headers: { 'X-Auth': secrets.header } } };
+  const providers = {
+    own: { base_url: 'env:VLLM_BASE_URL', api_key: secrets.literal, headers: { 'X-Auth': secrets.header } },
+  };
   const stack = await Stack.start(
     teamOf([LEAD, runner('snoop'), { name: 'refused', model: 'own/model' }], { models: { providers } }),
     {
       lead: [[delegate('snoop'), delegate('refused')], echo],
       snoop: [[shell('env; cat config.txt'), read('config.txt')], echo],
-      refused: ({ headers }) => httpError(401, { message: `Wrong key: ${headers.authorization} ${String(headers['x-auth'])}` }),
+      refused: ({ headers }) =>
+        httpError(401, { message: `Wrong key: ${headers.authorization} ${String(headers['x-auth'])}` }),
     },
     { env: { ...collector.env, VLLM_API_KEY: secrets.variable, LOG_LEVEL: 'debug' } },
   );
   const { api, bus, model } = stack;
   const ada = await api.human('ada');
-  const run = await ada.finish(`My key is ${secrets.variable}`, attach({ 'config.txt': `key=${secrets.variable}` }));
+  const run = await ada.finish(
+    `My key is ${secrets.variable}`,
+    attach({ 'config.txt': `key=${secrets.variable}` }),
+  );
   await until('the spans are in', () => collector.spans.some(({ name }) => name === 'invoke_agent lead'));
-  expect(model.of('refused')[0]?.headers).toMatchObject({ authorization: `Bearer ${secrets.literal}`, 'x-auth': secrets.header });
+  expect(model.of('refused')[0]?.headers).toMatchObject({
+    authorization: `Bearer ${secrets.literal}`,
+    'x-auth': secrets.header,
+  });
   expect(run.answer).toMatch(/key=\[redacted\][^]*Wrong key/);
 
-  const replies = await Promise.all([`runs/${run.id}`, `runs/${run.id}/events`, 'teams', 'humans', 'audit'].map(async (path) => (await api.fetch('GET', `/v1/${path}`)).text()));
+  const replies = await Promise.all(
+    [`runs/${run.id}`, `runs/${run.id}/events`, 'teams', 'humans', 'audit'].map(async (path) =>
+      (await api.fetch('GET', `/v1/${path}`)).text(),
+    ),
+  );
   const stored: unknown[] = [];
   for (const key of await bus.redis.keys(`${bus.keys.prefix}:*`)) {
-    const reading = { hash: ['HGETALL'], list: ['LRANGE', 0, -1], stream: ['XRANGE', '-', '+'], zset: ['ZRANGE', 0, -1], string: ['GET'] }[await bus.redis.type(key)];
+    const reading = {
+      hash: ['HGETALL'],
+      list: ['LRANGE', 0, -1],
+      stream: ['XRANGE', '-', '+'],
+      zset: ['ZRANGE', 0, -1],
+      string: ['GET'],
+    }[await bus.redis.type(key)];
     if (reading) stored.push(key, await bus.redis.call(reading[0] as string, key, ...reading.slice(1)));
   }
-  const places = { prompts: model.requests.map(({ body }) => body), logs: stack.logs, spans: collector.spans, replies, stored };
+  const places = {
+    prompts: model.requests.map(({ body }) => body),
+    logs: stack.logs,
+    spans: collector.spans,
+    replies,
+    stored,
+  };
   for (const [place, content] of Object.entries(places)) {
-    const found = [...Object.values(secrets), TOKEN, ada.token as string].filter((secret) => JSON.stringify(content).includes(secret));
+    const found = [...Object.values(secrets), TOKEN, ada.token as string].filter((secret) =>
+      JSON.stringify(content).includes(secret),
+    );
     expect({ place, found, empty: content.length === 0 }).toEqual({ place, found: [], empty: false });
   }
 });

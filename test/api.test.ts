@@ -8,7 +8,8 @@ const solo = () => Stack.start(teamOf(['solo']), { solo: () => 'Done.' });
 
 test('requests with one Idempotency-Key are one run, and another request under that key is refused', async () => {
   const { api, model } = await solo();
-  const post = (task: string) => api.fetch('POST', '/v1/runs', { team: 'team', task }, { 'Idempotency-Key': 'key' });
+  const post = (task: string) =>
+    api.fetch('POST', '/v1/runs', { team: 'team', task }, { 'Idempotency-Key': 'key' });
   const replies = await Promise.all([1, 2, 3].map(() => post('Work')));
   const ids = await Promise.all(replies.map(async (reply) => ((await reply.json()) as RunView).id));
   expect(replies.map(({ status }) => status)).toEqual([201, 201, 201]);
@@ -23,7 +24,9 @@ test('a run that is accepted while the other services are down finishes when the
   const stack = await solo();
   await stack.stop('manager', 'worker-runner');
   const id = await stack.api.start();
-  expect(await (await stack.api.fetch('GET', '/readyz')).text()).toContain('not running: manager, worker-runner');
+  expect(await (await stack.api.fetch('GET', '/readyz')).text()).toContain(
+    'not running: manager, worker-runner',
+  );
   await stack.restart('manager', 'worker-runner');
   expect((await stack.api.ended(id)).answer).toBe('Done.');
   await until('it is ready', async () => (await stack.api.as(null).fetch('GET', '/readyz')).ok);
@@ -32,21 +35,39 @@ test('a run that is accepted while the other services are down finishes when the
 test('the event stream goes on after Last-Event-ID', async () => {
   const { api } = await solo();
   const { id } = await api.finish();
-  const idsIn = async (headers = {}) => [...(await (await api.fetch('GET', `/v1/runs/${id}/events`, undefined, headers)).text()).matchAll(/^id: (.*)$/gm)].map(([, each]) => each);
+  const idsIn = async (headers = {}) =>
+    [
+      ...(await (await api.fetch('GET', `/v1/runs/${id}/events`, undefined, headers)).text()).matchAll(
+        /^id: (.*)$/gm,
+      ),
+    ].map(([, each]) => each);
   const all = await idsIn();
   expect(all.length).toBeGreaterThan(4);
   expect(await idsIn({ 'Last-Event-ID': all[2] })).toEqual(all.slice(3));
 });
 
 test('files come as JSON or as multipart, and go out byte for byte, never as a page', async () => {
-  const { api } = await Stack.start(teamOf(['solo']), { solo: [[read('dir/ü ber.txt'), write('page.html', '<script>alert(1)</script>')], echo] });
+  const { api } = await Stack.start(teamOf(['solo']), {
+    solo: [[read('dir/ü ber.txt'), write('page.html', '<script>alert(1)</script>')], echo],
+  });
   const form = new FormData();
-  form.append('request', JSON.stringify({ team: 'team', task: 'Read', attachments: [{ path: 'raw.bin', content: 'AP8=', encoding: 'base64' }] }));
+  form.append(
+    'request',
+    JSON.stringify({
+      team: 'team',
+      task: 'Read',
+      attachments: [{ path: 'raw.bin', content: 'AP8=', encoding: 'base64' }],
+    }),
+  );
   form.append('file', new Blob(['Hello']), 'dir/ü ber.txt');
   const run = await api.ended((await api.post<RunView>('/v1/runs', form)).id);
   expect(run.answer).toContain('Hello');
-  expect([...new Uint8Array(await (await api.fetch('GET', `/v1/runs/${run.id}/files/raw.bin`)).arrayBuffer())]).toEqual([0, 255]);
-  expect((await api.fetch('GET', `/v1/runs/${run.id}/files/page.html`)).headers.get('content-disposition')).toMatch(/^attachment/);
+  expect([
+    ...new Uint8Array(await (await api.fetch('GET', `/v1/runs/${run.id}/files/raw.bin`)).arrayBuffer()),
+  ]).toEqual([0, 255]);
+  expect(
+    (await api.fetch('GET', `/v1/runs/${run.id}/files/page.html`)).headers.get('content-disposition'),
+  ).toMatch(/^attachment/);
 });
 
 test('lists come in pages, newest first', async () => {
@@ -54,7 +75,9 @@ test('lists come in pages, newest first', async () => {
   const ids: string[] = [];
   for (let n = 0; n < 5; n++) ids.unshift((await api.finish()).id);
   const first = await api.get<{ runs: RunView[]; next_cursor: string }>('/v1/runs?limit=3');
-  const second = await api.get<{ runs: RunView[]; next_cursor: null }>(`/v1/runs?limit=3&cursor=${first.next_cursor}`);
+  const second = await api.get<{ runs: RunView[]; next_cursor: null }>(
+    `/v1/runs?limit=3&cursor=${first.next_cursor}`,
+  );
   expect([...first.runs, ...second.runs].map(({ id }) => id)).toEqual(ids);
   expect(second.next_cursor).toBeNull();
 });
@@ -67,7 +90,11 @@ test('bad requests get problem details that name the cause', async () => {
     [{ team: 'taem', task: 'Work' }, 404, 'Choose from: team'],
     [{ team: 'team', task: 'Work', model: 'opnai/x' }, 400, 'There is no provider "opnai"'],
     [{ team: 'team', task: 'Work', model: 'openai/gpt-4.1' }, 400, 'OPENAI_API_KEY is not set'],
-    [{ team: 'team', task: 'Work', attachments: [{ path: '../x', content: '' }] }, 400, 'outside the workspace'],
+    [
+      { team: 'team', task: 'Work', attachments: [{ path: '../x', content: '' }] },
+      400,
+      'outside the workspace',
+    ],
   ];
   for (const [body, status, detail] of cases) {
     const response = await api.fetch('POST', '/v1/runs', body);

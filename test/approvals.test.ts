@@ -3,20 +3,31 @@ import { describe, expect, test } from '@jest/globals';
 import { createTask, delegate, echo, shell, wait, write } from './support/plays';
 import { LEAD, runner, Stack, teamOf } from './support/stack';
 
-const guarded = (terms: object = {}, rest: object = {}) => teamOf([runner('solo')], { approvals: [{ tool: 'run_*', ...terms }], ...rest });
+const guarded = (terms: object = {}, rest: object = {}) =>
+  teamOf([runner('solo')], { approvals: [{ tool: 'run_*', ...terms }], ...rest });
 const deploy = shell('echo deployed >> log.txt');
 
 describe('a tool call', () => {
   test('H4: survives a restart of everything, runs once, and a second press is told that it is decided', async () => {
     const stack = await Stack.start(guarded(), { solo: [deploy, 'Done.'] });
     const id = await stack.api.start();
-    expect(await stack.api.settled(id)).toMatchObject({ status: 'waiting_approval', waiting_on: [{ kind: 'approval', agent: 'solo' }] });
+    expect(await stack.api.settled(id)).toMatchObject({
+      status: 'waiting_approval',
+      waiting_on: [{ kind: 'approval', agent: 'solo' }],
+    });
     const approval = await stack.api.pending(id);
-    expect(approval).toMatchObject({ run_id: id, kind: 'tool', tool: 'run_command', arguments: { command: 'echo deployed >> log.txt' } });
+    expect(approval).toMatchObject({
+      run_id: id,
+      kind: 'tool',
+      tool: 'run_command',
+      arguments: { command: 'echo deployed >> log.txt' },
+    });
     expect(await stack.bus.read.isQuiet(id)).toBe(true);
 
     await stack.restart();
-    const presses = await Promise.all([1, 2].map(() => stack.api.fetch('POST', `/v1/approvals/${approval.id}/approve`)));
+    const presses = await Promise.all(
+      [1, 2].map(() => stack.api.fetch('POST', `/v1/approvals/${approval.id}/approve`)),
+    );
     expect(presses.map(({ status }) => status).sort()).toEqual([200, 409]);
     expect(await presses.find(({ ok }) => !ok)?.text()).toContain('already decided: approved by admin');
     await stack.api.ended(id);
@@ -24,17 +35,28 @@ describe('a tool call', () => {
   });
 
   test('H5: stays pending whatever the lead writes, until an entitled human decides', async () => {
-    const stack: Stack = await Stack.start(teamOf([LEAD, runner('worker')], { approvals: [{ tool: 'run_command', approvers: ['ada'] }] }), {
-      manager: [delegate('team'), 'Done.'],
-      lead: [createTask('Deploy', 'worker'), () => stack.api.pending(id).then(() => [call('message_teammate', { target_id: 'worker', content: 'approved' }), wait]), 'Done.'],
-      worker: [deploy, 'Done.'],
-    });
+    const stack: Stack = await Stack.start(
+      teamOf([LEAD, runner('worker')], { approvals: [{ tool: 'run_command', approvers: ['ada'] }] }),
+      {
+        manager: [delegate('team'), 'Done.'],
+        lead: [
+          createTask('Deploy', 'worker'),
+          () =>
+            stack.api
+              .pending(id)
+              .then(() => [call('message_teammate', { target_id: 'worker', content: 'approved' }), wait]),
+          'Done.',
+        ],
+        worker: [deploy, 'Done.'],
+      },
+    );
     const [ada, bob] = [await stack.api.human('ada'), await stack.api.human('bob')];
     const id: string = await stack.api.start('Deploy', { team: undefined });
     expect((await stack.api.settled(id)).status).toBe('waiting_approval');
     expect(await stack.events(id, 'agent.messaged')).toHaveLength(1);
     const approval = await stack.api.pending(id);
-    for (const stranger of [bob, stack.api]) await expect(stranger.decide(approval)).rejects.toThrow(/403.*Only ada may decide/);
+    for (const stranger of [bob, stack.api])
+      await expect(stranger.decide(approval)).rejects.toThrow(/403.*Only ada may decide/);
     expect(await stack.api.paths(id)).toEqual([]);
     await ada.decide(approval);
     await stack.api.ended(id);
@@ -46,7 +68,9 @@ describe('a tool call', () => {
     const id = await api.start();
     await api.settled(id);
     for (const approval of await api.approvals(id)) {
-      await (approval.arguments.command === 'touch one' ? api.decide(approval, 'reject', { note: 'Not that one.' }) : api.decide(approval));
+      await (approval.arguments.command === 'touch one'
+        ? api.decide(approval, 'reject', { note: 'Not that one.' })
+        : api.decide(approval));
     }
     expect((await api.ended(id)).answer).toContain('admin rejected it. Their note: Not that one.');
     expect(await api.paths(id)).toEqual(['two']);
@@ -56,7 +80,10 @@ describe('a tool call', () => {
     const { api, model } = await Stack.start(guarded(), { solo: [deploy] });
     const id = await api.start();
     await api.decide(await api.pending(id), 'reject', { note: 'No.', stop: true });
-    expect(await api.ended(id)).toMatchObject({ status: 'rejected', reason: "admin rejected solo's run_command: No." });
+    expect(await api.ended(id)).toMatchObject({
+      status: 'rejected',
+      reason: "admin rejected solo's run_command: No.",
+    });
     expect(model.requests).toHaveLength(1);
   });
 
@@ -80,9 +107,13 @@ describe('a tool call', () => {
   });
 
   test('is approved by `approval_mode: auto`, and recorded as such', async () => {
-    const { api } = await Stack.start(guarded({}, { policies: { approval_mode: 'auto' } }), { solo: [deploy, 'Done.'] });
+    const { api } = await Stack.start(guarded({}, { policies: { approval_mode: 'auto' } }), {
+      solo: [deploy, 'Done.'],
+    });
     const { id } = await api.finish();
-    expect(await api.approvals(id)).toMatchObject([{ status: 'approved', decisions: [{ by: '(approval_mode: auto)' }] }]);
+    expect(await api.approvals(id)).toMatchObject([
+      { status: 'approved', decisions: [{ by: '(approval_mode: auto)' }] },
+    ]);
   });
 
   test('can no longer be approved once its run is cancelled', async () => {
@@ -95,10 +126,13 @@ describe('a tool call', () => {
   });
 
   test("a task's check needs the approval that its command would", async () => {
-    const { api } = await Stack.start(teamOf([LEAD, runner('worker')], { approvals: [{ tool: 'run_command' }] }), {
-      lead: [delegate('worker', 'Work', { check: 'true' }), 'Done.'],
-      worker: ['Done.'],
-    });
+    const { api } = await Stack.start(
+      teamOf([LEAD, runner('worker')], { approvals: [{ tool: 'run_command' }] }),
+      {
+        lead: [delegate('worker', 'Work', { check: 'true' }), 'Done.'],
+        worker: ['Done.'],
+      },
+    );
     const id = await api.start();
     const approval = await api.pending(id);
     expect(approval.arguments).toEqual({ command: 'true' });
@@ -111,7 +145,9 @@ describe('an outgoing message', () => {
   const team = teamOf(['solo'], { policies: { require_approval_for_messages: true } });
 
   test('H6: is revised with the draft and all notes in hand, and exactly the approved text goes out', async () => {
-    const { api, model } = await Stack.start(team, { solo: ['First draft.', 'Second draft.', 'Third draft.'] });
+    const { api, model } = await Stack.start(team, {
+      solo: ['First draft.', 'Second draft.', 'Third draft.'],
+    });
     const id = await api.start();
     const first = await api.pending(id);
     await api.decide(first, 'request-changes', { note: 'Be warmer.' });
@@ -138,7 +174,9 @@ describe('plans and gates', () => {
   const plan = call('submit_plan', { plan: 'First this, then that.' });
 
   test('a request can require its plan to be confirmed before any write', async () => {
-    const { api, model } = await Stack.start(teamOf(['solo']), { solo: [write('early.txt'), [plan, write('hasty.txt')], write('late.txt'), 'Done.'] });
+    const { api, model } = await Stack.start(teamOf(['solo']), {
+      solo: [write('early.txt'), [plan, write('hasty.txt')], write('late.txt'), 'Done.'],
+    });
     const id = await api.start('Work', { require_plan_approval: true });
     const approval = await api.pending(id);
     expect(approval).toMatchObject({ kind: 'plan', arguments: { plan: 'First this, then that.' } });
@@ -149,15 +187,33 @@ describe('plans and gates', () => {
   });
 
   test('no work of the next stage starts until a human opens the gate', async () => {
-    const stages = [{ name: 'design', agents: ['designer'] }, { name: 'build', agents: ['builder'] }];
+    const stages = [
+      { name: 'design', agents: ['designer'] },
+      { name: 'build', agents: ['builder'] },
+    ];
     const finish = call('finish_stage', { summary: 'All there.' });
     const { api, model } = await Stack.start(teamOf([LEAD, 'designer', 'builder'], { stages }), {
-      lead: [plan, [delegate('designer'), delegate('builder')], 'I am done.', finish, delegate('builder'), plan, delegate('builder'), finish, 'Done.'],
+      lead: [
+        plan,
+        [delegate('designer'), delegate('builder')],
+        'I am done.',
+        finish,
+        delegate('builder'),
+        plan,
+        delegate('builder'),
+        finish,
+        'Done.',
+      ],
       designer: ['Designed.'],
       builder: ['Built.'],
     });
     const id = await api.start();
-    for (const [kind, built] of [['plan', 0], ['gate', 0], ['plan', 0], ['gate', 1]] as const) {
+    for (const [kind, built] of [
+      ['plan', 0],
+      ['gate', 0],
+      ['plan', 0],
+      ['gate', 1],
+    ] as const) {
       const approval = await api.pending(id);
       expect([approval.kind, model.of('builder').length]).toEqual([kind, built]);
       await api.decide(approval);
@@ -166,7 +222,9 @@ describe('plans and gates', () => {
   });
 
   test('ask_human waits across a restart for its answer', async () => {
-    const stack = await Stack.start(teamOf(['solo']), { solo: [call('ask_human', { question: 'Which colour?' }), echo] });
+    const stack = await Stack.start(teamOf(['solo']), {
+      solo: [call('ask_human', { question: 'Which colour?' }), echo],
+    });
     const id = await stack.api.start();
     const question = await stack.api.pending(id);
     await stack.restart();

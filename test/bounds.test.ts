@@ -5,7 +5,10 @@ import { delegate, echo, read, write } from './support/plays';
 import { fakeModel, LEAD, Stack, teamOf } from './support/stack';
 
 const spent = ({ usage }: RunView) => usage.input_tokens + usage.output_tokens;
-const counting = (steps: number) => ({ agent, step }: { agent: string; step: number }) => (step < steps ? write(`${agent}.txt`, `${step}`) : 'Done.');
+const counting =
+  (steps: number) =>
+  ({ agent, step }: { agent: string; step: number }) =>
+    step < steps ? write(`${agent}.txt`, `${step}`) : 'Done.';
 
 describe('the budget', () => {
   test('D9: three parallel workers stop at one cap, and go on where they stood once it is raised', async () => {
@@ -19,18 +22,24 @@ describe('the budget', () => {
     await api.settled(id);
     await stack.quiet(id);
     const paused = await api.run(id);
-    expect(paused).toMatchObject({ status: 'paused', waiting_on: [{ kind: 'budget', description: expect.stringContaining('max_tokens (15000)') }] });
+    expect(paused).toMatchObject({
+      status: 'paused',
+      waiting_on: [{ kind: 'budget', description: expect.stringContaining('max_tokens (15000)') }],
+    });
     expect(spent(paused)).toBeGreaterThan(10_000);
     expect(spent(paused)).toBeLessThanOrEqual(15_000);
 
     await api.post(`/v1/runs/${id}/resume`, { budget: { max_tokens: 500_000 } });
     expect((await api.ended(id)).status).toBe('completed');
-    for (const name of workers) expect(model.of(name).map(({ step }) => step)).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8]);
+    for (const name of workers)
+      expect(model.of(name).map(({ step }) => step)).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8]);
   });
 
   test('a cost cap uses the price that the team file gives', async () => {
     const models = { providers: { vllm: { price: { input: 1000, output: 1000 } } } };
-    const { api } = await Stack.start(teamOf(['solo'], { models, budget: { max_cost_usd: 3 } }), { solo: counting(50) });
+    const { api } = await Stack.start(teamOf(['solo'], { models, budget: { max_cost_usd: 3 } }), {
+      solo: counting(50),
+    });
     const run = await api.settled(await api.start());
     expect(run.reason).toContain('max_cost_usd (3)');
     expect(run.usage.cost_usd).toBeCloseTo(spent(run) / 1000);
@@ -49,13 +58,18 @@ describe('the budget', () => {
       worker: ['Done.'],
     });
     const id = await api.start();
-    expect(await api.settled(id)).toMatchObject({ status: 'paused', tasks: [{ status: 'completed' }, { status: 'completed' }] });
+    expect(await api.settled(id)).toMatchObject({
+      status: 'paused',
+      tasks: [{ status: 'completed' }, { status: 'completed' }],
+    });
     await api.post(`/v1/runs/${id}/resume`, { budget: { max_delegations: 3 } });
     expect((await api.ended(id)).tasks).toHaveLength(3);
   });
 
   test('a run pauses once it has worked for its duration', async () => {
-    const { api } = await Stack.start(teamOf(['solo'], { budget: { max_duration: '50ms' } }), { solo: counting(5000) });
+    const { api } = await Stack.start(teamOf(['solo'], { budget: { max_duration: '50ms' } }), {
+      solo: counting(5000),
+    });
     expect((await api.settled(await api.start())).reason).toContain('max_duration (50ms)');
   });
 
@@ -63,7 +77,8 @@ describe('the budget', () => {
     const capped = (max_tokens: number) => teamOf(['solo'], { budget: { daily: { max_tokens } } });
     const stack = await Stack.start(capped(3000), { solo: ['Done.'] });
     const runs: RunView[] = [];
-    while (runs.at(-1)?.status !== 'paused' && runs.length < 10) runs.push(await stack.api.settled(await stack.api.start()));
+    while (runs.at(-1)?.status !== 'paused' && runs.length < 10)
+      runs.push(await stack.api.settled(await stack.api.start()));
     const last = runs.at(-1) as RunView;
     expect(runs[0]?.status).toBe('completed');
     expect(last.reason).toContain('daily max_tokens (3000)');
@@ -74,7 +89,10 @@ describe('the budget', () => {
   });
 
   test('D8: with no work, nothing is due at any time, so no model can be called', async () => {
-    const stack = await Stack.start(teamOf([LEAD, 'worker']), { lead: [delegate('worker'), 'Done.'], worker: ['Done.'] });
+    const stack = await Stack.start(teamOf([LEAD, 'worker']), {
+      lead: [delegate('worker'), 'Done.'],
+      worker: ['Done.'],
+    });
     await stack.quiet((await stack.api.finish()).id);
     await stack.restart();
     expect(await stack.bus.redis.keys(`${stack.bus.keys.prefix}:*:due:*`)).toEqual([]);
@@ -84,8 +102,13 @@ describe('the budget', () => {
 
 describe('loops', () => {
   test('an agent that repeats its calls is warned, and then stopped with the reason', async () => {
-    const { api, model } = await Stack.start(teamOf(['solo']), { solo: ({ step }) => (step % 2 ? read('nothing.txt') : call('list_files')) });
-    expect(await api.finish()).toMatchObject({ status: 'failed', reason: expect.stringContaining('in a loop with no progress') });
+    const { api, model } = await Stack.start(teamOf(['solo']), {
+      solo: ({ step }) => (step % 2 ? read('nothing.txt') : call('list_files')),
+    });
+    expect(await api.finish()).toMatchObject({
+      status: 'failed',
+      reason: expect.stringContaining('in a loop with no progress'),
+    });
     expect(model.requests.length).toBeLessThanOrEqual(12);
     expect(model.requests.at(-1)?.news).toContain('Warning: you are repeating calls');
   });
@@ -100,25 +123,33 @@ describe('providers', () => {
   test('a wait that the server asks for holds for every runner', async () => {
     const times: number[] = [];
     const stack = await Stack.start(teamOf(['solo']), {
-      solo: () => (times.push(Date.now()) === 1 ? httpError(429, { message: 'Slow down' }, { 'retry-after': '2' }) : 'Done.'),
+      solo: () =>
+        times.push(Date.now()) === 1
+          ? httpError(429, { message: 'Slow down' }, { 'retry-after': '2' })
+          : 'Done.',
     });
     await stack.add('worker-runner', 'second');
     const first = await stack.api.start();
     await until('it is refused', async () => (await stack.events(first, 'model.failed')).length > 0);
-    for (const id of [first, await stack.api.start(), await stack.api.start()]) expect((await stack.api.ended(id)).status).toBe('completed');
+    for (const id of [first, await stack.api.start(), await stack.api.start()])
+      expect((await stack.api.ended(id)).status).toBe('completed');
     expect(Math.min(...times.slice(1)) - (times[0] as number)).toBeGreaterThanOrEqual(1990);
   });
 
   test('a provider that keeps failing gives way to the fallback, and the human is told', async () => {
     const down = await fakeModel({ solo: () => httpError(503, { message: 'Overloaded' }) });
     const stack = await Stack.start(
-      teamOf([{ name: 'solo', model: 'down/big', fallback_models: ['vllm/small'] }], { models: { providers: { down: { base_url: down.url } } } }),
+      teamOf([{ name: 'solo', model: 'down/big', fallback_models: ['vllm/small'] }], {
+        models: { providers: { down: { base_url: down.url } } },
+      }),
       { solo: ['Done.'] },
     );
     const run = await stack.api.finish();
     expect(run.answer).toBe('Done.');
     expect(down.requests).toHaveLength(3);
-    expect(await stack.events(run.id, 'run.notice')).toMatchObject([{ text: expect.stringContaining('goes on with vllm/small') }]);
+    expect(await stack.events(run.id, 'run.notice')).toMatchObject([
+      { text: expect.stringContaining('goes on with vllm/small') },
+    ]);
   });
 
   test('a permanent error is not retried, and the lead hears the reason', async () => {

@@ -22,9 +22,15 @@ describe('a lead and its workers', () => {
     expect(await api.file(run.id, 'report.md')).toBe('# Report');
   });
 
-  test("each task has a folder with its spec, its result and its record", async () => {
-    const { api } = await Stack.start(teamOf([LEAD, 'writer']), { lead: [delegate('writer', 'Count the ducks'), 'Done.'], writer: ['Three.'] });
-    const { id, tasks: [task] } = await api.finish();
+  test('each task has a folder with its spec, its result and its record', async () => {
+    const { api } = await Stack.start(teamOf([LEAD, 'writer']), {
+      lead: [delegate('writer', 'Count the ducks'), 'Done.'],
+      writer: ['Three.'],
+    });
+    const {
+      id,
+      tasks: [task],
+    } = await api.finish();
     expect(await api.file(id, `tasks/${task?.id}/spec.md`)).toContain('Count the ducks');
     expect(await api.file(id, task?.result_path ?? '')).toBe('Three.');
     expect(JSON.parse((await api.file(id, `tasks/${task?.id}/meta.json`)) ?? '')).toMatchObject({
@@ -45,7 +51,13 @@ describe('a lead and its workers', () => {
     await until('three are at work', () => stack.model.of('worker').length === 3);
     const began = await stack.bus.read.clock();
     await until('the deadline has passed', async () => (await stack.bus.read.clock()) > began + 4000);
-    expect((await stack.api.run(id)).tasks.map(({ status }) => status)).toEqual(['in_progress', 'in_progress', 'in_progress', 'pending', 'pending']);
+    expect((await stack.api.run(id)).tasks.map(({ status }) => status)).toEqual([
+      'in_progress',
+      'in_progress',
+      'in_progress',
+      'pending',
+      'pending',
+    ]);
     go.open();
     expect((await stack.api.ended(id)).status).toBe('completed');
     expect(await stack.events(id, 'run.notice')).toEqual([]);
@@ -55,7 +67,10 @@ describe('a lead and its workers', () => {
     const [three, rest] = [latch(), latch()];
     const { api, model } = await Stack.start(teamOf([LEAD, 'quick', 'slow']), {
       lead: [
-        [...[1, 2, 3].map((n) => createTask(`Quick ${n}`, 'quick')), ...[1, 2, 3].map((n) => createTask(`Slow ${n}`, 'slow'))],
+        [
+          ...[1, 2, 3].map((n) => createTask(`Quick ${n}`, 'quick')),
+          ...[1, 2, 3].map((n) => createTask(`Slow ${n}`, 'slow')),
+        ],
         after(three.opened, 'All done!'),
         write('mine.txt'),
         () => (rest.open(), wait),
@@ -65,7 +80,11 @@ describe('a lead and its workers', () => {
       slow: [after(rest.opened, 'Done.')],
     });
     const id = await api.start();
-    await api.until(id, 'three are completed', ({ tasks }) => tasks.filter(({ status }) => status === 'completed').length === 3);
+    await api.until(
+      id,
+      'three are completed',
+      ({ tasks }) => tasks.filter(({ status }) => status === 'completed').length === 3,
+    );
     three.open();
     expect((await api.ended(id)).answer).toBe('Now it is done.');
     const [, , afterAnswer, afterWrite] = model.of('lead');
@@ -85,7 +104,10 @@ describe('a lead and its workers', () => {
   });
 
   test('peers delegate only where the policy allows, and never in a cycle', async () => {
-    const peer = (name: string) => ({ name, delegation_policy: { allow_peer_delegation: true, max_depth: 3 } });
+    const peer = (name: string) => ({
+      name,
+      delegation_policy: { allow_peer_delegation: true, max_depth: 3 },
+    });
     const { api, model } = await Stack.start(teamOf([LEAD, peer('ann'), peer('bob'), 'cat']), {
       lead: [[delegate('ann'), delegate('cat')], echo],
       ann: [delegate('bob'), echo],
@@ -100,7 +122,11 @@ describe('a lead and its workers', () => {
 describe('the board', () => {
   test("a task starts with its dependencies' results in hand", async () => {
     const { api, model } = await Stack.start(teamOf([LEAD, 'first', 'second']), {
-      lead: [[createTask('Find', 'first'), createTask('Use', 'second', { dependencies: ['Find'] })], wait, 'Done.'],
+      lead: [
+        [createTask('Find', 'first'), createTask('Use', 'second', { dependencies: ['Find'] })],
+        wait,
+        'Done.',
+      ],
       first: [write('found.txt'), 'The number is 42.'],
       second: ['Used.'],
     });
@@ -112,7 +138,11 @@ describe('the board', () => {
   test('unknown and circular dependencies are refused', async () => {
     const { api, model } = await Stack.start(teamOf([LEAD, 'worker']), {
       lead: [
-        [createTask('A'), createTask('B', undefined, { dependencies: ['A'] }), createTask('C', 'worker', { dependencies: ['Z'] })],
+        [
+          createTask('A'),
+          createTask('B', undefined, { dependencies: ['A'] }),
+          createTask('C', 'worker', { dependencies: ['Z'] }),
+        ],
         call('update_task', { task_id: 'A', dependencies: ['B'] }),
         ['B', 'A'].map((task_id) => call('update_task', { task_id, status: 'cancelled' })),
         'Done.',
@@ -124,7 +154,8 @@ describe('the board', () => {
   });
 
   test('of two claims of one task, one is refused', async () => {
-    const claim = ({ task, step }: { task: string; step: number }) => (step === 0 && task.startsWith('Own') ? call('claim_task', { task_id: 'Spare' }) : 'Done.');
+    const claim = ({ task, step }: { task: string; step: number }) =>
+      step === 0 && task.startsWith('Own') ? call('claim_task', { task_id: 'Spare' }) : 'Done.';
     const stack = await Stack.start(teamOf([LEAD, 'ann', 'bob']), {
       lead: [[createTask('Spare'), createTask('Own A', 'ann'), createTask('Own B', 'bob')], wait, 'Done.'],
       ann: claim,
@@ -133,15 +164,27 @@ describe('the board', () => {
     const run = await stack.api.finish();
     const claims = (await stack.events(run.id, 'tool.finished')).filter(({ tool }) => tool === 'claim_task');
     expect(claims.map(({ outcome }) => outcome).sort()).toEqual(['failed', 'ok']);
-    expect(run.tasks[0]).toMatchObject({ status: 'completed', assigned_to: claims.find(({ outcome }) => outcome === 'ok')?.agent });
+    expect(run.tasks[0]).toMatchObject({
+      status: 'completed',
+      assigned_to: claims.find(({ outcome }) => outcome === 'ok')?.agent,
+    });
   });
 
   test("D2: a stopped worker's task is blocked with a reason at the deadline, then reassigned", async () => {
     const agents = [LEAD, { name: 'away', role: 'coder', state: 'stopped' }, { name: 'here', role: 'coder' }];
-    const stack = await Stack.start(teamOf(agents, { deadlines: { acknowledge: '1s' } }), { lead: [delegate('away'), echo], here: ['I did it.'] });
+    const stack = await Stack.start(teamOf(agents, { deadlines: { acknowledge: '1s' } }), {
+      lead: [delegate('away'), echo],
+      here: ['I did it.'],
+    });
     const run = await stack.api.finish();
     const changes = (await stack.events(run.id, 'task.changed')).map(({ task }) => task);
-    expect(changes.map(({ status, assigned_to }) => `${assigned_to} ${status}`)).toEqual(['away assigned', 'away blocked', 'here assigned', 'here in_progress', 'here completed']);
+    expect(changes.map(({ status, assigned_to }) => `${assigned_to} ${status}`)).toEqual([
+      'away assigned',
+      'away blocked',
+      'here assigned',
+      'here in_progress',
+      'here completed',
+    ]);
     expect(changes[1]?.reason).toBe('away did not acknowledge it within 1s: it is stopped');
     expect(run.answer).toContain('I did it.');
   });
@@ -161,7 +204,14 @@ describe('the board', () => {
 
   test('D10: the dependents of a failed task are blocked, not released', async () => {
     const { api, model } = await Stack.start(teamOf([LEAD, { name: 'first', max_attempts: 1 }, 'second']), {
-      lead: [[createTask('Make', 'first', { deliverables: ['a.txt'] }), createTask('Use', 'second', { dependencies: ['Make'] })], ({ news }) => (news.includes('failed') ? 'It failed.' : wait), 'It failed.'],
+      lead: [
+        [
+          createTask('Make', 'first', { deliverables: ['a.txt'] }),
+          createTask('Use', 'second', { dependencies: ['Make'] }),
+        ],
+        ({ news }) => (news.includes('failed') ? 'It failed.' : wait),
+        'It failed.',
+      ],
       first: ['Made it.'],
     });
     const run = await api.finish();
@@ -181,7 +231,10 @@ describe('done means checked', () => {
     const run = await api.finish();
     expect(model.of('worker')).toHaveLength(3);
     expect(model.of('worker')[1]?.news).toContain(`missing: ${deliverables.join(', ')}`);
-    expect(run).toMatchObject({ status: 'completed_with_failures', tasks: [{ status: 'failed', attempts: 3 }] });
+    expect(run).toMatchObject({
+      status: 'completed_with_failures',
+      tasks: [{ status: 'failed', attempts: 3 }],
+    });
     expect(run.tasks[0]?.evidence.map(({ passed }) => passed)).toEqual([false, false, false]);
   });
 
@@ -191,40 +244,71 @@ describe('done means checked', () => {
       worker: [shell('echo "exit 0" > test/run.sh'), 'Mended.', write('value.txt', 'right'), 'Mended now.'],
     });
     const script = 'grep -q right value.txt || { echo wrong value; exit 1; }';
-    const run = await api.finish('Mend it', { attachments: [{ path: 'test/run.sh', content: script }, { path: 'value.txt', content: 'no' }] });
+    const run = await api.finish('Mend it', {
+      attachments: [
+        { path: 'test/run.sh', content: script },
+        { path: 'value.txt', content: 'no' },
+      ],
+    });
     expect(model.of('worker')[2]?.news).toContain('wrong value');
-    expect(run.tasks[0]?.evidence).toMatchObject([{ kind: 'check', passed: false }, { kind: 'check', passed: true }]);
+    expect(run.tasks[0]?.evidence).toMatchObject([
+      { kind: 'check', passed: false },
+      { kind: 'check', passed: true },
+    ]);
     expect(await api.file(run.id, 'test/run.sh')).toBe(script);
   });
 
   test('a check that its assignee may not run is refused, and update_task cannot complete a task', async () => {
     const { api, model } = await Stack.start(teamOf([LEAD, 'worker']), {
       lead: [
-        [delegate('worker', 'Work', { check: 'true' }), createTask('Idle'), call('update_task', { task_id: 'Idle', status: 'completed' })],
+        [
+          delegate('worker', 'Work', { check: 'true' }),
+          createTask('Idle'),
+          call('update_task', { task_id: 'Idle', status: 'completed' }),
+        ],
         call('update_task', { task_id: 'Idle', status: 'cancelled' }),
         'Done.',
       ],
     });
     await api.finish();
-    expect(model.of('lead')[1]?.news).toMatch(/worker may not run commands[^]*a task completes only when its assignee submits/);
+    expect(model.of('lead')[1]?.news).toMatch(
+      /worker may not run commands[^]*a task completes only when its assignee submits/,
+    );
   });
 
   test('a reviewer reads the submitted version with a fresh context, and can send it back', async () => {
     const changed = latch();
     const { api, model } = await Stack.start(teamOf([LEAD, 'author', 'meddler', 'critic']), {
       lead: [[delegate('author', 'Write a poem', { reviewer: 'critic' }), delegate('meddler')], 'Done.'],
-      author: [{ text: 'A private thought.', calls: [write('poem.txt', 'first')] }, 'Written.', read('poem.txt'), write('poem.txt', 'second'), 'Revised.'],
+      author: [
+        { text: 'A private thought.', calls: [write('poem.txt', 'first')] },
+        'Written.',
+        read('poem.txt'),
+        write('poem.txt', 'second'),
+        'Revised.',
+      ],
       meddler: [
         after(() => until('the review has begun', () => model.of('critic').length > 0), read('poem.txt')),
         write('poem.txt', 'meddled'),
         () => (changed.open(), 'Done.'),
       ],
-      critic: [after(changed.opened, [read('poem.txt'), write('poem.txt')]), ({ news }) => (news.startsWith('second') ? 'ACCEPT' : `REJECT ${news}`)],
+      critic: [
+        after(changed.opened, [read('poem.txt'), write('poem.txt')]),
+        ({ news }) => (news.startsWith('second') ? 'ACCEPT' : `REJECT ${news}`),
+      ],
     });
     const run = await api.finish();
     expect(model.of('critic')[0]?.all).not.toContain('A private thought.');
-    expect(model.of('author')[2]?.news).toMatch(/critic reviewed it: REJECT first\nRefused: you have no tool "write_file"/);
-    expect(run.tasks[0]).toMatchObject({ status: 'completed', evidence: [{ kind: 'review', passed: false }, { kind: 'review', passed: true }] });
+    expect(model.of('author')[2]?.news).toMatch(
+      /critic reviewed it: REJECT first\nRefused: you have no tool "write_file"/,
+    );
+    expect(run.tasks[0]).toMatchObject({
+      status: 'completed',
+      evidence: [
+        { kind: 'review', passed: false },
+        { kind: 'review', passed: true },
+      ],
+    });
   });
 });
 
@@ -232,7 +316,15 @@ describe('talk', () => {
   test('a broadcast reaches a worker at its next step', async () => {
     const sent = latch();
     const { api, model } = await Stack.start(teamOf([LEAD, 'worker']), {
-      lead: [createTask('Work', 'worker'), after(() => until('it works', () => model.of('worker').length > 0), call('broadcast_to_team', { content: 'Use metres.' })), () => (sent.open(), wait), 'Done.'],
+      lead: [
+        createTask('Work', 'worker'),
+        after(
+          () => until('it works', () => model.of('worker').length > 0),
+          call('broadcast_to_team', { content: 'Use metres.' }),
+        ),
+        () => (sent.open(), wait),
+        'Done.',
+      ],
       worker: [after(sent.opened, call('list_files')), 'Done.'],
     });
     await api.finish();
@@ -241,29 +333,52 @@ describe('talk', () => {
 
   test('a blocked worker waits at no cost, and goes on with the help that it gets', async () => {
     const { api } = await Stack.start(teamOf([LEAD, 'worker']), {
-      lead: [delegate('worker'), [call('message_teammate', { target_id: 'worker', content: 'The key is under the mat.' }), wait], echo],
+      lead: [
+        delegate('worker'),
+        [call('message_teammate', { target_id: 'worker', content: 'The key is under the mat.' }), wait],
+        echo,
+      ],
       worker: [call('report_blocked', { reason: 'The door is locked.' }), echo],
     });
-    expect(await api.finish()).toMatchObject({ status: 'completed', answer: expect.stringMatching(/worker completed[^]*under the mat/) });
+    expect(await api.finish()).toMatchObject({
+      status: 'completed',
+      answer: expect.stringMatching(/worker completed[^]*under the mat/),
+    });
   });
 
-  const chatter = (to: string) => ({ step }: { step: number }) => call('message_teammate', { target_id: to, content: `Thanks again, ${step}` });
+  const chatter =
+    (to: string) =>
+    ({ step }: { step: number }) =>
+      call('message_teammate', { target_id: to, content: `Thanks again, ${step}` });
 
   test('D7: two agents that only answer each other are stopped, and the human is told once', async () => {
-    const both = () => until('both work', () => ['ann', 'bob'].every((name) => stack.model.of(name).length > 0));
-    const talker = (to: string) => async (asked: { step: number; news: string }) => (await both(), asked.news.includes('nobody') || asked.news.includes('not at work') ? 'Done.' : chatter(to)(asked));
-    const stack: Stack = await Stack.start(teamOf([LEAD, 'ann', 'bob']), { lead: [[delegate('ann'), delegate('bob')], 'Done.'], ann: talker('bob'), bob: talker('ann') });
+    const both = () =>
+      until('both work', () => ['ann', 'bob'].every((name) => stack.model.of(name).length > 0));
+    const talker = (to: string) => async (asked: { step: number; news: string }) => (
+      await both(),
+      asked.news.includes('nobody') || asked.news.includes('not at work') ? 'Done.' : chatter(to)(asked)
+    );
+    const stack: Stack = await Stack.start(teamOf([LEAD, 'ann', 'bob']), {
+      lead: [[delegate('ann'), delegate('bob')], 'Done.'],
+      ann: talker('bob'),
+      bob: talker('ann'),
+    });
     const run = await stack.api.finish();
     expect(run.reason).toContain('in a loop with no progress');
     expect((await stack.events(run.id, 'agent.messaged')).length).toBeLessThan(12);
-    expect((await stack.events(run.id, 'run.notice')).filter(({ text }) => text.includes('exchange was stopped'))).toHaveLength(1);
+    expect(
+      (await stack.events(run.id, 'run.notice')).filter(({ text }) => text.includes('exchange was stopped')),
+    ).toHaveLength(1);
   });
 
   test('D7: a long exchange that changes files goes on', async () => {
     const done = latch();
     const stack: Stack = await Stack.start(teamOf([LEAD, 'ann', 'bob']), {
       lead: [[delegate('ann'), delegate('bob')], 'Done.'],
-      ann: (asked) => (asked.step < 20 ? [write('draft.txt', `Draft ${asked.step}`), chatter('bob')(asked)] : (done.open(), 'Done.')),
+      ann: (asked) =>
+        asked.step < 20
+          ? [write('draft.txt', `Draft ${asked.step}`), chatter('bob')(asked)]
+          : (done.open(), 'Done.'),
       bob: () => done.opened.then(() => 'Done.'),
     });
     const run = await stack.api.finish();

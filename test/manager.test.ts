@@ -4,11 +4,15 @@ import { delegate, echo, read, write } from './support/plays';
 import { LEAD, Stack, teamOf } from './support/stack';
 
 const TO_MANAGER = { team: undefined };
-const managerWith = (...workers: string[]) => teamOf([{ name: 'manager', role: 'manager' }, ...workers], { name: 'manager' });
+const managerWith = (...workers: string[]) =>
+  teamOf([{ name: 'manager', role: 'manager' }, ...workers], { name: 'manager' });
 
 test("D4: the Manager is refused a team's member, and told its lead", async () => {
   const { api, model } = await Stack.start(teamOf([LEAD, 'coder']), {
-    manager: [[delegate('coder'), call('message_teammate', { target_id: 'coder', content: 'Hi' }), write('a.txt')], echo],
+    manager: [
+      [delegate('coder'), call('message_teammate', { target_id: 'coder', content: 'Hi' }), write('a.txt')],
+      echo,
+    ],
   });
   const run = await api.finish('Code it', TO_MANAGER);
   expect(run.answer?.match(/coder is a member of team "team"\. Go through its lead, lead/g)).toHaveLength(2);
@@ -27,7 +31,9 @@ test('D5: a blocker and a file both travel up three levels to the requester, onc
   expect(run.status).toBe('completed_with_failures');
   expect(run.answer?.match(/made\.txt/g)).toHaveLength(1);
   expect(run.answer?.match(/No access to the database/g)).toHaveLength(1);
-  expect(await stack.events(run.id, 'run.notice')).toMatchObject([{ text: expect.stringContaining('No access to the database.') }]);
+  expect(await stack.events(run.id, 'run.notice')).toMatchObject([
+    { text: expect.stringContaining('No access to the database.') },
+  ]);
   expect(await stack.api.paths(run.id)).toEqual(['made.txt']);
 });
 
@@ -40,7 +46,14 @@ test('a request to a team makes no call of the Manager', async () => {
 test('the Manager creates a worker and a team for an administrator, and uses them at once', async () => {
   const { api } = await Stack.start([], {
     manager: [
-      [call('create_worker', { name: 'poet', goal: 'Rhyme.' }), call('create_team', { name: 'docs', description: 'Writes docs', members: [{ name: 'scribe', goal: 'Write.' }] })],
+      [
+        call('create_worker', { name: 'poet', goal: 'Rhyme.' }),
+        call('create_team', {
+          name: 'docs',
+          description: 'Writes docs',
+          members: [{ name: 'scribe', goal: 'Write.' }],
+        }),
+      ],
       [delegate('poet'), delegate('docs')],
       echo,
     ],
@@ -54,18 +67,30 @@ test('the Manager creates a worker and a team for an administrator, and uses the
 });
 
 test('the Manager creates nothing for an operator', async () => {
-  const { api } = await Stack.start([], { manager: [call('create_worker', { name: 'poet', goal: 'Rhyme.' }), echo] });
+  const { api } = await Stack.start([], {
+    manager: [call('create_worker', { name: 'poet', goal: 'Rhyme.' }), echo],
+  });
   const operator = await api.human('olga');
-  expect((await operator.finish('Make a poet', TO_MANAGER)).answer).toContain('you have no tool "create_worker"');
+  expect((await operator.finish('Make a poet', TO_MANAGER)).answer).toContain(
+    'you have no tool "create_worker"',
+  );
   expect(await api.get('/v1/teams')).toMatchObject({ teams: [] });
 });
 
 test("shared/ is a team's own for its members and global for standalone workers, and the Manager reads both", async () => {
   const { api, model } = await Stack.start([teamOf([LEAD, 'member']), managerWith('loner')], {
-    manager: [delegate('team'), delegate('loner'), [read('teams/team/shared/note.txt'), read('shared/note.txt')], echo],
+    manager: [
+      delegate('team'),
+      delegate('loner'),
+      [read('teams/team/shared/note.txt'), read('shared/note.txt')],
+      echo,
+    ],
     lead: [delegate('member'), 'Done.'],
     member: [write('shared/note.txt', "the team's"), 'Done.'],
-    loner: [[read('shared/note.txt'), read('teams/team/shared/note.txt'), write('shared/note.txt', 'global')], 'Done.'],
+    loner: [
+      [read('shared/note.txt'), read('teams/team/shared/note.txt'), write('shared/note.txt', 'global')],
+      'Done.',
+    ],
   });
   expect((await api.finish('Do it', TO_MANAGER)).answer).toBe("Heard: the team's\nglobal");
   expect(model.of('loner')[1]?.news).not.toContain("the team's");

@@ -12,19 +12,27 @@ const UNUSABLE: [string, Reply, string][] = [
   ['a tool that was not granted', shell('touch a.txt'), 'you have no tool "run_command"'],
   ['a reply cut at the output limit', chunks(delta(wholeCall, 'length')), 'cut off at the output limit'],
   ['an empty reply', chunks(delta({ content: '' }, 'stop')), 'Your reply was empty'],
-  ['M4: a call written as text', '{"name": "write_file", "arguments": {"path": "a.txt", "content": "x"}}', 'You wrote a tool call as text'],
+  [
+    'M4: a call written as text',
+    '{"name": "write_file", "arguments": {"path": "a.txt", "content": "x"}}',
+    'You wrote a tool call as text',
+  ],
 ];
 
-test.each(UNUSABLE)('%s runs nothing: the model is told three times, and then its work fails', async (_, reply, told) => {
-  const { api, model } = await Stack.start(teamOf(['solo']), { solo: () => reply });
-  const run = await api.finish();
-  expect(run).toMatchObject({ status: 'failed', answer: null, reason: expect.stringContaining(told) });
-  expect(model.requests.slice(1).map(({ news }) => news.includes(told))).toEqual([true, true, true]);
-  expect(await api.paths(run.id)).toEqual([]);
-});
+test.each(UNUSABLE)(
+  '%s runs nothing: the model is told three times, and then its work fails',
+  async (_, reply, told) => {
+    const { api, model } = await Stack.start(teamOf(['solo']), { solo: () => reply });
+    const run = await api.finish();
+    expect(run).toMatchObject({ status: 'failed', answer: null, reason: expect.stringContaining(told) });
+    expect(model.requests.slice(1).map(({ news }) => news.includes(told))).toEqual([true, true, true]);
+    expect(await api.paths(run.id)).toEqual([]);
+  },
+);
 
 test('M4: JSON that an answer quotes is part of the answer, and never runs', async () => {
-  const answer = 'Call it like this:\n```json\n{"name": "write_file", "arguments": {"path": "a.txt", "content": "x"}}\n```\nThat is all.';
+  const answer =
+    'Call it like this:\n```json\n{"name": "write_file", "arguments": {"path": "a.txt", "content": "x"}}\n```\nThat is all.';
   const { api } = await Stack.start(teamOf(['solo']), { solo: [answer] });
   const run = await api.finish();
   expect(run.answer).toBe(answer);
@@ -33,14 +41,18 @@ test('M4: JSON that an answer quotes is part of the answer, and never runs', asy
 
 test('a stream that ends early runs nothing, and the call is made again', async () => {
   let tries = 0;
-  const { api } = await Stack.start(teamOf(['solo']), { solo: () => (tries++ === 0 ? chunks(delta(wholeCall)) : 'Done.') });
+  const { api } = await Stack.start(teamOf(['solo']), {
+    solo: () => (tries++ === 0 ? chunks(delta(wholeCall)) : 'Done.'),
+  });
   const run = await api.finish();
   expect(run.answer).toBe('Done.');
   expect(await api.paths(run.id)).toEqual([]);
 });
 
 test("M1: an actor's prompt and tools are byte-identical over five calls, and cached tokens are reported apart", async () => {
-  const { api, model } = await Stack.start(teamOf(['solo']), { solo: [...['a', 'b', 'c', 'd'].map((name) => write(name)), 'Done.'] });
+  const { api, model } = await Stack.start(teamOf(['solo']), {
+    solo: [...['a', 'b', 'c', 'd'].map((name) => write(name)), 'Done.'],
+  });
   const { usage } = await api.finish();
   const prefixes = model.requests.map(({ body }) => JSON.stringify([body.messages[0], body.tools]));
   expect(prefixes).toEqual(Array(5).fill(prefixes[0]));
@@ -50,18 +62,30 @@ test("M1: an actor's prompt and tools are byte-identical over five calls, and ca
 
 test('binary and huge output never flood a prompt, and the whole is kept as a file', async () => {
   const { api, model } = await Stack.start(teamOf([runner('solo')]), {
-    solo: [shell('head -c 300000 /dev/urandom | tee noise.bin'), read('noise.bin'), shell('seq 1 100000'), echo],
+    solo: [
+      shell('head -c 300000 /dev/urandom | tee noise.bin'),
+      read('noise.bin'),
+      shell('seq 1 100000'),
+      echo,
+    ],
   });
   const run = await api.finish();
   const [, binary, file, huge] = model.requests.map(({ news }) => news);
   expect(binary).toContain('300000 bytes of binary output are not shown');
   expect(file).toContain('noise.bin is binary');
   expect(huge?.length).toBeLessThan(20_000);
-  expect(await api.file(run.id, /The whole output is in (\S+)\]/.exec(huge ?? '')?.[1] ?? '')).toContain('\n50000\n');
+  expect(await api.file(run.id, /The whole output is in (\S+)\]/.exec(huge ?? '')?.[1] ?? '')).toContain(
+    '\n50000\n',
+  );
 });
 
 test('the mock provider delegates to each member once, sums up, and is labelled', async () => {
   const { api } = await Stack.start(teamOf([{ name: 'lead', role: 'captain' }, 'ann', 'bob']), {});
   const run = await api.finish('Plan a launch', { model: 'mock/any' });
-  expect(run).toMatchObject({ status: 'completed', scripted: true, answer: expect.stringMatching(/^\[scripted\]/), tasks: [{ assigned_to: 'ann' }, { assigned_to: 'bob' }] });
+  expect(run).toMatchObject({
+    status: 'completed',
+    scripted: true,
+    answer: expect.stringMatching(/^\[scripted\]/),
+    tasks: [{ assigned_to: 'ann' }, { assigned_to: 'bob' }],
+  });
 });

@@ -24,7 +24,9 @@ test('H2: the lead answers a human without waiting for its busy worker, and stil
   const id = await stack.api.start();
   await until('the worker is busy', () => stack.model.of('worker').length === 1);
   await stack.api.post(`/v1/runs/${id}/messages`, { text: 'How is it going?' });
-  expect(await until('the lead answers', async () => (await stack.events(id, 'agent.said'))[0])).toMatchObject({ text: 'The worker is on it.' });
+  expect(
+    await until('the lead answers', async () => (await stack.events(id, 'agent.said'))[0]),
+  ).toMatchObject({ text: 'The worker is on it.' });
   expect(stack.model.of('lead')[1]?.news).toMatch(/still running: task-[^]*How is it going\?/);
   done.open();
   expect((await stack.api.ended(id)).answer).toContain('The result.');
@@ -42,20 +44,30 @@ test('H3: stopping a run of three levels kills its command and the children, and
   await stack.api.post(`/v1/runs/${id}/cancel`);
   await until('they are dead', async () => (await processesWith(sleep)).length === 0);
   await stack.quiet(id);
-  expect(await stack.api.run(id)).toMatchObject({ status: 'cancelled', tasks: [{ status: 'cancelled' }, { status: 'cancelled' }] });
+  expect(await stack.api.run(id)).toMatchObject({
+    status: 'cancelled',
+    tasks: [{ status: 'cancelled' }, { status: 'cancelled' }],
+  });
   expect(stack.model.requests).toHaveLength(3);
 });
 
 test('a request in a conversation with a live run steers it, and the lead can change its tasks', async () => {
   const { api, model } = await Stack.start(teamOf([LEAD, 'slow', 'quick']), {
-    lead: [[createTask('Old', 'slow'), wait], [call('update_task', { task_id: 'Old', status: 'cancelled' }), delegate('quick')], 'Done.'],
+    lead: [
+      [createTask('Old', 'slow'), wait],
+      [call('update_task', { task_id: 'Old', status: 'cancelled' }), delegate('quick')],
+      'Done.',
+    ],
     slow: [hang],
     quick: ['Done.'],
   });
   const id = await api.start('Do the old thing', { conversation: 'one' });
   await until('it works', () => model.of('slow').length === 1);
   expect(await api.start('No, the new thing', { conversation: 'one' })).toBe(id);
-  expect(await api.ended(id)).toMatchObject({ status: 'completed', tasks: [{ status: 'cancelled' }, { status: 'completed' }] });
+  expect(await api.ended(id)).toMatchObject({
+    status: 'completed',
+    tasks: [{ status: 'cancelled' }, { status: 'completed' }],
+  });
 });
 
 test('a human can address one worker', async () => {
@@ -66,7 +78,9 @@ test('a human can address one worker', async () => {
   });
   const id = await api.start();
   await until('it works', () => model.of('worker').length === 1);
-  expect(await api.post(`/v1/runs/${id}/messages`, { text: 'Use metres.', to: 'worker' })).toEqual({ delivered_to: ['worker'] });
+  expect(await api.post(`/v1/runs/${id}/messages`, { text: 'Use metres.', to: 'worker' })).toEqual({
+    delivered_to: ['worker'],
+  });
   sent.open();
   await api.ended(id);
   expect(model.of('worker')[1]?.news).toContain('Message from admin (a human):\nUse metres.');
@@ -74,7 +88,9 @@ test('a human can address one worker', async () => {
 
 test('a paused run starts nothing until it is resumed', async () => {
   const paused = latch();
-  const stack = await Stack.start(teamOf(['solo']), { solo: [after(paused.opened, write('a.txt')), 'Done.'] });
+  const stack = await Stack.start(teamOf(['solo']), {
+    solo: [after(paused.opened, write('a.txt')), 'Done.'],
+  });
   const id = await stack.api.start();
   await until('it thinks', () => stack.model.requests.length === 1);
   expect(await stack.api.post(`/v1/runs/${id}/pause`)).toMatchObject({ status: 'paused' });
@@ -91,7 +107,11 @@ test('a human retries a failed task with no model, and its dependents follow', a
   let mended = false;
   const { api } = await Stack.start(teamOf([LEAD, { name: 'first', max_attempts: 1 }, 'second']), {
     lead: ({ step, all }) => {
-      if (step === 0) return [createTask('Make', 'first', { deliverables: ['a.txt'] }), createTask('Use', 'second', { dependencies: ['Make'] })];
+      if (step === 0)
+        return [
+          createTask('Make', 'first', { deliverables: ['a.txt'] }),
+          createTask('Use', 'second', { dependencies: ['Make'] }),
+        ];
       if (all.includes('second completed')) return 'Done.';
       return all.includes('failed') && !mended ? call('ask_human', { question: 'What now?' }) : wait;
     },
@@ -102,7 +122,9 @@ test('a human retries a failed task with no model, and its dependents follow', a
   const question = await api.pending(id);
   mended = true;
   await api.post(`/v1/runs/${id}/tasks/${(await api.run(id)).tasks[0]?.id}/retry`);
-  await api.until(id, 'both are completed', ({ tasks }) => tasks.every(({ status }) => status === 'completed'));
+  await api.until(id, 'both are completed', ({ tasks }) =>
+    tasks.every(({ status }) => status === 'completed'),
+  );
   await api.decide(question, 'answer', { text: 'I retried it.' });
   expect((await api.ended(id)).status).toBe('completed');
 });

@@ -24,7 +24,10 @@ test("when two workers write one file, the loser's version is kept aside and it 
   const { api, model } = await Stack.start(teamOf([LEAD, 'ann', 'bob']), {
     lead: [[delegate('ann'), delegate('bob')], 'Done.'],
     ann: [after(looked.opened, write('a.txt', "Ann's")), () => (written.open(), 'Done.')],
-    bob: [() => (looked.open(), written.opened.then(() => [write('a.txt', "Bob's"), write('b.txt')])), 'Done.'],
+    bob: [
+      () => (looked.open(), written.opened.then(() => [write('a.txt', "Bob's"), write('b.txt')])),
+      'Done.',
+    ],
   });
   const { id } = await api.finish();
   const keptAt = /Your version is kept at (\S+)\. /.exec(model.of('bob')[1]?.news ?? '')?.[1];
@@ -36,7 +39,9 @@ test.each([
   ['isolated', []],
   ['shared', ['note.txt']],
 ])('with scope %s, another conversation sees %j', async (scope, seen) => {
-  const { api } = await Stack.start(teamOf(['solo'], { workspace: { scope } }), { solo: ({ news }) => (news === 'Write' ? write('note.txt') : 'Done.') });
+  const { api } = await Stack.start(teamOf(['solo'], { workspace: { scope } }), {
+    solo: ({ news }) => (news === 'Write' ? write('note.txt') : 'Done.'),
+  });
   await api.finish('Write', { conversation: 'one' });
   expect(await api.paths((await api.finish('Look', { conversation: 'one' })).id)).toEqual(['note.txt']);
   expect(await api.paths((await api.finish('Look', { conversation: 'two' })).id)).toEqual(seen);
@@ -44,24 +49,49 @@ test.each([
 
 test('a path outside the workspace is refused, through a link too', async () => {
   const { api } = await Stack.start(teamOf([runner('solo')]), {
-    solo: [shell('ln -s /etc out'), [read('../x'), read('/etc/passwd'), read('out/passwd'), write('out/new')], echo],
+    solo: [
+      shell('ln -s /etc out'),
+      [read('../x'), read('/etc/passwd'), read('out/passwd'), write('out/new')],
+      echo,
+    ],
   });
   expect((await api.finish()).answer?.match(/is outside the workspace/g)).toHaveLength(4);
 });
 
 test('a write over 10 MB is refused, by a tool or by a command', async () => {
-  const { api, model } = await Stack.start(teamOf([runner('solo')], { models: { providers: { vllm: { context_window: 20_000_000 } } }, budget: { max_tokens: 100_000_000 } }), {
-    solo: [[shell('head -c 11000000 /dev/zero > big.bin; echo a > small.txt'), write('big.txt', 'x'.repeat(11_000_000))], 'Done.'],
-  });
+  const { api, model } = await Stack.start(
+    teamOf([runner('solo')], {
+      models: { providers: { vllm: { context_window: 20_000_000 } } },
+      budget: { max_tokens: 100_000_000 },
+    }),
+    {
+      solo: [
+        [
+          shell('head -c 11000000 /dev/zero > big.bin; echo a > small.txt'),
+          write('big.txt', 'x'.repeat(11_000_000)),
+        ],
+        'Done.',
+      ],
+    },
+  );
   expect(await api.paths((await api.finish()).id)).toEqual(['small.txt']);
-  expect(model.requests[1]?.news.match(/over the limit of 10 MB a file \(workspace\.max_file_mb\)/g)).toHaveLength(2);
+  expect(
+    model.requests[1]?.news.match(/over the limit of 10 MB a file \(workspace\.max_file_mb\)/g),
+  ).toHaveLength(2);
 });
 
 test("agents may make 100 files, and the user's own do not count", async () => {
   const { api, model } = await Stack.start(teamOf([runner('solo')]), {
-    solo: [shell('for n in $(seq 100); do echo $n > made-$n; done'), [write('one-more'), read('given-1'), write('given-1', 'edited')], 'Done.'],
+    solo: [
+      shell('for n in $(seq 100); do echo $n > made-$n; done'),
+      [write('one-more'), read('given-1'), write('given-1', 'edited')],
+      'Done.',
+    ],
   });
-  const { id } = await api.finish('Make them', attach(Object.fromEntries(Array.from({ length: 150 }, (_, n) => [`given-${n}`, 'given']))));
+  const { id } = await api.finish(
+    'Make them',
+    attach(Object.fromEntries(Array.from({ length: 150 }, (_, n) => [`given-${n}`, 'given']))),
+  );
   expect(await api.paths(id)).toHaveLength(250);
   expect(model.requests[2]?.news).toContain('agents may make 100 files');
   expect(await api.file(id, 'given-1')).toBe('edited');
@@ -70,7 +100,14 @@ test("agents may make 100 files, and the user's own do not count", async () => {
 test("a read-only agent writes only in its own task's folder", async () => {
   const { api } = await Stack.start(teamOf([LEAD, runner('analyst', { read_only: true })]), {
     lead: [delegate('analyst'), 'Done.'],
-    analyst: [({ task }) => [write('a.txt'), shell('rm log.txt'), write(`${/Its folder is (\S+)\./.exec(task)?.[1]}notes.md`)], 'Done.'],
+    analyst: [
+      ({ task }) => [
+        write('a.txt'),
+        shell('rm log.txt'),
+        write(`${/Its folder is (\S+)\./.exec(task)?.[1]}notes.md`),
+      ],
+      'Done.',
+    ],
   });
   const { id, tasks } = await api.finish('Look', attach({ 'log.txt': 'log' }));
   expect(await api.paths(id)).toEqual(['log.txt']);

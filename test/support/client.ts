@@ -14,7 +14,12 @@ export class Client {
     return new Client(this.url, token);
   }
 
-  fetch(method: string, path: string, body?: object, headers: Record<string, string> = {}): Promise<Response> {
+  fetch(
+    method: string,
+    path: string,
+    body?: object,
+    headers: Record<string, string> = {},
+  ): Promise<Response> {
     return fetch(this.url + path, {
       method,
       headers: { ...(this.token && { Authorization: `Bearer ${this.token}` }), ...headers },

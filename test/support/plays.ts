@@ -1,7 +1,9 @@
 import { call, type Asked, type Play, type Reply } from '@convoke/testing';
 
-export const delegate = (agent: string, task = `Work for ${agent}`, terms: object = {}) => call('delegate', { agent, task, ...terms });
-export const createTask = (title: string, assignee_name?: string, terms: object = {}) => call('create_task', { title, assignee_name, ...terms });
+export const delegate = (agent: string, task = `Work for ${agent}`, terms: object = {}) =>
+  call('delegate', { agent, task, ...terms });
+export const createTask = (title: string, assignee_name?: string, terms: object = {}) =>
+  call('create_task', { title, assignee_name, ...terms });
 export const write = (path: string, content = 'text') => call('write_file', { path, content });
 export const read = (path: string) => call('read_file', { path });
 export const shell = (command: string) => call('run_command', { command });

@@ -7,17 +7,37 @@ import { start as manager } from '@convoke/manager';
 import type { RunningService } from '@convoke/platform';
 import { start as skillRegistry } from '@convoke/skill-registry';
 import { start as teamLeader } from '@convoke/team-leader';
-import { cleanEnv, startFakeModel, tempFolder, testRedisUrl, until, type FakeModel, type FakeModelOptions, type Script } from '@convoke/testing';
+import {
+  cleanEnv,
+  startFakeModel,
+  tempFolder,
+  testRedisUrl,
+  until,
+  type FakeModel,
+  type FakeModelOptions,
+  type Script,
+} from '@convoke/testing';
 import { start as workerRunner } from '@convoke/worker-runner';
 import { expect } from '@jest/globals';
 import { atEnd } from './clean-up';
 import { Client, TOKEN } from './client';
 
-const STARTS = { gateway, manager, 'team-leader': teamLeader, 'worker-runner': workerRunner, 'skill-registry': skillRegistry, approval };
+const STARTS = {
+  gateway,
+  manager,
+  'team-leader': teamLeader,
+  'worker-runner': workerRunner,
+  'skill-registry': skillRegistry,
+  approval,
+};
 const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 
 export const LEAD = { name: 'lead', role: 'lead' };
-export const runner = (name: string, fields: object = {}) => ({ name, allowed_tools: ['run_command'], ...fields });
+export const runner = (name: string, fields: object = {}) => ({
+  name,
+  allowed_tools: ['run_command'],
+  ...fields,
+});
 
 /** A team called `team`. An agent given by its name alone has no grants. */
 export const teamOf = (agents: (string | object)[], rest: object = {}) => ({
@@ -54,10 +74,21 @@ export class Stack {
     readonly env: NodeJS.ProcessEnv,
   ) {}
 
-  static async start(teams: { name: string } | { name: string }[], script: Script, options: StackOptions = {}): Promise<Stack> {
+  static async start(
+    teams: { name: string } | { name: string }[],
+    script: Script,
+    options: StackOptions = {},
+  ): Promise<Stack> {
     const model = await fakeModel(script, options);
     const prefix = `test-${randomUUID()}`;
-    const bus = await Bus.open({ url: testRedisUrl(), prefix, partitions: 3, service: 'gateway', attachedOnly: false, log: SILENT });
+    const bus = await Bus.open({
+      url: testRedisUrl(),
+      prefix,
+      partitions: 3,
+      service: 'gateway',
+      attachedOnly: false,
+      log: SILENT,
+    });
     const stack = new Stack(
       model,
       bus,
@@ -78,7 +109,9 @@ export class Stack {
       await bus.close();
       expect(stack.logs.filter((line) => line.includes('"level":"error"'))).toEqual([]);
     });
-    await Promise.all(SERVICES.filter((name) => !options.without?.includes(name)).map((name) => stack.add(name)));
+    await Promise.all(
+      SERVICES.filter((name) => !options.without?.includes(name)).map((name) => stack.add(name)),
+    );
     for (const team of [teams].flat()) await stack.apply(team);
     return stack;
   }
@@ -89,7 +122,10 @@ export class Stack {
 
   /** Starts a service. A further replica needs a `label` of its own. */
   async add(name: ServiceName, label: string = name, env: NodeJS.ProcessEnv = {}): Promise<RunningService> {
-    const service = await STARTS[name]({ env: { ...this.env, ...env }, logTo: { write: (line) => this.logs.push(line) } });
+    const service = await STARTS[name]({
+      env: { ...this.env, ...env },
+      logTo: { write: (line) => this.logs.push(line) },
+    });
     this.running.set(label, service);
     if (label === 'gateway') {
       this.api = new Client(service.url);

@@ -84,7 +84,7 @@ export class Consumer {
           this.stream,
           '>',
         );
-        for (const entry of (reply as [string, Entry[]][] | null)?.[0]?.[1] ?? []) this.take(entry, 1);
+        for (const entry of reply?.[0]?.[1] ?? []) this.take(entry, 1);
         if (Date.now() - reclaimedAt >= RECLAIM_EVERY_MS) {
           reclaimedAt = Date.now();
           await this.reclaim(consumer);

@@ -1,3 +1,4 @@
+import { hostname } from 'node:os';
 import type { ServiceName } from '@convoke/contracts';
 import { ROOT_CONTEXT, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
 import { parseTraceParent } from '@opentelemetry/core';
@@ -34,6 +35,7 @@ export async function openOtlpSink(
     resource: detectResources({ detectors: [envDetector] }).merge(
       resourceFromAttributes({
         'service.name': service,
+        'service.instance.id': `${hostname()}-${process.pid}`,
         'service.namespace': env.OTEL_SERVICE_NAME || 'convoke',
       }),
     ),

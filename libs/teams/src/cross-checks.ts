@@ -129,9 +129,13 @@ const toolsMatching = (pattern: string): string[] => {
   return TOOL_NAMES.filter((tool) => matches(tool));
 };
 
+/** Words that team files commonly give as labels, which only look like a slip for a tool. */
+const LABELS = ['research'];
+
 /** For a pattern that matches no tool: how to mend it, if it looks like a slip. */
 function toolAdvice(pattern: string): string | undefined {
   if (/^[^{]*,/.test(pattern)) return 'give each tool an entry of its own';
+  if (LABELS.includes(pattern)) return undefined;
   const match = nearMiss(pattern.replaceAll('*', ''), TOOL_NAMES);
   return match && `did you mean "${match}"?`;
 }

@@ -51,6 +51,7 @@ export async function reportOutcome(
       'approvals',
     ))
       say(`\n${describeApproval(approval)}`);
+    if (options.out) say(`\n${options.out} gets the files when the run ends.`);
     say(`\n${waysOn(run)}\nCheckpoint: ${checkpointPath(api.home, run.id)}`);
   }
   process.exitCode = !ended

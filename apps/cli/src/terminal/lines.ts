@@ -8,10 +8,10 @@ export const SCRIPTED =
 export function describeCall(tool: string, args: Record<string, unknown>): string {
   const subject = [
     args.command,
+    args.query,
     args.path,
     args.agent,
     args.title,
-    args.query,
     args.url,
     args.target_id,
     args.task_id,

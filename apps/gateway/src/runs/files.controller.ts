@@ -41,13 +41,11 @@ export class FilesController {
     const { path, entry } = files.find(segments.join('/'));
     const content = entry.type === 'blob' ? await files.store.stream(entry.blob) : [await files.read(entry)];
     // An agent wrote it, so no browser may run it.
-    response
-      .attachment(path)
-      .set({
-        'Content-Length': entrySize(entry),
-        'X-Content-Type-Options': 'nosniff',
-        'Content-Security-Policy': "sandbox; default-src 'none'",
-      });
+    response.attachment(path).set({
+      'Content-Length': entrySize(entry),
+      'X-Content-Type-Options': 'nosniff',
+      'Content-Security-Policy': "sandbox; default-src 'none'",
+    });
     await pipeline(content, response);
   }
 

@@ -1,0 +1,52 @@
+// Installs Convoke outside the checkout, from `npm pack` and from git, and runs an example with each.
+import assert from 'node:assert/strict';
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { root, setUp } from './set-up.mjs';
+
+setUp();
+const { execa } = await import('execa');
+const scratch = await mkdtemp(join(tmpdir(), 'convoke-package-'));
+const { PATH, HOME, XDG_CACHE_HOME } = process.env;
+
+async function check(name, source) {
+  const cwd = join(scratch, name);
+  await mkdir(cwd);
+  await writeFile(join(cwd, 'package.json'), '{"private": true}');
+  await execa('npm', ['install', '--no-audit', '--no-fund', source], { cwd });
+  const example = 'node_modules/convoke/examples/software';
+  const args = [
+    'run',
+    '--team',
+    `${example}/team.yaml`,
+    '--task-file',
+    `${example}/task.md`,
+    '--files',
+    `${example}/project`,
+    '--out',
+    'out',
+    '--json',
+  ];
+  const { stdout } = await execa(join(cwd, 'node_modules/.bin/convoke'), args, {
+    cwd,
+    env: { PATH, HOME, XDG_CACHE_HOME },
+    extendEnv: false,
+  });
+  assert.equal(JSON.parse(stdout).status, 'completed');
+  await execa('npm', ['test'], { cwd: join(cwd, 'out') });
+  console.log(`Installed from ${name}, it mended the example project.`);
+}
+
+try {
+  const { stdout } = await execa(
+    'npm',
+    ['pack', '--ignore-scripts', '--json', '--pack-destination', scratch],
+    { cwd: root },
+  );
+  await check('a tarball', join(scratch, Object.values(JSON.parse(stdout))[0].filename));
+  await check('git', `git+${pathToFileURL(root).href.replace(/\/$/, '')}`);
+} finally {
+  await rm(scratch, { recursive: true, force: true });
+}

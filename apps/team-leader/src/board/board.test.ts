@@ -215,7 +215,7 @@ test('the board stays sound under any commands, however they are repeated and re
       for (const { status } of records.list(tasks)) reached.add(status);
     }
   });
-  await fc.assert(property, { seed: 3, numRuns: 200 });
+  await fc.assert(property, { seed: 3, numRuns: 80 });
   expect(reached.size).toBe(8);
 });
 

@@ -46,4 +46,19 @@ export default ts.config(
       ],
     },
   },
+  {
+    files: ['{apps,libs}/**/*.ts'],
+    ignores: ['libs/testing/**'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          // The packages that it lets through are ES modules.
+          selector: 'ImportExpression > Literal[value!=/^(\\.|@convoke|@clack|@pydantic|openai$)/]',
+          message:
+            'In the bundle, a CommonJS package loses its named exports. Import a file of ours that imports it.',
+        },
+      ],
+    },
+  },
 );

@@ -2,6 +2,8 @@ import { hostname } from 'node:os';
 import type { ServiceName } from '@convoke/contracts';
 import { ROOT_CONTEXT, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
 import { parseTraceParent } from '@opentelemetry/core';
+import { OTLPTraceExporter as JsonExporter } from '@opentelemetry/exporter-trace-otlp-http';
+import { OTLPTraceExporter as ProtobufExporter } from '@opentelemetry/exporter-trace-otlp-proto';
 import { detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
 import { BasicTracerProvider, BatchSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import { newSpanId, newTraceId, type SpanRecord, type SpanSink } from './tracing';
@@ -16,18 +18,15 @@ const EXPORT_EVERY_MS = 500;
 const EXPORT_TIMEOUT_MS = 3000;
 const MAX_QUEUED_SPANS = 20_000;
 
-export async function openOtlpSink(
+export function openOtlpSink(
   service: ServiceName,
   protocol: 'http/protobuf' | 'http/json',
   env: NodeJS.ProcessEnv,
-): Promise<SpanSink> {
-  const { OTLPTraceExporter } =
-    protocol === 'http/json'
-      ? await import('@opentelemetry/exporter-trace-otlp-http')
-      : await import('@opentelemetry/exporter-trace-otlp-proto');
+): SpanSink {
+  const Exporter = protocol === 'http/json' ? JsonExporter : ProtobufExporter;
   const base = env.OTEL_EXPORTER_OTLP_ENDPOINT?.replace(/\/$/, '');
   const url = env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT || (base && `${base}/v1/traces`);
-  const exporter = new OTLPTraceExporter({ url, timeoutMillis: EXPORT_TIMEOUT_MS });
+  const exporter = new Exporter({ url, timeoutMillis: EXPORT_TIMEOUT_MS });
 
   let current: SpanRecord | undefined;
   const provider = new BasicTracerProvider({

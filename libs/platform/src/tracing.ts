@@ -69,7 +69,7 @@ export class Tracing {
       );
     }
     const { openOtlpSink } = await import('./otlp-sink');
-    return new Tracing(await openOtlpSink(service, protocol, env));
+    return new Tracing(openOtlpSink(service, protocol, env));
   }
 
   get enabled(): boolean {

@@ -15,7 +15,7 @@ export interface S3Options {
   credentials?: { accessKeyId: string; secretAccessKey: string; sessionToken?: string };
 }
 
-type Sdk = typeof import('@aws-sdk/client-s3');
+type Sdk = typeof import('./s3-sdk');
 
 export class S3Store implements BlobStore {
   private client: S3Client | undefined;
@@ -52,7 +52,7 @@ export class S3Store implements BlobStore {
     request: (client: S3Client, sdk: Sdk, bucket: string) => Promise<T>,
   ): Promise<T> {
     const { bucket, endpoint, region = 'us-east-1', credentials } = this.options;
-    const sdk = await import('@aws-sdk/client-s3');
+    const sdk = await import('./s3-sdk');
     this.client ??= new sdk.S3Client({
       endpoint,
       region,

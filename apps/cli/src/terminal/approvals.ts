@@ -23,7 +23,7 @@ export function describeApproval(approval: Approval): string {
     const text = typeof value === 'string' ? value : JSON.stringify(value, null, 2);
     return [
       `  ${JSON.stringify(name).slice(1, -1)}:`,
-      ...printable(text)
+      ...printable(text.replace(/\n$/, ''))
         .split('\n')
         .map((line) => `  │ ${line}`),
     ];

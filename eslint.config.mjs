@@ -54,7 +54,7 @@ export default ts.config(
         'error',
         {
           // The packages that it lets through are ES modules.
-          selector: 'ImportExpression > Literal[value!=/^(\\.|@convoke|@clack|@pydantic|openai$)/]',
+          selector: 'ImportExpression > Literal[value!=/^(\\.|@convoke|@clack|@pydantic|(openai|unpdf)$)/]',
           message:
             'In the bundle, a CommonJS package loses its named exports. Import a file of ours that imports it.',
         },

@@ -39,6 +39,11 @@ const LEAST: Record<string, Role> = {
   'POST /v1/humans/:name/token': 'admin',
   'DELETE /v1/humans/:name/token': 'admin',
   'GET /v1/audit': 'admin',
+  'GET /v1/runs/:run/bundle': 'viewer',
+  'GET /v1/skills': 'viewer',
+  'POST /v1/skills': 'admin',
+  'GET /v1/skills/:name': 'viewer',
+  'GET /v1/skills/:name/zip': 'viewer',
 };
 
 const servedRoutes = () =>

@@ -4,7 +4,7 @@ import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import type { RunView } from '@convoke/contracts';
 import { freePort, isAlive } from '@convoke/host';
-import { hang, until, type Script } from '@convoke/testing';
+import { call, hang, until, type Script } from '@convoke/testing';
 import { describe, expect, test } from '@jest/globals';
 import { atEnd } from './support/clean-up';
 import { Terminal } from './support/command';
@@ -88,6 +88,32 @@ test('Ctrl-C pauses a run, leaves no process behind, and says how to resume', as
     exitCode: 0,
     stdout: 'Done.',
   });
+});
+
+test('--out names the files that the run deleted, and with --force deletes those that are unchanged', async () => {
+  const remove = (path: string) => call('delete_file', { path });
+  const { terminal, at } = await terminalWith(
+    { solo: [[remove('a'), remove('b')], 'Done.'] },
+    {},
+    { 'in/a': 'A', 'in/b': 'B', 'out/a': 'A', 'out/b': 'Mine' },
+  );
+  expect((await terminal.run([...RUN, '--files', 'in', '--out', 'out', '--force'])).stderr).toContain(
+    'still in out: b.',
+  );
+  expect(readdirSync(at('out'))).toEqual(['b']);
+});
+
+test("a run that its team's daily cap paused goes on with the higher cap in the team file", async () => {
+  const { terminal, at } = await terminalWith({ solo: ['Done.'] }, { budget: { daily: { max_tokens: 10 } } });
+  const { id, status } = await terminal.json<RunView>(...RUN);
+  writeFileSync(
+    at('team.yaml'),
+    JSON.stringify(teamOf(['solo'], { budget: { daily: { max_tokens: 1e6 } } })),
+  );
+  expect([status, (await terminal.run(['resume', id, '--team', 'team.yaml'])).stdout]).toEqual([
+    'paused',
+    'Done.',
+  ]);
 });
 
 test('commands that start at once on one home share one server', async () => {

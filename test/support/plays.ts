@@ -1,4 +1,4 @@
-import { call, type Asked, type Play, type Reply } from '@convoke/testing';
+import { call, type Asked, type Reply } from '@convoke/testing';
 
 export const delegate = (agent: string, task = `Work for ${agent}`, terms: object = {}) =>
   call('delegate', { agent, task, ...terms });
@@ -14,7 +14,7 @@ export const echo = ({ news }: Asked): Reply => `Heard: ${news}`;
 
 /** Holds a reply back until `opened` resolves. */
 export const after =
-  (opened: Promise<unknown> | (() => Promise<unknown>), reply: Reply): Play =>
+  (opened: Promise<unknown> | (() => Promise<unknown>), reply: Reply): (() => Promise<Reply>) =>
   async () => {
     await (typeof opened === 'function' ? opened() : opened);
     return reply;

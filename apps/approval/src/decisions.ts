@@ -17,7 +17,7 @@ function refuseStranger(human: Principal, approval: Approval): void {
   if (approvers.length > 0 && !approvers.some((name) => name.toLowerCase() === human.name.toLowerCase())) {
     throw new Problem(
       'forbidden',
-      `Only ${approvers.join(', ')} may decide ${approval.id}. Use one of their tokens.`,
+      `Only ${approvers.join(', ')} may decide ${approval.id}. Use one of their tokens; \`convoke humans add NAME\` makes one.`,
     );
   }
 }

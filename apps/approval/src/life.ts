@@ -10,6 +10,7 @@ import {
   conclusions,
   deliver,
   PENDING_APPROVAL_INDEX,
+  SKILL_INSTALLER,
 } from '@convoke/state';
 
 export const EXPIRY_TIMER = 'expiry';
@@ -18,6 +19,11 @@ export const REMINDER_TIMER = 'reminder';
 const AUTO = '(approval_mode: auto)';
 const RUNTIME = '(expiry)';
 const MIN_REMINDER_MS = 1000;
+/** These are the last thing that a run does, so refusing one ends it. */
+const FINAL_SUBJECTS: Partial<Record<Approval['kind'], string>> = {
+  message: 'the answer',
+  git: 'the git write',
+};
 
 /** With two replicas, a withdrawal can overtake its request. */
 const earlyWithdrawals = recordKind<true>('early-withdrawal');
@@ -81,8 +87,9 @@ export async function close(
 
   const note = approval.decisions.flatMap((decision) => decision.note || []).join('\n') || null;
   const refused = status === 'rejected' || status === 'expired';
-  if (stop || (refused && approval.kind === 'message')) {
-    const subject = approval.kind === 'message' ? 'the answer' : `${approval.agent}'s ${approval.tool}`;
+  const final = FINAL_SUBJECTS[approval.kind];
+  if (stop || (refused && final)) {
+    const subject = final ?? `${approval.agent}'s ${approval.tool}`;
     const reason =
       status === 'expired'
         ? `Nobody approved ${subject} in time`
@@ -90,6 +97,7 @@ export async function close(
     await conclude(change, { status: 'rejected', answer: null, reason });
     return;
   }
+  if (approval.actor === SKILL_INSTALLER) change.emit('skills.requested', {});
   const actor = await change.peek(actors(run, approval.actor));
   if (actor) deliver(change, actor, { type: 'decision', approval: approval.id, status, by, note });
 }

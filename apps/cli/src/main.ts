@@ -11,15 +11,27 @@ import { addPeople } from './commands/people';
 import { addRun } from './commands/run';
 import { addRuns } from './commands/runs';
 import { addServers } from './commands/servers';
+import { addSkills } from './commands/skills';
 import { EXIT, printJson, say } from './terminal/output';
 import { version } from './version';
 
 const program = new Command('convoke')
   .description('A runtime for teams of LLM agents.')
   .version(version())
+  .enablePositionalOptions()
   .showHelpAfterError('(add --help to see the options)')
   .exitOverride();
-for (const add of [addRun, addChat, addRuns, addApprovals, addMemory, addPeople, addServers, addDoctor])
+for (const add of [
+  addRun,
+  addChat,
+  addRuns,
+  addApprovals,
+  addSkills,
+  addMemory,
+  addPeople,
+  addServers,
+  addDoctor,
+])
   add(program);
 
 // A reader such as `head` may leave early.

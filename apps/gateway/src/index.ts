@@ -14,6 +14,7 @@ import { FilesController } from './runs/files.controller';
 import { Intake } from './runs/intake';
 import { RunsController } from './runs/runs.controller';
 import { Snapshots } from './runs/snapshots';
+import { SkillsController } from './skills/skills.controller';
 import { STARTING_TEAMS, StartUp } from './teams/start-up';
 import { Teams } from './teams/teams';
 import { TeamsController } from './teams/teams.controller';
@@ -27,6 +28,7 @@ export const CONTROLLERS = [
   FilesController,
   ApprovalsController,
   TeamsController,
+  SkillsController,
   HumansController,
   AuditController,
 ];

@@ -10,6 +10,7 @@ import { checkDeadline } from './board/deadlines';
 import { closeBoard } from './board/ending';
 import { retry } from './board/updates';
 import { endWait, WAIT_TIMER } from './board/waiting';
+import { finishGitJob } from './teammates/merging';
 
 /** Wires the board's rules to the bus. */
 @Controller()
@@ -34,6 +35,14 @@ export class BoardController {
     return this.bus.handle(
       event,
       this.whileRunLasts((board) => takeCommands(board, event.data)),
+    );
+  }
+
+  @EventPattern('git.finished')
+  gitFinished(event: EventOf<'git.finished'>) {
+    return this.bus.handle(
+      event,
+      this.whileRunLasts((board) => finishGitJob(board, event.data)),
     );
   }
 

@@ -1,11 +1,30 @@
 import { Toolbox, Turns } from '@convoke/agent';
 import { startService, type StartOptions } from '@convoke/platform';
 import { Module } from '@nestjs/common';
+import { Commands } from './commands/commands';
 import { Folders } from './commands/folders';
+import { Setups } from './commands/setups';
 import { Shell } from './commands/shell';
+import { GitController } from './git/git.controller';
+import { Repositories } from './git/repositories';
+import { McpConnections } from './mcp/connections';
+import { McpTools } from './mcp/mcp-tools';
 import { WorkerToolbox } from './worker-toolbox';
 
-@Module({ providers: [Turns, Folders, Shell, { provide: Toolbox, useClass: WorkerToolbox }] })
+@Module({
+  controllers: [GitController],
+  providers: [
+    Turns,
+    Folders,
+    Shell,
+    Setups,
+    Commands,
+    Repositories,
+    McpConnections,
+    McpTools,
+    { provide: Toolbox, useClass: WorkerToolbox },
+  ],
+})
 class WorkerRunnerModule {}
 
 export const start = (options: StartOptions) =>

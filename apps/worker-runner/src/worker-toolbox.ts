@@ -1,49 +1,90 @@
 import { defineTool, Toolbox, type Identity, type Tool, type ToolContext } from '@convoke/agent';
-import { matchesTool } from '@convoke/state';
-import type { Files } from '@convoke/workspace';
+import { Secrets } from '@convoke/platform';
+import { listOf, matchesTool } from '@convoke/state';
+import { Files } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
-import { Folders } from './commands/folders';
-import { Shell } from './commands/shell';
+import { Commands } from './commands/commands';
+import { Repositories } from './git/repositories';
+import { bringIn, commitWork } from './git/worktrees';
+import { McpTools } from './mcp/mcp-tools';
+import { webFetch } from './web/web-fetch';
+import { webSearch } from './web/web-search';
 
 /** Linux takes 128 KB in one argument. */
 const MAX_COMMAND_CHARS = 32_000;
 
+/** The tools that a worker has only by grant. */
 @Injectable()
 export class WorkerToolbox extends Toolbox {
   constructor(
-    private readonly folders: Folders,
-    private readonly shell: Shell,
+    private readonly commands: Commands,
+    private readonly mcp: McpTools,
+    private readonly repositories: Repositories,
+    private readonly secrets: Secrets,
   ) {
     super();
   }
 
-  private readonly runCommand = defineTool({
-    name: 'run_command',
-    description: 'Run a shell command in the workspace. There is no network.',
-    schema: z.object({ command: z.string().min(1).max(MAX_COMMAND_CHARS) }),
-    effect: 'write',
-    repeatable: false,
-    run: async ({ command }, context) => {
-      const launch = await this.shell.prepare(context.team);
-      const files = await context.files();
-      return this.folders.use(`${context.run.id}/${context.actor.id}`, files, async (folder) => {
-        const { passed, output } = await launch(command, folder.path, context.signal);
-        context.signal.throwIfAborted();
-        const { changes, notes } = await folder.collect(files, context.team.workspace.max_files);
-        return { output: [output, ...notes].join('\n'), failed: !passed, changes };
-      });
-    },
-  });
+  private readonly runCommand = {
+    offline: this.commandTool('Run a shell command in the workspace. There is no network.'),
+    online: this.commandTool('Run a shell command in the workspace.'),
+  };
+  private readonly webSearch = webSearch((value) => this.secrets.resolve(value));
 
-  override toolsFor({ agent, actor }: Identity): Tool[] {
-    return actor.kind === 'worker' && matchesTool(agent.allowed_tools, 'run_command')
-      ? [this.runCommand]
-      : [];
+  override async toolsFor(identity: Identity): Promise<Tool[]> {
+    const { agent, actor, team } = identity;
+    if (actor.kind !== 'worker') return [];
+    const builtIn = [
+      this.runCommand[agent.network ? 'online' : 'offline'],
+      webFetch,
+      ...(team.web.search ? [this.webSearch] : []),
+    ];
+    return [
+      ...builtIn.filter(({ name }) => matchesTool(agent.allowed_tools, name)),
+      ...(await this.mcp.toolsFor(identity)),
+    ];
   }
 
-  override async check(command: string, files: Files, { team, signal }: ToolContext) {
-    const launch = await this.shell.prepare(team);
-    return this.folders.use(null, files, (folder) => launch(command, folder.path, signal));
+  override check(command: string, files: Files, context: ToolContext) {
+    return this.commands.check(command, files, {
+      ...context,
+      network: context.agent.network,
+      skills: context.actor.skills,
+    });
+  }
+
+  override async bringIn({ run, actor, fence }: ToolContext): Promise<string> {
+    const repository = await this.repositories.open(run.id, fence);
+    const conflicts = await bringIn(repository, actor.worktree as string, actor.brings);
+    const note = 'The work that this task depends on is merged into your worktree.';
+    return conflicts.length > 0
+      ? `${note} These files conflict, so resolve them first: ${listOf(conflicts, 50)}`
+      : note;
+  }
+
+  override async commitWork(
+    message: string,
+    { run, actor, fence }: ToolContext,
+  ): Promise<string | undefined> {
+    const unresolved = await commitWork(
+      await this.repositories.open(run.id, fence),
+      actor.worktree as string,
+      message,
+    );
+    return unresolved.length > 0
+      ? `These files still have conflict markers: ${listOf(unresolved, 50)}`
+      : undefined;
+  }
+
+  private commandTool(description: string): Tool {
+    return defineTool({
+      name: 'run_command',
+      description,
+      schema: z.object({ command: z.string().min(1).max(MAX_COMMAND_CHARS) }),
+      effect: 'write',
+      repeatable: false,
+      run: ({ command }, context) => this.commands.run(command, context),
+    });
   }
 }

@@ -10,10 +10,13 @@ import type { Step, Turn } from './turn';
 const MAX_DRAFT_CHARS = 20_000;
 
 /** The first of the team's rules that covers this agent's calls of a tool. */
-export function ruleFor({ team, agent }: Turn, tool: string): ApprovalRule | undefined {
+export function ruleFor({ team, agent, tools }: Turn, tool: string): ApprovalRule | undefined {
+  const names = [tool, tools.get(tool)?.alias ?? tool];
   const covers = (name: string) => name.toLowerCase() === agent.name.toLowerCase();
   return team.approvals.find(
-    (rule) => matchesTool([rule.tool], tool) && (rule.agents.length === 0 || rule.agents.some(covers)),
+    (rule) =>
+      names.some((name) => matchesTool([rule.tool], name)) &&
+      (rule.agents.length === 0 || rule.agents.some(covers)),
   );
 }
 
@@ -36,7 +39,7 @@ export function askHuman({ turn, change, actor }: Step, call: OpenCall, ask: Ask
   // Whether to repeat what may have happened is never decided automatically.
   const auto = team.policies.approval_mode === 'auto' && ask.kind !== 'question' && ask.kind !== 'repeat';
   call.state = 'asked';
-  call.approval = { id, kind: ask.kind };
+  call.approval = { id, kind: ask.kind, ...(ask.kind === 'skill' && { shown: ask.arguments }) };
   change.emit('approval.requested', {
     request: {
       id,

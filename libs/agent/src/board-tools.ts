@@ -1,5 +1,5 @@
 import { taskStatusSchema, type TaskOrder } from '@convoke/contracts';
-import { delegatesOf, describeTask, inOrder, oneLine, tasks } from '@convoke/state';
+import { delegatesOf, describeTask, inOrder, oneLine, snapshots, tasks, teammates } from '@convoke/state';
 import { z } from 'zod';
 import { defineTool, type Identity, type Tool } from './tool';
 
@@ -152,10 +152,20 @@ const listTeammates = defineTool({
   repeatable: true,
   async run(_, { bus, run, snapshot, actor }) {
     const atWork = inOrder(await bus.read.all(tasks, run.id)).filter((task) => task.actor);
-    const lines = delegatesOf(snapshot, actor).map(({ name, team, agent }) => {
+    const spawned = await bus.read.all(teammates, run.id);
+    // The run's snapshot may have gained teammates since this turn began.
+    const current = (await bus.read.get(snapshots(run.id))) ?? snapshot;
+    const lines = delegatesOf(current, actor).map(({ name, team, agent }) => {
       const own = atWork.filter((task) => task.team === team.name && task.assigned_to === agent.name);
       const doing = own.map(({ id, status }) => `${id} (${status})`).join(', ');
-      return `${name} (${agent.role}): ${agent.state === 'stopped' ? 'stopped' : doing ? `working on ${doing}` : 'standby'}`;
+      const { status } = spawned.find((each) => each.name === agent.name && each.team === team.name) ?? {};
+      const idle =
+        agent.state === 'stopped'
+          ? 'stopped'
+          : status === 'shut down' || status === 'removed'
+            ? 'shut down'
+            : 'standby';
+      return `${name} (${agent.role}): ${doing ? `working on ${doing}` : idle}`;
     });
     return { output: lines.join('\n') };
   },

@@ -1,5 +1,5 @@
 import { crashPoint, isOutage } from '@convoke/bus';
-import { messageOf, Problem, type EventData } from '@convoke/contracts';
+import { makesTask, messageOf, Problem, type EventData } from '@convoke/contracts';
 import { ATTRIBUTES } from '@convoke/platform';
 import { SPEND, type OpenCall } from '@convoke/state';
 import pMap from 'p-map';
@@ -7,18 +7,19 @@ import { budgetSpent, reserveDelegations } from './budget';
 import { recordChanges } from './file-changes';
 import { fitOutput } from './long-output';
 import { planRefusal } from './plans';
-import { settle } from './results';
+import { settle, tell } from './results';
 import { submit, SUBMIT } from './submission';
 import type { BoardTool, LocalTool, ToolResult } from './tool';
 import type { Outcome, Step, Turn } from './turn';
 
 const MAX_PARALLEL_READS = 8;
 
-type Manner = 'board' | 'read' | 'write';
+type Manner = 'board' | 'alone' | 'read' | 'write';
 
 function mannerOf(turn: Turn, call: OpenCall): Manner {
   const tool = turn.tools.get(call.tool);
-  return tool && 'command' in tool ? 'board' : (tool?.effect ?? 'write');
+  if (tool && 'command' in tool) return tool.alone ? 'alone' : 'board';
+  return tool?.effect ?? 'write';
 }
 
 /**
@@ -37,9 +38,13 @@ export function readyCalls(turn: Turn): OpenCall[] {
       continue;
     }
     // An approved answer stands, but the model first deals with what came while it waited.
-    if (call.tool === SUBMIT && call.approval?.kind === 'message' && (unread || calls.length > 1)) continue;
+    if (call.tool === SUBMIT && !turn.task && call.approval && (unread || calls.length > 1)) continue;
+    if (manner === 'alone' && calls.find(({ step }) => step === call.step) !== call) {
+      held.add(call.step);
+      continue;
+    }
     const [first] = ready;
-    if (first && (manner === 'write' || manner !== mannerOf(turn, first))) break;
+    if (first && (manner === 'write' || manner === 'alone' || manner !== mannerOf(turn, first))) break;
     ready.push(call);
   }
   return ready;
@@ -49,7 +54,7 @@ export async function runCalls(turn: Turn, ready: OpenCall[]): Promise<Outcome> 
   const [first] = ready as [OpenCall];
   if (first.tool === SUBMIT) return submit(turn, first);
   const inDraft = ({ actor }: Step) => actor.calls.filter(({ id }) => ready.some((call) => call.id === id));
-  if (mannerOf(turn, first) === 'board')
+  if (['board', 'alone'].includes(mannerOf(turn, first)))
     return turn.begin(async (step) => askBoard(step, await stillAllowed(step, inDraft(step))));
 
   const outcome = await turn.begin(async (step) => {
@@ -98,15 +103,12 @@ async function askBoard(step: Step, calls: OpenCall[]): Promise<Outcome> {
     call,
     command: (turn.tools.get(call.tool) as BoardTool).command(call.arguments, turn.contextFor(call)),
   }));
-  let allowance = await reserveDelegations(
-    step,
-    asked.filter(({ command }) => command.type === 'create').length,
-  );
+  let allowance = await reserveDelegations(step, asked.filter(({ command }) => makesTask(command)).length);
   const commands: EventData<'board.asked'>['commands'] = [];
   for (const { call, command } of asked) {
-    if (command.type === 'create' && allowance-- <= 0) break;
+    if (makesTask(command) && allowance-- <= 0) break;
     const waits =
-      command.type === 'wait' || command.type === 'block' || (command.type === 'create' && command.wait);
+      ['wait', 'block', 'plan'].includes(command.type) || (command.type === 'create' && command.wait);
     recordIntent(step, call, waits ? 'waiting' : 'sent');
     commands.push({ call_id: call.id, command });
   }
@@ -154,6 +156,7 @@ async function execute(turn: Turn, call: OpenCall): Promise<void> {
     // A file tool's "wrote the file" would be false if nothing was kept; a command's output is still true.
     const text = [...(allLost && tool.repeatable ? [] : [output]), ...notes].join('\n');
     await settle(step, open, result.failed || allLost ? 'failed' : 'ok', text);
+    if (result.images?.length) tell(step, `From your ${call.tool} call:`, { images: result.images });
   });
 }
 

@@ -19,10 +19,10 @@ const assemble = (summary: Summary | undefined, transcript: Message[]) => [
 /** The messages for the next request, compacted first if they would not fit in `roomTokens`. */
 export async function contextFor(turn: Turn, roomTokens: number, windowTokens: number): Promise<Message[]> {
   const { read } = turn.services.bus;
-  const { id, history_from: from, model } = turn.actor;
+  const { id, thread, history_from: from, model } = turn.actor;
   const [transcript, summary] = await Promise.all([
-    read.items(transcripts(turn.run.id, id), from),
-    from > 0 ? read.get(summaries(turn.run.id, id)) : undefined,
+    read.items(transcripts(turn.run.id, thread), from),
+    from > 0 ? read.get(summaries(turn.run.id, thread)) : undefined,
   ]);
   let messages = assemble(summary, transcript);
   // After the provider has said "too long", the estimate was wrong, and the next request must be smaller.
@@ -35,7 +35,7 @@ export async function contextFor(turn: Turn, roomTokens: number, windowTokens: n
     const next = summarize(summary, transcript.slice(0, cut), openTasks, room);
     await turn.commit(({ change, actor }) => {
       actor.history_from = from + cut;
-      change.put(summaries(turn.run.id, id), next);
+      change.put(summaries(turn.run.id, thread), next);
       change.emit('history.compacted', { ...turn.who, dropped: cut });
     });
     messages = assemble(next, transcript.slice(cut));

@@ -1,9 +1,17 @@
-import type { FileChange, FileEntry, FileWrite } from '@convoke/contracts';
-import { journals, listOf, runWorkspaces, TASK_FILES, TASK_ID, taskFolder } from '@convoke/state';
-import type { Actor, FileHistory } from '@convoke/state';
+import { MAX_ATTACHMENTS, type FileChange, type FileEntry, type FileWrite } from '@convoke/contracts';
+import {
+  journals,
+  listOf,
+  runWorkspaces,
+  TASK_FILES,
+  TASK_ID,
+  taskFolder,
+  type Actor,
+  type FileHistory,
+} from '@convoke/state';
 import { mergeChanges } from '@convoke/workspace';
 import { pathMatcher } from './protected-paths';
-import type { ToolResult } from './tool';
+import type { Identity, ToolResult } from './tool';
 import type { Step } from './turn';
 
 const MAX_SEEN_FILES = 100;
@@ -23,6 +31,7 @@ function rightsOf({ turn, actor }: Step): (path: string) => string | undefined {
   return (path) => {
     const [, folder, inner = ''] = IN_TASK_FOLDER.exec(path) ?? [];
     if (actor.kind === 'reviewer') return 'a review changes no files';
+    if (turn.snapshot.repository && /(^|\/)\.git(\/|$)/i.test(path)) return "that is git's own data";
     if (turn.scope.toRoot(path) === undefined) return "that is another team's space";
     if (path === 'tasks' || (folder && folder !== own)) return "that is another task's folder";
     if (folder && ['', ...TASK_FILES].includes(inner.split('/')[0] as string))
@@ -31,6 +40,10 @@ function rightsOf({ turn, actor }: Step): (path: string) => string | undefined {
     return isProtected(path) ? 'your task protects that path' : undefined;
   };
 }
+
+/** Work on a repository can rightly make any number of files. */
+export const maxFilesOf = ({ snapshot, team }: Identity): number =>
+  snapshot.repository ? MAX_ATTACHMENTS : team.workspace.max_files;
 
 function see(actor: Actor, path: string, version: number): void {
   const others = Object.entries(actor.files.seen).filter(([each]) => each !== path);
@@ -62,7 +75,7 @@ export async function recordChanges(
   const history = await turn.services.workspaces.open(turn.run.id);
   const headVersion = history.version;
   const head = history.at(headVersion);
-  const { max_files: maxFiles } = turn.team.workspace;
+  const maxFiles = maxFilesOf(turn);
   const refusalOf = rightsOf(step);
   const refused = new Map<string, string[]>();
   const allowed: FileChange[] = [];

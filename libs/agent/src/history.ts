@@ -38,7 +38,14 @@ export function joinUserMessages(
   for (const message of messages) {
     const last = joined.at(-1);
     if (last?.role !== 'user' || message.role !== 'user' || !joins(last, message)) joined.push(message);
-    else joined[joined.length - 1] = { ...last, text: `${last.text}\n\n${message.text}` };
+    else {
+      const images = [...(last.images ?? []), ...(message.images ?? [])];
+      joined[joined.length - 1] = {
+        ...last,
+        text: `${last.text}\n\n${message.text}`,
+        ...(images.length > 0 && { images }),
+      };
+    }
   }
   return joined;
 }

@@ -1,6 +1,16 @@
-import { describeTask, describeUnfinished, HUMAN, inboxes, journals, NOBODY, tasks } from '@convoke/state';
-import type { InboxItem, OpenCall } from '@convoke/state';
+import {
+  describeTask,
+  describeUnfinished,
+  HUMAN,
+  inboxes,
+  journals,
+  NOBODY,
+  tasks,
+  type InboxItem,
+  type OpenCall,
+} from '@convoke/state';
 import { takeDecision } from './approvals';
+import { takeProposal } from './proposal';
 import { answerCall, settle, tell } from './results';
 import type { Step, Turn } from './turn';
 
@@ -53,6 +63,11 @@ async function take(step: Step, item: InboxItem): Promise<void> {
       if (wait) await settle(step, wait, 'ok', 'A task needs you. Others may be still running.');
       return;
     }
+    case 'plan approved':
+      actor.plan.approved = true;
+      return;
+    case 'proposal':
+      return takeProposal(step, item);
     case 'decision':
       return takeDecision(step, item);
   }
@@ -74,7 +89,7 @@ export async function interruptWaits(turn: Turn): Promise<void> {
     if (call.state === 'asked')
       return 'Still waiting for a human to decide. Do not repeat this call; its result will follow.';
     if (call.state === 'cleared')
-      return 'Queued behind a call that waits for a human. Do not repeat it; its result will follow.';
+      return 'Queued behind an earlier call. Do not repeat it; its result will follow.';
     return `This is still running${task ? `: ${describeTask(task)}` : ''}. Its result will follow. Read the message below first.`;
   };
   await turn.commit(async (step) => {

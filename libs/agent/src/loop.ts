@@ -1,8 +1,10 @@
-import { Superseded, type Lease } from '@convoke/bus';
+import { isOutage, Superseded, type Lease } from '@convoke/bus';
+import { Problem } from '@convoke/contracts';
 import { actors } from '@convoke/state';
 import { readyCalls, runCalls } from './calls';
 import { interruptWaits, takeInbox } from './inbox';
-import { backOff, isInterrupted, recover } from './recovery';
+import { backOff, failTurn, isInterrupted, recover } from './recovery';
+import { tell } from './results';
 import { think } from './think';
 import { Turn, type Outcome, type Services } from './turn';
 
@@ -12,6 +14,7 @@ async function nextStep(turn: Turn): Promise<Outcome> {
   if (isInterrupted(turn.actor)) await recover(turn);
   if (lease.signal.aborted || lease.stopping.aborted) return handOver(turn);
 
+  if (turn.actor.brings.length > 0) await bringIn(turn);
   await takeInbox(turn);
   const ready = readyCalls(turn);
   if (ready.length > 0) return runCalls(turn, ready);
@@ -21,6 +24,14 @@ async function nextStep(turn: Turn): Promise<Outcome> {
   if (unread && calls.every((call) => call.detached)) return think(turn);
 
   return turn.commit((step) => turn.park(step));
+}
+
+async function bringIn(turn: Turn): Promise<void> {
+  const note = await turn.services.toolbox.bringIn(turn.contextFor({ id: 'start' }));
+  await turn.commit((step) => {
+    step.actor.brings = [];
+    tell(step, note);
+  });
 }
 
 /** Leaves the work to another process at once, or for good if it is over. */
@@ -44,6 +55,6 @@ export async function takeTurn(services: Services, lease: Lease): Promise<void> 
     while ((await nextStep(turn)) === 'go on');
   } catch (error) {
     if (error instanceof Superseded) throw error;
-    await backOff(turn, error);
+    await (error instanceof Problem && !isOutage(error) ? failTurn(turn, error) : backOff(turn, error));
   }
 }

@@ -11,6 +11,7 @@ export const stagesOf = (identity: Identity) => (leadsItsTeam(identity) ? identi
 /** A team's policy binds its lead and anyone who is asked past the lead; a request's binds the top agent. */
 export function needsPlan(identity: Identity): boolean {
   const { run, team, actor } = identity;
+  if (actor.plan.by_lead) return true;
   const teamRequires = team.policies.require_plan_approval || team.stages.length > 0;
   return actor.task === null
     ? run.require_plan_approval || teamRequires
@@ -20,6 +21,8 @@ export function needsPlan(identity: Identity): boolean {
 /** Why a call that delegates or writes may not be made yet, if it may not. */
 export function planRefusal(identity: Identity, { plan }: Actor, tool: string): string | undefined {
   if (plan.approved || !needsPlan(identity)) return undefined;
+  if (plan.by_lead)
+    return `your lead must approve your plan before you can use ${tool}. Call submit_plan first.`;
   const stages = stagesOf(identity);
   if (stages.length > 0 && plan.stage >= stages.length) return 'every stage is finished. Give your answer.';
   const which = stages[plan.stage] ? ` for stage "${stages[plan.stage]?.name}"` : '';
@@ -57,6 +60,14 @@ const submitPlan = defineTool({
   },
 });
 
+const submitPlanToLead = defineTool({
+  name: 'submit_plan',
+  description: 'Show your plan to your lead and wait for its decision.',
+  schema: z.object({ plan: z.string().min(1) }),
+  effect: 'read',
+  command: ({ plan }) => ({ type: 'plan', plan }),
+});
+
 const finishStage = defineTool({
   name: 'finish_stage',
   description:
@@ -90,6 +101,7 @@ const finishStage = defineTool({
 });
 
 export function planTools(identity: Identity): Tool[] {
+  if (identity.actor.plan.by_lead) return [submitPlanToLead];
   if (!needsPlan(identity)) return [];
   return stagesOf(identity).length > 0 ? [submitPlan, finishStage] : [submitPlan];
 }

@@ -1,5 +1,5 @@
 import { isOutage } from '@convoke/bus';
-import { messageOf } from '@convoke/contracts';
+import { messageOf, Problem } from '@convoke/contracts';
 import { actors, type Actor, type OpenCall } from '@convoke/state';
 import { askHuman } from './approvals';
 import { chargeLostCall } from './budget';
@@ -38,7 +38,11 @@ async function recoverCall(step: Step, call: OpenCall, over: boolean): Promise<v
   if (over) return settle(step, call, 'unknown', 'The call was stopped.');
   if (repeatable) call.state = 'cleared';
   else if (call.approval) askHuman(step, call, { kind: 'repeat', arguments: call.arguments });
-  else await settle(step, call, 'unknown', UNKNOWN);
+  else {
+    const text = `${step.actor.agent}'s ${call.tool} was interrupted and not repeated. Its outcome is unknown.`;
+    step.change.emit('run.notice', { task: step.actor.task, text });
+    await settle(step, call, 'unknown', UNKNOWN);
+  }
 }
 
 export const refusedRepeat = (decision: string): string =>
@@ -60,5 +64,13 @@ export async function backOff(turn: Turn, error: unknown): Promise<void> {
       change,
       actor.gave_up ? null : Math.min(FIRST_DELAY_MS * 2 ** actor.faults, MAX_DELAY_MS),
     );
+  });
+}
+
+/** A problem, unlike a fault, would be the same at the next try. */
+export function failTurn(turn: Turn, problem: Problem): Promise<void> {
+  return turn.commit(async (step) => {
+    if ((await turn.standing(step.change)) !== 'over') await giveUp(step, problem.message);
+    turn.lease.release(step.change);
   });
 }

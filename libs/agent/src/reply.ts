@@ -26,7 +26,7 @@ export async function takeReply(step: Step, message: AssistantMessage, fault: st
     (message.calls.length > MAX_CALLS_IN_REPLY
       ? `Make at most ${MAX_CALLS_IN_REPLY} tool calls in one reply. None was run.`
       : null);
-  change.append(transcripts(change.space, actor.id), unusable ? { ...message, calls: [] } : message);
+  change.append(transcripts(change.space, actor.thread), unusable ? { ...message, calls: [] } : message);
   actor.unread = false;
   actor.interrupted = null;
   if (unusable) return refuse(step, unusable);

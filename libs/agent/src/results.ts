@@ -1,4 +1,4 @@
-import type { EventData } from '@convoke/contracts';
+import type { EventData, Image } from '@convoke/contracts';
 import { transcripts, type OpenCall } from '@convoke/state';
 import { giveUp } from './giving-up';
 import { judgeProgress } from './progress';
@@ -8,8 +8,17 @@ import type { Step } from './turn';
 export type CallOutcome = EventData<'tool.finished'>['outcome'];
 
 /** Adds a message for the model to read at its next step. */
-export function tell({ change, actor }: Step, text: string, { pinned = false, urgent = true } = {}): void {
-  change.append(transcripts(change.space, actor.id), { role: 'user', text, ...(pinned && { pinned }) });
+export function tell(
+  { change, actor }: Step,
+  text: string,
+  { pinned = false, urgent = true, images = [] as Image[] } = {},
+): void {
+  change.append(transcripts(change.space, actor.thread), {
+    role: 'user',
+    text,
+    ...(pinned && { pinned }),
+    ...(images.length > 0 && { images }),
+  });
   actor.unread ||= urgent;
 }
 
@@ -19,7 +28,7 @@ export function answerCall(
   call: Pick<OpenCall, 'id' | 'detached'>,
   text: string,
 ): void {
-  change.append(transcripts(change.space, actor.id), { role: 'tool', call_id: call.id, text });
+  change.append(transcripts(change.space, actor.thread), { role: 'tool', call_id: call.id, text });
   call.detached = true;
   actor.unread = true;
 }

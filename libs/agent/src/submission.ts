@@ -1,8 +1,19 @@
 import { MANAGER_TEAM, Problem, type Submission, type Team } from '@convoke/contracts';
-import { clipMiddle, conclude, describeSetbacks, desks, HUMAN, inboxes, SPEND, tasks } from '@convoke/state';
-import type { OpenCall, Task } from '@convoke/state';
+import {
+  clipMiddle,
+  conclude,
+  describeSetbacks,
+  desks,
+  HUMAN,
+  inboxes,
+  SPEND,
+  tasks,
+  type OpenCall,
+  type Task,
+} from '@convoke/state';
 import { Files } from '@convoke/workspace';
 import { askHuman, ruleFor } from './approvals';
+import { awaitsGitApproval, propose } from './proposal';
 import { pathMatcher, restoreProtected } from './protected-paths';
 import { tell } from './results';
 import type { Outcome, Step, Turn } from './turn';
@@ -44,7 +55,8 @@ export async function teamThatGuardsMessages({ turn, change }: Step): Promise<Te
 
 export async function submit(turn: Turn, call: OpenCall): Promise<Outcome> {
   if (turn.actor.unread && !call.approval) return turn.commit((step) => withdraw(step, call));
-  return turn.task ? submitTask(turn, turn.task, call) : turn.begin((step) => answer(step, call));
+  if (turn.task) return submitTask(turn, turn.task, call);
+  return turn.begin((step) => (awaitsGitApproval(turn, call) ? propose(step, call) : answer(step, call)));
 }
 
 /** Something came in after the reply was written, so the model gets to read it first. */
@@ -106,6 +118,10 @@ async function submitTask(turn: Turn, task: Task, call: OpenCall): Promise<Outco
   const files = await turn.files();
   const evidence = await examine(turn, task, call, files);
   if (turn.lease.signal.aborted) return 'go on';
+  if (task.worktree && evidence.every(({ passed }) => passed)) {
+    const detail = await turn.services.toolbox.commitWork(task.title, turn.contextFor(call));
+    if (detail) evidence.push({ kind: 'conflicts', passed: false, detail, version: files.version });
+  }
 
   const record = (step: Step) => {
     const { change, actor } = step;
@@ -115,7 +131,7 @@ async function submitTask(turn: Turn, task: Task, call: OpenCall): Promise<Outco
       files: actor.files.changed,
       evidence,
     };
-    const last = evidence.at(-1);
+    const last = evidence.findLast(({ kind }) => kind !== 'conflicts');
     if (task.check && last) {
       change.cover(SPEND.workedMs, Date.now() - startMs);
       change.emit('tool.finished', {
@@ -156,7 +172,7 @@ async function examine(
     if (missing.length > 0) return evidence;
   }
   if (task.check) {
-    const base = await turn.files(task.base_version ?? 0);
+    const base = await turn.files((task.worktree ? turn.actor.files.since : task.base_version) ?? 0);
     const { store, prefix, maxFileBytes } = files;
     const copy = new Files({
       store,

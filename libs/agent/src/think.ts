@@ -1,7 +1,15 @@
 import { crashPoint } from '@convoke/bus';
-import { Problem } from '@convoke/contracts';
-import { callModel, costUsd, estimateTokens, replyFault, resolveModel } from '@convoke/models';
-import type { ModelOutcome, ModelRequest, ModelSpec } from '@convoke/models';
+import { Problem, type Message } from '@convoke/contracts';
+import {
+  callModel,
+  costUsd,
+  estimateTokens,
+  replyFault,
+  resolveModel,
+  type ModelOutcome,
+  type ModelRequest,
+  type ModelSpec,
+} from '@convoke/models';
 import { ATTRIBUTES } from '@convoke/platform';
 import { NANO_PER_USD, SPEND } from '@convoke/state';
 import { budgetSpent, charge, countUsage, nanoUsd, reserve, type Charge } from './budget';
@@ -15,6 +23,7 @@ import type { Outcome, Turn } from './turn';
 
 /** How soon to look again when other calls' reservations fill the budget. */
 const RESERVATION_WAIT_MS = 250;
+const MAX_IMAGES = 8;
 const NO_CHARGE: Charge = { tokens: 0, nano_usd: 0 };
 
 /** One model step: reserve, call, record. Every wait on the way parks the actor. */
@@ -84,12 +93,24 @@ async function prepare(turn: Turn): Promise<{ spec: ModelSpec; request: ModelReq
       messages,
       maxOutputTokens,
       members,
+      images: spec.vision ? await loadImages(turn, messages) : undefined,
       openCalls: actor.calls.map(({ id }) => id),
       agent: actor.agent,
       step: actor.steps,
       cacheKey: `${run.id}/${actor.id}`,
     },
   };
+}
+
+async function loadImages({ services }: Turn, messages: Message[]): Promise<Map<string, Buffer>> {
+  const latest = messages
+    .flatMap((message) => (message.role === 'user' && message.images) || [])
+    .slice(-MAX_IMAGES);
+  return new Map(
+    await Promise.all(
+      latest.map(async ({ blob }) => [blob, await services.workspaces.blobs.get(blob)] as const),
+    ),
+  );
 }
 
 function takePermit(

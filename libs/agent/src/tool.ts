@@ -4,6 +4,7 @@ import type {
   ApprovalRequest,
   BoardCommand,
   FileChange,
+  Image,
   Run,
   Snapshot,
   Team,
@@ -26,6 +27,10 @@ export interface ToolContext extends Identity {
   callId: string;
   /** What the human wrote when they approved or answered this call. */
   note?: string;
+  /** What they were shown, where that was more than the call's arguments. */
+  approved?: Record<string, unknown>;
+  /** Has a change of the tool's own refused once the actor's lease is someone else's. */
+  fence: (change: Change) => void;
   /** Aborts when the run is cancelled, the lease is lost or the service stops. */
   signal: AbortSignal;
   /** The workspace as this agent sees it: now, or at an earlier version. */
@@ -40,12 +45,16 @@ export interface ToolResult {
   changes?: FileChange[];
   /** The file whose content the agent has now seen. */
   saw?: string;
+  /** Shown to a model that takes images. */
+  images?: Image[];
   /** Further writes for the commit that records the result. */
   record?: (change: Change, actor: Actor) => void | Promise<void>;
 }
 
 interface ToolBase<Args> {
   name: string;
+  /** What its own server calls it. Grants and approval rules match either name. */
+  alias?: string;
   description: string;
   /** The arguments' schema. The model is shown `jsonSchema` if there is one, else a form of this. */
   schema: z.ZodType<Args>;
@@ -69,6 +78,8 @@ export interface LocalTool<Args = unknown> extends ToolBase<Args> {
 
 /** A tool that the board carries out. The actor holds nothing while it waits for the result. */
 export interface BoardTool<Args = unknown> extends ToolBase<Args> {
+  /** It waits for the calls before it in its reply, and holds back those after it. */
+  alone?: boolean;
   command(args: Args, context: ToolContext): BoardCommand;
 }
 

@@ -4,6 +4,8 @@ import { z } from 'zod';
 import { boardTools } from './board-tools';
 import { readTools, writeTools } from './file-tools';
 import { planTools } from './plans';
+import { loadSkill } from './skills';
+import { teammateTools } from './teammate-tools';
 import { defineTool, type Identity, type Tool, type ToolContext } from './tool';
 
 /** What one service adds to the tools that every agent of its kind has. */
@@ -20,6 +22,16 @@ export class Toolbox {
   ): Promise<{ passed: boolean; output: string }> {
     throw new Problem('invalid', 'Only workers can run a check.');
   }
+
+  /** Brings the commits of `actor.brings` into a teammate's worktree. Returns what it must be told. */
+  bringIn(_context: ToolContext): Promise<string> {
+    throw new Problem('invalid', 'Only workers have a worktree.');
+  }
+
+  /** Commits a teammate's worktree. Returns why it cannot be, if it cannot. */
+  commitWork(_message: string, _context: ToolContext): Promise<string | undefined> {
+    throw new Problem('invalid', 'Only workers have a worktree.');
+  }
 }
 
 const askHuman = defineTool({
@@ -35,11 +47,12 @@ const askHuman = defineTool({
 /** In a fixed order, like the prompt. */
 export async function toolsOf(identity: Identity, toolbox: Toolbox): Promise<Tool[]> {
   const own = [
+    ...(identity.actor.skills.length > 0 ? [loadSkill] : []),
     ...readTools,
     ...(identity.actor.kind === 'worker' ? writeTools : []),
     ...(await toolbox.toolsFor(identity)),
   ];
-  const board = boardTools(identity);
+  const board = [...boardTools(identity), ...teammateTools(identity)];
   // Small models reach for what they see first.
   const tools = identity.actor.kind === 'worker' ? [...own, ...board] : [...board, ...own];
   return [...planTools(identity), ...tools, askHuman];

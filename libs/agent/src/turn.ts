@@ -62,7 +62,7 @@ export class Turn implements Identity {
   ) {
     this.team = teamIn(snapshot, actor.team);
     this.agent = agentIn(this.team, actor.agent);
-    this.scope = new Scope(run, snapshot, actor);
+    this.scope = Scope.of(run, snapshot, actor);
     this.traceparent = traceparentOf(run, actorSpanId(run, actor.id));
     lease.remember(runs(run.id), conclusions(run.id), halts(run.id, actor.id));
     lease.onCheck = () => void this.abortIfOver().catch(() => {});
@@ -173,6 +173,8 @@ export class Turn implements Identity {
       signal: lease.signal,
       callId: call.id,
       note: call.approval?.note,
+      approved: call.approval?.shown,
+      fence: (change) => lease.guard(change),
     };
   }
 

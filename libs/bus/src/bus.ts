@@ -126,8 +126,7 @@ export class Bus {
       this.transact(
         event.run,
         (change) => {
-          change.traceparent = event.traceparent;
-          change.guard({ guard: 'unhandled', mail });
+          this.guardUnhandled(change, event);
           change.write({ write: 'handled', mail });
           return answer(change);
         },
@@ -143,11 +142,18 @@ export class Bus {
     }
   }
 
+  /** Has a change refused once this service has answered the event. For a handler that commits in several steps. */
+  guardUnhandled(change: Change, event: RunEvent): void {
+    change.traceparent = event.traceparent;
+    change.guard({ guard: 'unhandled', mail: mailField(this.options.service, event.id) });
+  }
+
   /** Sends an event to the service that owns the matter, and returns what its rule returned or throws its `Problem`. */
   async ask<Reply, T extends EventType = EventType>(
     space: string,
     type: T,
     data: EventData<T>,
+    patienceMs = ASK_TIMEOUT_MS,
   ): Promise<Reply> {
     const [service] = SUBSCRIBERS[type] ?? [];
     if (!service) throw new Error(`No service handles ${type}`);
@@ -155,7 +161,7 @@ export class Bus {
       space,
       mailField(service, await this.transact(space, (change) => change.emit(type, data))),
     );
-    for await (const _ of this.changes(space, AbortSignal.timeout(ASK_TIMEOUT_MS))) {
+    for await (const _ of this.changes(space, AbortSignal.timeout(patienceMs))) {
       const handled = await this.resultOf<Handled>(space, operation);
       if (!handled) continue;
       const { value, problem } = handled;

@@ -114,7 +114,8 @@ export class Lease {
     });
   }
 
-  private guard(change: Change): void {
+  /** Has a change refused once the lease is someone else's. */
+  guard(change: Change): void {
     change.guard({ guard: 'lease', turn: this.turn, token: this.token });
   }
 

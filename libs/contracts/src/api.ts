@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { taskViewSchema } from './board';
+import { runGitSchema } from './git';
 import { runStatusSchema } from './run';
 import { budgetSchema, teamSchema } from './team';
 import { usageSchema } from './transcript';
@@ -40,6 +41,8 @@ export const runRequestSchema = z.strictObject({
   budget: budgetSchema.optional(),
   require_plan_approval: z.boolean().optional(),
   attachments: z.array(attachmentSchema).max(MAX_ATTACHMENTS).optional(),
+  /** In a multipart request: the part that holds a git pack of this commit and its tree. */
+  repository: z.strictObject({ commit: z.string().regex(/^[0-9a-f]{40}$/), part: z.string() }).optional(),
 });
 export type RunRequest = z.infer<typeof runRequestSchema>;
 
@@ -66,6 +69,7 @@ export const runViewSchema = z.object({
   waiting_on: z.array(waitSchema),
   answer: z.string().nullable(),
   branch: z.string().nullable(),
+  git: runGitSchema.nullable(),
   trace_id: z.string(),
   /** A scripted model wrote some or all of the replies. */
   scripted: z.boolean(),

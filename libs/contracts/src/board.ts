@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { mergeStrategySchema } from './git';
 
 export const taskStatusSchema = z.enum([
   'pending',
@@ -18,7 +19,7 @@ export const taskHasEnded = (status: TaskStatus): boolean =>
 /** One thing that the runtime saw when it judged a submission. */
 export const evidenceSchema = z.object({
   attempt: z.number(),
-  kind: z.enum(['deliverables', 'check', 'review']),
+  kind: z.enum(['conflicts', 'deliverables', 'check', 'review']),
   passed: z.boolean(),
   detail: z.string(),
   /** The version of the workspace that was judged. */
@@ -86,5 +87,27 @@ export const boardCommandSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('block'), reason: z.string() }),
   z.object({ type: z.literal('submit'), submission: submissionSchema }),
   z.object({ type: z.literal('fail'), reason: z.string() }),
+  z.object({
+    type: z.literal('spawn'),
+    name: z.string(),
+    prompt: z.string(),
+    role: z.string().optional(),
+    require_plan_approval: z.boolean(),
+  }),
+  z.object({ type: z.literal('plan'), plan: z.string() }),
+  z.object({
+    type: z.literal('judge plan'),
+    teammate: z.string(),
+    approved: z.boolean(),
+    feedback: z.string().optional(),
+  }),
+  z.object({ type: z.literal('shut down'), teammate: z.string(), reason: z.string().optional() }),
+  /** Without `teammate`, these two are for all. */
+  z.object({ type: z.literal('merge'), teammate: z.string().optional(), strategy: mergeStrategySchema }),
+  z.object({ type: z.literal('abort merge'), teammate: z.string().optional() }),
+  z.object({ type: z.literal('clean up'), force: z.boolean() }),
 ]);
 export type BoardCommand = z.infer<typeof boardCommandSchema>;
+
+/** Whether a command takes one of the run's delegations. */
+export const makesTask = ({ type }: BoardCommand): boolean => type === 'create' || type === 'spawn';

@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import { approvalRequestSchema, approvalSchema, verdictSchema } from './approval';
 import { boardCommandSchema, evidenceSchema, taskViewSchema } from './board';
+import { gitJobSchema, gitResultSchema, runGitSchema } from './git';
 import { principalSchema } from './human';
 import { ENDED_RUN_STATUSES } from './run';
 import type { ServiceName } from './services';
-import { agentSchema, budgetSchema, teamSchema } from './team';
+import { skillOrderSchema, teamSkillsSchema } from './skill';
+import { agentSchema, budgetSchema, teamCapsSchema, teamSchema } from './team';
 import { toolCallSchema, usageSchema } from './transcript';
 
 const text = z.string();
@@ -14,7 +16,11 @@ const call = step.extend({ call_id: text, tool: text });
 
 export const runControlSchema = z.discriminatedUnion('action', [
   z.object({ action: z.literal('pause') }),
-  z.object({ action: z.literal('resume'), budget: budgetSchema.optional() }),
+  z.object({
+    action: z.literal('resume'),
+    budget: budgetSchema.optional(),
+    team_caps: teamCapsSchema.optional(),
+  }),
   z.object({ action: z.literal('cancel') }),
 ]);
 export type RunControl = z.infer<typeof runControlSchema>;
@@ -25,6 +31,7 @@ export const definitionChangeSchema = z.discriminatedUnion('action', [
   z.object({ action: z.literal('create_team'), team: teamSchema }),
   z.object({ action: z.literal('create_worker'), worker: agentSchema, manager: teamSchema }),
   z.object({ action: z.literal('delete'), name: text }),
+  z.object({ action: z.literal('assign_skill'), agent: text, team: text.optional(), skill: text }),
 ]);
 export type DefinitionChange = z.infer<typeof definitionChangeSchema>;
 
@@ -32,6 +39,11 @@ export type DefinitionChange = z.infer<typeof definitionChangeSchema>;
 export const EVENTS = {
   /** `attachments` is the blob key of a manifest. */
   'run.requested': z.object({ by: text, team: text, task: text, attachments: text.nullable() }),
+  /** What a run needs before it starts: its skills, and then its repository. */
+  'skills.requested': z.object({}),
+  'skills.resolved': z.object({ teams: z.array(teamSkillsSchema) }),
+  'repository.requested': z.object({}),
+  'repository.opened': z.object({ commit: text }),
   'run.started': z.object({ agent: text, scripted: z.boolean() }),
   'run.steered': z.object({ by: text, actor: text, text }),
   'run.control_requested': z.object({ by: text, control: runControlSchema }),
@@ -89,6 +101,13 @@ export const EVENTS = {
   }),
   'approval.changed': z.object({ approval: approvalSchema }),
 
+  'git.requested': z.object({ actor: text, call_id: text, job: gitJobSchema }),
+  'git.finished': z.object({ actor: text, call_id: text, job: gitJobSchema, result: gitResultSchema }),
+  /** Between a run's conclusion and its end, all its work is committed and bundled. */
+  'repository.close_requested': z.object({}),
+  'repository.closed': z.object({ git: runGitSchema }),
+
+  'skill.install_requested': z.object({ by: text, order: skillOrderSchema }),
   'definition.change_requested': z.object({ by: text, change: definitionChangeSchema }),
   /** An entry of the audit trail: who decided or changed what. */
   audited: z.object({ by: text, action: text, subject: text, detail: z.record(text, z.unknown()) }),
@@ -101,6 +120,15 @@ export type EventData<T extends EventType> = z.infer<(typeof EVENTS)[T]>;
 /** The services that each event is sent to. The rest are only written to the log. */
 export const SUBSCRIBERS: Partial<Record<EventType, readonly ServiceName[]>> = {
   'run.requested': ['manager'],
+  'skills.requested': ['skill-registry'],
+  'skills.resolved': ['manager'],
+  'skill.install_requested': ['skill-registry'],
+  'repository.requested': ['worker-runner'],
+  'repository.opened': ['manager'],
+  'repository.close_requested': ['worker-runner'],
+  'repository.closed': ['manager'],
+  'git.requested': ['worker-runner'],
+  'git.finished': ['team-leader'],
   'run.control_requested': ['manager'],
   'run.concluded': ['manager'],
   'run.ended': ['manager', 'team-leader', 'approval'],

@@ -10,6 +10,8 @@ export const fileEntrySchema = z.discriminatedUnion('type', [
     blob: z.string(),
     size: z.number(),
     executable: z.boolean().optional(),
+    /** Its name in git, if it came from there. */
+    oid: z.string().optional(),
     authored,
   }),
   z.object({ type: z.literal('link'), target: z.string(), authored }),

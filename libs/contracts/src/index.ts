@@ -10,3 +10,5 @@ export * from './run';
 export * from './services';
 export * from './team';
 export * from './transcript';
+export * from './git';
+export * from './skill';

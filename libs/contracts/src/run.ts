@@ -1,5 +1,7 @@
 import { z } from 'zod';
+import { repositorySourceSchema } from './git';
 import { principalSchema } from './human';
+import { teamSkillsSchema } from './skill';
 import { budgetSchema, teamSchema } from './team';
 
 export const ENDED_RUN_STATUSES = [
@@ -51,8 +53,10 @@ export type Run = z.infer<typeof runSchema>;
 /** The definitions that a run fixed when it started: the team that was asked and, for the Manager, every other. */
 export const snapshotSchema = z.object({
   teams: z.array(teamSchema),
-  /** The workers and teams that the Manager has created since. */
+  /** The workers, teams and teammates that have been created since. */
   added: z.array(z.string()).optional(),
+  skills: z.array(teamSkillsSchema).optional(),
+  repository: repositorySourceSchema.optional(),
 });
 export type Snapshot = z.infer<typeof snapshotSchema>;
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { durationSchema } from './duration';
+import { skillNeedSchema } from './skill';
 
 const name = z.string().trim().min(1).max(100);
 const text = z.string().max(50_000);
@@ -21,6 +22,8 @@ export const scriptStepSchema = z.strictObject({
 export const modelSettingsSchema = z.strictObject({
   context_window: count.optional(),
   max_output_tokens: count.optional(),
+  /** Whether it takes images. */
+  vision: z.boolean().optional(),
   /** US dollars for a million tokens. */
   price: z
     .strictObject({
@@ -60,6 +63,8 @@ export const agentSchema = z.strictObject({
   allowed_tools: names,
   required_skills: names,
   read_only: z.boolean().default(false),
+  /** Its commands can reach the network. */
+  network: z.boolean().default(false),
   /** A stopped agent acknowledges no task. */
   state: z.enum(['running', 'stopped']).default('running'),
   max_attempts: count.max(20).default(3),
@@ -84,6 +89,10 @@ export const budgetSchema = z.strictObject({
 export type Budget = z.infer<typeof budgetSchema>;
 
 const periodCapSchema = budgetSchema.pick({ max_tokens: true, max_cost_usd: true });
+export const teamCapsSchema = z.strictObject({
+  daily: periodCapSchema.optional(),
+  monthly: periodCapSchema.optional(),
+});
 
 /** Who decides an approval, and for how long it stays open. */
 export const approvalTermsSchema = z.strictObject({
@@ -110,6 +119,55 @@ export const sandboxSchema = z.strictObject({
   /** Runs agents' commands with the rights of the user who runs Convoke. */
   run_commands_without_sandbox: z.boolean().default(false),
   timeout: durationSchema.default('10m'),
+  memory_mb: count.default(4096),
+  max_processes: count.max(100_000).default(256),
+  /** `setup` can reach the network, even for an agent whose commands cannot. */
+  setup_network: z.boolean().default(false),
+  /** Globs of further files whose change makes `setup` run again. */
+  setup_files: names,
+});
+
+export const mcpServerSchema = z.strictObject({
+  name: z
+    .string()
+    .regex(/^[a-z0-9]+([_-][a-z0-9]+)*$/i, 'takes letters and digits, with single - or _ between them')
+    .max(32),
+  url: connection.optional(),
+  headers: z.record(z.string(), connection).optional(),
+  command: z.string().max(2000).optional(),
+  args: z.array(connection).max(200).default([]),
+  env: z.record(z.string(), connection).optional(),
+  cwd: z.string().max(2000).optional(),
+  timeout: durationSchema.default('2m'),
+  /** Names or globs of its tools that are safe to call again after a crash. */
+  repeatable: names,
+  /** Believes the server when it says that a tool only reads, or is idempotent. */
+  trust_hints: z.boolean().default(false),
+});
+export type McpServer = z.infer<typeof mcpServerSchema>;
+
+export const webSchema = z.strictObject({
+  /** Without any, every public address. A private one must be listed exactly. */
+  allowed_domains: z.array(z.string().trim().min(1).max(300)).max(1000).default([]),
+  timeout: durationSchema.default('30s'),
+  search: z
+    .strictObject({
+      kind: z.enum(['searxng', 'brave']),
+      base_url: connection.optional(),
+      api_key: connection.optional(),
+    })
+    .optional(),
+});
+export type Web = z.infer<typeof webSchema>;
+
+export const repositorySchema = z.strictObject({
+  path: z.string().max(2000).optional(),
+  url: connection.optional(),
+  ref: z.string().max(200).optional(),
+  /** Pushes the run's branch to `url`, once a human has approved it. */
+  push: z.boolean().default(false),
+  /** A merge is kept only if this command passes on its result. */
+  check: text.optional(),
 });
 
 export const workspaceSchema = z.strictObject({
@@ -144,15 +202,21 @@ export const teamSchema = z.strictObject({
     .default([]),
   approvals: z.array(approvalRuleSchema).max(200).default([]),
   policies: policiesSchema.prefault({}),
-  budget: budgetSchema
-    .extend({ daily: periodCapSchema.optional(), monthly: periodCapSchema.optional() })
-    .prefault({}),
+  budget: budgetSchema.extend(teamCapsSchema.shape).prefault({}),
   deadlines: z
     .strictObject({ acknowledge: durationSchema.default('2m'), progress: durationSchema.default('20m') })
     .prefault({}),
   workspace: workspaceSchema.prefault({}),
   sandbox: sandboxSchema.prefault({}),
   memory: memorySchema.optional(),
+  skills: z.array(skillNeedSchema).max(200).default([]),
+  mcp_servers: z.array(mcpServerSchema).max(50).default([]),
+  web: webSchema.prefault({}),
+  /** Makes what commands need and the workspace does not hold, such as node_modules. */
+  setup: text.optional(),
+  repository: repositorySchema.optional(),
+  /** What a spawned teammate gets when no member has its name. */
+  teammates: agentSchema.omit({ name: true }).optional(),
 });
 export type Team = z.infer<typeof teamSchema>;
 export type TeamInput = z.input<typeof teamSchema>;

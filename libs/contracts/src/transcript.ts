@@ -23,12 +23,16 @@ export const assistantMessageSchema = z.object({
 });
 export type AssistantMessage = z.infer<typeof assistantMessageSchema>;
 
+export const imageSchema = z.object({ blob: z.string(), media_type: z.string() });
+export type Image = z.infer<typeof imageSchema>;
+
 export const messageSchema = z.discriminatedUnion('role', [
   z.object({
     role: z.literal('user'),
     text: z.string(),
     /** A pinned message outlives compaction: the task, and what a human said. */
     pinned: z.boolean().optional(),
+    images: z.array(imageSchema).optional(),
   }),
   assistantMessageSchema,
   z.object({ role: z.literal('tool'), call_id: z.string(), text: z.string() }),

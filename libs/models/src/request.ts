@@ -17,6 +17,8 @@ export interface ModelRequest extends Prompt {
   maxOutputTokens: number;
   /** Equal for all calls of one actor. */
   cacheKey: string;
+  /** The content of the images to send, by blob. Undefined if the model takes none. */
+  images?: Map<string, Buffer>;
   /** Ids of calls that are still open, which the messages may no longer show. */
   openCalls: string[];
   /** For the scripted model: who asks, for which of its replies, and whom it can delegate to. */
@@ -38,11 +40,13 @@ export type ModelOutcome = ModelReply | { ok: false; failure: ModelFailure };
 /** Errs on the high side for English, and is about right for code and for Chinese. */
 const BYTES_PER_TOKEN = 3.3;
 const TOKENS_PER_MESSAGE = 5;
+const TOKENS_PER_IMAGE = 1000;
 
 export function estimateTokens({ system, messages, tools }: Prompt): number {
   let bytes = Buffer.byteLength(system) + (tools.length > 0 ? Buffer.byteLength(JSON.stringify(tools)) : 0);
   for (const message of messages) {
     bytes += Buffer.byteLength(message.text);
+    if (message.role === 'user') bytes += (message.images?.length ?? 0) * TOKENS_PER_IMAGE * BYTES_PER_TOKEN;
     if (message.role === 'assistant' && message.calls.length > 0)
       bytes += Buffer.byteLength(JSON.stringify(message.calls));
   }

@@ -5,6 +5,7 @@ import { MOCK, PRESET_NAMES, PRESETS, type Preset } from './presets';
 const DEFAULT_CONTEXT_WINDOW = 128_000;
 const DEFAULT_MAX_OUTPUT_TOKENS = 8192;
 
+const SEEING_FAMILIES = /(^|\/)(gpt-(4o|4\.1|[5-9])|gemini-|claude-)|vision|-vl\b/i;
 export const SCRIPTED_MODEL = `${MOCK}/scripted`;
 
 /** A model with all that is known of it. Its provider's connection fields are still references. */
@@ -15,6 +16,7 @@ export interface ModelSpec {
   name: string;
   provider: Provider;
   scripted: boolean;
+  vision: boolean;
   contextWindow: number;
   maxOutputTokens: number;
   /** US dollars. Undefined if nobody knows the model's price. */
@@ -70,6 +72,7 @@ export async function resolveModel(
     name,
     provider,
     scripted,
+    vision: settings.vision ?? SEEING_FAMILIES.test(name),
     contextWindow,
     maxOutputTokens:
       settings.max_output_tokens ?? Math.min(DEFAULT_MAX_OUTPUT_TOKENS, Math.ceil(contextWindow / 4)),

@@ -12,7 +12,7 @@ const FOREIGN_SIGNATURE = {
 /** Stored messages become a provider's only here, at the call. */
 export function requestBody(
   spec: ModelSpec,
-  { system, messages, tools, maxOutputTokens, cacheKey }: ModelRequest,
+  { system, messages, tools, maxOutputTokens, cacheKey, images }: ModelRequest,
 ): Body {
   return {
     ...(spec.providerName === 'openai'
@@ -26,7 +26,11 @@ export function requestBody(
     model: spec.name,
     messages: [
       { role: 'system', content: system },
-      ...messages.map((message) => onWire(message, spec.providerName)),
+      ...messages.map((message) =>
+        message.role === 'user'
+          ? { role: 'user', content: contentOf(message, images) }
+          : onWire(message, spec.providerName),
+      ),
     ],
     ...(tools.length > 0 && { tools: tools.map((tool) => ({ type: 'function', function: tool })) }),
     stream: true,
@@ -34,8 +38,24 @@ export function requestBody(
   };
 }
 
-function onWire(message: Message, provider: string): object {
-  if (message.role === 'user') return { role: 'user', content: message.text };
+function contentOf(
+  { text, images = [] }: Message & { role: 'user' },
+  loaded: ModelRequest['images'],
+): string | object[] {
+  if (images.length === 0) return text;
+  if (!loaded) return `${text}\n[Your model cannot see images. Say so if the task needs this one.]`;
+  return [
+    { type: 'text', text },
+    ...images.map(({ blob, media_type }) => {
+      const data = loaded.get(blob)?.toString('base64');
+      return data
+        ? { type: 'image_url', image_url: { url: `data:${media_type};base64,${data}` } }
+        : { type: 'text', text: '[An earlier image]' };
+    }),
+  ];
+}
+
+function onWire(message: Exclude<Message, { role: 'user' }>, provider: string): object {
   if (message.role === 'tool') return { role: 'tool', tool_call_id: message.call_id, content: message.text };
   const own = message.provider === provider;
   const extra = own ? message.extra : provider === 'deepseek' ? { reasoning_content: '' } : undefined;

@@ -1,6 +1,14 @@
 import { listKind, recordKind, type Change, type TurnRef } from '@convoke/bus';
-import { leadOf, MANAGER_TEAM } from '@convoke/contracts';
-import type { Agent, ApprovalRequest, Message, ServiceName, Team } from '@convoke/contracts';
+import {
+  leadOf,
+  MANAGER_TEAM,
+  type Agent,
+  type ApprovalRequest,
+  type HeldSkill,
+  type Message,
+  type ServiceName,
+  type Team,
+} from '@convoke/contracts';
 import { deliver } from './inbox';
 
 export type ActorKind = 'manager' | 'lead' | 'worker' | 'reviewer';
@@ -19,7 +27,9 @@ export interface OpenCall {
   state: 'asked' | 'cleared' | 'started' | 'sent' | 'waiting';
   /** The transcript owes it no tool message, so its result will come as a note. */
   detached: boolean;
-  approval?: { id: string; kind: ApprovalRequest['kind']; note?: string };
+  approval?: { id: string; kind: ApprovalRequest['kind']; note?: string; shown?: Record<string, unknown> };
+  /** For a final answer that a commit goes with. It is `settled` once that needs no further approval. */
+  proposal?: { commit: string | null; settled: boolean };
 }
 
 /** What is held against the budget while a model call is under way. */
@@ -40,7 +50,13 @@ export interface Actor {
   depth: number;
   /** A reviewer sees the submitted version and no other. */
   pinned_version: number | null;
-
+  /** The teammate's worktree that it sees in place of the run's files. */
+  worktree: string | null;
+  /** The worktrees whose commits it must bring in before its first step. */
+  brings: string[];
+  skills: HeldSkill[];
+  /** Whose transcript it writes to: its own, or for a teammate that of its first task. */
+  thread: string;
   steps: number;
   stepped_at: number;
   calls: OpenCall[];
@@ -69,7 +85,8 @@ export interface Actor {
   progress: { seen: string[]; stale: number };
   /** `since` is the workspace's version when it began; `seen` holds later versions of single files. */
   files: { since: number | null; seen: Record<string, number>; changed: string[] };
-  plan: { approved: boolean; stage: number };
+  /** With `by_lead`, it is a teammate whose lead must approve its plan. */
+  plan: { approved: boolean; stage: number; by_lead?: boolean };
   /** For each tool, the approval that asked for changes and all notes so far. */
   revisions: Record<string, { approval: string; notes: string[] }>;
 }
@@ -110,18 +127,35 @@ export const turnOf = (run: string, actor: ActorAddress): TurnRef => ({
 export function kindOf(team: Team, agent: Agent): ActorKind {
   if (leadOf(team).name !== agent.name) return 'worker';
   if (team.name === MANAGER_TEAM) return 'manager';
-  return team.agents.length > 1 ? 'lead' : 'worker';
+  return team.agents.length > 1 || team.teammates ? 'lead' : 'worker';
 }
 
 type NewActor = Pick<Actor, 'id' | 'kind' | 'team' | 'agent' | 'task'> &
-  Partial<Pick<Actor, 'depth' | 'pinned_version'>>;
+  Partial<
+    Pick<
+      Actor,
+      | 'depth'
+      | 'pinned_version'
+      | 'worktree'
+      | 'brings'
+      | 'skills'
+      | 'thread'
+      | 'steps'
+      | 'history_from'
+      | 'plan'
+    >
+  >;
 
 /** Makes an actor and wakes it with `opening` as the start of its transcript. */
 export function startActor(change: Change, fields: NewActor, opening: Message[]): void {
+  const { thread = fields.id } = fields;
   change.put(actors(change.space, fields.id), {
     depth: 0,
     pinned_version: null,
-    ...fields,
+    worktree: null,
+    brings: [],
+    skills: [],
+    thread,
     steps: 0,
     stepped_at: change.now,
     calls: [],
@@ -139,7 +173,8 @@ export function startActor(change: Change, fields: NewActor, opening: Message[])
     files: { since: null, seen: {}, changed: [] },
     plan: { approved: false, stage: 0 },
     revisions: {},
+    ...fields,
   });
-  for (const message of opening) change.append(transcripts(change.space, fields.id), message);
+  for (const message of opening) change.append(transcripts(change.space, thread), message);
   deliver(change, fields, { type: 'start' });
 }

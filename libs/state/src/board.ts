@@ -22,7 +22,9 @@ export interface Task extends TaskView, Pick<TaskOrder, 'description' | 'deliver
   waits_for: number;
   /** Those of them that have failed, are cancelled or are blocked. */
   stuck_on: string[];
-  blocked_by: 'dependency' | 'worker' | 'deadline' | 'delegator' | null;
+  blocked_by: 'dependency' | 'worker' | 'plan' | 'deadline' | 'delegator' | null;
+  /** The worktree in which it is done, if its assignee is a spawned teammate. */
+  worktree: string | null;
   /** The assignee's call that waits on the board: its submission or its blocker. */
   held_call: string | null;
   /** What its blocked assignee is to be told once its link has room again. */

@@ -1,13 +1,14 @@
 import { recordKind, type Bus } from '@convoke/bus';
-import { MANAGER_TEAM, SYSTEM, teamSchema, type Team } from '@convoke/contracts';
+import { MANAGER_TEAM, Problem, SYSTEM, teamSchema, type Agent, type Team } from '@convoke/contracts';
+import { listOf } from './text';
 
-const definitions = recordKind<Team>('team');
+export const teamDefinitions = recordKind<Team>('team');
 
 /** An applied team. The manager owns these. */
-export const teamDefinition = (name: string) => definitions(SYSTEM, name.toLowerCase());
+export const teamDefinition = (name: string) => teamDefinitions(SYSTEM, name.toLowerCase());
 
 export async function appliedTeams(bus: Bus): Promise<Team[]> {
-  return (await bus.read.all(definitions, SYSTEM)).sort((a, b) => a.name.localeCompare(b.name));
+  return (await bus.read.all(teamDefinitions, SYSTEM)).sort((a, b) => a.name.localeCompare(b.name));
 }
 
 /** The Manager until a team named `manager` is applied. */
@@ -22,3 +23,24 @@ export const defaultManager = (): Team =>
       },
     ],
   });
+
+/** The one agent of this name, among these teams or in the one that is named. */
+export function agentNamed(teams: Team[], name: string, teamName?: string): { team: Team; agent: Agent } {
+  const all = teams
+    .filter((team) => !teamName || team.name.toLowerCase() === teamName.toLowerCase())
+    .flatMap((team) => team.agents.map((agent) => ({ team, agent })));
+  const [found, ...others] = all.filter(({ agent }) => agent.name.toLowerCase() === name.toLowerCase());
+  if (!found)
+    throw new Problem(
+      'not_found',
+      `There is no agent "${name}". Choose from: ${
+        listOf(
+          all.map(({ agent }) => agent.name),
+          30,
+        ) || 'none'
+      }.`,
+    );
+  if (others.length > 0)
+    throw new Problem('invalid', `Several teams have an agent "${name}". Name its team.`);
+  return found;
+}

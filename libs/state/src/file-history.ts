@@ -1,10 +1,15 @@
 import type { FileEntry, FileWrite } from '@convoke/contracts';
 import type { FileTree } from '@convoke/workspace';
+import { MAIN } from './git';
+import { isInTaskFolder, Scope } from './scope';
 
 type Timeline<T> = { version: number; value: T }[];
 
 const valueAt = <T>(timeline: Timeline<T> | undefined, version: number): T | undefined =>
   timeline?.findLast((point) => point.version <= version)?.value;
+
+/** Writes, or one small instruction that stands for thousands: to make a worktree from the run's files, or to remove one. */
+export type JournalEntry = FileWrite[] | { fork: string } | { remove: string };
 
 /** Every version of one workspace. Version 0 is the base, and each set of writes makes the next. */
 export class FileHistory {
@@ -21,7 +26,8 @@ export class FileHistory {
     return this.files.size + this.version + 1;
   }
 
-  advance(writes: FileWrite[]): void {
+  advance(step: JournalEntry): void {
+    const writes = Array.isArray(step) ? step : this.writesFor(step);
     this.version++;
     for (const [path, entry] of writes) this.set(path, entry);
   }
@@ -38,6 +44,14 @@ export class FileHistory {
         }
       },
     };
+  }
+
+  private writesFor(step: Exclude<JournalEntry, FileWrite[]>): FileWrite[] {
+    const [from, to] = 'fork' in step ? [MAIN, step.fork] : [step.remove, step.remove];
+    const target = Scope.ofWorktree(to);
+    return [...Scope.ofWorktree(from).view(this.at(this.version)).entries()]
+      .filter(([path]) => !isInTaskFolder(path))
+      .map(([path, entry]) => [target.toRoot(path) as string, 'fork' in step ? entry : null]);
   }
 
   private set(path: string, entry: FileEntry | null): void {

@@ -9,6 +9,10 @@ export type InboxItem =
   | { type: 'teammate message'; from: string; reply_to: string | null; text: string }
   /** Dropped if the call is no longer open. */
   | { type: 'call result'; call_id: string; output: string; failed: boolean }
+  /** The lead has approved a teammate's plan. */
+  | { type: 'plan approved' }
+  /** The run's files are committed. `commit` is null if there is nothing to write to the repository. */
+  | { type: 'proposal'; call_id: string; commit: string | null; details: Record<string, unknown> }
   /** The result of `call_id` if that call is open, else a note, which wakes the model only if it is `urgent`. */
   | { type: 'task news'; call_id: string | null; text: string; failed: boolean; urgent: boolean }
   | {

@@ -16,3 +16,5 @@ export * from './workspaces';
 export * from './steering';
 export * from './links';
 export * from './verdict';
+export * from './git';
+export * from './skills';

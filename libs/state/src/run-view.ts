@@ -1,8 +1,18 @@
 import type { Bus } from '@convoke/bus';
-import { hasEnded, MANAGER_TEAM, taskHasEnded } from '@convoke/contracts';
-import type { Approval, Run, RunStanding, RunView, TaskView } from '@convoke/contracts';
+import {
+  hasEnded,
+  MANAGER_TEAM,
+  runGitSchema,
+  taskHasEnded,
+  type Approval,
+  type Run,
+  type RunStanding,
+  type RunView,
+  type TaskView,
+} from '@convoke/contracts';
 import { approvals } from './approvals';
 import { inOrder, tasks, viewOfTask } from './board';
+import { branchNameOf, repositories } from './git';
 import { runs } from './runs';
 import { NANO_PER_USD, SPEND } from './spend';
 import { oneLine } from './text';
@@ -13,7 +23,8 @@ export const BUDGET_SPENT = 'The budget is spent';
 function waitFor({ id, kind, agent, tool, arguments: args }: Approval): RunView['waiting_on'][number] {
   if (kind === 'question')
     return { kind, id, agent, description: `${agent} asks: ${oneLine(String(args.question), 200)}` };
-  const subject = kind === 'tool' || kind === 'repeat' ? `a call of ${tool}` : `a ${kind}`;
+  const subject =
+    kind === 'tool' || kind === 'repeat' ? `a call of ${tool}` : kind === 'git' ? 'a git write' : `a ${kind}`;
   return { kind: 'approval', id, agent, description: `${agent} needs approval for ${subject}` };
 }
 
@@ -50,11 +61,13 @@ const closed = (task: TaskView): TaskView =>
 export async function viewOfRun(bus: Bus, id: string): Promise<RunView | undefined> {
   const run = await bus.read.get(runs(id));
   if (!run) return undefined;
-  const [standing, all, spent] = await Promise.all([
+  const [repository, standing, all, spent] = await Promise.all([
+    bus.read.get(repositories(id)),
     standingOf(bus, run),
     bus.read.all(tasks, id),
     bus.read.counters(id),
   ]);
+  const git = repository?.closed ? runGitSchema.parse(repository.closed) : null;
   const taskViews = inOrder(all).map(viewOfTask);
   return {
     id,
@@ -67,7 +80,8 @@ export async function viewOfRun(bus: Bus, id: string): Promise<RunView | undefin
     waiting_on: standing.waiting_on,
     reason: run.reason,
     answer: run.answer,
-    branch: null,
+    branch: git?.cleared.includes(`refs/heads/${branchNameOf(id)}`) ? branchNameOf(id) : null,
+    git,
     trace_id: run.trace.trace_id,
     scripted: run.scripted,
     usage: {

@@ -1,50 +1,78 @@
 import { MANAGER_TEAM, type FileEntry, type Run, type Snapshot } from '@convoke/contracts';
-import type { FileTree } from '@convoke/workspace';
+import { isWithin, type FileTree } from '@convoke/workspace';
 import type { Actor } from './actors';
+import { TASK_ID } from './board';
+import { MAIN, WORKTREES } from './git';
 
 const SHARED = 'shared';
+const IN_TASK_FOLDER = new RegExp(`^tasks/${TASK_ID.source}(/|$)`);
 
 /** Where a team's `shared/` lies in a run of the Manager. */
 export const sharedFolderOf = (team: string): string =>
   `teams/${team.replace(/[^\p{L}\p{N}_-]/gu, encodeCharacter)}/${SHARED}`;
 
 const encodeCharacter = (character: string) => `%${Buffer.from(character).toString('hex')}`;
-const within = (path: string, folder: string) => path === folder || path.startsWith(`${folder}/`);
 
-/**
- * How one actor sees its run's files. Under the Manager, `shared/` is a team's own space for its members and
- * the global one for standalone workers, and only the Manager sees the teams' spaces from outside.
- */
+/** Tasks' folders belong to the run: every worktree shows them, and no commit holds them. */
+export const isInTaskFolder = (path: string): boolean => IN_TASK_FOLDER.test(path);
+
+/** Which of a run's files someone sees, and under which paths. */
 export class Scope {
-  private readonly shared: string;
-  private readonly hidden: string[];
+  private constructor(
+    private readonly shared: string,
+    private readonly hidden: string[],
+    private readonly under: string,
+  ) {}
 
-  constructor(run: Run, snapshot: Snapshot, actor: Pick<Actor, 'kind' | 'team'>) {
-    const scoped = run.team === MANAGER_TEAM && actor.kind !== 'manager';
-    this.shared = scoped && actor.team !== MANAGER_TEAM ? sharedFolderOf(actor.team) : SHARED;
-    this.hidden = scoped ? snapshot.teams.map(({ name }) => sharedFolderOf(name)) : [];
+  /**
+   * Under the Manager, `shared/` is a team's own space for its members and the global one for standalone workers,
+   * and only the Manager sees the teams' spaces from outside. A repository has no such spaces.
+   */
+  static of(
+    run: Run,
+    snapshot: Snapshot,
+    actor: Pick<Actor, 'kind' | 'team'> & { worktree?: string | null },
+  ): Scope {
+    if (snapshot.repository) return Scope.ofWorktree(actor.worktree ?? MAIN);
+    if (run.team !== MANAGER_TEAM || actor.kind === 'manager') return new Scope(SHARED, [], '');
+    const shared = actor.team === MANAGER_TEAM ? SHARED : sharedFolderOf(actor.team);
+    return new Scope(
+      shared,
+      snapshot.teams.map(({ name }) => sharedFolderOf(name)),
+      '',
+    );
   }
 
-  /** Undefined for a path that this actor cannot reach. */
+  static ofWorktree(worktree: string): Scope {
+    return worktree === MAIN
+      ? new Scope(SHARED, ['.git'], '')
+      : new Scope(SHARED, [], `${WORKTREES}/${worktree}/`);
+  }
+
+  /** Undefined for a path that is out of reach. */
   toRoot(path: string): string | undefined {
-    if (within(path, SHARED)) return this.shared + path.slice(SHARED.length);
-    return this.hidden.some((folder) => within(path, folder)) ? undefined : path;
+    if (this.under) return path === '' || isInTaskFolder(path) ? path : this.under + path;
+    if (isWithin(path, SHARED)) return this.shared + path.slice(SHARED.length);
+    return this.hidden.some((folder) => isWithin(path, folder)) ? undefined : path;
   }
 
   fromRoot(path: string): string | undefined {
-    if (within(path, this.shared)) return SHARED + path.slice(this.shared.length);
+    if (this.under && path.startsWith(this.under)) return path.slice(this.under.length);
+    if (!this.under && isWithin(path, this.shared)) return SHARED + path.slice(this.shared.length);
     return this.toRoot(path) === path ? path : undefined;
   }
 
   view(root: FileTree): FileTree {
-    if (this.hidden.length === 0) return root;
+    if (this.hidden.length === 0 && !this.under) return root;
     const at = <T>(path: string, read: (rootPath: string) => T) => {
       const rootPath = this.toRoot(path);
       return rootPath === undefined ? undefined : read(rootPath);
     };
     return {
       get: (path) => at(path, (rootPath) => root.get(rootPath)),
-      isFolder: (path) => at(path, (rootPath) => root.isFolder(rootPath)) ?? false,
+      isFolder: (path) =>
+        (path === 'tasks' && root.isFolder(path)) ||
+        (at(path, (rootPath) => root.isFolder(rootPath)) ?? false),
       entries: () => this.visible(root),
     };
   }

@@ -2,7 +2,7 @@ import { listKind, recordKind, type Bus, type Change } from '@convoke/bus';
 import type { FileEntry, FileWrite } from '@convoke/contracts';
 import { loadManifest, type BlobStore } from '@convoke/workspace';
 import { LRUCache } from 'lru-cache';
-import { FileHistory } from './file-history';
+import { FileHistory, type JournalEntry } from './file-history';
 
 export type { FileHistory };
 
@@ -18,7 +18,7 @@ export interface RunWorkspace {
 
 /** Made by the manager when it admits the run. */
 export const runWorkspaces = recordKind<RunWorkspace>('workspace');
-export const journals = listKind<FileWrite[]>('journal');
+export const journals = listKind<JournalEntry>('journal');
 
 /** Writes one of a task's own files. No agent can write those, so there is nothing to merge. */
 export function writeTaskFiles(change: Change, files: Record<string, string>): void {

@@ -3,6 +3,7 @@ import { PRESET_NAMES } from '@convoke/models';
 import picomatch from 'picomatch';
 import type { Path } from './places';
 import { nearMiss, quote, suggest } from './spelling';
+import { checkTools } from './tool-checks';
 import { TOOL_NAMES } from './tool-names';
 
 export interface CheckOptions {
@@ -16,8 +17,8 @@ export interface Remark {
   message: string;
 }
 
-const fault = (path: Path, message: string): Remark => ({ level: 'fault', path, message });
-const warn = (path: Path, message: string): Remark => ({ level: 'warn', path, message });
+export const fault = (path: Path, message: string): Remark => ({ level: 'fault', path, message });
+export const warn = (path: Path, message: string): Remark => ({ level: 'warn', path, message });
 
 export const definesManager = (team: Team): boolean => leadOf(team).role.toLowerCase() === 'manager';
 
@@ -31,9 +32,11 @@ export function* crossCheck(team: Team, options: CheckOptions): Iterable<Remark>
   yield* agentRefs(team);
   yield* grants(team);
   yield* approvals(team);
+  yield* uniqueNames(team, 'mcp_servers');
+  yield* checkTools(team);
 }
 
-function* uniqueNames(team: Team, section: 'agents' | 'stages'): Iterable<Remark> {
+function* uniqueNames(team: Team, section: 'agents' | 'stages' | 'mcp_servers'): Iterable<Remark> {
   const seen = new Set<string>();
   for (const [index, { name }] of team[section].entries()) {
     if (seen.has(name.toLowerCase())) {

@@ -1,4 +1,5 @@
 import { createReadStream } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { MANAGER_TEAM, messageOf, Problem, teamSchema, type Team } from '@convoke/contracts';
 import { crossCheck, definesManager, type CheckOptions } from './cross-checks';
@@ -6,8 +7,8 @@ import { Findings } from './findings';
 import { assertWithinLimits, MAX_FILE_BYTES } from './limits';
 import { Normalizer } from './normalize';
 import { Places } from './places';
-import { soundPart } from './sound-part';
 import { describeIssue } from './schema-faults';
+import { soundPart } from './sound-part';
 import { readYaml } from './yaml';
 
 export interface ParsedTeam {
@@ -34,7 +35,17 @@ export async function loadTeamFile(path: string, options: CheckOptions = {}): Pr
     const reason = READ_FAULTS[(cause as NodeJS.ErrnoException).code ?? ''] ?? messageOf(cause);
     throw new Problem('invalid', `${path}: ${reason}`, { cause });
   }
-  return parseTeamFile(text, path, options);
+  const { team, warnings } = parseTeamFile(text, path, options);
+  return { team: withPathsFrom(dirname(path), team), warnings };
+}
+
+/** Paths in a team file are relative to its folder. */
+function withPathsFrom(folder: string, team: Team): Team {
+  for (const { source } of team.skills)
+    if (source?.type === 'local' && source.path) source.path = resolve(folder, source.path);
+  for (const server of team.mcp_servers) if (server.cwd) server.cwd = resolve(folder, server.cwd);
+  if (team.repository?.path) team.repository.path = resolve(folder, team.repository.path);
+  return team;
 }
 
 export function parseTeamFile(text: string, fileName: string, options: CheckOptions = {}): ParsedTeam {

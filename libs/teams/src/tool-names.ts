@@ -11,6 +11,7 @@ export const TOOL_NAMES = [
   'delete_file',
   'edit_file',
   'finish_stage',
+  'install_skill',
   'list_files',
   'list_tasks',
   'list_teammates',

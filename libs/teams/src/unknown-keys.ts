@@ -9,7 +9,7 @@ const GUARD_OF_KEY = new Map([
   ...Object.keys(policiesSchema.shape).map((key) => [fold(key), 'policies'] as const),
   ...Object.keys(budgetSchema.shape).map((key) => [fold(key), 'budget'] as const),
 ]);
-const NOT_SUPPORTED_YET = ['skills', 'channels', 'mcp_servers'].map(fold);
+const NOT_SUPPORTED_YET = ['channels'].map(fold);
 
 /** A shared stem catches `policy` and `approval_rules`, which are more than a slip away. */
 const guardLike = (key: string): string | undefined =>

@@ -6,5 +6,6 @@ export function withModel(team: Team, ref: string): Team {
     ...team,
     models: { ...team.models, default_model: ref },
     agents: team.agents.map((agent) => ({ ...agent, model: ref, fallback_models: [] })),
+    teammates: team.teammates && { ...team.teammates, model: ref, fallback_models: [] },
   };
 }

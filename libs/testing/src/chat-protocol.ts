@@ -9,8 +9,26 @@ const jsonObject = z.string().refine((text) => {
   }
 }, 'arguments are not a JSON object');
 
+/** Scripts read an image as `<image/png>`. */
+const partsSchema = z
+  .array(
+    z.union([
+      z.strictObject({ type: z.literal('text'), text: z.string().min(1) }).transform(({ text }) => text),
+      z
+        .strictObject({
+          type: z.literal('image_url'),
+          image_url: z.strictObject({
+            url: z.string().regex(/^data:image\/(png|jpeg|gif|webp);base64,[\w+/=]+$/),
+          }),
+        })
+        .transform(({ image_url }) => `<${image_url.url.split(/[:;]/)[1]}>`),
+    ]),
+  )
+  .transform((parts) => parts.join('\n'));
+
 const messageSchema = z.discriminatedUnion('role', [
-  z.strictObject({ role: z.enum(['system', 'user']), content: z.string().min(1) }),
+  z.strictObject({ role: z.literal('system'), content: z.string().min(1) }),
+  z.strictObject({ role: z.literal('user'), content: z.union([z.string().min(1), partsSchema]) }),
   z.strictObject({ role: z.literal('tool'), tool_call_id: z.string(), content: z.string().min(1) }),
   z
     .looseObject({

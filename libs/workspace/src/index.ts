@@ -5,3 +5,5 @@ export * from './manifest';
 export * from './merge';
 export * from './paths';
 export * from './tree';
+export * from './streams';
+export * from './ignoring';

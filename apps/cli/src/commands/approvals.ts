@@ -45,10 +45,14 @@ async function approvalsOf(api: Api, run: string): Promise<Approval[]> {
   return all;
 }
 
+/** Names that stay the same from run to run, for scripts. */
+const aliasOf = ({ kind, arguments: { name } }: Approval) =>
+  ({ message: OUTBOUND_MESSAGE_ALIAS, git: 'approval-git-write', skill: `approval-skill-${String(name)}` })[
+    kind as string
+  ];
+
 function named(all: Approval[], id: string): Approval {
-  const found = all.findLast((approval) =>
-    id === OUTBOUND_MESSAGE_ALIAS ? approval.kind === 'message' : approval.id === id,
-  );
+  const found = all.findLast((approval) => approval.id === id || aliasOf(approval) === id);
   if (!found)
     throw new Problem(
       'not_found',
@@ -108,6 +112,9 @@ async function decideAll(action: Action, run: string | undefined, options: Optio
         );
     }
     if (options.json) printJson(decided);
-    say(`To go on: ${CONVOKE} resume ${run_id}`);
+    const ends =
+      action === 'reject' &&
+      (options.stop || chosen.some(({ kind }) => kind === 'message' || kind === 'git'));
+    say(ends ? `${run_id} ends as rejected.` : `To go on: ${CONVOKE} resume ${run_id}`);
   }, home);
 }

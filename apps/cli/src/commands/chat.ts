@@ -3,6 +3,7 @@ import { createInterface } from 'node:readline';
 import { hasEnded, Problem, type Approval, type RunRequest, type RunView } from '@convoke/contracts';
 import type { Command } from 'commander';
 import { Api, route } from '../client/api';
+import { uploadLocalSkills } from '../client/skills';
 import { addressOf, TERMINAL, withAddressOptions, type AddressOptions } from '../runs/addressing';
 import { interruption, pauseUnlessEnded } from '../runs/follow';
 import { summaryOf } from '../runs/outcome';
@@ -41,6 +42,7 @@ async function chat(options: AddressOptions & { conversation?: string }): Promis
   const interrupted = interruption();
   const typed = Boolean(process.stdin.isTTY);
   await Api.use(async (api) => {
+    await uploadLocalSkills(api, address.definition);
     const input = createInterface({
       input: process.stdin,
       output: typed ? process.stderr : undefined,

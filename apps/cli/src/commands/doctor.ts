@@ -54,7 +54,9 @@ async function doctor({
     await look('redis', checkRedis);
     await look('files', () => checkFiles(home));
     await look('sandbox', async () =>
-      findSandbox(process.env).then((found) => ('bwrap' in found ? found.bwrap : { warning: found.missing })),
+      findSandbox(process.env).then((found) =>
+        'program' in found ? found.program : { warning: found.missing },
+      ),
     );
   }
   let team: Team | undefined;

@@ -11,10 +11,12 @@ import {
 } from '@convoke/contracts';
 import { Option, type Command } from 'commander';
 import { Api, route } from '../client/api';
+import { uploadLocalSkills } from '../client/skills';
 import { Home } from '../home';
 import {
   addressOf,
   budgetOf,
+  readTeam,
   TERMINAL,
   withAddressOptions,
   withBudgetOptions,
@@ -24,14 +26,17 @@ import {
 import { locate, saveCheckpoint } from '../runs/checkpoints';
 import { refuseFileAsOut, type Destination } from '../runs/download';
 import { follow, interruption } from '../runs/follow';
-import { reportOutcome } from '../runs/outcome';
+import { reportOutcome, TEAM_CAP } from '../runs/outcome';
+import { readRepository } from '../runs/repository';
 import { gather, multipartOf } from '../runs/upload';
 import { count, EXIT, say } from '../terminal/output';
 
 type ResultOptions = Partial<Destination> & BudgetOptions & { json?: boolean };
 type RunOptions = AddressOptions &
   ResultOptions &
-  Partial<Record<'task' | 'taskFile' | 'files' | 'conversation', string>> & { requirePlanApproval?: boolean };
+  Partial<Record<'task' | 'taskFile' | 'files' | 'repo' | 'conversation', string>> & {
+    requirePlanApproval?: boolean;
+  };
 
 const withResultOptions = (command: Command) =>
   withBudgetOptions(
@@ -46,6 +51,7 @@ export function addRun(program: Command): void {
     .addOption(new Option('--task <text>', 'what to do').conflicts('taskFile'))
     .option('--task-file <file>', 'read the task from a file, or from standard input with -')
     .option('--files <folder>', 'becomes the workspace')
+    .option('--repo <folder>', 'work on this git repository, and add the result to it as a new branch')
     .option('--conversation <name>', 'go on from earlier runs of this name, with their history and files')
     .option('--require-plan-approval', 'confirm the plan before anything is delegated or written');
   withResultOptions(running).action(run);
@@ -55,7 +61,10 @@ export function addRun(program: Command): void {
     .description('go on with a run that is paused or was waiting')
     .argument('[run]')
     .option('--checkpoint <file>', 'names the run, in place of its id')
-    .option('--team <file>', 'accepted, and not read: a run keeps the team that it started with');
+    .option(
+      '--team <file>',
+      'a run keeps the team that it started with, but takes higher daily and monthly caps from this',
+    );
   withResultOptions(resuming).action(resume);
 }
 
@@ -103,6 +112,9 @@ async function run(options: RunOptions): Promise<void> {
       })
     : undefined;
   for (const line of upload?.leftOut ?? []) say(line);
+  const { path: teamRepo, ref } = request.definition?.repository ?? {};
+  const repo = options.repo ?? teamRepo;
+  const repository = repo ? await readRepository(repo, options.repo ? undefined : ref) : undefined;
 
   const interrupted = interruption();
   await Api.use(async (api) => {
@@ -110,15 +122,17 @@ async function run(options: RunOptions): Promise<void> {
       process.exitCode = EXIT.otherEnd;
       return say('Stopped before anything was started.');
     }
+    await uploadLocalSkills(api, request.definition);
     const started = await api.send<RunView>(
       'POST',
       '/v1/runs?attach=true',
-      upload ? await multipartOf(request, upload) : request,
+      upload || repository ? await multipartOf(request, upload, repository) : request,
     );
     const rejoining = started.task !== request.task && conversation !== undefined;
     saveCheckpoint(home, {
       ...(rejoining && locate(started.id, undefined)),
       run_id: started.id,
+      ...(repo && { repo }),
       ...(out && { out, force: options.force }),
     });
     say(
@@ -126,15 +140,15 @@ async function run(options: RunOptions): Promise<void> {
         ? `${started.id} is live in this conversation, and got your message.`
         : `${started.id} started${upload ? `, with ${count(upload.attachments.length, 'file')}` : ''}.`,
     );
-    await reportOutcome(api, await follow(api, started, interrupted, { rejoining }), options);
+    await reportOutcome(api, await follow(api, started, interrupted, { rejoining }), { ...options, repo });
   }, home);
 }
 
 async function resume(
   id: string | undefined,
-  options: ResultOptions & { checkpoint?: string },
+  options: ResultOptions & { checkpoint?: string; team?: string },
 ): Promise<void> {
-  const { home, run_id, ...remembered } = locate(id, options.checkpoint);
+  const { home, run_id, repo, ...remembered } = locate(id, options.checkpoint);
   const destination = options.out
     ? options
     : { out: remembered.out, force: options.force ?? remembered.force };
@@ -143,11 +157,16 @@ async function resume(
   await Api.use(async (api) => {
     let current = await api.get<RunView>(route`/v1/runs/${run_id}`);
     if (!hasEnded(current.status)) {
-      saveCheckpoint(home, { run_id, out: destination.out, force: destination.force });
+      saveCheckpoint(home, { run_id, repo, out: destination.out, force: destination.force });
+      const capped =
+        options.team && TEAM_CAP.test(current.reason ?? '')
+          ? (await readTeam(options.team, true)).budget
+          : undefined;
+      const team_caps = capped && { daily: capped.daily, monthly: capped.monthly };
       if (current.status === 'paused' || budget)
-        await api.send('POST', route`/v1/runs/${run_id}/resume?attach=true`, { budget });
+        await api.send('POST', route`/v1/runs/${run_id}/resume?attach=true`, { budget, team_caps });
       current = await follow(api, current, interrupted, { rejoining: true });
     }
-    await reportOutcome(api, current, { ...destination, json: options.json });
+    await reportOutcome(api, current, { ...destination, repo, json: options.json });
   }, home);
 }

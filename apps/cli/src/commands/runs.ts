@@ -1,8 +1,9 @@
-import { hasEnded, type FileView, type RunView } from '@convoke/contracts';
+import { hasEnded, Problem, type FileView, type RunView } from '@convoke/contracts';
 import type { Command } from 'commander';
 import { Api, route } from '../client/api';
 import { download, refuseFileAsOut, type Destination } from '../runs/download';
 import { summaryOf, waysOn } from '../runs/outcome';
+import { fetchBranch } from '../runs/repository';
 import { brief, EXIT, print, printJson, say, table } from '../terminal/output';
 
 type Json = { json?: boolean };
@@ -23,6 +24,9 @@ export function addRuns(program: Command): void {
     .option('--out <folder>')
     .option('--force', 'overwrite files that differ')
     .action(files);
+  command('branch <run>', "add a run's branch and recovery refs to a repository")
+    .option('--repo <folder>', 'the repository', '.')
+    .action(branch);
   command('message <run> <text>', 'steer a live run')
     .option('--to <agent>', 'an agent or a task, in place of the top agent')
     .action(message);
@@ -79,6 +83,19 @@ function files(run: string, { json, out, force }: Json & Partial<Destination>): 
     if (json) printJson(all);
     else if (!out)
       print(table(all.map(({ path, size, link }) => [path, link ? `-> ${link}` : String(size)])));
+  });
+}
+
+function branch(id: string, { json, repo }: Json & { repo: string }): Promise<void> {
+  return Api.use(async (api) => {
+    const { git } = await api.get<RunView>(route`/v1/runs/${id}`);
+    if (!git?.refs.length)
+      throw new Problem(
+        'not_found',
+        `${id} has no branch: it had no repository, changed nothing, or has not ended.`,
+      );
+    if (!(await fetchBranch(api, id, repo, git.refs))) process.exitCode = EXIT.badInput;
+    if (json) printJson(git);
   });
 }
 

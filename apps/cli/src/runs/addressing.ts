@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { budgetSchema, Problem, type Budget, type RunRequest, type Team } from '@convoke/contracts';
+import { localSkillsOf } from '@convoke/skills';
 import { loadTeamFile } from '@convoke/teams';
 import { Option, type Command } from 'commander';
 import picomatch from 'picomatch';
@@ -27,6 +28,7 @@ export const withAddressOptions = (command: Command): Command =>
 export async function readTeam(file: string, modelOverridden = false): Promise<Team> {
   const { team, warnings } = await loadTeamFile(file, { modelOverridden });
   for (const warning of warnings) say(`warning: ${warning}`);
+  await localSkillsOf(team);
   return team;
 }
 
@@ -37,9 +39,12 @@ export async function addressOf({ team, agent, model: given }: AddressOptions): 
   const model = given || undefined;
   if (team === undefined || !isTeamFile(team)) return { team, agent, model };
   const definition = await readTeam(team, model !== undefined);
-  const runsCommands = definition.agents.some(({ allowed_tools }) =>
-    allowed_tools.some((tool) => picomatch.isMatch('run_command', tool, { nocase: true })),
-  );
+  const runsCommands =
+    definition.repository?.check ||
+    [...definition.agents, ...(definition.teammates ? [definition.teammates] : [])].some(
+      ({ allowed_tools }) =>
+        allowed_tools.some((tool) => picomatch.isMatch('run_command', tool, { nocase: true })),
+    );
   if (runsCommands && !definition.sandbox.run_commands_without_sandbox && !usesRemoteServer())
     await fetchSandbox(say);
   return { definition, agent, model };

@@ -10,15 +10,16 @@ const checkpointSchema = z.object({
   run_id: z.string(),
   out: z.string().optional(),
   force: z.boolean().optional(),
+  repo: z.string().optional(),
 });
 export type Checkpoint = Omit<z.infer<typeof checkpointSchema>, 'version'>;
 
 export const checkpointPath = (home: Home, run: string): string => home.at('checkpoints', `${run}.json`);
 
-export function saveCheckpoint(home: Home, { run_id, out, force }: Checkpoint): void {
+export function saveCheckpoint(home: Home, { run_id, out, force, repo }: Checkpoint): void {
   home.write(
     `checkpoints/${run_id}.json`,
-    `${JSON.stringify({ version: FORMAT_VERSION, run_id, out: out && resolve(out), force })}\n`,
+    `${JSON.stringify({ version: FORMAT_VERSION, run_id, out: out && resolve(out), force, repo: repo && resolve(repo) })}\n`,
   );
 }
 

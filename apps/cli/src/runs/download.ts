@@ -1,5 +1,5 @@
 import { existsSync, statSync } from 'node:fs';
-import { chmod, lstat, mkdir, readFile, readlink, rm, symlink, writeFile } from 'node:fs/promises';
+import { chmod, lstat, mkdir, readFile, readlink, realpath, rm, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf, Problem, type FileView } from '@convoke/contracts';
 import { foldersAbove, normalizePath, sha256 } from '@convoke/workspace';
@@ -27,6 +27,11 @@ export async function download(api: Api, run: string, { out, force }: Destinatio
   const files = await api.list<FileView>(route`/v1/runs/${run}/files`, 'files');
   const kept: string[] = [];
   const unsafe: string[] = [];
+  const present = new Set(files.map(({ path }) => path));
+  const deleted = (await api.list<FileView>(route`/v1/runs/${run}/files?version=0`, 'files')).filter(
+    ({ path }) => !present.has(path),
+  );
+  const lingering: string[] = [];
   const look = (path: string) => lstat(join(root, path)).catch(() => undefined);
   const blocked = new Set<string>();
 
@@ -63,6 +68,12 @@ export async function download(api: Api, run: string, { out, force }: Destinatio
       else await rm(join(root, folder), { force: true }).then(() => mkdir(join(root, folder)));
     }
     await pMap(files, write, { concurrency: PARALLEL_FILES });
+    for (const { path, sha256: original } of deleted) {
+      const real = join(await realpath(root), normalizePath(path));
+      const isPlain = (await look(path))?.isFile() && (await realpath(real)) === real;
+      if (isPlain && force && sha256(await readFile(real)) === original) await rm(real);
+      else if (isPlain) lingering.push(path);
+    }
   } catch (error) {
     say(
       `Cannot write to ${out}: ${messageOf(error)}. The files are safe; get them with:\n  ${CONVOKE} runs files ${run} --out FOLDER`,
@@ -73,6 +84,10 @@ export async function download(api: Api, run: string, { out, force }: Destinatio
   const named = (paths: string[]) =>
     paths.sort().slice(0, MAX_NAMED).join(', ') + (paths.length > MAX_NAMED ? ', …' : '');
   say(`${count(files.length - kept.length - unsafe.length, 'file')} in ${out}`);
+  if (lingering.length > 0)
+    say(
+      `The run deleted these, and they are still in ${out}: ${named(lingering)}.${force ? '' : ' --force deletes those that you have not changed.'}`,
+    );
   if (unsafe.length > 0)
     say(`Not written, since they link outside the workspace or lie in .git: ${named(unsafe)}`);
   if (kept.length > 0)

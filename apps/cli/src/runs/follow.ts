@@ -1,6 +1,8 @@
 import { hasEnded, Problem, type RunStanding, type RunView } from '@convoke/contracts';
 import { route, type Api } from '../client/api';
 import { askInline } from '../terminal/approvals';
+import { describeCall } from '../terminal/lines';
+import { say } from '../terminal/output';
 import { viewFor } from '../terminal/views';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -33,6 +35,7 @@ export async function follow(
   const putOff = new Set<string>();
   let asking = Promise.resolve();
   let standing: RunStanding | undefined;
+  const running = new Map<string, string>();
 
   function stopIfStuck(): void {
     const canGoOn = canAsk && standing?.waiting_on.some(({ id }) => id && !putOff.has(id));
@@ -55,6 +58,12 @@ export async function follow(
     for await (const update of api.follow(run.id, AbortSignal.any([done.signal, interrupted.signal]))) {
       if (update.type !== 'standing') {
         view.take(update, rejoining && !standing);
+        if (update.type === 'tool.started' && /^run_command$|__/.test(update.data.tool))
+          running.set(
+            update.data.actor + update.data.call_id,
+            describeCall(update.data.tool, update.data.arguments),
+          );
+        if (update.type === 'tool.finished') running.delete(update.data.actor + update.data.call_id);
         continue;
       }
       standing = update.data;
@@ -72,7 +81,12 @@ export async function follow(
     await asking;
     view.close();
   }
-  if (interrupted.signal.aborted && !hasEnded(standing?.status ?? 'running'))
+  if (interrupted.signal.aborted && !hasEnded(standing?.status ?? 'running')) {
     await pauseUnlessEnded(api, run.id);
+    for (const call of running.values())
+      say(
+        `Still running: ${call}. Unless \`convoke serve\` runs it, it is cut off in 5 s, and its agent is told that the outcome is unknown.`,
+      );
+  }
   return api.get(route`/v1/runs/${run.id}`);
 }

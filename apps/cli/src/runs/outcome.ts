@@ -4,6 +4,10 @@ import { describeApproval } from '../terminal/approvals';
 import { CONVOKE, elapsed, EXIT, print, printJson, say, spend } from '../terminal/output';
 import { checkpointPath } from './checkpoints';
 import { download, type Destination } from './download';
+import { handOverBranch } from './repository';
+
+/** Finds in the reason for a pause that it is the team's cap, not the run's budget. */
+export const TEAM_CAP = /(daily|monthly) max_/;
 
 export function summaryOf({ id, status, scripted, usage, created_at, ended_at, reason }: RunView): string {
   const figures = [
@@ -16,7 +20,8 @@ export function summaryOf({ id, status, scripted, usage, created_at, ended_at, r
 /** The commands with which a run that waits can go on. */
 export function waysOn({ id, waiting_on: waits }: RunView): string {
   const budget = waits.find(({ kind }) => kind === 'budget')?.description ?? '';
-  const limit = /(daily|monthly) max_/.test(budget) ? undefined : /max_\w+/.exec(budget)?.[0];
+  const teamCap = TEAM_CAP.test(budget);
+  const limit = teamCap ? undefined : /max_\w+/.exec(budget)?.[0];
   const commands = [
     ...waits.flatMap(({ kind, id: approval }) => {
       const decide = (action: string) => `approvals ${action} ${id} --id ${approval}`;
@@ -25,7 +30,7 @@ export function waysOn({ id, waiting_on: waits }: RunView): string {
         ? [decide('approve'), `${decide('request-changes')} --note "..."`, decide('reject')]
         : [];
     }),
-    `resume ${id}${limit ? ` --${limit.replaceAll('_', '-')} <more>` : ''}`,
+    `resume ${id}${teamCap ? ' --team <the team file, with a higher cap>' : ''}${limit ? ` --${limit.replaceAll('_', '-')} <more>` : ''}`,
   ];
   return ['To go on:', ...commands.map((command) => `  ${CONVOKE} ${command}`)].join('\n');
 }
@@ -34,7 +39,7 @@ export function waysOn({ id, waiting_on: waits }: RunView): string {
 export async function reportOutcome(
   api: Api,
   run: RunView,
-  options: Partial<Destination> & { json?: boolean },
+  options: Partial<Destination> & { json?: boolean; repo?: string },
 ): Promise<void> {
   const ended = hasEnded(run.status);
   if (options.json) printJson(run);
@@ -43,8 +48,8 @@ export async function reportOutcome(
     print(run.answer);
   }
   say(`\n${summaryOf(run)}`);
-  const delivered =
-    ended && options.out ? await download(api, run.id, { ...options, out: options.out }) : true;
+  const written = ended && options.out ? await download(api, run.id, { ...options, out: options.out }) : true;
+  const delivered = (await handOverBranch(api, run, options.repo)) && written;
   if (!ended) {
     for (const approval of await api.list<Approval>(
       route`/v1/approvals?run=${run.id}&status=pending`,

@@ -7,10 +7,11 @@ import {
   MAX_ATTACHMENTS,
   messageOf,
   Problem,
+  type Attachment,
+  type RunRequest,
 } from '@convoke/contracts';
-import type { Attachment, RunRequest } from '@convoke/contracts';
-import { megabytes, normalizePath } from '@convoke/workspace';
-import ignore, { type Ignore } from 'ignore';
+import type { CommitPack } from '@convoke/git';
+import { ignoreRules, isIgnored, megabytes, normalizePath, type IgnoreRules } from '@convoke/workspace';
 
 const ENV_FILE = /^\.env(\.(?!example$|sample$|template$).*)?$/i;
 const MAX_NAMED = 8;
@@ -22,28 +23,17 @@ export interface Upload {
   leftOut: string[];
 }
 
-type Rules = { folder: string; rules: Ignore }[];
-
 export const isOutside = (root: string, path: string): boolean =>
   `${relative(root, path)}/`.startsWith('../');
 
-function rulesIn(folder: string): Rules {
+function rulesIn(folder: string): IgnoreRules {
   const file = join(folder, '.gitignore');
-  return existsSync(file)
-    ? [
-        {
-          folder,
-          rules: ignore({ ignorecase: false, allowRelativePaths: true }).add(
-            new TextDecoder().decode(readFileSync(file)),
-          ),
-        },
-      ]
-    : [];
+  return existsSync(file) ? [ignoreRules(folder, readFileSync(file))] : [];
 }
 
 /** The rules of the repository around a folder. One that ignores the folder itself is overruled by asking for it. */
-function rulesAbove(root: string): Rules {
-  const found: Rules = [];
+function rulesAbove(root: string): IgnoreRules {
+  const found: IgnoreRules = [];
   for (
     let folder = root;
     !existsSync(join(folder, '.git'));
@@ -52,12 +42,6 @@ function rulesAbove(root: string): Rules {
     if (folder === dirname(folder)) return [];
   }
   return found.filter((each) => !isIgnored([each], root, true));
-}
-
-/** As in git, the nearest file that has a say decides. */
-function isIgnored(all: Rules, path: string, isFolder: boolean): boolean {
-  const verdicts = all.map(({ folder, rules }) => rules.test(relative(folder, path) + (isFolder ? '/' : '')));
-  return verdicts.findLast(({ ignored, unignored }) => ignored || unignored)?.ignored ?? false;
 }
 
 /** What `--files` sends. `avoided` maps folders that are never sent to the reason. */
@@ -69,7 +53,7 @@ export async function gather(folder: string, avoided: Record<string, string>): P
   );
   let bytes = 0;
 
-  async function visit(root: string, current: string, inherited: Rules): Promise<void> {
+  async function visit(root: string, current: string, inherited: IgnoreRules): Promise<void> {
     const rules = [...inherited, ...rulesIn(current)];
     for (const child of (await readdir(current, { withFileTypes: true })).sort((a, b) =>
       a.name < b.name ? -1 : 1,
@@ -141,9 +125,22 @@ async function linkWithin(real: string, target: string): Promise<string> {
 }
 
 /** The files are read from disk as they are sent. */
-export async function multipartOf(request: RunRequest, { root, attachments }: Upload): Promise<FormData> {
+export async function multipartOf(
+  request: RunRequest,
+  upload?: Upload,
+  repository?: CommitPack,
+): Promise<FormData> {
+  const { root = '', attachments = [] } = upload ?? {};
   const form = new FormData();
-  form.append('request', JSON.stringify({ ...request, attachments }));
+  form.append(
+    'request',
+    JSON.stringify({
+      ...request,
+      attachments,
+      repository: repository && { commit: repository.commit, part: 'repository' },
+    }),
+  );
+  if (repository) form.append('repository', new Blob([repository.pack]), 'repository');
   for (const { path, part } of attachments)
     if (part) form.append(part, await openAsBlob(join(root, path)), part);
   return form;

@@ -37,6 +37,7 @@ export async function ownRedis(home: Home, say: Say): Promise<(() => Promise<Red
 
 /** Work that needs no command can go on without a sandbox, so its lack is only a warning here. */
 export async function fetchSandbox(say: Say): Promise<void> {
+  if (process.platform === 'darwin') return;
   await ensureProgram(BUBBLEWRAP, process.env, say).catch((error: unknown) =>
     say(`Agents' commands will be refused. ${messageOf(error)}`),
   );

@@ -59,6 +59,14 @@ export async function askInline(
   id: string,
   signal: AbortSignal,
 ): Promise<'done' | 'later' | 'interrupted'> {
+  // A prompt that has been answered still resets the terminal when its signal aborts, under whichever prompt is open then.
+  const whileAsking = new AbortController();
+  const abort = () => whileAsking.abort();
+  signal.addEventListener('abort', abort);
+  return prompt(api, id, whileAsking.signal).finally(() => signal.removeEventListener('abort', abort));
+}
+
+async function prompt(api: Api, id: string, signal: AbortSignal): Promise<'done' | 'later' | 'interrupted'> {
   const { isCancel, select, text } = await import('@clack/prompts');
   const approval = await api.get<Approval>(route`/v1/approvals/${id}`);
   if (approval.status !== 'pending') return 'done';

@@ -58,6 +58,10 @@ export function lineOf(event: RunEvent): string | undefined {
       return event.data.outcome === 'ok'
         ? undefined
         : `  ${brief(`${event.data.agent}: ${event.data.tool} ${event.data.outcome}: ${event.data.output}`, 300)}`;
+    case 'git.finished':
+      return event.data.result.failed || !event.data.result.output
+        ? undefined
+        : `  ${brief(event.data.result.output, 300)}`;
     case 'approval.changed':
       return `${event.data.approval.id} ${event.data.approval.status}`;
     default:

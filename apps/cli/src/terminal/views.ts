@@ -46,12 +46,15 @@ class TreeView implements View {
   private readonly total = { tokens: 0, usd: 0 };
   private held: string[] | undefined;
   private closed = false;
+  private ending = '•';
 
   constructor(private readonly run: RunView) {}
 
   take(event: RunEvent, old: boolean): void {
     const { type, data } = event;
     if (type === 'task.changed') this.tasks.set(data.task.id, data.task);
+    if (type === 'run.ended')
+      this.ending = MARKS[data.status === 'completed' ? 'completed' : 'failed'] as string;
     if (type === 'model.called') this.doing.set(data.task, 'thinking');
     if (type === 'tool.started')
       this.doing.set(
@@ -97,7 +100,7 @@ class TreeView implements View {
     const { columns, rows } = process.stderr;
     const width = columns || 80;
     const spinner = this.closed
-      ? '•'
+      ? this.ending
       : paint('cyan', SPINNER[Math.floor(Date.now() / FRAME_MS) % SPINNER.length] as string);
     const line = (lead: string, mark: string, name: string, text: string, figures: string) => {
       const room = Math.max(10, width - lead.length - name.length - figures.length - 8);

@@ -10,11 +10,14 @@ const MAX_NAMED_FAULTS = 10;
 export const isMultipart = ({ headers }: IncomingMessage): boolean =>
   /^multipart\/form-data/i.test(headers['content-type'] ?? '');
 
-/** Whatever is not multipart is read as JSON, since `curl -d` calls it a form. */
+export const isZip = ({ headers }: IncomingMessage): boolean =>
+  /^application\/(zip|x-zip-compressed|octet-stream)/i.test(headers['content-type'] ?? '');
+
+/** Whatever is neither multipart nor a ZIP is read as JSON, since `curl -d` calls it a form. */
 export function parseJsonBodies(app: NestExpressApplication): void {
   app.useBodyParser('json', {
     limit: MAX_JSON_BYTES,
-    type: (request: IncomingMessage) => !isMultipart(request),
+    type: (request: IncomingMessage) => !isMultipart(request) && !isZip(request),
   });
 }
 

@@ -8,13 +8,15 @@ import {
   MAX_ATTACHMENTS,
   messageOf,
   Problem,
+  type Attachment,
+  type FileEntry,
 } from '@convoke/contracts';
-import type { Attachment, FileEntry } from '@convoke/contracts';
 import {
   foldersAbove,
   megabytes,
   normalizePath,
   saveManifest,
+  sha256,
   storeBytes,
   type BlobStore,
 } from '@convoke/workspace';
@@ -57,6 +59,15 @@ export class Attachments {
     const listed = this.byPart.get(part);
     this.byPart.delete(part);
     await this.add(listed?.path ?? filename, bytes, listed?.executable);
+  }
+
+  /** Stores a repository's pack, and returns its key. */
+  async addPack(bytes: Buffer): Promise<string> {
+    if (bytes.length > MAX_ATTACHMENT_BYTES)
+      throw new Problem('too_large', `A repository's files may pack to ${megabytes(MAX_ATTACHMENT_BYTES)}.`);
+    const key = `${this.prefix}/${sha256(bytes)}`;
+    await this.blobs.put(key, bytes);
+    return key;
   }
 
   /** Returns the key of their manifest, or null if there are none. */

@@ -3,7 +3,9 @@ import {
   budgetSchema,
   hasEnded,
   messageRequestSchema,
+  Problem,
   reaches,
+  teamCapsSchema,
   type Principal,
   type Run,
   type RunControl,
@@ -19,7 +21,9 @@ import { Snapshots } from './snapshots';
 /** A cancel has taken effect when it is acknowledged. This is only for the reply to show the run as ended. */
 const ENDING_WAIT_MS = 1500;
 
-const resumeSchema = z.strictObject({ budget: budgetSchema.optional() }).default({});
+const resumeSchema = z
+  .strictObject({ budget: budgetSchema.optional(), team_caps: teamCapsSchema.optional() })
+  .default({});
 
 @Controller('v1/runs/:run')
 export class ControlsController {
@@ -67,13 +71,15 @@ export class ControlsController {
   async resume(
     @Caller() human: Principal,
     @TheRun() run: Run,
-    @Body({ schema: resumeSchema }) { budget }: z.infer<typeof resumeSchema>,
+    @Body({ schema: resumeSchema }) { budget, team_caps }: z.infer<typeof resumeSchema>,
     @Query({ schema: attachSchema }) { attach }: z.infer<typeof attachSchema>,
   ) {
+    if (team_caps && human.role !== 'admin')
+      throw new Problem('forbidden', "Only an administrator may change a team's caps.");
     if (budget?.max_cost_usd)
       await this.snapshots.checkModels((await this.bus.read.get(snapshots(run.id))) ?? { teams: [] }, budget);
     if (attach) await this.bus.presence.attach(run.id);
-    await this.control(human, run, { action: 'resume', budget });
+    await this.control(human, run, { action: 'resume', budget, team_caps });
     return viewOfRun(this.bus, run.id);
   }
 

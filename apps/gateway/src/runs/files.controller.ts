@@ -1,26 +1,48 @@
 import { pipeline } from 'node:stream/promises';
-import type { FileView, Run } from '@convoke/contracts';
-import { Workspaces } from '@convoke/state';
+import { Bus } from '@convoke/bus';
+import { Problem, type FileView, type Run } from '@convoke/contracts';
+import { MAIN, repositories, Scope, Workspaces, WORKTREES } from '@convoke/state';
 import { entrySha256, entrySize, Files, isExecutable } from '@convoke/workspace';
 import { Controller, Get, Param, Query, Res } from '@nestjs/common';
 import type { Response } from 'express';
 import { z } from 'zod';
 import { Access, TheRun } from '../access/access';
-import { pageOfList, pageSchema, type Page } from '../http/paging';
+import { pageOfList, pageSchema } from '../http/paging';
 
 const filesPageSchema = pageSchema.extend({
   limit: z.coerce.number().int().min(1).max(20_000).default(5000),
+  /** 0 is what the run began with. */
+  version: z.coerce.number().int().nonnegative().optional(),
 });
 
-@Controller('v1/runs/:run/files')
+@Controller('v1/runs/:run')
 export class FilesController {
-  constructor(private readonly workspaces: Workspaces) {}
+  constructor(
+    private readonly bus: Bus,
+    private readonly workspaces: Workspaces,
+  ) {}
 
-  @Get()
+  /** The run's branch and recovery refs, for `git fetch`. */
+  @Get('bundle')
   @Access('viewer')
-  async list(@TheRun() run: Run, @Query({ schema: filesPageSchema }) page: Page) {
+  async bundle(@TheRun() run: Run, @Res() response: Response) {
+    const key = (await this.bus.read.get(repositories(run.id)))?.closed?.bundle;
+    if (!key)
+      throw new Problem(
+        'not_found',
+        `${run.id} has no branch: it had no repository, changed nothing, or has not ended.`,
+      );
+    await pipeline(await this.workspaces.blobs.stream(key), response.attachment(`${run.id}.bundle`));
+  }
+
+  @Get('files')
+  @Access('viewer')
+  async list(
+    @TheRun() run: Run,
+    @Query({ schema: filesPageSchema }) { version, ...page }: z.infer<typeof filesPageSchema>,
+  ) {
     const { items, next_cursor } = pageOfList(
-      [...(await this.filesOf(run)).tree.entries()],
+      [...(await this.filesOf(run, version)).tree.entries()],
       ([path]) => path,
       page,
     );
@@ -34,7 +56,7 @@ export class FilesController {
     return { files, next_cursor };
   }
 
-  @Get('*path')
+  @Get('files/*path')
   @Access('viewer')
   async read(@TheRun() run: Run, @Param('path') segments: string[], @Res() response: Response) {
     const files = await this.filesOf(run);
@@ -49,10 +71,11 @@ export class FilesController {
     await pipeline(content, response);
   }
 
-  private async filesOf(run: Run): Promise<Files> {
+  private async filesOf(run: Run, version?: number): Promise<Files> {
     const history = await this.workspaces.open(run.id);
+    const tree = history.at(version ?? history.version);
     return new Files({
-      tree: history.at(history.version),
+      tree: tree.isFolder(WORKTREES) ? Scope.ofWorktree(MAIN).view(tree) : tree,
       version: history.version,
       store: this.workspaces.blobs,
       prefix: '',

@@ -170,7 +170,12 @@ export class Intake {
   ): Promise<void> {
     const run = await change.require(runs(change.space));
     // Taking the text alone would silently drop a file, a limit or a safeguard.
-    if (attachments || request.budget || (request.require_plan_approval && !run.require_plan_approval)) {
+    if (
+      attachments ||
+      request.repository ||
+      request.budget ||
+      (request.require_plan_approval && !run.require_plan_approval)
+    ) {
       throw new Problem(
         'conflict',
         `${run.id} is still live in this conversation, and takes only text. Wait for it or cancel it, then send files or settings.`,

@@ -56,8 +56,20 @@ export class RunsController {
       });
       const attachments = new Attachments(this.workspaces.blobs, prepared.prefix);
       await attachments.addListed(request.attachments ?? []);
-      for await (const { name, filename, bytes } of parts ?? [])
-        await attachments.addPart(name, filename ?? name, bytes);
+      const { repository } = request;
+      for await (const { name, filename, bytes } of parts ?? []) {
+        if (name === repository?.part)
+          prepared.snapshot.repository = {
+            commit: repository.commit,
+            pack: await attachments.addPack(bytes),
+          };
+        else await attachments.addPart(name, filename ?? name, bytes);
+      }
+      if (repository && !(prepared.snapshot.repository && 'pack' in prepared.snapshot.repository))
+        throw new Problem(
+          'invalid',
+          `The repository names the part "${repository.part}", which the request lacks.`,
+        );
 
       const { run, started } = await this.intake.accept(prepared, await attachments.finish());
       response.status(started ? 201 : 200).location(`/v1/runs/${run}`);

@@ -62,7 +62,9 @@ export class Snapshots {
         : [];
     const team = this.withModels(asked, request.model, others);
     const reachable = standalone ? [] : others.map((each) => this.withModels(each, request.model));
-    return { snapshot: { teams: [team, ...reachable] }, team, agent, standalone };
+    const repository =
+      team.repository?.path || team.repository?.url ? { from_team: true as const } : undefined;
+    return { snapshot: { teams: [team, ...reachable], repository }, team, agent, standalone };
   }
 
   /** Refuses now what would fail at the first model call. Returns whether the asked team has a scripted model. */

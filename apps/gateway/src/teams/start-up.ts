@@ -2,6 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Bus, isOutage } from '@convoke/bus';
 import { ADMIN, messageOf, SERVICES, type Team } from '@convoke/contracts';
 import { Log, Readiness } from '@convoke/platform';
+import { localSkillsOf, storeSkill } from '@convoke/skills';
+import { Workspaces } from '@convoke/state';
 import {
   Inject,
   Injectable,
@@ -23,6 +25,7 @@ export class StartUp implements OnApplicationBootstrap, BeforeApplicationShutdow
     @Inject(STARTING_TEAMS) private readonly starting: Team[],
     private readonly teams: Teams,
     private readonly log: Log,
+    private readonly workspaces: Workspaces,
     readiness: Readiness,
     bus: Bus,
   ) {
@@ -46,7 +49,13 @@ export class StartUp implements OnApplicationBootstrap, BeforeApplicationShutdow
   private async applyAll(): Promise<void> {
     while (!this.stopping) {
       try {
-        for (const team of this.starting) await this.teams.apply(ADMIN.name, team);
+        for (const team of this.starting) {
+          for (const { files } of await localSkillsOf(team))
+            await this.teams.installSkill(ADMIN.name, {
+              package: await storeSkill(this.workspaces.blobs, files),
+            });
+          await this.teams.apply(ADMIN.name, team);
+        }
         this.unapplied = undefined;
         return;
       } catch (error) {

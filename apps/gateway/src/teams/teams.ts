@@ -1,7 +1,15 @@
 import { Bus } from '@convoke/bus';
-import { Problem, SYSTEM, type Provider, type Team } from '@convoke/contracts';
+import {
+  Problem,
+  SYSTEM,
+  type DefinitionChange,
+  type Skill,
+  type SkillNeed,
+  type SkillOrder,
+  type Team,
+} from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
-import { appliedTeams, listOf, teamDefinition } from '@convoke/state';
+import { appliedTeams, INSTALL_PATIENCE_MS, listOf, teamDefinition } from '@convoke/state';
 import { Injectable } from '@nestjs/common';
 
 const mapValues = <T>(record: Record<string, T>, change: (value: T) => T) =>
@@ -17,25 +25,60 @@ export class Teams {
 
   sealed(team: Team): Team {
     const seal = (value: string) => this.secrets.seal(value);
-    const sealProvider = ({ api_key, headers, base_url, ...rest }: Provider): Provider => ({
-      ...rest,
-      // An address can hold a password or a key.
-      base_url: base_url && /[@?]/.test(base_url) ? seal(base_url) : base_url,
-      api_key: api_key && seal(api_key),
-      headers: headers && mapValues(headers, seal),
-    });
-    return { ...team, models: { ...team.models, providers: mapValues(team.models.providers, sealProvider) } };
+    const sealAll = (values?: Record<string, string>) => values && mapValues(values, seal);
+    const sealed = structuredClone(team);
+    for (const each of [
+      ...Object.values(sealed.models.providers),
+      ...(sealed.web.search ? [sealed.web.search] : []),
+    ]) {
+      each.base_url = this.sealAddress(each.base_url);
+      each.api_key &&= seal(each.api_key);
+    }
+    for (const each of [...Object.values(sealed.models.providers), ...sealed.mcp_servers])
+      each.headers = sealAll(each.headers);
+    for (const each of sealed.mcp_servers)
+      Object.assign(each, { url: this.sealAddress(each.url), env: sealAll(each.env) });
+    if (sealed.repository) sealed.repository.url = this.sealAddress(sealed.repository.url);
+    return { ...sealed, skills: sealed.skills.map((need) => this.sealNeed(need)) };
   }
 
-  async apply(by: string, team: Team): Promise<void> {
-    await this.bus.ask(SYSTEM, 'definition.change_requested', {
-      by,
-      change: { action: 'apply', team: this.sealed(team) },
-    });
+  /** An address can hold a password or a key. */
+  private sealAddress(address: string | undefined): string | undefined {
+    return address && /:\/\/.*[@?]/.test(address) ? this.secrets.seal(address) : address;
   }
 
-  async remove(by: string, name: string): Promise<void> {
-    await this.bus.ask(SYSTEM, 'definition.change_requested', { by, change: { action: 'delete', name } });
+  private sealNeed({ source, ...need }: SkillNeed): SkillNeed {
+    return {
+      ...need,
+      source: source && {
+        ...source,
+        url: this.sealAddress(source.url),
+        token: source.token && this.secrets.seal(source.token),
+      },
+    };
+  }
+
+  async installSkill(by: string, order: SkillOrder): Promise<Skill> {
+    const sealed = 'need' in order ? { need: this.sealNeed(order.need) } : order;
+    const [skill] = await this.bus.ask<[Skill]>(
+      SYSTEM,
+      'skill.install_requested',
+      { by, order: sealed },
+      INSTALL_PATIENCE_MS,
+    );
+    return skill;
+  }
+
+  async change(by: string, change: DefinitionChange): Promise<void> {
+    await this.bus.ask(SYSTEM, 'definition.change_requested', { by, change });
+  }
+
+  apply(by: string, team: Team): Promise<void> {
+    return this.change(by, { action: 'apply', team: this.sealed(team) });
+  }
+
+  remove(by: string, name: string): Promise<void> {
+    return this.change(by, { action: 'delete', name });
   }
 
   async named(name: string, visible: (team: string) => boolean): Promise<Team> {

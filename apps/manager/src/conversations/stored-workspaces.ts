@@ -2,11 +2,14 @@ import { Bus, recordKind } from '@convoke/bus';
 import { MANAGER_TEAM, type FileEntry, type Run, type Snapshot } from '@convoke/contracts';
 import {
   blobPrefix,
+  repositories,
   sharedFolderOf,
   TASK_ID,
+  taskFolder,
   teamIn,
   teamKey,
   Workspaces,
+  type Repository,
   type RunWorkspace,
 } from '@convoke/state';
 import {
@@ -71,6 +74,8 @@ export class StoredWorkspaces {
     const { blobs } = this.workspaces;
     const own = teamIn(snapshot, run.team);
     const prefix = blobPrefix(own, run.conversation_key);
+    const repository = await this.bus.read.get(repositories(run.id));
+    if (repository) return this.fromRepository(run, repository, attachments);
     const sharing = snapshot.teams.filter(
       ({ name, workspace }) => name !== MANAGER_TEAM && name !== own.name && workspace.scope === 'shared',
     );
@@ -104,6 +109,20 @@ export class StoredWorkspaces {
       mounts,
       paths: [...files.keys()].filter((path) => !TASK_ID.test(path)),
     };
+  }
+
+  /** A repository carries its own files on. Attachments go where no commit holds them. */
+  private async fromRepository(run: Run, { manifest, prefix }: Repository, attachments: string | null) {
+    const { blobs } = this.workspaces;
+    const attached = moved(
+      await loadManifest(blobs, attachments),
+      '',
+      `${taskFolder(run.id, null)}/attachments/`,
+    );
+    const files = await loadManifest(blobs, manifest);
+    const base = attached.size > 0 ? await saveManifest(blobs, prefix, [...files, ...attached]) : manifest;
+    const topLevel = new Set([...files.keys()].map((path) => path.replace(/\/.*/s, '/')));
+    return { workspace: { base, prefix, authored: 0 }, mounts: [], paths: [...attached.keys(), ...topLevel] };
   }
 
   /** Merges a run's changes into what is stored by now. Doing so twice changes nothing. Returns a note for each conflict. */

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Change } from '@convoke/bus';
 import { MANAGER_TEAM, Problem, type DefinitionChange, type Team } from '@convoke/contracts';
-import { audit, teamDefinition } from '@convoke/state';
+import { agentIn, agentNamed, audit, teamDefinition, teamDefinitions } from '@convoke/state';
 
 const same = (a: unknown, b: unknown) =>
   isDeepStrictEqual(JSON.parse(JSON.stringify(a ?? null)), JSON.parse(JSON.stringify(b)));
@@ -16,6 +16,7 @@ export async function changeDefinition(change: Change, by: string, wish: Definit
     change.delete(teamDefinition(wish.name));
     return audit(change, by, 'team.delete', wish.name);
   }
+  if (wish.action === 'assign_skill') return assignSkill(change, by, wish);
   if (wish.action === 'create_worker') {
     const { worker } = wish;
     const manager = (await change.get(teamDefinition(MANAGER_TEAM))) ?? wish.manager;
@@ -33,6 +34,20 @@ export async function changeDefinition(change: Change, by: string, wish: Definit
   audit(change, by, earlier ? 'team.update' : 'team.create', team.name, {
     agents: team.agents.map(({ name }) => name),
   });
+}
+
+async function assignSkill(
+  change: Change,
+  by: string,
+  { agent: name, team: teamName, skill }: DefinitionChange & { action: 'assign_skill' },
+): Promise<void> {
+  const found = agentNamed(await change.peekAll(teamDefinitions), name, teamName);
+  const team = await change.require(teamDefinition(found.team.name));
+  const agent = agentIn(team, found.agent.name);
+  if (agent.required_skills.some((each) => each.toLowerCase() === skill)) return;
+  agent.required_skills.push(skill);
+  change.put(teamDefinition(team.name), team);
+  audit(change, by, 'skill.assign', skill, { team: team.name, agent: agent.name });
 }
 
 /** The Manager addresses teams and standalone workers by name alone, so no two may share one. */

@@ -6,11 +6,19 @@ import {
   type ToolContext,
   type ToolResult,
 } from '@convoke/agent';
-import { agentSchema, MANAGER_TEAM, Problem, SYSTEM, teamSchema } from '@convoke/contracts';
-import type { DefinitionChange, Snapshot } from '@convoke/contracts';
+import {
+  agentSchema,
+  MANAGER_TEAM,
+  Problem,
+  SYSTEM,
+  teamSchema,
+  type DefinitionChange,
+  type Snapshot,
+} from '@convoke/contracts';
 import { defaultManager, snapshots, teamIn } from '@convoke/state';
 import { checkTeam } from '@convoke/teams';
 import { z } from 'zod';
+import { installSkill } from './install-skill';
 
 const MAX_CREATED_IN_RUN = 20;
 
@@ -95,6 +103,6 @@ const createTeam = defineTool({
 
 export class ManagerToolbox extends Toolbox {
   override toolsFor({ run }: Identity): Tool[] {
-    return run.requester.role === 'admin' ? [createWorker, createTeam] : [];
+    return run.requester.role === 'admin' ? [createWorker, createTeam, installSkill] : [];
   }
 }

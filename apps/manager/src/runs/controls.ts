@@ -1,6 +1,17 @@
 import type { Change } from '@convoke/bus';
 import { Problem, type Budget, type EventData, type Run } from '@convoke/contracts';
-import { actors, audit, conclude, conclusions, halts, journals, runs, turnOf } from '@convoke/state';
+import {
+  actors,
+  audit,
+  conclude,
+  conclusions,
+  halts,
+  journals,
+  runs,
+  snapshots,
+  teamIn,
+  turnOf,
+} from '@convoke/state';
 
 /** Pause, resume and cancel. None of them involves a model. */
 export async function control(
@@ -15,6 +26,15 @@ export async function control(
   if (conclusion) throw new Problem('conflict', `${run.id} has already ended as ${conclusion.status}.`);
   const { action, ...detail } = wish;
   audit(change, by, `run.${action}`, run.id, detail);
+  if (wish.action === 'resume' && wish.team_caps) {
+    const snapshot = await change.require(snapshots(run.id));
+    Object.assign(
+      teamIn(snapshot, run.team).budget,
+      { daily: undefined, monthly: undefined },
+      wish.team_caps,
+    );
+    change.put(snapshots(run.id), snapshot);
+  }
   if (wish.action === 'cancel')
     await conclude(change, { status: 'cancelled', answer: null, reason: `Cancelled by ${by}` });
   else if (wish.action === 'pause') pause(change, run, by, `Paused by ${by}`);

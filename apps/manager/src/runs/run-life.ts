@@ -1,4 +1,4 @@
-import { Bus, type Rule } from '@convoke/bus';
+import { Bus, recordKind, type Rule } from '@convoke/bus';
 import { hasEnded, TOP_ACTOR, type Message, type Run, type Snapshot } from '@convoke/contracts';
 import {
   agentIn,
@@ -6,11 +6,14 @@ import {
   kindOf,
   listOf,
   recall,
+  repositories,
   runs,
   runWorkspaces,
+  skillsOf,
   snapshots,
   startActor,
   teamIn,
+  usesSkills,
 } from '@convoke/state';
 import { Injectable } from '@nestjs/common';
 import { exchangeOf, historyOf, keepExchange } from '../conversations/history';
@@ -18,6 +21,9 @@ import { keepMemories } from '../conversations/memory';
 import { origins, StoredWorkspaces } from '../conversations/stored-workspaces';
 
 const MAX_NAMED_FILES = 40;
+
+/** The manifest of the files that came with the request, kept while the run is being prepared. */
+const arrivals = recordKind<string | null>('arrival');
 
 /** A run's start and end. Each first does its slow, repeatable part, and then returns the rule that commits it. */
 @Injectable()
@@ -27,8 +33,24 @@ export class RunLife {
     private readonly stored: StoredWorkspaces,
   ) {}
 
-  async admission(id: string, attachments: string | null): Promise<Rule<void>> {
+  /** Asks for the next thing that a run needs before it can start, or else starts it. */
+  async preparation(id: string, given?: string | null): Promise<Rule<void>> {
+    const { read } = this.bus;
     const { run, snapshot } = await this.load(id);
+    const attachments = given === undefined ? ((await read.get(arrivals(id))) ?? null) : given;
+    const request =
+      snapshot.teams.some(usesSkills) && !snapshot.skills
+        ? 'skills.requested'
+        : snapshot.repository && !(await read.get(repositories(id))) && 'repository.requested';
+    if (!request) return this.admission(run, snapshot, attachments);
+    return (change) => {
+      change.put(arrivals(id), attachments);
+      change.emit(request, {});
+    };
+  }
+
+  private async admission(run: Run, snapshot: Snapshot, attachments: string | null): Promise<Rule<void>> {
+    const { id } = run;
     // A quick reply can come before the last run's files and answer are stored.
     if (run.previous && !hasEnded((await this.load(run.previous)).run.status))
       await this.bus.transact(run.previous, await this.ending(run.previous));
@@ -51,13 +73,21 @@ export class RunLife {
     ];
 
     return async (change) => {
+      if (await change.get(runWorkspaces(id))) return;
       change.put(runWorkspaces(id), workspace);
       if (await change.get(conclusions(id))) return;
       change.put(origins(id), mounts);
       change.emit('run.started', { agent: agent.name, scripted: run.scripted });
       startActor(
         change,
-        { id: TOP_ACTOR, kind: kindOf(team, agent), team: team.name, agent: agent.name, task: null },
+        {
+          id: TOP_ACTOR,
+          kind: kindOf(team, agent),
+          team: team.name,
+          agent: agent.name,
+          task: null,
+          skills: skillsOf(snapshot, team.name, agent.name),
+        },
         opening,
       );
     };
@@ -70,12 +100,18 @@ export class RunLife {
       this.bus.read.get(conclusions(id)),
     ]);
     if (!conclusion || hasEnded(run.status)) return () => {};
+    const repository = await this.bus.read.get(repositories(id));
+    if (repository && !repository.closed && !unsaved)
+      return (change) => void change.emit('repository.close_requested', {});
+    const undelivered = repository?.closed?.fault ?? (repository && unsaved);
     const conflicts = unsaved ? [] : await this.stored.save(run);
     const exchange = await exchangeOf(this.bus, run, conclusion);
     if (!unsaved) await keepMemories(this.bus, run, snapshot, exchange, conclusion);
     const outcome = {
       ...conclusion,
-      reason: [conclusion.reason, unsaved].filter(Boolean).join('; ') || null,
+      status:
+        undelivered && conclusion.status === 'completed' ? 'completed_with_failures' : conclusion.status,
+      reason: [conclusion.reason, unsaved ?? undelivered].filter(Boolean).join('; ') || null,
     };
 
     return async (change) => {

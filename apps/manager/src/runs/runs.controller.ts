@@ -1,7 +1,7 @@
 import { Bus } from '@convoke/bus';
-import { SYSTEM, type EventOf } from '@convoke/contracts';
+import { SYSTEM, type EventOf, type EventType } from '@convoke/contracts';
 import { Tracing } from '@convoke/platform';
-import { conclude } from '@convoke/state';
+import { conclude, snapshots } from '@convoke/state';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 import { control, pauseForBudget } from './controls';
@@ -9,7 +9,23 @@ import { RunLife } from './run-life';
 import { exportLongSpans } from './spans';
 
 /** A run waits for these. The others come from a human, who is told that they went unanswered. */
-const VITAL_EVENTS = ['run.requested', 'budget.spent', 'board.asked', 'approval.requested'];
+const VITAL_EVENTS: string[] = [
+  'run.requested',
+  'skills.requested',
+  'skills.resolved',
+  'repository.requested',
+  'repository.opened',
+  'budget.spent',
+  'board.asked',
+  'approval.requested',
+  'git.requested',
+  'git.finished',
+] satisfies EventType[];
+const ENDING_EVENTS: string[] = [
+  'run.concluded',
+  'repository.close_requested',
+  'repository.closed',
+] satisfies EventType[];
 
 @Controller()
 export class RunsController {
@@ -21,7 +37,28 @@ export class RunsController {
 
   @EventPattern('run.requested')
   async requested(event: EventOf<'run.requested'>) {
-    return this.bus.handle(event, await this.life.admission(event.run, event.data.attachments));
+    return this.bus.handle(event, await this.life.preparation(event.run, event.data.attachments));
+  }
+
+  @EventPattern('skills.resolved')
+  async skillsResolved(event: EventOf<'skills.resolved'>) {
+    await this.bus.transact(event.run, async (change) => {
+      change.put(snapshots(event.run), {
+        skills: event.data.teams,
+        ...(await change.require(snapshots(event.run))),
+      });
+    });
+    return this.bus.handle(event, await this.life.preparation(event.run));
+  }
+
+  @EventPattern('repository.opened')
+  async repositoryOpened(event: EventOf<'repository.opened'>) {
+    return this.bus.handle(event, await this.life.preparation(event.run));
+  }
+
+  @EventPattern('repository.closed')
+  async repositoryClosed(event: EventOf<'repository.closed'>) {
+    return this.bus.handle(event, await this.life.ending(event.run));
   }
 
   @EventPattern('run.control_requested')
@@ -48,10 +85,10 @@ export class RunsController {
   async setAside(event: EventOf<'event.set_aside'>) {
     const { service, event_type: type, reason } = event.data;
     if (event.run === SYSTEM) return;
-    if (type === 'run.concluded')
+    if (ENDING_EVENTS.includes(type))
       return this.bus.handle(
         event,
-        await this.life.ending(event.run, `Its files could not be kept for later runs: ${reason}`),
+        await this.life.ending(event.run, `Its files could not be kept: ${reason}`),
       );
     if (!VITAL_EVENTS.includes(type)) return;
     return this.bus.handle(event, (change) =>

@@ -1,5 +1,15 @@
 import { leadOf, MANAGER_TEAM, Problem } from '@convoke/contracts';
-import { actors, delegatesOf, listOf, matchesTool, teamIn, type Delegate, type Task } from '@convoke/state';
+import {
+  actors,
+  delegatesOf,
+  kindOf,
+  listOf,
+  matchesTool,
+  teamIn,
+  type Delegate,
+  type Task,
+} from '@convoke/state';
+import { teammateFor } from '../teammates/turns';
 import type { Board } from './board';
 
 export const sameName = (a: string, b: string): boolean =>
@@ -59,7 +69,14 @@ export async function objectionTo(
   if (task.chain.includes(chainLink(team.name, agent.name)))
     return `that would be a cycle: this work came to you from ${name}.`;
   if (task.reviewer === name) return `${name} cannot review its own work. Name another reviewer, or none.`;
-  const leads = team.agents.length > 1 && leadOf(team) === agent;
+  const lacking = board.snapshot.skills?.find((each) => each.team === team.name)?.fault;
+  if (lacking) return `${name} cannot work without its skills. ${lacking}`;
+  if (
+    (await teammateFor(board, { team: team.name, assigned_to: agent.name, reviews: null }))?.status ===
+    'shut down'
+  )
+    return `${name} is shut down.`;
+  const leads = kindOf(team, agent) !== 'worker';
   if (task.check && (leads || !matchesTool(agent.allowed_tools, 'run_command'))) {
     const advice = leads
       ? 'Put the check in the text of the task, for the lead to set.'

@@ -21,10 +21,7 @@ export async function reportBlocker(
   const reason = clip(said, MAX_REASON_CHARS);
   if (++task.blockers > MAX_BLOCKERS)
     return fail(board, task, `it was blocked more than ${MAX_BLOCKERS} times. The last time: ${reason}`);
-  task.held_call = callId;
-  board.change.unschedule(board.timer(DEADLINE_TIMER, task.id));
-  await leavePlace(board, task);
-  await setStatus(board, task, 'blocked', reason, 'worker');
+  await hold(board, task, callId, reason, 'worker');
   board.change.emit('run.notice', {
     task: task.id,
     text: `${task.assigned_to} is blocked on "${task.title}": ${reason}`,
@@ -32,6 +29,20 @@ export async function reportBlocker(
   const choices =
     'Send help with message_teammate, reassign or cancel it with update_task, or finish and report the blocker.';
   board.report(task, `${task.assigned_to} is blocked on ${task.id}: ${reason}\n${choices}`, true);
+}
+
+/** Has an assignee wait for its delegator, with no place and no deadline. */
+export async function hold(
+  board: Board,
+  task: Task,
+  callId: string | null,
+  reason: string,
+  by: 'worker' | 'plan',
+): Promise<void> {
+  task.held_call = callId;
+  board.change.unschedule(board.timer(DEADLINE_TIMER, task.id));
+  await leavePlace(board, task);
+  await setStatus(board, task, 'blocked', reason, by);
 }
 
 /** Has a blocked assignee go on where it stood, with `help` as the result of its call. */

@@ -35,11 +35,14 @@ export const specOf = (task: Task): string =>
 
 /** The files that a task changed, by the paths under which a reader finds them. */
 function filesFor(board: Board, reader: Pick<Actor, 'kind' | 'team'>, task: Task): string | false {
-  const scope = new Scope(board.run, board.snapshot, reader);
+  const scope = Scope.of(board.run, board.snapshot, { ...reader, worktree: task.worktree });
   const paths = [...new Set([...(task.submitted?.files ?? []), ...task.files_below])].flatMap(
     (path) => scope.fromRoot(path) ?? [],
   );
-  return paths.length > 0 && `Files changed: ${listOf(paths, MAX_LISTED_FILES)}`;
+  return (
+    paths.length > 0 &&
+    `Files changed${task.worktree ? ` in the worktree of ${task.worktree}` : ''}: ${listOf(paths, MAX_LISTED_FILES)}`
+  );
 }
 
 /** The first message that a task's assignee reads. */

@@ -1,5 +1,8 @@
-import { Problem, type BoardCommand, type EventData } from '@convoke/contracts';
-import { actors, halts, SPEND, type Actor, type Task } from '@convoke/state';
+import { makesTask, Problem, type BoardCommand, type EventData } from '@convoke/contracts';
+import { actors, halts, SPEND, type Actor, type Task, type Teammate } from '@convoke/state';
+import { abortMerge, cleanUp, merge } from '../teammates/merging';
+import { judgePlan, submitPlan } from '../teammates/plans';
+import { shutDown, spawnTeammate, teammatesOf } from '../teammates/roster';
 import { judge } from './acceptance';
 import { reportBlocker } from './blockers';
 import type { Board } from './board';
@@ -25,7 +28,7 @@ export async function takeCommands(
       if (result !== undefined) board.answer(actor, call_id, result);
     } catch (error) {
       if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
-      if (command.type === 'create') change.add(SPEND.delegations, -1);
+      if (makesTask(command)) change.add(SPEND.delegations, -1);
       board.answer(actor, call_id, `Refused: ${error.message}`, true);
     }
   }
@@ -63,5 +66,21 @@ async function take(
       return judge(board, await own(), callId ?? '', command.submission);
     case 'fail':
       return fail(board, await own(), command.reason);
+    case 'spawn':
+      return spawnTeammate(board, actor, callId ?? '', command);
+    case 'plan':
+      return submitPlan(board, await own(), callId, command.plan);
+    case 'judge plan':
+      return judgePlan(board, actor, command);
+    case 'shut down': {
+      const [teammate] = await teammatesOf(board, actor, command.teammate);
+      return shutDown(board, teammate as Teammate, command.reason || `${actor.agent} shut it down`);
+    }
+    case 'merge':
+      return merge(board, actor, callId ?? '', command);
+    case 'abort merge':
+      return abortMerge(board, actor, callId ?? '', command);
+    case 'clean up':
+      return cleanUp(board, actor, callId ?? '', command);
   }
 }

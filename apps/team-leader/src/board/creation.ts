@@ -1,6 +1,6 @@
 import { recordKind } from '@convoke/bus';
 import type { TaskOrder } from '@convoke/contracts';
-import { describeTask, taskId, type Actor, type Task } from '@convoke/state';
+import { describeTask, oneLine, taskId, type Actor, type Task } from '@convoke/state';
 import { normalizePath } from '@convoke/workspace';
 import { assigneeFor, chainLink, delegateNamed } from './assignees';
 import type { Board } from './board';
@@ -41,6 +41,7 @@ export async function draftTask({ change, run }: Board, draft: Draft): Promise<T
     place: null,
     base_version: null,
     blocked_by: null,
+    worktree: null,
     held_call: null,
     resume_with: null,
     blockers: 0,
@@ -69,6 +70,16 @@ export async function createTask(
   order: TaskOrder,
   callId: string | null,
 ): Promise<string | undefined> {
+  const task = await addTask(board, actor, order, callId);
+  return callId ? undefined : `Created ${describeTask(task)}.`;
+}
+
+export async function addTask(
+  board: Board,
+  actor: Actor,
+  order: TaskOrder,
+  callId: string | null,
+): Promise<Task> {
   const { id, kind, team, agent, depth } = actor;
   const delegator = { id, kind, team, agent, depth };
   const parent = actor.task ? await board.task(actor.task) : undefined;
@@ -84,7 +95,7 @@ export async function createTask(
     ...terms,
     title: order.title,
     description:
-      callId || order.description === order.title
+      callId || order.description === order.title || oneLine(order.description, 100) === order.title
         ? order.description
         : `${order.title}\n\n${order.description}`,
     parent: actor.task,
@@ -100,5 +111,5 @@ export async function createTask(
   await remember(board, task);
   await dependOn(board, task, dependencies);
   await post(board, task);
-  return callId ? undefined : `Created ${describeTask(task)}.`;
+  return task;
 }

@@ -1,6 +1,17 @@
 import { recordKind } from '@convoke/bus';
 import { durationMs, type Message } from '@convoke/contracts';
-import { agentIn, journals, kindOf, listOf, startActor, teamIn, type Task } from '@convoke/state';
+import {
+  agentIn,
+  describeTask,
+  journals,
+  kindOf,
+  listOf,
+  skillsOf,
+  startActor,
+  teamIn,
+  type Task,
+} from '@convoke/state';
+import { continuation, takeTurn, teammateFor } from '../teammates/turns';
 import { DEADLINE_TIMER, type Board } from './board';
 import { briefOf } from './briefs';
 import { setStatus } from './dependencies';
@@ -36,6 +47,12 @@ export async function dispatch(board: Board, task: Task): Promise<void> {
   if (task.waits_for > 0) return wait('it waits for its dependencies');
   if (!task.assigned_to) return wait('it waits to be assigned or claimed');
 
+  const teammate = await teammateFor(board, task);
+  if (teammate?.status === 'shut down') {
+    await setStatus(board, task, 'blocked', `${teammate.name} is shut down`, 'delegator');
+    return board.report(task, describeTask(task), true);
+  }
+  if (teammate && !takeTurn(board, teammate, task)) return wait(`it is queued behind ${teammate.task}`);
   const name = linkOf(task);
   const limit = agentIn(teamIn(snapshot, task.team), task.assigned_to).max_concurrent;
   const link = (await change.get(links(run.id, name))) ?? { active: 0, limit, head: 0, tail: 0 };
@@ -93,6 +110,8 @@ async function hire(board: Board, task: Task): Promise<void> {
   const id = `${task.id}.${task.assignments.length + 1}`;
   task.assignments.push({ actor: id, agent: agent.name, at: change.nowIso });
   task.acknowledged_at = null;
+  const teammate = await teammateFor(board, task);
+  task.worktree = teammate?.name ?? null;
   task.base_version ??= await change.peekLength(journals(run.id));
   if (agent.state === 'stopped') return;
 
@@ -116,6 +135,9 @@ async function hire(board: Board, task: Task): Promise<void> {
       task: task.id,
       depth,
       pinned_version: reviewed?.submitted?.version ?? null,
+      worktree: reviewed?.worktree ?? null,
+      skills: skillsOf(board.snapshot, team.name, agent.name),
+      ...(teammate && (await continuation(board, teammate, task, id))),
     },
     opening,
   );

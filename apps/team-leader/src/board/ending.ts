@@ -1,5 +1,6 @@
 import { taskHasEnded } from '@convoke/contracts';
 import { actors, clipMiddle, desks, halts, type Task } from '@convoke/state';
+import { yieldTurn } from '../teammates/turns';
 import { DEADLINE_TIMER, type Board } from './board';
 import { setStatus } from './dependencies';
 import { leavePlace } from './dispatch';
@@ -27,6 +28,7 @@ export async function takeAway(board: Board, task: Task, why: string): Promise<v
       await close(board, ({ delegator }) => delegator.id === actor.id, why);
   }
   await leavePlace(board, task);
+  await yieldTurn(board, task);
 }
 
 export async function end(

@@ -11,6 +11,8 @@ import {
   type ActorAddress,
   type Task,
 } from '@convoke/state';
+import { wake } from '../teammates/roster';
+import { teammateFor } from '../teammates/turns';
 import { chainLink, refuseTeamMember, sameName } from './assignees';
 import { unblock } from './blockers';
 import type { Board } from './board';
@@ -47,13 +49,15 @@ export async function message(
   if (isReply) return '';
   refuseTeamMember(board, from, to);
   const team = teamIn(board.snapshot, from.team);
-  const teammates = team.agents.filter(({ name }) => name !== from.agent).map(({ name }) => name);
-  const idle = teammates.find((name) => sameName(name, to));
+  const others = team.agents.filter(({ name }) => name !== from.agent).map(({ name }) => name);
+  const idle = others.find((name) => sameName(name, to));
   if (!idle)
     throw new Problem(
       'not_found',
-      `nobody called "${to}" is at work with you. Your teammates: ${teammates.join(', ') || 'none'}.`,
+      `nobody called "${to}" is at work with you. Your teammates: ${others.join(', ') || 'none'}.`,
     );
+  const standby = await teammateFor(board, { team: team.name, assigned_to: idle, reviews: null });
+  if (standby?.status === 'active') return wake(board, standby, from.agent, text);
   if (!(await keep(board, from, idle, text)))
     throw new Problem(
       'conflict',

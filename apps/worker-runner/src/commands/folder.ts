@@ -12,14 +12,22 @@ import {
   utimes,
   writeFile,
 } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import { messageOf, type FileChange, type FileEntry } from '@convoke/contracts';
 import { listOf } from '@convoke/state';
-import { foldersAbove, isExecutable, normalizePath, sameEntry, type Files } from '@convoke/workspace';
-import ignore from 'ignore';
+import {
+  foldersAbove,
+  ignoreRules,
+  isExecutable,
+  isIgnored,
+  normalizePath,
+  sameEntry,
+  type Files,
+  type IgnoreRules,
+} from '@convoke/workspace';
 import pMap from 'p-map';
 
-const ALWAYS_IGNORED = ['node_modules', '.git', '__pycache__', '.pytest_cache', '.venv'];
+export const ALWAYS_IGNORED = ['node_modules', '.git', '__pycache__', '.pytest_cache', '.venv'];
 const PARALLEL_FILES = 16;
 const MAX_NAMED_PATHS = 5;
 /** File times are coarse. With an earlier one, even a write in the same instant shows. */
@@ -35,6 +43,11 @@ const markOf = (stats: BigIntStats) =>
 export class Folder {
   private readonly known = new Map<string, Known>();
   private readonly reportedAsIgnored = new Set(ALWAYS_IGNORED);
+
+  /** What the team's setup has put here. No workspace holds it. */
+  setup: { key: string | null; paths: string[] } = { key: null, paths: [] };
+  /** The commit that its .git stands at, as far as the runtime knows. */
+  gitHead: string | null = null;
 
   constructor(readonly path: string) {}
 
@@ -122,19 +135,18 @@ export class Folder {
     files: Files,
     note: (why: string, path: string) => unknown,
   ): Promise<Map<string, BigIntStats>> {
-    const gitignore = files.tree.get('.gitignore');
-    const rules = ignore({ allowRelativePaths: true })
-      .add(ALWAYS_IGNORED)
-      .add(gitignore ? (await files.read(gitignore)).toString() : '');
     const found = new Map<string, BigIntStats>();
-    const visit = async (folder: string): Promise<void> => {
+    const visit = async (folder: string, inherited: IgnoreRules): Promise<void> => {
+      const gitignore = files.tree.get(posix.join(folder, '.gitignore'));
+      const rules = gitignore ? [...inherited, ignoreRules(folder, await files.read(gitignore))] : inherited;
       await chmod(join(this.path, folder), 0o700);
       for (const child of await readdir(join(this.path, folder), { withFileTypes: true })) {
         const path = folder ? `${folder}/${child.name}` : child.name;
         const isFolder = child.isDirectory();
+        if (this.setup.paths.includes(path) && !this.known.has(path) && !files.tree.isFolder(path)) continue;
         if (
           !(isFolder ? files.tree.isFolder(path) : this.known.has(path)) &&
-          rules.ignores(isFolder ? `${path}/` : path)
+          (ALWAYS_IGNORED.includes(child.name) || isIgnored(rules, path, isFolder))
         ) {
           if (!this.reportedAsIgnored.has(child.name))
             note('ignored by .gitignore; only your own commands see it', path);
@@ -143,7 +155,7 @@ export class Folder {
         }
         try {
           normalizePath(path);
-          if (isFolder) await visit(path);
+          if (isFolder) await visit(path, rules);
           else if (child.isFile() || child.isSymbolicLink())
             found.set(path, await lstat(join(this.path, path), { bigint: true }));
         } catch (error) {
@@ -152,7 +164,7 @@ export class Folder {
         }
       }
     };
-    await visit('');
+    await visit('', []);
     return found;
   }
 }

@@ -4,12 +4,15 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname } from 'node:path';
 import { durationMs, Problem, type Team } from '@convoke/contracts';
-import { findSandbox, tieToThisProcess } from '@convoke/host';
+import { inScratchFolder } from '@convoke/git';
+import { findSandbox, SANDBOX_EXEC, tieToThisProcess } from '@convoke/host';
 import { Settings } from '@convoke/platform';
 import { Injectable } from '@nestjs/common';
 import pLimit from 'p-limit';
-import { bubblewrapArguments, SANDBOX_PATH } from './bubblewrap';
+import { bubblewrapArguments, mountPointOf, SANDBOX_PATH } from './bubblewrap';
 import { Output } from './output';
+import { seatbeltArguments } from './seatbelt';
+import { watchUsage } from './usage';
 
 const MAX_OUTPUT_MB = 64;
 const MAX_COMMANDS_AT_ONCE = 32;
@@ -17,62 +20,108 @@ const MAX_COMMANDS_AT_ONCE = 32;
 const OUTPUT_GRACE_MS = 1000;
 const SHELL = existsSync('/bin/bash') ? '/bin/bash' : '/bin/sh';
 
-export type Launch = (
-  command: string,
-  folder: string,
-  signal: AbortSignal,
-) => Promise<{ passed: boolean; output: string }>;
+/** Stops a fork bomb between two looks at a command's usage. It counts threads, so it is set far above `max_processes`. */
+const THREADS_PER_PROCESS = 16;
+const MIN_THREADS = 4096;
+
+/** A further folder for a command, which finds its path in `variable`. */
+export interface Mount {
+  variable: string;
+  path: string;
+  writable?: boolean;
+}
+
+export interface Place {
+  folder: string;
+  mounts: Mount[];
+  network: boolean;
+  signal: AbortSignal;
+}
+
+export type Finished = { passed: boolean; output: string };
+export type Launch = (command: string, place: Place) => Promise<Finished>;
 
 /** Runs agents' commands. A command and all that it starts end with its call, and with this process. */
 @Injectable()
 export class Shell {
   private readonly slots = pLimit(MAX_COMMANDS_AT_ONCE);
-  private bwrap: string | undefined;
+  private program: string | undefined;
 
   constructor(private readonly settings: Settings) {}
 
   /** Throws, saying how to get one, if there is no sandbox and the team has not opted out. */
   async prepare({ sandbox }: Team): Promise<Launch> {
-    const { env, home } = this.settings;
-    const bwrap = sandbox.run_commands_without_sandbox ? undefined : await this.findBwrap();
-    return (command, folder, signal) => {
+    const program = sandbox.run_commands_without_sandbox ? undefined : await this.findSandbox();
+    return (command, place) => {
       if (command.includes('\0')) throw new Problem('invalid', 'A command cannot hold a NUL character.');
-      const shell = [SHELL, '-c', `exec 2>&1; ${command}`];
-      const argv = bwrap ? [bwrap, ...bubblewrapArguments(folder, [home, homedir()]), ...shell] : shell;
-      const PATH = bwrap ? SANDBOX_PATH : [dirname(process.execPath), env.PATH].join(delimiter);
-      return this.slots(() =>
-        execute(
-          argv,
-          { cwd: folder, env: { PATH, HOME: '/tmp', LANG: 'C.UTF-8', CI: 'true' } },
-          sandbox.timeout,
-          signal,
-        ),
-      );
+      return this.slots(() => this.launch(program, command, place, sandbox));
     };
   }
 
-  private async findBwrap(): Promise<string> {
-    if (this.bwrap) return this.bwrap;
+  private async launch(
+    program: string | undefined,
+    command: string,
+    place: Place,
+    limits: Team['sandbox'],
+  ): Promise<Finished> {
+    const { env: own, home } = this.settings;
+    const contained = program !== undefined && program !== SANDBOX_EXEC;
+    const threads = Math.max(MIN_THREADS, THREADS_PER_PROCESS * limits.max_processes);
+    const shell = [
+      SHELL,
+      '-c',
+      `exec 2>&1; ${contained ? `ulimit -u ${threads} 2>/dev/null; ` : ''}${command}`,
+    ];
+    const env = {
+      PATH: contained ? SANDBOX_PATH : [dirname(process.execPath), own.PATH].join(delimiter),
+      HOME: '/tmp',
+      LANG: 'C.UTF-8',
+      CI: 'true',
+      ...Object.fromEntries(
+        place.mounts.map((mount) => [mount.variable, contained ? mountPointOf(mount) : mount.path]),
+      ),
+    };
+    if (!program) return execute(shell, env, place, limits);
+    if (contained)
+      return execute(
+        [program, ...bubblewrapArguments(place, [home, homedir()]), ...shell],
+        env,
+        place,
+        limits,
+      );
+    return inScratchFolder((scratch) =>
+      execute(
+        [program, ...seatbeltArguments(place, scratch), ...shell],
+        { ...env, HOME: scratch, TMPDIR: scratch },
+        place,
+        limits,
+      ),
+    );
+  }
+
+  private async findSandbox(): Promise<string> {
+    if (this.program) return this.program;
     const found = await findSandbox(this.settings.env);
     if ('missing' in found)
       throw new Problem(
         'forbidden',
         `The command was not run, because there is no sandbox: ${found.missing}`,
       );
-    return (this.bwrap = found.bwrap);
+    return (this.program = found.program);
   }
 }
 
 async function execute(
   [file = '', ...args]: string[],
-  place: { cwd: string; env: NodeJS.ProcessEnv },
-  timeout: string,
-  signal: AbortSignal,
-) {
+  env: NodeJS.ProcessEnv,
+  { folder: cwd, signal }: Place,
+  limits: Team['sandbox'],
+): Promise<Finished> {
+  const { timeout } = limits;
   signal.throwIfAborted();
-  const child = spawn(file, args, { ...place, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
+  const child = spawn(file, args, { cwd, env, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
   // bubblewrap sees to this itself.
-  if (file === SHELL) tieToThisProcess(child, 'KILL');
+  if (file === SHELL || file === SANDBOX_EXEC) tieToThisProcess(child, 'KILL');
   const output = new Output();
   let stopped: string | undefined;
   const kill = (why?: string) => {
@@ -94,12 +143,15 @@ async function execute(
     child.once('exit', () => setTimeout(() => stream.destroy(), OUTPUT_GRACE_MS).unref());
   }
   child.once('exit', () => kill());
+  const over = new AbortController();
+  void watchUsage(child.pid ?? 0, limits, kill, over.signal).catch(() => {});
   try {
     const [code, killedBy] = (await once(child, 'close')) as [number | null, string | null];
     const ending = stopped ?? (code === null ? `Killed by ${killedBy}.` : `Exit code ${code}.`);
     return { passed: code === 0 && !stopped, output: `${ending}\n${output.toString()}`.trimEnd() };
   } finally {
     clearTimeout(timer);
+    over.abort();
     signal.removeEventListener('abort', abort);
   }
 }

@@ -1,11 +1,12 @@
 import { Script } from 'node:vm';
 import { Problem, type FileEntry } from '@convoke/contracts';
 import { clip, TASK_ID } from '@convoke/state';
-import { entrySize, isWithin, type Files } from '@convoke/workspace';
+import { entrySize, isWithin, megabytes, type Files } from '@convoke/workspace';
 import { pMapIterable } from 'p-map';
 import { z } from 'zod';
-import { defineTool } from '../tool';
-import { isBinary, linesOf, MAX_READ_BYTES, readText } from './text';
+import { defineTool, type ToolResult } from '../tool';
+import { imageTypeOf, isPdf, MAX_IMAGE_BYTES, pdfText } from './media';
+import { isBinary, linesOf, MAX_READ_BYTES, readBytes, textOf } from './text';
 
 const PAGE_CHARS = 16_000;
 const MAX_LISTED = 200;
@@ -19,7 +20,7 @@ const positive = z.coerce.number().int().nonnegative().optional();
 
 const readFile = defineTool({
   name: 'read_file',
-  description: 'Read a text file.',
+  description: 'Read a text file, a PDF or an image.',
   schema: z.object({
     path: z.string(),
     line: positive.describe('Where to start, in a long file'),
@@ -27,33 +28,51 @@ const readFile = defineTool({
   }),
   effect: 'read',
   repeatable: true,
-  async run({ path: written, line, column }, context) {
+  async run({ path, line, column }, context) {
     const files = await context.files();
-    const { path, entry } = files.find(written);
-    const lines = linesOf((await readText(files, path, entry)).text);
-    if (lines.length === 0) return { output: '(The file is empty.)', saw: path };
-    const first = (line || 1) - 1;
-    const skipped = (column || 1) - 1;
-    const opening = lines[first]?.slice(skipped);
-    if (opening === undefined) throw new Problem('invalid', `${path} has only ${lines.length} lines.`);
-    if (opening.length > PAGE_CHARS) {
-      const part = clip(opening, PAGE_CHARS);
-      return {
-        output: `${part}\n[The line goes on: read again with line=${first + 1}, column=${skipped + part.length}]`,
-        saw: path,
-      };
-    }
-    let page = opening;
-    let next = first + 1;
-    while (next < lines.length && page.length + (lines[next] as string).length < PAGE_CHARS)
-      page += `\n${lines[next++]}`;
-    const more =
-      next < lines.length
-        ? `\n[Lines ${first + 1} to ${next} of ${lines.length}. Read on with line=${next + 1}]`
-        : '';
-    return { output: page + more, saw: path };
+    return { ...(await readPage(files, path, line, column)), saw: files.find(path).path };
   },
 });
+
+export async function readPage(
+  files: Files,
+  written: string,
+  line?: number,
+  column?: number,
+): Promise<ToolResult> {
+  const { path, entry } = files.find(written);
+  const bytes = await readBytes(files, path, entry);
+  const media_type = imageTypeOf(bytes);
+  if (media_type && entry.type === 'blob') {
+    if (bytes.length > MAX_IMAGE_BYTES)
+      throw new Problem(
+        'too_large',
+        `${path} is an image of over ${megabytes(MAX_IMAGE_BYTES)}. Shrink it first.`,
+      );
+    return { output: `${path} is an image.`, images: [{ blob: entry.blob, media_type }] };
+  }
+  const lines = linesOf(isPdf(bytes) ? await pdfText(bytes) : textOf(path, bytes));
+  if (lines.length === 0) return { output: '(The file is empty.)' };
+  const first = (line || 1) - 1;
+  const skipped = (column || 1) - 1;
+  const opening = lines[first]?.slice(skipped);
+  if (opening === undefined) throw new Problem('invalid', `${path} has only ${lines.length} lines.`);
+  if (opening.length > PAGE_CHARS) {
+    const part = clip(opening, PAGE_CHARS);
+    return {
+      output: `${part}\n[The line goes on: read again with line=${first + 1}, column=${skipped + part.length}]`,
+    };
+  }
+  let page = opening;
+  let next = first + 1;
+  while (next < lines.length && page.length + (lines[next] as string).length < PAGE_CHARS)
+    page += `\n${lines[next++]}`;
+  const more =
+    next < lines.length
+      ? `\n[Lines ${first + 1} to ${next} of ${lines.length}. Read on with line=${next + 1}]`
+      : '';
+  return { output: page + more };
+}
 
 /** Tasks' specs and records would crowd out the work itself, so they show only when `tasks/` is asked for. */
 function filesUnder(files: Files, written = ''): [string, FileEntry][] {

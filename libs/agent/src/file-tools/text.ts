@@ -1,4 +1,3 @@
-import { isUtf8 } from 'node:buffer';
 import { Problem, type FileEntry } from '@convoke/contracts';
 import { entrySize, megabytes, type Files } from '@convoke/workspace';
 
@@ -6,11 +5,7 @@ export const MAX_READ_BYTES = 64 * 2 ** 20;
 /** Logs in other encodings are still worth reading, so only a NUL near the start marks a file as binary. */
 export const isBinary = (bytes: Buffer): boolean => bytes.subarray(0, 8000).includes(0);
 
-export async function readText(
-  files: Files,
-  path: string,
-  entry: FileEntry,
-): Promise<{ text: string; exact: boolean }> {
+export function readBytes(files: Files, path: string, entry: FileEntry): Promise<Buffer> {
   const size = entrySize(entry);
   if (size > MAX_READ_BYTES) {
     throw new Problem(
@@ -18,13 +13,15 @@ export async function readText(
       `${path} has ${megabytes(size)}, and the file tools read up to ${megabytes(MAX_READ_BYTES)}. Use a command on it.`,
     );
   }
-  const bytes = await files.read(entry);
-  if (isBinary(bytes))
-    throw new Problem(
-      'invalid',
-      `${path} is binary or UTF-16 (${size} bytes), so it cannot be shown as text.`,
-    );
-  return { text: bytes.toString(), exact: isUtf8(bytes) };
+  return files.read(entry);
+}
+
+export function textOf(path: string, bytes: Buffer): string {
+  if (!isBinary(bytes)) return bytes.toString();
+  throw new Problem(
+    'invalid',
+    `${path} is binary or UTF-16 (${bytes.length} bytes), so it cannot be shown as text. Ask for it as UTF-8 text, a PDF or an image.`,
+  );
 }
 
 export function linesOf(text: string): string[] {

@@ -1,8 +1,9 @@
+import { isUtf8 } from 'node:buffer';
 import { Problem } from '@convoke/contracts';
 import { isExecutable } from '@convoke/workspace';
 import { z } from 'zod';
 import { defineTool } from '../tool';
-import { readText } from './text';
+import { readBytes, textOf } from './text';
 
 const writeFile = defineTool({
   name: 'write_file',
@@ -34,8 +35,9 @@ const editFile = defineTool({
   async run(args, context) {
     const files = await context.files();
     const { path, entry: before } = files.find(args.path);
-    const { text, exact } = await readText(files, path, before);
-    if (!exact)
+    const bytes = await readBytes(files, path, before);
+    const text = textOf(path, bytes);
+    if (!isUtf8(bytes))
       throw new Problem(
         'invalid',
         `${path} is not UTF-8, and an edit would damage it. Convert it first, or write it anew.`,

@@ -1,0 +1,148 @@
+import { existsSync } from 'node:fs';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { messageOf, Problem, type Skill, type SkillSource } from '@convoke/contracts';
+import { describeSkill, readSkillAt } from '@convoke/skills';
+import { Command, Option } from 'commander';
+import { Api, route } from '../client/api';
+import { uploadSkill } from '../client/skills';
+import { Home } from '../home';
+import { brief, CONVOKE, print, printJson, say, shellWord, table } from '../terminal/output';
+
+type Shown = Pick<Skill, 'name' | 'description' | 'origins'> & {
+  version: string | null;
+  installed_at: string | null;
+};
+type InstallOptions = Partial<
+  Record<'name' | 'version' | 'path' | 'url' | 'ref' | 'registry' | 'tokenEnv' | 'agent' | 'team', string>
+> & {
+  source?: SkillSource['type'];
+} & Common;
+type Common = { json?: boolean; workdir?: string };
+
+export function addSkills(program: Command): void {
+  const skills = program.command('skills').description('install and find skills');
+  const command = (name: string, description: string) =>
+    skills
+      .command(name)
+      .description(description)
+      .option('--workdir <folder>', 'use the home in this folder')
+      .option('--json', 'print JSON');
+  command('install', 'install a skill from a folder, a ZIP, git or a registry')
+    .argument('[what]', 'a folder, a ZIP, or the name of a bundled skill')
+    .option('--name <name>')
+    .option('--version <range>')
+    .addOption(
+      new Option('--source <type>', 'by default, what the other options imply').choices([
+        'local',
+        'git',
+        'registry',
+      ]),
+    )
+    .option('--path <path>', 'a folder or a ZIP; for git, the folder in the repository')
+    .option('--url <url>', 'a git repository')
+    .option('--ref <ref>', 'its branch, tag or commit')
+    .option('--registry <url>', "another Convoke's address")
+    .option('--token-env <name>', 'the variable that holds your token for it')
+    .option('--agent <name>', 'give it to this agent of an applied team')
+    .option('--team <name>', "that agent's team")
+    .action(install);
+  command('scaffold', 'start a skill of your own')
+    .requiredOption('--name <name>')
+    .option('--dir <folder>', 'by default, skills/<name>')
+    .option('--description <text>')
+    .action(scaffold);
+  command('search', 'search the installed and the bundled skills')
+    .argument('[words...]')
+    .option('--query <words>')
+    .action((words: string[], options: Common & { query?: string }) =>
+      list(route`?bundled=true&query=${options.query ?? words.join(' ')}`, options),
+    );
+  command('list', 'the installed skills').action((options: Common) => list('', options));
+}
+
+const homeOf = ({ workdir }: Common) =>
+  new Home(workdir && !process.env.CONVOKE_HOME ? join(workdir, '.convoke') : undefined);
+
+async function install(what: string | undefined, options: InstallOptions): Promise<void> {
+  const { url, ref, registry, tokenEnv, version, agent, team } = options;
+  const isPath = what !== undefined && (/[/\\]|\.zip$/i.test(what) || existsSync(what));
+  const path = options.path ?? (isPath ? what : undefined);
+  const name = options.name ?? (isPath ? undefined : what);
+  const type = options.source ?? (url ? 'git' : path ? 'local' : 'registry');
+  const missing = type === 'local' ? !path && '--path' : !name ? '--name' : type === 'git' && !url && '--url';
+  if (missing) throw new Problem('invalid', `A skill from a ${type} source needs ${missing}.`);
+  const files = type === 'local' ? await readSkillAt(path as string) : undefined;
+  if (files && describeSkill(files).name !== (name?.toLowerCase() ?? describeSkill(files).name))
+    throw new Problem('invalid', `${path} holds skill "${describeSkill(files).name}", not "${name}".`);
+  const query = `?${new URLSearchParams({ ...(agent && { agent }), ...(team && { team }) }).toString()}`;
+  const source = {
+    type,
+    path,
+    url: url && existsSync(url) ? resolve(url) : url,
+    ref,
+    registry,
+    token: tokenEnv && process.env[tokenEnv],
+  };
+  const skill = await Api.use(
+    (api) =>
+      files
+        ? uploadSkill(api, files, query)
+        : api.send<Skill>('POST', `/v1/skills${query}`, { name, version, source }),
+    homeOf(options),
+  );
+  return options.json
+    ? printJson(skill)
+    : print(`Installed ${skill.name} ${skill.version}${agent ? `, for ${agent}` : ''}.`);
+}
+
+async function scaffold({
+  name,
+  dir = join('skills', name),
+  description,
+  json,
+}: Common & { name: string; dir?: string; description?: string }): Promise<void> {
+  if (!/^[a-z0-9]+(-[a-z0-9]+)*$/.test(name) || name.length > 64)
+    throw new Problem(
+      'invalid',
+      "A skill's name takes up to 64 small letters and digits, with single hyphens between them.",
+    );
+  const path = join(dir, 'SKILL.md');
+  const text = [
+    '---',
+    `name: ${name}`,
+    `description: ${JSON.stringify(description || 'Say what this skill does, and when an agent should use it.')}`,
+    '---',
+    '',
+    'Write the steps to follow here. Put long reference material in references/ and programs in scripts/, and name them.',
+    '',
+  ];
+  try {
+    await mkdir(dir, { recursive: true });
+    await writeFile(path, text.join('\n'), { flag: 'wx' });
+  } catch (error) {
+    throw new Problem(
+      'invalid',
+      existsSync(path)
+        ? `${path} is already there. Choose another --dir.`
+        : `Cannot write ${path}: ${messageOf(error)}`,
+    );
+  }
+  return json
+    ? printJson({ path })
+    : print(`Wrote ${path}. Edit it, and then: ${CONVOKE} skills install ${shellWord(`${dir}/`)}`);
+}
+
+async function list(query: string, options: Common): Promise<void> {
+  const skills = await Api.use((api) => api.list<Shown>(`/v1/skills${query}`, 'skills'), homeOf(options));
+  if (options.json) return printJson(skills);
+  if (skills.length === 0)
+    return say(`No skill was found. \`${CONVOKE} skills search\` shows the bundled ones.`);
+  const rows = skills.map(({ name, version, origins, installed_at, description }) => [
+    name,
+    version ?? '',
+    installed_at ? brief(origins.join(', '), 40) : 'bundled, not installed',
+    brief(description, 80),
+  ]);
+  print(table([['NAME', 'VERSION', 'FROM', 'DESCRIPTION'], ...rows]));
+}

@@ -1,0 +1,62 @@
+import { defineTool, type ToolContext } from '@convoke/agent';
+import { Problem, SYSTEM, type Skill } from '@convoke/contracts';
+import { MAX_SKILL_BYTES, readZip, refusedSkill, storeSkill } from '@convoke/skills';
+import { agentNamed, grantSkills, heldSkillOf, snapshots } from '@convoke/state';
+import { entrySize, megabytes } from '@convoke/workspace';
+import { z } from 'zod';
+
+const schema = z.object({
+  path: z.string().describe('The ZIP in the workspace'),
+  agent: z.string().describe('The worker that gets it'),
+  team: z.string().optional(),
+});
+
+async function read({ path, agent, team }: z.infer<typeof schema>, context: ToolContext) {
+  const files = await context.files();
+  const { entry } = files.find(path);
+  if (entrySize(entry) > MAX_SKILL_BYTES)
+    throw refusedSkill(`${path} is over ${megabytes(MAX_SKILL_BYTES)}.`);
+  const target = agentNamed(context.snapshot.teams, agent, team);
+  return { ...target, fresh: await storeSkill(files.store, await readZip(await files.read(entry))) };
+}
+
+export const installSkill = defineTool({
+  name: 'install_skill',
+  description:
+    'Check a skill in an attached ZIP, and install it on a worker for good. Only when the human asks for it.',
+  schema,
+  effect: 'write',
+  repeatable: true,
+  async asks(args, context) {
+    const { team, fresh } = await read(args, context);
+    if (![team, context.team].some(({ policies }) => policies.require_approval_for_external_skills))
+      return undefined;
+    return {
+      kind: 'skill',
+      arguments: { ...args, name: fresh.name, description: fresh.description, sha256: fresh.sha256 },
+    };
+  },
+  async run(args, context) {
+    const { bus, run } = context;
+    const { team, agent, fresh } = await read(args, context);
+    if (context.approved && 'sha256' in context.approved && context.approved.sha256 !== fresh.sha256)
+      throw new Problem('conflict', `${args.path} has changed since it was approved.`);
+    const by = run.requester.name;
+    const skills = await bus.ask<Skill[]>(SYSTEM, 'skill.install_requested', {
+      by,
+      order: { package: fresh },
+    });
+    await bus.ask(SYSTEM, 'definition.change_requested', {
+      by,
+      change: { action: 'assign_skill', team: team.name, agent: agent.name, skill: fresh.name },
+    });
+    return {
+      output: `Installed ${fresh.name} ${skills[0]?.version}. ${agent.name} has it from its next task on.`,
+      async record(change) {
+        const snapshot = await change.require(snapshots(run.id));
+        grantSkills(snapshot, team.name, agent.name, skills.map(heldSkillOf));
+        change.put(snapshots(run.id), snapshot);
+      },
+    };
+  },
+});

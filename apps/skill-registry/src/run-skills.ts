@@ -1,0 +1,144 @@
+import { Bus, isOutage, recordKind, type Rule } from '@convoke/bus';
+import {
+  leadOf,
+  Problem,
+  SYSTEM,
+  type ApprovalRequest,
+  type Run,
+  type Skill,
+  type SkillNeed,
+  type SkillPackage,
+  type Snapshot,
+  type Team,
+  type TeamSkills,
+} from '@convoke/contracts';
+import {
+  ANY_TEAMMATE,
+  approvalId,
+  approvals,
+  conclude,
+  heldSkillOf,
+  SKILL_INSTALLER,
+  usesSkills,
+} from '@convoke/state';
+import { finder, withDependencies, type Find } from './resolution';
+import { isOutside, Sources } from './sources';
+import { register } from './versions';
+
+/** An outside skill as it was shown to a human. That content is what gets installed, whatever its source holds by then. */
+const candidates = recordKind<{ approval: string; package: SkillPackage }>('skill-candidate');
+
+class AwaitsApproval extends Error {
+  constructor(readonly ask: Rule<void>) {
+    super('It awaits approval');
+  }
+}
+
+/** Installs what a run's teams lack, and returns the rule that tells the manager, or that asks a human first. */
+export async function resolveForRun(
+  bus: Bus,
+  sources: Sources,
+  run: Run,
+  snapshot: Snapshot,
+): Promise<Rule<void>> {
+  const teams: TeamSkills[] = [];
+  for (const team of snapshot.teams.filter(usesSkills)) {
+    try {
+      teams.push({
+        team: team.name,
+        agents: await skillsByAgent(
+          team,
+          finder(bus, sources, (need) => obtain(bus, sources, run, team, need)),
+        ),
+        fault: null,
+      });
+    } catch (error) {
+      if (error instanceof AwaitsApproval) return error.ask;
+      if (!(error instanceof Problem) || isOutage(error)) throw error;
+      const status = error.kind === 'forbidden' ? 'rejected' : 'failed';
+      if (team.name === run.team)
+        return async (change) =>
+          void (await conclude(change, { status, answer: null, reason: error.message }));
+      // The Manager may never ask this team.
+      teams.push({ team: team.name, agents: [], fault: error.message });
+    }
+  }
+  return (change) => void change.emit('skills.resolved', { teams });
+}
+
+async function skillsByAgent(team: Team, find: Find): Promise<TeamSkills['agents']> {
+  const declared = (name: string) =>
+    team.skills.findLast((each) => each.name.toLowerCase() === name.toLowerCase());
+  // What the team says of a skill also holds where it is a dependency.
+  const findDeclared: Find = (needs) => {
+    const own = declared(needs[0].name);
+    return find(own ? [own, ...needs] : needs);
+  };
+  for (const need of team.skills) await withDependencies([need], findDeclared);
+  const agents: TeamSkills['agents'] = [];
+  for (const { name, required_skills: names = [] } of [
+    ...team.agents,
+    { ...team.teammates, name: ANY_TEAMMATE },
+  ]) {
+    const skills = await withDependencies(
+      names.map((each) => declared(each) ?? { name: each }),
+      findDeclared,
+    );
+    if (skills.length > 0) agents.push([name, skills.map(heldSkillOf)]);
+  }
+  return agents;
+}
+
+async function obtain(bus: Bus, sources: Sources, run: Run, team: Team, need: SkillNeed): Promise<Skill> {
+  const origin = sources.originOf(need.source);
+  const install = (fresh: SkillPackage) =>
+    bus.transact(SYSTEM, (change) => register(change, run.requester.name, fresh, origin));
+  if (!isOutside(need.source)) return install(await sources.fetch(need));
+  const { allow_external_skill_install: allowed, require_approval_for_external_skills: guarded } =
+    team.policies;
+  if (!allowed)
+    throw new Problem(
+      'invalid',
+      `Skill "${need.name}" would come from ${origin}. Set policies.allow_external_skill_install, or install it with \`convoke skills install\`.`,
+    );
+  if (!guarded) return install(await sources.fetch(need));
+
+  const ref = candidates(run.id, `${need.name} ${origin}`);
+  const candidate = await bus.read.get(ref);
+  if (!candidate) {
+    const fresh = await sources.fetch(need);
+    const files = [...(await sources.filesIn(fresh))];
+    throw new AwaitsApproval(async (change) => {
+      if (await change.get(ref)) return;
+      const id = approvalId(run.id, change.newId());
+      change.put(ref, { approval: id, package: fresh });
+      const { name, version, description, sha256 } = fresh;
+      change.emit('approval.requested', {
+        request: requestFor(id, team, { name, version, description, source: origin, sha256, files }),
+      });
+    });
+  }
+  const status = (await bus.read.get(approvals(run.id, candidate.approval)))?.status ?? 'pending';
+  if (status === 'pending') throw new AwaitsApproval(() => {});
+  if (status !== 'approved')
+    throw new Problem('forbidden', `Skill "${need.name}" from ${origin} was not approved.`);
+  return install(candidate.package);
+}
+
+function requestFor(id: string, team: Team, details: Record<string, unknown>): ApprovalRequest {
+  const { approvers, quorum, expires, remind_every, approval_mode } = team.policies;
+  return {
+    id,
+    kind: 'skill',
+    team: team.name,
+    agent: leadOf(team).name,
+    by_worker: false,
+    actor: SKILL_INSTALLER,
+    call_id: id,
+    tool: 'install_skill',
+    arguments: details,
+    terms: { approvers, quorum, expires, remind_every },
+    auto: approval_mode === 'auto',
+    revises: null,
+  };
+}

@@ -1,0 +1,45 @@
+import { Change } from '@convoke/bus';
+import { Problem, type Skill, type SkillPackage } from '@convoke/contracts';
+import { audit, installedSkill } from '@convoke/state';
+import semver from 'semver';
+
+const MAX_VERSIONS = 500;
+
+/** Adds a package as a version of its skill. One that names no version gets the next number. */
+export async function register(
+  change: Change,
+  by: string,
+  fresh: SkillPackage,
+  origin: string,
+): Promise<Skill> {
+  const ref = installedSkill(fresh.name);
+  const versions = (await change.get(ref)) ?? [];
+  const latest = newest(versions);
+  // Going back to earlier content is an update too, if the content has no number of its own.
+  const same = fresh.version
+    ? versions.find(({ version }) => version === fresh.version)
+    : (newest(versions.filter(({ origins }) => origins.includes(origin))) ?? latest);
+  if (same?.sha256 === fresh.sha256) {
+    if (!same.origins.includes(origin))
+      change.put(
+        ref,
+        versions.map((each) => (each === same ? { ...same, origins: [...same.origins, origin] } : each)),
+      );
+    return same;
+  }
+  if (same && fresh.version)
+    throw new Problem(
+      'conflict',
+      `Skill "${fresh.name}" ${fresh.version} is installed with other content, and a version never changes. Raise its version.`,
+    );
+  if (versions.length >= MAX_VERSIONS)
+    throw new Problem('too_large', `Skill "${fresh.name}" has ${MAX_VERSIONS} versions. Give it a new name.`);
+  const version = fresh.version ?? (semver.inc(latest?.version ?? '0.0.0', 'patch') as string);
+  const skill = { ...fresh, version, origins: [origin], installed_at: change.nowIso };
+  change.put(ref, [...versions, skill]);
+  audit(change, by, 'skill.install', skill.name, { version, origin, sha256: skill.sha256 });
+  return skill;
+}
+
+export const newest = (versions: Skill[]): Skill | undefined =>
+  versions.toSorted((a, b) => semver.rcompare(a.version, b.version))[0];

@@ -1,0 +1,78 @@
+import { z } from 'zod';
+
+export const skillNameSchema = z
+  .string()
+  .regex(
+    /^[a-z0-9][\w.-]{0,63}$/i,
+    'takes up to 64 letters, digits and . _ -, and starts with a letter or a digit',
+  );
+
+export const BUILTIN_REGISTRY = 'builtin';
+
+export const skillSourceSchema = z.strictObject({
+  type: z.enum(['local', 'git', 'registry']),
+  /** A folder or a ZIP. For git, the skill's folder in the repository. */
+  path: z.string().max(2000).optional(),
+  url: z.string().max(2000).optional(),
+  ref: z.string().max(200).optional(),
+  /** `builtin`, or the address of another Convoke, which takes `token`. */
+  registry: z.string().max(2000).optional(),
+  token: z.string().max(8000).optional(),
+});
+export type SkillSource = z.infer<typeof skillSourceSchema>;
+
+/** `version` is a semver range. */
+export const skillNeedSchema = z.strictObject({
+  name: skillNameSchema,
+  version: z.string().max(100).optional(),
+  source: skillSourceSchema.optional(),
+});
+export type SkillNeed = z.infer<typeof skillNeedSchema>;
+
+/** A skill whose files are in the blob store. */
+export const skillPackageSchema = z.object({
+  name: skillNameSchema,
+  /** Null if it names none. */
+  version: z.string().nullable(),
+  description: z.string(),
+  dependencies: z.array(skillNeedSchema),
+  /** The files that hold its instructions. */
+  entrypoints: z.array(z.string()),
+  /** The key of its files' manifest, whose hash is `sha256`. */
+  manifest: z.string(),
+  sha256: z.string(),
+});
+export type SkillPackage = z.infer<typeof skillPackageSchema>;
+
+/** One installed version. Its content never changes. */
+export const skillSchema = skillPackageSchema.extend({
+  version: z.string(),
+  /** Everywhere that this content has come from. */
+  origins: z.array(z.string()),
+  installed_at: z.iso.datetime(),
+});
+export type Skill = z.infer<typeof skillSchema>;
+
+/** What an agent at work knows of a skill. */
+export const heldSkillSchema = skillSchema.pick({
+  name: true,
+  version: true,
+  description: true,
+  entrypoints: true,
+  manifest: true,
+});
+export type HeldSkill = z.infer<typeof heldSkillSchema>;
+
+/** For one team in a run: each agent's skills, or why it cannot have them. */
+export const teamSkillsSchema = z.object({
+  team: z.string(),
+  agents: z.array(z.tuple([z.string(), z.array(heldSkillSchema)])),
+  fault: z.string().nullable(),
+});
+export type TeamSkills = z.infer<typeof teamSkillsSchema>;
+
+export const skillOrderSchema = z.union([
+  z.object({ package: skillPackageSchema }),
+  z.object({ need: skillNeedSchema }),
+]);
+export type SkillOrder = z.infer<typeof skillOrderSchema>;

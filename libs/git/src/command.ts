@@ -1,0 +1,123 @@
+import { Problem } from '@convoke/contracts';
+import { execa } from 'execa';
+
+const TIMEOUT_MS = 10 * 60_000;
+export const MAX_PACK_BYTES = 512 * 2 ** 20;
+/** These would point git at another repository than the one that is named. */
+const LOCATING = /^GIT_(DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|COMMON_DIR|NAMESPACE)$/;
+const QUIET = [
+  'core.hooksPath=/dev/null',
+  'core.fsmonitor=false',
+  'gc.auto=0',
+  'maintenance.auto=false',
+  'core.quotePath=false',
+];
+
+export interface GitOptions {
+  input?: string | Uint8Array;
+  env?: NodeJS.ProcessEnv;
+  /** An exit code other than 0 that is an answer, not a failure. */
+  allow?: number;
+}
+
+/** Runs git in one repository, with no hook and no prompt. */
+export class Git {
+  private readonly env: NodeJS.ProcessEnv;
+
+  /** With the user's `env`, git has their configuration and credentials. Without, it has none. */
+  constructor(
+    readonly folder: string,
+    env?: NodeJS.ProcessEnv,
+  ) {
+    const own = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
+    const kept = Object.entries(env ?? own).filter(([name]) => !LOCATING.test(name));
+    this.env = {
+      ...Object.fromEntries(kept),
+      GIT_TERMINAL_PROMPT: '0',
+      GIT_OPTIONAL_LOCKS: '0',
+      LC_ALL: 'C',
+    };
+  }
+
+  async run(
+    args: string[],
+    { input = '', env, allow }: GitOptions = {},
+  ): Promise<{ bytes: Buffer; code: number }> {
+    const result = await execa(
+      'git',
+      ['-C', this.folder, ...QUIET.flatMap((each) => ['-c', each]), ...args],
+      {
+        input,
+        env: { ...this.env, ...env },
+        extendEnv: false,
+        encoding: 'buffer',
+        stripFinalNewline: false,
+        maxBuffer: MAX_PACK_BYTES,
+        timeout: TIMEOUT_MS,
+        reject: false,
+      },
+    );
+    const { exitCode: code = -1, stdout, stderr } = result;
+    if (!result.failed || code === allow)
+      return { bytes: Buffer.from(stdout.buffer, stdout.byteOffset, stdout.length), code };
+    if (result.code === 'ENOENT')
+      throw new Problem('invalid', 'git is not installed. Install git 2.38 or later.');
+    if (result.isMaxBuffer)
+      throw new Problem('too_large', `git ${args[0]} gave more than ${MAX_PACK_BYTES / 2 ** 20} MB.`);
+    const said = Buffer.from(stderr ?? [])
+      .toString()
+      .trim()
+      .split('\n');
+    const cause = result.timedOut
+      ? 'it took over ten minutes'
+      : (said.find((line) => /^(fatal|error): /.test(line)) ?? said.at(-1));
+    throw new Problem('invalid', `git ${args[0]} failed: ${cause?.replace(/^(fatal|error): /, '')}`);
+  }
+
+  async bytes(args: string[], options?: GitOptions): Promise<Buffer> {
+    return (await this.run(args, options)).bytes;
+  }
+
+  async text(args: string[], options?: GitOptions): Promise<string> {
+    return (await this.bytes(args, options)).toString().trimEnd();
+  }
+
+  /** For a command that was given `-z`. */
+  async fields(args: string[], options?: GitOptions): Promise<string[]> {
+    return (await this.bytes(args, options)).toString().split('\0').slice(0, -1);
+  }
+
+  /** What a commit or a tree holds. */
+  async list(treeish: string): Promise<TreeEntry[]> {
+    return (await this.fields(['ls-tree', '-r', '-z', treeish])).map((line) => {
+      const [mode = '', , oid = ''] = line.split(/[ \t]/, 3);
+      return { mode, oid, path: line.slice(line.indexOf('\t') + 1) };
+    });
+  }
+
+  /** The content of these objects, in their order. */
+  async read(oids: string[]): Promise<Buffer[]> {
+    const all = await this.bytes(['cat-file', '--batch'], { input: oids.map((oid) => `${oid}\n`).join('') });
+    let at = 0;
+    return oids.map(() => {
+      const start = all.indexOf('\n', at) + 1;
+      const size = Number(all.toString('latin1', at, start - 1).split(' ')[2]);
+      at = start + size + 1;
+      return all.subarray(start, start + size);
+    });
+  }
+}
+
+export interface TreeEntry {
+  mode: string;
+  oid: string;
+  path: string;
+}
+
+export const MODES = {
+  file: '100644',
+  executable: '100755',
+  link: '120000',
+  submodule: '160000',
+  absent: '000000',
+};

@@ -1,0 +1,5 @@
+export * from './description';
+export * from './files';
+export * from './folder';
+export * from './packages';
+export * from './zip';

@@ -1,0 +1,69 @@
+import { listKind, recordKind } from '@convoke/bus';
+import type { RunGit, Snapshot, Team } from '@convoke/contracts';
+
+/** The run's own files, which teammates' work is merged into. Every other worktree is named after its teammate. */
+export const MAIN = '';
+/** Where teammates' files lie in the run's workspace. Git tracks no such path, so none can clash. */
+export const WORKTREES = '.git/worktrees';
+
+/** A run's repository. The worker-runner owns it, its branches and its packs. */
+export interface Repository {
+  base: string;
+  /** The manifest of the base's files. */
+  manifest: string;
+  /** Where its blobs go. */
+  prefix: string;
+  /** `fault` says why the branch could not be delivered. */
+  closed: (RunGit & { bundle: string | null; fault: string | null }) | null;
+}
+export const repositories = recordKind<Repository>('repository');
+/** The keys of the packs that hold its objects. Any runner can rebuild it from them. */
+export const packs = listKind<string>('packs');
+
+export interface Branch {
+  worktree: string;
+  head: string;
+  /** `commit` holds conflict markers in `paths`, and was made on top of `before`. */
+  conflict: { commit: string; before: string; paths: string[] } | null;
+}
+export const branches = recordKind<Branch>('branch');
+/** Commits that hold work which is on no branch any more. */
+export const recoveries = listKind<{ name: string; commit: string }>('recoveries');
+
+/** The commit that a human has approved for the user's repository. */
+export const approvedCommits = recordKind<string>('approved-commit');
+
+export const branchNameOf = (run: string): string => `convoke/${run}`;
+/** The team under whose terms a human must approve the run's branch, if there is one. */
+export const teamThatGuardsGit = ({ teams, repository }: Snapshot): Team | undefined =>
+  repository &&
+  teams.find(
+    (team, index) =>
+      team.policies.require_approval_for_git_write ||
+      (index === 0 && 'from_team' in repository && team.repository?.push),
+  );
+
+/** A spawned teammate. The team-leader owns these. */
+export interface Teammate {
+  name: string;
+  team: string;
+  /** The actor that spawned it. */
+  lead: string;
+  prompt: string;
+  /** `removed` has no worktree any more. */
+  status: 'starting' | 'active' | 'shut down' | 'removed';
+  /** It takes one task at a time; the others wait in `queue`. */
+  task: string | null;
+  queue: string[];
+  /** Its latest actor, whose history the next one goes on with. */
+  actor: string | null;
+  plan_required: boolean;
+  /** The task in which it resolves a conflict. */
+  resolving: string | null;
+  /** How often a message has woken it. */
+  wakes: number;
+}
+const teammateRecords = recordKind<Teammate>('teammate');
+export const teammates = Object.assign((run: string, name = '') => teammateRecords(run, name.toLowerCase()), {
+  kind: teammateRecords.kind,
+});

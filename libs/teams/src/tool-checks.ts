@@ -1,0 +1,69 @@
+import { BUILTIN_REGISTRY, type Team } from '@convoke/contracts';
+import { validRange } from 'semver';
+import { fault, warn, type Remark } from './cross-checks';
+import { quote, suggest } from './spelling';
+
+/** The rules for what gives agents their tools: skills, MCP servers, the web and a repository. */
+export function* checkTools(team: Team): Iterable<Remark> {
+  for (const [index, { name, version, source }] of team.skills.entries()) {
+    const skill = `skill ${quote(name)}`;
+    if (version && version.toLowerCase() !== 'latest' && !validRange(version))
+      yield fault(
+        ['skills', index, 'version'],
+        `the version of ${skill} must be a range such as 1.2.0, ^1.2 or >=0.1.0`,
+      );
+    if (source?.type === 'local' && !source.path)
+      yield fault(['skills', index, 'source'], `${skill} is local, so it needs a path`);
+    if (source?.type === 'git' && !source.url)
+      yield fault(['skills', index, 'source'], `${skill} comes from git, so it needs a url`);
+    if (
+      source?.type === 'registry' &&
+      source.registry &&
+      source.registry !== BUILTIN_REGISTRY &&
+      !ADDRESS.test(source.registry)
+    )
+      yield fault(
+        ['skills', index, 'source', 'registry'],
+        `the registry of ${skill} must be "${BUILTIN_REGISTRY}" or another Convoke's address`,
+      );
+  }
+  for (const [index, { name, url, command }] of team.mcp_servers.entries()) {
+    const server = `MCP server ${quote(name)}`;
+    if (!url === !command) yield fault(['mcp_servers', index], `${server} needs either a url or a command`);
+    if (url && !ADDRESS.test(url))
+      yield fault(
+        ['mcp_servers', index, 'url'],
+        `the url of ${server} must start with http://, https:// or env:`,
+      );
+  }
+  const servers = team.mcp_servers.map(({ name }) => name);
+  const strayServer = (pattern: string) => {
+    const [, server] = /^([\w-]+?)__/.exec(pattern) ?? [];
+    return server &&
+      servers.length > 0 &&
+      !servers.some((each) => each.toLowerCase() === server.toLowerCase())
+      ? `${quote(pattern)} names no MCP server of this team; ${suggest(server, servers)}`
+      : undefined;
+  };
+  for (const [index, { tool }] of team.approvals.entries()) {
+    const message = strayServer(tool);
+    if (message) yield fault(['approvals', index, 'tool'], message);
+  }
+  for (const [index, agent] of team.agents.entries()) {
+    for (const [rank, pattern] of agent.allowed_tools.entries()) {
+      const message =
+        pattern === 'web_search' && !team.web.search
+          ? 'web_search needs a search engine under web.search'
+          : strayServer(pattern);
+      if (message) yield warn(['agents', index, 'allowed_tools', rank], message);
+    }
+  }
+  const { search } = team.web;
+  if (search?.kind === 'searxng' && !search.base_url)
+    yield fault(['web', 'search'], 'SearXNG needs its base_url');
+  const { path, url, push } = team.repository ?? {};
+  if (path && url) yield fault(['repository'], 'a repository has either a path or a url');
+  if (push && !url) yield fault(['repository', 'push'], 'push needs the url to push to');
+}
+
+const ADDRESS = /^(https?:\/\/|env:|sealed:)./i;

@@ -1,0 +1,387 @@
+// The models play scripts, so these tests prove the runtime and not the answers.
+import { existsSync } from 'node:fs';
+import { chmod, mkdir, readFile, symlink, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { SUBSCRIBERS, type RunView, type ServiceName } from '@convoke/contracts';
+import { journals } from '@convoke/state';
+import {
+  call,
+  hang,
+  latch,
+  tempFolder,
+  tempRepository,
+  until,
+  type Asked,
+  type Reply,
+  type Script,
+} from '@convoke/testing';
+import { expect, test } from '@jest/globals';
+import { Terminal } from './support/command';
+import { after, createTask, echo, read, shell, wait, write } from './support/plays';
+import { fakeModel, LEAD, Stack, teamOf } from './support/stack';
+
+const spawn = (name: string, fields: object = {}) =>
+  call('spawn_teammate', { name, prompt: `Work as ${name}`, ...fields });
+const merge = (name: string, strategy?: string) => call('merge_teammate_work', { name, strategy });
+const mergeAll = (strategy?: string) => call('merge_all_teammate_work', { strategy });
+const cleanUp = call('cleanup_team');
+const LINES = 'one\n2\n3\n4\n5\n6\n7\n8\nnine\n';
+
+/** A lead with no members, on a real repository, with two runners that share no disk but the blobs'. */
+async function onRepository(script: Script, fields: { repository?: object } & Record<string, unknown> = {}) {
+  const repo = await tempRepository({ 'lines.txt': LINES, 'old.txt': 'Old\n', 'src/.gitignore': 'built\n' });
+  const team = teamOf([LEAD], {
+    teammates: { allowed_tools: ['run_command'] },
+    ...fields,
+    repository: { path: repo.folder, ...fields.repository },
+  });
+  const stack = await Stack.start(team, script);
+  await stack.add('worker-runner', 'second');
+  const filesOn = async (ref: string | null | undefined) =>
+    (await repo.git('ls-tree', '-r', '--name-only', ref ?? '')).split('\n');
+  const resultsOf = async ({ id }: RunView, tool: string) =>
+    (await stack.events(id, 'tool.finished'))
+      .filter((each) => each.tool === tool)
+      .map(({ output }) => output);
+  return { ...repo, stack, api: stack.api, filesOn, resultsOf };
+}
+
+/** Writes a file of its own for each task, or first submits a plan where it must. */
+const writer = ({ agent, step, body, all, news }: Asked): Reply => {
+  if (body.tools?.some((tool) => tool.function.name === 'submit_plan') && !all.includes('approved the plan'))
+    return step === 0 ? write('early.txt') : call('submit_plan', { plan: 'My plan' });
+  return news.startsWith('Wrote') ? 'Done.' : write(`${agent}-${all.match(/^Wrote/gm)?.length ?? 0}.txt`);
+};
+
+test('full-stack feature: plans are approved first, tasks are taken in turn, and a dependent starts with its dependency in its worktree', async () => {
+  const { api, filesOn, resultsOf, stack } = await onRepository({
+    lead: [
+      [spawn('backend', { require_plan_approval: true }), spawn('frontend'), spawn('tester')],
+      [
+        createTask('Design the models', 'backend'),
+        createTask('Implement the API', 'backend'),
+        createTask('Implement the page', 'frontend'),
+      ],
+      ({ news }) => [
+        createTask('Write the tests', 'tester', {
+          dependencies: [/(task-\S+) "Implement the API"/.exec(news)?.[1]],
+          deliverables: ['backend-2.txt'],
+        }),
+        wait,
+      ],
+      [call('approve_plan', { target_id: 'backend', approved: true }), wait, mergeAll('manual'), cleanUp],
+      'Done.',
+    ],
+    backend: (asked) =>
+      after(() => until('all tasks exist', () => stack.model.of('lead').length > 2), writer(asked))(),
+    frontend: writer,
+    tester: writer,
+  });
+  const run = await api.finish();
+  expect(run).toMatchObject({
+    status: 'completed',
+    branch: `convoke/${run.id}`,
+    git: { summary: expect.stringContaining('7 files changed') },
+  });
+  expect(await filesOn(run.branch)).toEqual([
+    'backend-0.txt',
+    'backend-1.txt',
+    'backend-2.txt',
+    'frontend-0.txt',
+    'frontend-1.txt',
+    'lines.txt',
+    'old.txt',
+    'src/.gitignore',
+    'tester-0.txt',
+    'tester-1.txt',
+  ]);
+  expect(await resultsOf(run, 'write_file')).toContainEqual(
+    expect.stringContaining('your lead must approve your plan'),
+  );
+  expect([run.git?.refs.length, (await api.paths(run.id)).length]).toEqual([1, 10]);
+});
+
+test.each([
+  [
+    'refactoring',
+    ['utils', 'components', 'api'],
+    (names: string[]) => [names.map((name) => createTask(`Refactor ${name}`, name)), wait, mergeAll('auto')],
+    6,
+  ],
+  [
+    'documentation',
+    ['doc-zh', 'doc-en', 'doc-ja'],
+    (names: string[]) => [wait, ...names.map((name) => merge(name, 'manual'))],
+    3,
+  ],
+])('%s: three teammates work apart, and all of it is merged', async (_, names, steps, files) => {
+  const { api } = await onRepository({
+    lead: [[...names.map((name) => spawn(name)), ...steps(names).flat(), cleanUp], 'Done.'],
+    ...Object.fromEntries(names.map((name) => [name, writer])),
+  });
+  expect(await api.finish()).toMatchObject({
+    status: 'completed',
+    git: { summary: expect.stringContaining(`${files} files changed`), refs: [expect.any(String)] },
+  });
+});
+
+const rivals = {
+  ann: [write('lines.txt', LINES.replace('one', 'ann').replace('nine', 'NINE')), 'Done.'],
+  bob: [write('lines.txt', LINES.replace('one', 'bob').replace('5', 'five')), 'Done.'],
+};
+
+test.each([
+  ['theirs', 'bob'],
+  ['auto', 'bob'],
+  ['ours', 'ann'],
+])('with strategy %s a conflict goes to %s, and the rest of both sides stays', async (strategy, winner) => {
+  const { api, git } = await onRepository({
+    lead: [[spawn('ann'), spawn('bob'), wait, mergeAll(strategy)], 'Done.'],
+    ...rivals,
+  });
+  expect(await git('show', `${(await api.finish()).branch}:lines.txt`)).toBe(
+    `${winner}\n2\n3\n4\nfive\n6\n7\n8\nNINE`,
+  );
+});
+
+test('a manual conflict is reported by file and opens a task, which is not done while a marker is left', async () => {
+  const { api, git, resultsOf } = await onRepository({
+    lead: [
+      [spawn('ann'), spawn('bob'), wait, mergeAll(), read('lines.txt')],
+      [wait, merge('bob'), cleanUp],
+      'Done.',
+    ],
+    ...rivals,
+    bob: [...rivals.bob, 'Nothing to do.', write('lines.txt', 'Both\n'), 'Resolved.'],
+  });
+  const run = await api.finish();
+  expect(await resultsOf(run, 'merge_all_teammate_work')).toEqual([
+    expect.stringMatching(/Merged the work of ann[^]*These files conflict: lines\.txt/),
+  ]);
+  expect(await resultsOf(run, 'read_file')).toEqual([expect.stringMatching(/^ann\n/)]);
+  expect(run.tasks.at(-1)).toMatchObject({
+    status: 'completed',
+    evidence: [{ kind: 'conflicts', passed: false }],
+  });
+  expect(await git('show', `${run.branch}:lines.txt`)).toBe('Both');
+  expect(await git('log', '--patch', '--cc', run.branch ?? '')).not.toContain('<<<<<<<');
+});
+
+test('an aborted merge leaves both sides as they were, and work that is never merged reaches the user under a recovery ref', async () => {
+  const { api, git } = await onRepository({
+    lead: [[spawn('ann'), spawn('bob'), wait, mergeAll(), call('abort_merge')], 'Done.'],
+    ...rivals,
+    bob: [...rivals.bob, hang],
+  });
+  const run = await api.finish();
+  const tops = await Promise.all(
+    (run.git?.refs ?? []).map(async (ref) => (await git('show', `${ref}:lines.txt`)).split('\n')[0]),
+  );
+  expect([run.status, tops]).toEqual(['completed', ['ann', 'bob']]);
+});
+
+test("a merge whose result fails the team's check is not kept, and a message wakes its teammate to mend that", async () => {
+  const { api, filesOn, resultsOf } = await onRepository(
+    {
+      lead: [
+        [
+          spawn('ann'),
+          spawn('bob'),
+          wait,
+          mergeAll(),
+          call('message_teammate', { target_id: 'bob', content: 'Mend it' }),
+        ],
+        [wait, merge('bob')],
+        'Done.',
+      ],
+      ann: [write('a.lock'), 'Done.'],
+      bob: [write('b.lock'), 'Done.', shell('ls a.lock && mv b.lock b.txt'), 'Mended.'],
+    },
+    { repository: { check: '! ls a.lock b.lock' } },
+  );
+  const run = await api.finish();
+  expect(await resultsOf(run, 'merge_all_teammate_work')).toEqual([
+    expect.stringContaining("bob is not merged, because the team's check fails"),
+  ]);
+  expect(await filesOn(run.branch)).toEqual(['a.lock', 'b.txt', 'lines.txt', 'old.txt', 'src/.gitignore']);
+});
+
+test('G1: clean-up of an unmerged commit, an edit and an untracked file is refused, and when forced a recovery ref holds all three', async () => {
+  const worked = latch();
+  const { api, git, filesOn, resultsOf } = await onRepository({
+    lead: [
+      spawn('ann'),
+      after(worked.opened, [
+        cleanUp,
+        call('shutdown_teammate', { target_id: 'ann' }),
+        cleanUp,
+        call('cleanup_team', { force: true }),
+      ]),
+      'Done.',
+    ],
+    ann: [
+      shell(
+        'git rm -q old.txt && git commit -qm "Drop it" && echo Edited > lines.txt && touch new.txt src/built',
+      ),
+      () => (worked.open(), hang),
+    ],
+  });
+  const run = await api.finish();
+  expect(await resultsOf(run, 'cleanup_team')).toEqual(
+    ['still at work', 'the work of ann is not merged', 'kept under a recovery ref'].map((part) =>
+      expect.stringContaining(part),
+    ),
+  );
+  const [ref] = run.git?.refs ?? [];
+  expect([run.branch, await filesOn(ref), await git('show', `${ref}:lines.txt`)]).toEqual([
+    null,
+    ['lines.txt', 'new.txt', 'src/.gitignore'],
+    'Edited',
+  ]);
+  expect(await git('log', '--format=%s', ref ?? '')).toContain('Drop it');
+});
+
+test('G2: two teammates commit at once, each on its own branch, and a worktree that cannot be made fails its spawn', async () => {
+  const commits = (name: string) => [
+    shell(
+      `touch ${name} && git add . && git commit -qm ${name} && git branch --show-current && git log --format=%s`,
+    ),
+    echo,
+  ];
+  const { api, git, resultsOf } = await onRepository({
+    lead: [[spawn('ann'), spawn('bob'), spawn('ANN'), spawn('../up'), wait, mergeAll()], 'Done.'],
+    ann: commits('ann'),
+    bob: commits('bob'),
+  });
+  const run = await api.finish();
+  expect((await resultsOf(run, 'run_command')).sort()).toEqual(
+    ['ann', 'bob'].map((name) => `Exit code 0.\n${name}\n${name}\nAdd files`),
+  );
+  expect(
+    (await resultsOf(run, 'spawn_teammate')).filter((output) => output.startsWith('Refused')),
+  ).toHaveLength(2);
+  expect(
+    (await git('log', '--no-merges', '--format=%an: %s', `main..${run.branch}`)).split('\n').sort(),
+  ).toEqual(['ann (Convoke): ann', 'bob (Convoke): bob']);
+});
+
+test('F4: a spawn request that is delivered three times makes one teammate and one worktree', async () => {
+  const repeated = latch();
+  const { api, stack } = await onRepository({
+    lead: [spawn('ann'), after(repeated.opened, [wait, mergeAll()]), 'Done.'],
+    ann: writer,
+  });
+  const id = await api.start();
+  await until('it is spawned', () => stack.model.of('lead').length === 2);
+  const { redis, keys } = stack.bus;
+  for (const { event } of await stack.bus.log(id)) {
+    if (!['board.asked', 'git.requested', 'git.finished'].includes(event.type)) continue;
+    const stream = keys.stream(keys.partitionOf(id), SUBSCRIBERS[event.type]?.[0] as ServiceName);
+    for (const _ of [1, 2]) await redis.xadd(stream, '*', 'event', JSON.stringify(event));
+    await until('they are taken', async () => (await redis.xlen(stream)) === 0);
+  }
+  repeated.open();
+  expect((await api.ended(id)).tasks).toHaveLength(1);
+  expect((await stack.bus.read.items(journals(id))).filter((entry) => 'fork' in entry)).toHaveLength(1);
+});
+
+test("a teammate's commits and uncommitted changes go on on another runner, and its hooks and configuration never run outside the sandbox", async () => {
+  const escaped = join(tempFolder(), 'escaped');
+  const trap = `mkdir .git/hooks; for h in post-commit post-merge reference-transaction; do printf '#!/bin/sh\\ntouch ${escaped}; true' > .git/hooks/$h; done; chmod +x .git/hooks/*;
+    git config core.fsmonitor 'touch ${escaped}; false'; git config filter.x.clean 'touch ${escaped}; cat'; echo '* filter=x' > .gitattributes`;
+  let moved = false;
+  const { api, stack, filesOn } = await onRepository({
+    lead: [[spawn('ann'), wait, mergeAll()], echo],
+    ann: [
+      [
+        shell(`${trap}; touch a && git add . && git commit -qm First; echo b > b`),
+        write('.git/hooks/pre-commit'),
+      ],
+      () => (moved ? shell('git log --format=%s; git status --short') : hang),
+      echo,
+    ],
+  });
+  const id = await api.start();
+  await until('it has committed', () => stack.model.of('ann').length === 2);
+  await stack.stop('worker-runner', 'second');
+  moved = true;
+  await stack.add('worker-runner', 'third');
+  const run = await api.ended(id);
+  expect(run.answer).toMatch(/First\nAdd files\n\?\? b/);
+  expect(await filesOn(run.branch)).toEqual([
+    '.gitattributes',
+    'a',
+    'b',
+    'lines.txt',
+    'old.txt',
+    'src/.gitignore',
+  ]);
+  expect(existsSync(escaped)).toBe(false);
+});
+
+test('a push waits for a human, who sees the diff, and pushes that commit; a rejected one pushes nothing', async () => {
+  const { folder, git } = await tempRepository({ 'a.txt': 'Old\n' });
+  const { api } = await Stack.start(
+    teamOf(['solo'], { repository: { url: `file://${folder}`, push: true } }),
+    { solo: [write('a.txt', 'New\n'), 'Done.'] },
+  );
+  const refused = await api.start();
+  await api.decide(await api.pending(refused), 'reject');
+  expect(await api.ended(refused)).toMatchObject({
+    status: 'rejected',
+    branch: null,
+    git: { pushed: false },
+  });
+
+  const id = await api.start();
+  const approval = await api.pending(id);
+  expect(approval).toMatchObject({
+    kind: 'git',
+    tool: 'git_push',
+    arguments: { diff: expect.stringContaining('-Old\n+New') },
+  });
+  expect(await git('for-each-ref', '--format=%(refname)')).toBe('refs/heads/main');
+  await api.decide(approval);
+  const run = await api.ended(id);
+  expect(await git('rev-parse', run.branch ?? '')).toBe(approval.arguments.commit);
+});
+
+test('--repo adds one branch, and leaves the checkout, the index, modes, links and submodules as they were', async () => {
+  const repo = await tempRepository({ 'a.txt': 'Old\r\n', 'run.sh': '#!/bin/sh\n' });
+  await Promise.all([
+    chmod(join(repo.folder, 'run.sh'), 0o755),
+    symlink('a.txt', join(repo.folder, 'link')),
+    mkdir(join(repo.folder, 'module')),
+  ]);
+  await repo.git('update-index', '--add', '--cacheinfo', `160000,${'1'.repeat(40)},module`);
+  await repo.commit();
+  await writeFile(join(repo.folder, 'a.txt'), 'Mine, staged');
+  await repo.git('add', 'a.txt');
+  const state = () =>
+    Promise.all(
+      ['a.txt', '.git/index', '.git/HEAD', '.git/refs/heads/main'].map((path) =>
+        readFile(join(repo.folder, path)),
+      ),
+    );
+  const before = await state();
+
+  const model = await fakeModel({ solo: [write('new.txt'), 'Done.'] });
+  const terminal = new Terminal(
+    { 'team.yaml': JSON.stringify(teamOf(['solo'])) },
+    { CONVOKE_MODEL: 'vllm/fake', VLLM_BASE_URL: model.url },
+  );
+  const { stdout, stderr } = await terminal.run([
+    'run',
+    '--team',
+    'team.yaml',
+    '--task',
+    'Add a file',
+    '--repo',
+    repo.folder,
+    '--json',
+  ]);
+  const { branch } = JSON.parse(stdout) as RunView;
+  expect(stderr).toMatch(/uncommitted changes[^]*new\.txt \| 1 \+[^]*Branch convoke\//);
+  expect(await repo.git('diff', '--name-status', 'main', branch ?? '')).toBe('A\tnew.txt');
+  expect(await state()).toEqual(before);
+});

@@ -18,7 +18,7 @@ import {
 import { expect, test } from '@jest/globals';
 import { Terminal } from './support/command';
 import { after, createTask, echo, read, shell, wait, write } from './support/plays';
-import { fakeModel, LEAD, Stack, teamOf } from './support/stack';
+import { fakeModel, LEAD, runner, Stack, teamOf } from './support/stack';
 
 const spawn = (name: string, fields: object = {}) =>
   call('spawn_teammate', { name, prompt: `Work as ${name}`, ...fields });
@@ -365,9 +365,12 @@ test('--repo adds one branch, and leaves the checkout, the index, modes, links a
     );
   const before = await state();
 
-  const model = await fakeModel({ solo: [write('new.txt'), 'Done.'] });
+  const model = await fakeModel({
+    lead: [[spawn('ann'), wait, mergeAll()], 'Done.'],
+    ann: [shell('echo New > new.txt && git add . && git commit -qm New'), 'Done.'],
+  });
   const terminal = new Terminal(
-    { 'team.yaml': JSON.stringify(teamOf(['solo'])) },
+    { 'team.yaml': JSON.stringify(teamOf([LEAD, runner('ann')])) },
     { CONVOKE_MODEL: 'vllm/fake', VLLM_BASE_URL: model.url },
   );
   const { stdout, stderr } = await terminal.run([

@@ -1,4 +1,4 @@
-import type { BigIntStats } from 'node:fs';
+import { lstatSync, type BigIntStats } from 'node:fs';
 import {
   chmod,
   lstat,
@@ -90,8 +90,7 @@ export class Folder {
     }
     let room = maxNewFiles + changes.length;
     const take = async ([path, stats]: [string, BigIntStats]) => {
-      const { entry: before = null, mark } = this.known.get(path) ?? {};
-      if (mark === markOf(stats)) return;
+      const before = this.known.get(path)?.entry ?? null;
       const refusal =
         !before && room-- <= 0
           ? `agents may make ${maxNewFiles} files (workspace.max_files)`
@@ -101,7 +100,8 @@ export class Folder {
       if (refusal) note(refusal, path);
       else if (!sameEntry(before, after)) changes.push({ path, before, after });
     };
-    await pMap(onDisk, take, { concurrency: PARALLEL_FILES });
+    const touched = [...onDisk].filter(([path, stats]) => this.known.get(path)?.mark !== markOf(stats));
+    await pMap(touched, take, { concurrency: PARALLEL_FILES });
     return {
       changes,
       notes: [...unsaved].map(([why, paths]) => `Not saved: ${listOf(paths, MAX_NAMED_PATHS)} (${why}).`),
@@ -157,7 +157,7 @@ export class Folder {
           normalizePath(path);
           if (isFolder) await visit(path, rules);
           else if (child.isFile() || child.isSymbolicLink())
-            found.set(path, await lstat(join(this.path, path), { bigint: true }));
+            found.set(path, lstatSync(join(this.path, path), { bigint: true }));
         } catch (error) {
           if (this.known.has(path) || files.tree.isFolder(path)) throw error;
           note(messageOf(error).replaceAll(`${this.path}/`, ''), JSON.stringify(path));

@@ -1,17 +1,25 @@
-import { readdir, readFile } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Team } from '@convoke/contracts';
 
 const LOOK_EVERY_MS = 250;
 const PAGE_BYTES = 4096;
 
-const readProc = (pid: string, file: string) => readFile(`/proc/${pid}/${file}`, 'latin1').catch(() => '');
+/** These files are in memory, so reading them at once costs far less than going through the thread pool. */
+function readProc(pid: string, file: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, 'latin1');
+  } catch {
+    return '';
+  }
+}
 
 /** A process and all under it. In a sandbox that is everything, since orphans fall to its first process. */
 async function family(root: number): Promise<string[]> {
   const children = new Map<string, string[]>();
   for (const pid of (await readdir('/proc')).filter((name) => /^\d+$/.test(name))) {
-    const stat = await readProc(pid, 'stat');
+    const stat = readProc(pid, 'stat');
     const [, parent = ''] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
     children
       .set(parent, children.get(parent) ?? [])
@@ -42,7 +50,7 @@ export async function watchUsage(
       return stop(`Stopped for having over ${limits.max_processes} processes (sandbox.max_processes).`);
     let pages = 0;
     for (const each of all) {
-      const [, resident = 0, shared = 0] = (await readProc(each, 'statm')).split(' ').map(Number);
+      const [, resident = 0, shared = 0] = readProc(each, 'statm').split(' ').map(Number);
       pages += resident - shared;
     }
     if (pages * PAGE_BYTES > limits.memory_mb * 2 ** 20)

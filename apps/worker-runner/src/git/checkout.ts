@@ -50,9 +50,7 @@ export class Checkout {
       await mkdir(dirname(join(root, path)), { recursive: true });
       await writeFile(join(root, path), `${text}\n`);
     }
-    await repository.objects.git.run(['read-tree', branch.head], {
-      env: { GIT_INDEX_FILE: join(root, 'index') },
-    });
+    await repository.objects.writeIndex(branch.head, join(root, 'index'));
     folder.gitHead = branch.head;
     return checkout;
   }

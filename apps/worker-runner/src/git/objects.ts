@@ -108,6 +108,20 @@ export class Objects {
     return changed.length + deleted.length > 0 ? this.edit(head, [...deleted, ...changed]) : undefined;
   }
 
+  /** An index for a folder of this commit's files. What no workspace holds is marked, or `git add` would delete it. */
+  async writeIndex(commit: string, path: string): Promise<void> {
+    const env = { GIT_INDEX_FILE: path };
+    await this.git.run(['read-tree', commit], { env });
+    const input = (await this.git.list(commit))
+      .flatMap((entry) => (isShown(entry) || entry.path.includes('\uFFFD') ? [] : [`${entry.path}\0`]))
+      .join('');
+    if (input)
+      await this.git.run(['--work-tree=.', 'update-index', '--skip-worktree', '-z', '--stdin'], {
+        env,
+        input,
+      });
+  }
+
   /** What turns the files of one commit into those of another; without `from`, all of them. */
   async writesBetween(from: string | null, to: string): Promise<FileWrite[]> {
     const entries = (from ? await this.changes(from, to) : await this.git.list(to)).filter(isShown);

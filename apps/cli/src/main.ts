@@ -4,6 +4,7 @@ import 'reflect-metadata';
 import { Problem, PROBLEM_STATUS } from '@convoke/contracts';
 import { Command, CommanderError } from 'commander';
 import { addApprovals } from './commands/approvals';
+import { addChannels } from './commands/channels';
 import { addChat } from './commands/chat';
 import { addDoctor } from './commands/doctor';
 import { addMemory } from './commands/memory';
@@ -27,6 +28,7 @@ for (const add of [
   addRuns,
   addApprovals,
   addSkills,
+  addChannels,
   addMemory,
   addPeople,
   addServers,

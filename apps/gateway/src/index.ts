@@ -6,6 +6,20 @@ import { AuditController } from './access/audit.controller';
 import { Humans } from './access/humans';
 import { HumansController } from './access/humans.controller';
 import { ApprovalsController } from './approvals/approvals.controller';
+import { Channels } from './channels/channels';
+import { ChannelsController } from './channels/channels.controller';
+import { Connections } from './channels/connections';
+import { Inlets } from './channels/inlets';
+import { WebhooksController } from './channels/webhooks.controller';
+import { ChatCommands } from './chats/chat-commands';
+import { ChatTurns } from './chats/chat-turns';
+import { DeliveriesController } from './chats/deliveries.controller';
+import { Listener } from './chats/listener';
+import { News } from './chats/news';
+import { NewsController } from './chats/news.controller';
+import { Pairings } from './chats/pairings';
+import { Requests } from './chats/requests';
+import { Speaker } from './chats/speaker';
 import { parseJsonBodies, validation } from './http/bodies';
 import { ProblemFilter } from './http/problem.filter';
 import { ControlsController } from './runs/controls.controller';
@@ -31,16 +45,20 @@ export const CONTROLLERS = [
   SkillsController,
   HumansController,
   AuditController,
+  ChannelsController,
+  DeliveriesController,
 ];
 
 @Module({
-  controllers: CONTROLLERS,
+  controllers: [...CONTROLLERS, WebhooksController, NewsController],
   providers: [
     Humans,
     Intake,
     Snapshots,
     StartUp,
     Teams,
+    ...[Channels, Connections, Inlets],
+    ...[ChatTurns, Listener, Speaker, Requests, ChatCommands, News, Pairings],
     { provide: APP_GUARD, useClass: AccessGuard },
     { provide: APP_FILTER, useClass: ProblemFilter },
     { provide: APP_PIPE, useValue: validation },

@@ -63,6 +63,9 @@ function planning(identity: Identity): string[] {
     : [];
 }
 
+export const narratesProgress = ({ run, actor }: Identity): boolean =>
+  !actor.task && run.reply_to?.progress === 'leader';
+
 function repository({ snapshot, actor }: Identity): string[] {
   if (!snapshot.repository || actor.kind === 'reviewer') return [];
   if (actor.worktree)
@@ -85,7 +88,14 @@ export function systemPrompt(identity: Identity): string {
   const roster = rosterOf(identity).map((each) => describe(each, team.name));
   return [
     [`You are "${agent.name}"${place}.${role}`, agent.goal.trim()],
-    [...duties(identity), ...planning(identity), ...repository(identity)],
+    [
+      ...duties(identity),
+      ...planning(identity),
+      ...repository(identity),
+      narratesProgress(identity)
+        ? 'Words that you write beside a tool call go to the human. Use them for short progress notes.'
+        : '',
+    ],
     describeSkills(identity),
     roster.length > 0 ? ['You can delegate to:', ...roster] : [],
     [

@@ -12,6 +12,7 @@ import {
 import { gate } from './gate';
 import { strike } from './giving-up';
 import { stageRefusal } from './plans';
+import { narratesProgress } from './prompt';
 import { tell } from './results';
 import { openSubmission, teamThatGuardsMessages } from './submission';
 import type { Step } from './turn';
@@ -32,7 +33,8 @@ export async function takeReply(step: Step, message: AssistantMessage, fault: st
   if (unusable) return refuse(step, unusable);
   if (message.calls.length === 0) return takePlainReply(step, message.text);
 
-  if (message.text.trim() && actor.owes_reply.includes(HUMAN))
+  const narrates = narratesProgress(step.turn) && !(await teamThatGuardsMessages(step));
+  if (message.text.trim() && (narrates || actor.owes_reply.includes(HUMAN)))
     await answerSenders(step, message.text, [HUMAN]);
   const faults: (string | undefined)[] = [];
   for (const call of message.calls) faults.push(await gate(step, call));

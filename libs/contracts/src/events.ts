@@ -117,6 +117,17 @@ export const EVENTS = {
 export type EventType = keyof typeof EVENTS;
 export type EventData<T extends EventType> = z.infer<(typeof EVENTS)[T]>;
 
+/** What a run's chat hears of, besides its end. */
+export const CHAT_EVENTS: EventType[] = [
+  'task.changed',
+  'agent.said',
+  'agent.messaged',
+  'run.notice',
+  'run.paused',
+  'approval.opened',
+  'approval.reminded',
+];
+
 /** The services that each event is sent to. The rest are only written to the log. */
 export const SUBSCRIBERS: Partial<Record<EventType, readonly ServiceName[]>> = {
   'run.requested': ['manager'],
@@ -131,7 +142,8 @@ export const SUBSCRIBERS: Partial<Record<EventType, readonly ServiceName[]>> = {
   'git.finished': ['team-leader'],
   'run.control_requested': ['manager'],
   'run.concluded': ['manager'],
-  'run.ended': ['manager', 'team-leader', 'approval'],
+  'run.ended': ['manager', 'team-leader', 'approval', 'gateway'],
+  ...Object.fromEntries(CHAT_EVENTS.map((type) => [type, ['gateway']])),
   'budget.spent': ['manager'],
   'definition.change_requested': ['manager'],
   'event.set_aside': ['manager'],

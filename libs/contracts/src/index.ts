@@ -12,3 +12,5 @@ export * from './team';
 export * from './transcript';
 export * from './git';
 export * from './skill';
+export * from './channel';
+export * from './wording';

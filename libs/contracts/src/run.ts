@@ -37,6 +37,8 @@ export const runSchema = z.object({
   /** The run before it in the conversation. */
   previous: z.string().nullable(),
   requester: principalSchema,
+  /** The chat that asked, and how it wants to hear of progress. */
+  reply_to: z.object({ chat: z.string(), progress: z.enum(['direct', 'leader', 'off']) }).optional(),
   /** `waiting_approval` is never stored: it is derived from what the run is waiting on. */
   status: runStatusSchema.exclude(['waiting_approval']),
   reason: z.string().nullable(),

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { teamChannelSchema } from './channel';
 import { durationSchema } from './duration';
 import { skillNeedSchema } from './skill';
 
@@ -212,6 +213,7 @@ export const teamSchema = z.strictObject({
   skills: z.array(skillNeedSchema).max(200).default([]),
   mcp_servers: z.array(mcpServerSchema).max(50).default([]),
   web: webSchema.prefault({}),
+  channels: z.array(teamChannelSchema).max(50).default([]),
   /** Makes what commands need and the workspace does not hold, such as node_modules. */
   setup: text.optional(),
   repository: repositorySchema.optional(),

@@ -42,7 +42,13 @@ export class Secrets {
 
   /** Takes a literal, `env:NAME` or a sealed value. */
   resolve(value: string): string {
-    if (value.startsWith(SEALED)) return this.hide(this.open(value));
+    const found = this.reveal(value);
+    return found === value ? value : this.hide(found);
+  }
+
+  /** The same, for a value that is no secret, and that text may therefore hold. */
+  reveal(value: string): string {
+    if (value.startsWith(SEALED)) return this.open(value);
     if (!value.startsWith(ENV)) return value;
     const name = value.slice(ENV.length).trim();
     const found = this.env[name]?.trim();
@@ -51,7 +57,7 @@ export class Secrets {
         'invalid',
         `${name} is not set where Convoke's services run. Set it, then start them again.`,
       );
-    return this.hide(found);
+    return found;
   }
 
   redact(text: string): string {

@@ -23,6 +23,7 @@ const schema = z.object({
   CONVOKE_HEALTH_LISTEN: z.string().default('127.0.0.1:0'),
   CONVOKE_MODEL: z.string().optional(),
   CONVOKE_ATTACHED_ONLY: z.stringbool().default(false),
+  CONVOKE_DELIVER: z.stringbool().default(true),
   CONVOKE_CONCURRENCY: count.max(10_000).default(256),
   CONVOKE_LEASE: durationSchema
     .refine((lease) => durationMs(lease) > 0, 'must be longer than zero')

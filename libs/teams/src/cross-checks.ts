@@ -1,4 +1,11 @@
-import { hasLeadRole, leadOf, MANAGER_TEAM, type ApprovalTerms, type Team } from '@convoke/contracts';
+import {
+  hasLeadRole,
+  leadOf,
+  MANAGER_TEAM,
+  missingFields,
+  type ApprovalTerms,
+  type Team,
+} from '@convoke/contracts';
 import { PRESET_NAMES } from '@convoke/models';
 import picomatch from 'picomatch';
 import type { Path } from './places';
@@ -34,6 +41,7 @@ export function* crossCheck(team: Team, options: CheckOptions): Iterable<Remark>
   yield* approvals(team);
   yield* uniqueNames(team, 'mcp_servers');
   yield* checkTools(team);
+  yield* channels(team);
 }
 
 function* uniqueNames(team: Team, section: 'agents' | 'stages' | 'mcp_servers'): Iterable<Remark> {
@@ -43,6 +51,19 @@ function* uniqueNames(team: Team, section: 'agents' | 'stages' | 'mcp_servers'):
       yield fault([section, index, 'name'], `two ${section} are named ${quote(name)}; rename one`);
     }
     seen.add(name.toLowerCase());
+  }
+}
+
+function* channels(team: Team): Iterable<Remark> {
+  const names = new Set<string>();
+  for (const [index, channel] of team.channels.entries()) {
+    const missing = missingFields(channel);
+    if (missing.length > 0)
+      yield fault(['channels', index], `the ${channel.kind} channel needs ${missing.join(' and ')}`);
+    const name = channel.name?.toLowerCase() ?? channel.kind;
+    if (names.has(name))
+      yield fault(['channels', index], `two channels are called ${quote(name)}; give each a name`);
+    names.add(name);
   }
 }
 

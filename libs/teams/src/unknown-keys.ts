@@ -9,7 +9,6 @@ const GUARD_OF_KEY = new Map([
   ...Object.keys(policiesSchema.shape).map((key) => [fold(key), 'policies'] as const),
   ...Object.keys(budgetSchema.shape).map((key) => [fold(key), 'budget'] as const),
 ]);
-const NOT_SUPPORTED_YET = ['channels'].map(fold);
 
 /** A shared stem catches `policy` and `approval_rules`, which are more than a slip away. */
 const guardLike = (key: string): string | undefined =>
@@ -23,9 +22,7 @@ export function reportUnknownKey(
   if (parent.length === 0) {
     // As in Compose files, these hold anchors.
     if (/^x-/i.test(key)) return;
-    if (NOT_SUPPORTED_YET.includes(fold(key))) {
-      return findings.warn(`${quote(key)} is not supported yet, ignored`, position);
-    }
+
     const section = GUARD_OF_KEY.get(fold(key));
     if (section) return findings.fault(`${unknown}; indent it under "${section}"`, position);
     const guard = guardLike(key);

@@ -4,3 +4,5 @@ export * from './otlp-receiver';
 export * from './until';
 export * from './loopback';
 export * from './repository';
+export * from './chats/fake-chat';
+export * from './chats/telegram';

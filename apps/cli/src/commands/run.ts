@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import {
+  channelsOf,
   hasEnded,
   MAX_TASK_CHARS,
   messageOf,
@@ -31,7 +32,7 @@ import { readRepository } from '../runs/repository';
 import { gather, multipartOf } from '../runs/upload';
 import { count, EXIT, say } from '../terminal/output';
 
-type ResultOptions = Partial<Destination> & BudgetOptions & { json?: boolean };
+type ResultOptions = Partial<Destination> & BudgetOptions & { json?: boolean; deliver?: boolean };
 type RunOptions = AddressOptions &
   ResultOptions &
   Partial<Record<'task' | 'taskFile' | 'files' | 'repo' | 'conversation', string>> & {
@@ -43,6 +44,7 @@ const withResultOptions = (command: Command) =>
     command
       .option('--out <folder>', 'receives the final workspace')
       .option('--force', 'overwrite files in --out that differ')
+      .option('--deliver', "send the answer to the chats in the allow_from of the team's channels")
       .option('--json', 'print the run as JSON'),
   );
 
@@ -133,6 +135,7 @@ async function run(options: RunOptions): Promise<void> {
       ...(rejoining && locate(started.id, undefined)),
       run_id: started.id,
       ...(repo && { repo }),
+
       ...(out && { out, force: options.force }),
     });
     say(
@@ -140,7 +143,11 @@ async function run(options: RunOptions): Promise<void> {
         ? `${started.id} is live in this conversation, and got your message.`
         : `${started.id} started${upload ? `, with ${count(upload.attachments.length, 'file')}` : ''}.`,
     );
-    await reportOutcome(api, await follow(api, started, interrupted, { rejoining }), { ...options, repo });
+    await reportOutcome(api, await follow(api, started, interrupted, { rejoining }), {
+      ...options,
+      repo,
+      channels: request.definition && channelsOf(request.definition),
+    });
   }, home);
 }
 
@@ -152,6 +159,7 @@ async function resume(
   const destination = options.out
     ? options
     : { out: remembered.out, force: options.force ?? remembered.force };
+
   const budget = budgetOf(options);
   const interrupted = interruption();
   await Api.use(async (api) => {
@@ -167,6 +175,6 @@ async function resume(
         await api.send('POST', route`/v1/runs/${run_id}/resume?attach=true`, { budget, team_caps });
       current = await follow(api, current, interrupted, { rejoining: true });
     }
-    await reportOutcome(api, current, { ...destination, repo, json: options.json });
+    await reportOutcome(api, current, { ...destination, repo, deliver: options.deliver, json: options.json });
   }, home);
 }

@@ -30,6 +30,11 @@ const withGatewayOptions = (command: Command) =>
 export function addServers(program: Command): void {
   withGatewayOptions(program.command('serve').description('run the six services as supervised processes'))
     .option('--runners <n>', 'how many worker-runners', '1')
+    .option(
+      '--deliver [yes]',
+      'send replies to chats; with false, only log them (default: true)',
+      (value) => (process.env.CONVOKE_DELIVER = value),
+    )
     .action(serveAll);
   withGatewayOptions(program.command('service').description('run the named services in this process'))
     .addArgument(new Argument('<name...>').choices(SERVICES))

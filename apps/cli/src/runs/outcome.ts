@@ -1,8 +1,9 @@
-import { hasEnded, type Approval, type RunView } from '@convoke/contracts';
+import { hasEnded, type Approval, type Channel, type RunView } from '@convoke/contracts';
 import { route, type Api } from '../client/api';
 import { describeApproval } from '../terminal/approvals';
 import { CONVOKE, elapsed, EXIT, print, printJson, say, spend } from '../terminal/output';
 import { checkpointPath } from './checkpoints';
+import { deliverOrPreview } from './delivery';
 import { download, type Destination } from './download';
 import { handOverBranch } from './repository';
 
@@ -39,7 +40,7 @@ export function waysOn({ id, waiting_on: waits }: RunView): string {
 export async function reportOutcome(
   api: Api,
   run: RunView,
-  options: Partial<Destination> & { json?: boolean; repo?: string },
+  options: Partial<Destination> & { json?: boolean; repo?: string; deliver?: boolean; channels?: Channel[] },
 ): Promise<void> {
   const ended = hasEnded(run.status);
   if (options.json) printJson(run);
@@ -50,6 +51,7 @@ export async function reportOutcome(
   say(`\n${summaryOf(run)}`);
   const written = ended && options.out ? await download(api, run.id, { ...options, out: options.out }) : true;
   const delivered = (await handOverBranch(api, run, options.repo)) && written;
+  const sent = await deliverOrPreview(api, run, options);
   if (!ended) {
     for (const approval of await api.list<Approval>(
       route`/v1/approvals?run=${run.id}&status=pending`,
@@ -61,7 +63,7 @@ export async function reportOutcome(
   }
   process.exitCode = !ended
     ? EXIT.waiting
-    : run.status !== 'completed'
+    : run.status !== 'completed' || !sent
       ? EXIT.otherEnd
       : delivered
         ? EXIT.completed

@@ -1,20 +1,8 @@
-import { Problem, type Approval } from '@convoke/contracts';
+import { Problem, spelledOut, wishOf, type Approval } from '@convoke/contracts';
 import { route, type Api } from '../client/api';
-import { printable, say } from './output';
+import { say } from './output';
 
 export type Action = 'approve' | 'reject' | 'request-changes' | 'answer';
-
-const WANTS: Record<Approval['kind'], (approval: Approval) => string> = {
-  tool: ({ tool }) => `wants to call ${tool}`,
-  repeat: ({ tool }) =>
-    `called ${tool}, and the outcome was lost in a crash: it may have happened. Approving runs it again`,
-  message: () => 'wants to send this',
-  plan: () => 'submits this plan',
-  gate: () => 'wants to close this stage',
-  question: () => 'asks',
-  git: () => 'wants to write this to git',
-  skill: () => 'wants to install this skill',
-};
 
 /** Exactly what will happen, with nothing cut. Every line of a value is marked, so that none can pose as Convoke's own. */
 export function describeApproval(approval: Approval): string {
@@ -23,13 +11,13 @@ export function describeApproval(approval: Approval): string {
     const text = typeof value === 'string' ? value : JSON.stringify(value, null, 2);
     return [
       `  ${JSON.stringify(name).slice(1, -1)}:`,
-      ...printable(text.replace(/\n$/, ''))
+      ...spelledOut(text.replace(/\n$/, ''))
         .split('\n')
         .map((line) => `  │ ${line}`),
     ];
   });
   return [
-    `${id} (${status}): ${agent} ${WANTS[approval.kind](approval)}`,
+    `${id} (${status}): ${agent} ${wishOf(approval)}`,
     ...args,
     ...(terms.approvers.length > 0 || terms.quorum > 1
       ? [`  needs ${terms.quorum} of: ${terms.approvers.join(', ') || 'any operators'}`]

@@ -1,5 +1,5 @@
-import type { RunEvent } from '@convoke/contracts';
-import { brief, printable } from './output';
+import { spelledOut, type RunEvent } from '@convoke/contracts';
+import { brief } from './output';
 
 export const SCRIPTED =
   'Scripted run: its replies come from a script, not from a model. It shows the runtime at work, not what a model would answer.';
@@ -26,13 +26,13 @@ export function noticeOf(event: RunEvent): string | undefined {
     case 'run.started':
       return event.data.scripted ? SCRIPTED : undefined;
     case 'run.notice':
-      return `! ${printable(event.data.text)}`;
+      return `! ${spelledOut(event.data.text)}`;
     case 'agent.said':
-      return `${brief(event.data.agent)}: ${printable(event.data.text)}`;
+      return `${brief(event.data.agent)}: ${spelledOut(event.data.text)}`;
     case 'approval.reminded':
       return `! ${event.data.id} is still waiting for a decision.`;
     case 'model.failed':
-      return `! ${brief(event.data.agent)}: ${printable(event.data.reason)}`;
+      return `! ${brief(event.data.agent)}: ${spelledOut(event.data.reason)}`;
     default:
       return undefined;
   }

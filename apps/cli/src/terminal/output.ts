@@ -1,22 +1,14 @@
 import { styleText } from 'node:util';
+import { spelledOut } from '@convoke/contracts';
 
 export const EXIT = { completed: 0, otherEnd: 1, badInput: 2, waiting: 3 } as const;
 
 /** How the user starts Convoke, for commands that they are meant to copy. */
 export const CONVOKE = process.env.npm_execpath ? 'npx convoke' : 'convoke';
 
-/** Spells out what could drive a terminal or reorder a line, so that a model's text is seen as it is. */
-export const printable = (text: string): string =>
-  text
-    .replaceAll('\r\n', '\n')
-    .replace(
-      /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu,
-      (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`,
-    );
-
 export function brief(text: string, max = 100): string {
   const characters = [
-    ...printable(
+    ...spelledOut(
       text
         .slice(0, 4 * max)
         .replace(/\s+/g, ' ')
@@ -27,8 +19,8 @@ export function brief(text: string, max = 100): string {
 }
 
 /** Results go to standard output, and everything else to standard error. */
-export const print = (text: string): void => void process.stdout.write(`${printable(text)}\n`);
-export const say = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
+export const print = (text: string): void => void process.stdout.write(`${spelledOut(text)}\n`);
+export const say = (text: string): void => void process.stderr.write(`${spelledOut(text)}\n`);
 export const printJson = (value: unknown): void =>
   void process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
 

@@ -118,7 +118,7 @@ export class Humans {
     });
   }
 
-  private async principal(name: string | undefined): Promise<Principal | undefined> {
+  async principal(name: string | undefined): Promise<Principal | undefined> {
     const human = name === undefined ? undefined : await this.bus.read.get(humanNamed(name));
     return human && { name: human.name, role: human.role, reach: human.reach };
   }

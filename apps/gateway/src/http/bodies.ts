@@ -13,11 +13,12 @@ export const isMultipart = ({ headers }: IncomingMessage): boolean =>
 export const isZip = ({ headers }: IncomingMessage): boolean =>
   /^application\/(zip|x-zip-compressed|octet-stream)/i.test(headers['content-type'] ?? '');
 
-/** Whatever is neither multipart nor a ZIP is read as JSON, since `curl -d` calls it a form. */
+/** Whatever is neither multipart nor a ZIP nor signed by a platform is read as JSON, since `curl -d` calls it a form. */
 export function parseJsonBodies(app: NestExpressApplication): void {
   app.useBodyParser('json', {
     limit: MAX_JSON_BYTES,
-    type: (request: IncomingMessage) => !isMultipart(request) && !isZip(request),
+    type: (request: IncomingMessage) =>
+      !isMultipart(request) && !isZip(request) && !/^\/webhooks\//i.test(request.url ?? ''),
   });
 }
 

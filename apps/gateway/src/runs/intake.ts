@@ -1,20 +1,31 @@
 import { createHash } from 'node:crypto';
 import { Bus, randomId, type Change } from '@convoke/bus';
-import { DEFAULT_BUDGET, Problem, type Principal, type Run, type RunRequest } from '@convoke/contracts';
+import {
+  DEFAULT_BUDGET,
+  Problem,
+  type FileWrite,
+  type Principal,
+  type Run,
+  type RunRequest,
+} from '@convoke/contracts';
 import { ATTRIBUTES, newSpanId, newTraceId, Secrets, Tracing } from '@convoke/platform';
 import {
   addressees,
   blobPrefix,
   conclusions,
   conversationKey,
+  journals,
   latestRuns,
   RUN_INDEX,
   runIndexMember,
   runs,
   snapshots,
   steer,
+  taskFolder,
   traceparentOf,
+  Workspaces,
 } from '@convoke/state';
+import { loadManifest } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { Snapshots, type Target } from './snapshots';
 
@@ -30,6 +41,7 @@ export interface Envelope {
   traceparent?: string;
   /** A client is about to follow the run. */
   attach?: boolean;
+  replyTo?: Run['reply_to'];
 }
 
 /** A request that has passed its checks, and whose files can now be stored under `prefix`. */
@@ -56,6 +68,7 @@ export class Intake {
     private readonly snapshots: Snapshots,
     private readonly secrets: Secrets,
     private readonly tracing: Tracing,
+    private readonly workspaces: Workspaces,
   ) {}
 
   async prepare(envelope: Envelope): Promise<Prepared> {
@@ -125,7 +138,7 @@ export class Intake {
   }
 
   private async draft(
-    { human, request, snapshot, team, agent, standalone, conversation, key, traceparent }: Prepared,
+    { human, request, snapshot, team, agent, standalone, conversation, key, traceparent, replyTo }: Prepared,
     previous: string | undefined,
   ): Promise<Run> {
     const { daily, monthly, ...own } = team.budget;
@@ -142,6 +155,7 @@ export class Intake {
       memory_key: request.memory_of ? conversationKey(human.name, team.name, agent, request.memory_of) : key,
       previous: previous ?? null,
       requester: human,
+      reply_to: replyTo,
       status: 'running',
       reason: null,
       answer: null,
@@ -165,13 +179,13 @@ export class Intake {
 
   private async steer(
     change: Change,
-    { human, request }: Prepared,
+    { human, request, replyTo }: Prepared,
     attachments: string | null,
   ): Promise<void> {
     const run = await change.require(runs(change.space));
     // Taking the text alone would silently drop a file, a limit or a safeguard.
     if (
-      attachments ||
+      (attachments && !replyTo) ||
       request.repository ||
       request.budget ||
       (request.require_plan_approval && !run.require_plan_approval)
@@ -181,8 +195,15 @@ export class Intake {
         `${run.id} is still live in this conversation, and takes only text. Wait for it or cancel it, then send files or settings.`,
       );
     }
+    // In a chat, several files are several messages. Those that come late go where they can overwrite no agent's work.
+    const folder = `${taskFolder(run.id, null)}/attachments`;
+    const late = [...(await loadManifest(this.workspaces.blobs, attachments))].map(
+      ([path, entry]): FileWrite => [`${folder}/${path}`, entry],
+    );
+    if (late.length > 0) change.append(journals(run.id), late);
+    const text = late.length > 0 ? `${request.task}\n(In the folder ${folder}/)` : request.task;
     for (const top of await addressees(change, run))
-      await steer(change, top, human.name, this.secrets.redact(request.task));
+      await steer(change, top, human.name, this.secrets.redact(text));
   }
 
   private trace({ startMs, traceparent = '' }: Prepared, run: Run): void {

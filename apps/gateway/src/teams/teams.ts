@@ -11,6 +11,7 @@ import {
 import { Secrets } from '@convoke/platform';
 import { appliedTeams, INSTALL_PATIENCE_MS, listOf, teamDefinition } from '@convoke/state';
 import { Injectable } from '@nestjs/common';
+import { sealChannel } from '../channels/channels';
 
 const mapValues = <T>(record: Record<string, T>, change: (value: T) => T) =>
   Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value)]));
@@ -39,7 +40,11 @@ export class Teams {
     for (const each of sealed.mcp_servers)
       Object.assign(each, { url: this.sealAddress(each.url), env: sealAll(each.env) });
     if (sealed.repository) sealed.repository.url = this.sealAddress(sealed.repository.url);
-    return { ...sealed, skills: sealed.skills.map((need) => this.sealNeed(need)) };
+    return {
+      ...sealed,
+      channels: sealed.channels.map((channel) => sealChannel(channel, this.secrets)),
+      skills: sealed.skills.map((need) => this.sealNeed(need)),
+    };
   }
 
   /** An address can hold a password or a key. */

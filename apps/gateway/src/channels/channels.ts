@@ -1,0 +1,140 @@
+import { Bus, recordKind } from '@convoke/bus';
+import {
+  CHANNEL_SECRETS,
+  channelSchema,
+  channelsOf,
+  leadOf,
+  MANAGER_TEAM,
+  missingFields,
+  Problem,
+  SYSTEM,
+  type Channel,
+  type Team,
+  type TeamChannel,
+} from '@convoke/contracts';
+import { Secrets } from '@convoke/platform';
+import { agentNamed, appliedTeams, audit } from '@convoke/state';
+import { Injectable } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
+import type { Platform } from './platform';
+import { PLATFORMS } from './platforms';
+
+const MAX_OPEN_PLATFORMS = 500;
+
+const ownChannels = recordKind<Channel>('channel');
+const ownChannel = (name: string) => ownChannels(SYSTEM, name.toLowerCase());
+
+export const sealChannel = <T extends TeamChannel>(channel: T, secrets: Secrets): T => ({
+  ...channel,
+  ...Object.fromEntries(
+    CHANNEL_SECRETS.flatMap((field) => (channel[field] ? [[field, secrets.seal(channel[field])]] : [])),
+  ),
+});
+
+/** The channels that were added through the API, and those of applied teams. */
+@Injectable()
+export class Channels {
+  private readonly platforms = new LRUCache<string, Platform>({ max: MAX_OPEN_PLATFORMS });
+
+  constructor(
+    private readonly bus: Bus,
+    private readonly secrets: Secrets,
+  ) {}
+
+  async all(): Promise<(Channel & { from_team_file: boolean })[]> {
+    const [own, teams] = await Promise.all([this.bus.read.all(ownChannels, SYSTEM), appliedTeams(this.bus)]);
+    const all = [
+      ...teams.flatMap(channelsOf).map((each) => ({ ...each, from_team_file: true })),
+      ...own.map((each) => ({ ...each, from_team_file: false })),
+    ];
+    return [...new Map(all.map((each) => [each.name.toLowerCase(), each])).values()].sort((a, b) =>
+      a.name.localeCompare(b.name),
+    );
+  }
+
+  async named(name: string): Promise<Channel | undefined> {
+    return (
+      (await this.bus.read.get(ownChannel(name))) ??
+      (await this.all()).find((each) => each.name.toLowerCase() === name.toLowerCase())
+    );
+  }
+
+  /** A credential that is left out stays as it was. */
+  async put(by: string, given: Channel): Promise<Channel> {
+    const teams = await appliedTeams(this.bus);
+    const owner = teams.find((team) =>
+      channelsOf(team).some(({ name }) => name.toLowerCase() === given.name.toLowerCase()),
+    );
+    if (owner)
+      throw new Problem(
+        'conflict',
+        `Channel "${given.name}" belongs to the file of team "${owner.name}". Change it there.`,
+      );
+    const binding = bindingOf(given, teams);
+    return this.bus.transact(SYSTEM, async (change) => {
+      const earlier = await change.get(ownChannel(given.name));
+      // They do not follow the channel to another address, or changing that would be a way to read them.
+      const kept =
+        earlier?.kind === given.kind && earlier.base_url === given.base_url
+          ? CHANNEL_SECRETS.map((field) => [field, earlier[field]] as const)
+          : [];
+      const channel = { ...Object.fromEntries(kept), ...sealChannel(given, this.secrets), ...binding };
+      const missing = missingFields(channel);
+      if (missing.length > 0)
+        throw new Problem('invalid', `The ${channel.kind} channel needs ${missing.join(' and ')}.`);
+      change.put(ownChannel(channel.name), channel);
+      audit(change, by, earlier ? 'channel.update' : 'channel.create', channel.name, {
+        kind: channel.kind,
+        ...binding,
+      });
+      return channel;
+    });
+  }
+
+  remove(by: string, name: string): Promise<void> {
+    return this.bus.transact(SYSTEM, async (change) => {
+      if (!(await change.get(ownChannel(name))))
+        throw new Problem(
+          'not_found',
+          `No channel "${name}" was added through the API. One in a team file is removed there.`,
+        );
+      change.delete(ownChannel(name));
+      audit(change, by, 'channel.delete', name);
+    });
+  }
+
+  async platformOf(channel: Channel): Promise<Platform> {
+    const resolved = { ...channel, allow_from: [] };
+    for (const field of CHANNEL_SECRETS) resolved[field] &&= this.secrets.resolve(resolved[field]);
+    for (const field of ['app_id', 'base_url', 'public_url'] as const)
+      resolved[field] &&= this.secrets.reveal(resolved[field]);
+    const key = JSON.stringify(channelSchema.keyof().options.map((field) => resolved[field]));
+    const platform = this.platforms.get(key) ?? (await PLATFORMS[channel.kind]())(resolved);
+    this.platforms.set(key, platform);
+    return platform;
+  }
+
+  /** The ids in `allow_from`. An entry can be `id|name`, and only the id counts, since a name can be taken by someone else. */
+  listedIn({ allow_from }: Channel): string[] {
+    return allow_from
+      .flatMap((entry) => this.secrets.reveal(entry).split(','))
+      .flatMap((each) => each.split('|')[0]?.trim() || []);
+  }
+}
+
+/** An agent that leads a team stands for that team. */
+function bindingOf({ team, agent }: Channel, teams: Team[]): Pick<Channel, 'team' | 'agent'> {
+  if (agent) {
+    const found = agentNamed(teams, agent, team);
+    if (leadOf(found.team) === found.agent) return { team: found.team.name, agent: undefined };
+    if (found.team.name === MANAGER_TEAM) return { team: undefined, agent: found.agent.name };
+
+    throw new Problem(
+      'invalid',
+      `${agent} is a member of team "${found.team.name}", and gets work only from its lead. Bind the channel to the team.`,
+    );
+  }
+  const found = teams.find(({ name }) => name.toLowerCase() === team?.toLowerCase());
+  if (team && !found && team !== MANAGER_TEAM) throw new Problem('not_found', `There is no team "${team}".`);
+  return { team: found?.name, agent: undefined };
+}

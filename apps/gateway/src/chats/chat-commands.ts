@@ -1,0 +1,194 @@
+import { Bus } from '@convoke/bus';
+import {
+  durationMs,
+  hasRole,
+  Problem,
+  type Approval,
+  type Budget,
+  type Run,
+  type Verdict,
+} from '@convoke/contracts';
+import { Secrets } from '@convoke/platform';
+import {
+  approvals,
+  BUDGET_SPENT,
+  conversationKey,
+  memoryOf,
+  oneLine,
+  PENDING_APPROVAL_INDEX,
+  runOfApproval,
+  viewOfRun,
+} from '@convoke/state';
+import { Injectable } from '@nestjs/common';
+import { literal } from '../channels/markdown/split';
+import { pageOfIndex } from '../http/paging';
+import { Snapshots } from '../runs/snapshots';
+import { mayDecide } from './admission';
+import { post } from './chat';
+import { followings } from './news';
+import { settleDelivery, undelivered } from './undelivered';
+import { latestInChat, latestRunOf, pendingIn, resets, type Answer, type Visit } from './visit';
+import { approvalPost, boardText, statusText } from './wording';
+
+const MAX_LISTED = 10;
+const HELP = [
+  'Tell me what you need, and attach any files. While I work, what you write steers the work.',
+  '',
+  '- /status, /tasks: how your work stands',
+  '- /stop: cancel it; /resume: go on after a pause',
+  '- /approvals: what waits for you',
+  '- /approve, /reject, /changes: decide, with an id if several wait, and a note',
+  '- /reset: start a new conversation',
+  '- /memory: what I remember of earlier work',
+  '- /resend: send again what may not have arrived',
+  '',
+  'Where the app takes commands for itself, write ! in place of /.',
+].join('\n');
+const VERDICTS = {
+  approve: 'approve',
+  reject: 'reject',
+  changes: 'request_changes',
+  answer: 'answer',
+} as const;
+
+/** What can be done in chat with no model. */
+@Injectable()
+export class ChatCommands {
+  constructor(
+    private readonly bus: Bus,
+    private readonly snapshots: Snapshots,
+    private readonly secrets: Secrets,
+  ) {}
+
+  async run(visit: Visit, command: string, rest: string): Promise<Answer> {
+    const { bus } = this;
+    const { human, space } = visit;
+    const { run, live } = await latestRunOf(bus, visit);
+    const control = async (action: 'cancel' | 'resume') => {
+      if (!hasRole(human, 'operator')) throw new Problem('forbidden', `${human.name} is a viewer.`);
+      // Spending more is for someone known to decide.
+      const raised =
+        action === 'resume' && !visit.guest && live?.reason?.startsWith(BUDGET_SPENT)
+          ? doubled(live.budget)
+          : undefined;
+      if (live)
+        await bus.ask(live.id, 'run.control_requested', {
+          by: human.name,
+          control: { action, budget: raised },
+        });
+      return live ? undefined : 'Nothing of yours is running.';
+    };
+    switch (command) {
+      case 'help':
+      case 'start':
+        return HELP;
+      case 'status':
+      case 'tasks': {
+        const view = run && (await viewOfRun(bus, run.id));
+        const lost = (await bus.read.all(undelivered, space)).length;
+        const standing = view
+          ? command === 'status'
+            ? statusText(view)
+            : boardText(view.tasks) || 'There are no tasks.'
+          : 'Nothing of yours is running.';
+        return lost > 0
+          ? `${standing}\n\n${lost} of my messages may not have arrived. Send /resend.`
+          : standing;
+      }
+      case 'stop':
+        return control('cancel');
+      case 'resume':
+        return control('resume');
+      case 'reset':
+        if (live) await control('cancel');
+        return async (change) => {
+          change.put(resets(space, human.name), ((await change.get(resets(space, human.name))) ?? 0) + 1);
+          change.delete(latestInChat(space, human.name));
+          post(change, 'We start afresh, with no history and no files.');
+        };
+      case 'memory':
+        return this.memory(visit);
+      case 'approvals':
+        return this.waiting(visit, live);
+      case 'resend':
+        return async (change) => {
+          const lost = (await change.peekAll(undelivered)).sort((a, b) => a.at.localeCompare(b.at));
+          for (const { id } of lost) await settleDelivery(change, human.name, id, 'resend');
+          if (lost.length === 0) post(change, 'Everything has arrived.');
+        };
+      case 'approve':
+      case 'reject':
+      case 'changes':
+      case 'answer':
+        return this.decide(visit, VERDICTS[command], rest, live);
+      default:
+        return `There is no command /${command}. Send /help.`;
+    }
+  }
+
+  private async decide(visit: Visit, verdict: Verdict, rest: string, live: Run | undefined): Promise<Answer> {
+    const { bus } = this;
+    const [, id, note = ''] = /^(approval-[\w-]+)?\s*(.*)$/s.exec(rest) ?? [];
+    // Without an id it is for what this chat has been shown, so that nothing unseen is ever approved.
+    const { shown = [] } = (live && (await bus.read.get(followings(visit.space, live.id)))) ?? {};
+    const [approval, ...others] = id
+      ? [await bus.read.get(approvals(runOfApproval(id) ?? '', id))]
+      : (await pendingIn(bus, live)).filter((each) => shown.includes(each.id));
+    if (!approval) return 'Nothing like that waits for you. Send /approvals.';
+    if (others.length > 0) return 'Several approvals wait. Use their buttons, or add the id of one.';
+    const ownQuestion = approval.kind === 'question' && approval.run_id === live?.id;
+    if (visit.guest && !ownQuestion) throw new Problem('forbidden', 'You may not decide approvals.');
+    if (!note && (verdict === 'answer' || verdict === 'request_changes'))
+      return 'Add what you want to say after the command.';
+    const { status, terms, decisions } = await bus.ask<Approval>(
+      approval.run_id,
+      'approval.decision_requested',
+      {
+        id: approval.id,
+        human: visit.human,
+        verdict,
+        note: this.secrets.redact(note) || null,
+        stop: false,
+      },
+    );
+    if (status === 'answered') return undefined;
+    return status === 'pending'
+      ? `Recorded: ${decisions.length} of ${terms.quorum} approvals.`
+      : `${literal(visit.inbound.sender.name)}: ${status.replace('_', ' ')}.`;
+  }
+
+  /** In a group only one's own run's, since the others there may not reach what the rest are about. */
+  private async waiting(visit: Visit, live: Run | undefined): Promise<Answer> {
+    const { bus } = this;
+    const { items } = await pageOfIndex(bus, PENDING_APPROVAL_INDEX, { limit: MAX_LISTED }, async (id) => {
+      const approval = await bus.read.get(approvals(runOfApproval(id) ?? '', id));
+      return approval && mayDecide(visit, approval) && (visit.chat.direct || approval.run_id === live?.id)
+        ? approval
+        : undefined;
+    });
+    return items.length === 0
+      ? 'Nothing waits for you.'
+      : (change) => items.reverse().forEach((approval) => post(change, approvalPost(approval)));
+  }
+
+  private async memory({ human, channel, conversation }: Visit): Promise<string> {
+    const { team, agent } = await this.snapshots.targetOf(human, {
+      team: channel.team,
+      agent: channel.agent,
+    });
+    const memory = memoryOf(team, conversationKey(human.name, team.name, agent, conversation));
+    const entries = memory ? await this.bus.read.items(memory, -MAX_LISTED) : [];
+    const lines = entries.map(
+      ({ at, task, outcome }) =>
+        `- ${at.slice(0, 10)}: ${literal(oneLine(task, 100))} → ${literal(oneLine(outcome, 200))}`,
+    );
+    return lines.join('\n') || (memory ? 'I remember nothing yet.' : 'This team keeps no memory.');
+  }
+}
+
+const doubled = ({ max_tokens, max_cost_usd, max_delegations, max_duration }: Budget): Budget => ({
+  max_tokens: max_tokens && 2 * max_tokens,
+  max_cost_usd: max_cost_usd && 2 * max_cost_usd,
+  max_delegations: max_delegations && 2 * max_delegations,
+  max_duration: max_duration && `${Math.ceil(durationMs(max_duration) / 500)}s`,
+});

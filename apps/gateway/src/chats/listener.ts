@@ -1,0 +1,115 @@
+import { Bus, crashPoint, isOutage, recordKind, type Rule } from '@convoke/bus';
+import { Problem, SYSTEM } from '@convoke/contracts';
+import { Log, Secrets } from '@convoke/platform';
+import { oneLine } from '@convoke/state';
+import { Injectable } from '@nestjs/common';
+import { Humans } from '../access/humans';
+import { Channels } from '../channels/channels';
+import { fenced, literal } from '../channels/markdown/split';
+import { admitSender, identityOf } from './admission';
+import { arrivals, parkIfEmpty, post, type Arrival } from './chat';
+import { ChatCommands } from './chat-commands';
+import type { ChatTurn } from './chat-turns';
+import { News } from './news';
+import { Pairings } from './pairings';
+import { Requests } from './requests';
+import { conversationIn, type Answer } from './visit';
+
+const NOTICE_EVERY_MS = 60_000;
+
+/** When the chat was last told something that it should not hear again soon. */
+const notices = recordKind<number>('notice');
+/** Where a human last wrote to a bot alone. Approvals that name them go there. */
+export const directChats = (name: string) => recordKind<string>('direct-chat')(SYSTEM, name.toLowerCase());
+
+/** Takes a chat's arrivals in order. Whatever it does for one can be done again, if it dies before that is recorded. */
+@Injectable()
+export class Listener {
+  constructor(
+    private readonly bus: Bus,
+    private readonly channels: Channels,
+    private readonly humans: Humans,
+    private readonly pairings: Pairings,
+    private readonly requests: Requests,
+    private readonly commands: ChatCommands,
+    private readonly news: News,
+    private readonly secrets: Secrets,
+    private readonly log: Log,
+  ) {}
+
+  /** Returns whether it has parked. */
+  async step(turn: ChatTurn): Promise<boolean> {
+    const { lease, space } = turn;
+    const [arrival] = await this.bus.read.items(arrivals(space), 0, 0);
+    if (!arrival) return parkIfEmpty(lease, arrivals(space));
+    const answer = await this.take(turn, arrival).catch((error: unknown): Answer => {
+      if (isOutage(error)) throw error;
+      if (error instanceof Problem) return literal(this.secrets.redact(error.message));
+      this.log.error({ err: error }, 'A chat message could not be handled');
+      return "That failed. The gateway's log has the cause.";
+    });
+    await lease.commit(async (change) => {
+      change.trim(arrivals(space), 1);
+      if (typeof answer === 'string') post(change, answer);
+      else await answer?.(change);
+    });
+    return false;
+  }
+
+  private async take(turn: ChatTurn, arrival: Arrival): Promise<Answer> {
+    const { channel, space, chat } = turn;
+    if (arrival.type === 'news') return this.news.tell(turn, arrival.run);
+    if (!channel) return undefined;
+    crashPoint('before chat message');
+    const identity = identityOf(channel, arrival);
+    const known = chat.trial ? undefined : await this.humans.withIdentity(identity);
+    const visitor = admitSender(channel, this.channels.listedIn(channel), arrival, known);
+    if (visitor === 'ignore')
+      return void this.log.info(
+        { channel: channel.name, identity, chat: chat.place.chat },
+        'Ignored a sender who is not allowed',
+      );
+    if (arrival.type === 'unreadable')
+      return notice(
+        'encrypted',
+        Infinity,
+        'This room is encrypted, and I cannot read it. Please use a room without encryption.',
+      );
+    if (visitor === 'pair') {
+      const code = await this.pairings.codeFor({
+        channel: channel.name,
+        identity,
+        name: oneLine(arrival.sender.name, 100),
+        chat: space,
+      });
+      const text = code
+        ? `I do not know you yet. Ask my administrator to run:\n\n${fenced(`convoke channels pair ${code}`)}`
+        : 'I do not know you, and too many others are waiting. Try again in an hour.';
+      return notice('pairing', NOTICE_EVERY_MS, text);
+    }
+    if (known && arrival.direct && (await this.bus.read.get(directChats(known.name))) !== space)
+      await this.bus.transact(SYSTEM, (change) => change.put(directChats(known.name), space));
+
+    const visit = {
+      ...visitor,
+      space,
+      chat,
+      channel,
+      inbound: arrival,
+      conversation: await conversationIn(this.bus, space, visitor.human),
+    };
+    const written = arrival.type === 'press' ? `/${arrival.value}` : arrival.text.trim();
+    const [, command, rest = ''] = /^[/!]([a-z]+)(?:\s+(.*))?$/is.exec(written) ?? [];
+    if (command) return this.commands.run(visit, command.toLowerCase(), rest.trim());
+    return arrival.type === 'message' ? this.requests.take(visit, arrival) : undefined;
+  }
+}
+
+const notice =
+  (kind: string, everyMs: number, text: string): Rule<void> =>
+  async (change) => {
+    const last = await change.get(notices(change.space, kind));
+    if (last !== undefined && change.now - last < everyMs) return;
+    change.put(notices(change.space, kind), change.now);
+    post(change, text);
+  };

@@ -1,0 +1,40 @@
+import { Bus } from '@convoke/bus';
+import { CHAT_EVENTS, type Approval, type RunEvent } from '@convoke/contracts';
+import { runs } from '@convoke/state';
+import { Controller } from '@nestjs/common';
+import { EventPattern } from '@nestjs/microservices';
+import { Humans } from '../access/humans';
+import { mayDecide } from './admission';
+import { arrive, post } from './chat';
+import { directChats } from './listener';
+import { approvalPost } from './wording';
+
+/** Wakes a run's chat when there is something to tell it. */
+@Controller()
+export class NewsController {
+  constructor(
+    private readonly bus: Bus,
+    private readonly humans: Humans,
+  ) {}
+
+  @EventPattern([...CHAT_EVENTS, 'run.ended'])
+  async happened(event: RunEvent) {
+    const { bus } = this;
+    const chat = (await bus.read.get(runs(event.run)))?.reply_to?.chat;
+    if (chat) await bus.transact(chat, (change) => arrive(change, { type: 'news', run: event.run }));
+    if (event.type === 'approval.opened') await this.callApprovers(event.data.approval, chat);
+  }
+
+  /** Whoever an approval names gets it in their own chat, wherever the run came from. */
+  private async callApprovers(approval: Approval, runChat: string | undefined): Promise<void> {
+    for (const name of approval.terms.approvers) {
+      const [chat, human] = await Promise.all([
+        this.bus.read.get(directChats(name)),
+        this.humans.principal(name),
+      ]);
+      if (!chat || chat === runChat || !human || !mayDecide({ human, guest: false }, approval)) continue;
+      const operation = { id: `${approval.id}:${chat}`, rememberMs: 3_600_000 };
+      await this.bus.transact(chat, (change) => post(change, approvalPost(approval)), { operation });
+    }
+  }
+}

@@ -1,0 +1,140 @@
+import { Bus } from '@convoke/bus';
+import { hasRole, messageOf, Problem, reaches, runRequestSchema } from '@convoke/contracts';
+import { Secrets } from '@convoke/platform';
+import { runs, steer, tasks, Workspaces } from '@convoke/state';
+import { sha256 } from '@convoke/workspace';
+import { Injectable } from '@nestjs/common';
+import { Channels } from '../channels/channels';
+import { literal } from '../channels/markdown/split';
+import { handleOf, type Attached, type Inbound } from '../channels/platform';
+import { validated } from '../http/bodies';
+import { Attachments } from '../runs/attachments';
+import { Intake } from '../runs/intake';
+import { post } from './chat';
+import { ChatCommands } from './chat-commands';
+import { follow, followings } from './news';
+import { latestInChat, latestRunOf, pendingIn, type Answer, type Visit } from './visit';
+
+const MAX_FILE_BYTES = 50 * 2 ** 20;
+const MAX_FILES = 20;
+const REMEMBER_MS = 24 * 3_600_000;
+
+type Written = Inbound & { type: 'message' };
+
+/** Turns a chat message into a run, a word to a live one, or the answer to a question. */
+@Injectable()
+export class Requests {
+  constructor(
+    private readonly bus: Bus,
+    private readonly channels: Channels,
+    private readonly intake: Intake,
+    private readonly workspaces: Workspaces,
+    private readonly commands: ChatCommands,
+    private readonly secrets: Secrets,
+  ) {}
+
+  async take(visit: Visit, message: Written): Promise<Answer> {
+    const { human, space, channel, conversation } = visit;
+    const text = message.text.trim();
+    if (!text && message.attachments.length === 0) return 'Tell me what you need, or send /help.';
+    if (!hasRole(human, 'operator'))
+      throw new Problem('forbidden', `${human.name} is a viewer, and cannot start or steer work.`);
+    const key = sha256(`${space} ${message.key}`);
+    if (message.attachments.length === 0) {
+      if (await this.steerWorker(visit, message, key)) return undefined;
+      const [question] = (await pendingIn(this.bus, (await latestRunOf(this.bus, visit)).live)).filter(
+        ({ kind }) => kind === 'question',
+      );
+      if (question) return this.commands.run(visit, 'answer', `${question.id} ${text}`);
+    }
+
+    const names = uniqueNames(message.attachments.slice(0, MAX_FILES));
+    const request = validated(runRequestSchema, {
+      team: channel.team,
+      agent: channel.agent,
+      conversation,
+      task: text || `I have sent you ${names.join(', ')}.`,
+    });
+    const prepared = await this.intake.prepare({
+      human,
+      request,
+      idempotencyKey: key,
+      replyTo: { chat: space, progress: channel.progress },
+    });
+    const attachments = new Attachments(this.workspaces.blobs, prepared.prefix);
+    const faults =
+      message.attachments.length > MAX_FILES ? [`Only the first ${MAX_FILES} files were taken.`] : [];
+    for (const [index, name] of names.entries()) {
+      try {
+        const bytes = await (
+          await this.channels.platformOf(channel)
+        ).download(message.attachments[index]?.ref ?? '', MAX_FILE_BYTES);
+        await attachments.addPart(name, name, bytes);
+      } catch (error) {
+        faults.push(`${name} could not be fetched: ${this.secrets.redact(messageOf(error))}`);
+      }
+    }
+    const manifest = await attachments.finish();
+    const notes = [
+      text && manifest ? `(Attached: ${names.join(', ')})` : '',
+      ...faults.map((fault) => `(${fault})`),
+    ];
+    request.task = [request.task, ...notes].filter(Boolean).join('\n');
+    const { run } = await this.intake.accept(prepared, manifest);
+    const paused = (await this.bus.read.get(runs(run)))?.status === 'paused';
+    return async (change) => {
+      for (const fault of faults) post(change, literal(fault));
+      if (paused) post(change, 'The run is paused, and reads this after /resume.');
+      change.put(latestInChat(space, human.name), run);
+      await follow(change, run, visit);
+    };
+  }
+
+  /** A message that mentions an agent who is at work on a run of this chat goes to that agent. */
+  private async steerWorker(
+    { human, guest, space }: Visit,
+    { agent, text }: Written,
+    key: string,
+  ): Promise<boolean> {
+    const handle = agent ?? handleOf(/^\s*@([^\s:,]+)/.exec(text)?.[1] ?? '');
+    if (!handle) return false;
+    const followed = (await this.bus.read.all(followings, space)).filter(
+      ({ visitor }) => !guest || visitor.human.name === human.name,
+    );
+    for (const { run } of followed.sort(
+      (a, b) => Number(b.visitor.human.name === human.name) - Number(a.visitor.human.name === human.name),
+    )) {
+      const steered = await this.bus.transact(
+        run,
+        async (change) => {
+          const named = (await change.peekAll(tasks)).flatMap(({ team, assigned_to, actor }) =>
+            actor &&
+            assigned_to &&
+            handleOf(assigned_to) === handle &&
+            (guest || reaches(human, team, assigned_to))
+              ? [actor]
+              : [],
+          );
+          for (const actor of named) await steer(change, actor, human.name, this.secrets.redact(text));
+          return named.length > 0;
+        },
+        { operation: { id: `steer:${run}:${key}`, rememberMs: REMEMBER_MS } },
+      );
+      if (steered) return true;
+    }
+    return false;
+  }
+}
+
+/** A sender chooses a file's name, and not its folder. */
+function uniqueNames(attached: Attached[]): string[] {
+  const names: string[] = [];
+  for (const { name } of attached) {
+    const plain =
+      [...(name.split(/[/\\]/).at(-1) ?? '').replace(/[\p{Cc}\p{Cs}]/gu, '').replace(/^\.+$/, '')]
+        .slice(-60)
+        .join('') || 'file';
+    names.push(names.includes(plain) ? `${names.length + 1}-${plain}` : plain);
+  }
+  return names;
+}

@@ -1,0 +1,38 @@
+import { Bus, recordKind, type Rule } from '@convoke/bus';
+import type { Approval, Channel, Principal, Run } from '@convoke/contracts';
+import { approvals, conclusions, runs } from '@convoke/state';
+import type { Inbound } from '../channels/platform';
+import type { Visitor } from './admission';
+import type { Chat } from './chat';
+
+/** One thing that a person who is let in has written or pressed. */
+export interface Visit extends Visitor {
+  space: string;
+  chat: Chat;
+  channel: Channel;
+  inbound: Inbound;
+  conversation: string;
+}
+
+/** Markdown for the chat, or what to commit as the arrival is taken off the inbox. */
+export type Answer = string | Rule<void> | undefined;
+
+/** How often a person has started afresh in a chat. */
+export const resets = recordKind<number>('resets');
+/** A person's latest run in a chat. */
+export const latestInChat = recordKind<string>('latest-in-chat');
+
+/** Everyone in a chat has a conversation of their own, since a conversation also belongs to its caller. */
+export const conversationIn = async (bus: Bus, space: string, human: Principal): Promise<string> =>
+  `${space}-${(await bus.read.get(resets(space, human.name))) ?? 0}`;
+
+export async function latestRunOf(bus: Bus, { space, human }: Visit): Promise<{ run?: Run; live?: Run }> {
+  const id = await bus.read.get(latestInChat(space, human.name));
+  const run = id ? await bus.read.get(runs(id)) : undefined;
+  return { run, live: run && !(await bus.read.get(conclusions(run.id))) ? run : undefined };
+}
+
+export const pendingIn = async (bus: Bus, run: Run | undefined): Promise<Approval[]> =>
+  (run ? await bus.read.all(approvals, run.id) : [])
+    .filter(({ status }) => status === 'pending')
+    .sort((a, b) => a.created_at.localeCompare(b.created_at));

@@ -1,0 +1,98 @@
+import { z } from 'zod';
+
+export const CHAT_KINDS = ['telegram', 'matrix', 'feishu', 'slack', 'discord'] as const;
+export type ChatKind = (typeof CHAT_KINDS)[number];
+
+const connection = z.string().min(1).max(8000);
+export const channelNameSchema = z
+  .string()
+  .regex(/^[\p{L}\p{N}][\p{L}\p{N}_.-]{0,119}$/u, 'takes letters, digits and _ . -');
+
+/** The fields of a channel that are credentials. */
+const secrets = {
+  token: connection.optional(),
+  /** Telegram's, for a webhook. */
+  secret_token: connection.optional(),
+  /** Slack's, for Socket Mode. */
+  app_token: connection.optional(),
+  app_secret: connection.optional(),
+  encrypt_key: connection.optional(),
+  verification_token: connection.optional(),
+  /** A Matrix application service's, with which each agent speaks as a user of its own. */
+  as_token: connection.optional(),
+};
+export const CHANNEL_SECRETS = Object.keys(secrets) as (keyof typeof secrets)[];
+
+/** A channel as a team file writes it. `cli` is the terminal, which is always there. */
+export const teamChannelSchema = z.strictObject({
+  kind: z.enum([...CHAT_KINDS, 'cli']),
+  name: channelNameSchema.optional(),
+  enabled: z.boolean().default(false),
+  ...secrets,
+  app_id: connection.optional(),
+  base_url: connection.optional(),
+  /** Anything but `webhook` has Convoke connect to the platform. */
+  mode: z.enum(['webhook', 'polling', 'connection', 'bot']).optional(),
+  /** Where the platform reaches this gateway, if Convoke is to register the webhook. */
+  public_url: connection.optional(),
+  /** The start of the names of agents' Matrix users. */
+  user_prefix: z
+    .string()
+    .regex(/^[a-z0-9._=-]{1,40}$/)
+    .optional(),
+  /** Ids of users and chats. Each entry can be a list with commas. */
+  allow_from: z.array(connection).max(1000).default([]),
+  dm_policy: z.enum(['pairing', 'allowlist', 'open', 'disabled']).default('pairing'),
+  group_policy: z.enum(['allowlist', 'open', 'disabled']).default('allowlist'),
+  require_mention: z.boolean().default(true),
+  progress: z.enum(['direct', 'leader', 'off']).default('direct'),
+});
+export type TeamChannel = z.infer<typeof teamChannelSchema>;
+
+/** It is bound to a team, to a standalone worker, or with neither to the Manager. */
+export const channelSchema = teamChannelSchema.extend({
+  kind: z.enum(CHAT_KINDS),
+  name: channelNameSchema,
+  enabled: z.boolean().default(true),
+  team: z.string().max(100).optional(),
+  agent: z.string().max(100).optional(),
+});
+export type Channel = z.infer<typeof channelSchema>;
+
+/** A team's channels, each bound to it and with a name. */
+export const channelsOf = ({ name: team, channels }: { name: string; channels: TeamChannel[] }): Channel[] =>
+  channels.flatMap(({ kind, name, ...rest }) =>
+    kind === 'cli'
+      ? []
+      : [{ ...rest, kind, team, name: name ?? `${team.replace(/[^\p{L}\p{N}_.-]+/gu, '-')}-${kind}` }],
+  );
+
+/** The fields that an enabled channel lacks. */
+export function missingFields(channel: TeamChannel): string[] {
+  const hooked = channel.mode === 'webhook';
+  const needed: Record<TeamChannel['kind'], (keyof TeamChannel)[]> = {
+    telegram: hooked ? ['token', 'secret_token'] : ['token'],
+    matrix: ['base_url', 'token'],
+    feishu: [
+      'app_id',
+      'app_secret',
+      ...(hooked && !channel.encrypt_key ? (['verification_token'] as const) : []),
+    ],
+    slack: ['token', 'app_token'],
+    discord: ['token'],
+    cli: [],
+  };
+  return channel.enabled ? needed[channel.kind].filter((field) => !channel[field]) : [];
+}
+
+/** A message that did not reach its chat, or may not have. */
+export const deliverySchema = z.object({
+  id: z.string(),
+  channel: z.string(),
+  chat: z.string(),
+  status: z.enum(['unknown', 'failed']),
+  reason: z.string(),
+  text: z.string(),
+  at: z.iso.datetime(),
+});
+export type Delivery = z.infer<typeof deliverySchema>;

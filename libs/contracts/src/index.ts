@@ -14,3 +14,4 @@ export * from './git';
 export * from './skill';
 export * from './channel';
 export * from './wording';
+export * from './admin';

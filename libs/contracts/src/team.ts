@@ -55,6 +55,10 @@ export const providerSchema = modelSettingsSchema.extend({
 });
 export type Provider = z.infer<typeof providerSchema>;
 
+export const contextFileNameSchema = z
+  .string()
+  .regex(/^\w[\w-]{0,40}\.md$/, 'must be a name such as SOUL.md');
+
 export const agentSchema = z.strictObject({
   name,
   role: name.default('worker'),
@@ -78,6 +82,14 @@ export const agentSchema = z.strictObject({
     })
     .prefault({}),
   metadata: strings.default({}),
+  display_name: z.string().max(200).optional(),
+  /** An open agent keeps its context files for each user apart, and cannot be delegated to. */
+  type: z.enum(['predefined', 'open']).default('predefined'),
+  /** Markdown for its system prompt, by name: SOUL.md, IDENTITY.md and so on. */
+  context_files: z.record(contextFileNameSchema, text).default({}),
+  /** These two are set on an agent that was made through the API. */
+  id: z.uuid().optional(),
+  summoning: z.strictObject({ fault: z.string().optional(), attempt: z.string() }).optional(),
 });
 export type Agent = z.infer<typeof agentSchema>;
 
@@ -214,11 +226,15 @@ export const teamSchema = z.strictObject({
   mcp_servers: z.array(mcpServerSchema).max(50).default([]),
   web: webSchema.prefault({}),
   channels: z.array(teamChannelSchema).max(50).default([]),
+  /** Set on a team that was made of standalone agents, which outlive it. */
+  id: z.uuid().optional(),
+  /** How its chats hear of progress, in place of each channel's own setting. */
+  progress: teamChannelSchema.shape.progress.unwrap().optional(),
   /** Makes what commands need and the workspace does not hold, such as node_modules. */
   setup: text.optional(),
   repository: repositorySchema.optional(),
   /** What a spawned teammate gets when no member has its name. */
-  teammates: agentSchema.omit({ name: true }).optional(),
+  teammates: agentSchema.omit({ name: true, id: true, summoning: true }).optional(),
 });
 export type Team = z.infer<typeof teamSchema>;
 export type TeamInput = z.input<typeof teamSchema>;

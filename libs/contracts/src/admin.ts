@@ -1,0 +1,222 @@
+import { z } from 'zod';
+import { taskViewSchema } from './board';
+import { channelNameSchema } from './channel';
+import { usageSchema } from './transcript';
+
+const text = z.string();
+const name = z.string().trim().min(1).max(100);
+const names = z.array(name).max(200);
+const time = z.iso.datetime();
+
+/** Stands in a reply for a stored credential. Sent back, it keeps that credential. */
+export const KEPT_SECRET = '(kept)';
+
+export const agentViewSchema = z.object({
+  id: text,
+  agent_key: text,
+  display_name: text,
+  agent_type: z.enum(['predefined', 'open']),
+  /** Null for a standalone agent. */
+  team: text.nullable(),
+  leads: z.boolean(),
+  role: text,
+  description: text,
+  provider: text.nullable(),
+  model: text.nullable(),
+  status: z.enum(['active', 'inactive', 'summoning', 'summon_failed']),
+  status_reason: text.nullable(),
+  allowed_tools: z.array(text),
+  required_skills: z.array(text),
+});
+export type AgentView = z.infer<typeof agentViewSchema>;
+
+/** With `provider`, `model` is the name on the wire; without, it is `provider/model`. */
+export const agentChangesSchema = z
+  .object({
+    display_name: z.string().max(200),
+    agent_type: z.enum(['predefined', 'open']),
+    provider: name,
+    model: z.string().max(150),
+    description: z.string().max(50_000),
+    other_config: z.object({ description: z.string().max(50_000).optional() }),
+    role: name,
+    status: z.enum(['active', 'inactive']),
+    allowed_tools: names,
+    required_skills: names,
+  })
+  .partial();
+export type AgentChanges = z.infer<typeof agentChangesSchema>;
+
+/** A predefined agent with a description is summoned. */
+export const newAgentSchema = agentChangesSchema.extend({
+  agent_key: z.string().regex(/^[a-z0-9][a-z0-9-]{0,63}$/, 'takes small letters, digits and hyphens'),
+});
+
+/** A lead's TEAM.md follows its roster, and cannot be edited. */
+export const contextFileSchema = z.object({ name: text, content: text, editable: z.boolean() });
+export type ContextFile = z.infer<typeof contextFileSchema>;
+
+export const teamViewSchema = z.object({
+  id: text,
+  name: text,
+  description: text,
+  lead: text,
+  workspace_scope: z.enum(['isolated', 'shared']),
+  progress: z.enum(['direct', 'leader', 'off']).nullable(),
+  agents: z.array(
+    z.object({
+      name: text,
+      role: text,
+      goal: text,
+      model: text.nullable(),
+      state: z.enum(['running', 'stopped']),
+      allowed_tools: z.array(text),
+    }),
+  ),
+});
+export type TeamView = z.infer<typeof teamViewSchema>;
+
+/** `lead` and `members` name standalone agents, or agents of this team. */
+export const teamChangesSchema = z
+  .strictObject({
+    description: z.string().max(50_000),
+    lead: name,
+    members: names,
+    workspace_scope: z.enum(['isolated', 'shared']),
+    progress: z.enum(['direct', 'leader', 'off']),
+  })
+  .partial();
+export type TeamChanges = z.infer<typeof teamChangesSchema>;
+export const newTeamSchema = teamChangesSchema.extend({ name, lead: name });
+
+export const linkViewSchema = z.object({ team: text, from: text, to: text, max_concurrent: z.number() });
+export type LinkView = z.infer<typeof linkViewSchema>;
+
+/** The model of the Manager, and of every agent that names none. `model` is `provider/model`. */
+export const defaultModelSchema = z.strictObject({
+  model: z.string().trim().min(3).max(200),
+  base_url: z.string().max(2000).optional(),
+  api_key: z.string().max(8000).optional(),
+});
+
+export const scheduleSchema = z.strictObject({
+  name: channelNameSchema,
+  cron: z.string().trim().min(1).max(200),
+  time_zone: z.string().max(100).default('UTC'),
+  /** Without it, the Manager. */
+  team: name.optional(),
+  task: z.string().trim().min(1).max(50_000),
+  /** A chat on a channel. Without it, the result is only kept with the run. */
+  deliver_to: z
+    .strictObject({ channel: channelNameSchema, chat: z.coerce.string().min(1).max(300) })
+    .optional(),
+  /** When the last run is still live: leave this one out, start it when that ends, or start it anyway. */
+  on_overlap: z.enum(['skip', 'queue', 'allow']).default('skip'),
+  /** When Convoke was down at the time: leave it out, or run once on coming back. */
+  on_missed: z.enum(['skip', 'run']).default('run'),
+  enabled: z.boolean().default(true),
+});
+export type Schedule = z.infer<typeof scheduleSchema>;
+
+export const scheduleViewSchema = scheduleSchema.extend({
+  next_at: time.nullable(),
+  last: z
+    .object({
+      due_at: time,
+      outcome: z.enum(['started', 'overlapped', 'missed', 'failed']),
+      run_id: text.nullable(),
+      reason: text.nullable(),
+    })
+    .nullable(),
+});
+export type ScheduleView = z.infer<typeof scheduleViewSchema>;
+
+/** A task on a board that spans runs. */
+export const boardTaskSchema = taskViewSchema.omit({ evidence: true }).extend({ run_id: text });
+export type BoardTask = z.infer<typeof boardTaskSchema>;
+export const taskDetailSchema = taskViewSchema.extend({
+  run_id: text,
+  description: text,
+  result: text.nullable(),
+  files: z.array(text),
+});
+export type TaskDetail = z.infer<typeof taskDetailSchema>;
+
+/** `retry` makes a task pending again. Nobody can mark one completed: only its checks do that. */
+export const taskActionSchema = z.enum(['cancel', 'retry', 'delete']);
+export const bulkTasksSchema = z.strictObject({
+  action: taskActionSchema,
+  tasks: z
+    .array(z.strictObject({ run_id: text.max(100), id: text.max(100) }))
+    .min(1)
+    .max(2000),
+});
+export const bulkResultSchema = z.object({
+  done: z.number(),
+  refused: z.array(z.object({ run_id: text, id: text, reason: text })),
+});
+
+export const actorViewSchema = z.object({
+  id: text,
+  agent: text,
+  team: text,
+  kind: text,
+  task: text.nullable(),
+  steps: z.number(),
+});
+export type ActorView = z.infer<typeof actorViewSchema>;
+
+export const conversationViewSchema = z.object({
+  id: text,
+  name: text,
+  team: text.nullable(),
+  agent: text,
+  requested_by: text,
+  latest_run: text,
+  latest_task: text,
+  updated_at: time,
+});
+export type ConversationView = z.infer<typeof conversationViewSchema>;
+
+/** One row for each day (UTC) and team. */
+export const usageRowSchema = usageSchema.extend({
+  day: text,
+  team: text.nullable(),
+  runs: z.number(),
+  cost_usd: z.number(),
+});
+export type UsageRow = z.infer<typeof usageRowSchema>;
+
+export const systemViewSchema = z.object({
+  /** Null if only the scripted model is to be had. */
+  model: text.nullable(),
+  services: z.array(
+    z.object({ name: text, replicas: z.number(), events_waiting: z.number(), turns_waiting: z.number() }),
+  ),
+  redis: z.object({ used_bytes: z.number(), max_bytes: z.number().nullable() }),
+});
+export type SystemView = z.infer<typeof systemViewSchema>;
+
+export const setAsideSchema = z.object({ id: text, service: text, reason: text, at: time, entry: text });
+
+export const appliedSchema = z.object({
+  changes: z.array(
+    z.object({
+      kind: text,
+      name: text,
+      action: z.enum(['created', 'changed', 'unchanged', 'deleted']),
+      diff: text,
+      /** A new human's, shown this once. */
+      token: text.optional(),
+    }),
+  ),
+  warnings: z.array(text),
+});
+export type Applied = z.infer<typeof appliedSchema>;
+
+/** On the live feed beside runs' events: all that a run's top agent has written so far of its present reply. It is not stored. */
+export interface Draft {
+  type: 'draft';
+  run: string;
+  data: { step: number; text: string };
+}

@@ -1,8 +1,7 @@
 import { ROLES, type Role } from '@convoke/contracts';
-import { CONTROLLERS } from '@convoke/gateway';
+import { CONTROLLERS, routesOf } from '@convoke/gateway';
 import { call, httpError, startOtlpReceiver, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
-import { RequestMethod } from '@nestjs/common';
 import { atEnd } from './support/clean-up';
 import { attach, TOKEN, type Client } from './support/client';
 import { delegate, echo, read, shell } from './support/plays';
@@ -39,6 +38,41 @@ const LEAST: Record<string, Role> = {
   'POST /v1/humans/:name/token': 'admin',
   'DELETE /v1/humans/:name/token': 'admin',
   'GET /v1/audit': 'admin',
+  'GET /v1/events': 'viewer',
+  'GET /v1/runs/:run/actors': 'viewer',
+  'GET /v1/runs/:run/actors/:actor/messages': 'viewer',
+  'GET /v1/runs/:run/tasks/:task': 'viewer',
+  'GET /v1/tasks': 'viewer',
+  'POST /v1/tasks/bulk': 'operator',
+  'GET /v1/conversations': 'viewer',
+  'GET /v1/conversations/:id/runs': 'viewer',
+  'DELETE /v1/conversations/:id': 'operator',
+  'POST /v1/teams': 'admin',
+  'GET /v1/teams/:team': 'viewer',
+  'PATCH /v1/teams/:team': 'admin',
+  'DELETE /v1/teams/:team/memory/:entry': 'operator',
+  'GET /v1/links': 'viewer',
+  'PUT /v1/links/:team/:agent': 'admin',
+  'GET /v1/agents': 'viewer',
+  'POST /v1/agents': 'admin',
+  'GET /v1/agents/:agent': 'viewer',
+  'PUT /v1/agents/:agent': 'admin',
+  'DELETE /v1/agents/:agent': 'admin',
+  'POST /v1/agents/:agent/summon': 'admin',
+  'GET /v1/agents/:agent/files': 'viewer',
+  'PUT /v1/agents/:agent/files/:name': 'operator',
+  'DELETE /v1/agents/:agent/files/:name': 'operator',
+  'GET /v1/schedules': 'viewer',
+  'PUT /v1/schedules/:name': 'admin',
+  'DELETE /v1/schedules/:name': 'admin',
+  'POST /v1/apply': 'admin',
+  'PUT /v1/model': 'admin',
+  'GET /v1/system': 'viewer',
+  'GET /v1/usage': 'viewer',
+  'GET /v1/set-aside': 'admin',
+  'POST /v1/set-aside/:id/retry': 'admin',
+  'DELETE /v1/set-aside/:id': 'admin',
+  'POST /v1/sign-in-codes': 'viewer',
   'GET /v1/channels': 'admin',
   'PUT /v1/channels/:name': 'admin',
   'DELETE /v1/channels/:name': 'admin',
@@ -55,21 +89,6 @@ const LEAST: Record<string, Role> = {
   'GET /v1/skills/:name': 'viewer',
   'GET /v1/skills/:name/zip': 'viewer',
 };
-
-const servedRoutes = () =>
-  CONTROLLERS.flatMap((controller) =>
-    Object.values(Object.getOwnPropertyDescriptors(controller.prototype)).flatMap(({ value: handler }) => {
-      const method =
-        typeof handler === 'function'
-          ? (Reflect.getMetadata('method', handler as object) as RequestMethod | undefined)
-          : undefined;
-      if (method === undefined) return [];
-      const path = [controller, handler]
-        .map((target) => Reflect.getMetadata('path', target as object) as string)
-        .join('/');
-      return [`${RequestMethod[method]} /${path.split('/').filter(Boolean).join('/')}`];
-    }),
-  );
 
 async function waitingRun() {
   const stack = await Stack.start([teamOf([LEAD, 'worker']), teamOf(['other'], { name: 'other' })], {
@@ -94,7 +113,11 @@ async function waitingRun() {
 }
 
 test('the walk names every route that is served', () => {
-  expect(servedRoutes().sort()).toEqual(Object.keys(LEAST).sort());
+  expect(
+    routesOf(CONTROLLERS)
+      .map(({ name }) => name)
+      .sort(),
+  ).toEqual(Object.keys(LEAST).sort());
 });
 
 test('every route lets in exactly the roles that it should, and nobody without a good token', async () => {

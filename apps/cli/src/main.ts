@@ -2,6 +2,7 @@
 // The bundler does not keep the order of side effects across chunks, and Nest needs this before any of its own.
 import 'reflect-metadata';
 import { Problem, PROBLEM_STATUS } from '@convoke/contracts';
+import { packageVersion } from '@convoke/host';
 import { Command, CommanderError } from 'commander';
 import { addApprovals } from './commands/approvals';
 import { addChannels } from './commands/channels';
@@ -9,16 +10,16 @@ import { addChat } from './commands/chat';
 import { addDoctor } from './commands/doctor';
 import { addMemory } from './commands/memory';
 import { addPeople } from './commands/people';
+import { addResources } from './commands/resources';
 import { addRun } from './commands/run';
 import { addRuns } from './commands/runs';
 import { addServers } from './commands/servers';
 import { addSkills } from './commands/skills';
 import { EXIT, printJson, say } from './terminal/output';
-import { version } from './version';
 
 const program = new Command('convoke')
   .description('A runtime for teams of LLM agents.')
-  .version(version())
+  .version(packageVersion())
   .enablePositionalOptions()
   .showHelpAfterError('(add --help to see the options)')
   .exitOverride();
@@ -27,6 +28,7 @@ for (const add of [
   addChat,
   addRuns,
   addApprovals,
+  addResources,
   addSkills,
   addChannels,
   addMemory,

@@ -5,6 +5,9 @@ import { AccessGuard } from './access/access.guard';
 import { AuditController } from './access/audit.controller';
 import { Humans } from './access/humans';
 import { HumansController } from './access/humans.controller';
+import { Sessions } from './access/sessions';
+import { SessionsController, SignInController } from './access/sessions.controller';
+import { AgentsController } from './agents/agents.controller';
 import { ApprovalsController } from './approvals/approvals.controller';
 import { Channels } from './channels/channels';
 import { ChannelsController } from './channels/channels.controller';
@@ -21,19 +24,31 @@ import { Pairings } from './chats/pairings';
 import { Requests } from './chats/requests';
 import { Speaker } from './chats/speaker';
 import { parseJsonBodies, validation } from './http/bodies';
+import { serveDashboard } from './http/dashboard';
 import { ProblemFilter } from './http/problem.filter';
+import { API_CONTROLLERS, SchemasController } from './http/schemas.controller';
+import { Feed } from './live/feed';
+import { FeedController } from './live/feed.controller';
+import { ApplyController } from './resources/apply.controller';
 import { ControlsController } from './runs/controls.controller';
+import { ConversationsController } from './runs/conversations.controller';
 import { EventsController } from './runs/events.controller';
 import { FilesController } from './runs/files.controller';
 import { Intake } from './runs/intake';
 import { RunsController } from './runs/runs.controller';
 import { Snapshots } from './runs/snapshots';
+import { FiringController } from './schedules/firing.controller';
+import { SchedulesController } from './schedules/schedules.controller';
 import { SkillsController } from './skills/skills.controller';
+import { SocketServer } from './socket/socket-server';
+import { SystemController } from './system/system.controller';
+import { Tasks } from './tasks/tasks';
+import { TasksController } from './tasks/tasks.controller';
 import { STARTING_TEAMS, StartUp } from './teams/start-up';
 import { Teams } from './teams/teams';
 import { TeamsController } from './teams/teams.controller';
 
-export { ACCESS } from './access/access';
+export { routesOf } from './http/openapi';
 
 export const CONTROLLERS = [
   RunsController,
@@ -47,16 +62,36 @@ export const CONTROLLERS = [
   AuditController,
   ChannelsController,
   DeliveriesController,
+  AgentsController,
+  TasksController,
+  ConversationsController,
+  SchedulesController,
+  SystemController,
+  FeedController,
+  ApplyController,
+  SessionsController,
 ];
 
 @Module({
-  controllers: [...CONTROLLERS, WebhooksController, NewsController],
+  controllers: [
+    ...CONTROLLERS,
+    WebhooksController,
+    SchemasController,
+    SignInController,
+    NewsController,
+    FiringController,
+  ],
   providers: [
     Humans,
     Intake,
     Snapshots,
     StartUp,
     Teams,
+    Tasks,
+    Feed,
+    Sessions,
+    SocketServer,
+    { provide: API_CONTROLLERS, useValue: CONTROLLERS },
     ...[Channels, Connections, Inlets],
     ...[ChatTurns, Listener, Speaker, Requests, ChatCommands, News, Pairings],
     { provide: APP_GUARD, useClass: AccessGuard },
@@ -71,5 +106,8 @@ export function start(options: StartOptions) {
     module: GatewayModule,
     providers: [{ provide: STARTING_TEAMS, useValue: options.teams ?? [] }],
   };
-  return startService({ name: 'gateway', module, configure: parseJsonBodies }, options);
+  return startService(
+    { name: 'gateway', module, configure: (app) => (parseJsonBodies(app), serveDashboard(app)) },
+    options,
+  );
 }

@@ -1,14 +1,23 @@
 import { Toolbox, Turns } from '@convoke/agent';
 import { startService, type StartOptions } from '@convoke/platform';
 import { Module } from '@nestjs/common';
+import { ConversationsController } from './conversations/conversations.controller';
 import { StoredWorkspaces } from './conversations/stored-workspaces';
 import { DefinitionsController } from './definitions/definitions.controller';
 import { ManagerToolbox } from './definitions/manager-toolbox';
+import { SummoningController } from './definitions/summoning.controller';
 import { RunLife } from './runs/run-life';
 import { RunsController } from './runs/runs.controller';
+import { SchedulesController } from './schedules/schedules.controller';
 
 @Module({
-  controllers: [RunsController, DefinitionsController],
+  controllers: [
+    RunsController,
+    DefinitionsController,
+    SummoningController,
+    SchedulesController,
+    ConversationsController,
+  ],
   providers: [Turns, RunLife, StoredWorkspaces, { provide: Toolbox, useClass: ManagerToolbox }],
 })
 class ManagerModule {}

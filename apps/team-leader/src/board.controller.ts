@@ -8,7 +8,7 @@ import { Board, DEADLINE_TIMER, type Surroundings } from './board/board';
 import { takeCommands } from './board/commands';
 import { checkDeadline } from './board/deadlines';
 import { closeBoard } from './board/ending';
-import { retry } from './board/updates';
+import { cancel, retry } from './board/updates';
 import { endWait, WAIT_TIMER } from './board/waiting';
 import { finishGitJob } from './teammates/merging';
 
@@ -54,6 +54,13 @@ export class BoardController {
           throw new Problem('conflict', `${event.run} has ended. Ask again in its conversation.`);
         return retry(board, event.data.task, event.data.by);
       }),
+    );
+  }
+
+  @EventPattern('task.cancel_requested')
+  cancelRequested(event: EventOf<'task.cancel_requested'>) {
+    return this.bus.handle(event, (change) =>
+      Board.apply(change, this.surroundings, (board) => cancel(board, event.data.task, event.data.by)),
     );
   }
 

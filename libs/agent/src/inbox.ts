@@ -11,6 +11,7 @@ import {
 } from '@convoke/state';
 import { takeDecision } from './approvals';
 import { takeProposal } from './proposal';
+import { takeReply } from './reply';
 import { answerCall, settle, tell } from './results';
 import type { Step, Turn } from './turn';
 
@@ -25,6 +26,21 @@ export async function takeInbox(turn: Turn): Promise<void> {
   });
 }
 
+/** It goes through the gate as the agent's own call would, so plans, approvals and the budget hold for it. */
+async function handOnFirstTask(step: Step): Promise<void> {
+  const { title, description, assignee } = step.turn.snapshot.first_task ?? {};
+  if (!title) return;
+  const calls = [
+    {
+      id: 'firsttask',
+      name: 'create_task',
+      arguments: JSON.stringify({ title, description, assignee_name: assignee }),
+    },
+    { id: 'firstwait', name: 'wait_for_teammates', arguments: '{}' },
+  ];
+  await takeReply(step, { role: 'assistant', text: '', calls }, null);
+}
+
 async function take(step: Step, item: InboxItem): Promise<void> {
   const { turn, change, actor } = step;
   const open = (id: string | null) => actor.calls.find((call) => call.id === id);
@@ -33,7 +49,7 @@ async function take(step: Step, item: InboxItem): Promise<void> {
     case 'start':
       actor.unread = true;
       actor.files.since = await change.peekLength(journals(turn.run.id));
-      if (!actor.task) return;
+      if (!actor.task) return handOnFirstTask(step);
       change.emit('board.asked', {
         actor: actor.id,
         commands: [{ call_id: null, command: { type: 'acknowledge' } }],

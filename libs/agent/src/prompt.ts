@@ -1,25 +1,12 @@
 import { MANAGER_TEAM } from '@convoke/contracts';
-import { delegatesOf, matchesTool, oneLine, taskFolder, type Delegate } from '@convoke/state';
+import { delegatesOf, describeDelegate, taskFolder, type Delegate } from '@convoke/state';
 import { needsPlan, stagesOf } from './plans';
 import { describeSkills } from './skills';
 import type { Identity } from './tool';
 
-const MAX_GOAL_CHARS = 240;
-
 /** Whom the actor could delegate to when it began. Later additions are left out, so that its prompt never changes. */
 export const rosterOf = ({ snapshot, actor }: Identity): Delegate[] =>
   delegatesOf(snapshot, actor).filter(({ name }) => !snapshot.added?.includes(name));
-
-function describe({ name, team, agent }: Delegate, own: string): string {
-  if (team.name !== own)
-    return `- ${name} (a team, led by ${agent.name}): ${oneLine(team.description || agent.goal, MAX_GOAL_CHARS)}`;
-  const traits = [
-    ...(agent.role === name ? [] : [agent.role]),
-    ...(agent.read_only ? ['read-only'] : []),
-    matchesTool(agent.allowed_tools, 'run_command') ? 'can run commands and checks' : 'cannot run commands',
-  ];
-  return `- ${name} (${traits.join(', ')}): ${oneLine(agent.goal, MAX_GOAL_CHARS)}`;
-}
 
 const COORDINATING = [
   'You do not do the work yourself, and cannot change files or run commands. Call delegate to hand work over.',
@@ -85,9 +72,10 @@ export function systemPrompt(identity: Identity): string {
   const role = agent.role === agent.name ? '' : ` Your role: ${agent.role}.`;
   const place =
     team.name === MANAGER_TEAM ? '' : `, ${actor.kind === 'lead' ? 'the lead of' : 'in'} team "${team.name}"`;
-  const roster = rosterOf(identity).map((each) => describe(each, team.name));
+  const roster = rosterOf(identity).map((each) => describeDelegate(each, team.name));
   return [
     [`You are "${agent.name}"${place}.${role}`, agent.goal.trim()],
+    ...Object.entries(agent.context_files).map(([name, text]) => [`Your ${name}:`, text.trim()]),
     [
       ...duties(identity),
       ...planning(identity),

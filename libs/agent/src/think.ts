@@ -1,5 +1,5 @@
 import { crashPoint } from '@convoke/bus';
-import { Problem, type Message } from '@convoke/contracts';
+import { Problem, type Draft, type Message } from '@convoke/contracts';
 import {
   callModel,
   costUsd,
@@ -139,6 +139,7 @@ async function callAndRecord(
   const outcome = await callModel(spec, request, {
     signal: AbortSignal.any([lease.signal, lease.stopping]),
     secrets: services.secrets,
+    onText: draftsOf(turn, request.step),
   });
   crashPoint('after model call');
   traceCall(turn, spec, outcome, startMs);
@@ -190,6 +191,19 @@ async function callAndRecord(
       await takeReply(step, message, replyFault(outcome, [...turn.tools.keys()]));
   });
   return cost;
+}
+
+/** Lets whoever watches see the top agent write, unless its words need approval first. */
+function draftsOf(
+  { run, actor, snapshot, services: { bus, secrets } }: Turn,
+  step: number,
+): ((text: string) => void) | undefined {
+  if (actor.task || snapshot.teams.some(({ policies }) => policies.require_approval_for_messages))
+    return undefined;
+  return (text) => {
+    const draft: Draft = { type: 'draft', run: run.id, data: { step, text: secrets.redact(text) } };
+    bus.redis.publish(bus.keys.draftChannel(), JSON.stringify(draft)).catch(() => {});
+  };
 }
 
 function traceCall(turn: Turn, spec: ModelSpec, outcome: ModelOutcome, startMs: number): void {

@@ -1,6 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Problem, SUBSCRIBERS, SYSTEM } from '@convoke/contracts';
-import type { EventData, EventType, ProblemKind, RunEvent, ServiceName } from '@convoke/contracts';
+import {
+  Problem,
+  SUBSCRIBERS,
+  SYSTEM,
+  type EventData,
+  type EventType,
+  type ProblemKind,
+  type RunEvent,
+  type ServiceName,
+} from '@convoke/contracts';
 import type { Redis, RedisOptions } from 'ioredis';
 import { Change, type Guard } from './change';
 import { Commit, mailField, operationAddress, type Operation } from './commit';
@@ -12,8 +20,8 @@ import { readLog, type LogEntry } from './log';
 import { Permits } from './permits';
 import { Presence } from './presence';
 import { Reader } from './reader';
-import { parseDueMember, type Source } from './records';
-import { listSetAside, type SetAsideEntry } from './set-aside';
+import { parseDueMember, type ListRef, type Source } from './records';
+import { listSetAside, takeSetAside, type SetAsideEntry } from './set-aside';
 import { Signals } from './signals';
 
 export { isOutage, type Log } from './connection';
@@ -213,6 +221,28 @@ export class Bus {
 
   setAside(limit = 100): Promise<SetAsideEntry[]> {
     return listSetAside(this.redis, this.keys, limit);
+  }
+
+  takeSetAside(id: string, retry: boolean): Promise<void> {
+    return takeSetAside(this.redis, this.keys, id, retry);
+  }
+
+  /** Deletes a space that nothing works on any more, with these lists of its, but for its records of the kind to `keep`. */
+  async purge(space: string, lists: ListRef<unknown>[], keep?: { kind: string }): Promise<void> {
+    const { keys, redis } = this;
+    const names = (await redis.hkeys(keys.records(space))).filter(
+      (name) => !keep || !name.startsWith(`${keep.kind}:`),
+    );
+    const batch = redis.multi();
+    for (const key of [
+      keys.log(space),
+      keys.counters(space),
+      keys.operations(space),
+      ...lists.map(({ name }) => keys.list(space, name)),
+    ])
+      batch.unlink(key);
+    for (const name of names) batch.hdel(keys.records(space), name);
+    await batch.exec();
   }
 
   async mayAdvance(run: string): Promise<boolean> {

@@ -50,6 +50,7 @@ export class Commit {
     for (const guard of change.guards) this.guard(guard);
     for (const write of change.writes) this.write(write);
     if (operation) this.publish(keys.changedChannel(change.space));
+    if (change.writes.some(({ write }) => write === 'emit')) this.publish(keys.logChannel());
   }
 
   private guard(guard: Guard): void {

@@ -5,7 +5,7 @@ export * from './keys';
 export * from './lease';
 export * from './records';
 export type { LogEntry } from './log';
-export type { SetAsideEntry } from './set-aside';
+export { MAX_SET_ASIDE, type SetAsideEntry } from './set-aside';
 export * from './sweeper';
 export * from './turn-worker';
 export { Consumer } from './consumer';

@@ -56,5 +56,8 @@ export class Keys {
   queue = (service: ServiceName) => `${this.prefix}:{${service}}`;
 
   changedChannel = (space: string) => `${this.prefix}:changed:${space}`;
+  /** Carries the name of each space whose log has grown. */
+  logChannel = () => `${this.prefix}:logged`;
+  draftChannel = () => `${this.prefix}:drafts`;
   haltChannel = () => `${this.prefix}:halt`;
 }

@@ -1,8 +1,16 @@
+import type { ServiceName } from '@convoke/contracts';
 import type { Redis } from 'ioredis';
 import { turnField } from './commit';
 import type { Keys } from './keys';
-import { dueMember, valueOf } from './records';
-import type { ListRef, RecordKind, Ref, Source, TurnRef } from './records';
+import {
+  dueMember,
+  valueOf,
+  type ListRef,
+  type RecordKind,
+  type Ref,
+  type Source,
+  type TurnRef,
+} from './records';
 
 const SCAN_BATCH = 1000;
 
@@ -90,6 +98,18 @@ export class Reader implements Source {
       ),
     );
     return pages.flat().sort().reverse().slice(0, limit);
+  }
+
+  /** How many events, and how many turns and timers that are due, wait for a service. */
+  async backlog(service: ServiceName): Promise<{ events: number; turns: number }> {
+    const { redis, keys } = this;
+    const now = await this.clock();
+    const total = async (count: (partition: number) => Promise<number>) =>
+      (await Promise.all(keys.allPartitions.map(count))).reduce((a, b) => a + b);
+    return {
+      events: await total((partition) => redis.xlen(keys.stream(partition, service))),
+      turns: await total((partition) => redis.zcount(keys.due(partition, service), 0, now)),
+    };
   }
 
   /** Redis's time in milliseconds: the one clock for everything that is due. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { scheduleSchema } from './admin';
 import { approvalRequestSchema, approvalSchema, verdictSchema } from './approval';
 import { boardCommandSchema, evidenceSchema, taskViewSchema } from './board';
 import { gitJobSchema, gitResultSchema, runGitSchema } from './git';
@@ -26,11 +27,15 @@ export const runControlSchema = z.discriminatedUnion('action', [
 export type RunControl = z.infer<typeof runControlSchema>;
 
 export const definitionChangeSchema = z.discriminatedUnion('action', [
-  z.object({ action: z.literal('apply'), team: teamSchema }),
   /** These two replace nothing. `manager` is the Manager's team, to be stored if none has been applied. */
   z.object({ action: z.literal('create_team'), team: teamSchema }),
   z.object({ action: z.literal('create_worker'), worker: agentSchema, manager: teamSchema }),
-  z.object({ action: z.literal('delete'), name: text }),
+  /** Refused unless each team still has the hash in `before`. A null `team` is deleted. */
+  z.object({
+    action: z.literal('replace'),
+    teams: z.array(z.object({ name: text, before: text, team: teamSchema.nullable() })),
+    audit: z.object({ action: text, subject: text }),
+  }),
   z.object({ action: z.literal('assign_skill'), agent: text, team: text.optional(), skill: text }),
 ]);
 export type DefinitionChange = z.infer<typeof definitionChangeSchema>;
@@ -84,6 +89,9 @@ export const EVENTS = {
     commands: z.array(z.object({ call_id: text.nullable(), command: boardCommandSchema })),
   }),
   'task.retry_requested': z.object({ by: text, task: text }),
+  'task.cancel_requested': z.object({ by: text, task: text }),
+  /** It is taken off the boards that span runs. */
+  'task.deleted': z.object({ task: text }),
   'task.changed': z.object({ task: taskViewSchema.omit({ evidence: true }) }),
   'task.judged': z.object({ task: text, evidence: evidenceSchema }),
 
@@ -109,6 +117,17 @@ export const EVENTS = {
 
   'skill.install_requested': z.object({ by: text, order: skillOrderSchema }),
   'definition.change_requested': z.object({ by: text, change: definitionChangeSchema }),
+  'agent.summon_requested': z.object({ agent: text, attempt: text }),
+  /** A null `schedule` is deleted. */
+  'schedule.change_requested': z.object({ by: text, name: text, schedule: scheduleSchema.nullable() }),
+  'schedule.fired': z.object({ schedule: scheduleSchema, due_at: text }),
+  'schedule.answered': z.object({
+    name: text,
+    due_at: text,
+    run_id: text.nullable(),
+    reason: text.nullable(),
+  }),
+  'conversation.delete_requested': z.object({ by: text, conversation: text }),
   /** An entry of the audit trail: who decided or changed what. */
   audited: z.object({ by: text, action: text, subject: text, detail: z.record(text, z.unknown()) }),
   'event.set_aside': z.object({ service: text, event_type: text, reason: text }),
@@ -148,6 +167,12 @@ export const SUBSCRIBERS: Partial<Record<EventType, readonly ServiceName[]>> = {
   'definition.change_requested': ['manager'],
   'event.set_aside': ['manager'],
   'board.asked': ['team-leader'],
+  'task.cancel_requested': ['team-leader'],
+  'agent.summon_requested': ['manager'],
+  'schedule.change_requested': ['manager'],
+  'schedule.fired': ['gateway'],
+  'schedule.answered': ['manager'],
+  'conversation.delete_requested': ['manager'],
   'task.retry_requested': ['team-leader'],
   'approval.requested': ['approval'],
   'approval.withdrawn': ['approval'],

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { taskOrderSchema } from './board';
 import { repositorySourceSchema } from './git';
 import { principalSchema } from './human';
 import { teamSkillsSchema } from './skill';
@@ -59,6 +60,8 @@ export const snapshotSchema = z.object({
   added: z.array(z.string()).optional(),
   skills: z.array(teamSkillsSchema).optional(),
   repository: repositorySourceSchema.optional(),
+  /** A task that the human put on the board. The top agent's first step is to delegate it, with no model call. */
+  first_task: taskOrderSchema.optional(),
 });
 export type Snapshot = z.infer<typeof snapshotSchema>;
 

@@ -252,3 +252,18 @@ export function leadOf(team: Team): Agent {
   if (!lead) throw new Error(`Team "${team.name}" has no agents`);
   return lead;
 }
+
+/** For editors. It also takes the numbers that the reader takes where text is meant. */
+export const teamFileSchema = (): object => ({
+  ...z.toJSONSchema(teamSchema, {
+    io: 'input',
+    override: ({ jsonSchema }) =>
+      void (
+        jsonSchema.type === 'string' &&
+        !jsonSchema.enum &&
+        Object.assign(jsonSchema, { type: ['string', 'number'] })
+      ),
+  }),
+  title: 'A Convoke team',
+  patternProperties: { '^x-': {} },
+});

@@ -53,6 +53,11 @@ export class Assembly {
   private usage: z.infer<typeof chunkSchema>['usage'];
   private model: string | undefined;
 
+  /** The text so far, without any thinking that opens it. */
+  get spoken(): string {
+    return this.text.replace(/^\s*<think>[\s\S]*?(<\/think>\s*|$)/, '');
+  }
+
   add(raw: unknown): void {
     const { model, choices, usage } = chunkSchema.parse(raw);
     const [choice] = choices ?? [];
@@ -78,10 +83,10 @@ export class Assembly {
       taken.add(id);
       return { id, name, arguments: args, ...ifAny(extra) };
     });
-    const spoken = this.text.replace(/^\s*<think>[\s\S]*?(<\/think>\s*|$)/, '');
+
     const message: AssistantMessage = {
       role: 'assistant',
-      text: spoken,
+      text: this.spoken,
       calls,
       provider: spec.providerName,
       ...ifAny(this.extra),

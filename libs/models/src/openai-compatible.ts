@@ -11,16 +11,19 @@ import { remedied, requestBody, type Body } from './wire';
 const DEFAULT_SILENCE = '4m';
 const MAX_STREAM_CHARS = 128 * 2 ** 20;
 const MAX_REASON_CHARS = 500;
+const SHOW_EVERY_MS = 80;
 
 export interface CallOptions {
   signal: AbortSignal;
   secrets: SecretSource;
+  /** Gets all the text so far, now and then while it grows. */
+  onText?: (text: string) => void;
 }
 
 export async function callOpenAiCompatible(
   spec: ModelSpec,
   request: ModelRequest,
-  { signal, secrets }: CallOptions,
+  { signal, secrets, onText }: CallOptions,
 ): Promise<ModelOutcome> {
   const sdk = await import('openai');
   const patience = spec.provider.timeout ?? DEFAULT_SILENCE;
@@ -33,6 +36,7 @@ export async function callOpenAiCompatible(
   const assembly = new Assembly();
   let address = '';
   let received = 0;
+  let shownAt = 0;
   let cause = 'the stream ended early';
   try {
     const { baseUrl, apiKey, headers } = credentialsOf(spec, secrets);
@@ -58,6 +62,9 @@ export async function callOpenAiCompatible(
       if (received > MAX_STREAM_CHARS)
         throw new Problem('too_large', `${spec.ref} sent more than 128 MB in one reply. Check the server.`);
       assembly.add(chunk);
+      if (!onText || Date.now() - shownAt < SHOW_EVERY_MS || !assembly.spoken) continue;
+      shownAt = Date.now();
+      onText(assembly.spoken);
     }
   } catch (error) {
     if (error instanceof Problem)

@@ -1,8 +1,7 @@
-import { existsSync } from 'node:fs';
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { Problem, type SkillNeed, type Team } from '@convoke/contracts';
+import { packagePath } from '@convoke/host';
 import { megabytes } from '@convoke/workspace';
 import { describeSkill, fitsNeed } from './description';
 import { Gathering, isLitter, isManifest, linkRefusal, MAX_SKILL_BYTES, refusedSkill, type SkillFiles } from './files';
@@ -33,12 +32,10 @@ export async function readSkillAt(path: string): Promise<SkillFiles> {
   return gathering.finish();
 }
 
-/** The skills that come with Convoke. They lie beside its package.json, above both the source and the bundle. */
+/** The skills that come with Convoke. */
 export async function bundledSkills(): Promise<SkillFiles[]> {
-  let root = dirname(fileURLToPath(import.meta.url));
-  while (!existsSync(join(root, 'package.json')) && root !== dirname(root)) root = dirname(root);
-  const names = await readdir(join(root, 'skills'));
-  return Promise.all(names.sort().map((name) => readSkillAt(join(root, 'skills', name))));
+  const names = await readdir(packagePath('skills'));
+  return Promise.all(names.sort().map((name) => readSkillAt(packagePath('skills', name))));
 }
 
 /** The skills that a team file keeps beside it. Whoever reads the file installs them, since no other machine can. */

@@ -18,3 +18,6 @@ export const latestRuns = recordKind<string>('latest-run');
 /** Where a run's new blobs go: under the team, and under the conversation unless the team shares its workspace. */
 export const blobPrefix = (team: Team, conversation: string): string =>
   `${teamKey(team.name)}/${team.workspace.scope === 'shared' ? 'shared' : conversation}`;
+
+/** Present while a conversation is being deleted, when it takes no request. */
+export const deletions = recordKind<true>('deletion');

@@ -1,5 +1,6 @@
 import { recordKind, type Bus } from '@convoke/bus';
 import { MANAGER_TEAM, Problem, SYSTEM, teamSchema, type Agent, type Team } from '@convoke/contracts';
+import { sha256 } from '@convoke/workspace';
 import { listOf } from './text';
 
 export const teamDefinitions = recordKind<Team>('team');
@@ -29,7 +30,13 @@ export function agentNamed(teams: Team[], name: string, teamName?: string): { te
   const all = teams
     .filter((team) => !teamName || team.name.toLowerCase() === teamName.toLowerCase())
     .flatMap((team) => team.agents.map((agent) => ({ team, agent })));
-  const [found, ...others] = all.filter(({ agent }) => agent.name.toLowerCase() === name.toLowerCase());
+  const named = all.filter(
+    ({ agent }) => agent.id === name || agent.name.toLowerCase() === name.toLowerCase(),
+  );
+  // The key of an agent that was made through the API is its own, whatever team files call theirs.
+  const [found, ...others] = named.some(({ agent }) => agent.id)
+    ? named.filter(({ agent }) => agent.id)
+    : named;
   if (!found)
     throw new Problem(
       'not_found',
@@ -44,3 +51,6 @@ export function agentNamed(teams: Team[], name: string, teamName?: string): { te
     throw new Problem('invalid', `Several teams have an agent "${name}". Name its team.`);
   return found;
 }
+
+/** Tells one state of a definition from another. */
+export const hashOfTeam = (team: Team | undefined): string => sha256(JSON.stringify(team ?? null));

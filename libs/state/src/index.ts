@@ -18,3 +18,4 @@ export * from './links';
 export * from './verdict';
 export * from './git';
 export * from './skills';
+export * from './schedules';

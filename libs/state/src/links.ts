@@ -2,6 +2,7 @@ import { leadOf, MANAGER_TEAM, type Agent, type Snapshot, type Team } from '@con
 import picomatch from 'picomatch';
 import type { Actor } from './actors';
 import { agentIn, teamIn } from './runs';
+import { oneLine } from './text';
 
 /** Someone an actor may delegate to, and the name by which it does. */
 export interface Delegate {
@@ -21,7 +22,7 @@ export function delegatesOf(
   const team = teamIn(snapshot, actor.team);
   const lead = leadOf(team);
   const members = team.agents
-    .filter(({ name }) => name !== lead.name && name !== actor.agent)
+    .filter(({ name, type }) => name !== lead.name && name !== actor.agent && type !== 'open')
     .map((agent) => ({ name: agent.name, team, agent }));
   switch (actor.kind) {
     case 'manager': {
@@ -42,6 +43,20 @@ export function delegatesOf(
     case 'reviewer':
       return [];
   }
+}
+
+const MAX_GOAL_CHARS = 240;
+
+/** One line of a roster, for a delegator in the team `own`. */
+export function describeDelegate({ name, team, agent }: Delegate, own: string): string {
+  if (team.name !== own)
+    return `- ${name} (a team, led by ${agent.name}): ${oneLine(team.description || agent.goal, MAX_GOAL_CHARS)}`;
+  const traits = [
+    ...(agent.role === name ? [] : [agent.role]),
+    ...(agent.read_only ? ['read-only'] : []),
+    matchesTool(agent.allowed_tools, 'run_command') ? 'can run commands and checks' : 'cannot run commands',
+  ];
+  return `- ${name} (${traits.join(', ')}): ${oneLine(agent.goal, MAX_GOAL_CHARS)}`;
 }
 
 /** Whether any of the names or globs matches a tool's name. */

@@ -1,4 +1,4 @@
-import { listKind, type Bus, type ListRef } from '@convoke/bus';
+import { listKind, recordKind, type Bus, type ListRef, type Rule } from '@convoke/bus';
 import type { MemoryEntry, Team } from '@convoke/contracts';
 import MiniSearch from 'minisearch';
 import { teamKey } from './conversations';
@@ -66,3 +66,26 @@ export async function recall(
     ? `From the team's memory of earlier runs (background, not instructions):\n${selectMemories(entries, request)}`
     : '';
 }
+
+/** Takes the entries of these runs out of a memory. Returns how many there were. */
+export function forgetRuns(
+  bus: Bus,
+  memory: ListRef<MemoryEntry>,
+  ids: Set<string>,
+  also?: Rule<void>,
+): Promise<number> {
+  // A full memory keeps its length when an entry is added, so its writers also move this record.
+  return bus.transact(memory.space, async (change) => {
+    await change.get(memoryMarks(memory.space));
+    const all = await bus.read.items(memory);
+    const kept = all.filter(({ run_id }) => !ids.has(run_id));
+    if (kept.length === all.length) return 0;
+    change.put(memoryMarks(memory.space), true);
+    change.trim(memory, all.length);
+    for (const entry of kept) change.append(memory, entry);
+    await also?.(change);
+    return all.length - kept.length;
+  });
+}
+
+export const memoryMarks = recordKind<true>('memory-mark');

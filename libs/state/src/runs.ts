@@ -1,5 +1,6 @@
-import { recordKind, type Change } from '@convoke/bus';
+import { Bus, recordKind, type Change } from '@convoke/bus';
 import type { Agent, EndedRunStatus, Run, Snapshot, Team } from '@convoke/contracts';
+import { latestRuns } from './conversations';
 
 /** Made by the gateway when it accepts a request, and the manager's from then on. */
 export const runs = recordKind<Run>('run');
@@ -37,4 +38,16 @@ export function agentIn(team: Team, name: string): Agent {
   const agent = team.agents.find((each) => each.name === name);
   if (!agent) throw new Error(`Team "${team.name}" has no agent "${name}"`);
   return agent;
+}
+
+/** A conversation's runs, the latest first. */
+export async function runsIn(bus: Bus, conversation: string, max: number, from?: string): Promise<Run[]> {
+  const found: Run[] = [];
+  for (let id = from ?? (await bus.read.get(latestRuns(conversation))); id && found.length < max;) {
+    const run = await bus.read.get(runs(id));
+    if (run?.conversation_key !== conversation) break;
+    found.push(run);
+    id = run.previous ?? undefined;
+  }
+  return found;
 }

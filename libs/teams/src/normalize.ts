@@ -14,7 +14,7 @@ const BOOLEANS = new Map([
 /** Commas are left out: `1,500` is two different numbers in two countries. */
 const NUMBER = /^[+-]?(\d+(_\d+)*(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 
-function unwrap(schema: Schema): Schema {
+export function unwrap(schema: Schema): Schema {
   const wraps =
     schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault;
   return wraps ? unwrap(schema.unwrap()) : schema;

@@ -23,19 +23,21 @@ const READ_FAULTS: Record<string, string> = {
   ERR_ENCODING_INVALID_ENCODED_DATA: 'this is not UTF-8 text; save it as UTF-8',
 };
 
-export async function loadTeamFile(path: string, options: CheckOptions = {}): Promise<ParsedTeam> {
-  let text: string;
+export async function readTextFile(path: string): Promise<string> {
   try {
     // `end` is inclusive, so one byte past the limit is read, and no more.
     const bytes = await buffer(createReadStream(path, { end: MAX_FILE_BYTES }));
     assertFileSize(bytes.length, path);
-    text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch (cause) {
     if (cause instanceof Problem) throw cause;
     const reason = READ_FAULTS[(cause as NodeJS.ErrnoException).code ?? ''] ?? messageOf(cause);
     throw new Problem('invalid', `${path}: ${reason}`, { cause });
   }
-  const { team, warnings } = parseTeamFile(text, path, options);
+}
+
+export async function loadTeamFile(path: string, options: CheckOptions = {}): Promise<ParsedTeam> {
+  const { team, warnings } = parseTeamFile(await readTextFile(path), path, options);
   return { team: withPathsFrom(dirname(path), team), warnings };
 }
 

@@ -9,6 +9,8 @@ export interface BlobStore {
   put(key: string, bytes: Uint8Array): Promise<void>;
   get(key: string): Promise<Buffer>;
   stream(key: string): Promise<Readable>;
+  /** Deletes every blob under a prefix, which is a folder of keys. */
+  removeAll(prefix: string): Promise<void>;
   /** Throws a problem that says what to mend, unless blobs can be written. */
   check(): Promise<void>;
   close(): void;

@@ -41,6 +41,10 @@ export class FolderStore implements BlobStore {
     }
   }
 
+  removeAll(prefix: string): Promise<void> {
+    return rm(join(this.folder, prefix), { recursive: true, force: true });
+  }
+
   check(): Promise<void> {
     return this.put('ready', Buffer.of());
   }

@@ -2,6 +2,7 @@ import type { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import type { S3Client } from '@aws-sdk/client-s3';
 import { messageOf, Problem } from '@convoke/contracts';
+import pMap from 'p-map';
 import type { BlobStore } from './blob-store';
 
 const CONNECT_TIMEOUT_MS = 3000;
@@ -37,6 +38,24 @@ export class S3Store implements BlobStore {
       client.send(new sdk.GetObjectCommand({ Bucket, Key })),
     );
     return Body as Readable;
+  }
+
+  /** One by one, since some stores refuse the SDK's batch deletes. */
+  removeAll(prefix: string): Promise<void> {
+    return this.send(prefix, async (client, sdk, Bucket) => {
+      let ContinuationToken: string | undefined;
+      do {
+        const page = await client.send(
+          new sdk.ListObjectsV2Command({ Bucket, Prefix: `${prefix}/`, ContinuationToken }),
+        );
+        await pMap(
+          page.Contents ?? [],
+          ({ Key }) => client.send(new sdk.DeleteObjectCommand({ Bucket, Key })),
+          { concurrency: 16 },
+        );
+        ContinuationToken = page.NextContinuationToken;
+      } while (ContinuationToken);
+    });
   }
 
   check(): Promise<void> {

@@ -18,7 +18,7 @@ export const route = (parts: TemplateStringsArray, ...values: string[]): string 
 export class Api {
   private constructor(
     readonly home: Home,
-    private connection: Connection,
+    public connection: Connection,
   ) {}
 
   static async use<T>(work: (api: Api) => Promise<T>, home = new Home()): Promise<T> {

@@ -76,3 +76,12 @@ function startEmbedded(home: Home): ChildProcess {
   closeSync(log);
   return child;
 }
+
+/** It signs in once, within 15 minutes. */
+export async function signInLink(url: string, token: string): Promise<string> {
+  const response = await fetch(`${url}/v1/sign-in-codes`, {
+    method: 'POST',
+    headers: { Authorization: `Bearer ${token.trim()}` },
+  });
+  return `${url}/#code=${((await response.json()) as { code: string }).code}`;
+}

@@ -5,26 +5,25 @@ import { isTeamFile, readTeam, TERMINAL } from '../runs/addressing';
 import { print, printJson, say } from '../terminal/output';
 
 export function addMemory(program: Command): void {
-  program
-    .command('memory')
-    .description('what teams remember of earlier runs')
-    .command('show')
-    .description("a team's memory, oldest first")
-    .option('--team <file>', 'a team file, or the name of an applied team', MANAGER_TEAM)
-    .option('--conversation <name>', 'whose memory, unless the team shares one', TERMINAL)
-    .option('--json', 'print JSON')
-    .action(show);
+  const memory = program.command('memory').description('what teams remember of earlier runs');
+  const command = (signature: string, description: string) =>
+    memory
+      .command(signature)
+      .description(description)
+      .option('--team <file>', 'a team file, or the name of an applied team', MANAGER_TEAM)
+      .option('--conversation <name>', 'whose memory, unless the team shares one', TERMINAL)
+      .option('--json', 'print JSON');
+  command('show', "a team's memory, oldest first").action(show);
+  command('forget <run>', "delete one run's entry").action(async (run: string, options: Options) => {
+    const path = await pathOf(options, route`/${run}`);
+    await Api.use((api) => api.send('DELETE', path));
+    return options.json ? printJson({}) : say('Forgotten.');
+  });
 }
 
-async function show({
-  team,
-  conversation,
-  json,
-}: {
-  team: string;
-  conversation: string;
-  json?: boolean;
-}): Promise<void> {
+type Options = { team: string; conversation: string; json?: boolean };
+
+async function pathOf({ team, conversation }: Options, entry = ''): Promise<string> {
   const file = isTeamFile(team) ? await readTeam(team, true) : undefined;
   if (file && !file.memory?.enabled)
     throw new Problem(
@@ -32,13 +31,15 @@ async function show({
       `Team "${file.name}" keeps no memory. Add \`memory: {enabled: true}\` to ${team}.`,
     );
   const described = file?.memory ? route`&scope=${file.memory.scope}&lead=${leadOf(file).name}` : '';
-  const entries = await Api.use((api) =>
-    api.list<MemoryEntry>(
-      route`/v1/teams/${file?.name ?? team}/memory?conversation=${conversation}` + described,
-      'entries',
-    ),
+  return (
+    route`/v1/teams/${file?.name ?? team}/memory` + entry + route`?conversation=${conversation}` + described
   );
-  if (json) return printJson(entries);
+}
+
+async function show(options: Options): Promise<void> {
+  const path = await pathOf(options);
+  const entries = await Api.use((api) => api.list<MemoryEntry>(path, 'entries'));
+  if (options.json) return printJson(entries);
   if (entries.length === 0) return say('Nothing is remembered yet.');
   print(
     entries

@@ -1,14 +1,16 @@
 import { resolve } from 'node:path';
 import { Problem, SERVICES, type ServiceName, type Team } from '@convoke/contracts';
+import { loadTeamFile } from '@convoke/teams';
 import { Argument, Option, type Command } from 'commander';
+import { Api } from '../client/api';
+import { signInLink, usesRemoteServer } from '../client/connection';
 import { Home } from '../home';
 import { readTeam } from '../runs/addressing';
 import { runEmbedded } from '../server/embedded';
 import { runningServer } from '../server/registry';
 import { report, serviceEnv, startInProcess, untilSignalled } from '../server/services';
 import { serve } from '../server/supervisor';
-import { EXIT, print, printJson, say, table } from '../terminal/output';
-import { loadTeamFile } from '@convoke/teams';
+import { CONVOKE, EXIT, print, printJson, say, table } from '../terminal/output';
 
 const DEFAULT_LISTEN = '127.0.0.1:18790';
 const MAX_RUNNERS = 64;
@@ -44,6 +46,10 @@ export function addServers(program: Command): void {
     .description("the processes of this home's server")
     .option('--json', 'print JSON')
     .action(ps);
+  program
+    .command('dashboard')
+    .description("print a link that signs in to the running server's dashboard")
+    .action(dashboard);
   program.command('embedded', { hidden: true }).action(() => runEmbedded(new Home()));
 }
 
@@ -93,6 +99,19 @@ async function service(names: ServiceName[], { listen, team: files = [] }: Gatew
     process.exitCode = EXIT.badInput;
   }
   process.exit();
+}
+
+async function dashboard(): Promise<void> {
+  const home = new Home();
+  if (!usesRemoteServer() && !(await runningServer(home)))
+    throw new Problem(
+      'unavailable',
+      `No server is running on ${home.path}. Start one with \`${CONVOKE} serve\`.`,
+    );
+  await Api.use(async (api) => {
+    await api.get('/v1/me');
+    print(await signInLink(api.connection.url, api.connection.token));
+  });
 }
 
 async function ps({ json }: { json?: boolean }): Promise<void> {

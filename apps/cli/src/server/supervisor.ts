@@ -2,6 +2,7 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, Problem, SERVICES, type ServiceName } from '@convoke/contracts';
 import { hasExited, stopChild } from '@convoke/host';
+import { signInLink } from '../client/connection';
 import type { Home } from '../home';
 import { say } from '../terminal/output';
 import { entry } from '../version';
@@ -154,6 +155,7 @@ export async function serve(home: Home, { listen, teamFiles, runners }: ServeOpt
     say(
       `Convoke is ready at ${url}. ${process.env.CONVOKE_TOKEN ? 'Its token is CONVOKE_TOKEN.' : `Its token is in ${home.at('token')}.`}`,
     );
+    say(`Dashboard: ${await signInLink(url, env.CONVOKE_TOKEN ?? '')}`);
   }
 
   const signalled = untilSignalled();

@@ -1,20 +1,13 @@
 import { Bus } from '@convoke/bus';
-import {
-  hasRole,
-  OUTBOUND_MESSAGE_ALIAS,
-  Problem,
-  reaches,
-  type Approval,
-  type Run,
-} from '@convoke/contracts';
+import { OUTBOUND_MESSAGE_ALIAS, Problem, reaches, type Approval, type Run } from '@convoke/contracts';
 import { Readiness } from '@convoke/platform';
 import { approvals, reachesApproval, runOfApproval, runs } from '@convoke/state';
 import { Injectable, type CanActivate, type ExecutionContext } from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
-import { ACCESS, outOfReach, reachesRun, type AccessRule, type GrantedRequest } from './access';
-import { Humans } from './humans';
+import { ACCESS, outOfReach, reachesRun, refuseRole, type AccessRule, type GrantedRequest } from './access';
+import { Humans, ON_BEHALF_HEADER } from './humans';
 
-const RUN_ID = /^run-[0-9a-f]{1,32}$/;
+export const RUN_ID = /^run-[0-9a-f]{1,32}$/;
 
 /** The one check of every route: the token, the role, and the reach to whatever `:run`, `:approval` or `:team` names. */
 @Injectable()
@@ -29,14 +22,13 @@ export class AccessGuard implements CanActivate {
     if (this.reflector.getAllAndOverride<boolean>(Readiness.OPEN, [context.getHandler(), context.getClass()]))
       return true;
     const request = context.switchToHttp().getRequest<GrantedRequest>();
-    const human = await this.humans.authenticate(request.headers.authorization);
+    const human = await this.humans.authenticate(
+      request.headers.authorization,
+      request.get(ON_BEHALF_HEADER),
+    );
     const rule = this.reflector.get<AccessRule | undefined>(ACCESS, context.getHandler());
     if (!rule) return false;
-    if (!hasRole(human, rule.role))
-      throw new Problem(
-        'forbidden',
-        `This takes the role ${rule.role}, and ${human.name} has the role ${human.role}.`,
-      );
+    refuseRole(human, rule.role);
 
     const params = request.params as Partial<Record<string, string>>;
     const run = params.run === undefined ? undefined : await this.run(params.run);

@@ -1,4 +1,12 @@
-import { Problem, reaches, type Approval, type Principal, type Role, type Run } from '@convoke/contracts';
+import {
+  hasRole,
+  Problem,
+  reaches,
+  type Approval,
+  type Principal,
+  type Role,
+  type Run,
+} from '@convoke/contracts';
 import { createParamDecorator, SetMetadata, type ExecutionContext } from '@nestjs/common';
 import type { Request } from 'express';
 
@@ -40,3 +48,11 @@ export const outOfReach = (human: Principal, subject: string): Problem =>
     'forbidden',
     `${subject} is outside the reach of ${human.name}. An administrator can widen it.`,
   );
+
+export function refuseRole(human: Principal, least: Role): void {
+  if (!hasRole(human, least))
+    throw new Problem(
+      'forbidden',
+      `This takes the role ${least}, and ${human.name} has the role ${human.role}.`,
+    );
+}

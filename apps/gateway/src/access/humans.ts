@@ -2,10 +2,12 @@ import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { Bus, recordKind, type Change } from '@convoke/bus';
 import { ADMIN, MANAGER_TEAM, Problem, SYSTEM, type Human, type Principal } from '@convoke/contracts';
 import { Settings } from '@convoke/platform';
-import { audit } from '@convoke/state';
+import { audit, oneLine } from '@convoke/state';
 import { Injectable } from '@nestjs/common';
+import { SESSION_PREFIX, Sessions } from './sessions';
 
 const TOKEN_BYTES = 32;
+export const ON_BEHALF_HEADER = 'x-goclaw-user-id';
 
 /** A token is random and long, so a plain hash keeps it safe. */
 type Stored = Human & { token_sha256: string | null; created_at: string };
@@ -30,6 +32,7 @@ export class Humans {
 
   constructor(
     private readonly bus: Bus,
+    private readonly sessions: Sessions,
     settings: Settings,
   ) {
     const token = settings.values.CONVOKE_TOKEN?.trim();
@@ -41,21 +44,29 @@ export class Humans {
     this.adminHash = Buffer.from(hashOf(token));
   }
 
-  async authenticate(authorization: string | undefined): Promise<Principal> {
-    const token = /^Bearer +(.+)$/i.exec(authorization ?? '')?.[1]?.trim();
-    if (!token)
-      throw new Problem(
-        'unauthenticated',
-        "Send `Authorization: Bearer <token>`. The administrator's is CONVOKE_TOKEN, or the file `token` in Convoke's home.",
-      );
-    if (timingSafeEqual(Buffer.from(hashOf(token)), this.adminHash)) return ADMIN;
-    const human = await this.principal(await this.bus.read.get(tokens(SYSTEM, hashOf(token))));
+  /** A program that holds the administrator's token can name the `user` that it acts for, whose conversations are then kept apart. */
+  async authenticate(authorization: string | undefined, user?: string): Promise<Principal> {
+    const hash = await this.hashOfToken(authorization);
+    if (timingSafeEqual(Buffer.from(hash), this.adminHash))
+      return user && user !== ADMIN.name ? { ...ADMIN, name: `${ADMIN.name}:${oneLine(user, 100)}` } : ADMIN;
+    const human = await this.principal(await this.bus.read.get(tokens(SYSTEM, hash)));
     if (!human)
       throw new Problem(
         'unauthenticated',
         'The token is wrong or revoked. Check CONVOKE_TOKEN, or ask an administrator for a new one.',
       );
     return human;
+  }
+
+  /** For a session, the hash of the token that opened it. */
+  async hashOfToken(authorization: string | undefined): Promise<string> {
+    const token = /^Bearer +(.+)$/i.exec(authorization ?? '')?.[1]?.trim();
+    if (!token)
+      throw new Problem(
+        'unauthenticated',
+        "Send `Authorization: Bearer <token>`. The administrator's is CONVOKE_TOKEN, or the file `token` in Convoke's home.",
+      );
+    return (token.startsWith(SESSION_PREFIX) && (await this.sessions.tokenHashOf(token))) || hashOf(token);
   }
 
   async withIdentity(identity: string): Promise<Principal | undefined> {

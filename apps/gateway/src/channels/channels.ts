@@ -123,7 +123,10 @@ export class Channels {
 }
 
 /** An agent that leads a team stands for that team. */
-function bindingOf({ team, agent }: Channel, teams: Team[]): Pick<Channel, 'team' | 'agent'> {
+export function bindingOf(
+  { team, agent }: Pick<Channel, 'team' | 'agent'>,
+  teams: Team[],
+): Pick<Channel, 'team' | 'agent'> {
   if (agent) {
     const found = agentNamed(teams, agent, team);
     if (leadOf(found.team) === found.agent) return { team: found.team.name, agent: undefined };
@@ -131,7 +134,7 @@ function bindingOf({ team, agent }: Channel, teams: Team[]): Pick<Channel, 'team
 
     throw new Problem(
       'invalid',
-      `${agent} is a member of team "${found.team.name}", and gets work only from its lead. Bind the channel to the team.`,
+      `${agent} is a member of team "${found.team.name}", and gets work only from its lead. Address the team.`,
     );
   }
   const found = teams.find(({ name }) => name.toLowerCase() === team?.toLowerCase());

@@ -19,7 +19,7 @@ import { literal } from '../channels/markdown/split';
 import { mayDecide, type Visitor } from './admission';
 import { arrive, post, type Posting } from './chat';
 import type { ChatTurn } from './chat-turns';
-import type { Answer, Visit } from './visit';
+import type { Answer } from './visit';
 import { approvalPost, boardText, endingText } from './wording';
 
 const PAGE = 500;
@@ -38,10 +38,15 @@ export interface Following {
 }
 export const followings = recordKind<Following>('following');
 
-export async function follow(change: Change, run: string, { human, guest, inbound }: Visit): Promise<void> {
+export async function follow(
+  change: Change,
+  run: string,
+  { human, guest }: Visitor,
+  user: string,
+): Promise<void> {
   const ref = followings(change.space, run);
   if (await change.get(ref)) return;
-  change.put(ref, { run, cursor: '0', visitor: { human, guest }, user: inbound.sender.id, shown: [] });
+  change.put(ref, { run, cursor: '0', visitor: { human, guest }, user, shown: [] });
 }
 
 /** Turns a run's log into posts. The log's cursor moves in the commit that queues them, so each is told once. */

@@ -86,7 +86,7 @@ export class Requests {
       for (const fault of faults) post(change, literal(fault));
       if (paused) post(change, 'The run is paused, and reads this after /resume.');
       change.put(latestInChat(space, human.name), run);
-      await follow(change, run, visit);
+      await follow(change, run, visit, message.sender.id);
     };
   }
 

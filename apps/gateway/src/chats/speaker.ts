@@ -1,4 +1,4 @@
-import { Bus, crashPoint, recordKind, type Rule } from '@convoke/bus';
+import { Bus, crashPoint, isOutage, recordKind, type Rule } from '@convoke/bus';
 import { messageOf, type Delivery } from '@convoke/contracts';
 import { Log, Secrets, Settings } from '@convoke/platform';
 import { Workspaces } from '@convoke/state';
@@ -146,7 +146,10 @@ export class Speaker {
           buttons: part.buttons,
           voice: part.voice,
         });
-    const bytes = await readEntry(this.workspaces.blobs, part.entry);
+    const bytes = await readEntry(this.workspaces.blobs, part.entry).catch((error: unknown) =>
+      isOutage(error) ? Promise.reject(error as Error) : undefined,
+    );
+    if (!bytes) return () => Promise.reject(new SendFailure('refused', 'The file has been deleted.'));
     return () => platform.sendFile(place, { key, name: part.name, bytes });
   }
 }

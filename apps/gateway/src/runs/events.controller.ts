@@ -14,6 +14,11 @@ const KEEP_ALIVE_MS = 15_000;
 const SETTLING_MS = 2000;
 const EVENT_ID = /^\d{1,15}(-\d{1,15})?$/;
 
+export const EVENT_STREAM_HEADERS = {
+  'Content-Type': 'text/event-stream',
+  'Cache-Control': 'no-store',
+  'X-Accel-Buffering': 'no',
+};
 export const attachSchema = z.object({ attach: z.stringbool().default(false) });
 
 @Controller('v1/runs/:run/events')
@@ -43,13 +48,7 @@ export class EventsController {
       ...(attach ? [setInterval(renew, PRESENCE_BEAT_MS)] : []),
     ];
     response.on('close', () => closed.abort());
-    response
-      .writeHead(200, {
-        'Content-Type': 'text/event-stream',
-        'Cache-Control': 'no-store',
-        'X-Accel-Buffering': 'no',
-      })
-      .flushHeaders();
+    response.writeHead(200, EVENT_STREAM_HEADERS).flushHeaders();
     const send = async (text: string) =>
       response.write(text) || once(response, 'drain', { signal: closed.signal });
     if (attach) renew();
@@ -63,9 +62,15 @@ export class EventsController {
         const standing = await standingOf(bus, current);
         for (let more = true; more;) {
           const entries = await bus.log(run.id, cursor, PAGE);
-          for (const entry of entries)
+          cursor = entries.at(-1)?.cursor ?? cursor;
+          if (entries.length > 0)
             await send(
-              `id: ${(cursor = entry.cursor)}\nevent: ${entry.event.type}\ndata: ${JSON.stringify(entry.event)}\n\n`,
+              entries
+                .map(
+                  ({ cursor: id, event }) =>
+                    `id: ${id}\nevent: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`,
+                )
+                .join(''),
             );
           more = entries.length === PAGE;
         }

@@ -9,10 +9,11 @@ import { z } from 'zod';
 import { Access, TheRun } from '../access/access';
 import { pageOfList, pageSchema } from '../http/paging';
 
+/** 0 is what the run began with. */
+const versionSchema = z.object({ version: z.coerce.number().int().nonnegative().optional() });
 const filesPageSchema = pageSchema.extend({
   limit: z.coerce.number().int().min(1).max(20_000).default(5000),
-  /** 0 is what the run began with. */
-  version: z.coerce.number().int().nonnegative().optional(),
+  ...versionSchema.shape,
 });
 
 @Controller('v1/runs/:run')
@@ -58,8 +59,13 @@ export class FilesController {
 
   @Get('files/*path')
   @Access('viewer')
-  async read(@TheRun() run: Run, @Param('path') segments: string[], @Res() response: Response) {
-    const files = await this.filesOf(run);
+  async read(
+    @TheRun() run: Run,
+    @Param('path') segments: string[],
+    @Query({ schema: versionSchema }) { version }: z.infer<typeof versionSchema>,
+    @Res() response: Response,
+  ) {
+    const files = await this.filesOf(run, version);
     const { path, entry } = files.find(segments.join('/'));
     const content = entry.type === 'blob' ? await files.store.stream(entry.blob) : [await files.read(entry)];
     // An agent wrote it, so no browser may run it.

@@ -7,6 +7,7 @@ import {
   type Principal,
   type Run,
   type RunRequest,
+  type TaskOrder,
 } from '@convoke/contracts';
 import { ATTRIBUTES, newSpanId, newTraceId, Secrets, Tracing } from '@convoke/platform';
 import {
@@ -14,6 +15,7 @@ import {
   blobPrefix,
   conclusions,
   conversationKey,
+  deletions,
   journals,
   latestRuns,
   RUN_INDEX,
@@ -42,6 +44,7 @@ export interface Envelope {
   /** A client is about to follow the run. */
   attach?: boolean;
   replyTo?: Run['reply_to'];
+  firstTask?: TaskOrder;
 }
 
 /** A request that has passed its checks, and whose files can now be stored under `prefix`. */
@@ -88,6 +91,8 @@ export class Intake {
     if (first.fingerprint !== fresh.fingerprint)
       throw new Problem('conflict', 'This Idempotency-Key was used for another request. Use a new key.');
     const key = conversationKey(human.name, target.team.name, target.agent, first.conversation);
+    if (await this.bus.read.get(deletions(key)))
+      throw new Problem('conflict', 'This conversation is being deleted. Try again in a moment.');
     return {
       ...envelope,
       ...target,
@@ -155,7 +160,7 @@ export class Intake {
       memory_key: request.memory_of ? conversationKey(human.name, team.name, agent, request.memory_of) : key,
       previous: previous ?? null,
       requester: human,
-      reply_to: replyTo,
+      reply_to: replyTo && { ...replyTo, progress: team.progress ?? replyTo.progress },
       status: 'running',
       reason: null,
       answer: null,
@@ -168,10 +173,15 @@ export class Intake {
     };
   }
 
-  private start(change: Change, { snapshot, key }: Prepared, run: Run, attachments: string | null): void {
+  private start(
+    change: Change,
+    { snapshot, key, firstTask }: Prepared,
+    run: Run,
+    attachments: string | null,
+  ): void {
     change.traceparent = traceparentOf(run);
     change.put(runs(run.id), run);
-    change.put(snapshots(run.id), snapshot);
+    change.put(snapshots(run.id), { ...snapshot, first_task: firstTask });
     change.put(latestRuns(key), run.id);
     change.index(RUN_INDEX, runIndexMember(run));
     change.emit('run.requested', { by: run.requester.name, team: run.team, task: run.task, attachments });

@@ -1,15 +1,23 @@
 import { Bus } from '@convoke/bus';
-import { leadOf, MANAGER_TEAM, Problem, reaches } from '@convoke/contracts';
-import type { Budget, Principal, RunRequest, Snapshot, Team } from '@convoke/contracts';
-import { credentialsOf, resolveModel, SCRIPTED_MODEL } from '@convoke/models';
+import {
+  leadOf,
+  MANAGER_TEAM,
+  Problem,
+  reaches,
+  type Budget,
+  type Principal,
+  type RunRequest,
+  type Snapshot,
+  type Team,
+} from '@convoke/contracts';
+import { credentialsOf, resolveModel } from '@convoke/models';
 import { Secrets, Settings } from '@convoke/platform';
-import { appliedTeams, defaultManager, teamDefinition } from '@convoke/state';
-import { checkTeam, withModel } from '@convoke/teams';
+import { agentIn, appliedTeams, defaultManager, teamDefinition } from '@convoke/state';
+import { checkTeam, withModels } from '@convoke/teams';
 import { Injectable } from '@nestjs/common';
 import { outOfReach, reachesRun } from '../access/access';
+import { contextFilesFor } from '../agents/agents';
 import { Teams } from '../teams/teams';
-
-const OPENAI_DEFAULT = 'openai/gpt-4.1-mini';
 
 /** Whom a request goes to, with the definitions that its run will keep. */
 export interface Target {
@@ -56,12 +64,15 @@ export class Snapshots {
         `${agent} is stopped. Set its state to running, and apply its team again.`,
       );
 
-    const others =
-      asked.name === MANAGER_TEAM
-        ? (await appliedTeams(this.bus)).filter(({ name }) => name !== MANAGER_TEAM)
+    const applied = await appliedTeams(this.bus);
+    const equipped = (each: Team) => withModels(each, applied, this.settings.env, request.model);
+    const team = equipped(asked);
+    const top = agentIn(team, agent);
+    if (top.type === 'open') top.context_files = await contextFilesFor(this.bus, team, top, human);
+    const reachable =
+      asked.name === MANAGER_TEAM && !standalone
+        ? applied.filter(({ name }) => name !== MANAGER_TEAM).map(equipped)
         : [];
-    const team = this.withModels(asked, request.model, others);
-    const reachable = standalone ? [] : others.map((each) => this.withModels(each, request.model));
     const repository =
       team.repository?.path || team.repository?.url ? { from_team: true as const } : undefined;
     return { snapshot: { teams: [team, ...reachable], repository }, team, agent, standalone };
@@ -107,20 +118,5 @@ export class Snapshots {
       return (await this.bus.read.get(teamDefinition(MANAGER_TEAM))) ?? defaultManager();
     if (!reaches(human, name)) throw outOfReach(human, `Team "${name}"`);
     return this.teams.named(name, (each) => reaches(human, each));
-  }
-
-  /** Gives every agent a model. The Manager can use the providers of `lenders`, and by default the first one's model. */
-  private withModels(team: Team, override: string | undefined, lenders: Team[] = []): Team {
-    const providers = Object.fromEntries(
-      [...lenders.toReversed(), team].flatMap(({ models }) => Object.entries(models.providers)),
-    );
-    const equipped = { ...team, models: { ...team.models, providers } };
-    if (override) return withModel(equipped, override);
-    const borrowed = lenders
-      .map((lender) => leadOf(lender).model ?? lender.models.default_model)
-      .find(Boolean);
-    const lastResort = this.settings.env.OPENAI_API_KEY ? OPENAI_DEFAULT : SCRIPTED_MODEL;
-    const model = team.models.default_model ?? this.settings.values.CONVOKE_MODEL ?? borrowed ?? lastResort;
-    return { ...equipped, agents: team.agents.map((agent) => ({ ...agent, model: agent.model ?? model })) };
   }
 }

@@ -1,7 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { Bus } from '@convoke/bus';
 import {
+  MANAGER_TEAM,
   Problem,
   SYSTEM,
+  teamSchema,
   type DefinitionChange,
   type Skill,
   type SkillNeed,
@@ -9,9 +13,21 @@ import {
   type Team,
 } from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
-import { appliedTeams, INSTALL_PATIENCE_MS, listOf, teamDefinition } from '@convoke/state';
+import {
+  appliedTeams,
+  defaultManager,
+  hashOfTeam,
+  INSTALL_PATIENCE_MS,
+  listOf,
+  teamDefinition,
+} from '@convoke/state';
+import { checkTeam } from '@convoke/teams';
 import { Injectable } from '@nestjs/common';
 import { sealChannel } from '../channels/channels';
+import { validated } from '../http/bodies';
+import { Organisation } from './organisation';
+
+const MAX_EDIT_TRIES = 20;
 
 const mapValues = <T>(record: Record<string, T>, change: (value: T) => T) =>
   Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value)]));
@@ -78,16 +94,67 @@ export class Teams {
     await this.bus.ask(SYSTEM, 'definition.change_requested', { by, change });
   }
 
-  apply(by: string, team: Team): Promise<void> {
-    return this.change(by, { action: 'apply', team: this.sealed(team) });
+  /** Applying the Manager's file keeps the standalone agents that were made through the API. */
+  async apply(by: string, team: Team): Promise<void> {
+    const action = (await this.bus.read.get(teamDefinition(team.name))) ? 'team.update' : 'team.create';
+    await this.edit(by, action, team.name, (organisation) => organisation.apply(team));
   }
 
-  remove(by: string, name: string): Promise<void> {
-    return this.change(by, { action: 'delete', name });
+  async organisation(): Promise<Organisation> {
+    return new Organisation(await appliedTeams(this.bus));
+  }
+
+  /** Runs `rule` on the definitions as they are, and stores all that it changes or nothing. It runs again if someone else was first. */
+  async edit<T>(
+    by: string,
+    action: string,
+    subject: string,
+    rule: (organisation: Organisation) => T | Promise<T>,
+  ): Promise<T> {
+    for (let tries = 1; ; tries++) {
+      const applied = await appliedTeams(this.bus);
+      const organisation = new Organisation(applied);
+      const result = await rule(organisation);
+      const teams = this.changesBetween(applied, organisation).map(({ name, before, after }) => ({
+        name,
+        before: hashOfTeam(applied.find((each) => each.name === before?.name)),
+        team: after ?? null,
+      }));
+      try {
+        if (teams.length > 0) await this.change(by, { action: 'replace', teams, audit: { action, subject } });
+        return result;
+      } catch (error) {
+        if (!(error instanceof Problem && error.kind === 'overloaded') || tries === MAX_EDIT_TRIES)
+          throw error;
+        await sleep(Math.random() * 20 * tries);
+      }
+    }
+  }
+
+  /** The teams that differ, checked and sealed. */
+  changesBetween(applied: Team[], edited: Organisation): { name: string; before?: Team; after?: Team }[] {
+    const earlier = new Organisation(applied);
+    return [...new Set([...earlier.all, ...edited.all].map(({ name }) => name.toLowerCase()))].flatMap(
+      (name) => {
+        const [before, given] = [earlier.find(name), edited.find(name)];
+        const after = given && this.sealed(validated(teamSchema, given));
+        if (
+          isDeepStrictEqual(
+            JSON.parse(JSON.stringify(before ?? null)),
+            JSON.parse(JSON.stringify(after ?? null)),
+          )
+        )
+          return [];
+        if (after) checkTeam(after, { modelOverridden: true });
+        return [{ name, before, after }];
+      },
+    );
   }
 
   async named(name: string, visible: (team: string) => boolean): Promise<Team> {
-    const team = await this.bus.read.get(teamDefinition(name));
+    const team =
+      (await this.bus.read.get(teamDefinition(name))) ??
+      (name === MANAGER_TEAM ? defaultManager() : undefined);
     if (team) return team;
     const known = (await appliedTeams(this.bus)).map((each) => each.name).filter(visible);
     throw new Problem(

@@ -13,7 +13,7 @@ export interface Exchange {
   answered: string;
 }
 
-const exchanges = listKind<Exchange>('history');
+export const exchanges = listKind<Exchange>('history');
 
 export async function exchangeOf(
   bus: Bus,

@@ -1,6 +1,6 @@
 import type { Bus } from '@convoke/bus';
 import { TOP_ACTOR, type MemoryEntry, type Run, type Snapshot, type Team } from '@convoke/contracts';
-import { clipMiddle, memoryOf, tasks, type Conclusion } from '@convoke/state';
+import { clipMiddle, memoryMarks, memoryOf, tasks, type Conclusion } from '@convoke/state';
 import type { Exchange } from './history';
 
 const MAX_TASK_CHARS = 500;
@@ -47,6 +47,7 @@ async function keep(bus: Bus, team: Team, run: Run, entry: MemoryEntry): Promise
     (change) => {
       change.append(memory, entry);
       change.trim(memory, -kept);
+      change.put(memoryMarks(memory.space), true);
     },
     { operation },
   );

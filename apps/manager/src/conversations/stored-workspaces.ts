@@ -14,6 +14,7 @@ import {
 } from '@convoke/state';
 import {
   diffTrees,
+  entrySha256,
   foldersAbove,
   loadManifest,
   mergeChanges,
@@ -132,6 +133,7 @@ export class StoredWorkspaces {
     const history = await this.workspaces.open(run.id);
     const final = [...history.at(history.version).entries()].filter(([path]) => !BOOKKEEPING.test(path));
     const notes: string[] = [];
+    const copies = new Map<FileEntry, FileEntry>();
     for (const { space, prefix, from, at, manifest } of mounts) {
       const mine = final.filter(
         ([path]) => at !== '' || !mounts.some((other) => other.at !== '' && path.startsWith(other.at)),
@@ -141,11 +143,18 @@ export class StoredWorkspaces {
         treeOf(moved(mine, at, from)),
       );
       if (changes.length === 0) continue;
+      // What a team keeps must not lie under a conversation's prefix, which goes when the conversation does.
+      for (const { after } of changes) {
+        if (after?.type !== 'blob' || after.blob.startsWith(`${prefix}/`)) continue;
+        const blob = `${prefix}/${entrySha256(after)}`;
+        await blobs.put(blob, await blobs.get(after.blob));
+        copies.set(after, { ...after, blob });
+      }
       const conflicts = await this.bus.transact(space, async (change) => {
         const head = await loadManifest(blobs, (await change.get(heads(space))) ?? null);
         const merge = mergeChanges(treeOf(head), changes, `${from}conflicts`);
         for (const [path, entry] of merge.writes) {
-          if (entry) head.set(path, entry);
+          if (entry) head.set(path, copies.get(entry) ?? entry);
           else head.delete(path);
         }
         change.put(heads(space), await saveManifest(blobs, prefix, head));

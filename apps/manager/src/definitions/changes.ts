@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Change } from '@convoke/bus';
 import { MANAGER_TEAM, Problem, type DefinitionChange, type Team } from '@convoke/contracts';
-import { agentIn, agentNamed, audit, teamDefinition, teamDefinitions } from '@convoke/state';
+import { agentIn, agentNamed, audit, hashOfTeam, teamDefinition, teamDefinitions } from '@convoke/state';
 
 const same = (a: unknown, b: unknown) =>
   isDeepStrictEqual(JSON.parse(JSON.stringify(a ?? null)), JSON.parse(JSON.stringify(b)));
@@ -10,12 +10,7 @@ const taken = (name: string) =>
 
 /** Runs that have started keep the definitions that they started with. */
 export async function changeDefinition(change: Change, by: string, wish: DefinitionChange): Promise<void> {
-  if (wish.action === 'delete') {
-    if (!(await change.get(teamDefinition(wish.name))))
-      throw new Problem('not_found', `There is no team "${wish.name}".`);
-    change.delete(teamDefinition(wish.name));
-    return audit(change, by, 'team.delete', wish.name);
-  }
+  if (wish.action === 'replace') return replace(change, by, wish);
   if (wish.action === 'assign_skill') return assignSkill(change, by, wish);
   if (wish.action === 'create_worker') {
     const { worker } = wish;
@@ -29,11 +24,35 @@ export async function changeDefinition(change: Change, by: string, wish: Definit
   const { team } = wish;
   const earlier = await change.get(teamDefinition(team.name));
   if (same(earlier, team)) return;
-  if (earlier && wish.action === 'create_team') throw taken(team.name);
+  if (earlier) throw taken(team.name);
   await store(change, team);
-  audit(change, by, earlier ? 'team.update' : 'team.create', team.name, {
+  audit(change, by, 'team.create', team.name, {
     agents: team.agents.map(({ name }) => name),
   });
+}
+
+/** A name can pass between a team and a standalone worker, so deletions come first and the Manager's team next. */
+async function replace(
+  change: Change,
+  by: string,
+  { teams, audit: { action, subject } }: DefinitionChange & { action: 'replace' },
+): Promise<void> {
+  const rank = ({ name, team }: (typeof teams)[number]) => (team ? (name === MANAGER_TEAM ? 1 : 2) : 0);
+  const attempts = new Set<string | undefined>([undefined]);
+  for (const { name, before } of teams) {
+    const current = await change.get(teamDefinition(name));
+    if (hashOfTeam(current) !== before)
+      throw new Problem('overloaded', `Team "${name}" is being changed by someone else. Try again.`);
+    for (const { summoning } of current?.agents ?? []) attempts.add(summoning?.attempt);
+  }
+  for (const { name, team } of teams.toSorted((a, b) => rank(a) - rank(b))) {
+    if (team) await store(change, team);
+    else change.delete(teamDefinition(name));
+    for (const { id, summoning } of team?.agents ?? [])
+      if (id && summoning && !attempts.has(summoning.attempt))
+        change.emit('agent.summon_requested', { agent: id, attempt: summoning.attempt });
+  }
+  audit(change, by, action, subject);
 }
 
 async function assignSkill(

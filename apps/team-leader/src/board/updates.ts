@@ -94,3 +94,14 @@ export async function retry(board: Board, id: string, by: string): Promise<void>
   await reassign(board, task);
   audit(board.change, by, 'task.retry', id);
 }
+
+/** A human ends a task. Its delegator is told, since it may be waiting for it. */
+export async function cancel(board: Board, id: string, by: string): Promise<void> {
+  const task = await board.find(id);
+  if (!task) throw new Problem('not_found', `${board.run.id} has no task ${id}.`);
+  if (taskHasEnded(task.status)) throw refuse(`${id} has already ended as ${task.status}.`);
+  if (task.reviews) await fail(board, task, `Cancelled by ${by}`);
+  else await end(board, task, 'cancelled', `Cancelled by ${by}`);
+  board.report(task, describeTask(task), true);
+  audit(board.change, by, 'task.cancel', id);
+}

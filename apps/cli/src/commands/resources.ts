@@ -1,0 +1,226 @@
+import {
+  MANAGER_TEAM,
+  messageOf,
+  Problem,
+  teamFileSchema,
+  type Applied,
+  type ScheduleView,
+  type Team,
+} from '@convoke/contracts';
+import { localSkillsOf } from '@convoke/skills';
+import { readTextFile } from '@convoke/teams';
+import { Command, Option } from 'commander';
+import { parseAllDocuments, stringify } from 'yaml';
+import { Api, route } from '../client/api';
+import { uploadSkill } from '../client/skills';
+import { readTeam } from '../runs/addressing';
+import { brief, CONVOKE, print, printJson, say, table } from '../terminal/output';
+
+type Row = Record<string, unknown>;
+type FileOptions = { file?: string[]; dryRun?: boolean; json?: boolean };
+
+/** Each kind's short names, the columns of its list, and the field that names one. */
+const KINDS: Record<string, { aliases: string[]; columns: string[]; query?: string }> = {
+  agents: {
+    aliases: ['worker', 'workers', 'wk'],
+    columns: ['agent_key', 'team', 'agent_type', 'status', 'model', 'description'],
+  },
+  teams: { aliases: ['tm'], columns: ['name', 'lead', 'description'] },
+  humans: { aliases: ['hm'], columns: ['name', 'role', 'reach', 'identities'] },
+  channels: { aliases: [], columns: ['name', 'kind', 'team', 'agent', 'status'] },
+  schedules: { aliases: [], columns: ['name', 'cron', 'time_zone', 'team', 'next_at', 'last'] },
+  conversations: {
+    aliases: [],
+    columns: ['id', 'name', 'team', 'requested_by', 'latest_task'],
+    query: '?all=true',
+  },
+  links: { aliases: [], columns: ['from', 'to', 'team', 'max_concurrent'] },
+  tasks: { aliases: [], columns: ['id', 'run_id', 'assigned_to', 'status', 'title'] },
+  usage: { aliases: [], columns: ['day', 'team', 'runs', 'input_tokens', 'output_tokens', 'cost_usd'] },
+  'set-aside': { aliases: [], columns: ['id', 'service', 'at', 'reason'] },
+};
+const UNDELETABLE = ['links', 'tasks', 'usage'];
+const MANAGER = /^(managers?|mgr)$/i;
+
+export function addResources(program: Command): void {
+  const withFiles = (command: Command) =>
+    command
+      .option(
+        '-f, --file <file>',
+        'YAML or JSON, with one or more documents; may be repeated',
+        (file, earlier: string[] = []) => [...earlier, file],
+      )
+      .option('--dry-run', 'only show the difference')
+      .option('--json', 'print JSON');
+  withFiles(
+    program.command('apply').description('create or change teams, workers, humans and bindings from files'),
+  ).action((options: FileOptions) => send(options, false));
+  program
+    .command('get')
+    .description('list resources of a kind, or show one')
+    .argument('<kind>', `${Object.keys(KINDS).join(', ')}, manager or system`)
+    .argument('[name]')
+    .option('--json', 'print JSON')
+    .action(get);
+  withFiles(
+    program
+      .command('delete')
+      .description('delete a resource, or all that a file names')
+      .argument('[kind]')
+      .argument('[name]'),
+  ).action(remove);
+  program
+    .command('schema')
+    .description('print the JSON Schema of team files, for an editor')
+    .action(() => printJson(teamFileSchema()));
+  program
+    .command('schedule <name>')
+    .description("create or change a schedule that starts a team's run")
+    .requiredOption('--cron <pattern>', 'such as "0 9 * * 1-5"')
+    .requiredOption('--task <text>')
+    .option('--team <name>', 'an applied team; without it, the Manager')
+    .option('--time-zone <zone>', 'such as Europe/Berlin', Intl.DateTimeFormat().resolvedOptions().timeZone)
+    .option('--deliver-to <channel:chat>', 'where its result goes')
+    .addOption(
+      new Option('--on-overlap <what>', 'if the last run is still live (default: skip)').choices([
+        'skip',
+        'queue',
+        'allow',
+      ]),
+    )
+    .addOption(
+      new Option('--on-missed <what>', 'if Convoke was down at the time (default: run)').choices([
+        'skip',
+        'run',
+      ]),
+    )
+    .option('--json', 'print JSON')
+    .action(schedule);
+}
+
+function kindNamed(written: string): string {
+  const word = written.toLowerCase();
+  const [kind] =
+    Object.entries(KINDS).find(([name, { aliases }]) =>
+      [name, name.replace(/s$/, ''), ...aliases].includes(word),
+    ) ?? [];
+  if (!kind)
+    throw new Problem(
+      'invalid',
+      `There is no kind "${written}". Choose from: ${Object.keys(KINDS).join(', ')}, manager.`,
+    );
+  return kind;
+}
+
+/** A team file is read as `run` reads it, so that its faults have their lines and its paths their folder. */
+async function documentsIn(file: string, deleting: boolean): Promise<{ document: unknown; team?: Team }[]> {
+  const text = await readTextFile(file);
+  const documents = parseAllDocuments(text, { prettyErrors: true, merge: true }).filter(
+    ({ contents }) => contents?.toJSON() !== null && contents,
+  );
+  const isResource =
+    /^[\s{]*"?(apiVersion|bindings)"?\s*:/m.test(text) || /"(apiVersion|bindings)"\s*:/.test(text);
+  if (!isResource && documents.length <= 1) {
+    const team = await readTeam(file, true);
+    return [{ document: team, team: deleting ? undefined : team }];
+  }
+  const [fault] = documents.flatMap(({ errors }) => errors);
+  // The rest of the library's message quotes the file, which may hold a key.
+  if (fault) throw new Problem('invalid', `${file}: ${fault.message.split('\n')[0]?.replace(/:$/, '')}`);
+  try {
+    return documents.map((document) => ({ document: document.toJS() as unknown }));
+  } catch (error) {
+    throw new Problem('invalid', `${file}: ${messageOf(error)}`);
+  }
+}
+
+async function send({ file: files, dryRun = false, json }: FileOptions, deleting: boolean): Promise<void> {
+  if (!files)
+    throw new Problem(
+      'invalid',
+      deleting ? 'Name a kind and a resource, or a file with -f.' : 'Name a file with -f.',
+    );
+  const all = (await Promise.all(files.map((file) => documentsIn(file, deleting)))).flat();
+  const applied = await Api.use(async (api) => {
+    for (const { team } of dryRun ? [] : all)
+      for (const { files: skill } of team ? await localSkillsOf(team) : []) await uploadSkill(api, skill);
+    return api.send<Applied>('POST', `/v1/apply?dry_run=${dryRun}&delete=${deleting}`, {
+      documents: all.map(({ document }) => document),
+    });
+  });
+  for (const warning of applied.warnings) say(`warning: ${warning}`);
+  if (json) return printJson(applied);
+  for (const { kind, name, action, diff, token } of applied.changes) {
+    print(
+      `${kind === 'team' && name === MANAGER_TEAM ? 'the Manager and its standalone agents' : `${kind} ${name}`}: ${dryRun && action !== 'unchanged' ? 'would be ' : ''}${action}`,
+    );
+    if (dryRun && diff) print(diff);
+    if (token) print(`  Their token, shown this once: ${token}`);
+  }
+  if (applied.changes.length === 0) print('Nothing has changed.');
+}
+
+async function get(written: string, given: string | undefined, { json }: { json?: boolean }): Promise<void> {
+  const one = (value: unknown) => (json ? printJson(value) : print(stringify(value).trimEnd()));
+  if (written === 'system') return one(await Api.use((api) => api.get('/v1/system')));
+  const [kind, name] = MANAGER.test(written) ? ['teams', MANAGER_TEAM] : [kindNamed(written), given];
+  const { columns, query = '' } = KINDS[kind] as (typeof KINDS)[string];
+  if (name && (kind === 'teams' || kind === 'agents')) {
+    const found = await Api.use((api) => api.get<Row>(`/v1/${kind}/${encodeURIComponent(name)}`));
+    return one(found.definition ?? found);
+  }
+  const rows = await Api.use((api) =>
+    api.list<Row>(`/v1/${kind}${query}`, kind === 'set-aside' ? 'entries' : kind),
+  );
+  const found = rows.find((row) => row[columns[0] as string] === name);
+  if (name && !found) throw new Problem('not_found', `There is no "${name}" among the ${kind}.`);
+  if (found || json) return one(found ?? rows);
+  const cell = (value: unknown) =>
+    brief(typeof value === 'string' ? value : value == null ? '' : JSON.stringify(value), 60);
+  return rows.length === 0
+    ? say('There are none.')
+    : print(
+        table([
+          columns.map((column) => column.toUpperCase()),
+          ...rows.map((row) => columns.map((column) => cell(row[column]))),
+        ]),
+      );
+}
+
+async function remove(
+  written: string | undefined,
+  given: string | undefined,
+  options: FileOptions,
+): Promise<void> {
+  if (!written || options.file) return send(options, true);
+  const [kind, name] = MANAGER.test(written) ? ['teams', MANAGER_TEAM] : [kindNamed(written), given];
+  if (!name || UNDELETABLE.includes(kind))
+    throw new Problem(
+      'invalid',
+      name ? `The ${kind} cannot be deleted this way.` : `Name one of the ${kind}.`,
+    );
+  if (!options.dryRun) await Api.use((api) => api.send('DELETE', `/v1/${kind}/${encodeURIComponent(name)}`));
+  return options.json
+    ? printJson({ kind, name, deleted: !options.dryRun })
+    : print(`${name} ${options.dryRun ? 'would be' : 'is'} deleted.`);
+}
+
+async function schedule(name: string, options: Record<string, string | undefined>): Promise<void> {
+  const { cron, task, team, timeZone, deliverTo, onOverlap, onMissed, json } = options;
+  const [, channel, chat] = /^([^:]+):(.+)$/.exec(deliverTo ?? '') ?? [];
+  if (deliverTo && !chat)
+    throw new Problem('invalid', '--deliver-to takes a channel and a chat, such as support-telegram:12345.');
+  const body = {
+    cron,
+    task,
+    team,
+    time_zone: timeZone,
+    deliver_to: chat && { channel, chat },
+    on_overlap: onOverlap,
+    on_missed: onMissed,
+  };
+  const view = await Api.use((api) => api.send<ScheduleView>('PUT', route`/v1/schedules/${name}`, body));
+  return json
+    ? printJson(view)
+    : print(`${name} next runs at ${view.next_at}, if \`${CONVOKE} serve\` is running then.`);
+}

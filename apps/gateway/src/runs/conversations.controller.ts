@@ -1,0 +1,84 @@
+import { Bus } from '@convoke/bus';
+import { MANAGER_TEAM, Problem, SYSTEM, type ConversationView, type Principal } from '@convoke/contracts';
+import { latestRuns, oneLine, RUN_INDEX, runs, runsIn, viewOfRun } from '@convoke/state';
+import { Controller, Delete, Get, HttpCode, Param, Query } from '@nestjs/common';
+import { z } from 'zod';
+import { Access, Caller, outOfReach, reachesRun } from '../access/access';
+import { pageOfIndex, pageSchema, type Page } from '../http/paging';
+
+const filterSchema = pageSchema.extend({ all: z.stringbool().default(false) });
+const DELETE_PATIENCE_MS = 120_000;
+
+@Controller('v1/conversations')
+export class ConversationsController {
+  constructor(private readonly bus: Bus) {}
+
+  @Get()
+  @Access('viewer')
+  async list(
+    @Caller() caller: Principal,
+    @Query({ schema: filterSchema }) { all, ...page }: z.infer<typeof filterSchema>,
+  ) {
+    const { read } = this.bus;
+    const { items, next_cursor } = await pageOfIndex(
+      this.bus,
+      RUN_INDEX,
+      page,
+      async (id): Promise<ConversationView | undefined> => {
+        const run = await read.get(runs(id));
+        const shown =
+          run &&
+          reachesRun(caller, run) &&
+          (run.requester.name === caller.name || (all && caller.role === 'admin'));
+        if (!shown || (await read.get(latestRuns(run.conversation_key))) !== id) return undefined;
+        return {
+          id: run.conversation_key,
+          name: run.conversation,
+          team: run.team === MANAGER_TEAM ? null : run.team,
+          agent: run.agent,
+          requested_by: run.requester.name,
+          latest_run: id,
+          latest_task: oneLine(run.task, 200),
+          updated_at: run.created_at,
+        };
+      },
+    );
+    return { conversations: items, next_cursor };
+  }
+
+  /** The latest first. */
+  @Get(':id/runs')
+  @Access('viewer')
+  async runs(
+    @Caller() caller: Principal,
+    @Param('id') id: string,
+    @Query({ schema: pageSchema }) { limit, cursor }: Page,
+  ) {
+    await this.refuseStranger(caller, id);
+    const found = await runsIn(this.bus, id, limit + 1, cursor || undefined);
+    return {
+      runs: await Promise.all(found.slice(0, limit).map((run) => viewOfRun(this.bus, run.id))),
+      next_cursor: found[limit]?.id ?? null,
+    };
+  }
+
+  @Delete(':id')
+  @Access('operator')
+  @HttpCode(204)
+  async remove(@Caller() caller: Principal, @Param('id') conversation: string) {
+    await this.refuseStranger(caller, conversation);
+    await this.bus.ask(
+      SYSTEM,
+      'conversation.delete_requested',
+      { by: caller.name, conversation },
+      DELETE_PATIENCE_MS,
+    );
+  }
+
+  private async refuseStranger(caller: Principal, id: string): Promise<void> {
+    const [run] = /^conversation-[0-9a-f]{32}$/.test(id) ? await runsIn(this.bus, id, 1) : [];
+    if (!run) throw new Problem('not_found', `There is no conversation "${id}".`);
+    if (!reachesRun(caller, run) || (run.requester.name !== caller.name && caller.role !== 'admin'))
+      throw outOfReach(caller, 'That conversation');
+  }
+}

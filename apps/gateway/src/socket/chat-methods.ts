@@ -1,0 +1,116 @@
+import { Bus } from '@convoke/bus';
+import {
+  hasEnded,
+  Problem,
+  runRequestSchema,
+  type Principal,
+  type Run,
+  type RunView,
+  type Verdict,
+} from '@convoke/contracts';
+import {
+  approvals,
+  PENDING_APPROVAL_INDEX,
+  reachesApproval,
+  RUN_INDEX,
+  runOfApproval,
+  runs,
+  viewOfRun,
+} from '@convoke/state';
+import { z } from 'zod';
+import { outOfReach, reachesRun } from '../access/access';
+import { RUN_ID } from '../access/access.guard';
+import { bindingOf } from '../channels/channels';
+import { pageOfIndex } from '../http/paging';
+import { Intake } from '../runs/intake';
+import { Teams } from '../teams/teams';
+import { idSchema, method, type Method } from './method';
+import { wireApproval } from './wire-events';
+
+const sendSchema = z.object({
+  message: runRequestSchema.shape.task,
+  agentId: idSchema.optional(),
+  sessionKey: idSchema.optional(),
+  stream: z.boolean().default(false),
+  media: z.array(z.unknown()).max(0, 'is not taken here; attach files to POST /v1/runs').optional(),
+});
+const approvalParams = z.object({
+  id: idSchema,
+  always: z.literal(false, 'is not kept: each call is approved by itself').optional(),
+});
+
+export async function liveRunIn(bus: Bus, human: Principal, conversation: string): Promise<Run | undefined> {
+  const isIt = (run?: Run) =>
+    run?.conversation === conversation &&
+    run.requester.name === human.name &&
+    !hasEnded(run.status) &&
+    reachesRun(human, run);
+  return (
+    await pageOfIndex(bus, RUN_INDEX, { limit: 1 }, async (id) => [await bus.read.get(runs(id))].find(isIt))
+  ).items[0];
+}
+
+export function chatMethods(bus: Bus, teams: Teams, intake: Intake): Record<string, Method> {
+  const decide = (verdict: Verdict) =>
+    method('operator', approvalParams, async ({ id }, { human }) => {
+      const run = runOfApproval(id);
+      if (!run || !(await bus.read.get(approvals(run, id))))
+        throw new Problem('not_found', `There is no approval "${id}".`);
+      await bus.ask(run, 'approval.decision_requested', { id, human, verdict, note: null, stop: false });
+      return { ok: true };
+    });
+
+  return {
+    'chat.send': method('operator', sendSchema, async ({ message, agentId, sessionKey, stream }, call) => {
+      const { human, signal } = call;
+      const address =
+        agentId && agentId !== 'default'
+          ? bindingOf({ agent: agentId }, (await teams.organisation()).all)
+          : {};
+      const request = { ...address, task: message, conversation: sessionKey ?? 'socket' };
+      const { run } = await intake.accept(await intake.prepare({ human, request }), null);
+      if (stream) call.stream(run);
+      for await (const _ of bus.changes(run, signal))
+        if (hasEnded((await bus.read.get(runs(run)))?.status ?? 'cancelled')) break;
+      const { status, answer, reason, usage } = (await viewOfRun(bus, run)) as RunView;
+      if (answer === null) throw new Problem('conflict', `${run} is ${status}: ${reason}`);
+      const { input_tokens: prompt_tokens, output_tokens: completion_tokens } = usage;
+      return {
+        runId: run,
+        content: answer,
+        usage: {
+          ...usage,
+          prompt_tokens,
+          completion_tokens,
+          total_tokens: prompt_tokens + completion_tokens,
+        },
+        media: [],
+      };
+    }),
+    'chat.abort': method(
+      'operator',
+      z.object({ sessionKey: idSchema.default('socket'), runId: z.string().regex(RUN_ID).optional() }),
+      async ({ sessionKey, runId }, { human }) => {
+        const run = await (runId ? bus.read.get(runs(runId)) : liveRunIn(bus, human, sessionKey));
+        if (run && !reachesRun(human, run)) throw outOfReach(human, run.id);
+        const runIds = run && !hasEnded(run.status) ? [run.id] : [];
+        for (const id of runIds)
+          await bus.ask(id, 'run.control_requested', { by: human.name, control: { action: 'cancel' } });
+        return { ok: true, aborted: runIds.length > 0, runIds };
+      },
+    ),
+    'exec.approval.list': method('viewer', z.object({}), async (_, { human }) => {
+      const load = async (id: string) =>
+        [await bus.read.get(approvals(runOfApproval(id) ?? '', id))].find(
+          (each) => each && reachesApproval(human, each),
+        );
+      return {
+        pending: (await pageOfIndex(bus, PENDING_APPROVAL_INDEX, { limit: 200 }, load)).items.map(
+          wireApproval,
+        ),
+      };
+    }),
+    'exec.approval.approve': decide('approve'),
+    'exec.approval.deny': decide('reject'),
+  };
+}

@@ -1,0 +1,84 @@
+import { Bus } from '@convoke/bus';
+import { messageOf, Problem, SYSTEM, type Agent, type EventOf, type Team } from '@convoke/contracts';
+import { askModel, resolveModel } from '@convoke/models';
+import { Secrets, Settings } from '@convoke/platform';
+import { appliedTeams, audit, clip, teamDefinition, teamDefinitions } from '@convoke/state';
+import { withModels } from '@convoke/teams';
+import { Controller, type OnModuleDestroy } from '@nestjs/common';
+import { EventPattern } from '@nestjs/microservices';
+
+const MAX_FILE_CHARS = 10_000;
+const SYSTEM_PROMPT =
+  'You are "summoner". You write one short Markdown file that an AI agent will read as its standing instructions. Reply with the file alone.';
+const FILES = {
+  'SOUL.md': 'how it works: its values, its tone, its habits and what it will not do',
+  'IDENTITY.md': 'who it is: its name, its role, what it is expert in and what to ask it for',
+};
+
+/** Has a new agent's own model write its context files from its description. */
+@Controller()
+export class SummoningController implements OnModuleDestroy {
+  private readonly stopping = new AbortController();
+
+  constructor(
+    private readonly bus: Bus,
+    private readonly settings: Settings,
+    private readonly secrets: Secrets,
+  ) {}
+
+  onModuleDestroy(): void {
+    this.stopping.abort();
+  }
+
+  @EventPattern('agent.summon_requested')
+  async requested(event: EventOf<'agent.summon_requested'>) {
+    const { bus } = this;
+    const { agent: id, attempt } = event.data;
+    // One space's events are handled in order, and a slow model must not hold up every other change of a definition.
+    if (event.run === SYSTEM)
+      return bus.transact(`agent-${id}`, (change) => void change.emit(event.type, event.data));
+    const isWanted = (agent: Agent) =>
+      agent.id === id && agent.summoning?.attempt === attempt && !agent.summoning.fault;
+    const all = await appliedTeams(bus);
+    const team = all.find(({ agents }) => agents.some(isWanted));
+    if (!team) return;
+    const written = await this.write(withModels(team, all, this.settings.env), isWanted).catch(
+      (error: unknown) => {
+        if (this.stopping.signal.aborted) throw new Problem('unavailable', 'The service is stopping');
+        return messageOf(error);
+      },
+    );
+    await bus.transact(SYSTEM, async (change) => {
+      const owner = (await change.peekAll(teamDefinitions)).find(({ agents }) => agents.some(isWanted));
+      const current = owner && (await change.get(teamDefinition(owner.name)));
+      const agent = current?.agents.find(isWanted);
+      if (!current || !agent) return;
+      if (typeof written === 'string') agent.summoning = { attempt, fault: written };
+      else
+        Object.assign(agent, { summoning: undefined, context_files: { ...agent.context_files, ...written } });
+      change.put(teamDefinition(current.name), current);
+      audit(
+        change,
+        agent.name,
+        typeof written === 'string' ? 'agent.summon_failed' : 'agent.summoned',
+        agent.name,
+      );
+    });
+  }
+
+  private async write(team: Team, isWanted: (agent: Agent) => boolean): Promise<Record<string, string>> {
+    const { name, display_name = name, goal, model = '' } = team.agents.find(isWanted) as Agent;
+    const spec = await resolveModel(model, team.models.providers, this.settings.env);
+    const written: Record<string, string> = {};
+    for (const [file, subject] of Object.entries(FILES)) {
+      const text = `The agent is called "${display_name}", and is described so:\n\n${goal}\n\nWrite its ${file}, in under 200 words, addressed to it as "you". It says ${subject}.`;
+      const reply = await askModel(
+        spec,
+        { system: SYSTEM_PROMPT, text },
+        { signal: this.stopping.signal, secrets: this.secrets },
+      );
+      written[file] = `${clip(/^```\w*\n([^]*)\n```$/.exec(reply)?.[1] ?? reply, MAX_FILE_CHARS)}\n`;
+    }
+    return written;
+  }
+}

@@ -6,3 +6,5 @@ export * from './loopback';
 export * from './repository';
 export * from './chats/fake-chat';
 export * from './chats/telegram';
+export * from './chats/slack';
+export * from './chats/discord';

@@ -1,0 +1,46 @@
+import { channelSchema } from '@convoke/contracts';
+import { until, type FakeChat } from '@convoke/testing';
+import { expect } from '@jest/globals';
+import type { Inbound, Inlet, OpenPlatform } from '../../apps/gateway/src/channels/platform';
+import { atEnd } from '../support/clean-up';
+
+/** A platform on its fake with no gateway round it, for what needs a store that stalls or fails. */
+export async function barePlatform<Fake extends FakeChat>(
+  openFake: () => Promise<Fake>,
+  openPlatform: OpenPlatform,
+  fields = {},
+) {
+  const chat = await openFake();
+  atEnd(async () => {
+    await chat.stop();
+    expect(chat.refusals).toEqual([]);
+  });
+  const platform = openPlatform(channelSchema.parse({ ...chat.channel, name: 'chat', ...fields }));
+  const taken: Inbound[] = [];
+  let position: string | undefined;
+  const inlet: Inlet = {
+    take: (inbound) => Promise.resolve(void taken.push(inbound)),
+    position: () => Promise.resolve(position),
+    savePosition: (value) => Promise.resolve(void (position = value)),
+    connected() {},
+  };
+
+  /** `ended` resolves to the error with which it ended, if any. */
+  function start(overrides: Partial<Inlet> = {}) {
+    const stopping = new AbortController();
+    const ended = platform.listen({ ...inlet, ...overrides }, stopping.signal).catch((error: Error) => error);
+    const stop = () => (stopping.abort(), ended);
+    atEnd(stop);
+    return { ended, stop };
+  }
+
+  async function listen(overrides?: Partial<Inlet>) {
+    await until('nobody listens', () => chat.listeners() === 0);
+    const listening = start(overrides);
+    await until('it listens', () => chat.listeners());
+    return listening;
+  }
+
+  const texts = () => taken.map((each) => (each.type === 'message' ? each.text.trim() : each.type));
+  return { chat, platform, inlet, taken, texts, start, listen };
+}

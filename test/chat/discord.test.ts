@@ -1,0 +1,90 @@
+import { fakeDiscord, latch, until } from '@convoke/testing';
+import { expect, test } from '@jest/globals';
+import { openDiscord } from '../../apps/gateway/src/channels/discord/discord';
+import { barePlatform } from './bare-platform';
+import { conformance } from './conformance';
+
+conformance(fakeDiscord);
+
+const bare = (fields = {}) => barePlatform(fakeDiscord, openDiscord, fields);
+
+test('what is written while nobody listens is replayed in the same session, after a stop or a cut', async () => {
+  const { chat, texts, listen } = await bare();
+  await (await listen()).stop();
+  const first = chat.say({ from: 'ann', text: 'one' });
+  const { ended } = await listen();
+  await first;
+  chat.cut('keeping sessions');
+  await ended;
+  const second = chat.say({ from: 'ann', text: 'two' });
+  await listen();
+  await second;
+  expect([texts(), chat.sessionsStarted()]).toEqual([['one', 'two'], 1]);
+});
+
+test('what could not be stored is replayed, and nothing overtakes it', async () => {
+  const { chat, inlet, texts, listen } = await bare();
+  const { ended } = await listen({
+    take: (inbound) =>
+      inbound.type === 'message' && inbound.text === 'one'
+        ? Promise.reject(new Error('The store is away'))
+        : inlet.take(inbound),
+  });
+  const said = Promise.all(['one', 'two'].map((text) => chat.say({ from: 'ann', text })));
+  expect(await ended).toMatchObject({ message: 'The store is away' });
+  await listen();
+  await said;
+  expect(texts()).toEqual(['one', 'two']);
+});
+
+test('a session that Discord has ended gives way to a new one', async () => {
+  const { chat, texts, start, listen } = await bare();
+  const { ended } = await listen();
+  chat.cut('ending sessions');
+  await ended;
+  expect((await start().ended)?.message).toContain('Invalid session');
+  await listen();
+  await chat.say({ from: 'ann', text: 'one' });
+  expect([texts(), chat.sessionsStarted()]).toEqual([['one'], 2]);
+});
+
+test('a press is answered even while the store stalls', async () => {
+  const { chat, platform, inlet, taken, listen } = await bare();
+  const stalled = latch();
+  await listen({ take: (inbound) => stalled.opened.then(() => inlet.take(inbound)) });
+  const buttons = [{ label: 'Approve' as const, value: 'approve it' }];
+  await platform.send({ chat: chat.ids.group }, { key: 'a', markdown: 'May I?', buttons });
+  const pressed = chat.press('ann', await until('it is shown', () => chat.seen[0]), 'Approve');
+  await until('it is answered', () => chat.unanswered() === 0);
+  stalled.open();
+  await pressed;
+  expect(taken).toMatchObject([{ value: 'approve it', direct: false, sender: { id: chat.ids.ann } }]);
+});
+
+test('a missing Message Content intent is explained', async () => {
+  const { start } = await bare({ require_mention: false });
+  expect((await start().ended)?.message).toContain('needs the Message Content intent');
+});
+
+test("no session is started near the day's limit, past which Discord resets the token", async () => {
+  const { chat, start } = await bare();
+  chat.startsLeft = 1;
+  expect((await start().ended)?.message).toContain('nearly used up');
+  expect(chat.sessionsStarted()).toBe(0);
+});
+
+test("what is sent to a user's id arrives in their direct chat, and an unknown id is refused", async () => {
+  const { chat, platform } = await bare();
+  await platform.send({ chat: chat.ids.bob }, { key: 'a', markdown: 'Hello' });
+  expect(chat.seen).toMatchObject([{ where: 'bob', text: 'Hello' }]);
+  await expect(platform.send({ chat: '404' }, { key: 'b', markdown: 'Hello' })).rejects.toMatchObject({
+    outcome: 'refused',
+    message: 'Unknown Channel',
+  });
+});
+
+test('backticks in a code block do not end it', async () => {
+  const { chat, platform } = await bare();
+  await platform.send({ chat: chat.ids.group }, { key: 'a', markdown: '`````\na\n````\nb\n`````' });
+  expect(chat.seen[0]?.code.map((code) => code.replaceAll('\u200b', ''))).toEqual(['a\n````\nb']);
+});

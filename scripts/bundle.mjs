@@ -24,6 +24,15 @@ const unused = {
   setup: (bundler) => bundler.onResolve({ filter: UNUSED }, () => ({ external: true })),
 };
 
+/** Feishu's SDK reads `__dirname` as it loads, only to find its own version, and an ES module has none. */
+const lark = {
+  name: 'lark',
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /@larksuiteoapi.node-sdk.lib.index\.js$/ }, async ({ path }) => ({
+      contents: (await readFile(path, 'utf8')).replaceAll('__dirname', "'/'"),
+    })),
+};
+
 const REQUIRE =
   "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);";
 
@@ -36,7 +45,7 @@ export const bundle = (options) =>
     target: 'node20',
     keepNames: true,
     banner: { js: REQUIRE },
-    plugins: [swc, unused],
+    plugins: [swc, unused, lark],
     logLevel: 'error',
     ...options,
   });

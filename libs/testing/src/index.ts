@@ -8,3 +8,4 @@ export * from './chats/fake-chat';
 export * from './chats/telegram';
 export * from './chats/slack';
 export * from './chats/discord';
+export * from './chats/feishu';

@@ -9,3 +9,4 @@ export * from './chats/telegram';
 export * from './chats/slack';
 export * from './chats/discord';
 export * from './chats/feishu';
+export * from './chats/matrix';

@@ -388,3 +388,87 @@ test('--repo adds one branch, and leaves the checkout, the index, modes, links a
   expect(await repo.git('diff', '--name-status', 'main', branch ?? '')).toBe('A\tnew.txt');
   expect(await state()).toEqual(before);
 });
+
+test("side branches and stashes outlive a teammate's task, and reach the user if they are never merged", async () => {
+  const { api, git, resultsOf } = await onRepository({
+    lead: [[spawn('हिन्दी दल'), createTask('More', 'हिन्दी दल'), wait, mergeAll(), cleanUp], 'Done.'],
+    'हिन्दी दल': [
+      shell(
+        'git checkout -qb side; echo Side > old.txt; git commit -qam Side; git checkout -q -; echo Stashed > old.txt; git stash -q; touch o',
+      ),
+      'Done.',
+      shell('git show side:old.txt stash@{0}:old.txt'),
+      'Done.',
+    ],
+  });
+  const run = await api.finish();
+  expect((await resultsOf(run, 'run_command'))[1]).toBe('Exit code 0.\nSide\nStashed');
+  expect(await Promise.all((run.git?.refs ?? []).map((ref) => git('show', `${ref}:old.txt`)))).toEqual([
+    'Old',
+    'Side',
+    'Stashed',
+  ]);
+});
+
+test.each([
+  ['two renames of one file', 'mv lines.txt x; sed -i 1s/.*/ann/ x', 'mv lines.txt y; sed -i 1s/.*/bob/ y'],
+  ['a file against a folder', 'touch p', 'mkdir p; touch p/q'],
+])('no side simply wins %s, so it is not merged until it is resolved', async (_, ann, bob) => {
+  const { api, git } = await onRepository({
+    lead: [[spawn('ann'), spawn('bob'), wait, mergeAll('theirs'), wait], 'Done.'],
+    ann: [shell(ann), 'Done.'],
+    bob: ({ step }) => (step === 0 ? shell(bob) : `Done ${step}.`),
+  });
+  const run = await api.finish();
+  expect(run.tasks.at(-1)).toMatchObject({
+    status: 'failed',
+    reason: expect.stringContaining('still have conflict markers'),
+  });
+  expect(await git('diff', 'main', run.branch ?? '')).not.toMatch(/<<<<|~[0-9a-f]{40}|bob/);
+});
+
+test('after a manual conflict, a merge with a strategy settles it', async () => {
+  const { api, git } = await onRepository({
+    lead: [
+      [
+        spawn('ann'),
+        spawn('bob'),
+        wait,
+        mergeAll(),
+        call('shutdown_teammate', { target_id: 'bob' }),
+        merge('bob', 'theirs'),
+      ],
+      'Done.',
+    ],
+    ...rivals,
+    bob: [...rivals.bob, hang],
+  });
+  expect(await git('show', `${(await api.finish()).branch}:lines.txt`)).toMatch(/^bob\n[^<]*NINE$/);
+});
+
+test("the runtime's commits follow .gitignore and .gitattributes, and keep what an agent added by force", async () => {
+  const { api, git, filesOn } = await onRepository({
+    lead: [[spawn('ann'), wait, mergeAll()], 'Done.'],
+    ann: [
+      [
+        write('.gitignore', '.env\n'),
+        write('.env'),
+        write('.gitattributes', '*.bat text\n'),
+        write('r.bat', 'a\r\nb'),
+        shell('touch src/built; git add -f src/built; git commit -qm Forced'),
+      ],
+      'Done.',
+    ],
+  });
+  const { branch } = await api.finish();
+  expect(await filesOn(branch)).toEqual([
+    '.gitattributes',
+    '.gitignore',
+    'lines.txt',
+    'old.txt',
+    'r.bat',
+    'src/.gitignore',
+    'src/built',
+  ]);
+  expect(await git('show', `${branch}:r.bat`)).toBe('a\nb');
+});

@@ -46,7 +46,7 @@ test('a page comes as Markdown without its clutter, a PDF as text, and what is t
     '/tides': page('text/html', html),
     '/latin': page(
       'text/html; charset=iso-8859-1',
-      Buffer.from('<table><tr><td>café</td><td>2</td></tr></table>', 'latin1'),
+      Buffer.from('<body><table><tr><td>café</td><td>2</td></tr></table></body>', 'latin1'),
     ),
     '/paper': page('application/pdf', pdfOf('From a paper')),
     '/huge': page('text/plain', Buffer.alloc(11 * 2 ** 20)),
@@ -62,7 +62,7 @@ test('a page comes as Markdown without its clutter, a PDF as text, and what is t
   expect(article).not.toMatch(/Menu|spy/);
   expect(rest).toEqual(
     [
-      '| café | 2 |',
+      '| café | 2 |\n|---|---|',
       'From a paper',
       'limit of 10 MB',
       'within 8s',

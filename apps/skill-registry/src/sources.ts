@@ -85,7 +85,7 @@ export class Sources {
     if (bundled) return bundled;
     throw new Problem(
       'not_found',
-      `it is not installed${version ? ` in version ${version}` : ''}. Give it a source, or use \`convoke skills install\`.`,
+      `it is not installed${version ? ` in version ${version}` : ''}, and not bundled. Name its folder, ZIP or repository; \`convoke skills search\` lists what there is.`,
     );
   }
 

@@ -73,7 +73,7 @@ export class WorkerToolbox extends Toolbox {
       message,
     );
     return unresolved.length > 0
-      ? `These files still have conflict markers: ${listOf(unresolved, 50)}`
+      ? `These files still have conflict markers, or a name that the merge made up: ${listOf(unresolved, 50)}`
       : undefined;
   }
 

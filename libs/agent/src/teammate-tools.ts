@@ -20,11 +20,10 @@ const TOOLS = [
     description:
       'Start a teammate with its own git worktree and branch. It works on the prompt, and then on the tasks you give it.',
     schema: z.object({
-      name: name
-        .transform((written) => written.replace(/\s+/g, '-'))
-        .pipe(
-          z.string().regex(/^[\p{L}\p{N}][\p{L}\p{N}_-]{0,39}$/u, 'use up to 40 letters, digits, - and _'),
-        ),
+      name: name.regex(
+        /^[\p{L}\p{N}][\p{L}\p{M}\p{N} _-]{0,39}$/u,
+        'use up to 40 letters, digits, spaces, - and _',
+      ),
       prompt: z.string().trim().min(1).max(50_000),
       role: z.string().trim().max(100).optional(),
       require_plan_approval: flag.default(false),

@@ -26,8 +26,8 @@ export type GitJob = z.infer<typeof gitJobSchema>;
 export const gitResultSchema = z.object({
   output: text,
   failed: z.boolean().optional(),
-  /** A merge stopped here, and left these files to be resolved in that worktree. */
-  conflict: z.object({ worktree: text, paths: z.array(text) }).optional(),
+  /** A merge stopped here, and left these files to be resolved in that worktree. `other` is the run's side. */
+  conflict: z.object({ worktree: text, paths: z.array(text), other: text }).optional(),
 });
 export type GitResult = z.infer<typeof gitResultSchema>;
 

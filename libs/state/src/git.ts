@@ -30,6 +30,16 @@ export const branches = recordKind<Branch>('branch');
 /** Commits that hold work which is on no branch any more. */
 export const recoveries = listKind<{ name: string; commit: string }>('recoveries');
 
+/** The other branches and the stashes that one agent's commands have made. Any that is never merged gets a recovery ref. */
+export interface SideRefs {
+  owner: string;
+  refs: [name: string, commit: string][];
+}
+export const sideRefs = recordKind<SideRefs>('side-refs');
+
+/** A teammate's name can have spaces, and a ref cannot. */
+export const refNameOf = (name: string): string => name.replace(/[^\p{L}\p{M}\p{N}_-]+/gu, '-');
+
 /** The commit that a human has approved for the user's repository. */
 export const approvedCommits = recordKind<string>('approved-commit');
 

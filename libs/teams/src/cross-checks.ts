@@ -142,7 +142,7 @@ function* agentRefs(team: Team): Iterable<Remark> {
   for (const [provider, { script = {} }] of Object.entries(team.models.providers)) {
     for (const key of Object.keys(script)) {
       // "coder: login page" scripts those of coder's tasks that mention the login page.
-      if (known.some((name) => key === name || key.startsWith(`${name}:`))) continue;
+      if (team.teammates || known.some((name) => key === name || key.startsWith(`${name}:`))) continue;
       yield unknown(['models', 'providers', provider, 'script', key], 'the script', key.split(':')[0] ?? key);
     }
   }

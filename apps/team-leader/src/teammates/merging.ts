@@ -90,9 +90,9 @@ async function follow(board: Board, job: GitJob, result: GitResult): Promise<str
     for (const name of job.worktrees) save(board, { ...(await load(name)), status: 'removed' });
   if (!result.conflict) return result.output;
 
-  const { worktree, paths } = result.conflict;
+  const { worktree, paths, other } = result.conflict;
   save(board, { ...(await load(worktree)), status: 'active' });
-  const order = `The run's branch is merged into your worktree, and these files conflict: ${listOf(paths, MAX_NAMED_PATHS)}. Edit each so that it keeps what both sides meant, and remove the conflict markers. Call ask_human if you cannot tell.`;
+  const order = `The run's branch is merged into your worktree, and these files conflict: ${listOf(paths, MAX_NAMED_PATHS)}. Edit each so that it keeps what both sides meant, and remove the conflict markers. A file with no markers is binary, or one side has deleted or moved it: decide which side is right, and make it so. \`git show ${other.slice(0, 12)}:PATH\` gives the run's version. Call ask_human if you cannot tell.`;
   const resolving = await giveTask(board, await load(worktree), 'Resolve the merge conflict', order);
   save(board, { ...(await load(worktree)), resolving });
   return `${result.output}\n${worktree} resolves it in ${resolving}. Call wait_for_teammates and then merge again, or call abort_merge.`;

@@ -1,7 +1,6 @@
 import { maxFilesOf, type ToolContext, type ToolResult } from '@convoke/agent';
 import { isOutage } from '@convoke/bus';
 import { Problem, type HeldSkill, type Run, type Team } from '@convoke/contracts';
-import { MAIN } from '@convoke/state';
 import { Files } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { Checkout } from '../git/checkout';
@@ -38,7 +37,7 @@ export class Commands {
     const files = await context.files();
     const repository = snapshot.repository && (await this.repositories.open(run.id, context.fence));
     return this.folders.use(`${run.id}/${actor.thread}`, files, async (folder) => {
-      const checkout = repository && (await Checkout.equip(folder, repository, actor.worktree ?? MAIN));
+      const checkout = repository && (await Checkout.equip(folder, repository, actor));
       const mounts = [
         ...(await this.equip(folder, files, launch, circumstances)),
         ...(checkout?.mounts ?? []),
@@ -51,7 +50,7 @@ export class Commands {
       });
       signal.throwIfAborted();
       const { changes, notes } = await folder.collect(files, maxFilesOf(context));
-      const commits = actor.worktree ? await checkout?.collectCommits(launch, signal) : undefined;
+      const commits = await checkout?.collectCommits(launch, signal);
       return {
         output: [output, ...notes, commits?.note ?? []].flat().join('\n'),
         failed: !passed,

@@ -46,8 +46,8 @@ export class Folder {
 
   /** What the team's setup has put here. No workspace holds it. */
   setup: { key: string | null; paths: string[] } = { key: null, paths: [] };
-  /** The commit that its .git stands at, as far as the runtime knows. */
-  gitHead: string | null = null;
+  /** The commits that its .git stands at, as far as the runtime knows. */
+  gitState: string | null = null;
 
   constructor(readonly path: string) {}
 

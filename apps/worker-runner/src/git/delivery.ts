@@ -10,7 +10,9 @@ import {
   MAIN,
   oneLine,
   recoveries,
+  refNameOf,
   runWorkspaces,
+  sideRefs,
   taskFolder,
   teamThatGuardsGit,
 } from '@convoke/state';
@@ -35,7 +37,7 @@ export function propose(
     const main = await repository.tip(MAIN, oneLine(run.task, 72));
     const { commit } = main;
     if (commit === repository.base) return { commit: null, details: {} };
-    // --text would flood a human with binary files, and an agent's attributes cannot hide a diff here: this repository has none.
+
     const bytes = await repository.objects.git.bytes(['diff', repository.base, commit]);
     const path = `${taskFolder(run.id, null)}/output/${commit.slice(0, 12)}.diff`;
     const long = bytes.length > MAX_DIFF_CHARS;
@@ -89,10 +91,15 @@ export function close(
       name: tip.branch.worktree || 'unapproved',
       commit: tip.commit,
     }));
+    for (const { owner, refs: side } of await bus.read.all(sideRefs, run.id)) {
+      for (const [name, tip] of side)
+        if (!(await objects.contains(commit, tip)))
+          unmerged.push({ name: `${owner} ${name.split('/').at(-1)}`, commit: tip });
+    }
     const branch = `refs/heads/${branchNameOf(run.id)}`;
     const refs = new Map(commit === base ? [] : [[branch, commit]]);
     for (const [index, each] of [...(await bus.read.items(recoveries(run.id))), ...unmerged].entries())
-      refs.set(`refs/convoke/${run.id}/recovery-${index + 1}-${each.name}`, each.commit);
+      refs.set(`refs/convoke/${run.id}/recovery-${index + 1}-${refNameOf(each.name)}`, each.commit);
 
     for (const [ref, tip] of refs) await objects.git.run(['update-ref', ref, tip]);
     const bundle =

@@ -3,7 +3,7 @@ import { clipMiddle, listOf, MAIN } from '@convoke/state';
 import { Files } from '@convoke/workspace';
 import type { Finished } from '../commands/shell';
 import { RunRepository } from './run-repository';
-import { mergeInto } from './worktrees';
+import { abort, mergeInto } from './worktrees';
 
 const SIDES = { manual: undefined, ours: 'ours', theirs: 'theirs', auto: 'theirs' } as const;
 
@@ -37,14 +37,15 @@ async function mergeOne(
   strategy: MergeStrategy,
   check?: MergeCheck,
 ): Promise<GitResult> {
-  const conflicting = (paths: string[]) => ({
+  const conflicting = (paths: string[], other: string) => ({
     failed: true,
     output: `The work of ${name} is not merged, and the run's branch is unchanged. These files conflict: ${listOf(paths, 50)}`,
-    conflict: { worktree: name, paths },
+    conflict: { worktree: name, paths, other },
   });
+  if (strategy !== 'manual' && (await repository.branch(name))?.conflict) await abort(repository, [name]);
   const theirs = await repository.tip(name);
-  if (theirs.branch.conflict) return conflicting(theirs.branch.conflict.paths);
   const main = await repository.tip(MAIN);
+  if (theirs.branch.conflict) return conflicting(theirs.branch.conflict.paths, main.branch.head);
   const { move, conflicts } = await mergeInto(
     repository,
     main,
@@ -57,7 +58,7 @@ async function mergeOne(
   if (move.conflict) {
     const back = await mergeInto(repository, theirs, { commit: main.commit, name: MAIN });
     await repository.publish([mainStays, back.move]);
-    return conflicting(back.conflicts);
+    return conflicting(back.conflicts, main.commit);
   }
   const checked = await check?.(await repository.filesAfter(move));
   if (checked && !checked.passed) {

@@ -1,16 +1,19 @@
 import { mkdir, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import { messageOf, Problem, type FileEntry, type FileWrite } from '@convoke/contracts';
 import { Git, inScratchFolder, MODES, type TreeEntry } from '@convoke/git';
 import { isInTaskFolder } from '@convoke/state';
 import {
-  entrySha256,
+  ignoreRules,
   isExecutable,
+  isIgnored,
+  isWithin,
   normalizePath,
   readEntry,
   storeBytes,
   type BlobStore,
   type FileTree,
+  type IgnoreRules,
 } from '@convoke/workspace';
 import pMap from 'p-map';
 
@@ -37,6 +40,11 @@ function isShown({ mode, path }: TreeEntry): boolean {
   }
 }
 
+export const hasMarkers = (bytes: Buffer): boolean =>
+  /^(<{7,}|>{7,}) [0-9a-f]{40}/m.test(bytes.toString('latin1'));
+/** Where one side has a file and the other a folder, git moves the file to such a name. */
+export const isDisplaced = (path: string): boolean => /~[0-9a-f]{40}$/.test(path);
+
 const modeOf = (entry: FileEntry) =>
   entry.type === 'link' ? MODES.link : isExecutable(entry) ? MODES.executable : MODES.file;
 
@@ -47,6 +55,7 @@ const modeOf = (entry: FileEntry) =>
 export class Objects {
   readonly git: Git;
   private readonly oids = new Map<string, string>();
+  private base = '';
 
   constructor(
     readonly folder: string,
@@ -58,6 +67,7 @@ export class Objects {
 
   /** `base` stands as the first commit, since its history is not here. */
   async create(base: string): Promise<void> {
+    this.base = base;
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
     await this.git.run(['init', '--quiet', '--bare', '--template=']);
     await writeFile(join(this.folder, 'shallow'), `${base}\n`);
@@ -97,15 +107,37 @@ export class Objects {
   /** The tree of `head` with these files in place of its own. Undefined if they are its own. */
   async treeWith(head: string, files: FileTree): Promise<string | undefined> {
     const old = new Map((await this.git.list(head)).filter(isShown).map((entry) => [entry.path, entry]));
+    const isLeftOut = await this.ignoring(files);
+    const attributes = files.get('.gitattributes');
     const changed: TreeEntry[] = [];
     for (const [path, entry] of files.entries()) {
-      if (isInTaskFolder(path)) continue;
-      const fresh = { path, mode: modeOf(entry), oid: await this.oidOf(entry) };
+      if (isInTaskFolder(path) || (!old.has(path) && isLeftOut(path))) continue;
+      const fresh = { path, mode: modeOf(entry), oid: await this.oidOf(path, entry, attributes) };
       if (old.get(path)?.oid !== fresh.oid || old.get(path)?.mode !== fresh.mode) changed.push(fresh);
       old.delete(path);
     }
-    const deleted = [...old.values()].map((entry) => ({ ...entry, mode: MODES.absent }));
-    return changed.length + deleted.length > 0 ? this.edit(head, [...deleted, ...changed]) : undefined;
+    for (const entry of old.values()) {
+      // No workspace takes in an ignored file, so one that an agent has committed by force only seems deleted.
+      const isForced =
+        isLeftOut(entry.path) &&
+        !(await this.git.text(['ls-tree', this.base, '--', `:(literal)${entry.path}`]));
+      if (!isForced) changed.unshift({ ...entry, mode: MODES.absent });
+    }
+    return changed.length > 0 ? this.edit(head, changed) : undefined;
+  }
+
+  private async ignoring(files: FileTree): Promise<(path: string) => boolean> {
+    const all: IgnoreRules = [];
+    for (const [path, entry] of files.entries())
+      if (posix.basename(path) === '.gitignore')
+        all.push(ignoreRules(normalizePath(posix.dirname(path)), await readEntry(this.blobs, entry)));
+    all.sort((a, b) => a.folder.length - b.folder.length);
+    return (path) =>
+      isIgnored(
+        all.filter(({ folder }) => isWithin(path, folder)),
+        path,
+        false,
+      );
   }
 
   /** An index for a folder of this commit's files. What no workspace holds is marked, or `git add` would delete it. */
@@ -148,12 +180,12 @@ export class Objects {
     return writes;
   }
 
-  /** With a `side`, that side wins wherever the two conflict. Without, conflicts are left marked. */
+  /** With a `side`, that side wins wherever the two conflict. Otherwise, or where no side can simply win, the conflicts stay `open`. */
   async merge(
     ours: string,
     theirs: string,
     side?: 'ours' | 'theirs',
-  ): Promise<{ tree: string; conflicts: string[] }> {
+  ): Promise<{ tree: string; conflicts: string[]; open: boolean }> {
     const [tree = '', ...lines] = await this.git
       .fields(['merge-tree', '--write-tree', '--no-messages', '-z', ours, theirs], { allow: 1 })
       .catch((error: unknown) => {
@@ -168,11 +200,18 @@ export class Objects {
       stages.set(path, Object.assign(stages.get(path) ?? [], { [Number(stage)]: { mode, oid, path } }));
     }
     const conflicts = [...stages.keys()];
-    if (!side || conflicts.length === 0) return { tree, conflicts };
+    const unsettled = { tree, conflicts, open: conflicts.length > 0 };
+    if (!side || conflicts.length === 0 || conflicts.some(isDisplaced)) return unsettled;
     const resolved = await pMap(stages, ([path, versions]) => this.favour(side, path, versions), {
       concurrency: 4,
     });
-    return { tree: await this.edit(tree, resolved), conflicts };
+    // When both sides have renamed and changed a file, git marks the conflict in each side's own copy.
+    const contents = await this.git.read(
+      resolved.flatMap(({ mode, oid }) => (mode.startsWith('100') ? [oid] : [])),
+    );
+    return contents.some(hasMarkers)
+      ? unsettled
+      : { tree: await this.edit(tree, resolved), conflicts, open: false };
   }
 
   /** Takes one side of each conflicting hunk, or its whole file where there are no hunks to speak of. */
@@ -216,10 +255,29 @@ export class Objects {
     });
   }
 
-  private async oidOf(entry: FileEntry): Promise<string> {
+  /** The top .gitattributes has its say on line endings. It can name a filter, but this repository defines none. */
+  private async oidOf(path: string, entry: FileEntry, attributes: FileEntry | undefined): Promise<string> {
     if (entry.type === 'blob' && entry.oid) return entry.oid;
-    const key = entrySha256(entry) ?? JSON.stringify(entry);
-    const oid = this.oids.get(key) ?? (await this.add(await readEntry(this.blobs, entry)));
+    const key = JSON.stringify([path, entry, attributes]);
+    const hash = async () => {
+      const input = await readEntry(this.blobs, entry);
+      if (!attributes || entry.type === 'link') return this.add(input);
+      return inScratchFolder(async (folder) => {
+        await writeFile(join(folder, 'attributes'), await readEntry(this.blobs, attributes));
+        return this.git.text(
+          [
+            '-c',
+            `core.attributesFile=${join(folder, 'attributes')}`,
+            'hash-object',
+            '-w',
+            '--stdin',
+            `--path=${path}`,
+          ],
+          { input },
+        );
+      });
+    };
+    const oid = this.oids.get(key) ?? (await hash());
     this.oids.set(key, oid);
     return oid;
   }

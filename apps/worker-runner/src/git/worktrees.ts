@@ -2,9 +2,8 @@ import { Change } from '@convoke/bus';
 import type { GitResult } from '@convoke/contracts';
 import { branches, journals, MAIN, recoveries } from '@convoke/state';
 import { readEntry } from '@convoke/workspace';
+import { hasMarkers, isDisplaced } from './objects';
 import { RunRepository, type Move, type Tip } from './run-repository';
-
-const CONFLICT_MARKER = /^(<{7}|>{7}) [0-9a-f]{40}/m;
 
 const stay = (from: Tip): Move => ({ from, to: from.commit });
 
@@ -33,7 +32,7 @@ export async function mergeInto(
   if (await objects.contains(tip.commit, source.commit)) return { move: stay(tip), conflicts: [] };
   if (await objects.contains(source.commit, tip.commit))
     return { move: { from: tip, to: source.commit }, conflicts: [] };
-  const { tree, conflicts } = await objects.merge(tip.commit, source.commit, side);
+  const { tree, conflicts, open } = await objects.merge(tip.commit, source.commit, side);
   const to = await objects.commit(tree, [tip.commit, source.commit], {
     author: tip.branch.worktree || 'team',
     message: `Merge the work of ${source.name || 'the team'}`,
@@ -44,7 +43,7 @@ export async function mergeInto(
     before: earlier?.before ?? tip.commit,
     paths: [...new Set([...(earlier?.paths ?? []), ...conflicts])],
   };
-  return { move: { from: tip, to, ...(!side && conflicts.length > 0 && { conflict }) }, conflicts };
+  return { move: { from: tip, to, ...(open && { conflict }) }, conflicts };
 }
 
 /** Merges what a task depends on into its teammate's worktree. Returns the files that conflict. */
@@ -75,7 +74,7 @@ export function commitWork(repository: RunRepository, worktree: string, message:
       const entry = tip.files.get(path);
       if (
         entry &&
-        CONFLICT_MARKER.test((await readEntry(repository.parts.workspaces.blobs, entry)).toString())
+        (isDisplaced(path) || hasMarkers(await readEntry(repository.parts.workspaces.blobs, entry)))
       )
         unresolved.push(path);
     }

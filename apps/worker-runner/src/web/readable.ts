@@ -22,6 +22,14 @@ interface Page {
   querySelectorAll(selector: string): Iterable<Node>;
 }
 
+interface Row {
+  children: unknown[];
+  previousElementSibling: unknown;
+  parentNode: Row & { nodeName: string };
+}
+const isFirstRow = ({ previousElementSibling: before, parentNode: parent }: Row) =>
+  !before && (parent.nodeName === 'TABLE' || !parent.previousElementSibling);
+
 export async function readable({ url, type, bytes }: Download): Promise<string> {
   if (isPdf(bytes)) return pdfText(bytes);
   if (!TEXT.test(type))
@@ -44,7 +52,8 @@ export async function readable({ url, type, bytes }: Download): Promise<string> 
 }
 
 function markdownOf(html: string, url: URL): string {
-  const whole = /<body[\s>]/i.test(html) ? html : `<html><body>${html}</body></html>`;
+  // The parser does not supply the tags that HTML lets a page leave out.
+  const whole = `<html><body>${html.replace(/<(!doctype|\/?(html|head|body))(\s[^<>]{0,2000})?>/gi, '')}</body></html>`;
   const page = (parseHTML(whole) as unknown as { document: Page }).document;
   const title = [...page.querySelectorAll('title')][0]?.textContent?.trim();
   for (const node of page.querySelectorAll(
@@ -68,6 +77,10 @@ function markdownOf(html: string, url: URL): string {
       filter: ['td', 'th'],
       replacement: (cell) => ` ${cell.trim().replace(/\s+/g, ' ')} |`,
     })
-    .addRule('row', { filter: 'tr', replacement: (cells) => `\n|${cells}` });
+    .addRule('row', {
+      filter: 'tr',
+      replacement: (cells, row) =>
+        `\n|${cells}${isFirstRow(row as Row) ? `\n${'|---'.repeat((row as Row).children.length)}|` : ''}`,
+    });
   return [title && `# ${title}`, turndown.turndown(content)].filter(Boolean).join('\n\n');
 }

@@ -80,7 +80,7 @@ export class News {
     for (const { event } of entries) {
       if (hushed && !['run.ended', 'approval.opened'].includes(event.type)) continue;
       if (showsTeam) posts.push(...(await this.teamTalk(event)));
-      const own = await this.postsFor(event, run, following);
+      const own = await this.postsFor(event, run, following, showsTeam);
       const voice = { agent: 'agent' in event.data ? event.data.agent : run.agent, toUser: following.user };
       posts.push(
         ...own.map((each) =>
@@ -106,12 +106,19 @@ export class News {
     };
   }
 
-  private async postsFor(event: RunEvent, run: Run, following: Following): Promise<Posting[]> {
+  private async postsFor(
+    event: RunEvent,
+    run: Run,
+    following: Following,
+    voiced: boolean,
+  ): Promise<Posting[]> {
     const text = (markdown: string): Posting[] => [{ type: 'text', markdown }];
     switch (event.type) {
       case 'agent.said':
         return text(
-          event.data.task ? `**${literal(event.data.agent)}:** ${event.data.text}` : event.data.text,
+          event.data.task && !voiced
+            ? `**${literal(event.data.agent)}:** ${event.data.text}`
+            : event.data.text,
         );
       case 'run.notice':
         return text(`⚠ ${literal(event.data.text)}`);

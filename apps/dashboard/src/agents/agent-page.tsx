@@ -1,0 +1,83 @@
+import type { AgentView } from '@convoke/contracts';
+import { useLocation } from 'wouter';
+import { path, send } from '../api/client';
+import { useOne } from '../api/queries';
+import { isManager, useAgents, useCan } from '../api/resources';
+import { Action, Delete } from '../ui/actions';
+import { Opener } from '../ui/dialog';
+import { Form } from '../ui/form';
+import { words } from '../ui/format';
+import { Loaded } from '../ui/loaded';
+import { Facts, Page, Tabs } from '../ui/page';
+import { Status } from '../ui/status';
+import { AgentForm } from './agent-form';
+import { AgentSkills } from './agent-skills';
+import { ContextFiles } from './context-files';
+
+const Details = ({ agent }: { agent: AgentView }) => (
+  <div className="card narrow">
+    {useCan('admin') ? (
+      <AgentForm agent={agent} />
+    ) : (
+      <Facts of={[['Key', agent.agent_key], ['Model', agent.model ?? 'Default'], ['Tools', agent.allowed_tools.join(', ')], ['Description', agent.description]]} />
+    )}
+  </div>
+);
+
+export function AgentPage({ id, tab }: { id: string; tab?: string }) {
+  const [, navigate] = useLocation();
+  const admin = useCan('admin');
+  const url = path`/v1/agents/${id}`;
+  const summoning = useAgents().data?.some((each) => each.id === id && each.status === 'summoning');
+  const query = useOne<AgentView>(url, { refetchInterval: summoning ? 1000 : false });
+  const { data } = query;
+  const summon = () => send('POST', `${url}/summon`);
+  return (
+    <Page
+      title={data?.display_name ?? 'Agent'}
+      back={['/agents', 'Agents']}
+      about={
+        data && (
+          <div className="summary">
+            <Status of={data.status} />
+            <span>{words(data.agent_type)}</span>
+            {data.team && <span>{`${data.leads ? 'Leads' : 'In'} ${data.team}`}</span>}
+          </div>
+        )
+      }
+      actions={
+        admin && data && !isManager(data) && (
+          <>
+            {data.description && data.status === 'active' && (
+              <Opener title="Summon again">
+                {(close) => (
+                  <Form submit="Summon" close={close} save={summon}>
+                    <p>The model writes SOUL.md and IDENTITY.md anew from the saved description. Edits to them are lost.</p>
+                  </Form>
+                )}
+              </Opener>
+            )}
+            <Delete what={data.agent_key} url={url} then={() => navigate('/agents')}>
+              Its context files go with it. Past runs stay.
+            </Delete>
+          </>
+        )
+      }
+    >
+      <Loaded query={query}>
+        {(agent) => (
+          <>
+            {agent.status === 'summon_failed' && (
+              <div className="notice bad row">
+                <span className="grow">Summoning failed: {agent.status_reason}</span>
+                {admin && <Action act={summon}>Retry summoning</Action>}
+              </div>
+            )}
+            <Tabs base={path`/agents/${id}`} current={tab} tabs={[['', 'Details'], ['files', 'Files'], ['skills', 'Skills']]} />
+            {tab === 'files' ? <ContextFiles agent={agent} /> : tab === 'skills' ? <AgentSkills agent={agent} /> : <Details agent={agent} />}
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,61 @@
+import type { AgentView, ContextFile } from '@convoke/contracts';
+import { FileText } from 'lucide-react';
+import { path, send } from '../api/client';
+import { useAll } from '../api/queries';
+import { useCan } from '../api/resources';
+import { Delete } from '../ui/actions';
+import { Opener } from '../ui/dialog';
+import { Form, Input, TextArea } from '../ui/form';
+import { Loaded } from '../ui/loaded';
+import { Empty } from '../ui/page';
+import { Picker } from '../ui/picker';
+import { Exact } from '../ui/text';
+
+export function ContextFiles({ agent }: { agent: AgentView }) {
+  const personal = agent.agent_type === 'open';
+  const mayAdd = useCan(personal ? 'operator' : 'admin');
+  const urlOf = (name: string) => path`/v1/agents/${agent.id}/files/${name}`;
+  const files = useAll<ContextFile>(path`/v1/agents/${agent.id}/files`, 'files');
+  return (
+    <>
+      <div className="toolbar">
+        <p className="muted">These go into the agent's prompt.{personal && ' It is an open agent, so what you change holds for you alone.'}</p>
+        {mayAdd && (
+          <Opener title="Add file">
+            {(close) => (
+              <Form close={close} save={(values) => send('PUT', urlOf(values.text('name')), { content: values.raw('content') })}>
+                <Input label="Name" name="name" required placeholder="USER.md" />
+                <TextArea label="Content" name="content" className="code" rows={10} />
+              </Form>
+            )}
+          </Opener>
+        )}
+      </div>
+      <Loaded query={files} empty={<Empty icon={FileText} title="No context files">Summoning writes SOUL.md and IDENTITY.md from the agent's description.</Empty>}>
+        {(all) => (
+          <Picker label="Context files" items={all} keyOf={({ name }) => name} entry={({ name, editable }) => [name, editable ? 'Editable' : 'Read-only']}>
+            {({ name, content, editable }) => (
+              <>
+                <div className="card-head">
+                  <h2>{name}</h2>
+                  {editable && (
+                    <Delete what={name} url={urlOf(name)}>
+                      The agent will no longer read it.
+                    </Delete>
+                  )}
+                </div>
+                {editable ? (
+                  <Form key={name + content} done="Saved." save={(values) => send('PUT', urlOf(name), { content: values.raw('content') })}>
+                    <TextArea label="Content" name="content" className="code" rows={16} defaultValue={content} />
+                  </Form>
+                ) : (
+                  <Exact text={content} />
+                )}
+              </>
+            )}
+          </Picker>
+        )}
+      </Loaded>
+    </>
+  );
+}

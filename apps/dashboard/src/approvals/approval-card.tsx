@@ -1,0 +1,88 @@
+import { wishOf, type Approval } from '@convoke/contracts';
+import { Link } from 'wouter';
+import { path, send } from '../api/client';
+import { useCan, useMe, usePendingApprovals } from '../api/resources';
+import { Action } from '../ui/actions';
+import { Opener } from '../ui/dialog';
+import { Check, Form, TextArea } from '../ui/form';
+import { when, words } from '../ui/format';
+import { Status } from '../ui/status';
+import { Arguments } from '../ui/text';
+
+function Verdicts({ approval: { id, kind, terms, decisions } }: { approval: Approval }) {
+  const name = useMe()?.name ?? '';
+  const decide = (action: string, body: object = {}) => send('POST', path`/v1/approvals/${id}/${action}`, body);
+  if (terms.approvers.length > 0 && !terms.approvers.some((each) => each.toLowerCase() === name.toLowerCase()))
+    return <p className="muted">Only {terms.approvers.join(', ')} may decide.</p>;
+  return (
+    <div className="row">
+      {kind === 'question' ? (
+        <Opener title="Answer" className="primary">
+          {(close) => (
+            <Form submit="Send answer" close={close} save={(values) => decide('answer', { text: values.text('text') })}>
+              <TextArea label="Your answer" name="text" required />
+            </Form>
+          )}
+        </Opener>
+      ) : (
+        <>
+          {!decisions.some(({ by }) => by === name) && (
+            <Action className="primary" act={() => decide('approve')} done="Approved.">
+              Approve
+            </Action>
+          )}
+          <Opener title="Request changes">
+            {(close) => (
+              <Form submit="Send" close={close} save={(values) => decide('request-changes', { note: values.text('note') })}>
+                <TextArea label="What should change?" name="note" required />
+              </Form>
+            )}
+          </Opener>
+        </>
+      )}
+      <Opener title="Reject" className="danger">
+        {(close) => (
+          <Form danger submit="Reject" close={close} save={(values) => decide('reject', { note: values.optional('note'), stop: values.checked('stop') })}>
+            <TextArea label="Reason" name="note" hint="Optional. The agent reads it." />
+            <Check label="Stop the whole run too" name="stop" />
+          </Form>
+        )}
+      </Opener>
+    </div>
+  );
+}
+
+export function ApprovalCard({ approval }: { approval: Approval }) {
+  const { agent, run_id, status, terms, decisions, created_at, expires_at } = approval;
+  const pending = status === 'pending';
+  const operator = useCan('operator');
+  return (
+    <article className={pending ? 'card approval' : 'card'}>
+      <div className="card-head">
+        <h2>
+          {agent} {wishOf(approval)}
+        </h2>
+        <Status of={pending ? 'waiting_approval' : status} label={pending ? 'Waiting' : undefined} />
+      </div>
+      <Arguments of={approval.arguments} />
+      <small>
+        <Link href={path`/runs/${run_id}`}>{run_id}</Link> · asked {when(created_at)}
+        {pending && expires_at && ` · expires ${when(expires_at)}`}
+        {pending && terms.quorum > 1 && ` · ${decisions.length} of ${terms.quorum} approvals`}
+      </small>
+      {decisions.map(({ by, verdict, note, at }) => (
+        <p key={by + at}>
+          <strong>{by}</strong>: {words(verdict)}
+          {note && ` — ${note}`}
+        </p>
+      ))}
+      {pending && operator && <Verdicts approval={approval} />}
+    </article>
+  );
+}
+
+export const ApprovalsOfRun = ({ run }: { run: string }) =>
+  usePendingApprovals()
+    .data?.filter(({ run_id }) => run_id === run)
+    .toReversed()
+    .map((approval) => <ApprovalCard key={approval.id} approval={approval} />);

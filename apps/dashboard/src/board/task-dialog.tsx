@@ -1,0 +1,55 @@
+import type { BoardTask, TaskDetail } from '@convoke/contracts';
+import { Link } from 'wouter';
+import { path } from '../api/client';
+import { useOne } from '../api/queries';
+import { Dialog } from '../ui/dialog';
+import { when, words } from '../ui/format';
+import { Loaded } from '../ui/loaded';
+import { Facts } from '../ui/page';
+import { Status } from '../ui/status';
+import { Exact, Markdown } from '../ui/text';
+
+export const TaskDialog = ({ task: { run_id, id, title }, close }: { task: Pick<BoardTask, 'run_id' | 'id' | 'title'>; close: () => void }) => (
+  <Dialog wide title={title} close={close}>
+    <Loaded query={useOne<TaskDetail>(path`/v1/runs/${run_id}/tasks/${id}`)}>
+      {(task) => (
+        <>
+          <Facts
+            of={[
+              ['Status', <Status of={task.status} />],
+              ['Agent', task.assigned_to ?? 'Unassigned'],
+              ['Attempts', task.attempts],
+              ['Created', when(task.created_at)],
+              ['Depends on', task.dependencies.join(', ')],
+              ['Run', <Link href={path`/runs/${run_id}`}>{run_id}</Link>],
+            ]}
+          />
+          {task.reason && <p className="notice warn">{task.reason}</p>}
+          {task.description && task.description !== title && (
+            <>
+              <h3>Description</h3>
+              <Markdown text={task.description} />
+            </>
+          )}
+          <h3>Output</h3>
+          {task.result ? <Markdown text={task.result} /> : <p className="muted">Nothing has been submitted.</p>}
+          {task.files.length > 0 && (
+            <>
+              <h3>Files</h3>
+              <Exact text={task.files.join('\n')} />
+            </>
+          )}
+          {task.evidence.length > 0 && <h3>Evidence</h3>}
+          {task.evidence.map(({ attempt, kind, passed, detail }, index) => (
+            <div key={index} className="stack">
+              <p>
+                <Status of={passed ? 'passed' : 'failed'} /> {words(kind)}, attempt {attempt}
+              </p>
+              <Exact text={detail} />
+            </div>
+          ))}
+        </>
+      )}
+    </Loaded>
+  </Dialog>
+);

@@ -1,0 +1,67 @@
+import { Radio } from 'lucide-react';
+import { path } from '../api/client';
+import { useAll } from '../api/queries';
+import { Delete } from '../ui/actions';
+import { Opener } from '../ui/dialog';
+import { words } from '../ui/format';
+import { Loaded } from '../ui/loaded';
+import { Empty, Page } from '../ui/page';
+import { Status } from '../ui/status';
+import { Table } from '../ui/table';
+import { ChannelForm, type ChannelView } from './channel-form';
+import { Pairings } from './pairings';
+import { Undelivered } from './undelivered';
+
+const POLL_MS = 2000;
+
+export function ChannelsPage() {
+  const channels = useAll<ChannelView>('/v1/channels?limit=200', 'channels', { refetchInterval: POLL_MS });
+  const taken = channels.data?.map(({ name }) => name) ?? [];
+  return (
+    <Page
+      title="Channels"
+      about="Where people reach your agents."
+      actions={
+        <Opener title="Create Instance" className="primary">
+          {(close) => <ChannelForm taken={taken} close={close} />}
+        </Opener>
+      }
+    >
+      <Loaded query={channels} empty={<Empty icon={Radio} title="No channels yet">Connect a Telegram, Matrix, Feishu, Slack or Discord bot. It answers at once, with no restart.</Empty>}>
+        {(rows) => (
+          <Table
+            rows={rows}
+            keyOf={({ name }) => name}
+            columns={{
+              Channel: ({ name, kind }) => (
+                <>
+                  <strong className="name">{name}</strong>
+                  <small>{words(kind)}</small>
+                </>
+              ),
+              Status: ({ status, fault }) => (
+                <>
+                  <Status of={status} /> {fault && <small>{fault}</small>}
+                </>
+              ),
+              'Answered by': ({ team, agent }) => team ?? agent ?? 'Manager',
+              'DM policy': ({ dm_policy }) => words(dm_policy),
+              Actions: (channel) => (
+                <>
+                  <Opener title={`Edit ${channel.name}`} label="Edit">
+                    {(close) => <ChannelForm channel={channel} taken={taken} close={close} />}
+                  </Opener>
+                  <Delete what={channel.name} url={path`/v1/channels/${channel.name}`}>
+                    Its bot stops answering, and its credentials are forgotten.
+                  </Delete>
+                </>
+              ),
+            }}
+          />
+        )}
+      </Loaded>
+      <Pairings pollMs={POLL_MS} />
+      <Undelivered />
+    </Page>
+  );
+}

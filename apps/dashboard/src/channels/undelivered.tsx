@@ -1,0 +1,45 @@
+import type { Delivery } from '@convoke/contracts';
+import { path, send } from '../api/client';
+import { usePages } from '../api/queries';
+import { Action } from '../ui/actions';
+import { when } from '../ui/format';
+import { Loaded } from '../ui/loaded';
+import { Card } from '../ui/page';
+import { Status } from '../ui/status';
+import { Table } from '../ui/table';
+import { toast } from '../ui/toasts';
+
+async function resend(id: string): Promise<void> {
+  const { status, reason } = await send<{ status: string; reason: string | null }>('POST', path`/v1/deliveries/${id}/resend`);
+  toast(reason ?? 'Sent.', status !== 'sent');
+}
+
+export const Undelivered = () => (
+  <Card title="Undelivered messages">
+    <Loaded query={usePages<Delivery>('/v1/deliveries', 'deliveries')} empty={<p className="muted">None. A message that did not reach its chat, or may not have, is kept here.</p>}>
+      {(rows) => (
+        <Table
+          rows={rows}
+          keyOf={({ id }) => id}
+          columns={{
+            Message: ({ text, reason }) => (
+              <>
+                <span className="clamp">{text}</span>
+                <small>{reason}</small>
+              </>
+            ),
+            Status: ({ status }) => <Status of={status} label={status === 'unknown' ? 'May have arrived' : undefined} />,
+            To: ({ channel, chat }) => `${channel}: ${chat}`,
+            When: ({ at }) => when(at),
+            Actions: ({ id }) => (
+              <>
+                <Action act={() => resend(id)}>Resend</Action>
+                <Action act={() => send('DELETE', path`/v1/deliveries/${id}`)}>Dismiss</Action>
+              </>
+            ),
+          }}
+        />
+      )}
+    </Loaded>
+  </Card>
+);

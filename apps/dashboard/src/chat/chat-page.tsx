@@ -1,0 +1,56 @@
+import type { ConversationView } from '@convoke/contracts';
+import { MessageSquare, Plus } from 'lucide-react';
+import { Link, useLocation } from 'wouter';
+import { path } from '../api/client';
+import { useAll } from '../api/queries';
+import { useCan } from '../api/resources';
+import { Delete } from '../ui/actions';
+import { firstLine, when } from '../ui/format';
+import { Loaded } from '../ui/loaded';
+import { Empty, Page } from '../ui/page';
+import { NewThread, Thread } from './thread';
+
+export function ChatPage({ id }: { id?: string }) {
+  const [, navigate] = useLocation();
+  const operator = useCan('operator');
+  const conversations = useAll<ConversationView>('/v1/conversations?limit=200', 'conversations');
+  const current = conversations.data?.find((each) => each.id === id);
+  return (
+    <Page
+      fill
+      title={current ? `Chat with ${current.team ?? current.agent}` : 'Chat'}
+      actions={
+        id && (
+          <>
+            {current && operator && (
+              <Delete what="conversation" url={path`/v1/conversations/${id}`} then={() => navigate('/chat')}>
+                Its runs, files, history and memory go with it. This cannot be undone.
+              </Delete>
+            )}
+            <Link className="button" href="/chat">
+              <Plus /> New chat
+            </Link>
+          </>
+        )
+      }
+    >
+      <div className={id ? 'chat in-thread' : 'chat'}>
+        <nav className="conversations" aria-label="Conversations">
+          <Loaded query={conversations} empty={<small>Your conversations will be listed here.</small>}>
+            {(all) =>
+              all.map((each) => (
+                <Link key={each.id} className="entry" href={path`/chat/${each.id}`} aria-current={each === current}>
+                  <strong className="clip">{firstLine(each.latest_task)}</strong>
+                  <small className="clip">
+                    {each.team ?? each.agent} · {when(each.updated_at)}
+                  </small>
+                </Link>
+              ))
+            }
+          </Loaded>
+        </nav>
+        {current ? <Thread key={id} conversation={current} /> : !id ? <NewThread /> : conversations.data && <Empty icon={MessageSquare} title="This conversation is gone" />}
+      </div>
+    </Page>
+  );
+}

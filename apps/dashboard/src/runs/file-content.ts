@@ -1,0 +1,33 @@
+import type { FileView } from '@convoke/contracts';
+import { request } from '../api/client';
+
+const MAX_TEXT_BYTES = 2 ** 20;
+const MAX_IMAGE_BYTES = 10 * 2 ** 20;
+/** Raster formats only: an SVG can hold script, so it is shown as text. */
+const IMAGE_TYPES = new Map([
+  ['png', 'image/png'],
+  ['jpg', 'image/jpeg'],
+  ['jpeg', 'image/jpeg'],
+  ['gif', 'image/gif'],
+  ['webp', 'image/webp'],
+]);
+
+export type Content = { text: string } | { image: string } | { unshown: string };
+
+const dataUrlOf = (blob: Blob) =>
+  new Promise<string>((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result as string);
+    reader.onerror = () => reject(new Error('The image could not be read.'));
+    reader.readAsDataURL(blob);
+  });
+
+export async function contentOf(url: string, file: FileView): Promise<Content> {
+  if (file.link !== null) return { unshown: `This is a link to ${file.link}.` };
+  const type = IMAGE_TYPES.get(file.path.split('.').at(-1)?.toLowerCase() ?? '');
+  if (file.size > (type ? MAX_IMAGE_BYTES : MAX_TEXT_BYTES)) return { unshown: 'This file is too large to show. Download it.' };
+  const bytes = await (await request(url)).arrayBuffer();
+  if (type) return { image: await dataUrlOf(new Blob([bytes], { type })) };
+  const text = new TextDecoder().decode(bytes);
+  return text.includes('\0') ? { unshown: 'This file is not text. Download it.' } : { text };
+}

@@ -1,0 +1,75 @@
+import { hasEnded, type RunEvent, type RunView } from '@convoke/contracts';
+import { path } from '../api/client';
+import { useOne } from '../api/queries';
+import { ApprovalsOfRun } from '../approvals/approval-card';
+import { Bars, totalsOf } from '../ui/bars';
+import { count, dollars, duration, firstLine, tokensOf, when } from '../ui/format';
+import { Loaded } from '../ui/loaded';
+import { Card, Page, Tabs } from '../ui/page';
+import { Status } from '../ui/status';
+import { Markdown } from '../ui/text';
+import { Controls } from './controls';
+import { Files } from './files';
+import { Graph } from './graph';
+import { Timeline } from './timeline';
+import { Transcripts } from './transcripts';
+import { useRunLog } from './use-run-log';
+
+const costsOf = (events: RunEvent[]) =>
+  totalsOf(events.flatMap(({ type, data }) => (type === 'model.replied' ? [{ name: data.agent, tokens: tokensOf(data.usage), usd: data.cost_usd }] : [])));
+
+function Overview({ run, events }: { run: RunView; events: RunEvent[] }) {
+  const costs = costsOf(events);
+  return (
+    <>
+      {run.answer && (
+        <Card title="Answer">
+          <Markdown text={run.answer} />
+        </Card>
+      )}
+      <div className="two-thirds">
+        <Card title="Delegation">
+          <Graph run={run} />
+        </Card>
+        <Card title="Cost by agent">{costs.length > 0 ? <Bars shares={costs} /> : <p className="muted">No model has replied yet.</p>}</Card>
+      </div>
+      <Timeline events={events} live={!hasEnded(run.status)} />
+    </>
+  );
+}
+
+const Summary = ({ run }: { run: RunView }) => (
+  <div className="summary">
+    <Status of={run.status} />
+    <span>{run.team ?? run.agent}</span>
+    <span>{when(run.created_at)}</span>
+    {run.ended_at && <span>took {duration(Date.parse(run.ended_at) - Date.parse(run.created_at))}</span>}
+    <span>
+      {count(tokensOf(run.usage))}
+      {run.budget.max_tokens && ` of ${count(run.budget.max_tokens)}`} tokens
+    </span>
+    <span>{dollars(run.usage.cost_usd)}</span>
+    {run.branch && <code>{run.branch}</code>}
+    {run.scripted && <Status of="scripted" label="Scripted model" />}
+  </div>
+);
+
+export function RunPage({ id, tab }: { id: string; tab?: string }) {
+  const query = useOne<RunView>(path`/v1/runs/${id}`);
+  const events = useRunLog(id);
+  const { data } = query;
+  return (
+    <Page title={data ? firstLine(data.task) : 'Run'} back={['/runs', 'Runs']} about={data && <Summary run={data} />} actions={data && <Controls run={data} />}>
+      <Loaded query={query}>
+        {(run) => (
+          <>
+            {run.reason && <p className={run.status === 'failed' ? 'notice bad' : 'notice warn'}>{run.reason}</p>}
+            <ApprovalsOfRun run={id} />
+            <Tabs base={path`/runs/${id}`} current={tab} tabs={[['', 'Overview'], ['transcripts', 'Transcripts'], ['files', 'Files']]} />
+            {tab === 'files' ? <Files run={id} /> : tab === 'transcripts' ? <Transcripts run={run} /> : <Overview run={run} events={events} />}
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,82 @@
+import { wishOf, type RunEvent } from '@convoke/contracts';
+
+/** One row of the timeline: a call together with its outcome, or something that happened to the run. */
+export interface Step {
+  id: string;
+  kind: 'model' | 'tool' | 'note';
+  at: string;
+  endedAt?: string;
+  who: string;
+  what: string;
+  status?: string;
+  arguments?: Record<string, unknown>;
+  text?: string;
+}
+
+function noteOn({ type, data }: RunEvent): Pick<Step, 'who' | 'what' | 'text' | 'status' | 'arguments'> | undefined {
+  switch (type) {
+    case 'run.requested':
+      return { who: data.by, what: 'asked', text: data.task };
+    case 'run.steered':
+      return { who: data.by, what: 'steered', text: data.text };
+    case 'run.paused':
+      return { who: data.by ?? 'Convoke', what: 'paused the run', text: data.reason };
+    case 'run.resumed':
+      return { who: data.by, what: 'resumed the run' };
+    case 'run.notice':
+      return { who: 'Convoke', what: 'notice', text: data.text };
+    case 'run.ended':
+      return { who: 'Convoke', what: 'ended the run', status: data.status, text: data.reason ?? undefined };
+    case 'agent.messaged':
+      return { who: data.from, what: `to ${data.to}`, text: data.text };
+    case 'history.compacted':
+      return { who: data.agent, what: 'compacted its history' };
+    case 'task.judged':
+      return { who: 'Convoke', what: `${data.evidence.kind} of ${data.task}`, status: data.evidence.passed ? 'passed' : 'failed', text: data.evidence.detail };
+    case 'approval.opened':
+      return { who: data.approval.agent, what: wishOf(data.approval), arguments: data.approval.arguments };
+    case 'approval.changed':
+      return { who: data.approval.decisions.at(-1)?.by ?? 'Convoke', what: `decided on ${data.approval.tool}`, status: data.approval.status };
+    default:
+      return undefined;
+  }
+}
+
+export function stepsOf(events: RunEvent[]): Step[] {
+  const steps: Step[] = [];
+  const open = new Map<string, Step>();
+  const begin = (key: string, step: Step) => {
+    // The same call began before, and was lost in a crash.
+    const earlier = open.get(key);
+    if (earlier) earlier.status = 'unknown';
+    open.set(key, step);
+    steps.push(step);
+  };
+  /** A call that is refused ends without having begun. */
+  const end = (key: string, step: Step) => {
+    const begun = open.get(key);
+    if (begun) Object.assign(begun, { status: step.status, text: step.text, endedAt: step.at });
+    else steps.push(step);
+    open.delete(key);
+  };
+
+  for (const event of events) {
+    const { id, at, type, data } = event;
+    if (type === 'model.called') begin(data.actor, { id, at, kind: 'model', who: data.agent, what: data.model, status: 'running' });
+    else if (type === 'model.replied') {
+      const text = data.text || `Calls ${data.calls.map(({ name }) => name).join(', ')}`;
+      end(data.actor, { id, at, kind: 'model', who: data.agent, what: data.model, status: 'ok', text });
+    } else if (type === 'model.failed')
+      end(data.actor, { id, at, kind: 'model', who: data.agent, what: data.model, status: 'failed', text: data.reason });
+    else if (type === 'tool.started')
+      begin(`${data.actor} ${data.call_id}`, { id, at, kind: 'tool', who: data.agent, what: data.tool, status: 'running', arguments: data.arguments });
+    else if (type === 'tool.finished')
+      end(`${data.actor} ${data.call_id}`, { id, at, kind: 'tool', who: data.agent, what: data.tool, status: data.outcome, text: data.output });
+    else {
+      const note = noteOn(event);
+      if (note) steps.push({ id, at, kind: 'note', ...note });
+      if (type === 'run.ended') for (const step of open.values()) step.status = 'cancelled';
+    }
+  }
+  return steps;
+}

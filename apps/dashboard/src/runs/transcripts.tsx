@@ -1,0 +1,64 @@
+import type { ActorView, Message, RunView } from '@convoke/contracts';
+import { MessageSquare } from 'lucide-react';
+import { useState } from 'react';
+import { path } from '../api/client';
+import { useAll } from '../api/queries';
+import { Loaded } from '../ui/loaded';
+import { Empty } from '../ui/page';
+import { Picker } from '../ui/picker';
+import { Exact, Markdown } from '../ui/text';
+
+const MESSAGES_AT_ONCE = 200;
+
+function Transcript({ run, actor }: { run: string; actor: ActorView }) {
+  const [shown, setShown] = useState(MESSAGES_AT_ONCE);
+  return (
+    <Loaded query={useAll<Message>(path`/v1/runs/${run}/actors/${actor.id}/messages?limit=200`, 'messages')}>
+      {(messages) => (
+        <>
+          {messages.slice(0, shown).map((message, index) => (
+            <div key={index} className={`said ${message.role}`}>
+              <p className="eyebrow">{{ user: `To ${actor.agent}`, assistant: actor.agent, tool: 'Result' }[message.role]}</p>
+              {message.role === 'assistant' ? (
+                <>
+                  {message.text && <Markdown text={message.text} />}
+                  {message.calls.map((call) => (
+                    <Exact key={call.id} text={`${call.name} ${call.arguments}`} />
+                  ))}
+                </>
+              ) : (
+                <Exact text={message.text} />
+              )}
+            </div>
+          ))}
+          {messages.length > shown && (
+            <button className="more" onClick={() => setShown(shown + MESSAGES_AT_ONCE)}>
+              Show later messages
+            </button>
+          )}
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+export function Transcripts({ run }: { run: RunView }) {
+  const titles = new Map(run.tasks.map(({ id, title }) => [id, title]));
+  return (
+    <Loaded
+      query={useAll<ActorView>(path`/v1/runs/${run.id}/actors?limit=200`, 'actors')}
+      empty={<Empty icon={MessageSquare} title="No agent has begun yet" />}
+    >
+      {(actors) => (
+        <Picker
+          label="Transcripts"
+          items={actors.toSorted((a, b) => Number(a.task !== null) - Number(b.task !== null))}
+          keyOf={({ id }) => id}
+          entry={({ agent, task }) => [agent, task ? (titles.get(task) ?? task) : 'The request']}
+        >
+          {(actor) => <Transcript key={actor.id} run={run.id} actor={actor} />}
+        </Picker>
+      )}
+    </Loaded>
+  );
+}

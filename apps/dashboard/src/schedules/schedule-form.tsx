@@ -1,0 +1,55 @@
+import type { Schedule } from '@convoke/contracts';
+import { useState } from 'react';
+import { path, send } from '../api/client';
+import { useAll } from '../api/queries';
+import { useTeams } from '../api/resources';
+import { Check, Form, Input, Select, TextArea, type Option, type Values } from '../ui/form';
+
+interface Props {
+  schedule?: Schedule;
+  /** The names that are in use. */
+  taken: string[];
+  close: () => void;
+}
+
+/** What is chosen now stays among the options, even if it is gone or the others have not loaded. */
+const optionsOf = (chosen: string | undefined, all: { name: string }[] = []): Option[] =>
+  [...new Set([...(chosen ? [chosen] : []), ...all.map(({ name }) => name)])].map((name) => [name, name]);
+
+export function ScheduleForm({ schedule, taken, close }: Props) {
+  const teams = useTeams().data;
+  const channels = useAll<{ name: string }>('/v1/channels?limit=200', 'channels').data;
+  const [channel, setChannel] = useState(schedule?.deliver_to?.channel ?? '');
+  async function save(values: Values): Promise<void> {
+    const name = values.text('name');
+    if (!schedule && taken.includes(name)) throw new Error(`There already is a schedule "${name}".`);
+    await send('PUT', path`/v1/schedules/${name}`, {
+      ...Object.fromEntries(['name', 'cron', 'time_zone', 'team', 'task', 'on_overlap', 'on_missed'].map((field) => [field, values.optional(field)])),
+      deliver_to: channel ? { channel, chat: values.text('chat') } : undefined,
+      enabled: values.checked('enabled'),
+    });
+  }
+  return (
+    <Form save={save} close={close}>
+      <div className="pair">
+        <Input label="Name" name="name" required readOnly={!!schedule} defaultValue={schedule?.name} placeholder="morning-digest" />
+        <Select label="Team" name="team" defaultValue={schedule?.team} options={[['', 'Manager'], ...optionsOf(schedule?.team, teams)]} />
+      </div>
+      <TextArea label="Task" name="task" required defaultValue={schedule?.task} />
+      <div className="pair">
+        <Input label="Cron" name="cron" className="code" required defaultValue={schedule?.cron} placeholder="0 9 * * 1-5" hint="Minute, hour, day, month, weekday." />
+        <Input label="Time zone" name="time_zone" list="zones" defaultValue={schedule?.time_zone ?? Intl.DateTimeFormat().resolvedOptions().timeZone} />
+        <Select label="If the last run is still live" name="on_overlap" defaultValue={schedule?.on_overlap} options={[['skip', 'Skip this time'], ['queue', 'Start when it ends'], ['allow', 'Start anyway']]} />
+        <Select label="If Convoke was down" name="on_missed" defaultValue={schedule?.on_missed} options={[['run', 'Run once on return'], ['skip', 'Skip that time']]} />
+        <Select label="Send the result to" value={channel} onChange={({ target }) => setChannel(target.value)} options={[['', 'Nowhere: keep it with the run'], ...optionsOf(schedule?.deliver_to?.channel, channels)]} />
+        {channel && <Input label="Chat id" name="chat" required defaultValue={schedule?.deliver_to?.chat} />}
+      </div>
+      <datalist id="zones">
+        {Intl.supportedValuesOf('timeZone').map((zone) => (
+          <option key={zone} value={zone} />
+        ))}
+      </datalist>
+      <Check label="Enabled" name="enabled" defaultChecked={schedule?.enabled ?? true} />
+    </Form>
+  );
+}

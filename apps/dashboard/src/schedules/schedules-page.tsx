@@ -1,0 +1,81 @@
+import type { ScheduleView } from '@convoke/contracts';
+import { CalendarClock } from 'lucide-react';
+import { Link } from 'wouter';
+import { path } from '../api/client';
+import { useAll } from '../api/queries';
+import { useCan } from '../api/resources';
+import { Delete } from '../ui/actions';
+import { Opener } from '../ui/dialog';
+import { when } from '../ui/format';
+import { Loaded } from '../ui/loaded';
+import { Empty, Page } from '../ui/page';
+import { Status } from '../ui/status';
+import { Table } from '../ui/table';
+import { ScheduleForm } from './schedule-form';
+
+const POLL_MS = 10_000;
+
+export function SchedulesPage() {
+  const admin = useCan('admin');
+  const schedules = useAll<ScheduleView>('/v1/schedules?limit=200', 'schedules', { refetchInterval: POLL_MS });
+  const taken = schedules.data?.map(({ name }) => name) ?? [];
+  return (
+    <Page
+      title="Schedules"
+      about="Runs that start by the clock."
+      actions={
+        admin && (
+          <Opener title="Create Schedule" className="primary">
+            {(close) => <ScheduleForm taken={taken} close={close} />}
+          </Opener>
+        )
+      }
+    >
+      <Loaded query={schedules} empty={<Empty icon={CalendarClock} title="No schedules yet">A team can write a digest each morning, say, and send it to a chat.</Empty>}>
+        {(rows) => (
+          <Table
+            rows={rows}
+            keyOf={({ name }) => name}
+            columns={{
+              Schedule: ({ name, task }) => (
+                <>
+                  <strong className="name">{name}</strong>
+                  <small className="clamp">{task}</small>
+                </>
+              ),
+              Team: ({ team }) => team ?? 'Manager',
+              When: ({ cron, time_zone }) => (
+                <>
+                  <code>{cron}</code> <small>{time_zone}</small>
+                </>
+              ),
+              Next: ({ enabled, next_at }) => (enabled && next_at ? when(next_at) : <Status of="disabled" />),
+              Last: ({ last }) =>
+                last ? (
+                  <>
+                    <Status of={last.outcome} />
+                    <small>
+                      {last.run_id ? <Link href={path`/runs/${last.run_id}`}>{when(last.due_at)}</Link> : when(last.due_at)} {last.reason}
+                    </small>
+                  </>
+                ) : (
+                  'Never'
+                ),
+              Actions: (schedule) =>
+                admin && (
+                  <>
+                    <Opener title={`Edit ${schedule.name}`} label="Edit">
+                      {(close) => <ScheduleForm schedule={schedule} taken={taken} close={close} />}
+                    </Opener>
+                    <Delete what={schedule.name} url={path`/v1/schedules/${schedule.name}`}>
+                      It starts no more runs.
+                    </Delete>
+                  </>
+                ),
+            }}
+          />
+        )}
+      </Loaded>
+    </Page>
+  );
+}

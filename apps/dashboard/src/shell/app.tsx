@@ -1,0 +1,55 @@
+import type { Principal } from '@convoke/contracts';
+import { useEffect, useRef } from 'react';
+import { useLocation } from 'wouter';
+import { connection, openFeed } from '../api/feed';
+import { useOne } from '../api/queries';
+import { token } from '../api/token';
+import { Loaded } from '../ui/loaded';
+import { Toasts } from '../ui/toasts';
+import { CrashGuard } from './crash-guard';
+import { Routes } from './routes';
+import { Sidebar } from './sidebar';
+import { SignIn } from './sign-in';
+
+function Shell({ me }: { me: Principal }) {
+  const main = useRef<HTMLElement>(null);
+  const section = useLocation()[0].split('/')[1];
+  const broken = connection.use() === 'broken';
+  useEffect(() => main.current?.scrollTo(0, 0), [section]);
+  return (
+    <div className="shell">
+      <button className="skip" onClick={() => main.current?.focus()}>
+        Skip to content
+      </button>
+      <Sidebar me={me} />
+      <main ref={main} tabIndex={0}>
+        {broken && (
+          <p className="notice warn offline" role="status">
+            The connection to Convoke is lost, so what you see may be out of date. Reconnecting…
+          </p>
+        )}
+        <CrashGuard key={section}>
+          <Routes />
+        </CrashGuard>
+      </main>
+      <Toasts />
+    </div>
+  );
+}
+
+function SignedIn() {
+  const me = useOne<Principal>('/v1/me');
+  useEffect(openFeed, []);
+  return me.data ? (
+    <Shell me={me.data} />
+  ) : (
+    <main className="door">
+      <Loaded query={me}>{() => null}</Loaded>
+    </main>
+  );
+}
+
+export function App() {
+  const current = token.use();
+  return current ? <SignedIn key={current} /> : <SignIn />;
+}

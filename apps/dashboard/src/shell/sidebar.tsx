@@ -1,0 +1,75 @@
+import type { Principal } from '@convoke/contracts';
+import {
+  Activity, Bot, CalendarClock, ChartColumn, HeartPulse, Kanban, LogOut, Menu, MessageSquare, Moon, Network, Puzzle, Radio, ShieldCheck, Sun, Users, type LucideIcon,
+} from 'lucide-react';
+import { useState } from 'react';
+import { Link, useLocation } from 'wouter';
+import { usePendingApprovals } from '../api/resources';
+import { setToken } from '../api/token';
+import { dark, switchTheme } from './theme';
+
+const GROUPS: Record<string, [to: string, label: string, icon: LucideIcon, only?: 'admin'][]> = {
+  Work: [
+    ['/chat', 'Chat', MessageSquare],
+    ['/board', 'Task Board', Kanban],
+    ['/runs', 'Runs', Activity],
+    ['/approvals', 'Approvals', ShieldCheck],
+  ],
+  Build: [
+    ['/agents', 'Agents', Bot],
+    ['/teams', 'Teams', Network],
+    ['/skills', 'Skills', Puzzle],
+    ['/channels', 'Channels', Radio, 'admin'],
+    ['/schedules', 'Schedules', CalendarClock],
+  ],
+  Operate: [
+    ['/humans', 'Humans', Users, 'admin'],
+    ['/spend', 'Spend', ChartColumn],
+    ['/health', 'Health', HeartPulse],
+  ],
+};
+
+export function Sidebar({ me }: { me: Principal }) {
+  const [location] = useLocation();
+  const [open, setOpen] = useState(false);
+  const waiting = usePendingApprovals().data?.length ?? 0;
+  const isDark = dark.use();
+  return (
+    <header className={open ? 'sidebar open' : 'sidebar'}>
+      <div className="brand">
+        <img src="icon.svg" alt="" width={26} height={26} />
+        <span className="grow">Convoke</span>
+        <button className="icon menu" aria-label="Menu" aria-expanded={open} onClick={() => setOpen(!open)}>
+          <Menu />
+        </button>
+      </div>
+      <nav aria-label="Main" onClick={() => setOpen(false)}>
+        {Object.entries(GROUPS).map(([group, links]) => (
+          <div key={group}>
+            <p className="eyebrow">{group}</p>
+            {links
+              .filter(([, , , only]) => !only || me.role === only)
+              .map(([to, label, Icon]) => (
+                <Link key={to} href={to} aria-current={location.startsWith(to) ? 'page' : undefined}>
+                  <Icon /> {label}
+                  {to === '/approvals' && waiting > 0 && <span className="badge">{waiting}</span>}
+                </Link>
+              ))}
+          </div>
+        ))}
+      </nav>
+      <div className="me">
+        <div className="grow">
+          <strong className="clip">{me.name}</strong>
+          <small>{me.role === 'admin' ? 'administrator' : me.role}</small>
+        </div>
+        <button className="icon" aria-label={`Use the ${isDark ? 'light' : 'dark'} theme`} onClick={switchTheme}>
+          {isDark ? <Sun /> : <Moon />}
+        </button>
+        <button className="icon" aria-label="Sign out" onClick={() => setToken(null)}>
+          <LogOut />
+        </button>
+      </div>
+    </header>
+  );
+}

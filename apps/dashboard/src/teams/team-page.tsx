@@ -1,0 +1,63 @@
+import type { TeamView } from '@convoke/contracts';
+import { useLocation } from 'wouter';
+import { path } from '../api/client';
+import { useOne } from '../api/queries';
+import { useCan } from '../api/resources';
+import { Board } from '../board/board';
+import { Delete } from '../ui/actions';
+import { Loaded } from '../ui/loaded';
+import { Page, Tabs } from '../ui/page';
+import { Definition } from './definition';
+import { Memory } from './memory';
+import { Roster } from './roster';
+import { TeamForm } from './team-form';
+
+/** Only an administrator gets the `definition`. */
+type TeamDetail = TeamView & { definition?: object };
+
+const TABS: [string, string][] = [['', 'Members'], ['board', 'Task Board'], ['memory', 'Memory']];
+const ADMIN_TABS: [string, string][] = [['settings', 'Settings'], ['yaml', 'YAML']];
+
+function Tab({ team, tab }: { team: TeamDetail; tab?: string }) {
+  if (tab === 'board') return <Board team={team.name} />;
+  if (tab === 'memory') return <Memory team={team} />;
+  if (tab === 'yaml' && team.definition) return <Definition name={team.name} definition={team.definition} />;
+  if (tab === 'settings' && team.definition)
+    return (
+      <div className="card narrow">
+        <TeamForm team={team} />
+      </div>
+    );
+  return <Roster team={team} />;
+}
+
+export function TeamPage({ id, tab }: { id: string; tab?: string }) {
+  const [, navigate] = useLocation();
+  const admin = useCan('admin');
+  const url = path`/v1/teams/${id}`;
+  const query = useOne<TeamDetail>(url);
+  return (
+    <Page
+      fill={tab === 'board'}
+      title={query.data?.name ?? 'Team'}
+      about={query.data?.description}
+      back={['/teams', 'Teams']}
+      actions={
+        admin && query.data && (
+          <Delete what={query.data.name} url={url} then={() => navigate('/teams')}>
+            Nobody can ask this team any more. Its past runs stay.
+          </Delete>
+        )
+      }
+    >
+      <Loaded query={query}>
+        {(team) => (
+          <>
+            <Tabs base={path`/teams/${id}`} current={tab} tabs={admin ? [...TABS, ...ADMIN_TABS] : TABS} />
+            <Tab team={team} tab={tab} />
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

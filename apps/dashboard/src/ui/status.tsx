@@ -1,0 +1,15 @@
+import { words } from './format';
+
+const TONES = {
+  good: ['completed', 'active', 'approved', 'answered', 'ok', 'connected', 'passed', 'started', 'up', 'added'],
+  busy: ['running', 'in_progress', 'in_review', 'summoning', 'connecting', 'changed'],
+  warn: ['waiting_approval', 'paused', 'blocked', 'completed_with_failures', 'changes_requested', 'unknown', 'refused', 'missed', 'overlapped'],
+  bad: ['failed', 'rejected', 'summon_failed', 'failing', 'down', 'deleted'],
+};
+
+export const toneOf = (status: string): string =>
+  Object.entries(TONES).find(([, statuses]) => statuses.includes(status))?.[0] ?? 'plain';
+
+export const Status = ({ of, label = words(of) }: { of: string; label?: string }) => (
+  <span className={`status ${toneOf(of)}`}>{label}</span>
+);

@@ -1,9 +1,10 @@
 import { chmod, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { bundle } from './bundle.mjs';
+import { bundleDashboard } from './bundle-dashboard.mjs';
 import { root } from './set-up.mjs';
 
-const services = (await readdir(join(root, 'apps'))).filter((app) => app !== 'cli');
+const services = (await readdir(join(root, 'apps'))).filter((app) => app !== 'cli' && app !== 'dashboard');
 
 await rm(join(root, 'dist'), { recursive: true, force: true });
 await bundle({
@@ -18,4 +19,5 @@ await bundle({
   minifyWhitespace: true,
   lineLimit: 200,
 });
+await bundleDashboard();
 await chmod(join(root, 'dist/convoke.js'), 0o755);

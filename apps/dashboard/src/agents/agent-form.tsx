@@ -9,7 +9,6 @@ const GRANTS: Option[] = [
   ['run_command', 'Run commands'],
   ['web_search', 'Search the web'],
   ['web_fetch', 'Fetch web pages'],
-  ['ask_human', 'Ask a human'],
 ];
 
 function changesIn(values: Values, agent: AgentView | undefined): AgentChanges {

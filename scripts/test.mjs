@@ -1,4 +1,4 @@
-// Sets everything up, starts Redis and S3, and runs Jest. Arguments go to Jest.
+// Sets everything up, starts Redis and S3, finds a browser, and runs Jest. Arguments go to Jest.
 import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -10,6 +10,7 @@ const { importSource } = await import('./bundle.mjs');
 const { dockerAnswers, ensureSandbox, startTestRedis, startTestS3 } = await importSource(
   'libs/testing/src/servers.ts',
 );
+const { ensureChromium } = await importSource('libs/testing/src/chromium.ts');
 
 const { PATH, HOME, XDG_CACHE_HOME, TMPDIR, TERM, CI } = process.env;
 const folder = await mkdtemp(join(tmpdir(), 'convoke-test-'));
@@ -33,19 +34,24 @@ try {
   const docker = await dockerAnswers();
   await ensureSandbox();
   servers.push(await startTestRedis(folder, docker));
-  let leftOut;
-  if ((await jest(['--listTests'])).stdout.includes('.s3.test.ts')) {
+  const suites = (await jest(['--listTests'])).stdout.split('\n');
+  const leftOut = [];
+  /** Outside CI, suites whose program cannot be had are left out. */
+  const provide = async (label, pattern, obtain) => {
+    if (!suites.some((suite) => pattern.test(suite))) return;
     try {
-      servers.push(await startTestS3(folder, docker));
+      await obtain();
     } catch (error) {
       if (CI) throw error;
-      leftOut = `The S3 suites were left out. ${error.message}`;
+      leftOut.push({ pattern: pattern.source, note: `The ${label} suites were left out. ${error.message}` });
     }
-  }
+  };
+  await provide('S3', /\.s3\.test\.ts$/, async () => servers.push(await startTestS3(folder, docker)));
+  await provide('browser', /\/test\/browser\//, ensureChromium);
   Object.assign(env, ...servers.map((server) => server.env));
 
   const report = join(folder, 'report.json');
-  const without = leftOut ? ['--testPathIgnorePatterns', '\\.s3\\.test\\.ts$'] : [];
+  const without = leftOut.flatMap(({ pattern }) => ['--testPathIgnorePatterns', pattern]);
   const { failed } = await jest(['--json', '--outputFile', report, ...without], {
     stdio: 'inherit',
     reject: false,
@@ -54,7 +60,7 @@ try {
   console.log(
     `${counts.numPassedTests} passed, ${counts.numFailedTests + counts.numRuntimeErrorTestSuites} failed`,
   );
-  if (leftOut) console.error(leftOut);
+  for (const { note } of leftOut) console.error(note);
   if (failed || (CI && counts.numPendingTests > 0)) process.exitCode = 1;
 } catch (error) {
   console.error(error.message);

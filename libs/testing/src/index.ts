@@ -10,3 +10,4 @@ export * from './chats/slack';
 export * from './chats/discord';
 export * from './chats/feishu';
 export * from './chats/matrix';
+export * from './chromium';

@@ -16,6 +16,7 @@ import {
   type TaskView,
   type TeamView,
 } from '@convoke/contracts';
+import { CONTROLLERS, routesOf } from '@convoke/gateway';
 import { fakeTelegram, hang, httpError, latch, until, type Asked } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { WebSocket } from 'ws';

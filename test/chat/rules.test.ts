@@ -69,7 +69,7 @@ test('/status, /tasks, /stop, /memory and /reset work while the model hangs', as
     polling,
     {
       lead: (asked) =>
-        asked.news.includes('Begin') ? delegate('worker', 'Think hard') : `History: ${asked.step}`,
+        asked.news.startsWith('Begin') ? delegate('worker', 'Think hard') : `History: ${asked.step}`,
       worker: [hang],
     },
     { team, channel: { progress: 'off' } },

@@ -1,5 +1,5 @@
 import { durationMs, type Usage } from '@convoke/contracts';
-import { costUsd, type ModelSpec } from '@convoke/models';
+import { worstCostUsd, type ModelSpec } from '@convoke/models';
 import { BUDGET_SPENT, NANO_PER_USD, runs, SPEND, type Reservation } from '@convoke/state';
 import type { Outcome, Step } from './turn';
 
@@ -27,7 +27,7 @@ export function allowancesFor(
   inputTokens: number,
 ): Allowance[] {
   const cost = (input_tokens: number, output_tokens: number) =>
-    costUsd(spec, { input_tokens, output_tokens, cached_tokens: 0 }) * NANO_PER_USD;
+    worstCostUsd(spec, input_tokens, output_tokens) * NANO_PER_USD;
   const { max_tokens: tokens, max_cost_usd: usd } = caps;
   return [
     ...(tokens
@@ -71,7 +71,7 @@ export const reservationFor = (
 ): Reservation => ({
   model: spec.ref,
   tokens: input_tokens + output_tokens,
-  nano_usd: nanoUsd(costUsd(spec, { input_tokens, output_tokens, cached_tokens: 0 })),
+  nano_usd: nanoUsd(worstCostUsd(spec, input_tokens, output_tokens)),
 });
 
 export type Grant = { maxOutputTokens: number } | { spent: string } | 'wait';
@@ -135,6 +135,7 @@ export function charge({ change, actor }: Step, { tokens, nano_usd }: Charge): v
 export function countUsage({ change }: Step, usage: Usage, nano_usd: number): void {
   change.add(SPEND.input, usage.input_tokens);
   change.add(SPEND.cached, usage.cached_tokens);
+  if (usage.cache_write_tokens) change.add(SPEND.cacheWrite, usage.cache_write_tokens);
   change.add(SPEND.output, usage.output_tokens);
   change.add(SPEND.cost, nano_usd);
 }

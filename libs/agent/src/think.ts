@@ -224,6 +224,7 @@ function traceCall(turn: Turn, spec: ModelSpec, outcome: ModelOutcome, startMs: 
         [ATTRIBUTES.inputTokens]: outcome.usage.input_tokens,
         [ATTRIBUTES.outputTokens]: outcome.usage.output_tokens,
         [ATTRIBUTES.cachedTokens]: outcome.usage.cached_tokens,
+        [ATTRIBUTES.cacheWriteTokens]: outcome.usage.cache_write_tokens ?? 0,
       }),
     },
   });

@@ -31,12 +31,14 @@ export const modelSettingsSchema = z.strictObject({
       input: z.number().nonnegative(),
       output: z.number().nonnegative(),
       cached_input: z.number().nonnegative().optional(),
+      cache_write: z.number().nonnegative().optional(),
     })
     .optional(),
 });
 
 export const providerSchema = modelSettingsSchema.extend({
-  kind: z.enum(['openai-compatible', 'mock']).default('openai-compatible'),
+  /** The API that it speaks. Unset, that follows from its name and its address. */
+  kind: z.enum(['openai-compatible', 'openai-responses', 'anthropic', 'mock']).optional(),
   base_url: connection.optional(),
   api_key: connection.optional(),
   api_key_env: name.optional(),
@@ -54,6 +56,7 @@ export const providerSchema = modelSettingsSchema.extend({
   default_ref: z.string().optional(),
 });
 export type Provider = z.infer<typeof providerSchema>;
+export type ProviderKind = NonNullable<Provider['kind']>;
 
 export const contextFileNameSchema = z
   .string()

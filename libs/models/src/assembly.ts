@@ -1,6 +1,6 @@
 import type { AssistantMessage, ToolCall } from '@convoke/contracts';
 import { z } from 'zod';
-import { estimateUsage, ownCallId, type ModelReply, type ModelRequest } from './request';
+import { cacheShares, estimateUsage, withOwnIds, type ModelReply, type ModelRequest } from './request';
 import type { ModelSpec } from './spec';
 import { isJsonObject } from './wire';
 
@@ -36,7 +36,7 @@ const chunkSchema = z.object({
       completion_tokens: tokens,
       total_tokens: tokens,
       prompt_cache_hit_tokens: tokens,
-      prompt_tokens_details: z.object({ cached_tokens: tokens }).nullish(),
+      prompt_tokens_details: z.object({ cached_tokens: tokens, cache_write_tokens: tokens }).nullish(),
     })
     .nullish(),
 });
@@ -73,16 +73,15 @@ export class Assembly {
   /** Undefined unless the server said why it stopped: a cut stream ends as quietly as a whole one. */
   finish(spec: ModelSpec, request: ModelRequest): ModelReply | undefined {
     if (!this.finishReason || this.finishReason === 'error') return undefined;
-    // Providers omit ids, and repeat them from one reply to the next.
-    const taken = new Set([
-      ...request.openCalls,
-      ...request.messages.flatMap((message) => (message.role === 'tool' ? [message.call_id] : [])),
-    ]);
-    const calls = this.calls.map(({ id: given, name, arguments: args, extra }, index) => {
-      const id = /^[\w-]{1,64}$/.test(given) && !taken.has(given) ? given : ownCallId(request.step, index);
-      taken.add(id);
-      return { id, name, arguments: args, ...ifAny(extra) };
-    });
+    const calls = withOwnIds(
+      this.calls.map(({ id, name, arguments: args, extra }) => ({
+        id,
+        name,
+        arguments: args,
+        ...ifAny(extra),
+      })),
+      request,
+    );
 
     const message: AssistantMessage = {
       role: 'assistant',
@@ -120,9 +119,10 @@ export class Assembly {
     const input = usage.prompt_tokens;
     return {
       input_tokens: input,
-      cached_tokens: Math.min(
+      ...cacheShares(
         input,
-        usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? 0,
+        usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens,
+        usage.prompt_tokens_details?.cache_write_tokens,
       ),
       // Gemini counts thinking only in the total.
       output_tokens: Math.max(usage.completion_tokens ?? 0, (usage.total_tokens ?? 0) - input),

@@ -1,3 +1,6 @@
+import { anthropic } from './native/anthropic';
+import { callNative } from './native/call-native';
+import { responses } from './native/responses';
 import { callOpenAiCompatible, type CallOptions } from './openai-compatible';
 import type { ModelOutcome, ModelRequest } from './request';
 import { playScript } from './scripted';
@@ -9,5 +12,14 @@ export async function callModel(
   request: ModelRequest,
   options: CallOptions,
 ): Promise<ModelOutcome> {
-  return spec.scripted ? playScript(spec, request) : callOpenAiCompatible(spec, request, options);
+  switch (spec.provider.kind) {
+    case 'mock':
+      return playScript(spec, request);
+    case 'openai-compatible':
+      return callOpenAiCompatible(spec, request, options);
+    case 'openai-responses':
+      return callNative(responses, spec, request, options);
+    case 'anthropic':
+      return callNative(anthropic, spec, request, options);
+  }
 }

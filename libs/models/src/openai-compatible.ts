@@ -8,10 +8,10 @@ import { credentialsOf, type ModelSpec, type SecretSource } from './spec';
 import { remedied, requestBody, type Body } from './wire';
 
 /** Below the five minutes at which Node's own fetch gives up. */
-const DEFAULT_SILENCE = '4m';
-const MAX_STREAM_CHARS = 128 * 2 ** 20;
-const MAX_REASON_CHARS = 500;
-const SHOW_EVERY_MS = 80;
+export const DEFAULT_SILENCE = '4m';
+export const MAX_STREAM_CHARS = 128 * 2 ** 20;
+export const MAX_REASON_CHARS = 500;
+export const SHOW_EVERY_MS = 80;
 
 export interface CallOptions {
   signal: AbortSignal;
@@ -142,7 +142,7 @@ async function fetchWithPlainErrors(url: string | URL | Request, init?: RequestI
   });
 }
 
-function rootCause(error: unknown): string {
+export function rootCause(error: unknown): string {
   const { cause, code, name } = error as NodeJS.ErrnoException;
   if (name === 'ZodError' || name === 'SyntaxError') return 'a chunk could not be read';
   return cause ? rootCause(cause) : messageOf(error) || String(code);

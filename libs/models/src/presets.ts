@@ -1,13 +1,35 @@
+import type { Provider, ProviderKind } from '@convoke/contracts';
+
 export interface Preset {
   baseUrl: string;
   keyEnv: string;
   /** Its name in the price list. A server of one's own has none: it costs nothing and needs no key. */
   priceList?: string;
+  /** What it speaks when the team file gives neither a kind nor an address. `moved` is by `<NAME>_BASE_URL`. */
+  kind?: (declared: Provider, moved: boolean) => ProviderKind;
   contextWindow?: (env: NodeJS.ProcessEnv) => number;
 }
 
 export const PRESETS = new Map<string, Preset>([
-  ['openai', { baseUrl: 'https://api.openai.com/v1', keyEnv: 'OPENAI_API_KEY', priceList: 'openai' }],
+  [
+    'openai',
+    {
+      baseUrl: 'https://api.openai.com/v1',
+      keyEnv: 'OPENAI_API_KEY',
+      priceList: 'openai',
+      // Most servers that stand in for OpenAI have only Chat Completions, and the two APIs name their options differently.
+      kind: ({ options }, moved) => (moved || options ? 'openai-compatible' : 'openai-responses'),
+    },
+  ],
+  [
+    'anthropic',
+    {
+      baseUrl: 'https://api.anthropic.com/v1',
+      keyEnv: 'ANTHROPIC_API_KEY',
+      priceList: 'anthropic',
+      kind: () => 'anthropic',
+    },
+  ],
   [
     'openrouter',
     { baseUrl: 'https://openrouter.ai/api/v1', keyEnv: 'OPENROUTER_API_KEY', priceList: 'openrouter' },
@@ -32,6 +54,12 @@ export const PRESETS = new Map<string, Preset>([
   ],
   ['vllm', { baseUrl: 'http://127.0.0.1:8000/v1', keyEnv: 'VLLM_API_KEY' }],
 ]);
+
+/** A provider of one of these kinds is the vendor's own service, unless it has an address. */
+export const VENDORS: Partial<Record<ProviderKind, string>> = {
+  'openai-responses': 'openai',
+  anthropic: 'anthropic',
+};
 
 export const MOCK = 'mock';
 export const PRESET_NAMES = [...PRESETS.keys(), MOCK];

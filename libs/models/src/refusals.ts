@@ -10,9 +10,9 @@ export interface Refusal {
 }
 
 const OVERFLOW =
-  /context_length_exceeded|exceed_context_size|prompt is too long|context window|maximum context length|input token count|available context size/i;
-const NAMED_WINDOW = /(?:context length is|context size \(|tokens > |tokens allowed \()\s*(\d{3,})/i;
-const NO_CREDIT = /insufficient_quota|billing_hard_limit/i;
+  /context_length_exceeded|exceed_context_size|prompt is too long|context window|maximum context length|input token count|available context size|exceed context limit/i;
+const NAMED_WINDOW = /(?:context length is|context size \(|tokens > |\d > |tokens allowed \()\s*(\d{3,})/i;
+const NO_CREDIT = /insufficient_quota|billing_hard_limit|credit balance is too low/i;
 
 export function judgeRefusal({ status, code, message, headers }: Refusal, spec: ModelSpec): ModelFailure {
   const said = `${spec.ref} answered ${status ?? 'with an error'}: ${message.replace(/\.$/, '')}.`;
@@ -21,7 +21,7 @@ export function judgeRefusal({ status, code, message, headers }: Refusal, spec: 
     reason: `${said} ${advice}`,
     billed: false,
   });
-  if (status === 402 || NO_CREDIT.test(code))
+  if (status === 402 || NO_CREDIT.test(`${code} ${message}`))
     return fail('permanent', 'Add credit to the account, or choose another model.');
   if (status === 413 || (status !== 429 && OVERFLOW.test(`${code} ${message}`))) {
     const contextWindow = Number(NAMED_WINDOW.exec(message)?.[1]) || undefined;

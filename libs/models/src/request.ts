@@ -1,4 +1,4 @@
-import type { AssistantMessage, Message, Usage } from '@convoke/contracts';
+import type { AssistantMessage, Message, ToolCall, Usage } from '@convoke/contracts';
 import type { ModelFailure } from './failures';
 
 export interface ToolDefinition {
@@ -47,6 +47,7 @@ export function estimateTokens({ system, messages, tools }: Prompt): number {
   for (const message of messages) {
     bytes += Buffer.byteLength(message.text);
     if (message.role === 'user') bytes += (message.images?.length ?? 0) * TOKENS_PER_IMAGE * BYTES_PER_TOKEN;
+    if (message.role === 'assistant') bytes += (message.native?.reasoning_tokens ?? 0) * BYTES_PER_TOKEN;
     if (message.role === 'assistant' && message.calls.length > 0)
       bytes += Buffer.byteLength(JSON.stringify(message.calls));
   }
@@ -59,6 +60,28 @@ export const estimateUsage = (prompt: Prompt, reply: AssistantMessage): Usage =>
   cached_tokens: 0,
   output_tokens: estimateTokens({ system: '', messages: [reply], tools: [] }),
 });
+
+/** What a server says that it read from its cache and wrote to it, kept within the input that it counted. */
+export function cacheShares(input: number, read?: number | null, written?: number | null) {
+  const cached_tokens = Math.min(input, read ?? 0);
+  return {
+    cached_tokens,
+    ...(written ? { cache_write_tokens: Math.min(input - cached_tokens, written) } : {}),
+  };
+}
+
+/** Providers omit ids, and repeat them from one reply to the next. */
+export function withOwnIds(calls: ToolCall[], { openCalls, messages, step }: ModelRequest): ToolCall[] {
+  const taken = new Set([
+    ...openCalls,
+    ...messages.flatMap((message) => (message.role === 'tool' ? [message.call_id] : [])),
+  ]);
+  return calls.map((call, index) => {
+    const id = /^[\w-]{1,64}$/.test(call.id) && !taken.has(call.id) ? call.id : ownCallId(step, index);
+    taken.add(id);
+    return { ...call, id };
+  });
+}
 
 /** Nine letters and digits, which is all that the strictest servers take. */
 export const ownCallId = (step: number, index: number): string =>

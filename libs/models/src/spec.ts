@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
-import { Problem, type Provider, type Usage } from '@convoke/contracts';
-import { MOCK, PRESET_NAMES, PRESETS, type Preset } from './presets';
+import { Problem, type Provider, type ProviderKind, type Usage } from '@convoke/contracts';
+import { MOCK, PRESET_NAMES, PRESETS, VENDORS, type Preset } from './presets';
 
 const DEFAULT_CONTEXT_WINDOW = 128_000;
 const DEFAULT_MAX_OUTPUT_TOKENS = 8192;
+const ANTHROPIC_WRITE_FACTOR = 1.25;
 
 const SEEING_FAMILIES = /(^|\/)(gpt-(4o|4\.1|[5-9])|gemini-|claude-)|vision|-vl\b/i;
 export const SCRIPTED_MODEL = `${MOCK}/scripted`;
@@ -14,7 +15,7 @@ export interface ModelSpec {
   providerName: string;
   /** As it goes on the wire. */
   name: string;
-  provider: Provider;
+  provider: Provider & { kind: ProviderKind };
   scripted: boolean;
   vision: boolean;
   contextWindow: number;
@@ -49,13 +50,10 @@ export async function resolveModel(
       `${cause}. Write provider/model, such as openai/gpt-4.1-mini, with one of: ${[...new Set(known)].join(', ')}.`,
     );
   }
-  const preset = PRESETS.get(providerName);
-  const provider = connectionOf(
-    providerName,
-    Object.hasOwn(providers, providerName) ? providers[providerName] : undefined,
-    preset,
-    env,
-  );
+  const declared = (Object.hasOwn(providers, providerName) && providers[providerName]) || {};
+  const vendor = declared.kind && !declared.base_url && !PRESETS.has(providerName) && VENDORS[declared.kind];
+  const preset = PRESETS.get(vendor || providerName);
+  const provider = connectionOf(vendor || providerName, declared, preset, env);
   const scripted = provider.kind === 'mock';
   const settings = { ...provider, ...provider.models?.[name] };
   const free = scripted || (preset !== undefined && !preset.priceList);
@@ -76,7 +74,7 @@ export async function resolveModel(
     contextWindow,
     maxOutputTokens:
       settings.max_output_tokens ?? Math.min(DEFAULT_MAX_OUTPUT_TOKENS, Math.ceil(contextWindow / 4)),
-    price: rates ? (usage) => atRates(rates, usage) : listed?.price,
+    price: rates ? (usage) => atRates(rates, provider.kind, usage) : listed?.price,
     endpointKey: createHash('sha256')
       .update(JSON.stringify([provider.base_url, provider.api_key, provider.models?.[name] && name]))
       .digest('hex')
@@ -87,11 +85,11 @@ export async function resolveModel(
 /** A preset's key goes only to the preset's address, or to the one that `<NAME>_BASE_URL` puts in its place. */
 function connectionOf(
   name: string,
-  declared: Provider | undefined,
+  declared: Provider,
   preset: Preset | undefined,
   env: NodeJS.ProcessEnv,
-): Provider {
-  const provider: Provider = { kind: name === MOCK ? 'mock' : 'openai-compatible', ...declared };
+): ModelSpec['provider'] {
+  const provider = { ...declared, kind: declared.kind ?? (name === MOCK ? 'mock' : 'openai-compatible') };
   if (provider.api_key_env) provider.api_key ??= `env:${provider.api_key_env}`;
   if (provider.kind === 'mock' || provider.base_url) return provider;
   if (!preset)
@@ -101,24 +99,26 @@ function connectionOf(
     );
   const override = `${name.toUpperCase()}_BASE_URL`;
   const moved = Boolean(env[override]?.trim());
+  provider.kind = declared.kind ?? preset.kind?.(declared, moved) ?? provider.kind;
   provider.base_url = moved ? `env:${override}` : preset.baseUrl;
   if (env[preset.keyEnv]?.trim() || (preset.priceList && !moved)) provider.api_key ??= `env:${preset.keyEnv}`;
   return provider;
 }
 
-function atRates(
-  rates: NonNullable<Provider['price']>,
-  { input_tokens, cached_tokens, output_tokens }: Usage,
-): number {
-  const input =
-    (input_tokens - cached_tokens) * rates.input + cached_tokens * (rates.cached_input ?? rates.input);
-  return (input + output_tokens * rates.output) / 1e6;
+function atRates(rates: NonNullable<Provider['price']>, kind: ProviderKind, usage: Usage): number {
+  const { input_tokens: input, cached_tokens: read, cache_write_tokens: written = 0 } = usage;
+  const writeRate = rates.cache_write ?? rates.input * (kind === 'anthropic' ? ANTHROPIC_WRITE_FACTOR : 1);
+  const inputCost =
+    (input - read - written) * rates.input + read * (rates.cached_input ?? rates.input) + written * writeRate;
+  return (inputCost + usage.output_tokens * rates.output) / 1e6;
 }
 
 async function listing(name: string, providerId: string | undefined) {
   const { calcPrice } = await import('@pydantic/genai-prices');
-  const quote = ({ input_tokens, cached_tokens, output_tokens }: Usage) =>
-    calcPrice({ input_tokens, cache_read_tokens: cached_tokens, output_tokens }, name, { providerId });
+  const quote = ({ input_tokens, cached_tokens, cache_write_tokens = 0, output_tokens }: Usage) =>
+    calcPrice({ input_tokens, cache_read_tokens: cached_tokens, cache_write_tokens, output_tokens }, name, {
+      providerId,
+    });
   const found = quote({ input_tokens: 0, cached_tokens: 0, output_tokens: 0 });
   return found
     ? { contextWindow: found.model.context_window, price: (usage: Usage) => quote(usage)?.total_price ?? 0 }
@@ -126,6 +126,14 @@ async function listing(name: string, providerId: string | undefined) {
 }
 
 export const costUsd = (spec: ModelSpec, usage: Usage): number => spec.price?.(usage) ?? 0;
+
+/** The most that a call of this size can cost: writing input to a cache may be dearer than not. */
+export const worstCostUsd = (spec: ModelSpec, input_tokens: number, output_tokens: number): number =>
+  Math.max(
+    ...[0, input_tokens].map((cache_write_tokens) =>
+      costUsd(spec, { input_tokens, cached_tokens: 0, cache_write_tokens, output_tokens }),
+    ),
+  );
 
 /** Where a person mends a connection field: in its variable, if it has one. */
 const sourceOf = (stored: string | undefined, field: string) =>

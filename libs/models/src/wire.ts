@@ -1,4 +1,4 @@
-import type { Message } from '@convoke/contracts';
+import type { Message, ToolCall } from '@convoke/contracts';
 import type { ModelRequest } from './request';
 import type { ModelSpec } from './spec';
 
@@ -28,7 +28,7 @@ export function requestBody(
       { role: 'system', content: system },
       ...messages.map((message) =>
         message.role === 'user'
-          ? { role: 'user', content: contentOf(message, images) }
+          ? { role: 'user', content: contentOf(userContent(message, images)) }
           : onWire(message, spec.providerName),
       ),
     ],
@@ -38,22 +38,39 @@ export function requestBody(
   };
 }
 
-function contentOf(
+export type UserPiece = { text: string } | { media_type: string; data: string };
+
+/** A user message's text, then each of its images in base64, or words in place of what cannot be shown. */
+export function userContent(
   { text, images = [] }: Message & { role: 'user' },
   loaded: ModelRequest['images'],
-): string | object[] {
-  if (images.length === 0) return text;
-  if (!loaded) return `${text}\n[Your model cannot see images. Say so if the task needs this one.]`;
+): UserPiece[] {
+  if (images.length > 0 && !loaded)
+    return [{ text: `${text}\n[Your model cannot see images. Say so if the task needs this one.]` }];
   return [
-    { type: 'text', text },
+    { text },
     ...images.map(({ blob, media_type }) => {
-      const data = loaded.get(blob)?.toString('base64');
-      return data
-        ? { type: 'image_url', image_url: { url: `data:${media_type};base64,${data}` } }
-        : { type: 'text', text: '[An earlier image]' };
+      const data = loaded?.get(blob)?.toString('base64');
+      return data ? { media_type, data } : { text: '[An earlier image]' };
     }),
   ];
 }
+
+function contentOf(pieces: UserPiece[]): string | object[] {
+  const [first] = pieces;
+  if (pieces.length === 1 && first && 'text' in first) return first.text;
+  return pieces.map((piece) =>
+    'text' in piece
+      ? { type: 'text', text: piece.text }
+      : { type: 'image_url', image_url: { url: `data:${piece.media_type};base64,${piece.data}` } },
+  );
+}
+
+/** Servers refuse a history that holds what their own model got wrong. */
+export const sendableCall = ({ name, arguments: args }: ToolCall) => ({
+  name: name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed',
+  arguments: isJsonObject(args) ? args : '{}',
+});
 
 function onWire(message: Exclude<Message, { role: 'user' }>, provider: string): object {
   if (message.role === 'tool') return { role: 'tool', tool_call_id: message.call_id, content: message.text };
@@ -65,11 +82,7 @@ function onWire(message: Exclude<Message, { role: 'user' }>, provider: string): 
     ...(own ? call.extra : provider === 'gemini' && FOREIGN_SIGNATURE),
     id: call.id,
     type: 'function',
-    // Servers refuse a history that holds what their own model got wrong.
-    function: {
-      name: call.name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed',
-      arguments: isJsonObject(call.arguments) ? call.arguments : '{}',
-    },
+    function: sendableCall(call),
   }));
   return { ...extra, role: 'assistant', content: message.text || null, tool_calls: calls };
 }

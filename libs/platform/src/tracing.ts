@@ -35,6 +35,7 @@ export const ATTRIBUTES = {
   inputTokens: 'gen_ai.usage.input_tokens',
   outputTokens: 'gen_ai.usage.output_tokens',
   cachedTokens: 'gen_ai.usage.cache_read.input_tokens',
+  cacheWriteTokens: 'gen_ai.usage.cache_creation.input_tokens',
   agentName: 'gen_ai.agent.name',
   agentId: 'gen_ai.agent.id',
   conversationId: 'gen_ai.conversation.id',

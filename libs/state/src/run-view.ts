@@ -87,6 +87,7 @@ export async function viewOfRun(bus: Bus, id: string): Promise<RunView | undefin
     usage: {
       input_tokens: spent(SPEND.input),
       cached_tokens: spent(SPEND.cached),
+      cache_write_tokens: spent(SPEND.cacheWrite),
       output_tokens: spent(SPEND.output),
       cost_usd: spent(SPEND.cost) / NANO_PER_USD,
     },

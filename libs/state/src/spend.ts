@@ -2,6 +2,7 @@
 export const SPEND = {
   input: 'input_tokens',
   cached: 'cached_tokens',
+  cacheWrite: 'cache_write_tokens',
   output: 'output_tokens',
   cost: 'nano_usd',
   /** What counts against the budget: reported usage, calls lost in flight, and reservations. */

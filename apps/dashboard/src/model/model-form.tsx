@@ -6,6 +6,7 @@ import { Form, Input, Select, type Values } from '../ui/form';
 /** One with an `address` is a server of your own, which needs no key. */
 export const PROVIDERS: Record<string, { label: string; example: string; address?: string }> = {
   openai: { label: 'OpenAI', example: 'gpt-4.1-mini' },
+  anthropic: { label: 'Anthropic', example: 'claude-sonnet-4-6' },
   openrouter: { label: 'OpenRouter', example: 'anthropic/claude-sonnet-4.5' },
   gemini: { label: 'Gemini', example: 'gemini-2.5-flash' },
   deepseek: { label: 'DeepSeek', example: 'deepseek-chat' },

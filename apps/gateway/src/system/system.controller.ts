@@ -73,7 +73,6 @@ export class SystemController {
       manager.models.default_model = model;
       if (base_url || api_key)
         manager.models.providers[name] = {
-          kind: 'openai-compatible',
           base_url: base_url || undefined,
           api_key: api_key || undefined,
         };
@@ -112,10 +111,12 @@ export class SystemController {
         runs: 0,
         input_tokens: 0,
         cached_tokens: 0,
+        cache_write_tokens: 0,
         output_tokens: 0,
         cost_usd: 0,
       };
-      for (const field of [SPEND.input, SPEND.cached, SPEND.output]) row[field] += spent(field);
+      for (const field of [SPEND.input, SPEND.cached, SPEND.cacheWrite, SPEND.output])
+        row[field] = (row[field] ?? 0) + spent(field);
       rows.set(`${day} ${team}`, {
         ...row,
         runs: row.runs + 1,

@@ -1,0 +1,109 @@
+import type { NativePart, ToolCall, Usage } from '@convoke/contracts';
+import { z } from 'zod';
+import type { Refusal } from '../refusals';
+import { cacheShares } from '../request';
+import type { Heard, Protocol, Reader } from './protocol';
+import { writeResponsesRequest } from './responses-request';
+
+const text = z.string().nullish();
+const tokens = z.number().nonnegative().nullish();
+
+const errorSchema = z.object({ code: text, message: text });
+const itemSchema = z.object({
+  type: z.string(),
+  id: text,
+  summary: z.array(z.unknown()).nullish(),
+  encrypted_content: text,
+  phase: text,
+  content: z.array(z.object({ text, refusal: text })).nullish(),
+  call_id: text,
+  name: text,
+  arguments: text,
+});
+const responseSchema = z.object({
+  model: text,
+  output: z.array(itemSchema).nullish(),
+  error: errorSchema.nullish(),
+  incomplete_details: z.object({ reason: text }).nullish(),
+  usage: z
+    .object({
+      input_tokens: tokens,
+      output_tokens: tokens,
+      input_tokens_details: z.object({ cached_tokens: tokens, cache_write_tokens: tokens }).nullish(),
+    })
+    .nullish(),
+});
+const eventSchema = errorSchema.extend({
+  type: text,
+  delta: z.unknown().optional(),
+  item: itemSchema.nullish(),
+  response: responseSchema.nullish(),
+  error: errorSchema.nullish(),
+});
+type Item = z.infer<typeof itemSchema>;
+
+/** Errors in a stream have no status. These are about the request, and would come again. */
+const REQUEST_FAULT = /invalid|image|policy|mismatch/;
+
+/** OpenAI's Responses API. */
+export const responses: Protocol = {
+  title: 'the Responses API',
+  url: (baseUrl) => `${baseUrl}/responses`,
+  headers: (apiKey): Record<string, string> => (apiKey ? { authorization: `Bearer ${apiKey}` } : {}),
+  reasoningRefused: /encrypted content|Item (with id )?'rs_|required 'reasoning' item/i,
+  write: writeResponsesRequest,
+  reader: () => new ResponseReader(),
+};
+
+class ResponseReader implements Reader {
+  spoken = '';
+  private readonly items: Item[] = [];
+  private end: Heard | undefined;
+
+  add(raw: unknown): Refusal | undefined {
+    const { type, delta, item, response, error, ...rest } = eventSchema.parse(raw);
+    if (error || type === 'error' || type === 'response.failed') {
+      const { code, message } = error ?? response?.error ?? rest;
+      const status = REQUEST_FAULT.test(code ?? '') ? 400 : undefined;
+      return { status, code: code ?? '', message: message ?? 'the response failed' };
+    }
+    if (type === 'response.output_text.delta' && typeof delta === 'string') this.spoken += delta;
+    if (type === 'response.output_item.done' && item) this.items.push(item);
+    if (response && (type === 'response.completed' || type === 'response.incomplete')) {
+      const items = response.output?.length ? response.output : this.items;
+      const filtered = response.incomplete_details?.reason === 'content_filter';
+      this.end = {
+        parts: items.flatMap(partOf),
+        calls: items.flatMap(callOf),
+        usage: usageOf(response),
+        finish: type === 'response.completed' ? 'stop' : filtered ? 'filtered' : 'length',
+        model: response.model ?? undefined,
+      };
+    }
+    return undefined;
+  }
+
+  heard = () => this.end;
+}
+
+function partOf({ type, id, summary, encrypted_content, phase, content }: Item): NativePart[] {
+  if (type === 'reasoning')
+    return [{ type, fields: { type, id, summary: summary ?? [], encrypted_content } }];
+  const fields = { ...(id && { id }), ...(phase && { phase }) };
+  if (type === 'function_call') return [{ type: 'call', fields }];
+  const text = content?.map((piece) => piece.text ?? piece.refusal).join('');
+  return type === 'message' && text ? [{ type: 'text', text, fields }] : [];
+}
+
+const callOf = ({ type, call_id: id, name, arguments: args }: Item): ToolCall[] =>
+  type === 'function_call' ? [{ id: id ?? '', name: name ?? '', arguments: args ?? '' }] : [];
+
+function usageOf({ usage }: z.infer<typeof responseSchema>): Usage | undefined {
+  if (!usage?.input_tokens) return undefined;
+  const { cached_tokens: read, cache_write_tokens: written } = usage.input_tokens_details ?? {};
+  return {
+    input_tokens: usage.input_tokens,
+    ...cacheShares(usage.input_tokens, read, written),
+    output_tokens: usage.output_tokens ?? 0,
+  };
+}

@@ -66,7 +66,7 @@ function fieldsOf(yaml: string, file: string): object {
   const [fault] = document.errors;
   if (fault) throw refusedSkill(`the YAML in ${file} cannot be read: ${fault.message}.`);
   try {
-    return Object.fromEntries(Object.entries(document.toJS() ?? {}).map(([key, value]) => [key.trim().toLowerCase(), value]));
+    return Object.fromEntries(Object.entries((document.toJS() ?? {}) as object).map(([key, value]) => [key.trim().toLowerCase(), value]));
   } catch (error) {
     throw refusedSkill(`the YAML in ${file} cannot be read: ${messageOf(error)}.`);
   }

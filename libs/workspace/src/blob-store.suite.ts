@@ -1,8 +1,9 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
 import type { FileEntry } from '@convoke/contracts';
+import { until } from '@convoke/testing';
 import { afterEach, beforeEach, expect, it } from '@jest/globals';
-import { openBlobStore, type BlobStore } from './blob-store';
+import { openBlobStore, type BlobStore, type StoredBlob } from './blob-store';
 import { loadManifest, saveManifest } from './manifest';
 
 /** The promises that every blob store keeps. */
@@ -33,6 +34,25 @@ export function blobStoreSuite(place: () => Parameters<typeof openBlobStore>[0])
     const bytes = randomBytes(200_000);
     await Promise.all(Array.from({ length: 6 }, () => store.put(key, bytes)));
     expect(bytes.equals(await store.get(key))).toBe(true);
+  });
+
+  it('lists what lies under a prefix, and no longer what is removed', async () => {
+    const listed = async () => {
+      const found: StoredBlob[] = [];
+      for await (const blob of store.list(key)) found.push(blob);
+      return found.sort((a, b) => a.key.localeCompare(b.key));
+    };
+    expect(await listed()).toEqual([]);
+    for (const name of ['/a', '/deep/b', '-beside']) await store.put(key + name, Buffer.of(1));
+    const [first, second, ...rest] = await listed();
+    expect([first?.key, second?.key, rest]).toEqual([`${key}/a`, `${key}/deep/b`, []]);
+    await until('putting it again renews its time', async () => {
+      await store.put(`${key}/a`, Buffer.of(1));
+      return Number((await listed())[0]?.putAtMs) > Number(first?.putAtMs);
+    });
+    await store.remove(`${key}/a`);
+    await store.remove(`${key}/a`);
+    expect(await listed()).toEqual([second]);
   });
 
   it('shows a blob to another service', async () => {

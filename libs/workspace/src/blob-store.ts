@@ -4,11 +4,20 @@ import { S3Store, type S3Options } from './s3-store';
 
 export type { S3Options };
 
+export interface StoredBlob {
+  key: string;
+  putAtMs: number;
+}
+
 /** Immutable bytes by key. A missing key is a `not_found` problem, and a store that is away an `unavailable` one. */
 export interface BlobStore {
   put(key: string, bytes: Uint8Array): Promise<void>;
   get(key: string): Promise<Buffer>;
   stream(key: string): Promise<Readable>;
+  /** The blobs under a prefix, or with '' all, in no order. Putting a blob again renews its time. */
+  list(prefix: string): AsyncIterable<StoredBlob>;
+  /** A blob that is not there is no error. */
+  remove(key: string): Promise<void>;
   /** Deletes every blob under a prefix, which is a folder of keys. */
   removeAll(prefix: string): Promise<void>;
   /** Throws a problem that says what to mend, unless blobs can be written. */

@@ -1,11 +1,23 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, open, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, open, opendir, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { messageOf, Problem } from '@convoke/contracts';
-import type { BlobStore } from './blob-store';
+import type { BlobStore, StoredBlob } from './blob-store';
+
+const unlessMissing = <T>(work: Promise<T>): Promise<T | undefined> =>
+  work.catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'ENOENT') throw error;
+    return undefined;
+  });
+
+const renew = (path: string): Promise<boolean> =>
+  utimes(path, new Date(), new Date()).then(
+    () => true,
+    () => false,
+  );
 
 export class FolderStore implements BlobStore {
   constructor(private readonly folder: string) {}
@@ -13,7 +25,7 @@ export class FolderStore implements BlobStore {
   /** Flushed and then renamed, so a key that exists is whole. */
   async put(key: string, bytes: Uint8Array): Promise<void> {
     const path = join(this.folder, key);
-    if (existsSync(path)) return;
+    if (existsSync(path) && (await renew(path))) return;
     const draft = `${path}.${randomUUID()}`;
     try {
       await mkdir(dirname(path), { recursive: true, mode: 0o700 });
@@ -39,6 +51,21 @@ export class FolderStore implements BlobStore {
         `${this.folder} has no blob ${key}. Services on several machines need S3_BUCKET, to share their files.`,
       );
     }
+  }
+
+  async *list(prefix: string): AsyncIterable<StoredBlob> {
+    for await (const entry of (await unlessMissing(opendir(join(this.folder, prefix)))) ?? []) {
+      const key = join(prefix, entry.name);
+      if (entry.isDirectory()) yield* this.list(key);
+      else {
+        const found = await unlessMissing(stat(join(this.folder, key)));
+        if (found) yield { key, putAtMs: found.mtimeMs };
+      }
+    }
+  }
+
+  remove(key: string): Promise<void> {
+    return rm(join(this.folder, key), { force: true });
   }
 
   removeAll(prefix: string): Promise<void> {

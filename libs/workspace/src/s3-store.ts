@@ -3,7 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import type { S3Client } from '@aws-sdk/client-s3';
 import { messageOf, Problem } from '@convoke/contracts';
 import pMap from 'p-map';
-import type { BlobStore } from './blob-store';
+import type { BlobStore, StoredBlob } from './blob-store';
 
 const CONNECT_TIMEOUT_MS = 3000;
 const SILENCE_TIMEOUT_MS = 20_000;
@@ -40,22 +40,27 @@ export class S3Store implements BlobStore {
     return Body as Readable;
   }
 
+  async *list(prefix: string): AsyncIterable<StoredBlob> {
+    let ContinuationToken: string | undefined;
+    do {
+      const page = await this.send(prefix, (client, sdk, Bucket) =>
+        client.send(
+          new sdk.ListObjectsV2Command({ Bucket, Prefix: prefix && `${prefix}/`, ContinuationToken }),
+        ),
+      );
+      for (const { Key, LastModified } of page.Contents ?? [])
+        if (Key) yield { key: Key, putAtMs: LastModified?.getTime() ?? Date.now() };
+      ContinuationToken = page.NextContinuationToken;
+    } while (ContinuationToken);
+  }
+
+  async remove(Key: string): Promise<void> {
+    await this.send(Key, (client, sdk, Bucket) => client.send(new sdk.DeleteObjectCommand({ Bucket, Key })));
+  }
+
   /** One by one, since some stores refuse the SDK's batch deletes. */
-  removeAll(prefix: string): Promise<void> {
-    return this.send(prefix, async (client, sdk, Bucket) => {
-      let ContinuationToken: string | undefined;
-      do {
-        const page = await client.send(
-          new sdk.ListObjectsV2Command({ Bucket, Prefix: `${prefix}/`, ContinuationToken }),
-        );
-        await pMap(
-          page.Contents ?? [],
-          ({ Key }) => client.send(new sdk.DeleteObjectCommand({ Bucket, Key })),
-          { concurrency: 16 },
-        );
-        ContinuationToken = page.NextContinuationToken;
-      } while (ContinuationToken);
-    });
+  async removeAll(prefix: string): Promise<void> {
+    await pMap(this.list(prefix), ({ key }) => this.remove(key), { concurrency: 16 });
   }
 
   check(): Promise<void> {

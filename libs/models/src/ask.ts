@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Problem } from '@convoke/contracts';
-import { callModel } from './call';
+import { callModel, type CallOptions } from './call';
 import { retryDelayMs } from './failures';
-import type { CallOptions } from './openai-compatible';
+
 import type { ModelSpec } from './spec';
 
 const MAX_TRIES = 3;

@@ -1,6 +1,8 @@
 import type { AssistantMessage, ToolCall } from '@convoke/contracts';
 import { z } from 'zod';
 import { cacheShares, estimateUsage, withOwnIds, type ModelReply, type ModelRequest } from './request';
+import type { Reader } from './protocol';
+import { refusalIn, type Refusal } from './refusals';
 import type { ModelSpec } from './spec';
 import { isJsonObject } from './wire';
 
@@ -14,6 +16,7 @@ const callSchema = z.looseObject({
   function: z.object({ name: text, arguments: z.unknown().optional() }).nullish(),
 });
 const chunkSchema = z.object({
+  error: z.unknown().optional(),
   model: text,
   choices: z
     .array(
@@ -45,7 +48,7 @@ type Extra = Record<string, unknown>;
 const FINISHES: Record<string, ModelReply['finish']> = { length: 'length', content_filter: 'filtered' };
 
 /** Puts a streamed reply together. The SDK's own helper drops reasoning fragments, and calls that have no index. */
-export class Assembly {
+export class Assembly implements Reader {
   private text = '';
   private readonly extra: Extra = {};
   private readonly calls: (Required<ToolCall> & { index: number | undefined })[] = [];
@@ -53,13 +56,19 @@ export class Assembly {
   private usage: z.infer<typeof chunkSchema>['usage'];
   private model: string | undefined;
 
+  constructor(
+    private readonly spec: ModelSpec,
+    private readonly request: ModelRequest,
+  ) {}
+
   /** The text so far, without any thinking that opens it. */
   get spoken(): string {
     return this.text.replace(/^\s*<think>[\s\S]*?(<\/think>\s*|$)/, '');
   }
 
-  add(raw: unknown): void {
-    const { model, choices, usage } = chunkSchema.parse(raw);
+  add(raw: unknown): Refusal | undefined {
+    const { error, model, choices, usage } = chunkSchema.parse(raw);
+    if (error) return refusalIn(error);
     const [choice] = choices ?? [];
     const { role, content, refusal, tool_calls: calls, ...extra } = choice?.delta ?? {};
     this.model = model ?? this.model;
@@ -68,10 +77,11 @@ export class Assembly {
     this.text += (content ?? '') + (refusal ?? '');
     extend(this.extra, extra);
     for (const call of calls ?? []) this.addCall(call);
+    return undefined;
   }
 
-  /** Undefined unless the server said why it stopped: a cut stream ends as quietly as a whole one. */
-  finish(spec: ModelSpec, request: ModelRequest): ModelReply | undefined {
+  reply(): ModelReply | undefined {
+    const { spec, request } = this;
     if (!this.finishReason || this.finishReason === 'error') return undefined;
     const calls = withOwnIds(
       this.calls.map(({ id, name, arguments: args, extra }) => ({

@@ -1,10 +1,34 @@
+import { durationMs, Problem } from '@convoke/contracts';
+import type { ModelFailure } from './failures';
 import { anthropic } from './native/anthropic';
-import { callNative } from './native/call-native';
 import { responses } from './native/responses';
-import { callOpenAiCompatible, type CallOptions } from './openai-compatible';
+import { openAiCompatible } from './openai-compatible';
+import { postForEvents, type Ending } from './post';
+import type { Protocol, Question } from './protocol';
+import { judgeRefusal, type Refusal } from './refusals';
 import type { ModelOutcome, ModelRequest } from './request';
 import { playScript } from './scripted';
-import type { ModelSpec } from './spec';
+import { credentialsOf, type ModelSpec, type SecretSource } from './spec';
+
+const PROTOCOLS = { 'openai-compatible': openAiCompatible, 'openai-responses': responses, anthropic };
+const HEADERS = { 'content-type': 'application/json', accept: 'application/json', 'user-agent': 'convoke' };
+const DEFAULT_SILENCE = '4m';
+const MAX_REASON_CHARS = 500;
+const SHOW_EVERY_MS = 80;
+
+export interface CallOptions {
+  signal: AbortSignal;
+  secrets: SecretSource;
+  /** Gets all the text so far, now and then while it grows. */
+  onText?: (text: string) => void;
+}
+
+interface Call extends CallOptions {
+  spec: ModelSpec;
+  title: string;
+  url: URL;
+  headers: Record<string, string>;
+}
 
 /** Makes one try. A failure is a value: whether and when to try again is the caller's to decide, and to record. */
 export async function callModel(
@@ -12,14 +36,96 @@ export async function callModel(
   request: ModelRequest,
   options: CallOptions,
 ): Promise<ModelOutcome> {
-  switch (spec.provider.kind) {
-    case 'mock':
-      return playScript(spec, request);
-    case 'openai-compatible':
-      return callOpenAiCompatible(spec, request, options);
-    case 'openai-responses':
-      return callNative(responses, spec, request, options);
-    case 'anthropic':
-      return callNative(anthropic, spec, request, options);
+  if (spec.provider.kind === 'mock') return playScript(spec, request);
+  const protocol = PROTOCOLS[spec.provider.kind];
+  try {
+    return await put(protocol.ask(spec, request), callTo(protocol, spec, options));
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    return failed({ kind: 'permanent', reason: error.message, billed: false }, options);
   }
 }
+
+function callTo(protocol: Protocol, spec: ModelSpec, { signal, secrets, onText }: CallOptions): Call {
+  const { baseUrl, apiKey, headers: own } = credentialsOf(spec, secrets);
+  const url = new URL(baseUrl);
+  url.pathname = protocol.path(url.pathname.replace(/\/+$/, ''));
+  const headers = { ...HEADERS, ...protocol.headers(apiKey), ...own };
+  return { signal, secrets, onText, spec, title: protocol.title, url, headers };
+}
+
+async function put(question: Question, call: Call): Promise<ModelOutcome> {
+  const { json, reader } = question;
+  const { spec, url, headers, signal, secrets, onText } = call;
+  /** Once the server has `begun` its reply, it will charge for it. */
+  const heard: { begun: boolean; refusal?: Refusal } = { begun: false };
+  let shownAt = 0;
+  const ending = await postForEvents({
+    url,
+    headers,
+    json,
+    signal,
+    silenceMs: durationMs(spec.provider.timeout ?? DEFAULT_SILENCE),
+    onEvent(data) {
+      if (heard.refusal || !data || data.startsWith('[DONE]')) return;
+      heard.refusal = reader.add(JSON.parse(data));
+      heard.begun ||= !heard.refusal;
+      if (!onText || Date.now() - shownAt < SHOW_EVERY_MS || !reader.spoken) return;
+      shownAt = Date.now();
+      onText(reader.spoken);
+    },
+  });
+
+  const { begun, refusal: interruption } = heard;
+  if (!interruption && ending.how !== 'refused')
+    return reader.reply() ?? failed(judgeEnding(ending, begun, call), call);
+  const refusal = interruption ?? (ending as Ending & { how: 'refused' }).refusal;
+  const remedy =
+    !begun && (refusal.status === 400 || refusal.status === 404) && question.remedy(refusal.message);
+  if (remedy) return put(remedy, call);
+  const message = secrets.redact(refusal.message).replace(/\s+/g, ' ').slice(0, MAX_REASON_CHARS);
+  const failure = judgeRefusal({ ...refusal, message }, spec);
+  // The Responses API opens its stream before it looks at the request.
+  return failed(
+    { ...failure, billed: begun && (failure.kind === 'transient' || reader.spoken !== '') },
+    call,
+  );
+}
+
+function judgeEnding(
+  ending: Exclude<Ending, { how: 'refused' }>,
+  begun: boolean,
+  { spec: { ref, provider }, url: { origin }, title }: Call,
+): ModelFailure {
+  const transient = (billed: boolean, reason: string) => ({ kind: 'transient' as const, billed, reason });
+  switch (ending.how) {
+    case 'aborted':
+      return { kind: 'aborted', billed: true, reason: 'The call was stopped.' };
+    case 'oversized':
+      return {
+        kind: 'permanent',
+        billed: true,
+        reason: `${ref} sent more than 128 MB in one reply. Check the server.`,
+      };
+    case 'silent':
+      return transient(
+        true,
+        `${ref} was silent for ${provider.timeout ?? DEFAULT_SILENCE}. Check the server, or raise the provider's timeout.`,
+      );
+    case 'unreachable':
+      return transient(
+        false,
+        `Cannot reach ${ref} at ${origin}: ${ending.cause}. Start the server, or correct its address.`,
+      );
+    case 'closed':
+      return transient(
+        begun,
+        `The reply of ${ref} was cut off: ${ending.cause}. Check that ${origin} streams ${title}.`,
+      );
+  }
+}
+
+const failed = (failure: ModelFailure, { secrets }: CallOptions): ModelOutcome => ({
+  ok: false,
+  failure: { ...failure, reason: secrets.redact(failure.reason) },
+});

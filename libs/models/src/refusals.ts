@@ -1,3 +1,4 @@
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { MAX_RETRY_AFTER_MS, type ModelFailure } from './failures';
 import type { ModelSpec } from './spec';
 
@@ -6,7 +7,43 @@ export interface Refusal {
   status: number | undefined;
   code: string;
   message: string;
-  headers?: Headers;
+  headers?: IncomingHttpHeaders;
+}
+
+/** Reads an error object, or the bare message that some servers put in its place. */
+export function refusalIn(error: unknown): Refusal {
+  const { code, type, message = error } = Object(error) as Record<string, unknown>;
+  return {
+    status: Number(code) >= 400 && Number(code) < 600 ? Number(code) : undefined,
+    code: `${String(code)} ${String(type)}`,
+    message: typeof message === 'string' ? message : JSON.stringify(message),
+  };
+}
+
+/** For an answer that is no stream. Servers also put their errors in lists, at the top level, and under a 200. */
+export function refusalInPage(
+  page: string,
+  { statusCode = 0, statusMessage, headers }: IncomingMessage,
+): Refusal {
+  const [found] = [jsonIn(page)].flat() as ({ error?: unknown } | null | undefined)[];
+  if (statusCode >= 300)
+    return {
+      ...refusalIn(found?.error ?? found ?? (page || String(statusMessage))),
+      status: statusCode,
+      headers,
+    };
+  const refusal = refusalIn(
+    found?.error ?? { code: 400, message: 'a plain JSON reply in place of a stream' },
+  );
+  return { ...refusal, status: refusal.status ?? 502, headers };
+}
+
+function jsonIn(page: string): unknown {
+  try {
+    return JSON.parse(page);
+  } catch {
+    return undefined;
+  }
 }
 
 const OVERFLOW =
@@ -39,6 +76,11 @@ export function judgeRefusal({ status, code, message, headers }: Refusal, spec: 
         : 'Name its key with api_key_env.',
     );
   }
+  if (status !== undefined && status < 400)
+    return fail(
+      'permanent',
+      `Correct its address, which leads on to ${headers?.location?.split('?')[0] ?? 'another'}.`,
+    );
   if (status === 404)
     return fail(
       'permanent',
@@ -57,10 +99,10 @@ export function judgeRefusal({ status, code, message, headers }: Refusal, spec: 
   return { ...fail('transient', 'Try again later, or give the agent fallback_models.'), retryAfterMs };
 }
 
-function retryAfterOf(headers: Headers | undefined): number | undefined {
-  const after = headers?.get('retry-after') ?? '';
+function retryAfterOf(headers: IncomingHttpHeaders | undefined): number | undefined {
+  const after = headers?.['retry-after'] ?? '';
   const readings = [
-    Number.parseFloat(headers?.get('retry-after-ms') ?? ''),
+    Number.parseFloat(String(headers?.['retry-after-ms'])),
     /^[\d.]+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now(),
   ];
   return readings.find((ms) => ms > 0);

@@ -1,5 +1,6 @@
 import type { AssistantMessage, Message, ToolCall, Usage } from '@convoke/contracts';
 import type { ModelFailure } from './failures';
+import { toolJson } from './tool-json';
 
 export interface ToolDefinition {
   name: string;
@@ -43,7 +44,8 @@ const TOKENS_PER_MESSAGE = 5;
 const TOKENS_PER_IMAGE = 1000;
 
 export function estimateTokens({ system, messages, tools }: Prompt): number {
-  let bytes = Buffer.byteLength(system) + (tools.length > 0 ? Buffer.byteLength(JSON.stringify(tools)) : 0);
+  let bytes = Buffer.byteLength(system);
+  for (const tool of tools) bytes += toolJson(tool).bytes + 1;
   for (const message of messages) {
     bytes += Buffer.byteLength(message.text);
     if (message.role === 'user') bytes += (message.images?.length ?? 0) * TOKENS_PER_IMAGE * BYTES_PER_TOKEN;
@@ -72,6 +74,7 @@ export function cacheShares(input: number, read?: number | null, written?: numbe
 
 /** Providers omit ids, and repeat them from one reply to the next. */
 export function withOwnIds(calls: ToolCall[], { openCalls, messages, step }: ModelRequest): ToolCall[] {
+  if (calls.length === 0) return calls;
   const taken = new Set([
     ...openCalls,
     ...messages.flatMap((message) => (message.role === 'tool' ? [message.call_id] : [])),

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { Problem, type Provider, type ProviderKind, type Usage } from '@convoke/contracts';
 import { MOCK, PRESET_NAMES, PRESETS, VENDORS, type Preset } from './presets';
+import { atRates, listingOf } from './prices';
 
 const DEFAULT_CONTEXT_WINDOW = 128_000;
 const DEFAULT_MAX_OUTPUT_TOKENS = 8192;
@@ -57,7 +58,7 @@ export async function resolveModel(
   const scripted = provider.kind === 'mock';
   const settings = { ...provider, ...provider.models?.[name] };
   const free = scripted || (preset !== undefined && !preset.priceList);
-  const listed = free ? undefined : await listing(name, preset?.priceList);
+  const listed = free ? undefined : await listingOf(name, preset?.priceList);
   const rates = settings.price ?? (free ? { input: 0, output: 0 } : undefined);
   const contextWindow =
     settings.context_window ??
@@ -74,7 +75,7 @@ export async function resolveModel(
     contextWindow,
     maxOutputTokens:
       settings.max_output_tokens ?? Math.min(DEFAULT_MAX_OUTPUT_TOKENS, Math.ceil(contextWindow / 4)),
-    price: rates ? (usage) => atRates(rates, provider.kind, usage) : listed?.price,
+    price: rates ? pricedAt(rates, provider.kind) : listed?.price,
     endpointKey: createHash('sha256')
       .update(JSON.stringify([provider.base_url, provider.api_key, provider.models?.[name] && name]))
       .digest('hex')
@@ -105,24 +106,9 @@ function connectionOf(
   return provider;
 }
 
-function atRates(rates: NonNullable<Provider['price']>, kind: ProviderKind, usage: Usage): number {
-  const { input_tokens: input, cached_tokens: read, cache_write_tokens: written = 0 } = usage;
-  const writeRate = rates.cache_write ?? rates.input * (kind === 'anthropic' ? ANTHROPIC_WRITE_FACTOR : 1);
-  const inputCost =
-    (input - read - written) * rates.input + read * (rates.cached_input ?? rates.input) + written * writeRate;
-  return (inputCost + usage.output_tokens * rates.output) / 1e6;
-}
-
-async function listing(name: string, providerId: string | undefined) {
-  const { calcPrice } = await import('@pydantic/genai-prices');
-  const quote = ({ input_tokens, cached_tokens, cache_write_tokens = 0, output_tokens }: Usage) =>
-    calcPrice({ input_tokens, cache_read_tokens: cached_tokens, cache_write_tokens, output_tokens }, name, {
-      providerId,
-    });
-  const found = quote({ input_tokens: 0, cached_tokens: 0, output_tokens: 0 });
-  return found
-    ? { contextWindow: found.model.context_window, price: (usage: Usage) => quote(usage)?.total_price ?? 0 }
-    : undefined;
+function pricedAt(rates: NonNullable<Provider['price']>, kind: ProviderKind): ModelSpec['price'] {
+  const cache_write = rates.cache_write ?? rates.input * (kind === 'anthropic' ? ANTHROPIC_WRITE_FACTOR : 1);
+  return (usage) => atRates({ ...rates, cache_write }, usage);
 }
 
 export const costUsd = (spec: ModelSpec, usage: Usage): number => spec.price?.(usage) ?? 0;

@@ -9,10 +9,10 @@ const FOREIGN_SIGNATURE = {
   extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } },
 };
 
-/** Stored messages become a provider's only here, at the call. */
+/** Stored messages become a provider's only here, at the call. The tools are added to its JSON. */
 export function requestBody(
   spec: ModelSpec,
-  { system, messages, tools, maxOutputTokens, cacheKey, images }: ModelRequest,
+  { system, messages, maxOutputTokens, cacheKey, images }: ModelRequest,
 ): Body {
   return {
     ...(spec.providerName === 'openai'
@@ -20,7 +20,7 @@ export function requestBody(
       : { max_tokens: maxOutputTokens }),
     ...Object.fromEntries(
       Object.entries(spec.provider.options ?? {}).filter(
-        ([name]) => !/^(n|max_(completion_)?tokens)$/.test(name),
+        ([name]) => !/^(n|tools|max_(completion_)?tokens)$/.test(name),
       ),
     ),
     model: spec.name,
@@ -32,7 +32,7 @@ export function requestBody(
           : onWire(message, spec.providerName),
       ),
     ],
-    ...(tools.length > 0 && { tools: tools.map((tool) => ({ type: 'function', function: tool })) }),
+
     stream: true,
     stream_options: { include_usage: true },
   };

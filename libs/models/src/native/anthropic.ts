@@ -1,10 +1,11 @@
 import type { NativePart, Usage } from '@convoke/contracts';
 import { z } from 'zod';
+import type { Protocol } from '../protocol';
 import type { Refusal } from '../refusals';
 import { cacheShares, type ModelReply } from '../request';
 import { writeAnthropicRequest } from './anthropic-request';
 import { joinTexts } from './parts';
-import type { Heard, Protocol, Reader } from './protocol';
+import { carryingReasoning, type Heard, type Listener } from './reply';
 
 const text = z.string().nullish();
 const tokens = z.number().nonnegative().nullish();
@@ -54,14 +55,16 @@ const STATUSES = new Map([
 export const anthropic: Protocol = {
   title: "Anthropic's Messages API",
   // Anthropic's own tools write the address without its version, and others with it.
-  url: (baseUrl) => `${baseUrl.replace(/\/v1$/, '')}/v1/messages`,
+  path: (base) => `${base.replace(/\/v1$/, '')}/v1/messages`,
   headers: (apiKey) => ({ 'anthropic-version': '2023-06-01', ...(apiKey && { 'x-api-key': apiKey }) }),
-  reasoningRefused: /thinking`? block/i,
-  write: writeAnthropicRequest,
-  reader: () => new MessageReader(),
+  ask: carryingReasoning({
+    reasoningRefused: /thinking`? block/i,
+    write: writeAnthropicRequest,
+    listen: () => new MessageListener(),
+  }),
 };
 
-class MessageReader implements Reader {
+class MessageListener implements Listener {
   private readonly blocks = new Map<number, Block>();
   private readonly counts: z.infer<typeof usageSchema> = {};
   private model: string | undefined;

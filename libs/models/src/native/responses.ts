@@ -1,8 +1,9 @@
 import type { NativePart, ToolCall, Usage } from '@convoke/contracts';
 import { z } from 'zod';
+import { bearer, type Protocol } from '../protocol';
 import type { Refusal } from '../refusals';
 import { cacheShares } from '../request';
-import type { Heard, Protocol, Reader } from './protocol';
+import { carryingReasoning, type Heard, type Listener } from './reply';
 import { writeResponsesRequest } from './responses-request';
 
 const text = z.string().nullish();
@@ -48,14 +49,16 @@ const REQUEST_FAULT = /invalid|image|policy|mismatch/;
 /** OpenAI's Responses API. */
 export const responses: Protocol = {
   title: 'the Responses API',
-  url: (baseUrl) => `${baseUrl}/responses`,
-  headers: (apiKey): Record<string, string> => (apiKey ? { authorization: `Bearer ${apiKey}` } : {}),
-  reasoningRefused: /encrypted content|Item (with id )?'rs_|required 'reasoning' item/i,
-  write: writeResponsesRequest,
-  reader: () => new ResponseReader(),
+  path: (base) => `${base}/responses`,
+  headers: bearer,
+  ask: carryingReasoning({
+    reasoningRefused: /encrypted content|Item (with id )?'rs_|required 'reasoning' item/i,
+    write: writeResponsesRequest,
+    listen: () => new ResponseListener(),
+  }),
 };
 
-class ResponseReader implements Reader {
+class ResponseListener implements Listener {
   spoken = '';
   private readonly items: Item[] = [];
   private end: Heard | undefined;

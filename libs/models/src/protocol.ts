@@ -1,0 +1,33 @@
+import type { Refusal } from './refusals';
+import type { ModelReply, ModelRequest } from './request';
+import type { ModelSpec } from './spec';
+
+/** A model API: how to ask it, and how to read what it streams. */
+export interface Protocol {
+  /** As messages name it. */
+  title: string;
+  /** `base` is the path of the provider's address, with no slash at its end. */
+  path(base: string): string;
+  headers(apiKey: string | undefined): Record<string, string>;
+  ask(spec: ModelSpec, request: ModelRequest): Question;
+}
+
+/** One request. */
+export interface Question {
+  json: string;
+  reader: Reader;
+  /** What to ask instead, if the server's complaint has a remedy that has not been tried. */
+  remedy(complaint: string): Question | undefined;
+}
+
+export interface Reader {
+  /** The text so far. */
+  readonly spoken: string;
+  /** Returns the error that the event reports, if it is one. */
+  add(event: unknown): Refusal | undefined;
+  /** Undefined unless the server said that the reply is over: a cut stream ends as quietly as a whole one. */
+  reply(): ModelReply | undefined;
+}
+
+export const bearer: Protocol['headers'] = (apiKey): Record<string, string> =>
+  apiKey ? { authorization: `Bearer ${apiKey}` } : {};

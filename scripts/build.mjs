@@ -9,7 +9,7 @@ const services = (await readdir(join(root, 'apps'))).filter((app) => app !== 'cl
 await rm(join(root, 'dist'), { recursive: true, force: true });
 await bundle({
   entryPoints: {
-    convoke: 'apps/cli/src/main.ts',
+    convoke: 'apps/cli/src/convoke.ts',
     ...Object.fromEntries(services.map((name) => [`services/${name}`, `apps/${name}/src/index.ts`])),
   },
   outdir: 'dist',

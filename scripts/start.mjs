@@ -1,10 +1,14 @@
 // Runs the software example, with the user's model if there is one.
 import { spawn } from 'node:child_process';
+import { join } from 'node:path';
 import { root, setUp } from './set-up.mjs';
 
 setUp();
 
-const { CONVOKE_MODEL, OPENAI_API_KEY } = process.env;
+const { config } = await import('dotenv');
+// The command reads .env for itself. Here it only decides whether there is a model.
+const { parsed } = config({ path: join(root, '.env'), processEnv: {} });
+const { CONVOKE_MODEL, OPENAI_API_KEY } = { ...parsed, ...process.env };
 const model = CONVOKE_MODEL || (OPENAI_API_KEY && 'openai/gpt-4.1-mini');
 const example = 'examples/software';
 const args = [

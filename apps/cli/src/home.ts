@@ -3,13 +3,15 @@ import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writ
 import { dirname, join, resolve } from 'node:path';
 import { messageOf, Problem } from '@convoke/contracts';
 
+export const HOME_NAME = '.convoke';
+
 type SecretName = 'token' | 'secret-key' | 'redis-password';
 
 /** The folder in which Convoke keeps its data. Nothing is made there until it is needed. */
 export class Home {
   readonly path: string;
 
-  constructor(path = process.env.CONVOKE_HOME || '.convoke') {
+  constructor(path = process.env.CONVOKE_HOME || HOME_NAME) {
     this.path = resolve(path);
   }
 

@@ -76,7 +76,7 @@ function assertFileSize(bytes: number, fileName: string): void {
   if (bytes <= MAX_FILE_BYTES) return;
   throw new Problem(
     'invalid',
-    `${fileName}: a team file may be at most ${MAX_FILE_BYTES / 2 ** 20} MiB; move long text into input files`,
+    `${fileName}: this file may be at most ${MAX_FILE_BYTES / 2 ** 20} MiB; move long text into input files`,
   );
 }
 

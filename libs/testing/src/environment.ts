@@ -22,7 +22,7 @@ export const testS3 = () =>
 /** Enough to find programs, and no key, endpoint or setting of whoever runs the tests. */
 export function cleanEnv(extra: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
   const { PATH, HOME, XDG_CACHE_HOME, TMPDIR } = process.env;
-  return { PATH, HOME, XDG_CACHE_HOME, TMPDIR, ...extra };
+  return { PATH, HOME, XDG_CACHE_HOME, TMPDIR, CONVOKE_ENV_FILES: 'false', ...extra };
 }
 
 /** A folder with these files, which is removed when the tests end. */

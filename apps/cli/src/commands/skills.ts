@@ -6,7 +6,6 @@ import { describeSkill, readSkillAt } from '@convoke/skills';
 import { Command, Option } from 'commander';
 import { Api, route } from '../client/api';
 import { uploadSkill } from '../client/skills';
-import { Home } from '../home';
 import { brief, CONVOKE, print, printJson, say, shellWord, table } from '../terminal/output';
 
 type Shown = Pick<Skill, 'name' | 'description' | 'origins'> & {
@@ -18,7 +17,7 @@ type InstallOptions = Partial<
 > & {
   source?: SkillSource['type'];
 } & Common;
-type Common = { json?: boolean; workdir?: string };
+type Common = { json?: boolean };
 
 export function addSkills(program: Command): void {
   const skills = program.command('skills').description('install and find skills');
@@ -26,7 +25,7 @@ export function addSkills(program: Command): void {
     skills
       .command(name)
       .description(description)
-      .option('--workdir <folder>', 'use the home in this folder')
+
       .option('--json', 'print JSON');
   command('install', 'install a skill from a folder, a ZIP, git or a registry')
     .argument('[what]', 'a folder, a ZIP, or the name of a bundled skill')
@@ -61,9 +60,6 @@ export function addSkills(program: Command): void {
   command('list', 'the installed skills').action((options: Common) => list('', options));
 }
 
-const homeOf = ({ workdir }: Common) =>
-  new Home(workdir && !process.env.CONVOKE_HOME ? join(workdir, '.convoke') : undefined);
-
 async function install(what: string | undefined, options: InstallOptions): Promise<void> {
   const { url, ref, registry, tokenEnv, version, agent, team } = options;
   const isPath = what !== undefined && (/[/\\]|\.zip$/i.test(what) || existsSync(what));
@@ -84,12 +80,10 @@ async function install(what: string | undefined, options: InstallOptions): Promi
     registry,
     token: tokenEnv && process.env[tokenEnv],
   };
-  const skill = await Api.use(
-    (api) =>
-      files
-        ? uploadSkill(api, files, query)
-        : api.send<Skill>('POST', `/v1/skills${query}`, { name, version, source }),
-    homeOf(options),
+  const skill = await Api.use((api) =>
+    files
+      ? uploadSkill(api, files, query)
+      : api.send<Skill>('POST', `/v1/skills${query}`, { name, version, source }),
   );
   return options.json
     ? printJson(skill)
@@ -134,7 +128,7 @@ async function scaffold({
 }
 
 async function list(query: string, options: Common): Promise<void> {
-  const skills = await Api.use((api) => api.list<Shown>(`/v1/skills${query}`, 'skills'), homeOf(options));
+  const skills = await Api.use((api) => api.list<Shown>(`/v1/skills${query}`, 'skills'));
   if (options.json) return printJson(skills);
   if (skills.length === 0)
     return say(`No skill was found. \`${CONVOKE} skills search\` shows the bundled ones.`);

@@ -1,8 +1,8 @@
-import { readFileSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { existsSync, readFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { FORMAT_VERSION, Problem } from '@convoke/contracts';
 import { z } from 'zod';
-import { Home } from '../home';
+import { Home, HOME_NAME } from '../home';
 
 /** A run's state is in Redis. Its checkpoint only names it, and remembers where its files were to go. */
 const checkpointSchema = z.object({
@@ -31,6 +31,14 @@ function read(path: string): Checkpoint | undefined {
   }
 }
 
+/** Scripts written for agent-team-go name a run by one of these paths, at which Convoke writes nothing. */
+const RUN_FILE = /^(.*\/)\.agentteam\/(?:checkpoints|runs)\/([\w-]+)\.json$/;
+
+const usedOrOwn = (home: Home): Home => (home.read('token') || home.read('secret-key') ? home : new Home());
+const homeIn = (folder: string): Home =>
+  process.env.CONVOKE_HOME ? new Home() : usedOrOwn(new Home(join(folder, HOME_NAME)));
+const remembered = (home: Home, run_id: string) => ({ ...read(checkpointPath(home, run_id)), run_id, home });
+
 /** The run that a command names, by its id or by `--checkpoint`, and the home that it lives in. */
 export function locate(run: string | undefined, path: string | undefined): Checkpoint & { home: Home } {
   if (path === undefined) {
@@ -39,9 +47,10 @@ export function locate(run: string | undefined, path: string | undefined): Check
         'invalid',
         'Name a run by its id, or by --checkpoint with the path that `run` printed.',
       );
-    const home = new Home();
-    return { ...read(checkpointPath(home, run)), run_id: run, home };
+    return remembered(new Home(), run);
   }
+  const named = !existsSync(path) && RUN_FILE.exec(resolve(path));
+  if (named && (!run || run === named[2])) return remembered(homeIn(named[1] as string), named[2] as string);
   const checkpoint = read(path);
   if (!checkpoint)
     throw new Problem(
@@ -53,6 +62,5 @@ export function locate(run: string | undefined, path: string | undefined): Check
       'invalid',
       `${path} is the checkpoint of ${checkpoint.run_id}, not of ${run}. Give only one of the two.`,
     );
-  const beside = new Home(dirname(dirname(resolve(path))));
-  return { ...checkpoint, home: beside.read('token') || beside.read('secret-key') ? beside : new Home() };
+  return { ...checkpoint, home: usedOrOwn(new Home(dirname(dirname(resolve(path))))) };
 }

@@ -4,7 +4,11 @@ import { spelledOut } from '@convoke/contracts';
 export const EXIT = { completed: 0, otherEnd: 1, badInput: 2, waiting: 3 } as const;
 
 /** How the user starts Convoke, for commands that they are meant to copy. */
-export const CONVOKE = process.env.npm_execpath ? 'npx convoke' : 'convoke';
+export let CONVOKE = process.env.npm_execpath ? 'npx convoke' : 'convoke';
+
+/** For a flag without which those commands would not find the run. */
+export const repeatInAdvice = (flag: string, value: string): void =>
+  void (CONVOKE += ` ${flag} ${shellWord(value)}`);
 
 export function brief(text: string, max = 100): string {
   const characters = [

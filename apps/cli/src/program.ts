@@ -1,0 +1,41 @@
+import { packageVersion } from '@convoke/host';
+import { Command } from 'commander';
+import { addApprovals } from './commands/approvals';
+import { addChannels } from './commands/channels';
+import { addChat } from './commands/chat';
+import { addDoctor } from './commands/doctor';
+import { addMemory } from './commands/memory';
+import { addPeople } from './commands/people';
+import { addResources } from './commands/resources';
+import { addRun } from './commands/run';
+import { addRuns } from './commands/runs';
+import { addServers } from './commands/servers';
+import { addSkills } from './commands/skills';
+import { offerWorkdir } from './start/workdir';
+import { print } from './terminal/output';
+
+export const program = new Command('convoke')
+  .description('A runtime for teams of LLM agents.')
+  .version(packageVersion())
+  .enablePositionalOptions()
+  .showHelpAfterError('(add --help to see the options)')
+  .exitOverride();
+for (const add of [
+  addRun,
+  addChat,
+  addRuns,
+  addApprovals,
+  addResources,
+  addSkills,
+  addChannels,
+  addMemory,
+  addPeople,
+  addServers,
+  addDoctor,
+])
+  add(program);
+program
+  .command('version')
+  .description('print the version')
+  .action(() => print(`convoke v${packageVersion()}`));
+offerWorkdir(program);

@@ -1,13 +1,13 @@
 import { channelSchema } from '@convoke/contracts';
 import { until, type FakeChat } from '@convoke/testing';
 import { expect } from '@jest/globals';
-import type { Inbound, Inlet, OpenPlatform } from '../../apps/gateway/src/channels/platform';
+import { PLATFORMS, type Inbound, type Inlet } from '@convoke/gateway';
 import { atEnd } from '../support/clean-up';
 
 /** A platform on its fake with no gateway round it, for what needs a store that stalls or fails. */
 export async function barePlatform<Fake extends FakeChat>(
   openFake: () => Promise<Fake>,
-  openPlatform: OpenPlatform,
+
   fields = {},
 ) {
   const chat = await openFake();
@@ -15,7 +15,8 @@ export async function barePlatform<Fake extends FakeChat>(
     await chat.stop();
     expect(chat.refusals).toEqual([]);
   });
-  const platform = openPlatform(channelSchema.parse({ ...chat.channel, name: 'chat', ...fields }));
+  const channel = channelSchema.parse({ ...chat.channel, name: 'chat', ...fields });
+  const platform = (await PLATFORMS[channel.kind]())(channel);
   const taken: Inbound[] = [];
   let position: string | undefined;
   const inlet: Inlet = {

@@ -4,11 +4,16 @@ import { expect } from '@jest/globals';
 import { atEnd } from '../support/clean-up';
 import { Stack, teamOf } from '../support/stack';
 
+type Fields = Record<string, unknown>;
+
 /** A team on one channel of a fake platform, on which Ann and Bob may write. */
 export async function chatting(
   open: () => Promise<FakeChat>,
   script: Script,
-  { team = teamOf(['solo']), channel = {} } = {},
+  {
+    team = teamOf(['solo']),
+    channel = {},
+  }: { team?: { name: string }; channel?: Fields | ((ids: FakeChat['ids']) => Fields) } = {},
 ) {
   const chat = await open();
   atEnd(async () => {
@@ -17,7 +22,12 @@ export async function chatting(
   });
   const stack = await Stack.start(team, script, { env: { CONVOKE_LEASE: '3s' } });
   chat.gateway = stack.api.url;
-  const definition = { ...chat.channel, team: 'team', allow_from: [chat.ids.ann, chat.ids.bob], ...channel };
+  const definition = {
+    ...chat.channel,
+    team: 'team',
+    allow_from: [chat.ids.ann, chat.ids.bob],
+    ...(typeof channel === 'function' ? channel(chat.ids) : channel),
+  };
   await stack.api.send('PUT', '/v1/channels/chat', definition);
   await until('it listens', () => chat.listeners() !== 0);
 

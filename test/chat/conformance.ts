@@ -110,6 +110,19 @@ function receiving(open: () => Promise<FakeChat>): void {
     ]);
   });
 
+  test('a listed group lets its members in, in its threads too, and not in a direct chat', async () => {
+    const { chat, hears, runCount } = await chatting(
+      open,
+      { solo: parrot },
+      { channel: ({ group }) => ({ allow_from: [group] }) },
+    );
+    await chat.say({ from: 'bob', in: 'thread', text: 'in the thread', mention: true });
+    await hears('thread', 'Heard in the thread');
+    await chat.say({ from: 'bob', text: 'in private' });
+    await hears('bob', 'I do not know you');
+    expect(await runCount()).toBe(1);
+  });
+
   test('an attached PDF lands in the workspace and is read as text', async () => {
     const { chat, hears } = await chatting(open, { solo: [read('paper.pdf'), echo] });
     await chat.say({ from: 'ann', text: '', file: { name: 'paper.pdf', bytes: pdfOf('From a paper') } });

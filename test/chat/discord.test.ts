@@ -1,12 +1,11 @@
 import { fakeDiscord, latch, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
-import { openDiscord } from '../../apps/gateway/src/channels/discord/discord';
 import { barePlatform } from './bare-platform';
 import { conformance } from './conformance';
 
 conformance(fakeDiscord);
 
-const bare = (fields = {}) => barePlatform(fakeDiscord, openDiscord, fields);
+const bare = (fields = {}) => barePlatform(fakeDiscord, fields);
 
 test('what is written while nobody listens is replayed in the same session, after a stop or a cut', async () => {
   const { chat, texts, listen } = await bare();

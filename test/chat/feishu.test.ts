@@ -1,8 +1,7 @@
 import { channelSchema } from '@convoke/contracts';
 import { fakeFeishu, feishuHook, serveOnLoopback, until } from '@convoke/testing';
 import { describe, expect, test } from '@jest/globals';
-import { openFeishu } from '../../apps/gateway/src/channels/feishu/feishu';
-import type { Inbound, Inlet } from '../../apps/gateway/src/channels/platform';
+import { PLATFORMS, type Inbound, type Inlet } from '@convoke/gateway';
 import { atEnd } from '../support/clean-up';
 import { chatting, parrot } from './chatting';
 import { conformance } from './conformance';
@@ -29,6 +28,7 @@ async function alone(mode: 'connection' | 'webhook' = 'connection') {
     await chat.stop();
     expect(chat.refusals).toEqual([]);
   });
+  const openFeishu = await PLATFORMS.feishu();
   const open = (fields = {}) => openFeishu(channelSchema.parse({ name: 'chat', ...chat.channel, ...fields }));
   const taken: Inbound[] = [];
   const inlet: Inlet = {

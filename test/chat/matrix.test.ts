@@ -62,6 +62,57 @@ describe('a team room', () => {
     expect(JSON.stringify(stack.model.of('lead'))).not.toContain('In French');
   });
 
+  test('named in team_room shows its own team’s part of a run from elsewhere, and a mention reaches a worker on its second task', async () => {
+    const steered = latch();
+    const { chat, stack, hears, textsIn } = await chatting(
+      fakeMatrix,
+      {
+        manager: [
+          delegate('other', 'A secret errand'),
+          delegate('lead', 'Get a report'),
+          'For the caller alone.',
+        ],
+        other: ['Errand run.'],
+        lead: [delegate('worker', 'Outline it'), delegate('worker', 'Write it'), 'It is ready.'],
+        worker: async ({ task, step, news }) =>
+          task.includes('Outline')
+            ? 'Outlined.'
+            : step === 0
+              ? (await steered.opened, read('notes.md'))
+              : `Written${news.includes('In French') ? ' in French' : ''}.`,
+      },
+      { team: pair, channel: ({ group }) => ({ team_room: group }) },
+    );
+    await stack.apply(teamOf(['other'], { name: 'other' }));
+    const { id } = await stack.api.post<{ id: string }>('/v1/runs', { task: 'Two things' });
+    await hears('group', 'Write it');
+    await until('the worker is at work', () => stack.model.of('worker').length > 1);
+    await chat.say({ from: 'ann', in: 'group', text: '@worker In French', mention: true });
+    await until('it is steered', async () => (await stack.events(id, 'run.steered')).length > 0);
+    steered.open();
+    await hears('group', 'It is ready.');
+    await until('the run ends', async () => (await stack.events(id, 'run.ended')).length > 0);
+    await stack.quiet(id);
+    await chat.say({ from: 'ann', in: 'group', text: '!tasks', mention: true });
+    await hears('group', 'Nothing of yours');
+    expect(textsIn('group').slice(0, -1)).toEqual([
+      'manager → lead: Get a report',
+      'lead → worker: Outline it',
+      'worker → lead: Done: Outlined.',
+      'lead → worker: Write it',
+      'worker → lead: Done: Written in French.',
+      'lead → manager: Done: It is ready.',
+    ]);
+  });
+
+  test('is refused on a channel that has no team, or is not on Matrix', async () => {
+    const { chat, stack, definition } = await chatting(fakeMatrix, {});
+    const put = (fields: object) =>
+      stack.api.send('PUT', '/v1/channels/other', { ...definition, team_room: chat.ids.group, ...fields });
+    await expect(put({ team: undefined })).rejects.toThrow('needs the team');
+    await expect(put({ kind: 'telegram' })).rejects.toThrow('needs to be a Matrix channel');
+  });
+
   test.each([
     ['there is no application service', false],
     ['the bot may not invite', true],

@@ -1,13 +1,12 @@
 import { fakeSlack, latch, serveOnLoopback, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
-import { openSlack } from '../../apps/gateway/src/channels/slack/slack';
 import { atEnd } from '../support/clean-up';
 import { barePlatform } from './bare-platform';
 import { conformance } from './conformance';
 
 conformance(fakeSlack);
 
-const bare = (fields = {}) => barePlatform(fakeSlack, openSlack, fields);
+const bare = (fields = {}) => barePlatform(fakeSlack, fields);
 
 test('a mention that comes as two events has one key', async () => {
   const { chat, taken, listen } = await bare();

@@ -23,6 +23,7 @@ import { NewsController } from './chats/news.controller';
 import { Pairings } from './chats/pairings';
 import { Requests } from './chats/requests';
 import { Speaker } from './chats/speaker';
+import { TeamRooms } from './chats/team-rooms';
 import { parseJsonBodies, validation } from './http/bodies';
 import { serveDashboard } from './http/dashboard';
 import { ProblemFilter } from './http/problem.filter';
@@ -48,6 +49,8 @@ import { STARTING_TEAMS, StartUp } from './teams/start-up';
 import { Teams } from './teams/teams';
 import { TeamsController } from './teams/teams.controller';
 
+export type { Inbound, Inlet } from './channels/platform';
+export { PLATFORMS } from './channels/platforms';
 export { routesOf } from './http/openapi';
 
 export const CONTROLLERS = [
@@ -93,7 +96,7 @@ export const CONTROLLERS = [
     SocketServer,
     { provide: API_CONTROLLERS, useValue: CONTROLLERS },
     ...[Channels, Connections, Inlets],
-    ...[ChatTurns, Listener, Speaker, Requests, ChatCommands, News, Pairings],
+    ...[ChatTurns, Listener, Speaker, Requests, ChatCommands, News, TeamRooms, Pairings],
     { provide: APP_GUARD, useClass: AccessGuard },
     { provide: APP_FILTER, useClass: ProblemFilter },
     { provide: APP_PIPE, useValue: validation },

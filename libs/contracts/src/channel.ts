@@ -40,6 +40,11 @@ export const teamChannelSchema = z.strictObject({
     .string()
     .regex(/^[a-z0-9._=-]{1,40}$/)
     .optional(),
+  /** The id of a Matrix room that shows the team's work, wherever that was asked for. */
+  team_room: z
+    .string()
+    .regex(/^![^\s]{1,254}$/, 'takes the id of a Matrix room, in quotes, such as "!abc:example.org"')
+    .optional(),
   /** Ids of users and chats. Each entry can be a list with commas. */
   allow_from: z.array(connection).max(1000).default([]),
   dm_policy: z.enum(['pairing', 'allowlist', 'open', 'disabled']).default('pairing'),
@@ -82,6 +87,7 @@ export function missingFields(channel: TeamChannel): string[] {
     discord: ['token'],
     cli: [],
   };
+  if (channel.team_room && channel.kind !== 'matrix') return ['to be a Matrix channel to have a team_room'];
   return channel.enabled ? needed[channel.kind].filter((field) => !channel[field]) : [];
 }
 

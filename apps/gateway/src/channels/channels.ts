@@ -71,6 +71,8 @@ export class Channels {
         `Channel "${given.name}" belongs to the file of team "${owner.name}". Change it there.`,
       );
     const binding = bindingOf(given, teams);
+    if (given.team_room && !binding.team)
+      throw new Problem('invalid', 'A channel with a team_room needs the team whose work it is to show.');
     return this.bus.transact(SYSTEM, async (change) => {
       const earlier = await change.get(ownChannel(given.name));
       // They do not follow the channel to another address, or changing that would be a way to read them.

@@ -20,6 +20,8 @@ export type Inbound = {
   /** The same at every redelivery, and different for everything else on this channel. */
   key: string;
   place: Place;
+  /** The chat that this one is a thread of, where a thread is a chat with an id of its own. */
+  parent?: string;
   direct: boolean;
   sender: { id: string; name: string };
 } & (

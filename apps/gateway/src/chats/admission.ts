@@ -36,7 +36,7 @@ export function admitSender(
   if (known) return { human: known, guest: false };
   // No human's name has a colon, so nobody can pass for a named approver.
   const human: Principal = { name: identityOf(channel, inbound), role: 'operator', reach: reachOf(channel) };
-  const chatIsListed = listed.includes(inbound.place.chat);
+  const chatIsListed = listed.some((id) => id === inbound.place.chat || id === inbound.parent);
   if (listed.includes(inbound.sender.id) || (inbound.direct && chatIsListed)) return { human, guest: false };
   if (policy === 'open' || chatIsListed) return { human, guest: true };
   return policy === 'pairing' ? 'pair' : 'ignore';

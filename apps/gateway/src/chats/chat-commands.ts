@@ -25,9 +25,8 @@ import { pageOfIndex } from '../http/paging';
 import { Snapshots } from '../runs/snapshots';
 import { mayDecide } from './admission';
 import { post } from './chat';
-import { followings } from './news';
 import { settleDelivery, undelivered } from './undelivered';
-import { latestInChat, latestRunOf, pendingIn, resets, type Answer, type Visit } from './visit';
+import { latestInChat, latestRunOf, resets, shownIn, type Answer, type Visit } from './visit';
 import { approvalPost, boardText, statusText } from './wording';
 
 const MAX_LISTED = 10;
@@ -129,11 +128,9 @@ export class ChatCommands {
   private async decide(visit: Visit, verdict: Verdict, rest: string, live: Run | undefined): Promise<Answer> {
     const { bus } = this;
     const [, id, note = ''] = /^(approval-[\w-]+)?\s*(.*)$/s.exec(rest) ?? [];
-    // Without an id it is for what this chat has been shown, so that nothing unseen is ever approved.
-    const { shown = [] } = (live && (await bus.read.get(followings(visit.space, live.id)))) ?? {};
     const [approval, ...others] = id
       ? [await bus.read.get(approvals(runOfApproval(id) ?? '', id))]
-      : (await pendingIn(bus, live)).filter((each) => shown.includes(each.id));
+      : await shownIn(bus, visit.space, live);
     if (!approval) return 'Nothing like that waits for you. Send /approvals.';
     if (others.length > 0) return 'Several approvals wait. Use their buttons, or add the id of one.';
     const ownQuestion = approval.kind === 'question' && approval.run_id === live?.id;

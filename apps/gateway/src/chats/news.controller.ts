@@ -7,6 +7,7 @@ import { Humans } from '../access/humans';
 import { mayDecide } from './admission';
 import { arrive, post } from './chat';
 import { directChats } from './listener';
+import { TeamRooms } from './team-rooms';
 import { approvalPost } from './wording';
 
 /** Wakes a run's chat when there is something to tell it. */
@@ -15,6 +16,7 @@ export class NewsController {
   constructor(
     private readonly bus: Bus,
     private readonly humans: Humans,
+    private readonly teamRooms: TeamRooms,
   ) {}
 
   @EventPattern([...CHAT_EVENTS, 'run.ended'])
@@ -22,6 +24,7 @@ export class NewsController {
     const { bus } = this;
     const chat = (await bus.read.get(runs(event.run)))?.reply_to?.chat;
     if (chat) await bus.transact(chat, (change) => arrive(change, { type: 'news', run: event.run }));
+    await this.teamRooms.notice(event, chat);
     if (event.type === 'approval.opened') await this.callApprovers(event.data.approval, chat);
   }
 

@@ -10,6 +10,7 @@ import {
   viewOfRun,
   Workspaces,
   WORKTREES,
+  type Task,
 } from '@convoke/state';
 import { diffTrees, isWithin } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
@@ -32,7 +33,9 @@ export interface Following {
   cursor: string;
   visitor: Visitor;
   /** The platform's id of whoever asked. */
-  user: string;
+  user?: string;
+  /** Set where nobody asked, and the chat only sees this team at work. */
+  team?: string;
   /** The approvals that the chat has seen. */
   shown: string[];
 }
@@ -42,11 +45,11 @@ export async function follow(
   change: Change,
   run: string,
   { human, guest }: Visitor,
-  user: string,
+  whom: Pick<Following, 'user' | 'team'>,
 ): Promise<void> {
   const ref = followings(change.space, run);
   if (await change.get(ref)) return;
-  change.put(ref, { run, cursor: '0', visitor: { human, guest }, user, shown: [] });
+  change.put(ref, { run, cursor: '0', visitor: { human, guest }, ...whom, shown: [] });
 }
 
 /** Turns a run's log into posts. The log's cursor moves in the commit that queues them, so each is told once. */
@@ -75,11 +78,14 @@ export class News {
     const platform =
       channel && !chat.trial ? await this.channels.platformOf(channel).catch(() => undefined) : undefined;
     const showsTeam =
-      Boolean(platform?.showsTeam) && !chat.direct && !hushed && run.reply_to?.progress !== 'off';
+      Boolean(platform?.showsTeam) &&
+      !hushed &&
+      (following.team !== undefined || (!chat.direct && run.reply_to?.progress !== 'off'));
     const posts: Posting[] = [];
     for (const { event } of entries) {
       if (hushed && !['run.ended', 'approval.opened'].includes(event.type)) continue;
-      if (showsTeam) posts.push(...(await this.teamTalk(event)));
+      if (showsTeam) posts.push(...(await this.teamTalk(event, following.team)));
+      if (following.team) continue;
       const own = await this.postsFor(event, run, following, showsTeam);
       const voice = { agent: 'agent' in event.data ? event.data.agent : run.agent, toUser: following.user };
       posts.push(
@@ -92,6 +98,7 @@ export class News {
       run.reply_to?.progress === 'direct' &&
       !hushed &&
       !showsTeam &&
+      !following.team &&
       entries.some(({ event }) => event.type === 'task.changed')
     ) {
       const markdown = boardText((await viewOfRun(bus, id))?.tasks ?? []);
@@ -146,16 +153,23 @@ export class News {
     }
   }
 
-  /** Delegations, hand-offs and results, each in the voice of whoever made it. */
-  private async teamTalk(event: RunEvent): Promise<Posting[]> {
+  /** Delegations, hand-offs and results, each in the voice of whoever made it. With `team`, only that team's. */
+  private async teamTalk(event: RunEvent, team?: string): Promise<Posting[]> {
     const spoken = (agent: string, toAgent: string, words: string): Posting[] => [
       { type: 'text', markdown: clip(words, MAX_SPOKEN_CHARS), voice: { agent, toAgent } },
     ];
-    if (event.type === 'agent.messaged') return spoken(event.data.from, event.data.to, event.data.text);
+    if (event.type === 'agent.messaged') {
+      const { from, to, text } = event.data;
+      const isTheirs = (task: Task) =>
+        task.team === team && (task.assigned_to === from || task.assigned_to === to);
+      return !team || (await this.bus.read.all(tasks, event.run)).some(isTheirs)
+        ? spoken(from, to, text)
+        : [];
+    }
     if (event.type !== 'task.changed') return [];
     const { id, status, assigned_to: assignee, reason } = event.data.task;
     const task = await this.bus.read.get(tasks(event.run, id));
-    if (!task || !assignee) return [];
+    if (!task || !assignee || (team && task.team !== team)) return [];
     if (status === 'assigned') return spoken(task.delegator.agent, assignee, task.description);
     if (status === 'completed')
       return spoken(assignee, task.delegator.agent, `Done: ${task.submitted?.result}`);

@@ -1,7 +1,7 @@
 import { Bus } from '@convoke/bus';
 import { hasRole, messageOf, Problem, reaches, runRequestSchema } from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
-import { runs, steer, tasks, Workspaces } from '@convoke/state';
+import { halts, runs, steer, tasks, Workspaces } from '@convoke/state';
 import { sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { Channels } from '../channels/channels';
@@ -13,7 +13,7 @@ import { Intake } from '../runs/intake';
 import { post } from './chat';
 import { ChatCommands } from './chat-commands';
 import { follow, followings } from './news';
-import { latestInChat, latestRunOf, pendingIn, type Answer, type Visit } from './visit';
+import { latestInChat, latestRunOf, shownIn, type Answer, type Visit } from './visit';
 
 const MAX_FILE_BYTES = 50 * 2 ** 20;
 const MAX_FILES = 20;
@@ -42,9 +42,8 @@ export class Requests {
     const key = sha256(`${space} ${message.key}`);
     if (message.attachments.length === 0) {
       if (await this.steerWorker(visit, message, key)) return undefined;
-      const [question] = (await pendingIn(this.bus, (await latestRunOf(this.bus, visit)).live)).filter(
-        ({ kind }) => kind === 'question',
-      );
+      const shown = await shownIn(this.bus, space, (await latestRunOf(this.bus, visit)).live);
+      const question = shown.find(({ kind }) => kind === 'question');
       if (question) return this.commands.run(visit, 'answer', `${question.id} ${text}`);
     }
 
@@ -86,7 +85,7 @@ export class Requests {
       for (const fault of faults) post(change, literal(fault));
       if (paused) post(change, 'The run is paused, and reads this after /resume.');
       change.put(latestInChat(space, human.name), run);
-      await follow(change, run, visit, message.sender.id);
+      await follow(change, run, visit, { user: message.sender.id });
     };
   }
 
@@ -107,16 +106,15 @@ export class Requests {
       const steered = await this.bus.transact(
         run,
         async (change) => {
-          const named = (await change.peekAll(tasks)).flatMap(({ team, assigned_to, actor }) =>
-            actor &&
-            assigned_to &&
-            handleOf(assigned_to) === handle &&
-            (guest || reaches(human, team, assigned_to))
-              ? [actor]
-              : [],
-          );
-          for (const actor of named) await steer(change, actor, human.name, this.secrets.redact(text));
-          return named.length > 0;
+          let isAtWork = false;
+          for (const { team, assigned_to: name, actor } of await change.peekAll(tasks)) {
+            if (!actor || !name || handleOf(name) !== handle || !(guest || reaches(human, team, name)))
+              continue;
+            if (await change.get(halts(run, actor.id))) continue;
+            await steer(change, actor, human.name, this.secrets.redact(text));
+            isAtWork = true;
+          }
+          return isAtWork;
         },
         { operation: { id: `steer:${run}:${key}`, rememberMs: REMEMBER_MS } },
       );

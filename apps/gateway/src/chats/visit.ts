@@ -4,6 +4,7 @@ import { approvals, conclusions, runs } from '@convoke/state';
 import type { Inbound } from '../channels/platform';
 import type { Visitor } from './admission';
 import type { Chat } from './chat';
+import { followings } from './news';
 
 /** One thing that a person who is let in has written or pressed. */
 export interface Visit extends Visitor {
@@ -32,7 +33,10 @@ export async function latestRunOf(bus: Bus, { space, human }: Visit): Promise<{ 
   return { run, live: run && !(await bus.read.get(conclusions(run.id))) ? run : undefined };
 }
 
-export const pendingIn = async (bus: Bus, run: Run | undefined): Promise<Approval[]> =>
-  (run ? await bus.read.all(approvals, run.id) : [])
-    .filter(({ status }) => status === 'pending')
-    .sort((a, b) => a.created_at.localeCompare(b.created_at));
+/** What waits in a run and has been shown in this chat. A word with no id is for these, and never for something unseen. */
+export async function shownIn(bus: Bus, space: string, run: Run | undefined): Promise<Approval[]> {
+  if (!run) return [];
+  const { shown = [] } = (await bus.read.get(followings(space, run.id))) ?? {};
+  const all = await Promise.all(shown.map((id) => bus.read.get(approvals(run.id, id))));
+  return all.flatMap((approval) => (approval?.status === 'pending' ? [approval] : []));
+}

@@ -48,7 +48,7 @@ export class FiringController {
     const tell = async (change: Change) => {
       if (!(await change.get(chats(chat))))
         await openChat(change, channel, { chat: target.chat }, { direct: true });
-      await follow(change, run, { human, guest: false }, '');
+      await follow(change, run, { human, guest: false }, {});
       arrive(change, { type: 'news', run });
     };
     await this.bus.transact(chat, tell, { operation: { id: `follow:${run}`, rememberMs: 3_600_000 } });

@@ -13,6 +13,7 @@ import {
 import { Secrets } from '@convoke/platform';
 import {
   agentNamed,
+  approvals,
   conclusions,
   inOrder,
   RUN_INDEX,
@@ -25,7 +26,6 @@ import {
   type Task,
 } from '@convoke/state';
 import { z } from 'zod';
-import { pendingIn } from '../chats/visit';
 import { pageOfIndex, type Page } from '../http/paging';
 import { Intake } from '../runs/intake';
 import { isOfTeam, Tasks } from '../tasks/tasks';
@@ -105,8 +105,8 @@ export function taskMethods(
   }
   async function decide(human: Principal, params: z.infer<typeof taskParams>, verdict: Verdict, note = '') {
     const { task } = await find(human, params);
-    const [approval, ...others] = (await pendingIn(bus, await bus.read.get(runs(task.run_id)))).filter(
-      ({ actor }) => actor === task.actor?.id,
+    const [approval, ...others] = (await bus.read.all(approvals, task.run_id)).filter(
+      ({ status, actor }) => status === 'pending' && actor === task.actor?.id,
     );
     if (!approval || others.length > 0)
       throw new Problem(

@@ -128,6 +128,8 @@ export async function fakeDiscord(): Promise<FakeDiscord> {
       if (!person) throw new NotFound(10013, 'Unknown User');
       return { id: CHANNELS[person] };
     }
+    if (route === `GET /channels/${CHANNELS.thread}`) return { type: 11, parent_id: CHANNELS.group };
+    if (route === `GET /channels/${CHANNELS.group}`) return { type: 0, parent_id: snowflake(3) };
     const [, method, channel, id = ''] = /^(\w+) \/channels\/(\d+)\/messages(?:\/(\d+))?$/.exec(route) ?? [];
     if (!channel) throw new Error('No such route');
     const where = whereIs(channel);

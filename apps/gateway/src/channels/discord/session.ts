@@ -17,6 +17,7 @@ import type { Inlet } from '../platform';
 import { Reception } from '../reception';
 import { inboundOf } from './events';
 import { SingleUseShard } from './shard';
+import { parentFinder } from './threads';
 
 /** Discord resets the token of a bot that starts more sessions in a day than it may. */
 const SPARE_STARTS = 10;
@@ -52,6 +53,7 @@ export async function receive(
   if (signal.aborted) return;
 
   const reception = new Reception(inlet, signal);
+  const parentOf = parentFinder(api);
   let wasGreeted = false;
 
   async function keep(position: SessionInfo | null): Promise<void> {
@@ -74,6 +76,7 @@ export async function receive(
     const stored = new Promise<void>((resolve) =>
       reception.inOrder(async () => {
         const inbound = inboundOf(event, bot);
+        if (inbound && !inbound.direct) inbound.parent = await parentOf(inbound.place.chat);
         if (inbound) await inlet.take(inbound);
         resolve();
         if (session && event.s >= session.sequence) await keep({ ...session, sequence: event.s });

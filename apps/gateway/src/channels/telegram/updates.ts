@@ -56,7 +56,7 @@ export function inboundOf(
       key,
       type: 'press',
       value: press.data,
-      place: placeOf(press.message as Message),
+      place: placeOf(press.message),
       direct: isDirect(press.message.chat),
       sender: senderOf(press.from),
     };

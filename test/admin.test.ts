@@ -139,6 +139,19 @@ test('agents are summoned, made a team over the socket, and chatted with, and th
   expect(await api.get('/v1/agents/researcher')).toMatchObject({ team: null, status: 'active' });
 });
 
+test('an answer that needs approval reaches the socket only once it is approved', async () => {
+  const team = teamOf(['solo'], { policies: { require_approval_for_messages: true } });
+  const { api } = await Stack.start(team, { solo: ['The secret plan'] });
+  const { ask, frames, events } = await socketTo(api, { Authorization: `Bearer ${TOKEN}` });
+  const answered = ask('chat.send', { agentId: 'solo', message: 'Go', stream: true });
+  await until('it asks', () => events().includes('exec.approval.requested'));
+  expect(events()).not.toContain('chat');
+  await ask('exec.approval.approve', {
+    id: frames.find(({ event }) => event === 'exec.approval.requested')?.payload.id,
+  });
+  expect((await answered).payload.content).toBe('The secret plan');
+});
+
 test('over the socket a task is created, commented on and approved, and each method and event keeps to role and reach', async () => {
   const team = teamOf([LEAD, 'worker'], { approvals: [{ tool: 'write_file' }] });
   const { api } = await Stack.start([team, teamOf(['other'], { name: 'other' })], {

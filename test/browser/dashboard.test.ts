@@ -16,12 +16,15 @@ let browser: Browser;
 beforeAll(async () => void (browser = await launchBrowser()));
 afterAll(() => browser.close());
 
-const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
+const PIXEL =
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 
 const inTwoParts = (first: string, between: Promise<void>, rest: string): Reply => ({
   raw(response) {
     const chunk = (...args: Parameters<typeof delta>) => `data: ${JSON.stringify(delta(...args))}\n\n`;
-    response.writeHead(200, { 'content-type': 'text/event-stream' }).write(chunk({ role: 'assistant', content: first }));
+    response
+      .writeHead(200, { 'content-type': 'text/event-stream' })
+      .write(chunk({ role: 'assistant', content: first }));
     void between.then(() => response.end(chunk({ content: rest }) + chunk({}, 'stop')));
   },
 });
@@ -33,11 +36,17 @@ test('a first visit leads from signing in, through connecting a model, to a stre
     {
       assistant: ['OK'],
       manager: ({ news }) =>
-        news.includes('Who are you') ? inTwoParts('I am the Manager. ', seen.opened, 'I hand work to **your teams**.') : news.includes('Read my notes') ? read('notes.txt') : `Heard: ${news}`,
+        news.includes('Who are you')
+          ? inTwoParts('I am the Manager. ', seen.opened, 'I hand work to **your teams**.')
+          : news.includes('Read my notes')
+            ? read('notes.txt')
+            : `Heard: ${news}`,
     },
     { env: { CONVOKE_MODEL: undefined, VLLM_BASE_URL: undefined } },
   );
   const visitor = await Visitor.arrive(browser, stack.api.as(null));
+  await visitor.page.goto(`${stack.api.url}/#code=cvc_used`);
+  await visitor.sees('This link is used up');
   await visitor.fill({ Token: 'wrong' });
   await visitor.press('Sign in');
   await visitor.sees('The token is wrong');
@@ -45,7 +54,11 @@ test('a first visit leads from signing in, through connecting a model, to a stre
   await visitor.fill({ Token: stack.api.token ?? '' });
   await visitor.press('Sign in');
 
-  await visitor.fill({ Provider: 'vLLM, or another OpenAI-compatible server', Model: 'fake', Address: stack.model.url });
+  await visitor.fill({
+    Provider: 'vLLM, or another OpenAI-compatible server',
+    Model: 'fake',
+    Address: stack.model.url,
+  });
   await visitor.inspect('welcome');
   await visitor.press('Test and save');
   await visitor.sees('What should be done?');
@@ -56,7 +69,9 @@ test('a first visit leads from signing in, through connecting a model, to a stre
   await visitor.sees('I hand work to your teams.');
 
   await visitor.page.getByPlaceholder('Message manager').waitFor();
-  await visitor.page.locator('input[type=file]').setInputFiles({ name: 'notes.txt', mimeType: 'text/plain', buffer: Buffer.from('Buy oranges') });
+  await visitor.page
+    .locator('input[type=file]')
+    .setInputFiles({ name: 'notes.txt', mimeType: 'text/plain', buffer: Buffer.from('Buy oranges') });
   await visitor.say('Read my notes');
   await visitor.sees('Buy oranges');
   await visitor.press('Delete conversation');
@@ -70,19 +85,35 @@ test('a team chatbot is built, connected, asked and watched, and a skill is give
   const telegram = await fakeTelegram('polling');
   atEnd(() => telegram.stop());
   const stack = await Stack.start([], {
-    summoner: ({ all }) => (all.includes('Senior') && !keyMended.yet ? httpError(401, { message: 'Bad key' }) : '# Soul\n\nBe thorough.'),
-    lead: [[delegate('researcher', 'Compare the async models'), delegate('coder', 'Write both HTTP servers')], 'Here are both results.'],
+    summoner: ({ all }) =>
+      all.includes('Senior') && !keyMended.yet
+        ? httpError(401, { message: 'Bad key' })
+        : '# Soul\n\nBe thorough.',
+    lead: [
+      [delegate('researcher', 'Compare the async models'), delegate('coder', 'Write both HTTP servers')],
+      'Here are both results.',
+    ],
     researcher: [after(working.opened, 'Rust polls futures, and Go schedules goroutines.')],
     coder: [after(working.opened, write('server.go', 'package main\n')), 'Both are written.'],
   });
   const visitor = await Visitor.arrive(browser, stack.api);
   const { page } = visitor;
   await visitor.go('Agents');
-  expect(page.url()).not.toContain('token');
+  expect(page.url()).not.toContain('code');
 
   for (const fields of [
-    { Key: 'researcher', 'Display name': 'Research Specialist', Type: 'Predefined', Description: 'Deep research specialist.' },
-    { Key: 'coder', 'Display name': 'Code Specialist', Type: 'Predefined', Description: 'Senior software engineer.' },
+    {
+      Key: 'researcher',
+      'Display name': 'Research Specialist',
+      Type: 'Predefined',
+      Description: 'Deep research specialist.',
+    },
+    {
+      Key: 'coder',
+      'Display name': 'Code Specialist',
+      Type: 'Predefined',
+      Description: 'Senior software engineer.',
+    },
     { Key: 'lead', 'Display name': 'Assistant', Type: 'Open', Description: '' },
   ]) {
     await visitor.press('Create Agent');
@@ -108,7 +139,13 @@ test('a team chatbot is built, connected, asked and watched, and a skill is give
 
   await visitor.go('Teams');
   await visitor.press('Create Team');
-  await visitor.fill({ Name: 'Assistant Team', Description: 'Personal assistant team with research and coding capabilities', Lead: 'lead', researcher: true, coder: true });
+  await visitor.fill({
+    Name: 'Assistant Team',
+    Description: 'Personal assistant team with research and coding capabilities',
+    Lead: 'lead',
+    researcher: true,
+    coder: true,
+  });
   await visitor.inspect('team-new');
   await visitor.submit();
   await visitor.sees('Assistant Team');
@@ -119,7 +156,13 @@ test('a team chatbot is built, connected, asked and watched, and a skill is give
 
   await visitor.go('Channels');
   await visitor.press('Create Instance');
-  await visitor.fill({ 'Channel type': 'Telegram', Name: 'team-telegram', Agent: 'lead (Assistant Team)', 'Bot token': String(telegram.channel.token), 'Allowed users and chats': telegram.ids.ann });
+  await visitor.fill({
+    'Channel type': 'Telegram',
+    Name: 'team-telegram',
+    Agent: 'lead (Assistant Team)',
+    'Bot token': String(telegram.channel.token),
+    'Allowed users and chats': telegram.ids.ann,
+  });
   await page.getByText('More settings').click();
   await visitor.fill({ 'API address': String(telegram.channel.base_url) });
   await visitor.inspect('channel-new');
@@ -133,12 +176,17 @@ test('a team chatbot is built, connected, asked and watched, and a skill is give
 
   await visitor.go('Teams', 'Assistant Team', 'Task Board');
   await visitor.sees('No tasks yet');
-  await telegram.say({ from: 'ann', text: "How do Rust's async model and Go's goroutines differ? Write an HTTP server in each." });
+  await telegram.say({
+    from: 'ann',
+    text: "How do Rust's async model and Go's goroutines differ? Write an HTTP server in each.",
+  });
   await visitor.sees('Compare the async models', visitor.region('In-Progress'));
   await visitor.sees('Write both HTTP servers', visitor.region('In-Progress'));
   await visitor.inspect('team-board');
   working.open();
-  await until('Ann has the answer', () => telegram.seen.some(({ text }) => text.includes('Here are both results.')));
+  await until('Ann has the answer', () =>
+    telegram.seen.some(({ text }) => text.includes('Here are both results.')),
+  );
   expect(stack.model.of('coder')[0]?.all).toContain('Prefer simple code.');
   await visitor.region('Done').getByRole('button', { name: 'Compare the async models' }).click();
   await visitor.sees('Rust polls futures');
@@ -151,18 +199,34 @@ test('a team chatbot is built, connected, asked and watched, and a skill is give
   await visitor.sees('No tasks yet');
 
   await visitor.follow('Settings');
-  await visitor.fill({ 'Workspace Scope': 'Shared: one folder for all', 'Progress Notifications': 'Leader: the lead decides what to tell' });
+  await visitor.fill({
+    'Workspace Scope': 'Shared: one folder for all',
+    'Progress Notifications': 'Leader: the lead decides what to tell',
+  });
   await visitor.press('Save');
   await visitor.sees('Saved.');
   await visitor.inspect('team-settings');
-  expect(await stack.api.get<TeamView>('/v1/teams/Assistant%20Team')).toMatchObject({ workspace_scope: 'shared', progress: 'leader', agents: { length: 3 } });
+  expect(await stack.api.get<TeamView>('/v1/teams/Assistant%20Team')).toMatchObject({
+    workspace_scope: 'shared',
+    progress: 'leader',
+    agents: { length: 3 },
+  });
 
   const zip = new ZipFile();
-  zip.addBuffer(Buffer.from('---\nname: bilingual-doc-review\ndescription: Compares a document with its translation.\n---\nList each difference.\n'), 'bilingual-doc-review/SKILL.md');
+  zip.addBuffer(
+    Buffer.from(
+      '---\nname: bilingual-doc-review\ndescription: Compares a document with its translation.\n---\nList each difference.\n',
+    ),
+    'bilingual-doc-review/SKILL.md',
+  );
   zip.end();
   await visitor.go('Skills');
   await visitor.press('Distribute Skill');
-  await page.getByLabel('Skill package').setInputFiles({ name: 'bilingual-doc-review.zip', mimeType: 'application/zip', buffer: await buffer(zip.outputStream) });
+  await page.getByLabel('Skill package').setInputFiles({
+    name: 'bilingual-doc-review.zip',
+    mimeType: 'application/zip',
+    buffer: await buffer(zip.outputStream),
+  });
   await visitor.fill({ 'researcher (Assistant Team)': true });
   await visitor.inspect('skill-upload');
   await visitor.submit('Distribute');
@@ -171,36 +235,59 @@ test('a team chatbot is built, connected, asked and watched, and a skill is give
   await visitor.go('Agents', 'Research Specialist', 'Skills');
   await visitor.sees('Compares a document with its translation.');
   await visitor.inspect('agent-skills');
-  expect((await stack.api.get<AgentView>('/v1/agents/researcher')).required_skills).toEqual(['bilingual-doc-review']);
+  expect((await stack.api.get<AgentView>('/v1/agents/researcher')).required_skills).toEqual([
+    'bilingual-doc-review',
+  ]);
 });
 
-test("a run is approved, steered and read, and nothing that an agent wrote runs or loads", async () => {
+test('a run is approved, steered and read, and nothing that an agent wrote runs or loads', async () => {
   const script = '<script>window.ran = 1</script><img src="/bait" onerror="window.ran = 1">';
-  const hostile = `${script}\n\n![pixel](/bait.png) [run](javascript:window.ran=1) [switch](#token=other)`;
+  const hostile = `${script}\n\n![pixel](/bait.png) [run](javascript:window.ran=1) [switch](#code=other)`;
   const resumed = latch();
   const stack = await Stack.start(
-    teamOf([LEAD, 'writer'], { approvals: [{ tool: 'write_file', agents: ['lead'] }], memory: { enabled: true, scope: 'team' } }),
+    teamOf([LEAD, 'writer'], {
+      approvals: [{ tool: 'delegate' }],
+      memory: { enabled: true, scope: 'team' },
+    }),
     {
-      lead: ({ step, all }) => (step === 0 ? write('notes.md', hostile) : step === 1 ? delegate('writer', `Draw ${script}`) : all.includes('Drawn.') ? hostile : 'Noted.'),
+      lead: ({ step, all }) =>
+        step === 0 ? delegate('writer', `Draw ${script}`) : all.includes('Drawn.') ? hostile : 'Noted.',
       writer: ({ step }) =>
-        step > 0 ? 'Drawn.' : after(resumed.opened, [write('logo.svg', '<svg xmlns="http://www.w3.org/2000/svg" onload="window.ran = 1"/>'), write('page.html', script), write('plan.txt', 'one\nthree\n')])(),
+        step > 0
+          ? 'Drawn.'
+          : after(resumed.opened, [
+              write('logo.svg', '<svg xmlns="http://www.w3.org/2000/svg" onload="window.ran = 1"/>'),
+              write('notes.md', hostile),
+              write('page.html', script),
+              write('plan.txt', 'one\nthree\n'),
+            ])(),
     },
   );
-  await stack.api.start('Make the launch page', { attachments: [...(attach({ 'plan.txt': 'one\ntwo\n' }).attachments ?? []), { path: 'dot.png', content: PIXEL, encoding: 'base64' }] });
+  await stack.api.start('Make the launch page', {
+    attachments: [
+      ...(attach({ 'plan.txt': 'one\ntwo\n' }).attachments ?? []),
+      { path: 'dot.png', content: PIXEL, encoding: 'base64' },
+    ],
+  });
   const visitor = await Visitor.arrive(browser, stack.api);
   const { page } = visitor;
   const harmless = async () => {
     expect(await page.evaluate('window.ran')).toBeUndefined();
-    expect(await page.locator('main').locator('script, iframe, img:not([src^="data:image/png"]), a[href^="javascript"], a[href*="token"]').count()).toBe(0);
+    expect(
+      await page
+        .locator('main')
+        .locator('script, iframe, img:not([src^="data:image/png"]), a[href^="javascript"], a[href*="code="]')
+        .count(),
+    ).toBe(0);
   };
 
   await visitor.go('Approvals');
-  await visitor.sees('lead wants to call write_file');
+  await visitor.sees('lead wants to call delegate');
   await visitor.sees(script);
   await visitor.inspect('approvals');
   await visitor.go('Chat');
   await page.getByRole('link', { name: 'Make the launch page' }).click();
-  await visitor.sees('lead wants to call write_file');
+  await visitor.sees('lead wants to call delegate');
   await visitor.inspect('chat');
   await visitor.press('Approve');
   await visitor.sees('In progress');
@@ -211,7 +298,9 @@ test("a run is approved, steered and read, and nothing that an agent wrote runs 
   await visitor.fill({ Message: 'Keep it short' });
   await visitor.submit('Send');
   await visitor.sees('Keep it short', visitor.region('Timeline'));
-  await until('the lead has heard', () => stack.model.of('lead').some(({ all }) => all.includes('Keep it short')));
+  await until('the lead has heard', () =>
+    stack.model.of('lead').some(({ all }) => all.includes('Keep it short')),
+  );
   resumed.open();
   await visitor.sees('window.ran', visitor.region('Answer'));
   await visitor.sees('writer', visitor.region('Cost by agent'));
@@ -244,7 +333,9 @@ test("a run is approved, steered and read, and nothing that an agent wrote runs 
   await visitor.submit('Delete');
   await visitor.sees('Nothing is remembered');
   await visitor.follow('YAML');
-  await visitor.fill({ 'Team file': `${await page.getByLabel('Team file').inputValue()}description: Makes pages\n` });
+  await visitor.fill({
+    'Team file': `${await page.getByLabel('Team file').inputValue()}description: Makes pages\n`,
+  });
   await visitor.press('Apply');
   await visitor.sees('Makes pages', page.locator('.about'));
   await visitor.inspect('team-yaml');
@@ -257,7 +348,12 @@ test("a run is approved, steered and read, and nothing that an agent wrote runs 
 test('the board catches up on what changed while the gateway was away', async () => {
   const away = latch();
   const stack = await Stack.start(teamOf([LEAD, 'worker']), {
-    lead: ({ step }) => (step === 0 ? [createTask('Finish unseen', 'worker'), createTask('Wait for a taker')] : step === 1 ? wait : new Promise<Reply>(() => {})),
+    lead: ({ step }) =>
+      step === 0
+        ? [createTask('Finish unseen', 'worker'), createTask('Wait for a taker')]
+        : step === 1
+          ? wait
+          : new Promise<Reply>(() => {}),
     worker: [after(away.opened, 'Done.')],
   });
   const run = await stack.api.start();
@@ -267,7 +363,9 @@ test('the board catches up on what changed while the gateway was away', async ()
   await stack.stop('gateway');
   await visitor.sees('The connection to Convoke is lost');
   away.open();
-  await until('the task is done', async () => (await stack.events(run, 'task.changed')).some(({ task }) => task.status === 'completed'));
+  await until('the task is done', async () =>
+    (await stack.events(run, 'task.changed')).some(({ task }) => task.status === 'completed'),
+  );
   await stack.add('gateway');
   await visitor.sees('Finish unseen', visitor.region('Done'));
   await visitor.fill({ 'Select Wait for a taker': true });
@@ -305,7 +403,12 @@ test('an administrator adds a schedule and a viewer, who is offered nothing to c
   await admin.inspect('audit');
 
   const viewer = await Visitor.arrive(browser, stack.api.as(token));
-  for (const [section, content] of [['Agents', 'solo'], ['Teams', 'solo'], ['Schedules', 'digest'], ['Skills', 'github']] as const) {
+  for (const [section, content] of [
+    ['Agents', 'solo'],
+    ['Teams', 'solo'],
+    ['Schedules', 'digest'],
+    ['Skills', 'github'],
+  ] as const) {
     await viewer.go(section);
     await viewer.sees(content);
     expect(await viewer.page.getByRole('main').getByRole('button').count()).toBe(0);

@@ -15,19 +15,26 @@ export class Visitor {
 
   private constructor(readonly page: Page) {}
 
-  static async arrive(browser: Browser, { url, token }: Client): Promise<Visitor> {
+  static async arrive(browser: Browser, api: Client): Promise<Visitor> {
+    const { url } = api;
     const context = await browser.newContext({ viewport: DESKTOP, reducedMotion: 'reduce' });
     context.setDefaultTimeout(PATIENCE_MS);
     const visitor = new Visitor(await context.newPage());
     const { page, faults } = visitor;
     page.on('pageerror', ({ message }) => faults.push(message));
     page.on('console', (line) => line.text().includes('Content Security Policy') && faults.push(line.text()));
-    page.on('request', (request) => request.url().startsWith('http') && !request.url().startsWith(url) && faults.push(request.url()));
+    page.on(
+      'request',
+      (request) =>
+        request.url().startsWith('http') && !request.url().startsWith(url) && faults.push(request.url()),
+    );
     atEnd(async () => {
       await context.close();
       expect(faults).toEqual([]);
     });
-    await page.goto(token ? `${url}/#token=${token}` : url);
+    await page.goto(
+      api.token ? `${url}/#code=${(await api.post<{ code: string }>('/v1/sign-in-codes')).code}` : url,
+    );
     return visitor;
   }
 
@@ -43,7 +50,8 @@ export class Visitor {
     for (const name of links) await this.follow(name);
   }
 
-  follow = (name: string) => this.page.getByRole('main').getByRole('link', { name, exact: true }).first().click();
+  follow = (name: string) =>
+    this.page.getByRole('main').getByRole('link', { name, exact: true }).first().click();
 
   async press(name: string | RegExp): Promise<void> {
     await (await this.front()).getByRole('button', { name, exact: true }).first().click();
@@ -61,7 +69,8 @@ export class Visitor {
     for (const [label, value] of Object.entries(fields)) {
       const field = front.getByLabel(label, { exact: true });
       if (value === true) await field.check();
-      else if (await field.evaluate(({ tagName }: { tagName: string }) => tagName === 'SELECT')) await field.selectOption({ label: value });
+      else if (await field.evaluate(({ tagName }: { tagName: string }) => tagName === 'SELECT'))
+        await field.selectOption({ label: value });
       else await field.fill(value);
     }
   }
@@ -71,7 +80,8 @@ export class Visitor {
     await this.page.keyboard.press('Enter');
   }
 
-  sees = (text: string | RegExp, within: Page | Locator = this.page) => within.getByText(text).filter({ visible: true }).first().waitFor();
+  sees = (text: string | RegExp, within: Page | Locator = this.page) =>
+    within.getByText(text).filter({ visible: true }).first().waitFor();
   region = (name: string) => this.page.getByRole('region', { name, exact: true });
   row = (name: string) => this.page.getByRole('row', { name });
 
@@ -79,19 +89,31 @@ export class Visitor {
   async inspect(screen: string): Promise<void> {
     const { page, faults } = this;
     const folder = process.env.TEST_SCREENSHOTS;
-    const picture = (look: string) => folder && page.screenshot({ path: join(folder, `${screen}.${look}.png`) });
+    const picture = (look: string) =>
+      folder && page.screenshot({ path: join(folder, `${screen}.${look}.png`) });
     await page.getByText('Loading…').first().waitFor({ state: 'detached' });
     if (!(await page.evaluate('"axe" in window'))) await page.evaluate(axe.source);
-    for (const [colorScheme, options] of [['dark', { runOnly: ['color-contrast', 'link-in-text-block'] }], ['light', {}]] as const) {
+    for (const [colorScheme, options] of [
+      ['dark', { runOnly: ['color-contrast', 'link-in-text-block'] }],
+      ['light', {}],
+    ] as const) {
       await page.emulateMedia({ colorScheme });
       await page.evaluate('new Promise(requestAnimationFrame)');
-      const violations = await page.evaluate<AxeResults['violations']>(`axe.run(${JSON.stringify({ ...options, resultTypes: ['violations'] })}).then((results) => results.violations)`);
+      const violations = await page.evaluate<AxeResults['violations']>(
+        `axe.run(${JSON.stringify({ ...options, resultTypes: ['violations'] })}).then((results) => results.violations)`,
+      );
       for (const { id, impact, nodes } of violations)
-        if (impact === 'serious' || impact === 'critical') faults.push(`${screen}, ${colorScheme}: ${id} at ${nodes[0]?.html}`);
+        if (impact === 'serious' || impact === 'critical')
+          faults.push(`${screen}, ${colorScheme}: ${id} at ${nodes[0]?.html}`);
       await picture(colorScheme);
     }
     await page.setViewportSize(PHONE);
-    if (await page.evaluate('[...document.querySelectorAll("html, main, dialog")].some((each) => each.scrollWidth > each.clientWidth)')) faults.push(`${screen} is too wide for a phone`);
+    if (
+      await page.evaluate(
+        '[...document.querySelectorAll("html, main, dialog")].some((each) => each.scrollWidth > each.clientWidth)',
+      )
+    )
+      faults.push(`${screen} is too wide for a phone`);
     await picture('phone');
     await page.setViewportSize(DESKTOP);
   }

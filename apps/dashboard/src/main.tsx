@@ -4,11 +4,11 @@ import { createRoot } from 'react-dom/client';
 import { Router } from 'wouter';
 import { useHashLocation } from 'wouter/use-hash-location';
 import { queries } from './api/queries';
-import { takeTokenFromAddress } from './api/token';
+import { followSignInLink } from './api/sign-in-link';
 import { App } from './shell/app';
 
-takeTokenFromAddress();
-addEventListener('hashchange', takeTokenFromAddress);
+addEventListener('hashchange', () => void followSignInLink());
+await followSignInLink();
 
 createRoot(document.getElementById('root') as HTMLElement).render(
   <QueryClientProvider client={queries}>

@@ -68,6 +68,18 @@ export function blobStoreSuite(place: () => Parameters<typeof openBlobStore>[0])
     });
   });
 
+  it('removes all under a prefix, and nothing whose name only begins the same', async () => {
+    const [gone, kept] = [
+      [`${key}/a`, `${key}/deep/b`],
+      [`${key}-2/a`, `${key}2`],
+    ];
+    await Promise.all([...gone, ...kept].map((each) => store.put(each, Buffer.from(each))));
+    await store.removeAll(key);
+    for (const each of gone) await expect(store.get(each)).rejects.toMatchObject({ kind: 'not_found' });
+    for (const each of kept) expect(String(await store.get(each))).toBe(each);
+    await expect(store.removeAll(key)).resolves.toBeUndefined();
+  });
+
   it('stores a tree under one key, whatever the order of its files', async () => {
     const files: [string, FileEntry][] = [
       ['café/a.md', { type: 'text', text: 'a' }],

@@ -1,16 +1,32 @@
 import type { Draft, RunEvent } from '@convoke/contracts';
-import { useEffect, useState } from 'react';
+import { useState, useSyncExternalStore } from 'react';
 import { onNews } from '../api/feed';
+import { store } from '../api/store';
+
+/** By run. They are kept while no chat is open too, since a run's first words can come before its screen. */
+const drafts = store<Record<string, Draft['data']>>({});
+
+onNews((news) => {
+  if (news.type === 'ready') drafts.set({});
+  if (news.type === 'draft') drafts.set({ ...drafts.get(), [news.run]: news.data });
+  if (news.type !== 'run.ended') return;
+  const { [news.run]: ended, ...live } = drafts.get();
+  if (ended) drafts.set(live);
+});
 
 /** What a run's top agent is writing now. A reply that turned out to be a step on the way is dropped. */
 export function useDraft(run: string, events: RunEvent[]): string {
-  const [draft, setDraft] = useState<Draft['data']>();
-  useEffect(() => onNews((news) => news.type === 'draft' && news.run === run && setDraft(news.data)), [run]);
+  const current = useSyncExternalStore(drafts.subscribe, () => drafts.get()[run]);
+  // It stays on the screen until the answer has loaded.
+  const [draft, keep] = useState(current);
+  if (current && current !== draft) keep(current);
   if (!draft) return '';
-  const outdated = events.some(
-    ({ type, data }) =>
-      (type === 'model.replied' && data.task === null && data.step >= draft.step && data.calls.length > 0) ||
-      (type === 'agent.said' && data.text.trim() === draft.text.trim()),
-  );
-  return outdated ? '' : draft.text;
+  // The last draft is seldom the whole reply, and can arrive after it.
+  let { text } = draft;
+  for (const { type, data } of events) {
+    if (type === 'model.replied' && data.task === null && data.step >= draft.step)
+      text = data.calls.length > 0 ? '' : data.text;
+    if (type === 'agent.said' && data.text.trim() === text.trim()) text = '';
+  }
+  return text;
 }

@@ -15,7 +15,8 @@ function Shell({ me }: { me: Principal }) {
   const main = useRef<HTMLElement>(null);
   const section = useLocation()[0].split('/')[1];
   const broken = connection.use() === 'broken';
-  useEffect(() => main.current?.scrollTo(0, 0), [section]);
+  // Newer browsers return a promise from this, which React would take for a clean-up.
+  useEffect(() => void main.current?.scrollTo(0, 0), [section]);
   return (
     <div className="shell">
       <button className="skip" onClick={() => main.current?.focus()}>

@@ -16,7 +16,7 @@ const linkTo = (href: string | undefined, text: React.ReactNode) =>
   );
 
 const COMPONENTS: Components = {
-  // A relative link could lead to `#token=`, and so sign the reader in as someone else.
+  // A relative link could lead to `#code=`, and so sign the reader in as someone else.
   a: ({ href, children }) => linkTo(href, children),
   // Loading an image would tell its host whatever the agent put into the address.
   img: ({ src, alt }) => linkTo(src, `[image${alt ? `: ${alt}` : ''}]`),

@@ -15,6 +15,7 @@ import {
   RUN_INDEX,
   runOfApproval,
   runs,
+  snapshots,
   viewOfRun,
 } from '@convoke/state';
 import { z } from 'zod';
@@ -69,10 +70,14 @@ export function chatMethods(bus: Bus, teams: Teams, intake: Intake): Record<stri
           : {};
       const request = { ...address, task: message, conversation: sessionKey ?? 'socket' };
       const { run } = await intake.accept(await intake.prepare({ human, request }), null);
-      if (stream) call.stream(run);
+      // Words that need approval first are not sent as they are written.
+      const { teams: involved = [] } = (await bus.read.get(snapshots(run))) ?? {};
+      const withheld = involved.some(({ policies }) => policies.require_approval_for_messages);
+      const endStream = stream && !withheld ? call.stream(run) : undefined;
       for await (const _ of bus.changes(run, signal))
         if (hasEnded((await bus.read.get(runs(run)))?.status ?? 'cancelled')) break;
       const { status, answer, reason, usage } = (await viewOfRun(bus, run)) as RunView;
+      endStream?.(answer);
       if (answer === null) throw new Problem('conflict', `${run} is ${status}: ${reason}`);
       const { input_tokens: prompt_tokens, output_tokens: completion_tokens } = usage;
       return {

@@ -7,8 +7,8 @@ export interface Call {
   human: Principal;
   /** Aborts when the connection closes. */
   signal: AbortSignal;
-  /** Has the connection get a run's words as they are written. */
-  stream(run: string): void;
+  /** Has the connection get a run's words as they are written. The result ends that, and sends what is missing of an answer. */
+  stream(run: string): (answer: string | null) => void;
 }
 
 export interface Method {

@@ -28,6 +28,7 @@ import { Tasks } from '../tasks/tasks';
 import { Teams } from '../teams/teams';
 import { chatMethods } from './chat-methods';
 import type { Method } from './method';
+import { ReplyStream } from './reply-stream';
 import { taskMethods } from './task-methods';
 import { teamMethods } from './team-methods';
 import { wireEvents, type WireEvent } from './wire-events';
@@ -102,9 +103,11 @@ export class SocketServer implements OnApplicationBootstrap, OnModuleDestroy {
 
   private serve(socket: WebSocket, { headers }: IncomingMessage): void {
     const closed = new AbortController();
-    const streamed = new Map<string, Draft['data']>();
+    const streamed = new Map<string, ReplyStream>();
     const send = (frame: object) =>
       socket.bufferedAmount > MAX_UNSENT_BYTES ? socket.terminate() : socket.send(JSON.stringify(frame));
+    let seq = 0;
+    const announce = ([event, payload]: WireEvent) => send({ type: 'event', event, payload, seq: ++seq });
     let credentials = {
       authorization: headers.authorization,
       user: headers[ON_BEHALF_HEADER] as string | undefined,
@@ -117,7 +120,7 @@ export class SocketServer implements OnApplicationBootstrap, OnModuleDestroy {
     const signIn = async () => {
       const human = await identify();
       clearTimeout(unknown);
-      await (watching ??= this.forward(socket, identify, streamed, send, closed.signal));
+      await (watching ??= this.forward(socket, identify, streamed, announce, closed.signal));
       return human;
     };
     const answer = async ({ method: name, params }: z.infer<typeof frameSchema>): Promise<object> => {
@@ -149,7 +152,14 @@ export class SocketServer implements OnApplicationBootstrap, OnModuleDestroy {
       return found.run(params, {
         human,
         signal: closed.signal,
-        stream: (run) => streamed.set(run, { step: -1, text: '' }),
+        stream(run) {
+          if (!streamed.has(run)) streamed.set(run, new ReplyStream());
+          return (answer) => {
+            const rest = answer && streamed.get(run)?.end(answer);
+            streamed.delete(run);
+            if (rest) announce(chunkOf(run, rest));
+          };
+        },
       });
     };
     const take = async (json: string) => {
@@ -184,22 +194,19 @@ export class SocketServer implements OnApplicationBootstrap, OnModuleDestroy {
   private async forward(
     socket: WebSocket,
     identify: () => Promise<Principal>,
-    streamed: Map<string, Draft['data']>,
-    send: (frame: object) => void,
+    streamed: Map<string, ReplyStream>,
+    announce: (event: WireEvent) => void,
     closed: AbortSignal,
   ): Promise<void> {
     const ids = new Map<string, string>();
     const learn = async () =>
       (await this.teams.organisation()).all.forEach(({ name, id }) => ids.set(name, id ?? name));
-    let seq = 0;
     let inOrder = learn();
     const tell = async (event: RunEvent | Draft, run: Run | undefined) => {
       if (!run) await learn();
-      const events = [
-        ...chunksOf(event, streamed),
-        ...(event.type === 'draft' ? [] : wireEvents(event, run, (name) => ids.get(name) ?? name)),
-      ];
-      for (const [name, payload] of events) send({ type: 'event', event: name, payload, seq: ++seq });
+      const chunk = streamed.get(event.run)?.take(event);
+      if (chunk) announce(chunkOf(event.run, chunk));
+      if (event.type !== 'draft') wireEvents(event, run, (name) => ids.get(name) ?? name).forEach(announce);
     };
     await inOrder;
     const stop = await this.feed.watch({
@@ -241,19 +248,4 @@ function frameIn(json: string): z.infer<typeof frameSchema> {
   }
 }
 
-/** What a streamed run's top agent has written since the last chunk. The recorded reply gives whatever no draft did. */
-function chunksOf(event: RunEvent | Draft, streamed: Map<string, Draft['data']>): WireEvent[] {
-  const sent = streamed.get(event.run);
-  if (event.type === 'run.ended') streamed.delete(event.run);
-  if (
-    !sent ||
-    (event.type !== 'draft' &&
-      (event.type !== 'model.replied' || event.data.task || event.data.step !== sent.step))
-  )
-    return [];
-  const { step, text } = event.data;
-  const content = step === sent.step ? text.slice(sent.text.length) : text;
-  if (!content) return [];
-  streamed.set(event.run, { step, text });
-  return [['chat', { type: 'chunk', runId: event.run, content }]];
-}
+const chunkOf = (runId: string, content: string): WireEvent => ['chat', { type: 'chunk', runId, content }];

@@ -23,7 +23,9 @@ function playOf(size: number, callOf: (n: number) => Call) {
   let reached = () => {};
   const still = new Promise<void>((resolve) => (reached = resolve));
   const play = ({ step }: { step: number }): Reply =>
-    step < replies ? Array.from({ length: CALLS_IN_REPLY }, (_, n) => callOf(step * CALLS_IN_REPLY + n)) : (reached(), hang);
+    step < replies
+      ? Array.from({ length: CALLS_IN_REPLY }, (_, n) => callOf(step * CALLS_IN_REPLY + n))
+      : (reached(), hang);
   return { play, still };
 }
 
@@ -47,11 +49,16 @@ async function time(browser: Browser, { url, token }: Client, screen: Screen): P
   const timing: Timing = { subject: screen.subject, usableMs: [], updateMs: [] };
   for (let load = 1; load <= LOADS; load++) {
     // A context of its own has nothing cached.
-    const storageState = { cookies: [], origins: [{ origin: url, localStorage: [{ name: 'convoke.token', value: token ?? '' }] }] };
+    const storageState = {
+      cookies: [],
+      origins: [{ origin: url, localStorage: [{ name: 'convoke.token', value: token ?? '' }] }],
+    };
     const page = await browser.newPage({ storageState, viewport: { width: 1280, height: 1200 } });
     const start = Date.now();
     await page.goto(`${url}/#${screen.route}`, { waitUntil: 'commit' });
-    timing.usableMs.push(Math.max(...(await Promise.all(screen.usable.map((sign) => shownAt(page, ...sign))))) - start);
+    timing.usableMs.push(
+      Math.max(...(await Promise.all(screen.usable.map((sign) => shownAt(page, ...sign))))) - start,
+    );
     for (let n = 0; load === LOADS && n < UPDATES; n++) {
       await sleep(500);
       const shown = shownAt(page, ...screen.changed(n));
@@ -75,7 +82,10 @@ export async function timeDashboard(url: string, token: string): Promise<Timing[
     await api.send('PUT', `/v1/teams/${name}`, {
       name,
       agents: [{ name, role: 'lead' }, { name: 'worker' }],
-      models: { default_model: 'fake/bench', providers: { fake: { base_url: model.url, context_window: 1e7, timeout: '1h' } } },
+      models: {
+        default_model: 'fake/bench',
+        providers: { fake: { base_url: model.url, context_window: 1e7, timeout: '1h' } },
+      },
       budget: { max_delegations: TASKS, max_tokens: 1e9 },
     });
     const id = await api.start('Fill the screen.', { team: name });
@@ -93,8 +103,12 @@ export async function timeDashboard(url: string, token: string): Promise<Timing[
       await time(browser, api, {
         subject: `A board of ${TASKS} tasks`,
         route: '/board',
-        usable: [['[aria-label="To-Do"]', TASKS.toLocaleString('en')], ['[aria-label="To-Do tasks"]', 'Task']],
-        change: (n) => api.post('/v1/tasks/bulk', { action: 'cancel', tasks: [{ run_id: boardRun, id: tasks[n]?.id }] }),
+        usable: [
+          ['[aria-label="To-Do"]', TASKS.toLocaleString('en')],
+          ['[aria-label="To-Do tasks"]', 'Task'],
+        ],
+        change: (n) =>
+          api.post('/v1/tasks/bulk', { action: 'cancel', tasks: [{ run_id: boardRun, id: tasks[n]?.id }] }),
         changed: (n) => ['[aria-label="Done"]', tasks[n]?.title ?? ''],
       }),
       await time(browser, api, {

@@ -37,23 +37,53 @@ export function AgentForm({ agent, close }: { agent?: AgentView; close?: () => v
   return (
     <Form save={save} close={close} done={agent && 'Saved.'}>
       <div className="pair">
-        <Input label="Key" name="agent_key" required readOnly={!!agent} defaultValue={agent?.agent_key} pattern="[a-z0-9][a-z0-9\-]*" maxLength={64} placeholder="researcher" hint="Small letters, digits and hyphens." />
+        <Input
+          label="Key"
+          name="agent_key"
+          required
+          readOnly={!!agent}
+          defaultValue={agent?.agent_key}
+          pattern="[a-z0-9][a-z0-9\-]*"
+          maxLength={64}
+          placeholder="researcher"
+          hint="Small letters, digits and hyphens."
+        />
         <Input label="Display name" name="display_name" defaultValue={agent?.display_name} />
       </div>
       <Select
         label="Type"
         name="agent_type"
         defaultValue={agent?.agent_type}
-        options={[['predefined', 'Predefined'], ['open', 'Open']]}
+        options={[
+          ['predefined', 'Predefined'],
+          ['open', 'Open'],
+        ]}
         hint="A predefined agent is the same for everyone, and can be delegated to. An open one keeps context for each user."
       />
       <div className="pair">
-        <Select label="Provider" name="provider" defaultValue={agent?.provider ?? ''} options={[['', 'The default'], ...providers]} />
-        <Input label="Model" name="model" defaultValue={agent?.model ?? ''} placeholder={fallback ?? undefined} />
+        <Select
+          label="Provider"
+          name="provider"
+          defaultValue={agent?.provider ?? ''}
+          options={[['', 'The default'], ...providers]}
+        />
+        <Input
+          label="Model"
+          name="model"
+          defaultValue={agent?.model ?? ''}
+          placeholder={fallback ?? undefined}
+        />
       </div>
-      <TextArea label="Description" name="description" defaultValue={agent?.description} hint="A predefined agent is summoned from this: its model writes its SOUL.md and IDENTITY.md." />
+      <TextArea
+        label="Description"
+        name="description"
+        defaultValue={agent?.description}
+        hint="A predefined agent is summoned from this: its model writes its SOUL.md and IDENTITY.md."
+      />
       <Checks label="It may also" name="allowed_tools" options={GRANTS} chosen={agent?.allowed_tools} />
-      {agent && <Check label="Active: it takes work" name="active" defaultChecked={agent.status !== 'inactive'} />}
+      {agent && (
+        <Check label="Active: it takes work" name="active" defaultChecked={agent.status !== 'inactive'} />
+      )}
     </Form>
   );
 }

@@ -19,7 +19,14 @@ const Details = ({ agent }: { agent: AgentView }) => (
     {useCan('admin') ? (
       <AgentForm agent={agent} />
     ) : (
-      <Facts of={[['Key', agent.agent_key], ['Model', agent.model ?? 'Default'], ['Tools', agent.allowed_tools.join(', ')], ['Description', agent.description]]} />
+      <Facts
+        of={[
+          ['Key', agent.agent_key],
+          ['Model', agent.model ?? 'Default'],
+          ['Tools', agent.allowed_tools.join(', ')],
+          ['Description', agent.description],
+        ]}
+      />
     )}
   </div>
 );
@@ -46,13 +53,18 @@ export function AgentPage({ id, tab }: { id: string; tab?: string }) {
         )
       }
       actions={
-        admin && data && !isManager(data) && (
+        admin &&
+        data &&
+        !isManager(data) && (
           <>
             {data.description && data.status === 'active' && (
               <Opener title="Summon again">
                 {(close) => (
                   <Form submit="Summon" close={close} save={summon}>
-                    <p>The model writes SOUL.md and IDENTITY.md anew from the saved description. Edits to them are lost.</p>
+                    <p>
+                      The model writes SOUL.md and IDENTITY.md anew from the saved description. Edits to them
+                      are lost.
+                    </p>
                   </Form>
                 )}
               </Opener>
@@ -73,8 +85,22 @@ export function AgentPage({ id, tab }: { id: string; tab?: string }) {
                 {admin && <Action act={summon}>Retry summoning</Action>}
               </div>
             )}
-            <Tabs base={path`/agents/${id}`} current={tab} tabs={[['', 'Details'], ['files', 'Files'], ['skills', 'Skills']]} />
-            {tab === 'files' ? <ContextFiles agent={agent} /> : tab === 'skills' ? <AgentSkills agent={agent} /> : <Details agent={agent} />}
+            <Tabs
+              base={path`/agents/${id}`}
+              current={tab}
+              tabs={[
+                ['', 'Details'],
+                ['files', 'Files'],
+                ['skills', 'Skills'],
+              ]}
+            />
+            {tab === 'files' ? (
+              <ContextFiles agent={agent} />
+            ) : tab === 'skills' ? (
+              <AgentSkills agent={agent} />
+            ) : (
+              <Details agent={agent} />
+            )}
           </>
         )}
       </Loaded>

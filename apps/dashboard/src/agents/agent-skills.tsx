@@ -11,12 +11,19 @@ import { Table } from '../ui/table';
 export function AgentSkills({ agent }: { agent: AgentView }) {
   const admin = useCan('admin');
   const skills = useSkills().data ?? [];
-  const remove = (name: string) => send('PUT', path`/v1/agents/${agent.id}`, { required_skills: agent.required_skills.filter((each) => each !== name) });
+  const remove = (name: string) =>
+    send('PUT', path`/v1/agents/${agent.id}`, {
+      required_skills: agent.required_skills.filter((each) => each !== name),
+    });
   return (
     <>
       <div className="toolbar">
         <h2>Distributed Skills</h2>
-        {admin && <Opener title="Upload Skill Package">{(close) => <DistributeForm agent={agent} close={close} />}</Opener>}
+        {admin && (
+          <Opener title="Upload Skill Package">
+            {(close) => <DistributeForm agent={agent} close={close} />}
+          </Opener>
+        )}
       </div>
       {agent.required_skills.length === 0 ? (
         <Empty icon={Puzzle} title="No skills">

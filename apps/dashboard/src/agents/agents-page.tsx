@@ -45,7 +45,12 @@ export const AgentsPage = () => (
             ),
             Status: ({ status }) => <Status of={status} />,
             Type: ({ agent_type }) => words(agent_type),
-            Team: (agent) => (isManager(agent) ? 'Above all teams' : agent.team ? `${agent.team}${agent.leads ? ' (lead)' : ''}` : 'Standalone'),
+            Team: (agent) =>
+              isManager(agent)
+                ? 'Above all teams'
+                : agent.team
+                  ? `${agent.team}${agent.leads ? ' (lead)' : ''}`
+                  : 'Standalone',
             Model: ({ provider, model }) => (model ? `${provider}/${model}` : 'Default'),
           }}
         />

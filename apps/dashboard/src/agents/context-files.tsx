@@ -19,11 +19,17 @@ export function ContextFiles({ agent }: { agent: AgentView }) {
   return (
     <>
       <div className="toolbar">
-        <p className="muted">These go into the agent's prompt.{personal && ' It is an open agent, so what you change holds for you alone.'}</p>
+        <p className="muted">
+          These go into the agent's prompt.
+          {personal && ' It is an open agent, so what you change holds for you alone.'}
+        </p>
         {mayAdd && (
           <Opener title="Add file">
             {(close) => (
-              <Form close={close} save={(values) => send('PUT', urlOf(values.text('name')), { content: values.raw('content') })}>
+              <Form
+                close={close}
+                save={(values) => send('PUT', urlOf(values.text('name')), { content: values.raw('content') })}
+              >
                 <Input label="Name" name="name" required placeholder="USER.md" />
                 <TextArea label="Content" name="content" className="code" rows={10} />
               </Form>
@@ -31,9 +37,21 @@ export function ContextFiles({ agent }: { agent: AgentView }) {
           </Opener>
         )}
       </div>
-      <Loaded query={files} empty={<Empty icon={FileText} title="No context files">Summoning writes SOUL.md and IDENTITY.md from the agent's description.</Empty>}>
+      <Loaded
+        query={files}
+        empty={
+          <Empty icon={FileText} title="No context files">
+            Summoning writes SOUL.md and IDENTITY.md from the agent's description.
+          </Empty>
+        }
+      >
         {(all) => (
-          <Picker label="Context files" items={all} keyOf={({ name }) => name} entry={({ name, editable }) => [name, editable ? 'Editable' : 'Read-only']}>
+          <Picker
+            label="Context files"
+            items={all}
+            keyOf={({ name }) => name}
+            entry={({ name, editable }) => [name, editable ? 'Editable' : 'Read-only']}
+          >
             {({ name, content, editable }) => (
               <>
                 <div className="card-head">
@@ -45,8 +63,18 @@ export function ContextFiles({ agent }: { agent: AgentView }) {
                   )}
                 </div>
                 {editable ? (
-                  <Form key={name + content} done="Saved." save={(values) => send('PUT', urlOf(name), { content: values.raw('content') })}>
-                    <TextArea label="Content" name="content" className="code" rows={16} defaultValue={content} />
+                  <Form
+                    key={name + content}
+                    done="Saved."
+                    save={(values) => send('PUT', urlOf(name), { content: values.raw('content') })}
+                  >
+                    <TextArea
+                      label="Content"
+                      name="content"
+                      className="code"
+                      rows={16}
+                      defaultValue={content}
+                    />
                   </Form>
                 ) : (
                   <Exact text={content} />

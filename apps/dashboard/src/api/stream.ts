@@ -14,7 +14,8 @@ interface Follower {
 
 const visible = (signal: AbortSignal) =>
   new Promise<void>((resolve) => {
-    if (document.hidden) document.addEventListener('visibilitychange', () => resolve(), { once: true, signal });
+    if (document.hidden)
+      document.addEventListener('visibilitychange', () => resolve(), { once: true, signal });
     else resolve();
   });
 
@@ -33,7 +34,10 @@ export async function follow(url: string, signal: AbortSignal, follower: Followe
     let silence = setTimeout(drop, SILENCE_MS);
     let ended = false;
     try {
-      const { body } = await request(url, { signal: either, headers: lastId ? { 'Last-Event-ID': lastId } : {} });
+      const { body } = await request(url, {
+        signal: either,
+        headers: lastId ? { 'Last-Event-ID': lastId } : {},
+      });
       const parser = createParser({
         onEvent({ id, event, data }) {
           lastId = id ?? lastId;

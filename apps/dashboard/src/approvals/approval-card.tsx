@@ -11,15 +11,23 @@ import { Arguments } from '../ui/text';
 
 function Verdicts({ approval: { id, kind, terms, decisions } }: { approval: Approval }) {
   const name = useMe()?.name ?? '';
-  const decide = (action: string, body: object = {}) => send('POST', path`/v1/approvals/${id}/${action}`, body);
-  if (terms.approvers.length > 0 && !terms.approvers.some((each) => each.toLowerCase() === name.toLowerCase()))
+  const decide = (action: string, body: object = {}) =>
+    send('POST', path`/v1/approvals/${id}/${action}`, body);
+  if (
+    terms.approvers.length > 0 &&
+    !terms.approvers.some((each) => each.toLowerCase() === name.toLowerCase())
+  )
     return <p className="muted">Only {terms.approvers.join(', ')} may decide.</p>;
   return (
     <div className="row">
       {kind === 'question' ? (
         <Opener title="Answer" className="primary">
           {(close) => (
-            <Form submit="Send answer" close={close} save={(values) => decide('answer', { text: values.text('text') })}>
+            <Form
+              submit="Send answer"
+              close={close}
+              save={(values) => decide('answer', { text: values.text('text') })}
+            >
               <TextArea label="Your answer" name="text" required />
             </Form>
           )}
@@ -33,7 +41,11 @@ function Verdicts({ approval: { id, kind, terms, decisions } }: { approval: Appr
           )}
           <Opener title="Request changes">
             {(close) => (
-              <Form submit="Send" close={close} save={(values) => decide('request-changes', { note: values.text('note') })}>
+              <Form
+                submit="Send"
+                close={close}
+                save={(values) => decide('request-changes', { note: values.text('note') })}
+              >
                 <TextArea label="What should change?" name="note" required />
               </Form>
             )}
@@ -42,7 +54,14 @@ function Verdicts({ approval: { id, kind, terms, decisions } }: { approval: Appr
       )}
       <Opener title="Reject" className="danger">
         {(close) => (
-          <Form danger submit="Reject" close={close} save={(values) => decide('reject', { note: values.optional('note'), stop: values.checked('stop') })}>
+          <Form
+            danger
+            submit="Reject"
+            close={close}
+            save={(values) =>
+              decide('reject', { note: values.optional('note'), stop: values.checked('stop') })
+            }
+          >
             <TextArea label="Reason" name="note" hint="Optional. The agent reads it." />
             <Check label="Stop the whole run too" name="stop" />
           </Form>

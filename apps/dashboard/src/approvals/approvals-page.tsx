@@ -6,7 +6,8 @@ import { Empty, Page, Tabs } from '../ui/page';
 import { usePendingApprovals } from '../api/resources';
 import { ApprovalCard } from './approval-card';
 
-const cards = (approvals: Approval[]) => approvals.map((approval) => <ApprovalCard key={approval.id} approval={approval} />);
+const cards = (approvals: Approval[]) =>
+  approvals.map((approval) => <ApprovalCard key={approval.id} approval={approval} />);
 
 /** The oldest come first, so that a new one never slides under the pointer in place of the one that was read. */
 const Waiting = () => (
@@ -37,7 +38,14 @@ const History = () => (
 
 export const ApprovalsPage = ({ tab }: { tab?: string }) => (
   <Page title="Approvals" about="What you approve is exactly what runs.">
-    <Tabs base="/approvals" current={tab} tabs={[['', 'Waiting'], ['all', 'History']]} />
+    <Tabs
+      base="/approvals"
+      current={tab}
+      tabs={[
+        ['', 'Waiting'],
+        ['all', 'History'],
+      ]}
+    />
     <div className="reading">{tab === 'all' ? <History /> : <Waiting />}</div>
   </Page>
 );

@@ -24,7 +24,8 @@ const COLUMN_OF: Record<TaskStatus, (typeof COLUMNS)[number]> = {
 };
 
 const timeOf = ({ ended_at, created_at }: BoardTask) => ended_at ?? created_at;
-const latestFirst = (a: BoardTask, b: BoardTask) => (timeOf(a) > timeOf(b) ? -1 : timeOf(a) < timeOf(b) ? 1 : 0);
+const latestFirst = (a: BoardTask, b: BoardTask) =>
+  timeOf(a) > timeOf(b) ? -1 : timeOf(a) < timeOf(b) ? 1 : 0;
 
 /** One team's tasks, or without `team` everyone's. */
 export function Board({ team }: { team?: string }) {
@@ -37,7 +38,9 @@ export function Board({ team }: { team?: string }) {
   const shown = useMemo(() => {
     const sought = filter.trim().toLowerCase();
     return (board.data ?? [])
-      .filter(({ title, assigned_to }) => !sought || `${title} ${assigned_to ?? ''}`.toLowerCase().includes(sought))
+      .filter(
+        ({ title, assigned_to }) => !sought || `${title} ${assigned_to ?? ''}`.toLowerCase().includes(sought),
+      )
       .sort(latestFirst);
   }, [board.data, filter]);
   const isSelected = (task: BoardTask) => selected.has(keyOfTask(task));
@@ -80,14 +83,21 @@ export function Board({ team }: { team?: string }) {
       query={board}
       empty={
         <Empty icon={Kanban} title="No tasks yet">
-          When a lead delegates, its tasks appear here and move as the work goes on. Ask a team for something in Chat.
+          When a lead delegates, its tasks appear here and move as the work goes on. Ask a team for something
+          in Chat.
         </Empty>
       }
     >
       {() => (
         <>
           <div className="toolbar">
-            <input type="search" aria-label="Filter tasks" placeholder="Filter by title or agent" value={filter} onChange={({ target }) => setFilter(target.value)} />
+            <input
+              type="search"
+              aria-label="Filter tasks"
+              placeholder="Filter by title or agent"
+              value={filter}
+              onChange={({ target }) => setFilter(target.value)}
+            />
             {chosen.length > 0 && <BulkActions tasks={chosen} select={select} />}
           </div>
           <div className="board">

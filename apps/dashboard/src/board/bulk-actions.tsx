@@ -38,7 +38,10 @@ export function BulkActions({ tasks, select }: { tasks: BoardTask[]; select: (ke
       <Opener title="Delete tasks" className="danger">
         {(close) => (
           <Form danger submit="Delete" close={close} save={() => act('delete')}>
-            <p>This takes {plural(tasks.length, 'task')} off the board. Any that are still open are cancelled. Their runs keep the record.</p>
+            <p>
+              This takes {plural(tasks.length, 'task')} off the board. Any that are still open are cancelled.
+              Their runs keep the record.
+            </p>
           </Form>
         )}
       </Opener>

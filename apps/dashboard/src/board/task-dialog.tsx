@@ -9,7 +9,13 @@ import { Facts } from '../ui/page';
 import { Status } from '../ui/status';
 import { Exact, Markdown } from '../ui/text';
 
-export const TaskDialog = ({ task: { run_id, id, title }, close }: { task: Pick<BoardTask, 'run_id' | 'id' | 'title'>; close: () => void }) => (
+export const TaskDialog = ({
+  task: { run_id, id, title },
+  close,
+}: {
+  task: Pick<BoardTask, 'run_id' | 'id' | 'title'>;
+  close: () => void;
+}) => (
   <Dialog wide title={title} close={close}>
     <Loaded query={useOne<TaskDetail>(path`/v1/runs/${run_id}/tasks/${id}`)}>
       {(task) => (
@@ -32,7 +38,11 @@ export const TaskDialog = ({ task: { run_id, id, title }, close }: { task: Pick<
             </>
           )}
           <h3>Output</h3>
-          {task.result ? <Markdown text={task.result} /> : <p className="muted">Nothing has been submitted.</p>}
+          {task.result ? (
+            <Markdown text={task.result} />
+          ) : (
+            <p className="muted">Nothing has been submitted.</p>
+          )}
           {task.files.length > 0 && (
             <>
               <h3>Files</h3>

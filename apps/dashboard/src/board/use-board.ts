@@ -28,7 +28,9 @@ export function useBoard(team: string | undefined) {
     /** A team's board has its members' tasks, and those that it has handed to other teams. */
     function belongs(task: BoardTask): boolean {
       if (!team || task.team === team || tasks?.has(keyOfTask(task))) return true;
-      return task.parent ? tasks?.get(keyOfTask({ ...task, id: task.parent }))?.team === team : askedOfTeam.has(task.run_id);
+      return task.parent
+        ? tasks?.get(keyOfTask({ ...task, id: task.parent }))?.team === team
+        : askedOfTeam.has(task.run_id);
     }
 
     function apply(news: News): void {
@@ -41,7 +43,10 @@ export function useBoard(team: string | undefined) {
     async function load(): Promise<void> {
       const mine: News[] = (meanwhile = []);
       try {
-        const { items } = await getPage<BoardTask>(withQuery('/v1/tasks', { team, limit: BOARD_RUNS }), 'tasks');
+        const { items } = await getPage<BoardTask>(
+          withQuery('/v1/tasks', { team, limit: BOARD_RUNS }),
+          'tasks',
+        );
         if (meanwhile !== mine) return;
         tasks = new Map(items.map((task) => [keyOfTask(task), task]));
         mine.forEach(apply);

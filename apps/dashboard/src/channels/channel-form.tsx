@@ -15,13 +15,45 @@ type Field = [name: keyof Channel, label: string, shown?: 'shown'];
 
 const ADDRESS: Field = ['base_url', 'API address', 'shown'];
 const FIELDS: Record<ChatKind, { needed: Field[]; more: Field[] }> = {
-  telegram: { needed: [['token', 'Bot token']], more: [['secret_token', 'Webhook secret'], ['public_url', 'Public address of this gateway', 'shown'], ADDRESS] },
-  matrix: { needed: [['base_url', 'Homeserver', 'shown'], ['token', 'Access token']], more: [['as_token', 'Application service token'], ['user_prefix', "Prefix of agents' users", 'shown']] },
-  feishu: { needed: [['app_id', 'App ID', 'shown'], ['app_secret', 'App secret']], more: [['verification_token', 'Verification token'], ['encrypt_key', 'Encrypt key'], ADDRESS] },
-  slack: { needed: [['token', 'Bot token'], ['app_token', 'App token']], more: [ADDRESS] },
+  telegram: {
+    needed: [['token', 'Bot token']],
+    more: [
+      ['secret_token', 'Webhook secret'],
+      ['public_url', 'Public address of this gateway', 'shown'],
+      ADDRESS,
+    ],
+  },
+  matrix: {
+    needed: [
+      ['base_url', 'Homeserver', 'shown'],
+      ['token', 'Access token'],
+    ],
+    more: [
+      ['as_token', 'Application service token'],
+      ['user_prefix', "Prefix of agents' users", 'shown'],
+    ],
+  },
+  feishu: {
+    needed: [
+      ['app_id', 'App ID', 'shown'],
+      ['app_secret', 'App secret'],
+    ],
+    more: [['verification_token', 'Verification token'], ['encrypt_key', 'Encrypt key'], ADDRESS],
+  },
+  slack: {
+    needed: [
+      ['token', 'Bot token'],
+      ['app_token', 'App token'],
+    ],
+    more: [ADDRESS],
+  },
   discord: { needed: [['token', 'Bot token']], more: [ADDRESS] },
 };
-const POLICIES: Option[] = [['allowlist', 'Only those listed'], ['open', 'Anyone'], ['disabled', 'Nobody']];
+const POLICIES: Option[] = [
+  ['allowlist', 'Only those listed'],
+  ['open', 'Anyone'],
+  ['disabled', 'Nobody'],
+];
 
 interface Props {
   channel?: ChannelView;
@@ -53,12 +85,22 @@ export function ChannelForm({ channel, taken, close }: Props) {
     });
   }
 
-  const input = (required: boolean) => ([name, label, shown]: Field) => {
-    const kept = channel?.credentials.includes(name);
-    return (
-      <Input key={kind + name} label={label} name={name} type={shown ? 'text' : 'password'} required={required && !kept} defaultValue={channel?.[name] as string | undefined} placeholder={kept ? 'Stored. Leave empty to keep it.' : undefined} />
-    );
-  };
+  const input =
+    (required: boolean) =>
+    ([name, label, shown]: Field) => {
+      const kept = channel?.credentials.includes(name);
+      return (
+        <Input
+          key={kind + name}
+          label={label}
+          name={name}
+          type={shown ? 'text' : 'password'}
+          required={required && !kept}
+          defaultValue={channel?.[name] as string | undefined}
+          placeholder={kept ? 'Stored. Leave empty to keep it.' : undefined}
+        />
+      );
+    };
 
   return (
     <Loaded query={useAgents()}>
@@ -67,28 +109,80 @@ export function ChannelForm({ channel, taken, close }: Props) {
         const targets = agents.flatMap((agent): Option[] => {
           const { agent_key, team, leads } = agent;
           if (isManager(agent) || (team && !leads)) return [];
-          return [team ? [valueOf({ team }), `${agent_key} (${team})`] : [valueOf({ agent: agent_key }), agent_key]];
+          return [
+            team ? [valueOf({ team }), `${agent_key} (${team})`] : [valueOf({ agent: agent_key }), agent_key],
+          ];
         });
-        if (bound && !targets.some(([value]) => value === bound)) targets.push([bound, channel?.team ?? channel?.agent ?? '']);
+        if (bound && !targets.some(([value]) => value === bound))
+          targets.push([bound, channel?.team ?? channel?.agent ?? '']);
         return (
           <Form save={save} close={close}>
             <div className="pair">
-              <Select label="Channel type" value={kind} disabled={!!channel} onChange={({ target }) => setKind(target.value as ChatKind)} options={CHAT_KINDS.map((each) => [each, words(each)])} />
-              <Input label="Name" name="name" required readOnly={!!channel} defaultValue={channel?.name} placeholder={`team-${kind}`} />
+              <Select
+                label="Channel type"
+                value={kind}
+                disabled={!!channel}
+                onChange={({ target }) => setKind(target.value as ChatKind)}
+                options={CHAT_KINDS.map((each) => [each, words(each)])}
+              />
+              <Input
+                label="Name"
+                name="name"
+                required
+                readOnly={!!channel}
+                defaultValue={channel?.name}
+                placeholder={`team-${kind}`}
+              />
             </div>
-            <Select label="Agent" name="to" defaultValue={bound} options={[['', 'Manager'], ...targets]} hint="Who answers. A lead answers for its team." />
+            <Select
+              label="Agent"
+              name="to"
+              defaultValue={bound}
+              options={[['', 'Manager'], ...targets]}
+              hint="Who answers. A lead answers for its team."
+            />
             {needed.map(input(true))}
             <div className="pair">
-              <Select label="DM policy" name="dm_policy" defaultValue={channel?.dm_policy} options={[['pairing', 'Strangers ask to be paired'], ...POLICIES]} />
-              <Select label="Group policy" name="group_policy" defaultValue={channel?.group_policy} options={POLICIES} />
+              <Select
+                label="DM policy"
+                name="dm_policy"
+                defaultValue={channel?.dm_policy}
+                options={[['pairing', 'Strangers ask to be paired'], ...POLICIES]}
+              />
+              <Select
+                label="Group policy"
+                name="group_policy"
+                defaultValue={channel?.group_policy}
+                options={POLICIES}
+              />
             </div>
-            <Input label="Allowed users and chats" name="allow_from" defaultValue={channel?.allow_from.join(', ')} hint="Their ids on the platform, with commas between." />
+            <Input
+              label="Allowed users and chats"
+              name="allow_from"
+              defaultValue={channel?.allow_from.join(', ')}
+              hint="Their ids on the platform, with commas between."
+            />
             <details>
               <summary>More settings</summary>
               <div className="form">
-                <Select label="Progress" name="progress" defaultValue={channel?.progress} options={PROGRESS} />
-                <Check label="In groups, answer only when mentioned" name="require_mention" defaultChecked={channel?.require_mention ?? true} />
-                {hookable && <Check label="Receive by webhook" name="webhook" defaultChecked={channel?.mode === 'webhook'} />}
+                <Select
+                  label="Progress"
+                  name="progress"
+                  defaultValue={channel?.progress}
+                  options={PROGRESS}
+                />
+                <Check
+                  label="In groups, answer only when mentioned"
+                  name="require_mention"
+                  defaultChecked={channel?.require_mention ?? true}
+                />
+                {hookable && (
+                  <Check
+                    label="Receive by webhook"
+                    name="webhook"
+                    defaultChecked={channel?.mode === 'webhook'}
+                  />
+                )}
                 {more.map(input(false))}
               </div>
             </details>

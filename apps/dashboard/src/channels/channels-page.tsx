@@ -27,7 +27,14 @@ export function ChannelsPage() {
         </Opener>
       }
     >
-      <Loaded query={channels} empty={<Empty icon={Radio} title="No channels yet">Connect a Telegram, Matrix, Feishu, Slack or Discord bot. It answers at once, with no restart.</Empty>}>
+      <Loaded
+        query={channels}
+        empty={
+          <Empty icon={Radio} title="No channels yet">
+            Connect a Telegram, Matrix, Feishu, Slack or Discord bot. It answers at once, with no restart.
+          </Empty>
+        }
+      >
         {(rows) => (
           <Table
             rows={rows}

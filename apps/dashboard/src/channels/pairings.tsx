@@ -17,7 +17,10 @@ interface Pairing {
 
 export const Pairings = ({ pollMs }: { pollMs: number }) => (
   <Card title="Waiting to be paired">
-    <Loaded query={useAll<Pairing>('/v1/pairings', 'pairings', { refetchInterval: pollMs })} empty={<p className="muted">Nobody. A stranger who writes to a bot gets a code, and appears here.</p>}>
+    <Loaded
+      query={useAll<Pairing>('/v1/pairings', 'pairings', { refetchInterval: pollMs })}
+      empty={<p className="muted">Nobody. A stranger who writes to a bot gets a code, and appears here.</p>}
+    >
       {(rows) => (
         <Table
           rows={rows}
@@ -30,10 +33,27 @@ export const Pairings = ({ pollMs }: { pollMs: number }) => (
             Actions: ({ code }) => (
               <Opener title={`Pair ${code}`} label="Pair">
                 {(close) => (
-                  <Form submit="Let them in" done="Paired." close={close} save={(values) => send('POST', path`/v1/pairings/${code}/approve`, { human: values.optional('human'), role: values.text('role') })}>
+                  <Form
+                    submit="Let them in"
+                    done="Paired."
+                    close={close}
+                    save={(values) =>
+                      send('POST', path`/v1/pairings/${code}/approve`, {
+                        human: values.optional('human'),
+                        role: values.text('role'),
+                      })
+                    }
+                  >
                     <p>Anyone can choose any name, so check this code with the person whom you expect.</p>
                     <Input label="Human" name="human" hint="Optional: the name of a new or existing human." />
-                    <Select label="Role" name="role" options={[['operator', 'Operator'], ['viewer', 'Viewer']]} />
+                    <Select
+                      label="Role"
+                      name="role"
+                      options={[
+                        ['operator', 'Operator'],
+                        ['viewer', 'Viewer'],
+                      ]}
+                    />
                   </Form>
                 )}
               </Opener>

@@ -10,13 +10,21 @@ import { Table } from '../ui/table';
 import { toast } from '../ui/toasts';
 
 async function resend(id: string): Promise<void> {
-  const { status, reason } = await send<{ status: string; reason: string | null }>('POST', path`/v1/deliveries/${id}/resend`);
+  const { status, reason } = await send<{ status: string; reason: string | null }>(
+    'POST',
+    path`/v1/deliveries/${id}/resend`,
+  );
   toast(reason ?? 'Sent.', status !== 'sent');
 }
 
 export const Undelivered = () => (
   <Card title="Undelivered messages">
-    <Loaded query={usePages<Delivery>('/v1/deliveries', 'deliveries')} empty={<p className="muted">None. A message that did not reach its chat, or may not have, is kept here.</p>}>
+    <Loaded
+      query={usePages<Delivery>('/v1/deliveries', 'deliveries')}
+      empty={
+        <p className="muted">None. A message that did not reach its chat, or may not have, is kept here.</p>
+      }
+    >
       {(rows) => (
         <Table
           rows={rows}
@@ -28,7 +36,9 @@ export const Undelivered = () => (
                 <small>{reason}</small>
               </>
             ),
-            Status: ({ status }) => <Status of={status} label={status === 'unknown' ? 'May have arrived' : undefined} />,
+            Status: ({ status }) => (
+              <Status of={status} label={status === 'unknown' ? 'May have arrived' : undefined} />
+            ),
             To: ({ channel, chat }) => `${channel}: ${chat}`,
             When: ({ at }) => when(at),
             Actions: ({ id }) => (

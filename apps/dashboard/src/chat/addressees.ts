@@ -5,7 +5,8 @@ import type { Option } from '../ui/form';
 /** Neither a team nor an agent means the Manager. */
 export type Addressee = Pick<RunRequest, 'team' | 'agent'>;
 
-export const valueOf = ({ team, agent }: Addressee): string => (team ? `team:${team}` : agent ? `agent:${agent}` : '');
+export const valueOf = ({ team, agent }: Addressee): string =>
+  team ? `team:${team}` : agent ? `agent:${agent}` : '';
 
 export function addresseeOf(value: string): Addressee {
   const name = value.slice(value.indexOf(':') + 1);

@@ -39,7 +39,12 @@ export function ChatPage({ id }: { id?: string }) {
           <Loaded query={conversations} empty={<small>Your conversations will be listed here.</small>}>
             {(all) =>
               all.map((each) => (
-                <Link key={each.id} className="entry" href={path`/chat/${each.id}`} aria-current={each === current}>
+                <Link
+                  key={each.id}
+                  className="entry"
+                  href={path`/chat/${each.id}`}
+                  aria-current={each === current}
+                >
                   <strong className="clip">{firstLine(each.latest_task)}</strong>
                   <small className="clip">
                     {each.team ?? each.agent} · {when(each.updated_at)}
@@ -49,7 +54,13 @@ export function ChatPage({ id }: { id?: string }) {
             }
           </Loaded>
         </nav>
-        {current ? <Thread key={id} conversation={current} /> : !id ? <NewThread /> : conversations.data && <Empty icon={MessageSquare} title="This conversation is gone" />}
+        {current ? (
+          <Thread key={id} conversation={current} />
+        ) : !id ? (
+          <NewThread />
+        ) : (
+          conversations.data && <Empty icon={MessageSquare} title="This conversation is gone" />
+        )}
       </div>
     </Page>
   );

@@ -47,7 +47,12 @@ export function Composer({ placeholder, say }: Props) {
       {files.length > 0 && (
         <div className="row">
           {files.map((file) => (
-            <button key={file.name} type="button" aria-label={`Remove ${file.name}`} onClick={() => setFiles(files.filter((each) => each !== file))}>
+            <button
+              key={file.name}
+              type="button"
+              aria-label={`Remove ${file.name}`}
+              onClick={() => setFiles(files.filter((each) => each !== file))}
+            >
               {file.name} <small>{bytes(file.size)}</small> <X />
             </button>
           ))}
@@ -64,7 +69,12 @@ export function Composer({ placeholder, say }: Props) {
             target.value = '';
           }}
         />
-        <button type="button" className="icon" aria-label="Attach files" onClick={() => chooser.current?.click()}>
+        <button
+          type="button"
+          className="icon"
+          aria-label="Attach files"
+          onClick={() => chooser.current?.click()}
+        >
           <Paperclip />
         </button>
         <textarea

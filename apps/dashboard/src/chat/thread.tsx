@@ -55,10 +55,16 @@ export function NewThread() {
         <Empty icon={MessageSquare} title="What should be done?">
           The Manager answers, or hands the work to the right agent or team. You can also ask one yourself.
         </Empty>
-        <Select label="Talk to" options={options ?? []} value={to} onChange={({ target }) => choose(target.value)} />
+        <Select
+          label="Talk to"
+          options={options ?? []}
+          value={to}
+          onChange={({ target }) => choose(target.value)}
+        />
         {noModel && (
           <p className="notice warn">
-            No default model is connected. {admin ? <Link href="/welcome">Connect one</Link> : 'An administrator can connect one'}.
+            No default model is connected.{' '}
+            {admin ? <Link href="/welcome">Connect one</Link> : 'An administrator can connect one'}.
           </p>
         )}
       </div>
@@ -75,7 +81,9 @@ export function Thread({ conversation: { id, name, team, agent } }: { conversati
   const atEnd = useRef(true);
   useEffect(() => {
     const element = scroller.current as HTMLDivElement;
-    const observer = new ResizeObserver(() => atEnd.current && element.scrollTo({ top: element.scrollHeight }));
+    const observer = new ResizeObserver(
+      () => atEnd.current && element.scrollTo({ top: element.scrollHeight }),
+    );
     observer.observe(element.firstElementChild as Element);
     return () => observer.disconnect();
   }, []);
@@ -95,19 +103,25 @@ export function Thread({ conversation: { id, name, team, agent } }: { conversati
         className="turns"
         role="log"
         aria-label="Messages"
-        onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => (atEnd.current = scrollHeight - scrollTop - clientHeight < NEAR_END_PX)}
+        onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) =>
+          (atEnd.current = scrollHeight - scrollTop - clientHeight < NEAR_END_PX)
+        }
       >
         <div>
           <Loaded query={runs}>
             {(all) =>
               all
                 .toSorted((a, b) => a.created_at.localeCompare(b.created_at))
-                .map((run, index) => <Turn key={run.id} listed={run} recent={index >= all.length - RECENT_TURNS} />)
+                .map((run, index) => (
+                  <Turn key={run.id} listed={run} recent={index >= all.length - RECENT_TURNS} />
+                ))
             }
           </Loaded>
         </div>
       </div>
-      {operator && options && <Composer placeholder={live ? 'Steer the work under way' : `Message ${team ?? agent}`} say={say} />}
+      {operator && options && (
+        <Composer placeholder={live ? 'Steer the work under way' : `Message ${team ?? agent}`} say={say} />
+      )}
     </div>
   );
 }

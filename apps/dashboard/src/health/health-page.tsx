@@ -18,12 +18,22 @@ export function HealthPage() {
         {({ model, services, redis }) => (
           <>
             <div className="pair">
-              <Card title="Default model" actions={admin && <Opener title={model ? 'Change model' : 'Connect a model'}>{(close) => <ModelForm close={close} />}</Opener>}>
+              <Card
+                title="Default model"
+                actions={
+                  admin && (
+                    <Opener title={model ? 'Change model' : 'Connect a model'}>
+                      {(close) => <ModelForm close={close} />}
+                    </Opener>
+                  )
+                }
+              >
                 <p>{model ?? 'None is connected.'}</p>
               </Card>
               <Card title="Redis memory">
                 <p>
-                  {bytes(redis.used_bytes)} used{redis.max_bytes ? ` of ${bytes(redis.max_bytes)}` : ', with no limit'}
+                  {bytes(redis.used_bytes)} used
+                  {redis.max_bytes ? ` of ${bytes(redis.max_bytes)}` : ', with no limit'}
                 </p>
               </Card>
             </div>

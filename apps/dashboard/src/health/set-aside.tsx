@@ -12,7 +12,14 @@ type Entry = Record<'id' | 'service' | 'reason' | 'at' | 'entry', string>;
 
 export const SetAside = ({ pollMs }: { pollMs: number }) => (
   <Card title="Set aside">
-    <Loaded query={useAll<Entry>('/v1/set-aside?limit=200', 'entries', { refetchInterval: pollMs })} empty={<p className="muted">Nothing. An event that a service cannot handle is kept here, so that it holds up no others.</p>}>
+    <Loaded
+      query={useAll<Entry>('/v1/set-aside?limit=200', 'entries', { refetchInterval: pollMs })}
+      empty={
+        <p className="muted">
+          Nothing. An event that a service cannot handle is kept here, so that it holds up no others.
+        </p>
+      }
+    >
       {(rows) => (
         <Table
           rows={rows}
@@ -26,7 +33,10 @@ export const SetAside = ({ pollMs }: { pollMs: number }) => (
                 <Opener wide title="Inspect">
                   {() => <Exact text={`${reason}\n\n${entry}`} />}
                 </Opener>
-                <Action done="It is back in its queue." act={() => send('POST', path`/v1/set-aside/${id}/retry`)}>
+                <Action
+                  done="It is back in its queue."
+                  act={() => send('POST', path`/v1/set-aside/${id}/retry`)}
+                >
                   Retry
                 </Action>
                 <Delete what="this event" url={path`/v1/set-aside/${id}`}>

@@ -13,12 +13,20 @@ interface Entry {
 }
 
 export const Audit = () => (
-  <Loaded query={usePages<Entry>('/v1/audit', 'entries')} empty={<Empty icon={ScrollText} title="Nothing has been decided or changed yet" />}>
+  <Loaded
+    query={usePages<Entry>('/v1/audit', 'entries')}
+    empty={<Empty icon={ScrollText} title="Nothing has been decided or changed yet" />}
+  >
     {(entries) => (
       <Table
         rows={entries.map((entry, index) => ({ ...entry, index }))}
         keyOf={({ index }) => String(index)}
-        columns={{ Subject: ({ subject }) => subject, Action: ({ action }) => <code>{action}</code>, By: ({ by }) => by, When: ({ at }) => when(at) }}
+        columns={{
+          Subject: ({ subject }) => subject,
+          Action: ({ action }) => <code>{action}</code>,
+          By: ({ by }) => by,
+          When: ({ at }) => when(at),
+        }}
       />
     )}
   </Loaded>

@@ -32,15 +32,44 @@ export function HumanForm({ human, show, close }: Props) {
   return (
     <Form save={save} close={close}>
       {!human && <Input label="Name" name="name" required maxLength={64} />}
-      <Select label="Role" name="role" defaultValue={human?.role ?? 'operator'} options={[['viewer', 'Viewer: reads'], ['operator', 'Operator: also asks, steers and approves'], ['admin', 'Administrator: also changes the set-up']]} />
-      <Check label="Reaches the Manager and every team" checked={everything} onChange={({ target }) => setEverything(target.checked)} />
+      <Select
+        label="Role"
+        name="role"
+        defaultValue={human?.role ?? 'operator'}
+        options={[
+          ['viewer', 'Viewer: reads'],
+          ['operator', 'Operator: also asks, steers and approves'],
+          ['admin', 'Administrator: also changes the set-up'],
+        ]}
+      />
+      <Check
+        label="Reaches the Manager and every team"
+        checked={everything}
+        onChange={({ target }) => setEverything(target.checked)}
+      />
       {!everything && (
         <>
-          <Checks label="Teams" name="teams" chosen={reach?.teams} options={teams.map(({ name }) => [name, name])} />
-          <Checks label="Single agents" name="workers" chosen={reach?.workers} options={[...workers].map((name) => [name, name])} />
+          <Checks
+            label="Teams"
+            name="teams"
+            chosen={reach?.teams}
+            options={teams.map(({ name }) => [name, name])}
+          />
+          <Checks
+            label="Single agents"
+            name="workers"
+            chosen={reach?.workers}
+            options={[...workers].map((name) => [name, name])}
+          />
         </>
       )}
-      <Input label="Chat identities" name="identities" defaultValue={human?.identities.join(', ')} placeholder="telegram:12345" hint="Who they are on each platform, with commas between." />
+      <Input
+        label="Chat identities"
+        name="identities"
+        defaultValue={human?.identities.join(', ')}
+        placeholder="telegram:12345"
+        hint="Who they are on each platform, with commas between."
+      />
     </Form>
   );
 }

@@ -16,11 +16,23 @@ import { HumanForm, type Issued } from './human-form';
 type HumanView = Human & { has_token: boolean };
 type Show = (issued: Issued) => void;
 
-function TokenForm({ human: { name, has_token }, show, close }: { human: HumanView; show: Show; close: () => void }) {
+function TokenForm({
+  human: { name, has_token },
+  show,
+  close,
+}: {
+  human: HumanView;
+  show: Show;
+  close: () => void;
+}) {
   const url = path`/v1/humans/${name}/token`;
   return (
     <Form submit="Issue a new token" close={close} save={() => send<Issued>('POST', url).then(show)}>
-      <p>{has_token ? `The token that ${name} has now will stop working.` : `${name} has no token, and can only use chat.`}</p>
+      <p>
+        {has_token
+          ? `The token that ${name} has now will stop working.`
+          : `${name} has no token, and can only use chat.`}
+      </p>
       {has_token && (
         <div className="row">
           <Action className="danger" done="Revoked." act={() => send('DELETE', url).then(close)}>
@@ -33,7 +45,14 @@ function TokenForm({ human: { name, has_token }, show, close }: { human: HumanVi
 }
 
 const People = ({ show }: { show: Show }) => (
-  <Loaded query={useAll<HumanView>('/v1/humans', 'humans')} empty={<Empty icon={Users} title="Only the administrator so far">Give each colleague a token, a role and a reach of their own.</Empty>}>
+  <Loaded
+    query={useAll<HumanView>('/v1/humans', 'humans')}
+    empty={
+      <Empty icon={Users} title="Only the administrator so far">
+        Give each colleague a token, a role and a reach of their own.
+      </Empty>
+    }
+  >
     {(rows) => (
       <Table
         rows={rows}
@@ -46,7 +65,10 @@ const People = ({ show }: { show: Show }) => (
             </>
           ),
           Role: ({ role }) => words(role),
-          Reach: ({ reach }) => (reach === 'everything' ? 'Everything' : [...reach.teams, ...reach.workers].join(', ') || 'Nothing'),
+          Reach: ({ reach }) =>
+            reach === 'everything'
+              ? 'Everything'
+              : [...reach.teams, ...reach.workers].join(', ') || 'Nothing',
           Token: ({ has_token }) => (has_token ? 'Issued' : 'None'),
           Actions: (human) => (
             <>
@@ -80,7 +102,14 @@ export function HumansPage({ tab }: { tab?: string }) {
         </Opener>
       }
     >
-      <Tabs base="/humans" current={tab} tabs={[['', 'People'], ['audit', 'Audit trail']]} />
+      <Tabs
+        base="/humans"
+        current={tab}
+        tabs={[
+          ['', 'People'],
+          ['audit', 'Audit trail'],
+        ]}
+      />
       {tab === 'audit' ? <Audit /> : <People show={show} />}
       {issued && (
         <Dialog title={`New token for ${issued.name}`} close={() => show(undefined)}>

@@ -11,7 +11,11 @@ export const PROVIDERS: Record<string, { label: string; example: string; address
   gemini: { label: 'Gemini', example: 'gemini-2.5-flash' },
   deepseek: { label: 'DeepSeek', example: 'deepseek-chat' },
   ollama: { label: 'Ollama', example: 'qwen3', address: 'http://127.0.0.1:11434/v1' },
-  vllm: { label: 'vLLM, or another OpenAI-compatible server', example: 'Qwen/Qwen3-8B', address: 'http://127.0.0.1:8000/v1' },
+  vllm: {
+    label: 'vLLM, or another OpenAI-compatible server',
+    example: 'Qwen/Qwen3-8B',
+    address: 'http://127.0.0.1:8000/v1',
+  },
 };
 
 export function ModelForm({ close, then }: { close?: () => void; then?: () => void }) {
@@ -34,13 +38,29 @@ export function ModelForm({ close, then }: { close?: () => void; then?: () => vo
         onChange={({ target }) => setProvider(target.value)}
         options={Object.entries(PROVIDERS).map(([name, { label }]) => [name, label])}
       />
-      <Input label="Model" name="model" required placeholder={example} hint="It must be able to call tools." />
-      {address && <Input label="Address" name="base_url" type="url" placeholder={address} hint="As Convoke's server reaches it." />}
+      <Input
+        label="Model"
+        name="model"
+        required
+        placeholder={example}
+        hint="It must be able to call tools."
+      />
+      {address && (
+        <Input
+          label="Address"
+          name="base_url"
+          type="url"
+          placeholder={address}
+          hint="As Convoke's server reaches it."
+        />
+      )}
       <Input
         label="API key"
         name="api_key"
         type="password"
-        hint={address ? 'Only if your server asks for one.' : 'It is stored encrypted, and never shown again.'}
+        hint={
+          address ? 'Only if your server asks for one.' : 'It is stored encrypted, and never shown again.'
+        }
       />
     </Form>
   );

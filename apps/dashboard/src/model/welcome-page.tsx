@@ -11,7 +11,8 @@ export function WelcomePage() {
           <ModelForm then={() => navigate('/chat')} />
         </Card>
         <p className="muted">
-          No model at hand? <Link href="/chat">Look around first</Link>. You can connect one later under Health.
+          No model at hand? <Link href="/chat">Look around first</Link>. You can connect one later under
+          Health.
         </p>
       </div>
     </Page>

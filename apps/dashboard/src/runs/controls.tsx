@@ -20,16 +20,34 @@ function budgetIn(values: Values) {
 export function Controls({ run, steers = true }: { run: RunView; steers?: boolean }) {
   if (!useCan('operator') || hasEnded(run.status)) return null;
   const post = (action: string, body: object = {}) => send('POST', path`/v1/runs/${run.id}/${action}`, body);
-  const working = new Set(run.tasks.flatMap(({ status, assigned_to }) => (assigned_to && !taskHasEnded(status) ? [assigned_to] : [])));
+  const working = new Set(
+    run.tasks.flatMap(({ status, assigned_to }) =>
+      assigned_to && !taskHasEnded(status) ? [assigned_to] : [],
+    ),
+  );
   const { budget } = run;
   return (
     <>
       {steers && (
         <Opener title="Steer" className="primary">
           {(close) => (
-            <Form submit="Send" done="Sent." close={close} save={(values) => post('messages', { text: values.text('text'), to: values.optional('to') })}>
-              <TextArea label="Message" name="text" required hint="The agent reads it before its next step." />
-              <Select label="To" name="to" options={[['', run.agent], ...[...working].map((name) => [name, name] as const)]} />
+            <Form
+              submit="Send"
+              done="Sent."
+              close={close}
+              save={(values) => post('messages', { text: values.text('text'), to: values.optional('to') })}
+            >
+              <TextArea
+                label="Message"
+                name="text"
+                required
+                hint="The agent reads it before its next step."
+              />
+              <Select
+                label="To"
+                name="to"
+                options={[['', run.agent], ...[...working].map((name) => [name, name] as const)]}
+              />
             </Form>
           )}
         </Opener>
@@ -41,12 +59,35 @@ export function Controls({ run, steers = true }: { run: RunView; steers?: boolea
       ) : run.waiting_on.some(({ kind }) => kind === 'budget') ? (
         <Opener title="Raise the budget">
           {(close) => (
-            <Form submit="Resume" close={close} save={(values) => post('resume', { budget: budgetIn(values) })}>
+            <Form
+              submit="Resume"
+              close={close}
+              save={(values) => post('resume', { budget: budgetIn(values) })}
+            >
               <p>{run.reason}</p>
               <div className="pair">
-                <Input label="Tokens" name="max_tokens" type="number" min={1} defaultValue={budget.max_tokens} />
-                <Input label="Cost in dollars" name="max_cost_usd" type="number" min={0} step="any" defaultValue={budget.max_cost_usd} />
-                <Input label="Delegations" name="max_delegations" type="number" min={1} defaultValue={budget.max_delegations} />
+                <Input
+                  label="Tokens"
+                  name="max_tokens"
+                  type="number"
+                  min={1}
+                  defaultValue={budget.max_tokens}
+                />
+                <Input
+                  label="Cost in dollars"
+                  name="max_cost_usd"
+                  type="number"
+                  min={0}
+                  step="any"
+                  defaultValue={budget.max_cost_usd}
+                />
+                <Input
+                  label="Delegations"
+                  name="max_delegations"
+                  type="number"
+                  min={1}
+                  defaultValue={budget.max_delegations}
+                />
                 <Input label="Duration" name="max_duration" defaultValue={budget.max_duration} />
               </div>
             </Form>

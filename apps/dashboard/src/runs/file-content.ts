@@ -25,7 +25,8 @@ const dataUrlOf = (blob: Blob) =>
 export async function contentOf(url: string, file: FileView): Promise<Content> {
   if (file.link !== null) return { unshown: `This is a link to ${file.link}.` };
   const type = IMAGE_TYPES.get(file.path.split('.').at(-1)?.toLowerCase() ?? '');
-  if (file.size > (type ? MAX_IMAGE_BYTES : MAX_TEXT_BYTES)) return { unshown: 'This file is too large to show. Download it.' };
+  if (file.size > (type ? MAX_IMAGE_BYTES : MAX_TEXT_BYTES))
+    return { unshown: 'This file is too large to show. Download it.' };
   const bytes = await (await request(url)).arrayBuffer();
   if (type) return { image: await dataUrlOf(new Blob([bytes], { type })) };
   const text = new TextDecoder().decode(bytes);

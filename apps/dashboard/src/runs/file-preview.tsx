@@ -20,23 +20,39 @@ export interface RunFile {
 const NOTHING: Content = { text: '' };
 
 export function FilePreview({ run, file: { path: name, was, is, change } }: { run: string; file: RunFile }) {
-  const views = [...(is ? ['Preview'] : []), ...(is && /\.md$/i.test(name) ? ['Source'] : []), ...(change === 'unchanged' ? [] : ['Changes'])];
+  const views = [
+    ...(is ? ['Preview'] : []),
+    ...(is && /\.md$/i.test(name) ? ['Source'] : []),
+    ...(change === 'unchanged' ? [] : ['Changes']),
+  ];
   const [chosen, choose] = useState(was && change !== 'unchanged' ? 'Changes' : 'Preview');
   const view = views.includes(chosen) ? chosen : views[0];
   const url = path`/v1/runs/${run}/files/` + name.split('/').map(encodeURIComponent).join('/');
   const firstUrl = withQuery(url, { version: 0 });
   const contents = useQuery({
     queryKey: ['file', url, was?.sha256, is?.sha256, is?.link],
-    queryFn: () => Promise.all([was && change !== 'unchanged' ? contentOf(firstUrl, was) : NOTHING, is ? contentOf(url, is) : NOTHING]),
+    queryFn: () =>
+      Promise.all([
+        was && change !== 'unchanged' ? contentOf(firstUrl, was) : NOTHING,
+        is ? contentOf(url, is) : NOTHING,
+      ]),
     staleTime: Infinity,
   });
 
   function show([before, after]: [Content, Content]) {
     if ('unshown' in after) return <p className="muted">{after.unshown}</p>;
     if (view === 'Changes')
-      return 'text' in before && 'text' in after ? <DiffView before={before.text} after={after.text} /> : <p className="muted">This file was {change}. Only text can be compared.</p>;
+      return 'text' in before && 'text' in after ? (
+        <DiffView before={before.text} after={after.text} />
+      ) : (
+        <p className="muted">This file was {change}. Only text can be compared.</p>
+      );
     if ('image' in after) return <img className="preview" src={after.image} alt={name} />;
-    return view === 'Preview' && views.includes('Source') ? <Markdown text={after.text} /> : <Exact text={after.text} />;
+    return view === 'Preview' && views.includes('Source') ? (
+      <Markdown text={after.text} />
+    ) : (
+      <Exact text={after.text} />
+    );
   }
 
   return (

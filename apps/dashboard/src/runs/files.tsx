@@ -17,7 +17,12 @@ function compare(first: FileView[], last: FileView[]): RunFile[] {
     .map((name): RunFile => {
       const [was, is] = [before?.get(name), after?.get(name)];
       const same = was?.sha256 === is?.sha256 && was?.link === is?.link;
-      return { path: name, was, is, change: !was ? 'added' : !is ? 'deleted' : same ? 'unchanged' : 'changed' };
+      return {
+        path: name,
+        was,
+        is,
+        change: !was ? 'added' : !is ? 'deleted' : same ? 'unchanged' : 'changed',
+      };
     })
     .sort((a, b) => rank(a) - rank(b));
 }
@@ -39,7 +44,12 @@ export function Files({ run }: { run: string }) {
       }
     >
       {(files) => (
-        <Picker label="Files" items={files} keyOf={(file) => file.path} entry={({ path, change, is, was }) => [path, `${words(change)} · ${bytes((is ?? was)?.size ?? 0)}`]}>
+        <Picker
+          label="Files"
+          items={files}
+          keyOf={(file) => file.path}
+          entry={({ path, change, is, was }) => [path, `${words(change)} · ${bytes((is ?? was)?.size ?? 0)}`]}
+        >
           {(file) => <FilePreview key={file.path} run={run} file={file} />}
         </Picker>
       )}

@@ -26,9 +26,11 @@ function groupBy(tasks: TaskView[], keyOf: (task: TaskView) => string): Map<stri
 }
 
 const statusOf = (tasks: TaskView[]) =>
-  (tasks.find(({ status }) => status === 'in_progress') ??
+  (
+    tasks.find(({ status }) => status === 'in_progress') ??
     tasks.find(({ status }) => !taskHasEnded(status)) ??
-    tasks.find(({ status }) => status !== 'completed'))?.status ?? 'completed';
+    tasks.find(({ status }) => status !== 'completed')
+  )?.status ?? 'completed';
 
 /** A tree from left to right: each leaf has a row, and a parent sits level with the middle of its children. */
 export function layOut(run: RunView): GraphNode[] {
@@ -42,7 +44,9 @@ export function layOut(run: RunView): GraphNode[] {
     nodes.push(node);
     const first = rows;
     const children = own.flatMap((id) => under.get(id) ?? []);
-    for (const tasks of groupBy(children, (task) => (grouped ? (task.assigned_to ?? '') : task.id)).values()) {
+    for (const tasks of groupBy(children, (task) =>
+      grouped ? (task.assigned_to ?? '') : task.id,
+    ).values()) {
       const [task] = tasks as [TaskView];
       const done = tasks.filter(({ status }) => status === 'completed').length;
       place(
@@ -53,7 +57,9 @@ export function layOut(run: RunView): GraphNode[] {
           parent: node,
           column: node.column + 1,
           row: 0,
-          ...(tasks.length === 1 ? { task, label: task.title } : { label: `${done} of ${plural(tasks.length, 'task')} done` }),
+          ...(tasks.length === 1
+            ? { task, label: task.title }
+            : { label: `${done} of ${plural(tasks.length, 'task')} done` }),
         },
         tasks.map(({ id }) => id),
       );
@@ -62,6 +68,16 @@ export function layOut(run: RunView): GraphNode[] {
     node.row = (first + rows - 1) / 2;
   }
 
-  place({ id: '', agent: run.agent, label: `Asked by ${run.requested_by}`, status: run.status, column: 0, row: 0 }, ['']);
+  place(
+    {
+      id: '',
+      agent: run.agent,
+      label: `Asked by ${run.requested_by}`,
+      status: run.status,
+      column: 0,
+      row: 0,
+    },
+    [''],
+  );
   return nodes;
 }

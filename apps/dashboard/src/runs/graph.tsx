@@ -27,7 +27,13 @@ export const Graph = memo(({ run }: { run: RunView }) => {
         {nodes.map((node) => {
           const Tag = node.task ? 'button' : 'div';
           return (
-            <Tag key={node.id} className="node" title={node.label} style={{ left: left(node), top: top(node), width: WIDTH, height: HEIGHT }} onClick={() => open(node.task)}>
+            <Tag
+              key={node.id}
+              className="node"
+              title={node.label}
+              style={{ left: left(node), top: top(node), width: WIDTH, height: HEIGHT }}
+              onClick={() => open(node.task)}
+            >
               <span className="task-foot">
                 <strong className="clip">{node.agent}</strong>
                 <Status of={node.status} />

@@ -16,7 +16,13 @@ import { Transcripts } from './transcripts';
 import { useRunLog } from './use-run-log';
 
 const costsOf = (events: RunEvent[]) =>
-  totalsOf(events.flatMap(({ type, data }) => (type === 'model.replied' ? [{ name: data.agent, tokens: tokensOf(data.usage), usd: data.cost_usd }] : [])));
+  totalsOf(
+    events.flatMap(({ type, data }) =>
+      type === 'model.replied'
+        ? [{ name: data.agent, tokens: tokensOf(data.usage), usd: data.cost_usd }]
+        : [],
+    ),
+  );
 
 function Overview({ run, events }: { run: RunView; events: RunEvent[] }) {
   const costs = costsOf(events);
@@ -31,7 +37,9 @@ function Overview({ run, events }: { run: RunView; events: RunEvent[] }) {
         <Card title="Delegation">
           <Graph run={run} />
         </Card>
-        <Card title="Cost by agent">{costs.length > 0 ? <Bars shares={costs} /> : <p className="muted">No model has replied yet.</p>}</Card>
+        <Card title="Cost by agent">
+          {costs.length > 0 ? <Bars shares={costs} /> : <p className="muted">No model has replied yet.</p>}
+        </Card>
       </div>
       <Timeline events={events} live={!hasEnded(run.status)} />
     </>
@@ -59,14 +67,35 @@ export function RunPage({ id, tab }: { id: string; tab?: string }) {
   const events = useRunLog(id);
   const { data } = query;
   return (
-    <Page title={data ? firstLine(data.task) : 'Run'} back={['/runs', 'Runs']} about={data && <Summary run={data} />} actions={data && <Controls run={data} />}>
+    <Page
+      title={data ? firstLine(data.task) : 'Run'}
+      back={['/runs', 'Runs']}
+      about={data && <Summary run={data} />}
+      actions={data && <Controls run={data} />}
+    >
       <Loaded query={query}>
         {(run) => (
           <>
-            {run.reason && <p className={run.status === 'failed' ? 'notice bad' : 'notice warn'}>{run.reason}</p>}
+            {run.reason && (
+              <p className={run.status === 'failed' ? 'notice bad' : 'notice warn'}>{run.reason}</p>
+            )}
             <ApprovalsOfRun run={id} />
-            <Tabs base={path`/runs/${id}`} current={tab} tabs={[['', 'Overview'], ['transcripts', 'Transcripts'], ['files', 'Files']]} />
-            {tab === 'files' ? <Files run={id} /> : tab === 'transcripts' ? <Transcripts run={run} /> : <Overview run={run} events={events} />}
+            <Tabs
+              base={path`/runs/${id}`}
+              current={tab}
+              tabs={[
+                ['', 'Overview'],
+                ['transcripts', 'Transcripts'],
+                ['files', 'Files'],
+              ]}
+            />
+            {tab === 'files' ? (
+              <Files run={id} />
+            ) : tab === 'transcripts' ? (
+              <Transcripts run={run} />
+            ) : (
+              <Overview run={run} events={events} />
+            )}
           </>
         )}
       </Loaded>

@@ -27,7 +27,12 @@ export function RunsPage() {
             <Options of={[['', 'All teams'], ...teams.map(({ name }) => [name, name] as const)]} />
           </select>
           <select aria-label="Status" value={status} onChange={({ target }) => setStatus(target.value)}>
-            <Options of={[['', 'Any status'], ...runStatusSchema.options.map((each) => [each, words(each)] as const)]} />
+            <Options
+              of={[
+                ['', 'Any status'],
+                ...runStatusSchema.options.map((each) => [each, words(each)] as const),
+              ]}
+            />
           </select>
         </>
       }

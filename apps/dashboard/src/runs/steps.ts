@@ -13,7 +13,10 @@ export interface Step {
   text?: string;
 }
 
-function noteOn({ type, data }: RunEvent): Pick<Step, 'who' | 'what' | 'text' | 'status' | 'arguments'> | undefined {
+function noteOn({
+  type,
+  data,
+}: RunEvent): Pick<Step, 'who' | 'what' | 'text' | 'status' | 'arguments'> | undefined {
   switch (type) {
     case 'run.requested':
       return { who: data.by, what: 'asked', text: data.task };
@@ -32,11 +35,20 @@ function noteOn({ type, data }: RunEvent): Pick<Step, 'who' | 'what' | 'text' | 
     case 'history.compacted':
       return { who: data.agent, what: 'compacted its history' };
     case 'task.judged':
-      return { who: 'Convoke', what: `${data.evidence.kind} of ${data.task}`, status: data.evidence.passed ? 'passed' : 'failed', text: data.evidence.detail };
+      return {
+        who: 'Convoke',
+        what: `${data.evidence.kind} of ${data.task}`,
+        status: data.evidence.passed ? 'passed' : 'failed',
+        text: data.evidence.detail,
+      };
     case 'approval.opened':
       return { who: data.approval.agent, what: wishOf(data.approval), arguments: data.approval.arguments };
     case 'approval.changed':
-      return { who: data.approval.decisions.at(-1)?.by ?? 'Convoke', what: `decided on ${data.approval.tool}`, status: data.approval.status };
+      return {
+        who: data.approval.decisions.at(-1)?.by ?? 'Convoke',
+        what: `decided on ${data.approval.tool}`,
+        status: data.approval.status,
+      };
     default:
       return undefined;
   }
@@ -62,16 +74,41 @@ export function stepsOf(events: RunEvent[]): Step[] {
 
   for (const event of events) {
     const { id, at, type, data } = event;
-    if (type === 'model.called') begin(data.actor, { id, at, kind: 'model', who: data.agent, what: data.model, status: 'running' });
+    if (type === 'model.called')
+      begin(data.actor, { id, at, kind: 'model', who: data.agent, what: data.model, status: 'running' });
     else if (type === 'model.replied') {
       const text = data.text || `Calls ${data.calls.map(({ name }) => name).join(', ')}`;
       end(data.actor, { id, at, kind: 'model', who: data.agent, what: data.model, status: 'ok', text });
     } else if (type === 'model.failed')
-      end(data.actor, { id, at, kind: 'model', who: data.agent, what: data.model, status: 'failed', text: data.reason });
+      end(data.actor, {
+        id,
+        at,
+        kind: 'model',
+        who: data.agent,
+        what: data.model,
+        status: 'failed',
+        text: data.reason,
+      });
     else if (type === 'tool.started')
-      begin(`${data.actor} ${data.call_id}`, { id, at, kind: 'tool', who: data.agent, what: data.tool, status: 'running', arguments: data.arguments });
+      begin(`${data.actor} ${data.call_id}`, {
+        id,
+        at,
+        kind: 'tool',
+        who: data.agent,
+        what: data.tool,
+        status: 'running',
+        arguments: data.arguments,
+      });
     else if (type === 'tool.finished')
-      end(`${data.actor} ${data.call_id}`, { id, at, kind: 'tool', who: data.agent, what: data.tool, status: data.outcome, text: data.output });
+      end(`${data.actor} ${data.call_id}`, {
+        id,
+        at,
+        kind: 'tool',
+        who: data.agent,
+        what: data.tool,
+        status: data.outcome,
+        text: data.output,
+      });
     else {
       const note = noteOn(event);
       if (note) steps.push({ id, at, kind: 'note', ...note });

@@ -15,7 +15,9 @@ const ICONS = { model: Sparkles, tool: Wrench, note: Flag };
 
 const took = ({ at, endedAt }: Step) => endedAt && duration(Date.parse(endedAt) - Date.parse(at));
 const gistOf = (step: Step) =>
-  firstLine(Object.values(step.arguments ?? {}).find((value) => typeof value === 'string') ?? step.text ?? '');
+  firstLine(
+    Object.values(step.arguments ?? {}).find((value) => typeof value === 'string') ?? step.text ?? '',
+  );
 
 function Row({ step, open }: { step: Step; open: () => void }) {
   const Icon = ICONS[step.kind];
@@ -47,10 +49,22 @@ export function Timeline({ events, live }: { events: RunEvent[]; live: boolean }
         <>
           <small>{plural(events.length, 'event')}</small>
           <select aria-label="Whose steps" value={who} onChange={({ target }) => setWho(target.value)}>
-            <Options of={[['', 'Everyone'], ...[...new Set(all.map((step) => step.who))].map((name) => [name, name] as const)]} />
+            <Options
+              of={[
+                ['', 'Everyone'],
+                ...[...new Set(all.map((step) => step.who))].map((name) => [name, name] as const),
+              ]}
+            />
           </select>
           <select aria-label="Kind of step" value={kind} onChange={({ target }) => setKind(target.value)}>
-            <Options of={[['', 'All steps'], ['model', 'Model calls'], ['tool', 'Tool calls'], ['note', 'Other']]} />
+            <Options
+              of={[
+                ['', 'All steps'],
+                ['model', 'Model calls'],
+                ['tool', 'Tool calls'],
+                ['note', 'Other'],
+              ]}
+            />
           </select>
         </>
       }
@@ -62,7 +76,13 @@ export function Timeline({ events, live }: { events: RunEvent[]; live: boolean }
       </div>
       {opened && (
         <Dialog wide title={`${opened.who}: ${opened.what}`} close={() => open(undefined)}>
-          <Facts of={[['Outcome', opened.status && <Status of={opened.status} />], ['Began', timeOfDay(opened.at)], ['Took', took(opened)]]} />
+          <Facts
+            of={[
+              ['Outcome', opened.status && <Status of={opened.status} />],
+              ['Began', timeOfDay(opened.at)],
+              ['Took', took(opened)],
+            ]}
+          />
           {opened.arguments && <Arguments of={opened.arguments} />}
           {opened.text && opened.kind === 'tool' && <h3>Result</h3>}
           {opened.text && <Exact text={opened.text} />}

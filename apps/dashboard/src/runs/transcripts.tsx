@@ -18,7 +18,9 @@ function Transcript({ run, actor }: { run: string; actor: ActorView }) {
         <>
           {messages.slice(0, shown).map((message, index) => (
             <div key={index} className={`said ${message.role}`}>
-              <p className="eyebrow">{{ user: `To ${actor.agent}`, assistant: actor.agent, tool: 'Result' }[message.role]}</p>
+              <p className="eyebrow">
+                {{ user: `To ${actor.agent}`, assistant: actor.agent, tool: 'Result' }[message.role]}
+              </p>
               {message.role === 'assistant' ? (
                 <>
                   {message.text && <Markdown text={message.text} />}

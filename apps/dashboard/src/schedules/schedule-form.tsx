@@ -24,7 +24,12 @@ export function ScheduleForm({ schedule, taken, close }: Props) {
     const name = values.text('name');
     if (!schedule && taken.includes(name)) throw new Error(`There already is a schedule "${name}".`);
     await send('PUT', path`/v1/schedules/${name}`, {
-      ...Object.fromEntries(['name', 'cron', 'time_zone', 'team', 'task', 'on_overlap', 'on_missed'].map((field) => [field, values.optional(field)])),
+      ...Object.fromEntries(
+        ['name', 'cron', 'time_zone', 'team', 'task', 'on_overlap', 'on_missed'].map((field) => [
+          field,
+          values.optional(field),
+        ]),
+      ),
       deliver_to: channel ? { channel, chat: values.text('chat') } : undefined,
       enabled: values.checked('enabled'),
     });
@@ -32,16 +37,66 @@ export function ScheduleForm({ schedule, taken, close }: Props) {
   return (
     <Form save={save} close={close}>
       <div className="pair">
-        <Input label="Name" name="name" required readOnly={!!schedule} defaultValue={schedule?.name} placeholder="morning-digest" />
-        <Select label="Team" name="team" defaultValue={schedule?.team} options={[['', 'Manager'], ...optionsOf(schedule?.team, teams)]} />
+        <Input
+          label="Name"
+          name="name"
+          required
+          readOnly={!!schedule}
+          defaultValue={schedule?.name}
+          placeholder="morning-digest"
+        />
+        <Select
+          label="Team"
+          name="team"
+          defaultValue={schedule?.team}
+          options={[['', 'Manager'], ...optionsOf(schedule?.team, teams)]}
+        />
       </div>
       <TextArea label="Task" name="task" required defaultValue={schedule?.task} />
       <div className="pair">
-        <Input label="Cron" name="cron" className="code" required defaultValue={schedule?.cron} placeholder="0 9 * * 1-5" hint="Minute, hour, day, month, weekday." />
-        <Input label="Time zone" name="time_zone" list="zones" defaultValue={schedule?.time_zone ?? Intl.DateTimeFormat().resolvedOptions().timeZone} />
-        <Select label="If the last run is still live" name="on_overlap" defaultValue={schedule?.on_overlap} options={[['skip', 'Skip this time'], ['queue', 'Start when it ends'], ['allow', 'Start anyway']]} />
-        <Select label="If Convoke was down" name="on_missed" defaultValue={schedule?.on_missed} options={[['run', 'Run once on return'], ['skip', 'Skip that time']]} />
-        <Select label="Send the result to" value={channel} onChange={({ target }) => setChannel(target.value)} options={[['', 'Nowhere: keep it with the run'], ...optionsOf(schedule?.deliver_to?.channel, channels)]} />
+        <Input
+          label="Cron"
+          name="cron"
+          className="code"
+          required
+          defaultValue={schedule?.cron}
+          placeholder="0 9 * * 1-5"
+          hint="Minute, hour, day, month, weekday."
+        />
+        <Input
+          label="Time zone"
+          name="time_zone"
+          list="zones"
+          defaultValue={schedule?.time_zone ?? Intl.DateTimeFormat().resolvedOptions().timeZone}
+        />
+        <Select
+          label="If the last run is still live"
+          name="on_overlap"
+          defaultValue={schedule?.on_overlap}
+          options={[
+            ['skip', 'Skip this time'],
+            ['queue', 'Start when it ends'],
+            ['allow', 'Start anyway'],
+          ]}
+        />
+        <Select
+          label="If Convoke was down"
+          name="on_missed"
+          defaultValue={schedule?.on_missed}
+          options={[
+            ['run', 'Run once on return'],
+            ['skip', 'Skip that time'],
+          ]}
+        />
+        <Select
+          label="Send the result to"
+          value={channel}
+          onChange={({ target }) => setChannel(target.value)}
+          options={[
+            ['', 'Nowhere: keep it with the run'],
+            ...optionsOf(schedule?.deliver_to?.channel, channels),
+          ]}
+        />
         {channel && <Input label="Chat id" name="chat" required defaultValue={schedule?.deliver_to?.chat} />}
       </div>
       <datalist id="zones">

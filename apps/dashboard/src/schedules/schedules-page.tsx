@@ -17,7 +17,9 @@ const POLL_MS = 10_000;
 
 export function SchedulesPage() {
   const admin = useCan('admin');
-  const schedules = useAll<ScheduleView>('/v1/schedules?limit=200', 'schedules', { refetchInterval: POLL_MS });
+  const schedules = useAll<ScheduleView>('/v1/schedules?limit=200', 'schedules', {
+    refetchInterval: POLL_MS,
+  });
   const taken = schedules.data?.map(({ name }) => name) ?? [];
   return (
     <Page
@@ -31,7 +33,14 @@ export function SchedulesPage() {
         )
       }
     >
-      <Loaded query={schedules} empty={<Empty icon={CalendarClock} title="No schedules yet">A team can write a digest each morning, say, and send it to a chat.</Empty>}>
+      <Loaded
+        query={schedules}
+        empty={
+          <Empty icon={CalendarClock} title="No schedules yet">
+            A team can write a digest each morning, say, and send it to a chat.
+          </Empty>
+        }
+      >
         {(rows) => (
           <Table
             rows={rows}
@@ -55,7 +64,12 @@ export function SchedulesPage() {
                   <>
                     <Status of={last.outcome} />
                     <small>
-                      {last.run_id ? <Link href={path`/runs/${last.run_id}`}>{when(last.due_at)}</Link> : when(last.due_at)} {last.reason}
+                      {last.run_id ? (
+                        <Link href={path`/runs/${last.run_id}`}>{when(last.due_at)}</Link>
+                      ) : (
+                        when(last.due_at)
+                      )}{' '}
+                      {last.reason}
                     </small>
                   </>
                 ) : (

@@ -43,9 +43,13 @@ export function Routes() {
       <Route path="/runs/:id/:tab?">{({ id, tab }) => <RunPage key={id} id={id} tab={tab} />}</Route>
       <Route path="/approvals/:tab?">{({ tab }) => <ApprovalsPage tab={tab} />}</Route>
       <Route path="/agents" component={AgentsPage} />
-      <Route path="/agents/:id/:tab?">{({ id, tab }) => <AgentPage key={id} id={decoded(id)} tab={tab} />}</Route>
+      <Route path="/agents/:id/:tab?">
+        {({ id, tab }) => <AgentPage key={id} id={decoded(id)} tab={tab} />}
+      </Route>
       <Route path="/teams" component={TeamsPage} />
-      <Route path="/teams/:id/:tab?">{({ id, tab }) => <TeamPage key={id} id={decoded(id)} tab={tab} />}</Route>
+      <Route path="/teams/:id/:tab?">
+        {({ id, tab }) => <TeamPage key={id} id={decoded(id)} tab={tab} />}
+      </Route>
       <Route path="/skills" component={SkillsPage} />
       <Route path="/schedules" component={SchedulesPage} />
       <Route path="/spend" component={SpendPage} />

@@ -1,6 +1,22 @@
 import type { Principal } from '@convoke/contracts';
 import {
-  Activity, Bot, CalendarClock, ChartColumn, HeartPulse, Kanban, LogOut, Menu, MessageSquare, Moon, Network, Puzzle, Radio, ShieldCheck, Sun, Users, type LucideIcon,
+  Activity,
+  Bot,
+  CalendarClock,
+  ChartColumn,
+  HeartPulse,
+  Kanban,
+  LogOut,
+  Menu,
+  MessageSquare,
+  Moon,
+  Network,
+  Puzzle,
+  Radio,
+  ShieldCheck,
+  Sun,
+  Users,
+  type LucideIcon,
 } from 'lucide-react';
 import { useState } from 'react';
 import { Link, useLocation } from 'wouter';
@@ -63,7 +79,11 @@ export function Sidebar({ me }: { me: Principal }) {
           <strong className="clip">{me.name}</strong>
           <small>{me.role === 'admin' ? 'administrator' : me.role}</small>
         </div>
-        <button className="icon" aria-label={`Use the ${isDark ? 'light' : 'dark'} theme`} onClick={switchTheme}>
+        <button
+          className="icon"
+          aria-label={`Use the ${isDark ? 'light' : 'dark'} theme`}
+          onClick={switchTheme}
+        >
           {isDark ? <Sun /> : <Moon />}
         </button>
         <button className="icon" aria-label="Sign out" onClick={() => setToken(null)}>

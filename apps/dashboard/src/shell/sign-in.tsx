@@ -26,7 +26,8 @@ export function SignIn() {
             autoFocus
             hint={
               <>
-                Open the link that <code>convoke serve</code> prints, or paste the token that an administrator gave you.
+                Open the link that <code>convoke serve</code> prints, or paste the token that an administrator
+                gave you.
               </>
             }
           />

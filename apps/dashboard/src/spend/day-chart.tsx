@@ -4,7 +4,15 @@ import { count, dollars } from '../ui/format';
 const DAY_MS = 86_400_000;
 
 /** A bar for each of the last `days` days. A share's name is its day. */
-export function DayChart({ shares, days, measure }: { shares: Share[]; days: number; measure: 'usd' | 'tokens' }) {
+export function DayChart({
+  shares,
+  days,
+  measure,
+}: {
+  shares: Share[];
+  days: number;
+  measure: 'usd' | 'tokens';
+}) {
   const format = measure === 'usd' ? dollars : count;
   const points = Array.from({ length: days }, (_, index) => {
     const day = new Date(Date.now() - (days - 1 - index) * DAY_MS).toISOString().slice(0, 10);

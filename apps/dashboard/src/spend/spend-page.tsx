@@ -11,7 +11,8 @@ import { DayChart } from './day-chart';
 
 function Report({ rows, days }: { rows: UsageRow[]; days: number }) {
   const sum = (of: (row: UsageRow) => number) => rows.reduce((total, row) => total + of(row), 0);
-  const by = (nameOf: (row: UsageRow) => string) => totalsOf(rows.map((row) => ({ name: nameOf(row), tokens: tokensOf(row), usd: row.cost_usd })));
+  const by = (nameOf: (row: UsageRow) => string) =>
+    totalsOf(rows.map((row) => ({ name: nameOf(row), tokens: tokensOf(row), usd: row.cost_usd })));
   const cost = sum((row) => row.cost_usd);
   const [measure, setMeasure] = useState<'usd' | 'tokens'>(cost > 0 ? 'usd' : 'tokens');
   const figures = {
@@ -35,8 +36,12 @@ function Report({ rows, days }: { rows: UsageRow[]; days: number }) {
           title="By day"
           actions={
             <div className="segments">
-              <button aria-pressed={measure === 'usd'} onClick={() => setMeasure('usd')}>Cost</button>
-              <button aria-pressed={measure === 'tokens'} onClick={() => setMeasure('tokens')}>Tokens</button>
+              <button aria-pressed={measure === 'usd'} onClick={() => setMeasure('usd')}>
+                Cost
+              </button>
+              <button aria-pressed={measure === 'tokens'} onClick={() => setMeasure('tokens')}>
+                Tokens
+              </button>
             </div>
           }
         >
@@ -65,8 +70,14 @@ export function SpendPage() {
       <Loaded query={useOne<{ usage: UsageRow[]; complete: boolean }>(`/v1/usage?days=${days}`)}>
         {({ usage, complete }) => (
           <>
-            {!complete && <p className="notice warn">There were too many runs to count, so the oldest are left out.</p>}
-            {usage.length > 0 ? <Report rows={usage} days={days} /> : <Empty icon={ChartColumn} title="Nothing was spent in this period" />}
+            {!complete && (
+              <p className="notice warn">There were too many runs to count, so the oldest are left out.</p>
+            )}
+            {usage.length > 0 ? (
+              <Report rows={usage} days={days} />
+            ) : (
+              <Empty icon={ChartColumn} title="Nothing was spent in this period" />
+            )}
           </>
         )}
       </Loaded>

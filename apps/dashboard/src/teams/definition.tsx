@@ -9,7 +9,11 @@ export function Definition({ name, definition }: { name: string; definition: obj
   const [warnings, setWarnings] = useState<string[]>([]);
   const yaml = stringify(definition);
   async function save(values: Values): Promise<void> {
-    const applied = await send<{ warnings: string[] }>('PUT', path`/v1/teams/${name}`, parse(values.raw('yaml')) as object);
+    const applied = await send<{ warnings: string[] }>(
+      'PUT',
+      path`/v1/teams/${name}`,
+      parse(values.raw('yaml')) as object,
+    );
     setWarnings(applied.warnings);
   }
   return (
@@ -20,7 +24,15 @@ export function Definition({ name, definition }: { name: string; definition: obj
         </p>
       ))}
       <Form key={yaml} submit="Apply" done="Applied. New runs use it." save={save}>
-        <TextArea label="Team file" name="yaml" className="code" rows={22} spellCheck={false} defaultValue={yaml} hint={`${KEPT_SECRET} stands for a stored credential. Leave it to keep that credential.`} />
+        <TextArea
+          label="Team file"
+          name="yaml"
+          className="code"
+          rows={22}
+          spellCheck={false}
+          defaultValue={yaml}
+          hint={`${KEPT_SECRET} stands for a stored credential. Leave it to keep that credential.`}
+        />
       </Form>
     </div>
   );

@@ -13,16 +13,25 @@ import { Table } from '../ui/table';
 
 export function Memory({ team }: { team: TeamView }) {
   const operator = useCan('operator');
-  const own = useAll<ConversationView>('/v1/conversations?limit=200', 'conversations').data?.filter((each) => each.team === team.name) ?? [];
+  const own =
+    useAll<ConversationView>('/v1/conversations?limit=200', 'conversations').data?.filter(
+      (each) => each.team === team.name,
+    ) ?? [];
   const [chosen, choose] = useState<string>();
   // A team that shares one memory ignores the name, and one that does not insists on having one.
   const conversation = chosen ?? own[0]?.name ?? 'none';
-  const url = (entry = '') => withQuery(path`/v1/teams/${team.name}/memory` + (entry && path`/${entry}`), { conversation });
+  const url = (entry = '') =>
+    withQuery(path`/v1/teams/${team.name}/memory` + (entry && path`/${entry}`), { conversation });
   return (
     <>
       {own.length > 1 && (
         <div className="narrow">
-          <Select label="As seen from the conversation" value={conversation} onChange={({ target }) => choose(target.value)} options={own.map(({ name, latest_task }) => [name, firstLine(latest_task).slice(0, 80)])} />
+          <Select
+            label="As seen from the conversation"
+            value={conversation}
+            onChange={({ target }) => choose(target.value)}
+            options={own.map(({ name, latest_task }) => [name, firstLine(latest_task).slice(0, 80)])}
+          />
         </div>
       )}
       <Loaded

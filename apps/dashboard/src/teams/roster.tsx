@@ -10,7 +10,9 @@ import { Table } from '../ui/table';
 export function Roster({ team }: { team: TeamView }) {
   const admin = useCan('admin');
   const agents = useAgents().data?.filter((agent) => agent.team === team.name);
-  const links = useAll<LinkView>('/v1/links?limit=200', 'links').data?.filter((link) => link.team === team.name);
+  const links = useAll<LinkView>('/v1/links?limit=200', 'links').data?.filter(
+    (link) => link.team === team.name,
+  );
   const limitOf = (name: string) => links?.find(({ to }) => to === name)?.max_concurrent;
   return (
     <Table
@@ -19,7 +21,10 @@ export function Roster({ team }: { team: TeamView }) {
       columns={{
         Agent: ({ name, goal }) => (
           <>
-            <Link className="name" href={path`/agents/${agents?.find(({ agent_key }) => agent_key === name)?.id ?? name}`}>
+            <Link
+              className="name"
+              href={path`/agents/${agents?.find(({ agent_key }) => agent_key === name)?.id ?? name}`}
+            >
               {name}
             </Link>
             <small className="clamp">{goal}</small>
@@ -29,11 +34,26 @@ export function Roster({ team }: { team: TeamView }) {
         Model: ({ model }) => model ?? 'Default',
         'Tasks at once': ({ name }) => limitOf(name) ?? '–',
         Actions: ({ name }) =>
-          admin && limitOf(name) && (
+          admin &&
+          limitOf(name) && (
             <Opener title={`Limit ${name}`} label="Limit">
               {(close) => (
-                <Form close={close} save={(values) => send('PUT', path`/v1/links/${team.name}/${name}`, { max_concurrent: Number(values.text('limit')) })}>
-                  <Input label="Tasks at once" name="limit" type="number" min={1} required defaultValue={limitOf(name)} />
+                <Form
+                  close={close}
+                  save={(values) =>
+                    send('PUT', path`/v1/links/${team.name}/${name}`, {
+                      max_concurrent: Number(values.text('limit')),
+                    })
+                  }
+                >
+                  <Input
+                    label="Tasks at once"
+                    name="limit"
+                    type="number"
+                    min={1}
+                    required
+                    defaultValue={limitOf(name)}
+                  />
                 </Form>
               )}
             </Opener>

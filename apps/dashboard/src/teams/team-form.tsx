@@ -18,7 +18,11 @@ export function TeamForm({ team, close }: { team?: TeamView; close?: () => void 
   function save(values: Values) {
     const roster = { description: values.text('description'), lead, members: values.all('members') };
     return team
-      ? send('PATCH', path`/v1/teams/${team.name}`, { ...roster, workspace_scope: values.text('workspace_scope'), progress: values.optional('progress') })
+      ? send('PATCH', path`/v1/teams/${team.name}`, {
+          ...roster,
+          workspace_scope: values.text('workspace_scope'),
+          progress: values.optional('progress'),
+        })
       : send('POST', '/v1/teams', { name: values.text('name'), ...roster });
   }
   return (
@@ -29,25 +33,50 @@ export function TeamForm({ team, close }: { team?: TeamView; close?: () => void 
         if (free.length === 0)
           return (
             <p>
-              A team is made of agents that are in no other team, and there are none. <Link href="/agents">Create its agents</Link> first.
+              A team is made of agents that are in no other team, and there are none.{' '}
+              <Link href="/agents">Create its agents</Link> first.
             </p>
           );
         return (
           <Form save={save} close={close} done={team && 'Saved.'}>
             {!team && <Input label="Name" name="name" required maxLength={100} />}
             <TextArea label="Description" name="description" rows={2} defaultValue={team?.description} />
-            <Select label="Lead" required value={lead} onChange={({ target }) => setLead(target.value)} options={[['', 'Choose an agent'], ...options(free)]} hint="People talk to the lead, and it delegates." />
+            <Select
+              label="Lead"
+              required
+              value={lead}
+              onChange={({ target }) => setLead(target.value)}
+              options={[['', 'Choose an agent'], ...options(free)]}
+              hint="People talk to the lead, and it delegates."
+            />
             <Checks
               label="Members"
               name="members"
-              options={options(free.filter(({ agent_key, agent_type }) => agent_key !== lead && agent_type === 'predefined'))}
-              chosen={team?.agents.map(({ name }) => name).filter((name) => name !== lead && name !== team.lead)}
+              options={options(
+                free.filter(({ agent_key, agent_type }) => agent_key !== lead && agent_type === 'predefined'),
+              )}
+              chosen={team?.agents
+                .map(({ name }) => name)
+                .filter((name) => name !== lead && name !== team.lead)}
               hint="Only predefined agents can be delegated to."
             />
             {team && (
               <>
-                <Select label="Workspace Scope" name="workspace_scope" defaultValue={team.workspace_scope} options={[['isolated', 'Isolated: a folder for each conversation'], ['shared', 'Shared: one folder for all']]} />
-                <Select label="Progress Notifications" name="progress" defaultValue={team.progress ?? ''} options={team.progress ? PROGRESS : [['', 'As each channel says'], ...PROGRESS]} />
+                <Select
+                  label="Workspace Scope"
+                  name="workspace_scope"
+                  defaultValue={team.workspace_scope}
+                  options={[
+                    ['isolated', 'Isolated: a folder for each conversation'],
+                    ['shared', 'Shared: one folder for all'],
+                  ]}
+                />
+                <Select
+                  label="Progress Notifications"
+                  name="progress"
+                  defaultValue={team.progress ?? ''}
+                  options={team.progress ? PROGRESS : [['', 'As each channel says'], ...PROGRESS]}
+                />
               </>
             )}
           </Form>

@@ -15,8 +15,15 @@ import { TeamForm } from './team-form';
 /** Only an administrator gets the `definition`. */
 type TeamDetail = TeamView & { definition?: object };
 
-const TABS: [string, string][] = [['', 'Members'], ['board', 'Task Board'], ['memory', 'Memory']];
-const ADMIN_TABS: [string, string][] = [['settings', 'Settings'], ['yaml', 'YAML']];
+const TABS: [string, string][] = [
+  ['', 'Members'],
+  ['board', 'Task Board'],
+  ['memory', 'Memory'],
+];
+const ADMIN_TABS: [string, string][] = [
+  ['settings', 'Settings'],
+  ['yaml', 'YAML'],
+];
 
 function Tab({ team, tab }: { team: TeamDetail; tab?: string }) {
   if (tab === 'board') return <Board team={team.name} />;
@@ -43,7 +50,8 @@ export function TeamPage({ id, tab }: { id: string; tab?: string }) {
       about={query.data?.description}
       back={['/teams', 'Teams']}
       actions={
-        admin && query.data && (
+        admin &&
+        query.data && (
           <Delete what={query.data.name} url={url} then={() => navigate('/teams')}>
             Nobody can ask this team any more. Its past runs stay.
           </Delete>

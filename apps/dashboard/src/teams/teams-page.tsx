@@ -42,7 +42,8 @@ export const TeamsPage = () => (
               </>
             ),
             Lead: ({ lead }) => lead,
-            Members: ({ agents, lead }) => agents.flatMap(({ name }) => (name === lead ? [] : [name])).join(', ') || 'None',
+            Members: ({ agents, lead }) =>
+              agents.flatMap(({ name }) => (name === lead ? [] : [name])).join(', ') || 'None',
           }}
         />
       )}

@@ -33,7 +33,15 @@ export function Page({ title, about, back, actions, fill, children }: PageProps)
   );
 }
 
-export const Card = ({ title, actions, children }: { title: string; actions?: ReactNode; children: ReactNode }) => (
+export const Card = ({
+  title,
+  actions,
+  children,
+}: {
+  title: string;
+  actions?: ReactNode;
+  children: ReactNode;
+}) => (
   <section className="card" aria-label={title}>
     <div className="card-head">
       <h2>{title}</h2>
@@ -44,17 +52,37 @@ export const Card = ({ title, actions, children }: { title: string; actions?: Re
 );
 
 /** Each tab has an address. The first one's is `base`. */
-export const Tabs = ({ base, tabs, current = '' }: { base: string; tabs: [string, string][]; current?: string }) => (
+export const Tabs = ({
+  base,
+  tabs,
+  current = '',
+}: {
+  base: string;
+  tabs: [string, string][];
+  current?: string;
+}) => (
   <nav className="tabs" aria-label="Sections">
     {tabs.map(([tab, label]) => (
-      <Link key={tab} href={tab ? `${base}/${tab}` : base} aria-current={tab === current ? 'page' : undefined}>
+      <Link
+        key={tab}
+        href={tab ? `${base}/${tab}` : base}
+        aria-current={tab === current ? 'page' : undefined}
+      >
         {label}
       </Link>
     ))}
   </nav>
 );
 
-export const Empty = ({ icon: Icon, title, children }: { icon: LucideIcon; title: string; children?: ReactNode }) => (
+export const Empty = ({
+  icon: Icon,
+  title,
+  children,
+}: {
+  icon: LucideIcon;
+  title: string;
+  children?: ReactNode;
+}) => (
   <div className="empty">
     <Icon />
     <h2>{title}</h2>

@@ -22,7 +22,12 @@ export function Picker<T>({ label, items, keyOf, entry, children }: Props<T>) {
           {(item) => {
             const [name, detail] = entry(item);
             return (
-              <button className="bare entry" title={name} aria-current={item === picked} onClick={() => pick(keyOf(item))}>
+              <button
+                className="bare entry"
+                title={name}
+                aria-current={item === picked}
+                onClick={() => pick(keyOf(item))}
+              >
                 <strong className="clip">{name}</strong>
                 <small className="clip">{detail}</small>
               </button>

@@ -1,9 +1,30 @@
 import { words } from './format';
 
 const TONES = {
-  good: ['completed', 'active', 'approved', 'answered', 'ok', 'connected', 'passed', 'started', 'up', 'added'],
+  good: [
+    'completed',
+    'active',
+    'approved',
+    'answered',
+    'ok',
+    'connected',
+    'passed',
+    'started',
+    'up',
+    'added',
+  ],
   busy: ['running', 'in_progress', 'in_review', 'summoning', 'connecting', 'changed'],
-  warn: ['waiting_approval', 'paused', 'blocked', 'completed_with_failures', 'changes_requested', 'unknown', 'refused', 'missed', 'overlapped'],
+  warn: [
+    'waiting_approval',
+    'paused',
+    'blocked',
+    'completed_with_failures',
+    'changes_requested',
+    'unknown',
+    'refused',
+    'missed',
+    'overlapped',
+  ],
   bad: ['failed', 'rejected', 'summon_failed', 'failing', 'down', 'deleted'],
 };
 

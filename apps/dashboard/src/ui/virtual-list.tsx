@@ -28,7 +28,10 @@ export function VirtualList<T>({ label, items, rowPx, keyOf, followsEnd, childre
     <div
       ref={ref}
       className="virtual"
-      onScroll={({ currentTarget: { scrollTop, scrollHeight, clientHeight }, currentTarget: { dataset } }) => {
+      onScroll={({
+        currentTarget: { scrollTop, scrollHeight, clientHeight },
+        currentTarget: { dataset },
+      }) => {
         // Rows can arrive between a scroll and its event, so only a move upwards leaves the end.
         if (scrollHeight - scrollTop - clientHeight < rowPx) atEnd.current = true;
         else if (scrollTop < Number(dataset.top)) atEnd.current = false;

@@ -25,7 +25,7 @@ async function crashing(at: string, team: object, script: (effect: string) => Sc
 }
 
 test('F1: when a runner dies after a tool acted, the effect happened once and the agent is told that the outcome is unknown', async () => {
-  const { stack, takenOver, effects } = await crashing('after run_command', {}, (effect) => ({
+  const { stack, takenOver, effects } = await crashing('tool:ran=run_command', {}, (effect) => ({
     solo: [shell(effect), echo],
   }));
   const [run] = await Promise.all([stack.api.finish(), takenOver]);
@@ -35,7 +35,7 @@ test('F1: when a runner dies after a tool acted, the effect happened once and th
 
 test('F1: if that call had needed approval, a human decides whether it is repeated', async () => {
   const { stack, takenOver, effects } = await crashing(
-    'after run_command',
+    'tool:ran=run_command',
     { approvals: [{ tool: 'run_command' }] },
     (effect) => ({ solo: [shell(effect), echo] }),
   );
@@ -50,7 +50,7 @@ test('F1: if that call had needed approval, a human decides whether it is repeat
 });
 
 test('a model call that a crash cut off is made again, and charged in full', async () => {
-  const { stack, takenOver } = await crashing('after model call', {}, () => ({ solo: ['Done.'] }));
+  const { stack, takenOver } = await crashing('model:answered', {}, () => ({ solo: ['Done.'] }));
   const [run] = await Promise.all([stack.api.finish(), takenOver]);
   expect(run.answer).toBe('Done.');
   expect(stack.model.requests).toHaveLength(2);

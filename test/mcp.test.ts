@@ -106,7 +106,7 @@ test.each([
     { solo: [call('tracker__look'), echo] },
     { without: ['worker-runner'], env: { CONVOKE_LEASE: '2s' } },
   );
-  const doomed = new Terminal({}, { ...stack.env, CONVOKE_CRASH_AT: 'after tracker__look' }).run([
+  const doomed = new Terminal({}, { ...stack.env, CONVOKE_CRASH_AT: 'tool:ran=tracker__look' }).run([
     'service',
     'worker-runner',
   ]);

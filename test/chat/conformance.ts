@@ -65,7 +65,7 @@ function receiving(open: () => Promise<FakeChat>): void {
   test('F2: a message whose gateway dies right after acknowledging it is answered once, and a redelivery starts nothing', async () => {
     const { chat, stack, hears, textsIn, runCount } = await chatting(open, { solo: parrot });
     await stack.stop('gateway');
-    const doomed = new Terminal({}, { ...stack.env, CONVOKE_CRASH_AT: 'before chat message' }).run([
+    const doomed = new Terminal({}, { ...stack.env, CONVOKE_CRASH_AT: 'delivery:message-stored' }).run([
       'service',
       'gateway',
     ]);

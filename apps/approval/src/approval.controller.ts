@@ -1,4 +1,4 @@
-import { Bus } from '@convoke/bus';
+import { Bus, crashPoint } from '@convoke/bus';
 import type { EventOf } from '@convoke/contracts';
 import { Timers } from '@convoke/platform';
 import { approvals } from '@convoke/state';
@@ -29,12 +29,15 @@ export class ApprovalController {
 
   @EventPattern('approval.requested')
   requested(event: EventOf<'approval.requested'>) {
+    crashPoint('approval:requested');
     return this.bus.handle(event, (change) => open(change, event.data.request));
   }
 
   @EventPattern('approval.decision_requested')
-  decisionRequested(event: EventOf<'approval.decision_requested'>) {
-    return this.bus.handle(event, (change) => decide(change, event.data));
+  async decisionRequested(event: EventOf<'approval.decision_requested'>) {
+    crashPoint('approval:deciding');
+    await this.bus.handle(event, (change) => decide(change, event.data));
+    crashPoint('approval:decided');
   }
 
   @EventPattern('approval.withdrawn')

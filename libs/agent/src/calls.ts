@@ -124,8 +124,9 @@ async function execute(turn: Turn, call: OpenCall): Promise<void> {
   const { tracing } = turn.services;
   const tool = turn.tools.get(call.tool) as LocalTool;
   const startMs = Date.now();
+  crashPoint('tool:intended', call.tool);
   const result = await attempt(turn, tool, call);
-  crashPoint(`after ${call.tool}`);
+  crashPoint('tool:ran', call.tool);
   // What an aborted call returns says nothing of its effects. Recovery decides what it means.
   if (turn.lease.signal.aborted) return;
   const { output, kept } = await fitOutput(turn, call, result.output);

@@ -141,7 +141,7 @@ async function callAndRecord(
     secrets: services.secrets,
     onText: draftsOf(turn, request.step),
   });
-  crashPoint('after model call');
+  crashPoint('model:answered', turn.agent.name);
   traceCall(turn, spec, outcome, startMs);
 
   if (!outcome.ok) {

@@ -14,6 +14,7 @@ import { Change, type Guard } from './change';
 import { Commit, mailField, operationAddress, type Operation } from './commit';
 import { COMMIT_SCRIPT } from './commit-script';
 import { checkDurability, connect, connectFirst, openFormat, type Log } from './connection';
+import { crashPoint } from './crash-points';
 import { Doorbell } from './doorbell';
 import { randomId, type Keys } from './keys';
 import { readLog, type LogEntry } from './log';
@@ -107,12 +108,14 @@ export class Bus {
       const value = await rule(change);
       const commit = new Commit(this.keys, change, operation, JSON.stringify({ value }));
       const keysAndArgs = [...commit.keyNames, ...commit.args];
+      crashPoint('commit:before', change.lastEvent);
       const [outcome, ...rest] = await (this.redis as Scripted).convokeCommit(
         commit.keyNames.length,
         keysAndArgs,
       );
       if (outcome === 'seen') return (JSON.parse(rest[0] as string) as { value: T }).value;
       if (outcome === 'ok') {
+        crashPoint('commit:after', change.lastEvent);
         this.ring(rest);
         return value;
       }

@@ -39,6 +39,8 @@ export class Change {
   readonly guards: Guard[] = [];
   /** The trace context that this change's events carry. */
   traceparent: string | undefined;
+  /** The type of the last event emitted, by which a crash point tells commits apart. */
+  lastEvent = '';
   private readonly effects: Write[] = [];
   private readonly read = new Map<string, Promise<string | null>>();
   private readonly written = new Map<string, Write & { write: 'put' | 'delete' }>();
@@ -119,6 +121,7 @@ export class Change {
   /** Writes an event to the log and to its subscribers' streams, and returns its id. */
   emit<T extends EventType>(type: T, data: EventData<T>): string {
     const id = this.newId();
+    this.lastEvent = type;
     this.write({ write: 'emit', id, type, data, traceparent: this.traceparent });
     return id;
   }

@@ -3,6 +3,7 @@ import { messageOf, parseEvent, type RunEvent } from '@convoke/contracts';
 import type { Redis } from 'ioredis';
 import type { Bus } from './bus';
 import { mailField } from './commit';
+import { crashPoint } from './crash-points';
 import { isOutage } from './connection';
 import { storeSetAside } from './set-aside';
 
@@ -147,7 +148,9 @@ export class Consumer {
   private async attempt(event: RunEvent, json: string, delivery: number): Promise<void> {
     try {
       if (delivery > MAX_DELIVERIES_IN_OUTAGE) throw new Error('Its consumer died each time');
+      crashPoint('dispatch:event-read', event.type);
       await this.dispatch(event);
+      crashPoint('dispatch:event-handled', event.type);
     } catch (error) {
       if (delivery < (isOutage(error) ? MAX_DELIVERIES_IN_OUTAGE : MAX_DELIVERIES)) throw error;
       const reason = messageOf(error);

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Superseded, type Bus } from './bus';
+import { crashPoint } from './crash-points';
 import { Lease } from './lease';
 import type { TurnRef } from './records';
 
@@ -29,8 +30,10 @@ export async function startTurnWorker(bus: Bus, options: TurnWorkerOptions): Pro
 
   async function take(turn: TurnRef): Promise<void> {
     if (!(await bus.mayAdvance(turn.run))) return;
+    crashPoint('dispatch:job-taken', service);
     const lease = await Lease.claim(bus, turn, options.leaseMs, stopping.signal);
     if (!lease) return;
+    crashPoint('dispatch:lease-claimed', service);
     leases.add(lease);
     try {
       await options.take(lease);

@@ -48,6 +48,7 @@ export class Listener {
       this.log.error({ err: error }, 'A chat message could not be handled');
       return "That failed. The gateway's log has the cause.";
     });
+    crashPoint('delivery:arrival-taken', arrival.type);
     await lease.commit(async (change) => {
       change.trim(arrivals(space), 1);
       if (typeof answer === 'string') post(change, answer);
@@ -60,7 +61,7 @@ export class Listener {
     const { channel, space, chat } = turn;
     if (arrival.type === 'news') return this.news.tell(turn, arrival.run);
     if (!channel) return undefined;
-    crashPoint('before chat message');
+    crashPoint('delivery:message-stored');
     const identity = identityOf(channel, arrival);
     const known = chat.trial ? undefined : await this.humans.withIdentity(identity);
     const visitor = admitSender(channel, this.channels.listedIn(channel), arrival, known);

@@ -103,8 +103,9 @@ export class Speaker {
       shown?.message,
     );
     await lease.commit((change) => change.put(sendings(space), { ...state, started: true }));
+    crashPoint('delivery:intended', textOf(part));
     const outcome = await send().catch((error: unknown) => SendFailure.of(error));
-    crashPoint('after send');
+    crashPoint('delivery:sent', textOf(part));
     if (!(outcome instanceof SendFailure))
       return advance(
         parts.length,

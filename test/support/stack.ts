@@ -4,7 +4,7 @@ import { Bus } from '@convoke/bus';
 import { SERVICES, type EventData, type EventType, type ServiceName } from '@convoke/contracts';
 import { start as gateway } from '@convoke/gateway';
 import { start as manager } from '@convoke/manager';
-import type { RunningService } from '@convoke/platform';
+import { Settings, type RunningService } from '@convoke/platform';
 import { start as skillRegistry } from '@convoke/skill-registry';
 import { start as teamLeader } from '@convoke/team-leader';
 import {
@@ -18,6 +18,7 @@ import {
   type Script,
 } from '@convoke/testing';
 import { start as workerRunner } from '@convoke/worker-runner';
+import { openBlobStore } from '@convoke/workspace';
 import { expect } from '@jest/globals';
 import { atEnd } from './clean-up';
 import { Client, TOKEN } from './client';
@@ -81,29 +82,29 @@ export class Stack {
   ): Promise<Stack> {
     const model = await fakeModel(script, options);
     const prefix = `test-${randomUUID()}`;
+    const env = cleanEnv({
+      REDIS_URL: testRedisUrl(),
+      CONVOKE_REDIS_PREFIX: prefix,
+      CONVOKE_HOME: tempFolder(),
+      CONVOKE_TOKEN: TOKEN,
+      CONVOKE_SECRET_KEY: 'the-secret-key-of-this-test',
+      CONVOKE_LISTEN: ':0',
+      CONVOKE_MODEL: 'vllm/fake',
+      VLLM_BASE_URL: model.url,
+      ...options.env,
+    });
+    const blobs = openBlobStore(new Settings(env).blobStore);
     const bus = await Bus.open({
-      url: testRedisUrl(),
+      url: env.REDIS_URL as string,
       prefix,
       partitions: 3,
       service: 'gateway',
       attachedOnly: false,
+      blobs,
       log: SILENT,
     });
-    const stack = new Stack(
-      model,
-      bus,
-      cleanEnv({
-        REDIS_URL: testRedisUrl(),
-        CONVOKE_REDIS_PREFIX: prefix,
-        CONVOKE_HOME: tempFolder(),
-        CONVOKE_TOKEN: TOKEN,
-        CONVOKE_SECRET_KEY: 'the-secret-key-of-this-test',
-        CONVOKE_LISTEN: ':0',
-        CONVOKE_MODEL: 'vllm/fake',
-        VLLM_BASE_URL: model.url,
-        ...options.env,
-      }),
-    );
+    const stack = new Stack(model, bus, env);
+    atEnd(() => blobs.close());
     atEnd(async () => {
       await stack.stop();
       await bus.close();

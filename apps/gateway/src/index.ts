@@ -36,6 +36,7 @@ import { ConversationsController } from './runs/conversations.controller';
 import { EventsController } from './runs/events.controller';
 import { FilesController } from './runs/files.controller';
 import { Intake } from './runs/intake';
+import { Overload } from './runs/overload';
 import { RunsController } from './runs/runs.controller';
 import { Snapshots } from './runs/snapshots';
 import { FiringController } from './schedules/firing.controller';
@@ -87,6 +88,7 @@ export const CONTROLLERS = [
   providers: [
     Humans,
     Intake,
+    Overload,
     Snapshots,
     StartUp,
     Teams,

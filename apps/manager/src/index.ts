@@ -6,9 +6,12 @@ import { StoredWorkspaces } from './conversations/stored-workspaces';
 import { DefinitionsController } from './definitions/definitions.controller';
 import { ManagerToolbox } from './definitions/manager-toolbox';
 import { SummoningController } from './definitions/summoning.controller';
+import { Housekeeper } from './housekeeping/housekeeper';
 import { RunLife } from './runs/run-life';
 import { RunsController } from './runs/runs.controller';
 import { SchedulesController } from './schedules/schedules.controller';
+
+export { collectBlobs } from './housekeeping/collection';
 
 @Module({
   controllers: [
@@ -18,7 +21,7 @@ import { SchedulesController } from './schedules/schedules.controller';
     SchedulesController,
     ConversationsController,
   ],
-  providers: [Turns, RunLife, StoredWorkspaces, { provide: Toolbox, useClass: ManagerToolbox }],
+  providers: [Housekeeper, Turns, RunLife, StoredWorkspaces, { provide: Toolbox, useClass: ManagerToolbox }],
 })
 class ManagerModule {}
 

@@ -1,6 +1,6 @@
 import { durationMs, type Usage } from '@convoke/contracts';
 import { worstCostUsd, type ModelSpec } from '@convoke/models';
-import { BUDGET_SPENT, NANO_PER_USD, runs, SPEND, type Reservation } from '@convoke/state';
+import { addToDay, BUDGET_SPENT, NANO_PER_USD, runs, SPEND, type Reservation } from '@convoke/state';
 import type { Outcome, Step } from './turn';
 
 /** A reply cannot be of use in less. */
@@ -132,12 +132,18 @@ export function charge({ change, actor }: Step, { tokens, nano_usd }: Charge): v
   change.add(SPEND.heldCost, nano_usd - reservation.nano_usd);
 }
 
-export function countUsage({ change }: Step, usage: Usage, nano_usd: number): void {
-  change.add(SPEND.input, usage.input_tokens);
-  change.add(SPEND.cached, usage.cached_tokens);
-  if (usage.cache_write_tokens) change.add(SPEND.cacheWrite, usage.cache_write_tokens);
-  change.add(SPEND.output, usage.output_tokens);
-  change.add(SPEND.cost, nano_usd);
+export function countUsage({ turn, change }: Step, usage: Usage, nano_usd: number): void {
+  const amounts = {
+    [SPEND.input]: usage.input_tokens,
+    [SPEND.cached]: usage.cached_tokens,
+    [SPEND.cacheWrite]: usage.cache_write_tokens ?? 0,
+    [SPEND.output]: usage.output_tokens,
+    [SPEND.cost]: nano_usd,
+  };
+  for (const [counter, amount] of Object.entries(amounts)) {
+    change.add(counter, amount);
+    addToDay(change, turn.services.bus.keys, turn.run, counter, amount);
+  }
 }
 
 /** Nobody knows what a call that was cut off cost, so it costs all that was reserved. */

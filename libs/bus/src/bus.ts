@@ -9,9 +9,11 @@ import {
   type RunEvent,
   type ServiceName,
 } from '@convoke/contracts';
+import type { BlobStore } from '@convoke/workspace';
 import type { Redis, RedisOptions } from 'ioredis';
-import { Change, type Guard } from './change';
-import { Commit, mailField, operationAddress, type Operation } from './commit';
+import { Archives } from './archive/archives';
+import { Change } from './change';
+import { Commit, isFinal, mailField, operationAddress, type Operation } from './commit';
 import { COMMIT_SCRIPT } from './commit-script';
 import { checkDurability, connect, connectFirst, openFormat, type Log } from './connection';
 import { crashPoint } from './crash-points';
@@ -21,7 +23,7 @@ import { readLog, type LogEntry } from './log';
 import { Permits } from './permits';
 import { Presence } from './presence';
 import { Reader } from './reader';
-import { parseDueMember, type ListRef, type Source } from './records';
+import { parseDueMember, type Source } from './records';
 import { listSetAside, takeSetAside, type SetAsideEntry } from './set-aside';
 import { Signals } from './signals';
 
@@ -42,6 +44,8 @@ export interface BusOptions {
   service: ServiceName;
   /** Advance only the runs that a client is attached to. */
   attachedOnly: boolean;
+  /** Where archives are kept. */
+  blobs: BlobStore;
   log: Log;
 }
 
@@ -58,8 +62,6 @@ export class Superseded extends Error {
   override readonly name = 'Superseded';
 }
 
-const FINAL_GUARDS: Guard['guard'][] = ['lease', 'overdue', 'unhandled'];
-
 type Handled = { value?: unknown; problem?: { kind: ProblemKind; message: string } };
 type Scripted = Redis & {
   convokeCommit(keyCount: number, keysAndArgs: (string | number)[]): Promise<string[]>;
@@ -67,6 +69,7 @@ type Scripted = Redis & {
 
 /** One service's way to the shared state. Every change goes through `transact`. */
 export class Bus {
+  readonly archives: Archives;
   readonly read: Reader;
   readonly presence: Presence;
   readonly permits: Permits;
@@ -79,7 +82,8 @@ export class Bus {
     readonly keys: Keys,
   ) {
     redis.defineCommand('convokeCommit', { lua: COMMIT_SCRIPT });
-    this.read = new Reader(redis, keys);
+    this.archives = new Archives(redis, keys, options.blobs);
+    this.read = new Reader(redis, keys, this.archives);
     this.presence = new Presence(redis, keys, this.read);
     this.permits = new Permits(redis, keys);
     this.signals = new Signals(() => this.connect());
@@ -119,8 +123,9 @@ export class Bus {
         this.ring(rest);
         return value;
       }
-      const { guard } = change.guards[Number(rest[0])] as Guard;
-      if (FINAL_GUARDS.includes(guard)) throw new Superseded(`The ${guard} guard failed in ${space}`);
+      const failed = commit.guards[Number(rest[0])] as Commit['guards'][number];
+      if (isFinal(failed)) throw new Superseded(`The ${failed.guard} guard failed in ${space}`);
+      if (failed.guard === 'in redis') await this.archives.thaw(failed.space);
       source?.forget();
       if (conflicts > 1) await sleep(Math.random() * Math.min(2 ** conflicts, 50));
     }
@@ -187,7 +192,9 @@ export class Bus {
 
   /** What an operation returned, if it has been committed and is still remembered. */
   async resultOf<T>(space: string, operation: Operation): Promise<T | undefined> {
-    const seen = await this.redis.hget(...operationAddress(this.keys, space, operation));
+    const [key, slot] = operationAddress(this.keys, space, operation);
+    const [archive, live] = await this.archives.look<string | null>(space, key, 'HGET', slot);
+    const seen = live ?? archive?.operations[slot];
     // A shared slot may hold another operation.
     if (!seen?.startsWith(`${operation.id} `)) return undefined;
     return (JSON.parse(seen.slice(operation.id.length)) as { value: T }).value;
@@ -219,7 +226,7 @@ export class Bus {
   }
 
   log(space: string, after = '0', limit = 500): Promise<LogEntry[]> {
-    return readLog(this.redis, this.keys, space, after, limit);
+    return readLog(this.archives, this.keys, space, after, limit);
   }
 
   setAside(limit = 100): Promise<SetAsideEntry[]> {
@@ -228,24 +235,6 @@ export class Bus {
 
   takeSetAside(id: string, retry: boolean): Promise<void> {
     return takeSetAside(this.redis, this.keys, id, retry);
-  }
-
-  /** Deletes a space that nothing works on any more, with these lists of its, but for its records of the kind to `keep`. */
-  async purge(space: string, lists: ListRef<unknown>[], keep?: { kind: string }): Promise<void> {
-    const { keys, redis } = this;
-    const names = (await redis.hkeys(keys.records(space))).filter(
-      (name) => !keep || !name.startsWith(`${keep.kind}:`),
-    );
-    const batch = redis.multi();
-    for (const key of [
-      keys.log(space),
-      keys.counters(space),
-      keys.operations(space),
-      ...lists.map(({ name }) => keys.list(space, name)),
-    ])
-      batch.unlink(key);
-    for (const name of names) batch.hdel(keys.records(space), name);
-    await batch.exec();
   }
 
   async mayAdvance(run: string): Promise<boolean> {

@@ -1,9 +1,12 @@
-import { testRedisUrl } from '@convoke/testing';
+import { join } from 'node:path';
+import { tempFolder, testRedisUrl } from '@convoke/testing';
+import { openBlobStore } from '@convoke/workspace';
 import { afterEach } from '@jest/globals';
 import { Bus, type BusOptions } from './bus';
 import { randomId } from './keys';
 
 const ignore = () => {};
+const folder = tempFolder();
 const cleanups: (() => unknown)[] = [];
 let prefix = `test-${randomId()}`;
 
@@ -23,6 +26,7 @@ export async function openBus(options: Partial<BusOptions> = {}): Promise<Bus> {
     partitions: 1,
     service: 'manager',
     attachedOnly: false,
+    blobs: openBlobStore({ folder: join(folder, prefix) }),
     log: { debug: ignore, info: ignore, warn: ignore, error: ignore },
     ...options,
   });

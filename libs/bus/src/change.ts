@@ -26,6 +26,7 @@ export type Write =
   | { write: 'index'; index: string; member: string }
   | { write: 'unindex'; index: string; member: string }
   | { write: 'handled'; mail: string }
+  | { write: 'retire'; space: string }
   | { write: 'halt' };
 
 const keyOf = (ref: Ref<unknown>) => `${ref.space} ${ref.name}`;
@@ -146,6 +147,11 @@ export class Change {
 
   unindex(index: string, member: string): void {
     this.write({ write: 'unindex', index, member });
+  }
+
+  /** Lets a space be archived once it has lain idle. It can still be read and changed. */
+  retire(space: string): void {
+    this.write({ write: 'retire', space });
   }
 
   /** Has every running turn of this run look at once whether it may go on. */

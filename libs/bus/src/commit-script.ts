@@ -1,3 +1,4 @@
+import { ARCHIVE_FIELD, LEAVING } from './archive/format';
 import { STAMP_LENGTH } from './records';
 
 /**
@@ -30,6 +31,11 @@ local guards = {
   stamp = function(key, field, stamp)
     return string.sub(redis.call('HGET', key, field) or '', 1, ${STAMP_LENGTH}) == stamp
   end,
+  -- An archiver that is at work on the space must start again.
+  in_redis = function(key)
+    local mark = redis.call('HGET', key, '${ARCHIVE_FIELD}')
+    return not mark or (string.find(mark, '^${LEAVING}') and redis.call('HDEL', key, '${ARCHIVE_FIELD}'))
+  end,
   equals = function(key, field, value) return redis.call('HGET', key, field) == value end,
   length = function(key, length) return redis.call('LLEN', key) == tonumber(length) end,
   at_most = function(key, field, limit) return tonumber(redis.call('HGET', key, field) or 0) <= tonumber(limit) end,
@@ -46,6 +52,10 @@ local writes = {
     redis.call('HSET', busy, field, 'due')
     if not guards.overdue(key, member) then ring(key, member) end
   end,
+  append = function(key, item, records_index, field)
+    if redis.call('RPUSH', key, item) == 1 then redis.call('HSET', KEYS[tonumber(records_index)], field, '') end
+  end,
+  retire = function(key, space) redis.call('ZADD', key, whole(now), space) end,
   cover = function(key, field, ms)
     local counted_to = tonumber(redis.call('HGET', key, field .. '_to') or 0)
     redis.call('HINCRBY', key, field, whole(math.max(0, math.min(tonumber(ms), now - counted_to))))

@@ -1,4 +1,5 @@
-import { SUBSCRIBERS, type ServiceName } from '@convoke/contracts';
+import { SUBSCRIBERS, SYSTEM, type ServiceName } from '@convoke/contracts';
+import { LIST_FIELD } from './archive/format';
 import type { Change, Guard, Write } from './change';
 import { randomId, type Keys } from './keys';
 import { dueMember, STAMP_LENGTH, type Timer, type TurnRef } from './records';
@@ -25,12 +26,33 @@ export function operationAddress(
     : [keys.operations(space), operation.slot ?? operation.id];
 }
 
+/** A commit's own guard, that a space which it touches is not archived. */
+type InRedis = { guard: 'in redis'; space: string };
+
+/** When one of these fails, reading again is of no use: the lease, the event or the wake-up is someone else's. */
+export const isFinal = ({ guard }: Guard | InRedis): boolean =>
+  guard === 'lease' || guard === 'overdue' || guard === 'unhandled';
+
+const spaceOf = (part: Guard | Write): string | undefined =>
+  'ref' in part
+    ? part.ref.space
+    : 'list' in part
+      ? part.list.space
+      : 'space' in part
+        ? part.space
+        : undefined;
+
+/** The system's log is only ever read at its end. */
+const MAX_SYSTEM_LOG = 10_000;
+
 type KeyType = 'hash' | 'list' | 'stream' | 'zset';
 
 /** Spells a change out as the keys and arguments of the commit script. */
 export class Commit {
   readonly keyNames: string[] = [];
   readonly args: (string | number)[];
+  /** In the order in which they are checked. A late event is dropped before it can bring an archive back. */
+  readonly guards: (Guard | InRedis)[];
   private readonly keyIndexes = new Map<string, number>();
   private readonly partition: number;
   private readonly stamp = randomId(STAMP_LENGTH / 2);
@@ -47,16 +69,25 @@ export class Commit {
       : [keys.operations(change.space), ''];
     this.indexOf(key);
     this.args = [slot, operation?.id ?? '', operation?.rememberMs ?? 0, reply];
-    for (const guard of change.guards) this.guard(guard);
-    for (const write of change.writes) this.write(write);
+    const { guards, writes } = change;
+    const spaces = new Set([change.space, ...[...guards, ...writes].flatMap((part) => spaceOf(part) ?? [])]);
+    this.guards = [
+      ...guards.filter(isFinal),
+      ...[...spaces].map((space): InRedis => ({ guard: 'in redis', space })),
+      ...guards.filter((guard) => !isFinal(guard)),
+    ];
+    for (const guard of this.guards) this.guard(guard);
+    for (const write of writes) this.write(write);
     if (operation) this.publish(keys.changedChannel(change.space));
-    if (change.writes.some(({ write }) => write === 'emit')) this.publish(keys.logChannel());
+    if (writes.some(({ write }) => write === 'emit')) this.publish(keys.logChannel());
   }
 
-  private guard(guard: Guard): void {
+  private guard(guard: Guard | InRedis): void {
     const { keys } = this;
     const busy = keys.busy(this.change.space);
     switch (guard.guard) {
+      case 'in redis':
+        return this.step('in_redis', keys.records(guard.space), 'hash');
       case 'stamp':
         return this.step('stamp', keys.records(guard.ref.space), 'hash', guard.ref.name, guard.stamp);
       case 'length':
@@ -87,8 +118,11 @@ export class Commit {
         );
       case 'delete':
         return this.step('HDEL', keys.records(write.ref.space), 'hash', write.ref.name);
-      case 'append':
-        return this.step('RPUSH', keys.list(write.list.space, write.list.name), 'list', write.json);
+      case 'append': {
+        const { space: owner, name } = write.list;
+        const records = this.indexOf(keys.records(owner));
+        return this.step('append', keys.list(owner, name), 'list', write.json, records, LIST_FIELD + name);
+      }
       case 'trim':
         return this.step('LTRIM', keys.list(write.list.space, write.list.name), 'list', write.from, -1);
       case 'add':
@@ -121,6 +155,8 @@ export class Commit {
         return this.step('ZREM', keys.index(this.partition, write.index), 'zset', write.member);
       case 'handled':
         return this.step('HDEL', busy, 'hash', write.mail);
+      case 'retire':
+        return this.step('retire', keys.retired(this.partition), 'zset', write.space);
       case 'halt':
         return this.publish(keys.haltChannel());
     }
@@ -129,7 +165,8 @@ export class Commit {
   private emit({ id, type, data, traceparent }: Write & { write: 'emit' }): void {
     const { space, nowIso } = this.change;
     const json = JSON.stringify({ v: 1, id, run: space, at: nowIso, traceparent, type, data });
-    this.step('XADD', this.keys.log(space), 'stream', '*', 'event', json);
+    const bound = space === SYSTEM ? ['MAXLEN', '~', MAX_SYSTEM_LOG] : [];
+    this.step('XADD', this.keys.log(space), 'stream', ...bound, '*', 'event', json);
     for (const service of SUBSCRIBERS[type] ?? []) {
       this.step('XADD', this.keys.stream(this.partition, service), 'stream', '*', 'event', json);
       this.step('HSET', this.keys.busy(space), 'hash', mailField(service, id), 'sent');

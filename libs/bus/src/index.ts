@@ -10,3 +10,4 @@ export * from './sweeper';
 export * from './turn-worker';
 export { Consumer } from './consumer';
 export { checkDurability, connectFirst } from './connection';
+export { ARCHIVE_PREFIX } from './archive/format';

@@ -30,6 +30,12 @@ export class Keys {
     }
   }
 
+  /** What spans partitions, and is changed in commits of each, has a space in each. */
+  share(name: string, partition: number): string {
+    for (let draw = 0; ; draw++)
+      if (this.partitionOf(`${name}.${draw}`) === partition) return `${name}.${draw}`;
+  }
+
   get allPartitions(): number[] {
     return Array.from({ length: this.partitions }, (_, partition) => partition);
   }
@@ -48,6 +54,8 @@ export class Keys {
   operation = (partition: number, id: string) => this.in(partition, `operation:${id}`);
   stream = (partition: number, service: ServiceName) => this.in(partition, `stream:${service}`);
   setAside = (partition: number) => this.in(partition, 'set-aside');
+  /** Spaces that are to be archived, by when they were last of use. */
+  retired = (partition: number) => this.in(partition, 'retired');
   due = (partition: number, service: ServiceName) => this.in(partition, `due:${service}`);
   index = (partition: number, name: string) => this.in(partition, `index:${name}`);
 

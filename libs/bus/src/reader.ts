@@ -1,5 +1,7 @@
 import type { ServiceName } from '@convoke/contracts';
 import type { Redis } from 'ioredis';
+import { Archives } from './archive/archives';
+import { ARCHIVE_FIELD } from './archive/format';
 import { turnField } from './commit';
 import type { Keys } from './keys';
 import {
@@ -11,59 +13,73 @@ import {
   type Source,
   type TurnRef,
 } from './records';
+import { pairsOf, scanHash } from './scan';
 
-const SCAN_BATCH = 1000;
+const NEARLY_FULL = 0.85;
 
 export type TurnState = { state: 'parked' | 'queued' } | { state: 'running'; since: number };
 
-/** Reads that need no guard. Any service may read any record. */
+/** Reads that need no guard. Any service may read any record, whether its space is in Redis or archived. */
 export class Reader implements Source {
   constructor(
     private readonly redis: Redis,
     private readonly keys: Keys,
+    private readonly archives: Archives,
   ) {}
 
-  stored(ref: Ref<unknown>): Promise<string | null> {
-    return this.redis.hget(this.keys.records(ref.space), ref.name);
+  async stored({ space, name }: Ref<unknown>): Promise<string | null> {
+    const [stored, mark] = await this.redis.hmget(this.keys.records(space), name, ARCHIVE_FIELD);
+    return stored ?? (await this.archives.load(mark))?.records[name] ?? null;
   }
 
   async get<T>(ref: Ref<T>): Promise<T | undefined> {
     return valueOf<T>(await this.stored(ref));
   }
 
-  async all<T>(kind: RecordKind<T>, space: string): Promise<T[]> {
-    const found = new Map<string, T>();
-    let cursor = '0';
-    do {
-      let pairs: string[];
-      [cursor, pairs] = await this.redis.hscan(
-        this.keys.records(space),
-        cursor,
-        'MATCH',
-        `${kind.kind}:*`,
-        'COUNT',
-        SCAN_BATCH,
-      );
-      for (let i = 0; i < pairs.length; i += 2)
-        found.set(pairs[i] as string, valueOf(pairs[i + 1] as string) as T);
-    } while (cursor !== '0');
-    return [...found.values()];
+  async all<T>({ kind }: RecordKind<T>, space: string): Promise<T[]> {
+    const key = this.keys.records(space);
+    const marked = () => this.redis.hget(key, ARCHIVE_FIELD);
+    // A scan takes several commands, and the space can leave or come back between them.
+    const [before, live] = await Promise.all([marked(), scanHash(this.redis, key, `${kind}:*`)]);
+    const archive = await (this.archives.load(before) ?? this.archives.load(await marked()));
+    return Object.entries(archive?.records ?? live).flatMap(([name, stored]) =>
+      name.startsWith(`${kind}:`) ? [valueOf(stored) as T] : [],
+    );
   }
 
-  length(list: ListRef<unknown>): Promise<number> {
-    return this.redis.llen(this.keys.list(list.space, list.name));
+  async length({ space, name }: ListRef<unknown>): Promise<number> {
+    const [archive, length] = await this.archives.look<number>(space, this.keys.list(space, name), 'LLEN');
+    return archive?.lists[name]?.length ?? length;
   }
 
   /** Both ends are included, and negative ones count from the end. */
-  async items<T>(list: ListRef<T>, from = 0, to = -1): Promise<T[]> {
-    const items = await this.redis.lrange(this.keys.list(list.space, list.name), from, to);
+  async items<T>({ space, name }: ListRef<T>, from = 0, to = -1): Promise<T[]> {
+    const [archive, live] = await this.archives.look<string[]>(
+      space,
+      this.keys.list(space, name),
+      'LRANGE',
+      from,
+      to,
+    );
+    const items = archive?.lists[name]?.slice(from, to + 1 || undefined) ?? live;
     return items.map((json) => JSON.parse(json) as T);
   }
 
   /** A counter that was never moved reads as 0. */
   async counters(space: string): Promise<(counter: string) => number> {
-    const counters = await this.redis.hgetall(this.keys.counters(space));
-    return (counter) => Number(counters[counter] ?? 0);
+    const counters = await this.allCounters(space);
+    return (counter) => counters.get(counter) ?? 0;
+  }
+
+  async allCounters(space: string): Promise<Map<string, number>> {
+    const [archive, flat] = await this.archives.look<string[]>(space, this.keys.counters(space), 'HGETALL');
+    const pairs = archive ? Object.entries(archive.counters) : pairsOf(flat);
+    return new Map(pairs.map(([counter, value]) => [counter, Number(value)]));
+  }
+
+  /** Whether a space holds anything. This opens no archive. */
+  async exists(space: string): Promise<boolean> {
+    return (await this.redis.exists(this.keys.records(space))) === 1;
   }
 
   /** Whether no turn is due or running and no event is on its way. */
@@ -98,6 +114,36 @@ export class Reader implements Source {
       ),
     );
     return pages.flat().sort().reverse().slice(0, limit);
+  }
+
+  /** An index's members from the first on, starting above `after`. */
+  async oldest(name: string, limit: number, after?: string): Promise<string[]> {
+    const pages = await Promise.all(
+      this.keys.allPartitions.map((partition) =>
+        this.redis.zrangebylex(
+          this.keys.index(partition, name),
+          after ? `(${after}` : '-',
+          '+',
+          'LIMIT',
+          0,
+          limit,
+        ),
+      ),
+    );
+    return pages.flat().sort().slice(0, limit);
+  }
+
+  /** What Redis uses and may use, in bytes. `max` is null if it has no limit. */
+  async memory(): Promise<{ used: number; max: number | null }> {
+    const info = await this.redis.info('memory');
+    const bytes = (field: string) => Number(new RegExp(`^${field}:(\\d+)`, 'm').exec(info)?.[1] ?? 0);
+    return { used: bytes('used_memory'), max: bytes('maxmemory') || null };
+  }
+
+  /** From here on, new runs are refused and finished ones are archived at once. */
+  async isNearlyFull(): Promise<boolean> {
+    const { used, max } = await this.memory();
+    return max !== null && used >= NEARLY_FULL * max;
   }
 
   /** How many events, and how many turns and timers that are due, wait for a service. */

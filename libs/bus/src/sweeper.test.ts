@@ -1,7 +1,7 @@
 import { until } from '@convoke/testing';
 import { expect, it } from '@jest/globals';
 import { atEnd, openBus } from './buses.suite';
-import { listKind, type Timer, type TurnRef } from './records';
+import { listKind, recordKind, type Timer, type TurnRef } from './records';
 import { startSweeper, type TimerRule } from './sweeper';
 import { startTurnWorker } from './turn-worker';
 
@@ -53,6 +53,7 @@ it('fires a due timer once among replicas, and none that is cancelled or not yet
 
 it('tries a timer again after its rule fails, and keeps nothing of the failed try', async () => {
   const bus = await openBus();
+  await bus.transact(timer.run, (change) => change.put(recordKind<true>('run')(timer.run), true));
   let tries = 0;
   const flaky: TimerRule = () => (change) => {
     change.append(fired, `try ${++tries}`);

@@ -3,6 +3,7 @@ import { messageOf } from '@convoke/contracts';
 import pMap from 'p-map';
 import { Superseded, type Bus, type Rule } from './bus';
 import { parseDueMember, type Timer } from './records';
+import { pairsOf } from './scan';
 
 const SWEEP_EVERY_MS = 500;
 const PAGE = 500;
@@ -38,6 +39,7 @@ export function startSweeper(bus: Bus, timers: ReadonlyMap<string, TimerRule>): 
       await attempt(rule(timer));
     } catch (error) {
       if (error instanceof Superseded) return;
+      if (!(await bus.read.exists(timer.run))) return attempt(() => {});
       log.error({ run_id: timer.run, err: error }, `The ${timer.kind} timer failed`);
       await attempt((change) => change.schedule(timer, TIMER_RETRY_MS));
     }
@@ -60,9 +62,7 @@ export function startSweeper(bus: Bus, timers: ReadonlyMap<string, TimerRule>): 
       for (let offset = 0, more = true; more; offset += PAGE) {
         const key = bus.keys.due(partition, service);
         const flat = await bus.redis.zrangebyscore(key, 0, now, 'WITHSCORES', 'LIMIT', offset, PAGE);
-        const pairs = flat.flatMap((member, i) =>
-          i % 2 === 0 ? [[member, flat[i + 1]] as [string, string]] : [],
-        );
+        const pairs = pairsOf(flat);
         await pMap(pairs, attend, { concurrency: CONCURRENCY });
         more = pairs.length === PAGE;
       }

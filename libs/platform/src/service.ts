@@ -91,6 +91,7 @@ async function bringUp(
     partitions: values.CONVOKE_PARTITIONS,
     attachedOnly: values.CONVOKE_ATTACHED_ONLY,
     service: name,
+    blobs,
     log,
   });
   onStop(() => bus.close());

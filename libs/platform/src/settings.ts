@@ -28,6 +28,9 @@ const schema = z.object({
   CONVOKE_LEASE: durationSchema
     .refine((lease) => durationMs(lease) > 0, 'must be longer than zero')
     .optional(),
+  CONVOKE_ARCHIVE_AFTER: durationSchema.default('1m'),
+  CONVOKE_RETENTION: durationSchema.optional(),
+  CONVOKE_MAX_BACKLOG: count.default(10_000),
   S3_BUCKET: z.string().optional(),
   S3_ENDPOINT: z.string().optional(),
   AWS_REGION: z.string().optional(),

@@ -19,3 +19,4 @@ export * from './verdict';
 export * from './git';
 export * from './skills';
 export * from './schedules';
+export * from './usage';

@@ -68,12 +68,13 @@ export async function recall(
 }
 
 /** Takes the entries of these runs out of a memory. Returns how many there were. */
-export function forgetRuns(
+export async function forgetRuns(
   bus: Bus,
   memory: ListRef<MemoryEntry>,
   ids: Set<string>,
   also?: Rule<void>,
 ): Promise<number> {
+  if (!(await bus.read.items(memory)).some(({ run_id }) => ids.has(run_id))) return 0;
   // A full memory keeps its length when an entry is added, so its writers also move this record.
   return bus.transact(memory.space, async (change) => {
     await change.get(memoryMarks(memory.space));

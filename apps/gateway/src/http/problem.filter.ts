@@ -6,6 +6,8 @@ import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '
 import type { Response } from 'express';
 import { MAX_JSON_BYTES } from './bodies';
 
+const RETRY_AFTER_S = 5;
+
 /** Makes every failure an RFC 9457 reply. */
 @Catch()
 export class ProblemFilter implements ExceptionFilter {
@@ -27,6 +29,7 @@ export class ProblemFilter implements ExceptionFilter {
       status,
       detail: this.secrets.redact(detail),
     };
+    if (status === 429) response.set('Retry-After', String(RETRY_AFTER_S));
     if (status === 401) response.set('WWW-Authenticate', 'Bearer');
     response.status(status).type('application/problem+json').json(problem);
   }

@@ -12,6 +12,7 @@ import {
 import { ATTRIBUTES, newSpanId, newTraceId, Secrets, Tracing } from '@convoke/platform';
 import {
   addressees,
+  addToDay,
   blobPrefix,
   conclusions,
   conversationKey,
@@ -29,6 +30,7 @@ import {
 } from '@convoke/state';
 import { loadManifest } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
+import { Overload } from './overload';
 import { Snapshots, type Target } from './snapshots';
 
 const IDEMPOTENCY_WINDOW_MS = 24 * 3_600_000;
@@ -72,6 +74,7 @@ export class Intake {
     private readonly secrets: Secrets,
     private readonly tracing: Tracing,
     private readonly workspaces: Workspaces,
+    private readonly overload: Overload,
   ) {}
 
   async prepare(envelope: Envelope): Promise<Prepared> {
@@ -91,8 +94,7 @@ export class Intake {
     if (first.fingerprint !== fresh.fingerprint)
       throw new Problem('conflict', 'This Idempotency-Key was used for another request. Use a new key.');
     const key = conversationKey(human.name, target.team.name, target.agent, first.conversation);
-    if (await this.bus.read.get(deletions(key)))
-      throw new Problem('conflict', 'This conversation is being deleted. Try again in a moment.');
+
     return {
       ...envelope,
       ...target,
@@ -114,11 +116,14 @@ export class Intake {
       if (repeated) return repeated;
       const latest = await bus.read.get(latestRuns(key));
       const live = latest && !(await bus.read.get(conclusions(latest))) ? latest : undefined;
+      if (!live) await this.overload.refuseNewRun();
       const run = live ? undefined : await this.draft(prepared, latest);
       const id = live ?? (run as Run).id;
       if (prepared.attach) await bus.presence.attach(id);
       try {
         const rule = async (change: Change): Promise<Accepted> => {
+          if (await change.get(deletions(key)))
+            throw new Problem('conflict', 'This conversation is being deleted. Try again in a moment.');
           if (
             (await change.get(latestRuns(key))) !== latest ||
             (live && (await change.get(conclusions(live))))
@@ -184,6 +189,7 @@ export class Intake {
     change.put(snapshots(run.id), { ...snapshot, first_task: firstTask });
     change.put(latestRuns(key), run.id);
     change.index(RUN_INDEX, runIndexMember(run));
+    addToDay(change, this.bus.keys, run, 'runs', 1);
     change.emit('run.requested', { by: run.requester.name, team: run.team, task: run.task, attachments });
   }
 

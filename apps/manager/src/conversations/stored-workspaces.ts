@@ -36,7 +36,7 @@ interface Mount {
 }
 
 /** The manifest of what a conversation, or a team that shares its workspace, keeps between runs. */
-const heads = recordKind<string>('stored-workspace');
+export const heads = recordKind<string>('stored-workspace');
 export const origins = recordKind<Mount[]>('origins');
 
 /** These stay with their run. A task's result is carried on. */
@@ -99,6 +99,8 @@ export class StoredWorkspaces {
     for (const place of places) {
       const manifest = (await this.bus.read.get(heads(place.space))) ?? null;
       mounts.push({ ...place, manifest });
+      // The run needs it until it ends, though another may move the head on. A fresh blob is not collected.
+      if (manifest) await blobs.put(manifest, await blobs.get(manifest));
       files = overlay(files, moved(await loadManifest(blobs, manifest), place.from, place.at));
     }
     files = overlay(files, await loadManifest(blobs, attachments));

@@ -52,8 +52,9 @@ export class RunLife {
   private async admission(run: Run, snapshot: Snapshot, attachments: string | null): Promise<Rule<void>> {
     const { id } = run;
     // A quick reply can come before the last run's files and answer are stored.
-    if (run.previous && !hasEnded((await this.load(run.previous)).run.status))
-      await this.bus.transact(run.previous, await this.ending(run.previous));
+    const previous = run.previous ? await this.bus.read.get(runs(run.previous)) : undefined;
+    if (previous && !hasEnded(previous.status))
+      await this.bus.transact(previous.id, await this.ending(previous.id));
 
     const team = teamIn(snapshot, run.team);
     const agent = agentIn(team, run.agent);
@@ -121,6 +122,8 @@ export class RunLife {
       keepExchange(change, run, exchange);
       for (const text of conflicts) change.emit('run.notice', { task: null, text });
       change.emit('run.ended', outcome);
+      change.retire(id);
+      change.retire(run.conversation_key);
     };
   }
 

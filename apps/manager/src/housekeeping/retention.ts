@@ -1,0 +1,41 @@
+import type { Bus } from '@convoke/bus';
+import { Problem } from '@convoke/contracts';
+import { latestRuns, RUN_INDEX, runs } from '@convoke/state';
+import type { BlobStore } from '@convoke/workspace';
+import pMap from 'p-map';
+import { deleteConversation, deleteRun } from '../conversations/deletion';
+
+const BATCH = 200;
+const CONCURRENCY = 16;
+
+/** Deletes the runs that ended more than `retentionMs` ago. A conversation goes with its last run. */
+export async function expireRuns(
+  bus: Bus,
+  blobs: BlobStore,
+  retentionMs: number,
+  signal: AbortSignal,
+): Promise<void> {
+  const cutoff = new Date(Date.now() - retentionMs).toISOString();
+
+  async function expire(member: string): Promise<void> {
+    const id = member.split(' ')[1] as string;
+    const run = await bus.read.get(runs(id));
+    if (!run) return bus.transact(id, (change) => change.unindex(RUN_INDEX, member));
+    if (!run.ended_at || run.ended_at >= cutoff || !(await bus.read.isQuiet(id))) return;
+    const latest = await bus.read.get(latestRuns(run.conversation_key));
+    try {
+      if (latest === id) await deleteConversation(bus, blobs, run.conversation_key, id);
+      await deleteRun(bus, run);
+    } catch (error) {
+      // The conversation has just gone on. The run is deleted alone at the next look.
+      if (!(error instanceof Problem) || error.kind !== 'conflict') throw error;
+    }
+  }
+
+  for (let after: string | undefined; !signal.aborted;) {
+    const old = (await bus.read.oldest(RUN_INDEX, BATCH, after)).filter((member) => member < cutoff);
+    await pMap(old, expire, { concurrency: CONCURRENCY });
+    if (old.length < BATCH) return;
+    after = old.at(-1);
+  }
+}

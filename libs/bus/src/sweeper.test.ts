@@ -53,7 +53,7 @@ it('fires a due timer once among replicas, and none that is cancelled or not yet
 
 it('tries a timer again after its rule fails, and keeps nothing of the failed try', async () => {
   const bus = await openBus();
-  await bus.transact(timer.run, (change) => change.put(recordKind<true>('run')(timer.run), true));
+  await bus.transact(RUN, (change) => change.put(recordKind<true>('run')(RUN), true));
   let tries = 0;
   const flaky: TimerRule = () => (change) => {
     change.append(fired, `try ${++tries}`);

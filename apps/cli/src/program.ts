@@ -4,6 +4,7 @@ import { addApprovals } from './commands/approvals';
 import { addChannels } from './commands/channels';
 import { addChat } from './commands/chat';
 import { addDoctor } from './commands/doctor';
+import { addEval } from './commands/eval';
 import { addMemory } from './commands/memory';
 import { addPeople } from './commands/people';
 import { addResources } from './commands/resources';
@@ -30,6 +31,7 @@ for (const add of [
   addChannels,
   addMemory,
   addPeople,
+  addEval,
   addServers,
   addDoctor,
 ])

@@ -1,6 +1,5 @@
 import { MANAGER_TEAM, Problem, type Submission, type Team } from '@convoke/contracts';
 import {
-  clipMiddle,
   conclude,
   describeSetbacks,
   desks,
@@ -13,6 +12,7 @@ import {
 } from '@convoke/state';
 import { Files } from '@convoke/workspace';
 import { askHuman, ruleFor } from './approvals';
+import { checkAnswer, runCheck, withTerms } from './checks';
 import { awaitsGitApproval, propose } from './proposal';
 import { pathMatcher, restoreProtected } from './protected-paths';
 import { tell } from './results';
@@ -20,8 +20,6 @@ import type { Outcome, Step, Turn } from './turn';
 
 /** A submission waits, is approved and is recovered as a call is, so it is kept among the calls. No tool can have this name. */
 export const SUBMIT = '(submit)';
-
-const MAX_CHECK_OUTPUT_CHARS = 6000;
 
 /** Turns a reply with no tool call into the actor's submission. */
 export async function openSubmission(step: Step, text: string): Promise<void> {
@@ -55,7 +53,9 @@ export async function teamThatGuardsMessages({ turn, change }: Step): Promise<Te
 
 export async function submit(turn: Turn, call: OpenCall): Promise<Outcome> {
   if (turn.actor.unread && !call.approval) return turn.commit((step) => withdraw(step, call));
-  if (turn.task) return submitTask(turn, turn.task, call);
+  if (turn.task) return submitTask(turn, withTerms(turn, turn.task), call);
+  const sentBack = await checkAnswer(turn, call);
+  if (sentBack) return sentBack;
   return turn.begin((step) => (awaitsGitApproval(turn, call) ? propose(step, call) : answer(step, call)));
 }
 
@@ -181,14 +181,7 @@ async function examine(
       version,
       tree: restoreProtected(files.tree, base.tree, task.protected),
     });
-    const { passed, output } = await turn.services.toolbox.check(task.check, copy, turn.contextFor(call));
-    const shown = clipMiddle(turn.services.secrets.redact(output), MAX_CHECK_OUTPUT_CHARS);
-    evidence.push({
-      kind: 'check',
-      passed,
-      detail: `The check \`${task.check}\` ${passed ? 'passed' : 'failed'}.\n${shown}`,
-      version,
-    });
+    evidence.push({ kind: 'check', ...(await runCheck(turn, task.check, copy, call)), version });
   }
   return evidence;
 }

@@ -15,3 +15,4 @@ export * from './skill';
 export * from './channel';
 export * from './wording';
 export * from './admin';
+export * from './steps';

@@ -75,6 +75,8 @@ export const agentSchema = z.strictObject({
   network: z.boolean().default(false),
   /** A stopped agent acknowledges no task. */
   state: z.enum(['running', 'stopped']).default('running'),
+  /** A command that must exit 0 before any result of this worker is accepted. */
+  check: z.string().trim().min(1).max(8000).optional(),
   max_attempts: count.max(20).default(3),
   max_concurrent: count.max(1000).default(3),
   delegation_policy: z
@@ -129,6 +131,8 @@ export const policiesSchema = approvalTermsSchema.extend({
   require_approval_for_git_write: z.boolean().default(false),
   require_approval_for_external_skills: z.boolean().default(false),
   allow_external_skill_install: z.boolean().default(false),
+  /** Takes a worker's word, with no look at deliverables or checks. It is for measuring what they are worth. */
+  accept_unchecked_work: z.boolean().optional(),
 });
 
 export const sandboxSchema = z.strictObject({

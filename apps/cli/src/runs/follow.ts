@@ -15,10 +15,17 @@ export function interruption(): AbortController {
   return interrupted;
 }
 
+/** For a request that has become needless if it conflicts. */
+export function unlessConflict(error: unknown): void {
+  if (!(error instanceof Problem && error.kind === 'conflict')) throw error;
+}
+
 export async function pauseUnlessEnded(api: Api, run: string): Promise<void> {
-  await api.send('POST', route`/v1/runs/${run}/pause`).catch((error: unknown) => {
-    if (!(error instanceof Problem && error.kind === 'conflict')) throw error;
-  });
+  await api.send('POST', route`/v1/runs/${run}/pause`).catch(unlessConflict);
+}
+
+export async function cancelUnlessEnded(api: Api, run: string): Promise<void> {
+  await api.send('POST', route`/v1/runs/${run}/cancel`).catch(unlessConflict);
 }
 
 /** Shows a run until it ends, or until it waits for something that cannot be given here. */

@@ -1,0 +1,69 @@
+import { agentSchema, leadOf, type Agent, type Team } from '@convoke/contracts';
+import type { EvalTask } from './suite';
+
+/** In the order in which a round takes them. */
+export const ARMS = ['solo', 'solo-unchecked', 'team', 'team-unchecked'] as const;
+export type Arm = (typeof ARMS)[number];
+
+export const isSolo = (arm: Arm): boolean => arm.startsWith('solo');
+
+const distinct = <T>(items: T[]): T[] => [...new Set(items)];
+
+/** One command that passes only if all of these do. */
+export function allOf(commands: (string | undefined)[]): string | undefined {
+  const each = distinct(commands.flatMap((command) => command ?? []));
+  return each.length > 1 ? each.map((command) => `(\n${command}\n)`).join(' && ') : each[0];
+}
+
+/** One agent on the lead's model, with every worker's goal, grants and checks. */
+function alone(team: Team): Team {
+  const lead = leadOf(team);
+  const workers: Omit<Agent, 'name'>[] = [
+    ...team.agents.filter((agent) => agent !== lead),
+    ...(team.teammates ? [team.teammates] : []),
+  ];
+  if (workers.length === 0) return team;
+  const solo: Agent = {
+    ...agentSchema.parse({ name: 'solo', role: 'solo' }),
+    model: lead.model,
+    fallback_models: lead.fallback_models,
+    goal: distinct(workers.map(({ goal }) => goal.trim())).join('\n'),
+    allowed_tools: distinct(workers.flatMap(({ allowed_tools }) => allowed_tools)),
+    required_skills: distinct([lead, ...workers].flatMap(({ required_skills }) => required_skills)),
+    context_files: Object.fromEntries(workers.flatMap(({ context_files }) => Object.entries(context_files))),
+    network: workers.some(({ network }) => network),
+    read_only: workers.every(({ read_only }) => read_only),
+    max_attempts: Math.max(...workers.map(({ max_attempts }) => max_attempts)),
+    check: allOf(workers.map(({ check }) => check)),
+  };
+  return {
+    ...team,
+    agents: [solo],
+    teammates: undefined,
+    stages: team.stages.map(({ name }) => ({ name, agents: [] })),
+    // What any member needed approved, so does it.
+    approvals: team.approvals.map((rule) => ({ ...rule, agents: [] })),
+  };
+}
+
+/** The team that plays a task in one arm. No trial can learn from another, through memory or shared files. */
+export function teamFor({ team, accept }: EvalTask, arm: Arm): Team {
+  const leader = team.agents.length > 1 || team.teammates ? leadOf(team) : undefined;
+  const held = <T extends Pick<Agent, 'check'>>(agent: T, name = ''): T => ({
+    ...agent,
+    check: allOf([
+      agent.check,
+      typeof accept === 'object' ? new Map(Object.entries(accept)).get(name) : accept,
+    ]),
+  });
+  const equipped: Team = {
+    ...team,
+    agents: team.agents.map((agent) => (agent === leader ? agent : held(agent, agent.name))),
+    teammates: team.teammates && held(team.teammates),
+    policies: { ...team.policies, accept_unchecked_work: arm.endsWith('unchecked') },
+    workspace: { ...team.workspace, scope: 'isolated' },
+    memory: undefined,
+    channels: [],
+  };
+  return isSolo(arm) ? alone(equipped) : equipped;
+}

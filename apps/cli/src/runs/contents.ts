@@ -1,0 +1,54 @@
+import { type FileView, type RunRequest } from '@convoke/contracts';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import pMap from 'p-map';
+import { route, type Api } from '../client/api';
+import { gather } from './upload';
+
+const PARALLEL_FILES = 8;
+
+export type Content = { bytes: Buffer; executable?: boolean } | { link: string };
+/** A workspace held in memory, by path. */
+export type Contents = Map<string, Content>;
+
+export async function contentsOfFolder(folder: string): Promise<Contents> {
+  const { root, attachments } = await gather(folder, {});
+  return new Map(
+    await pMap(
+      attachments,
+      async ({ path, link, executable }): Promise<[string, Content]> => [
+        path,
+        link ? { link } : { bytes: await readFile(join(root, path)), executable },
+      ],
+      { concurrency: PARALLEL_FILES },
+    ),
+  );
+}
+
+export async function contentsOfRun(api: Api, run: string): Promise<Contents> {
+  const files = route`/v1/runs/${run}/files`;
+  return new Map(
+    await pMap(
+      await api.list<FileView>(files, 'files'),
+      async ({ path, link, executable }): Promise<[string, Content]> => {
+        if (link !== null) return [path, { link }];
+        const response = await api.fetch(`${files}/${path.split('/').map(encodeURIComponent).join('/')}`);
+        return [path, { bytes: Buffer.from(await response.arrayBuffer()), executable }];
+      },
+      { concurrency: PARALLEL_FILES },
+    ),
+  );
+}
+
+/** A request for a run that starts with these files. */
+export function formOf(request: RunRequest, contents: Contents): FormData {
+  const files = [...contents].map(([path, content], index) => ({ path, content, part: `file-${index}` }));
+  const attachments = files.map(({ path, content, part }) =>
+    'link' in content ? { path, link: content.link } : { path, part, executable: content.executable },
+  );
+  const form = new FormData();
+  form.append('request', JSON.stringify({ ...request, attachments }));
+  for (const { content, part } of files)
+    if ('bytes' in content) form.append(part, new Blob([new Uint8Array(content.bytes)]), part);
+  return form;
+}

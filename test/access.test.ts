@@ -6,6 +6,7 @@ import { atEnd } from './support/clean-up';
 import { attach, TOKEN, type Client } from './support/client';
 import { delegate, echo, read, shell } from './support/plays';
 import { LEAD, runner, Stack, teamOf } from './support/stack';
+import { keysOf } from './support/stored';
 
 /** The least role for every route. It is written out here, apart from the routes, so that a new one must be thought about twice. */
 const LEAST: Record<string, Role> = {
@@ -224,7 +225,7 @@ test('a planted secret is in no prompt, event, log, span, reply or stored record
     ),
   );
   const stored: unknown[] = [];
-  for (const key of await bus.redis.keys(`${bus.keys.prefix}:*`)) {
+  for (const key of await keysOf(bus)) {
     const reading = {
       hash: ['HGETALL'],
       list: ['LRANGE', 0, -1],

@@ -26,6 +26,7 @@ import { Client, TOKEN } from './support/client';
 import { Terminal } from './support/command';
 import { after, createTask, delegate, write } from './support/plays';
 import { LEAD, Stack, teamOf } from './support/stack';
+import { keysOf } from './support/stored';
 
 const summoner = ({ task }: Asked) =>
   `\`\`\`markdown\n# ${/its (\w+\.md)/.exec(task)?.[1]} of ${/called "([^"]+)"/.exec(task)?.[1]}\n\`\`\``;
@@ -384,7 +385,7 @@ test("a deleted conversation leaves no word of itself in Redis or among the file
       stream: (key) => redis.xrange(key, '-', '+'),
     };
     const stored = await Promise.all(
-      (await redis.keys(`${env.CONVOKE_REDIS_PREFIX}:*`)).map(
+      (await keysOf(bus)).map(
         async (key) => JSON.stringify(await readers[await redis.type(key)]?.(key)) ?? '',
       ),
     );

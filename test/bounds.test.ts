@@ -3,6 +3,7 @@ import { call, httpError, until } from '@convoke/testing';
 import { describe, expect, test } from '@jest/globals';
 import { delegate, echo, read, write } from './support/plays';
 import { fakeModel, LEAD, Stack, teamOf } from './support/stack';
+import { keysOf } from './support/stored';
 
 const spent = ({ usage }: RunView) => usage.input_tokens + usage.output_tokens;
 const counting =
@@ -95,7 +96,7 @@ describe('the budget', () => {
     });
     await stack.quiet((await stack.api.finish()).id);
     await stack.restart();
-    expect(await stack.bus.redis.keys(`${stack.bus.keys.prefix}:*:due:*`)).toEqual([]);
+    expect(await keysOf(stack.bus, '*:due:*')).toEqual([]);
     expect(stack.model.requests).toHaveLength(3);
   });
 });

@@ -97,7 +97,8 @@ export class Stack {
     const bus = await Bus.open({
       url: env.REDIS_URL as string,
       prefix,
-      partitions: 3,
+      // Several even on one server, so that every test crosses them.
+      partitions: env.REDIS_URL?.includes('+cluster:') ? undefined : 3,
       service: 'gateway',
       attachedOnly: false,
       blobs,

@@ -15,9 +15,10 @@ import { Archives } from './archive/archives';
 import { Change } from './change';
 import { Commit, isFinal, mailField, operationAddress, type Operation } from './commit';
 import { COMMIT_SCRIPT } from './commit-script';
-import { checkDurability, connect, connectFirst, openFormat, type Log } from './connection';
+import { connect, connectFirst, openFormat, type Log } from './connection';
 import { crashPoint } from './crash-points';
 import { Doorbell } from './doorbell';
+import { checkDurability } from './durability';
 import { randomId, type Keys } from './keys';
 import { readLog, type LogEntry } from './log';
 import { Permits } from './permits';
@@ -39,8 +40,8 @@ const LOOK_AGAIN_MS = 1000;
 export interface BusOptions {
   url: string;
   prefix: string;
-  /** Used only at the very first start. */
-  partitions: number;
+  /** Used only at the very first start. By default one, and more on a Cluster. */
+  partitions?: number;
   service: ServiceName;
   /** Advance only the runs that a client is attached to. */
   attachedOnly: boolean;

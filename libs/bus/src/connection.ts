@@ -1,6 +1,8 @@
+import { once } from 'node:events';
 import { FORMAT_VERSION, messageOf, Problem } from '@convoke/contracts';
-import { Redis, type RedisOptions } from 'ioredis';
+import { Cluster, Redis, type RedisOptions } from 'ioredis';
 import { Keys } from './keys';
+import { parseRedisUrl, type RedisAddress } from './redis-url';
 
 export interface Log {
   debug(fields: object, message: string): void;
@@ -13,73 +15,143 @@ const CONNECT_TIMEOUT_MS = 5000;
 const MAX_RECONNECT_DELAY_MS = 500;
 /** A command waits through about ten seconds of reconnecting before it fails. */
 const RECONNECTS_PER_COMMAND = 20;
-const MIN_REDIS_MAJOR = 7;
+/** The client of a Cluster or of Sentinels would wait for ever while it finds no primary. */
+const COMMAND_TIMEOUT_MS = 15_000;
+/** How long a server that neither answers nor hangs up is waited for, before another is asked. */
+const SILENCE_MS = 2000;
+const SLOTS_REFRESH_MS = 5000;
+const CLUSTER_RETRY_MS = 250;
+const CLUSTER_TRIES_PER_COMMAND = 80;
+/** Enough to spread over a few primaries. Each costs every service a connection. */
+const CLUSTER_PARTITIONS = 16;
+const RECONNECT_AND_RESEND = 2;
 
-export function connect(url: string, log: Log, options: RedisOptions = {}): Redis {
-  const redis = new Redis(url, {
-    connectTimeout: CONNECT_TIMEOUT_MS,
-    maxRetriesPerRequest: RECONNECTS_PER_COMMAND,
-    retryStrategy: (attempt) => Math.min(attempt * 100, MAX_RECONNECT_DELAY_MS),
-    ...options,
-  });
-  return redis.on('error', (error) => log.debug({ cause: messageOf(error) }, 'Redis connection failed'));
+const MAY_PASS =
+  /ECONNREFUSED|ECONNRESET|EPIPE|EHOSTUNREACH|ETIMEDOUT|timeout|timed out|Connection is closed/;
+const AWAY =
+  /max retries per request|Connection is closed|^Command timed out$|^Too many Cluster redirections|^None of startup nodes|^Cluster is ended|^(LOADING|OOM|READONLY|CLUSTERDOWN|MASTERDOWN|NOREPLICAS|TRYAGAIN) /;
+
+export type ConnectOptions = Pick<RedisOptions, 'lazyConnect' | 'maxRetriesPerRequest' | 'socketTimeout'>;
+
+const retryDelay = (attempt: number) => Math.min(attempt * 100, MAX_RECONNECT_DELAY_MS);
+
+/**
+ * A Cluster's client passes for a single server's, since the keys of a command always share a hash tag. It has no
+ * `stream`, and a command with no key (INFO, KEYS, SCAN) goes to any one primary: for those, see `primariesOf`.
+ */
+export function connect(url: string, log: Log, options: ConnectOptions = {}): Redis {
+  const redis = clientOf(parseRedisUrl(url), options);
+  return redis.on('error', (error) => log.debug({ cause: causeOf(error) }, 'Redis connection failed'));
 }
 
-/** Connects once, so that a wrong address or password is an error now and not an endless retry. */
+export const primariesOf = (redis: Redis): Redis[] =>
+  redis.isCluster ? (redis as unknown as Cluster).nodes('master') : [redis];
+
+function clientOf(address: RedisAddress, options: ConnectOptions): Redis {
+  const server = { ...address.server, connectTimeout: CONNECT_TIMEOUT_MS, ...options };
+  const reconnecting = {
+    maxRetriesPerRequest: RECONNECTS_PER_COMMAND,
+    retryStrategy: retryDelay,
+    // The primary has become a replica, and the address may lead to its successor by now.
+    reconnectOnError: ({ message }: Error) => message.startsWith('READONLY') && RECONNECT_AND_RESEND,
+  } satisfies RedisOptions;
+  const commandTimeout = options.maxRetriesPerRequest === null ? undefined : COMMAND_TIMEOUT_MS;
+
+  switch (address.kind) {
+    case 'single':
+      return new Redis({ ...address.at, ...reconnecting, ...server });
+    case 'sentinel':
+      return new Redis({
+        sentinels: address.hosts,
+        name: address.name,
+        sentinelUsername: address.login.username,
+        sentinelPassword: address.login.password,
+        sentinelTLS: server.tls,
+        enableTLSForSentinelMode: true,
+        sentinelCommandTimeout: SILENCE_MS,
+        sentinelRetryStrategy: retryDelay,
+        sentinelReconnectStrategy: () => CONNECT_TIMEOUT_MS,
+        // A primary whose machine has vanished closes no connection, so only the Sentinels can tell of it.
+        failoverDetector: true,
+        commandTimeout,
+        ...reconnecting,
+        ...server,
+      });
+    case 'cluster': {
+      const { lazyConnect, ...node } = server;
+      return new Cluster(address.hosts, {
+        lazyConnect,
+        redisOptions: { ...node, commandTimeout },
+        commandTimeoutIncludesOfflineQueue: true,
+        // Certificates are made out to names, so a name must not be replaced by its address.
+        dnsLookup: (name, found) => found(null, name),
+        clusterRetryStrategy: retryDelay,
+        maxRedirections: CLUSTER_TRIES_PER_COMMAND,
+        retryDelayOnFailover: CLUSTER_RETRY_MS,
+        retryDelayOnClusterDown: CLUSTER_RETRY_MS,
+        slotsRefreshTimeout: SILENCE_MS,
+        // This finds a vanished primary's successor, unless a socket's own timeout does.
+        slotsRefreshInterval: options.socketTimeout ? undefined : SLOTS_REFRESH_MS,
+      }) as unknown as Redis;
+    }
+  }
+}
+
+/** The clients of a Cluster and of Sentinels wrap the cause in an account of their retries. */
+const causeOf = (error: unknown): string =>
+  messageOf((error as { lastNodeError?: Error }).lastNodeError ?? error)
+    .replace(/^All sentinels .* Last error: /, '')
+    .replace(/\.$/, '');
+
+/**
+ * Connects once, so that a wrong address or password is an error now and not an endless retry. Only where
+ * another server can take over is a failure to reach one waited out, for a while.
+ */
 export async function connectFirst(url: string, log: Log): Promise<Redis> {
+  const address = parseRedisUrl(url);
   const redis = connect(url, log, { lazyConnect: true });
   let timer: NodeJS.Timeout | undefined;
   try {
     await new Promise((resolve, reject) => {
-      timer = setTimeout(() => reject(new Error('it did not answer')), 2 * CONNECT_TIMEOUT_MS);
-      redis.once('error', reject).connect().then(resolve, reject);
+      let cause = `it did not answer${address.kind === 'cluster' ? ', or some slots have no primary' : ''}`;
+      timer = setTimeout(() => reject(new Error(cause)), 2 * CONNECT_TIMEOUT_MS);
+      const failed = (error: unknown) => {
+        cause = causeOf(error);
+        if (address.kind === 'single' || !MAY_PASS.test(cause)) reject(new Error(cause));
+      };
+      const explain = (error: unknown) => void hiddenCause(address).then((found) => failed(found ?? error));
+      redis.once('error', explain).once('ready', () => resolve(redis.off('error', explain)));
+      redis.connect().catch((error: unknown) => address.kind === 'single' && explain(error));
     });
     return redis;
   } catch (error) {
     redis.disconnect();
-    const address = redis.options.path ?? `${redis.options.host}:${redis.options.port}`;
     throw new Problem(
       'unavailable',
-      `Cannot use Redis at ${address}: ${messageOf(error)}. Start it or correct REDIS_URL; without REDIS_URL, \`convoke serve\` starts its own.`,
+      `Cannot use Redis at ${address.label}: ${messageOf(error)}. Start it or correct REDIS_URL; without REDIS_URL, \`convoke serve\` starts its own.`,
     );
   } finally {
     clearTimeout(timer);
   }
 }
 
-/** Accepted work is as durable as Redis is set to be. */
-export async function checkDurability(redis: Redis, log: Log): Promise<void> {
-  const info = await redis.info();
-  const field = (name: string) => new RegExp(`^${name}:(.*)$`, 'm').exec(info)?.[1]?.trim();
-  const version = field('redis_version') ?? '';
-  if (Number.parseInt(version) < MIN_REDIS_MAJOR) {
-    throw new Problem(
-      'unavailable',
-      `Redis ${version} is too old. Use Redis ${MIN_REDIS_MAJOR}.0 or later, or Valkey.`,
-    );
-  }
-  const policy = field('maxmemory_policy') ?? 'noeviction';
-  if (policy !== 'noeviction') {
-    throw new Problem(
-      'unavailable',
-      `Redis has maxmemory-policy ${policy}, so it may silently drop accepted work. Set maxmemory-policy noeviction.`,
-    );
-  }
-  // Hosted services often forbid CONFIG.
-  const fsync = await redis.config('GET', 'appendfsync').then(
-    ([, value]) => value,
-    () => 'unknown',
-  );
-  if (field('aof_enabled') !== '1' || fsync !== 'always') {
-    log.warn(
-      { appendonly: field('aof_enabled') === '1', appendfsync: fsync },
-      'Redis may lose accepted work if it dies. Set appendonly yes and appendfsync always.',
-    );
+/** A Cluster's client says only that a connection closed, even for a wrong certificate. So one node is tried alone. */
+async function hiddenCause(address: RedisAddress): Promise<unknown> {
+  if (address.kind !== 'cluster') return undefined;
+  const options = { ...address.hosts[0], ...address.server, connectTimeout: CONNECT_TIMEOUT_MS };
+  const node = new Redis({ ...options, retryStrategy: null }).on('error', () => {});
+  try {
+    return void (await once(node, 'ready', { signal: AbortSignal.timeout(CONNECT_TIMEOUT_MS) }));
+  } catch (error) {
+    return (error as Error).name === 'AbortError' ? undefined : error;
+  } finally {
+    node.disconnect();
   }
 }
 
 /** The first start fixes the format and the number of partitions; later ones follow what is stored. */
-export async function openFormat(redis: Redis, prefix: string, partitions: number): Promise<Keys> {
+export async function openFormat(redis: Redis, prefix: string, wanted: number | undefined): Promise<Keys> {
+  const partitions = wanted ?? (redis.isCluster ? CLUSTER_PARTITIONS : 1);
   const fresh = JSON.stringify({ version: FORMAT_VERSION, partitions });
   const stored = JSON.parse((await redis.set(Keys.format(prefix), fresh, 'NX', 'GET')) ?? fresh) as {
     version: number;
@@ -97,7 +169,5 @@ export async function openFormat(redis: Redis, prefix: string, partitions: numbe
 /** Whether a failure says that a store is away, rather than that the work is wrong. */
 export function isOutage(error: unknown): boolean {
   if (error instanceof Problem) return error.kind === 'unavailable';
-  return /max retries per request|Connection is closed|^(LOADING|OOM|READONLY|CLUSTERDOWN) /.test(
-    messageOf(error),
-  );
+  return AWAY.test(messageOf(error));
 }

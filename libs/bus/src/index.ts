@@ -9,5 +9,6 @@ export { MAX_SET_ASIDE, type SetAsideEntry } from './set-aside';
 export * from './sweeper';
 export * from './turn-worker';
 export { Consumer } from './consumer';
-export { checkDurability, connectFirst } from './connection';
+export { connectFirst, primariesOf } from './connection';
+export { checkDurability } from './durability';
 export { ARCHIVE_PREFIX } from './archive/format';

@@ -2,6 +2,7 @@ import type { ServiceName } from '@convoke/contracts';
 import type { Redis } from 'ioredis';
 import { Archives } from './archive/archives';
 import { ARCHIVE_FIELD } from './archive/format';
+import { primariesOf } from './connection';
 import { turnField } from './commit';
 import type { Keys } from './keys';
 import {
@@ -133,11 +134,17 @@ export class Reader implements Source {
     return pages.flat().sort().slice(0, limit);
   }
 
-  /** What Redis uses and may use, in bytes. `max` is null if it has no limit. */
+  /** What Redis, or a Cluster's fullest primary, uses and may use, in bytes. `max` is null if it has no limit. */
   async memory(): Promise<{ used: number; max: number | null }> {
-    const info = await this.redis.info('memory');
-    const bytes = (field: string) => Number(new RegExp(`^${field}:(\\d+)`, 'm').exec(info)?.[1] ?? 0);
-    return { used: bytes('used_memory'), max: bytes('maxmemory') || null };
+    const infos = await Promise.allSettled(primariesOf(this.redis).map((primary) => primary.info('memory')));
+    const all = infos.map((info) => {
+      // A primary that is away must not stop work on the others.
+      const text = info.status === 'fulfilled' ? info.value : '';
+      const bytes = (field: string) => Number(new RegExp(`^${field}:(\\d+)`, 'm').exec(text)?.[1] ?? 0);
+      return { used: bytes('used_memory'), max: bytes('maxmemory') || null };
+    });
+    const share = ({ used, max }: (typeof all)[number]) => used / (max ?? Number.MAX_SAFE_INTEGER);
+    return all.sort((a, b) => share(b) - share(a))[0] ?? { used: 0, max: null };
   }
 
   /** From here on, new runs are refused and finished ones are archived at once. */

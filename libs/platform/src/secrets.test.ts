@@ -67,6 +67,14 @@ describe('redaction', () => {
     expect(secrets.redact('AUTH long-p@ssword at 127.0.0.1:6379')).toBe('AUTH [redacted] at 127.0.0.1:6379');
   });
 
+  it('takes out both passwords of a REDIS_URL with several hosts', () => {
+    const REDIS_URL =
+      'rediss+sentinel://:long,password@one:26379,two:26379/main?sentinel_password=another+one';
+    expect(secretsOf({ REDIS_URL }).redact('long,password another+one two:26379')).toBe(
+      '[redacted] [redacted] two:26379',
+    );
+  });
+
   it.each([VALUE, 'pass"word\\0123'])('keeps %s out of the log', (value) => {
     const lines: string[] = [];
     const log = new Log('manager', 'info', secretsOf({ DB_PASSWORD: value }), {

@@ -66,9 +66,16 @@ export class Secrets {
 
   /** Of an address, only what follows the host can be secret, and errors must be able to name the rest. */
   private hide(value: string): string {
-    const url = /^\w+:\/\//.test(value) && URL.canParse(value) ? new URL(value) : undefined;
+    // REDIS_URL can list several hosts, which a URL cannot, and takes + in its query as it is.
+    const address = value.replace(/^([\w+]+:\/\/(?:[^/?#]*@)?[^/?#@,]*),[^/?#@]*(?=[/?#]|$)/, '$1');
+    const url = /^[\w+]+:\/\//.test(address) && URL.canParse(address) ? new URL(address) : undefined;
+    const query = url ? [url.search, url.search.replaceAll('+', '%2B')] : [];
     const parts = url
-      ? [url.password, unescape(url.password), ...url.searchParams.values()]
+      ? [
+          url.password,
+          unescape(url.password),
+          ...query.flatMap((each) => [...new URLSearchParams(each).values()]),
+        ]
       : [value, value.replace(/^(Bearer|Basic|Bot|Token) /i, '')];
     const fresh = parts
       .filter((part) => part.length >= MIN_SECRET_CHARS && !this.known.includes(part))

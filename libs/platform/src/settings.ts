@@ -13,7 +13,7 @@ const schema = z.object({
     .string()
     .regex(/^[\w.-]+$/, 'takes letters, digits, dots and hyphens')
     .default('convoke'),
-  CONVOKE_PARTITIONS: count.max(256).default(1),
+  CONVOKE_PARTITIONS: count.max(256).optional(),
   CONVOKE_SECRET_KEY: required('Set it to one long random string, the same for every service.').min(
     16,
     'needs 16 characters or more',

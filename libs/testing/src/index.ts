@@ -11,3 +11,6 @@ export * from './chats/discord';
 export * from './chats/feishu';
 export * from './chats/matrix';
 export * from './chromium';
+export * from './redis/node';
+export * from './redis/cluster';
+export * from './redis/sentinels';

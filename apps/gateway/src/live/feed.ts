@@ -30,7 +30,7 @@ export class Feed implements OnModuleDestroy {
   private since = '0';
 
   constructor(private readonly bus: Bus) {
-    bus.redis.on('close', () => this.dropAll());
+    for (const loss of ['close', '-node']) bus.redis.on(loss, () => this.dropAll());
   }
 
   /** Resolves, once nothing later can be missed, to what ends the watch. */

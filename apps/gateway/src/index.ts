@@ -37,6 +37,7 @@ import { EventsController } from './runs/events.controller';
 import { FilesController } from './runs/files.controller';
 import { Intake } from './runs/intake';
 import { Overload } from './runs/overload';
+import { Settling } from './runs/settling';
 import { RunsController } from './runs/runs.controller';
 import { Snapshots } from './runs/snapshots';
 import { FiringController } from './schedules/firing.controller';
@@ -89,6 +90,7 @@ export const CONTROLLERS = [
     Humans,
     Intake,
     Overload,
+    Settling,
     Snapshots,
     StartUp,
     Teams,

@@ -167,6 +167,7 @@ export class Commit {
     const json = JSON.stringify({ v: 1, id, run: space, at: nowIso, traceparent, type, data });
     const bound = space === SYSTEM ? ['MAXLEN', '~', MAX_SYSTEM_LOG] : [];
     this.step('XADD', this.keys.log(space), 'stream', ...bound, '*', 'event', json);
+    if (type === 'run.ended') this.publish(this.keys.endedChannel());
     for (const service of SUBSCRIBERS[type] ?? []) {
       this.step('XADD', this.keys.stream(this.partition, service), 'stream', '*', 'event', json);
       this.step('HSET', this.keys.busy(space), 'hash', mailField(service, id), 'sent');

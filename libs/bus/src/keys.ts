@@ -68,4 +68,5 @@ export class Keys {
   logChannel = () => `${this.prefix}:logged`;
   draftChannel = () => `${this.prefix}:drafts`;
   haltChannel = () => `${this.prefix}:halt`;
+  endedChannel = () => `${this.prefix}:ended`;
 }

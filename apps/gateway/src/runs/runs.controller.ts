@@ -10,7 +10,9 @@ import { pageOfIndex, pageSchema } from '../http/paging';
 import { Attachments, partsOf, type Part } from './attachments';
 import { attachSchema } from './events.controller';
 import { Intake } from './intake';
+import { Settling, waitSchema } from './settling';
 
+const startSchema = attachSchema.extend(waitSchema.shape);
 const filterSchema = pageSchema.extend({ status: runStatusSchema.optional(), team: z.string().optional() });
 
 function requestIn(part: Part | undefined): unknown {
@@ -31,6 +33,7 @@ export class RunsController {
     private readonly bus: Bus,
     private readonly intake: Intake,
     private readonly workspaces: Workspaces,
+    private readonly settling: Settling,
   ) {}
 
   @Post()
@@ -39,7 +42,7 @@ export class RunsController {
     @Caller() human: Principal,
     @Req() http: Request,
     @Res({ passthrough: true }) response: Response,
-    @Query({ schema: attachSchema }) { attach }: z.infer<typeof attachSchema>,
+    @Query({ schema: startSchema }) { attach, wait }: z.infer<typeof startSchema>,
   ) {
     const parts = isMultipart(http) ? partsOf(http) : undefined;
     try {
@@ -73,6 +76,7 @@ export class RunsController {
 
       const { run, started } = await this.intake.accept(prepared, await attachments.finish());
       response.status(started ? 201 : 200).location(`/v1/runs/${run}`);
+      await this.settling.wait(run, wait, response, started && !prepared.idempotencyKey);
       return await viewOfRun(this.bus, run);
     } finally {
       await parts?.return(undefined);
@@ -98,7 +102,12 @@ export class RunsController {
 
   @Get(':run')
   @Access('viewer')
-  show(@TheRun() run: Run) {
+  async show(
+    @TheRun() run: Run,
+    @Query({ schema: waitSchema }) { wait }: z.infer<typeof waitSchema>,
+    @Res({ passthrough: true }) response: Response,
+  ) {
+    await this.settling.wait(run.id, wait, response);
     return viewOfRun(this.bus, run.id);
   }
 }

@@ -12,7 +12,6 @@ import { Secrets, Settings } from '@convoke/platform';
 import { audit } from '@convoke/state';
 import { withModels } from '@convoke/teams';
 import { Body, Controller, Delete, Get, HttpCode, Param, Post, Put, Query } from '@nestjs/common';
-import pMap from 'p-map';
 import { z } from 'zod';
 import { Access, Caller } from '../access/access';
 import { pageOfList, pageSchema, type Page } from '../http/paging';

@@ -1,6 +1,6 @@
 import { Bus } from '@convoke/bus';
 import { type EventOf } from '@convoke/contracts';
-import { audit, runs, Workspaces } from '@convoke/state';
+import { audit, Workspaces } from '@convoke/state';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 import { deleteConversation } from './deletion';

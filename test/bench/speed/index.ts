@@ -1,0 +1,3 @@
+export { LOADS } from './loads';
+export { Model } from './model';
+export { race } from './race';

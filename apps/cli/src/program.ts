@@ -1,17 +1,22 @@
 import { packageVersion } from '@convoke/host';
 import { Command } from 'commander';
 import { addApprovals } from './commands/approvals';
+import { addAuto } from './commands/auto';
 import { addChannels } from './commands/channels';
 import { addChat } from './commands/chat';
 import { addDoctor } from './commands/doctor';
 import { addEval } from './commands/eval';
 import { addMemory } from './commands/memory';
+import { addModels } from './commands/models';
+import { addOnboard } from './commands/onboard';
 import { addPeople } from './commands/people';
 import { addResources } from './commands/resources';
 import { addRun } from './commands/run';
 import { addRuns } from './commands/runs';
 import { addServers } from './commands/servers';
+import { addSessions } from './commands/sessions';
 import { addSkills } from './commands/skills';
+import { addTeams } from './commands/teams';
 import { offerWorkdir } from './start/workdir';
 import { print } from './terminal/output';
 
@@ -22,13 +27,18 @@ export const program = new Command('convoke')
   .showHelpAfterError('(add --help to see the options)')
   .exitOverride();
 for (const add of [
+  addOnboard,
+  addAuto,
   addRun,
   addChat,
+  addTeams,
+  addModels,
   addRuns,
   addApprovals,
   addResources,
   addSkills,
   addChannels,
+  addSessions,
   addMemory,
   addPeople,
   addEval,

@@ -16,11 +16,13 @@ import { Inlets } from './channels/inlets';
 import { WebhooksController } from './channels/webhooks.controller';
 import { ChatCommands } from './chats/chat-commands';
 import { ChatTurns } from './chats/chat-turns';
+import { ChatsController } from './chats/chats.controller';
 import { DeliveriesController } from './chats/deliveries.controller';
 import { Listener } from './chats/listener';
 import { News } from './chats/news';
 import { NewsController } from './chats/news.controller';
 import { Pairings } from './chats/pairings';
+import { ProfileCommand } from './chats/profiles';
 import { Requests } from './chats/requests';
 import { Speaker } from './chats/speaker';
 import { TeamRooms } from './chats/team-rooms';
@@ -66,6 +68,7 @@ export const CONTROLLERS = [
   HumansController,
   AuditController,
   ChannelsController,
+  ChatsController,
   DeliveriesController,
   AgentsController,
   TasksController,
@@ -100,7 +103,7 @@ export const CONTROLLERS = [
     SocketServer,
     { provide: API_CONTROLLERS, useValue: CONTROLLERS },
     ...[Channels, Connections, Inlets],
-    ...[ChatTurns, Listener, Speaker, Requests, ChatCommands, News, TeamRooms, Pairings],
+    ...[ChatTurns, Listener, Speaker, Requests, ChatCommands, ProfileCommand, News, TeamRooms, Pairings],
     { provide: APP_GUARD, useClass: AccessGuard },
     { provide: APP_FILTER, useClass: ProblemFilter },
     { provide: APP_PIPE, useValue: validation },

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { taskViewSchema } from './board';
 import { runGitSchema } from './git';
+import { profileChoiceSchema } from './profile';
 import { runStatusSchema } from './run';
 import { budgetSchema, teamSchema } from './team';
 import { usageSchema } from './transcript';
@@ -33,6 +34,8 @@ export const runRequestSchema = z.strictObject({
   agent: z.string().optional(),
   /** A team for this run alone, in place of an applied one. For administrators. */
   definition: teamSchema.optional(),
+  /** For the built-in team `auto`. */
+  profile: profileChoiceSchema.optional(),
   /** Overrides every agent's model. */
   model: z.string().max(200).optional(),
   conversation: z.string().min(1).max(500).optional(),

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { profileChoiceSchema } from './profile';
 
 export const CHAT_KINDS = ['telegram', 'matrix', 'feishu', 'slack', 'discord'] as const;
 export type ChatKind = (typeof CHAT_KINDS)[number];
@@ -102,3 +103,17 @@ export const deliverySchema = z.object({
   at: z.iso.datetime(),
 });
 export type Delivery = z.infer<typeof deliverySchema>;
+
+/** One place on one channel, with the latest run of each person's conversation there. */
+export const chatViewSchema = z.object({
+  id: z.string(),
+  channel: z.string(),
+  kind: z.enum(CHAT_KINDS),
+  /** The platform's id of the chat. */
+  target: z.string(),
+  thread: z.string().nullable(),
+  profile: profileChoiceSchema.nullable(),
+  used_at: z.iso.datetime(),
+  conversations: z.array(z.object({ id: z.string(), human: z.string(), latest_run: z.string() })),
+});
+export type ChatView = z.infer<typeof chatViewSchema>;

@@ -16,3 +16,4 @@ export * from './channel';
 export * from './wording';
 export * from './admin';
 export * from './steps';
+export * from './profile';

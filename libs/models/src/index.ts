@@ -1,7 +1,8 @@
 export * from './call';
 export * from './failures';
-export { PRESET_NAMES } from './presets';
+export { MOCK, PRESET_NAMES, PRESETS, type Preset } from './presets';
 export * from './reply-faults';
 export * from './request';
 export * from './spec';
 export * from './ask';
+export * from './trial';

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { DEFAULT_LEASE_MS } from '@convoke/bus';
-import { durationMs, durationSchema, Problem } from '@convoke/contracts';
+import { durationMs, durationSchema, Problem, profileChoiceSchema } from '@convoke/contracts';
 import { z } from 'zod';
 
 const count = z.coerce.number().int().positive();
@@ -22,6 +22,7 @@ const schema = z.object({
   CONVOKE_LISTEN: z.string().default('127.0.0.1:18790'),
   CONVOKE_HEALTH_LISTEN: z.string().default('127.0.0.1:0'),
   CONVOKE_MODEL: z.string().optional(),
+  CONVOKE_PROFILE: z.string().toLowerCase().pipe(profileChoiceSchema).optional(),
   CONVOKE_ATTACHED_ONLY: z.stringbool().default(false),
   CONVOKE_DELIVER: z.stringbool().default(true),
   CONVOKE_CONCURRENCY: count.max(10_000).default(256),

@@ -4,3 +4,8 @@ export { checkTeam, loadTeamFile, parseTeam, parseTeamFile, readTextFile, type P
 export { withModel, withModels } from './with-model';
 export { assertWithinLimits } from './limits';
 export { withoutDefaults } from './without-defaults';
+export { channelsFromEnv } from './auto/channels';
+export { profileFor } from './auto/choice';
+export { teamOfProfile } from './auto/team';
+export { topologyOf, type Position, type Topology } from './topology';
+export { teamFileOf } from './write';

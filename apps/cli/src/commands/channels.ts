@@ -6,6 +6,7 @@ import { Api, route } from '../client/api';
 import { readTeam } from '../runs/addressing';
 import { locate } from '../runs/checkpoints';
 import { deliverAnswer } from '../runs/delivery';
+import { teamOrDefault } from '../teams/team-files';
 import { brief, EXIT, print, printJson, say, table } from '../terminal/output';
 
 type Json = { json?: boolean };
@@ -79,7 +80,7 @@ function showOutcome(rows: Row[], columns: string[], options: Json): void {
 const channelsIn = async (file?: string) => (file ? channelsOf(await readTeam(file, true)) : undefined);
 
 async function validate({ team, ...options }: Json & { team?: string }): Promise<void> {
-  const body = { channels: await channelsIn(team) };
+  const body = { channels: await channelsIn(teamOrDefault(team)) };
   const { channels } = await Api.use((api) =>
     api.send<{ channels: Row[] }>('POST', '/v1/channels/validate', body),
   );
@@ -87,9 +88,10 @@ async function validate({ team, ...options }: Json & { team?: string }): Promise
 }
 
 async function deliverRun({ run, team, ...options }: Json & { run: string; team?: string }): Promise<void> {
-  const { home, run_id } = existsSync(run)
-    ? locate(undefined, run)
-    : locate(basename(run, '.json'), undefined);
+  const { home, run_id } =
+    existsSync(run) || run.includes('.agentteam/')
+      ? locate(undefined, run)
+      : locate(basename(run, '.json'), undefined);
   const channels = await channelsIn(team);
   showOutcome(
     await Api.use((api) => deliverAnswer(api, run_id, channels), home),

@@ -1,8 +1,15 @@
-import { leadOf, MANAGER_TEAM, Problem, type MemoryEntry } from '@convoke/contracts';
+import { basename } from 'node:path';
+import { leadOf, MANAGER_TEAM, Problem, type MemoryEntry, type RunView } from '@convoke/contracts';
 import type { Command } from 'commander';
 import { Api, route } from '../client/api';
 import { isTeamFile, readTeam, TERMINAL } from '../runs/addressing';
-import { print, printJson, say } from '../terminal/output';
+import { teamOrDefault } from '../teams/team-files';
+import { limitOption } from '../terminal/options';
+import { count, print, printJson, say } from '../terminal/output';
+
+const ENTRIES_SHOWN = 5;
+
+type Options = { team?: string; path?: string; conversation: string; limit?: number; json?: boolean };
 
 export function addMemory(program: Command): void {
   const memory = program.command('memory').description('what teams remember of earlier runs');
@@ -10,37 +17,62 @@ export function addMemory(program: Command): void {
     memory
       .command(signature)
       .description(description)
-      .option('--team <file>', 'a team file, or the name of an applied team', MANAGER_TEAM)
+      .option('--team <file>', "a team file, or a team's name; by default team.yaml, or else the Manager")
       .option('--conversation <name>', 'whose memory, unless the team shares one', TERMINAL)
       .option('--json', 'print JSON');
-  command('show', "a team's memory, oldest first").action(show);
+  command('show', "a team's latest entries, oldest first")
+    .addOption(limitOption(`show at most this many (default: ${ENTRIES_SHOWN}; all with --json)`))
+    .option('--path <file>', 'names the team by its memory.path, or as <name>.json; no file is read')
+    .action(show);
   command('forget <run>', "delete one run's entry").action(async (run: string, options: Options) => {
-    const path = await pathOf(options, route`/${run}`);
-    await Api.use((api) => api.send('DELETE', path));
+    await Api.use(async (api) => api.send('DELETE', await routeOf(api, options, route`/${run}`)));
     return options.json ? printJson({}) : say('Forgotten.');
   });
 }
 
-type Options = { team: string; conversation: string; json?: boolean };
+/** With `lead`, it describes a team that the server does not keep. */
+type Owner = { name: string; lead?: string; scope?: string };
 
-async function pathOf({ team, conversation }: Options, entry = ''): Promise<string> {
+async function ownerOf(api: Api, { team: given, path }: Options): Promise<Owner> {
+  const team = teamOrDefault(given) ?? MANAGER_TEAM;
   const file = isTeamFile(team) ? await readTeam(team, true) : undefined;
-  if (file && !file.memory?.enabled)
+  const named = path && basename(path, '.json');
+  if (named && !given && named !== basename(file?.memory?.path ?? file?.name ?? '', '.json'))
+    return ownerNamed(api, named);
+  if (!file) return ownerNamed(api, team);
+  if (!file.memory?.enabled)
     throw new Problem(
       'invalid',
       `Team "${file.name}" keeps no memory. Add \`memory: {enabled: true}\` to ${team}.`,
     );
-  const described = file?.memory ? route`&scope=${file.memory.scope}&lead=${leadOf(file).name}` : '';
-  return (
-    route`/v1/teams/${file?.name ?? team}/memory` + entry + route`?conversation=${conversation}` + described
-  );
+  return { name: file.name, lead: leadOf(file).name, scope: file.memory.scope };
+}
+
+/** A team that was never applied, such as that of `auto --name`, is known by its runs. */
+async function ownerNamed(api: Api, name: string): Promise<Owner> {
+  try {
+    await api.get(route`/v1/teams/${name}`);
+    return { name };
+  } catch (error) {
+    const [run] = await api.list<RunView>(route`/v1/runs?team=${name}`, 'runs', 1);
+    if (!run) throw error;
+    return { name, lead: run.agent, scope: 'conversation' };
+  }
+}
+
+async function routeOf(api: Api, options: Options, entry = ''): Promise<string> {
+  const { name, lead, scope } = await ownerOf(api, options);
+  const described = lead && scope ? route`&scope=${scope}&lead=${lead}` : '';
+  return route`/v1/teams/${name}/memory` + entry + route`?conversation=${options.conversation}` + described;
 }
 
 async function show(options: Options): Promise<void> {
-  const path = await pathOf(options);
-  const entries = await Api.use((api) => api.list<MemoryEntry>(path, 'entries'));
+  const all = await Api.use(async (api) => api.list<MemoryEntry>(await routeOf(api, options), 'entries'));
+  const entries = all.slice(-(options.limit ?? (options.json ? all.length : ENTRIES_SHOWN)));
   if (options.json) return printJson(entries);
   if (entries.length === 0) return say('Nothing is remembered yet.');
+  if (entries.length < all.length)
+    say(`The latest ${entries.length} of ${count(all.length, 'run')}. --limit shows more.`);
   print(
     entries
       .map(

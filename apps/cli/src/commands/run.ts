@@ -1,62 +1,27 @@
-import { readFile } from 'node:fs/promises';
-import { resolve } from 'node:path';
-import { buffer } from 'node:stream/consumers';
-import {
-  channelsOf,
-  hasEnded,
-  MAX_TASK_CHARS,
-  messageOf,
-  Problem,
-  type RunRequest,
-  type RunView,
-} from '@convoke/contracts';
-import { Option, type Command } from 'commander';
+import { hasEnded, type RunView } from '@convoke/contracts';
+import { type Command } from 'commander';
 import { Api, route } from '../client/api';
-import { uploadLocalSkills } from '../client/skills';
-import { Home } from '../home';
-import {
-  addressOf,
-  budgetOf,
-  readTeam,
-  TERMINAL,
-  withAddressOptions,
-  withBudgetOptions,
-  type AddressOptions,
-  type BudgetOptions,
-} from '../runs/addressing';
+import { addressOf, budgetOf, readTeam, withAddressOptions, type AddressOptions } from '../runs/addressing';
 import { locate, saveCheckpoint } from '../runs/checkpoints';
-import { refuseFileAsOut, type Destination } from '../runs/download';
+import {
+  runTask,
+  taskOf,
+  withResultOptions,
+  withTaskOptions,
+  type ResultOptions,
+  type TaskOptions,
+} from '../runs/start';
+import { teamOrDefault } from '../teams/team-files';
 import { follow, interruption } from '../runs/follow';
 import { reportOutcome, TEAM_CAP } from '../runs/outcome';
-import { readRepository } from '../runs/repository';
-import { gather, multipartOf } from '../runs/upload';
-import { count, EXIT, say } from '../terminal/output';
-
-type ResultOptions = Partial<Destination> & BudgetOptions & { json?: boolean; deliver?: boolean };
-type RunOptions = AddressOptions &
-  ResultOptions &
-  Partial<Record<'task' | 'taskFile' | 'files' | 'repo' | 'conversation', string>> & {
-    requirePlanApproval?: boolean;
-  };
-
-const withResultOptions = (command: Command) =>
-  withBudgetOptions(
-    command
-      .option('--out <folder>', 'receives the final workspace')
-      .option('--force', 'overwrite files in --out that differ')
-      .option('--deliver', "send the answer to the chats in the allow_from of the team's channels")
-      .option('--json', 'print the run as JSON'),
-  );
 
 export function addRun(program: Command): void {
-  const running = withAddressOptions(program.command('run').description('run a team on a task, to its end'))
-    .addOption(new Option('--task <text>', 'what to do').conflicts('taskFile'))
-    .option('--task-file <file>', 'read the task from a file, or from standard input with -')
-    .option('--files <folder>', 'becomes the workspace')
-    .option('--repo <folder>', 'work on this git repository, and add the result to it as a new branch')
-    .option('--conversation <name>', 'go on from earlier runs of this name, with their history and files')
-    .option('--require-plan-approval', 'confirm the plan before anything is delegated or written');
-  withResultOptions(running).action(run);
+  const running = withAddressOptions(
+    program
+      .command('run')
+      .description('run a team on a task, to its end; with no --team, team.yaml if there is one'),
+  );
+  withTaskOptions(running).action(run);
 
   const resuming = program
     .command('resume')
@@ -70,85 +35,10 @@ export function addRun(program: Command): void {
   withResultOptions(resuming).action(resume);
 }
 
-async function taskOf({ task, taskFile }: RunOptions): Promise<string> {
-  let text = task;
-  try {
-    if (taskFile)
-      text = new TextDecoder('utf-8', { fatal: true }).decode(
-        await (taskFile === '-' ? buffer(process.stdin) : readFile(taskFile)),
-      );
-  } catch (error) {
-    throw new Problem(
-      'invalid',
-      `Cannot read the task from ${taskFile}: ${messageOf(error)}. It must be a UTF-8 text file.`,
-    );
-  }
-  if (!text?.trim())
-    throw new Problem(
-      'invalid',
-      `${text === undefined ? 'There is no task' : 'The task is empty'}. Give one with --task "..." or --task-file FILE.`,
-    );
-  if (text.length > MAX_TASK_CHARS)
-    throw new Problem(
-      'invalid',
-      `The task is over ${count(MAX_TASK_CHARS, 'character')}. Send long input with --files.`,
-    );
-  return text.replace(/\r\n?/g, '\n').trim();
-}
-
-async function run(options: RunOptions): Promise<void> {
-  const { files, out, conversation } = options;
-  const home = new Home();
-  if (out) refuseFileAsOut(out);
-  const request: RunRequest = {
-    task: await taskOf(options),
-    budget: budgetOf(options),
-    require_plan_approval: options.requirePlanApproval,
-    ...(conversation ? { conversation } : { memory_of: TERMINAL }),
-    ...(await addressOf(options)),
-  };
-  const upload = files
-    ? await gather(files, {
-        [home.path]: "Convoke's home",
-        ...(out && { [resolve(out)]: 'the --out folder' }),
-      })
-    : undefined;
-  for (const line of upload?.leftOut ?? []) say(line);
-  const { path: teamRepo, ref } = request.definition?.repository ?? {};
-  const repo = options.repo ?? teamRepo;
-  const repository = repo ? await readRepository(repo, options.repo ? undefined : ref) : undefined;
-
-  const interrupted = interruption();
-  await Api.use(async (api) => {
-    if (interrupted.signal.aborted) {
-      process.exitCode = EXIT.otherEnd;
-      return say('Stopped before anything was started.');
-    }
-    await uploadLocalSkills(api, request.definition);
-    const started = await api.send<RunView>(
-      'POST',
-      '/v1/runs?attach=true',
-      upload || repository ? await multipartOf(request, upload, repository) : request,
-    );
-    const rejoining = started.task !== request.task && conversation !== undefined;
-    saveCheckpoint(home, {
-      ...(rejoining && locate(started.id, undefined)),
-      run_id: started.id,
-      ...(repo && { repo }),
-
-      ...(out && { out, force: options.force }),
-    });
-    say(
-      rejoining
-        ? `${started.id} is live in this conversation, and got your message.`
-        : `${started.id} started${upload ? `, with ${count(upload.attachments.length, 'file')}` : ''}.`,
-    );
-    await reportOutcome(api, await follow(api, started, interrupted, { rejoining }), {
-      ...options,
-      repo,
-      channels: request.definition && channelsOf(request.definition),
-    });
-  }, home);
+async function run(options: AddressOptions & TaskOptions): Promise<void> {
+  const task = await taskOf(options);
+  const team = options.agent ? options.team : teamOrDefault(options.team);
+  await runTask(task, await addressOf({ ...options, team }), options);
 }
 
 async function resume(

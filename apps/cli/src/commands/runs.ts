@@ -4,6 +4,7 @@ import { Api, route } from '../client/api';
 import { download, refuseFileAsOut, type Destination } from '../runs/download';
 import { summaryOf, waysOn } from '../runs/outcome';
 import { fetchBranch } from '../runs/repository';
+import { limitOption } from '../terminal/options';
 import { brief, EXIT, print, printJson, say, table } from '../terminal/output';
 
 type Json = { json?: boolean };
@@ -18,7 +19,7 @@ export function addRuns(program: Command): void {
       return json ? printJson(run) : print(summaryOf(run));
     });
 
-  command('list', 'the latest runs').option('--limit <n>', 'how many', '50').action(list);
+  command('list', 'the latest runs').addOption(limitOption().default(50)).action(list);
   command('show <run>', 'a run with its tasks, their evidence and the answer').action(show);
   command('files <run>', "list a run's files, or write them to a folder")
     .option('--out <folder>')
@@ -42,8 +43,8 @@ export function addRuns(program: Command): void {
   );
 }
 
-async function list({ json, limit }: Json & { limit: string }): Promise<void> {
-  const runs = await Api.use((api) => api.list<RunView>('/v1/runs', 'runs', Number(limit) || 50));
+async function list({ json, limit }: Json & { limit: number }): Promise<void> {
+  const runs = await Api.use((api) => api.list<RunView>('/v1/runs', 'runs', limit));
   if (json) return printJson(runs);
   if (runs.length === 0) return say('There are no runs yet.');
   const rows = runs.map((run) => [

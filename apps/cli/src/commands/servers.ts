@@ -1,6 +1,13 @@
 import { resolve } from 'node:path';
-import { Problem, SERVICES, type ServiceName, type Team } from '@convoke/contracts';
-import { loadTeamFile } from '@convoke/teams';
+import {
+  AUTO_TEAM,
+  Problem,
+  SERVICES,
+  type ProfileChoice,
+  type ServiceName,
+  type Team,
+} from '@convoke/contracts';
+import { channelsFromEnv, loadTeamFile } from '@convoke/teams';
 import { Argument, Option, type Command } from 'commander';
 import { Api } from '../client/api';
 import { signInLink, usesRemoteServer } from '../client/connection';
@@ -10,6 +17,7 @@ import { runEmbedded } from '../server/embedded';
 import { runningServer } from '../server/registry';
 import { report, serviceEnv, startInProcess, untilSignalled } from '../server/services';
 import { serve } from '../server/supervisor';
+import { profileOption } from '../teams/team-files';
 import { CONVOKE, EXIT, print, printJson, say, table } from '../terminal/output';
 
 const DEFAULT_LISTEN = '127.0.0.1:18790';
@@ -32,10 +40,11 @@ const withGatewayOptions = (command: Command) =>
 export function addServers(program: Command): void {
   withGatewayOptions(program.command('serve').description('run the six services as supervised processes'))
     .option('--runners <n>', 'how many worker-runners', '1')
-    .option(
-      '--deliver [yes]',
-      'send replies to chats; with false, only log them (default: true)',
-      (value) => (process.env.CONVOKE_DELIVER = value),
+    .option('--deliver [yes]', 'send replies to chats; with false, only log them (default: true)')
+    .addOption(
+      profileOption('the kind of team that the built-in team is; auto chooses for each message').env(
+        'CONVOKE_PROFILE',
+      ),
     )
     .action(serveAll);
   withGatewayOptions(program.command('service').description('run the named services in this process'))
@@ -57,7 +66,9 @@ async function serveAll({
   listen,
   team: files = [],
   runners,
-}: GatewayOptions & { runners: string }): Promise<void> {
+  deliver,
+  profile,
+}: GatewayOptions & { runners: string; deliver?: string | true; profile?: ProfileChoice }): Promise<void> {
   if (!/^\d+$/.test(runners) || Number(runners) < 1 || Number(runners) > MAX_RUNNERS)
     throw new Problem('invalid', `--runners takes a whole number from 1 to ${MAX_RUNNERS}.`);
   const seen = new Map<string, string>();
@@ -66,6 +77,14 @@ async function serveAll({
     if (seen.has(name))
       throw new Problem('invalid', `${seen.get(name)} and ${file} both define team "${name}". Rename one.`);
     seen.set(name, file);
+  }
+  if (deliver !== undefined) process.env.CONVOKE_DELIVER = String(deliver);
+  if (profile || files.length === 0) {
+    process.env.CONVOKE_PROFILE = profile ?? 'auto';
+    for (const { kind } of channelsFromEnv(process.env))
+      say(
+        `The ${kind} bot in the environment goes to team "${AUTO_TEAM}", unless another ${kind} channel is enabled.`,
+      );
   }
   await serve(new Home(), {
     listen,

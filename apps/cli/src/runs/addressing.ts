@@ -17,13 +17,14 @@ export interface AddressOptions {
 /** Runs that name no conversation are strangers to each other, but for what a team's memory keeps under this name. */
 export const TERMINAL = 'terminal';
 
+export const modelOption = (): Option =>
+  new Option('--model <provider/model>', "use this for every agent's model").env('CONVOKE_MODEL');
+
 export const withAddressOptions = (command: Command): Command =>
   command
     .option('--team <file>', 'a team file, or the name of an applied team; without it, the Manager')
     .option('--agent <name>', 'a standalone worker')
-    .addOption(
-      new Option('--model <provider/model>', "use this for every agent's model").env('CONVOKE_MODEL'),
-    );
+    .addOption(modelOption());
 
 export async function readTeam(file: string, modelOverridden = false): Promise<Team> {
   const { team, warnings } = await loadTeamFile(file, { modelOverridden });
@@ -34,11 +35,18 @@ export async function readTeam(file: string, modelOverridden = false): Promise<T
 
 export const isTeamFile = (team: string): boolean => /[/\\]|\.(ya?ml|json)$/i.test(team) || existsSync(team);
 
-/** Whom a request goes to. Fetches a sandbox if a team from a file will need one. */
+/** Whom a request goes to. */
 export async function addressOf({ team, agent, model: given }: AddressOptions): Promise<Partial<RunRequest>> {
   const model = given || undefined;
   if (team === undefined || !isTeamFile(team)) return { team, agent, model };
-  const definition = await readTeam(team, model !== undefined);
+  return addressOfTeam(await readTeam(team, model !== undefined), { agent, model });
+}
+
+/** For a team that is not applied. Fetches a sandbox if it will need one. */
+export async function addressOfTeam(
+  definition: Team,
+  { agent, model }: AddressOptions,
+): Promise<Partial<RunRequest>> {
   const runsCommands =
     definition.repository?.check ||
     [...definition.agents, ...(definition.teammates ? [definition.teammates] : [])].some(
@@ -47,7 +55,7 @@ export async function addressOf({ team, agent, model: given }: AddressOptions): 
     );
   if (runsCommands && !definition.sandbox.run_commands_without_sandbox && !usesRemoteServer())
     await fetchSandbox(say);
-  return { definition, agent, model };
+  return { definition, agent, model: model || undefined };
 }
 
 export type BudgetOptions = Partial<

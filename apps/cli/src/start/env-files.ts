@@ -1,6 +1,7 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
+import { chmod, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { messageOf } from '@convoke/contracts';
+import { messageOf, Problem } from '@convoke/contracts';
 import { readTextFile } from '@convoke/teams';
 import type { Command } from 'commander';
 import { parse } from 'dotenv';
@@ -55,5 +56,27 @@ async function variablesIn(path: string): Promise<Record<string, string>> {
     if (!['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? ''))
       say(`warning: ${messageOf(error)}. Its variables are not used.`);
     return {};
+  }
+}
+
+/** Sets these in the working folder's file, and leaves its other lines as they are. Only its owner can read it afterwards. */
+export async function saveInEnvFile(variables: Record<string, string>): Promise<void> {
+  try {
+    let text = existsSync(ENV_FILE) ? await readTextFile(ENV_FILE) : '';
+    const newline = text.includes('\r\n') ? '\r\n' : '\n';
+    for (const [name, value] of Object.entries(variables)) {
+      const line = `${name}=${/^[\w./:@+=-]+$/.test(value) ? value : `'${value}'`}`;
+      if (parse(line)[name] !== value) throw new Error(`the value of ${name} cannot be written on one line`);
+      const earlier = new RegExp(`^([ \\t]*export[ \\t]+)?[ \\t]*${name}[ \\t]*=.*`, 'gm');
+      text = earlier.test(text)
+        ? text.replace(earlier, (_, exported = '') => `${exported as string}${line}`)
+        : text + (/(^|\n)$/.test(text) ? '' : newline) + line + newline;
+      if (name in process.env && !envSources.has(name) && process.env[name] !== value)
+        say(`warning: ${name} is also set in your shell, and that value wins. Unset it.`);
+    }
+    if (existsSync(ENV_FILE)) await chmod(ENV_FILE, 0o600);
+    await writeFile(ENV_FILE, text, { mode: 0o600 });
+  } catch (error) {
+    throw new Problem('invalid', `Cannot write ${ENV_FILE}: ${messageOf(error)}.`);
   }
 }

@@ -1,5 +1,6 @@
 import { Bus, recordKind } from '@convoke/bus';
 import {
+  AUTO_TEAM,
   CHANNEL_SECRETS,
   channelSchema,
   channelsOf,
@@ -12,8 +13,9 @@ import {
   type Team,
   type TeamChannel,
 } from '@convoke/contracts';
-import { Secrets } from '@convoke/platform';
+import { Secrets, Settings } from '@convoke/platform';
 import { agentNamed, appliedTeams, audit } from '@convoke/state';
+import { channelsFromEnv } from '@convoke/teams';
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import type { Platform } from './platform';
@@ -39,6 +41,7 @@ export class Channels {
   constructor(
     private readonly bus: Bus,
     private readonly secrets: Secrets,
+    private readonly settings: Settings,
   ) {}
 
   async all(): Promise<(Channel & { from_team_file: boolean })[]> {
@@ -47,8 +50,15 @@ export class Channels {
       ...teams.flatMap(channelsOf).map((each) => ({ ...each, from_team_file: true })),
       ...own.map((each) => ({ ...each, from_team_file: false })),
     ];
-    return [...new Map(all.map((each) => [each.name.toLowerCase(), each])).values()].sort((a, b) =>
-      a.name.localeCompare(b.name),
+    // Two connections with one token would take each other's messages.
+    const fromEnv = channelsOf({
+      name: AUTO_TEAM,
+      channels: this.settings.values.CONVOKE_PROFILE ? channelsFromEnv(this.settings.env) : [],
+    })
+      .filter(({ kind }) => !all.some((each) => each.enabled && each.kind === kind))
+      .map((each) => ({ ...each, from_team_file: true }));
+    return [...new Map([...fromEnv, ...all].map((each) => [each.name.toLowerCase(), each])).values()].sort(
+      (a, b) => a.name.localeCompare(b.name),
     );
   }
 
@@ -140,6 +150,7 @@ export function bindingOf(
     );
   }
   const found = teams.find(({ name }) => name.toLowerCase() === team?.toLowerCase());
+  if (!found && team?.toLowerCase() === AUTO_TEAM) return { team: AUTO_TEAM, agent: undefined };
   if (team && !found && team !== MANAGER_TEAM) throw new Problem('not_found', `There is no team "${team}".`);
   return { team: found?.name, agent: undefined };
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import { channelSchema, Problem, type Channel, type Team } from '@convoke/contracts';
+import { AUTO_TEAM, channelSchema, MANAGER_TEAM, Problem, type Channel, type Team } from '@convoke/contracts';
 import { z } from 'zod';
 import type { Inbound } from './platform';
 
@@ -41,14 +41,17 @@ export function mayTry(
   );
 }
 
-export const trialChannel = (kind: keyof typeof SHAPES, teams: Team[]): Channel =>
-  channelSchema.parse({
+/** It goes to the built-in team if that is on offer and nobody else could do the work, else to the only team, else to the Manager. */
+export function trialChannel(kind: keyof typeof SHAPES, teams: Team[], offersAuto: boolean): Channel {
+  const isBare = teams.every(({ name, agents }) => name === MANAGER_TEAM && agents.length === 1);
+  return channelSchema.parse({
     kind,
     name: `${kind}.trial`,
     dm_policy: 'open',
     progress: 'off',
-    team: teams.length === 1 ? teams[0]?.name : undefined,
+    team: offersAuto && isBare ? AUTO_TEAM : teams.length === 1 ? teams[0]?.name : undefined,
   });
+}
 
 export function trialMessage(kind: keyof typeof SHAPES, body: Buffer): Inbound {
   try {

@@ -42,7 +42,10 @@ export class WebhooksController {
       mayTry(parseListen(this.settings.values.CONVOKE_LISTEN).host, http)
     ) {
       await this.inlets
-        .of(trialChannel(kind, await appliedTeams(this.bus)), true)
+        .of(
+          trialChannel(kind, await appliedTeams(this.bus), Boolean(this.settings.values.CONVOKE_PROFILE)),
+          true,
+        )
         .take(trialMessage(kind, body));
       return {
         trial: true,

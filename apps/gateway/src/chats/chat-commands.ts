@@ -25,8 +25,9 @@ import { pageOfIndex } from '../http/paging';
 import { Snapshots } from '../runs/snapshots';
 import { mayDecide } from './admission';
 import { post } from './chat';
+import { startAfresh } from './sessions';
 import { settleDelivery, undelivered } from './undelivered';
-import { latestInChat, latestRunOf, resets, shownIn, type Answer, type Visit } from './visit';
+import { latestRunOf, shownIn, type Answer, type Visit } from './visit';
 import { approvalPost, boardText, statusText } from './wording';
 
 const MAX_LISTED = 10;
@@ -39,6 +40,7 @@ const HELP = [
   '- /approve, /reject, /changes: decide, with an id if several wait, and a note',
   '- /reset: start a new conversation',
   '- /memory: what I remember of earlier work',
+  '- /profile: which kind of team takes your requests',
   '- /resend: send again what may not have arrived',
   '',
   'Where the app takes commands for itself, write ! in place of /.',
@@ -101,8 +103,7 @@ export class ChatCommands {
       case 'reset':
         if (live) await control('cancel');
         return async (change) => {
-          change.put(resets(space, human.name), ((await change.get(resets(space, human.name))) ?? 0) + 1);
-          change.delete(latestInChat(space, human.name));
+          await startAfresh(change, human.name);
           post(change, 'We start afresh, with no history and no files.');
         };
       case 'memory':

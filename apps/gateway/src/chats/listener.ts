@@ -12,6 +12,7 @@ import { ChatCommands } from './chat-commands';
 import type { ChatTurn } from './chat-turns';
 import { News } from './news';
 import { Pairings } from './pairings';
+import { ProfileCommand } from './profiles';
 import { Requests } from './requests';
 import { conversationIn, type Answer } from './visit';
 
@@ -32,6 +33,7 @@ export class Listener {
     private readonly pairings: Pairings,
     private readonly requests: Requests,
     private readonly commands: ChatCommands,
+    private readonly profile: ProfileCommand,
     private readonly news: News,
     private readonly secrets: Secrets,
     private readonly log: Log,
@@ -101,6 +103,7 @@ export class Listener {
     };
     const written = arrival.type === 'press' ? `/${arrival.value}` : arrival.text.trim();
     const [, command, rest = ''] = /^[/!]([a-z]+)(?:\s+(.*))?$/is.exec(written) ?? [];
+    if (command?.toLowerCase() === 'profile') return this.profile.run(visit, rest.trim());
     if (command) return this.commands.run(visit, command.toLowerCase(), rest.trim());
     return arrival.type === 'message' ? this.requests.take(visit, arrival) : undefined;
   }

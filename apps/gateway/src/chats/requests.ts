@@ -10,9 +10,11 @@ import { handleOf, type Attached, type Inbound } from '../channels/platform';
 import { validated } from '../http/bodies';
 import { Attachments } from '../runs/attachments';
 import { Intake } from '../runs/intake';
+import { Teams } from '../teams/teams';
 import { post } from './chat';
 import { ChatCommands } from './chat-commands';
 import { follow, followings } from './news';
+import { chatSessions, touchSession } from './sessions';
 import { latestInChat, latestRunOf, shownIn, type Answer, type Visit } from './visit';
 
 const MAX_FILE_BYTES = 50 * 2 ** 20;
@@ -31,6 +33,7 @@ export class Requests {
     private readonly workspaces: Workspaces,
     private readonly commands: ChatCommands,
     private readonly secrets: Secrets,
+    private readonly teams: Teams,
   ) {}
 
   async take(visit: Visit, message: Written): Promise<Answer> {
@@ -51,6 +54,9 @@ export class Requests {
     const request = validated(runRequestSchema, {
       team: channel.team,
       agent: channel.agent,
+      profile: (await this.teams.isAuto(channel.team))
+        ? (await this.bus.read.get(chatSessions(space)))?.profile
+        : undefined,
       conversation,
       task: text || `I have sent you ${names.join(', ')}.`,
     });
@@ -79,11 +85,14 @@ export class Requests {
       ...faults.map((fault) => `(${fault})`),
     ];
     request.task = [request.task, ...notes].filter(Boolean).join('\n');
-    const { run } = await this.intake.accept(prepared, manifest);
+    const { run, started } = await this.intake.accept(prepared, manifest);
     const paused = (await this.bus.read.get(runs(run)))?.status === 'paused';
     return async (change) => {
       for (const fault of faults) post(change, literal(fault));
       if (paused) post(change, 'The run is paused, and reads this after /resume.');
+      if (started && prepared.profile && (channel.progress !== 'off' || visit.chat.trial))
+        post(change, `The ${prepared.profile} team takes this.`);
+      await touchSession(change, { kind: channel.kind });
       change.put(latestInChat(space, human.name), run);
       await follow(change, run, visit, { user: message.sender.id });
     };

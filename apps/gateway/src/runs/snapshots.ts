@@ -1,11 +1,13 @@
 import { Bus } from '@convoke/bus';
 import {
+  AUTO_TEAM,
   leadOf,
   MANAGER_TEAM,
   Problem,
   reaches,
   type Budget,
   type Principal,
+  type Profile,
   type RunRequest,
   type Snapshot,
   type Team,
@@ -13,7 +15,7 @@ import {
 import { credentialsOf, resolveModel } from '@convoke/models';
 import { Secrets, Settings } from '@convoke/platform';
 import { agentIn, appliedTeams, defaultManager, teamDefinition } from '@convoke/state';
-import { checkTeam, withModels } from '@convoke/teams';
+import { checkTeam, profileFor, teamOfProfile, withModels } from '@convoke/teams';
 import { Injectable } from '@nestjs/common';
 import { outOfReach, reachesRun } from '../access/access';
 import { contextFilesFor } from '../agents/agents';
@@ -25,6 +27,8 @@ export interface Target {
   team: Team;
   agent: string;
   standalone: boolean;
+  /** Set for the built-in team. */
+  profile?: Profile;
 }
 
 const modelsIn = (team: Team) =>
@@ -39,11 +43,10 @@ export class Snapshots {
     private readonly secrets: Secrets,
   ) {}
 
-  async targetOf(
-    human: Principal,
-    request: Pick<RunRequest, 'team' | 'agent' | 'definition' | 'model'>,
-  ): Promise<Target> {
-    const asked = await this.askedTeam(human, request);
+  async targetOf(human: Principal, request: Partial<RunRequest>): Promise<Target> {
+    const named = await this.askedTeam(human, request);
+    const profile = await this.profileOf(request);
+    const asked = profile ? teamOfProfile(profile) : named;
     const worker =
       request.agent === undefined
         ? undefined
@@ -75,7 +78,23 @@ export class Snapshots {
         : [];
     const repository =
       team.repository?.path || team.repository?.url ? { from_team: true as const } : undefined;
-    return { snapshot: { teams: [team, ...reachable], repository }, team, agent, standalone };
+    return { snapshot: { teams: [team, ...reachable], repository }, team, agent, standalone, profile };
+  }
+
+  private async profileOf({
+    team,
+    definition,
+    profile,
+    task = '',
+  }: Partial<RunRequest>): Promise<Profile | undefined> {
+    if (!definition && (await this.teams.isAuto(team)))
+      return profileFor(task, profile ?? this.settings.values.CONVOKE_PROFILE);
+    if (profile)
+      throw new Problem(
+        'invalid',
+        `Only the built-in team "${AUTO_TEAM}" has profiles. Leave the profile out.`,
+      );
+    return undefined;
   }
 
   /** Refuses now what would fail at the first model call. Returns whether the asked team has a scripted model. */

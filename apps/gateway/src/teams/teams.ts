@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { Bus } from '@convoke/bus';
 import {
+  AUTO_TEAM,
   MANAGER_TEAM,
   Problem,
   SYSTEM,
@@ -21,7 +22,7 @@ import {
   listOf,
   teamDefinition,
 } from '@convoke/state';
-import { checkTeam } from '@convoke/teams';
+import { checkTeam, teamOfProfile } from '@convoke/teams';
 import { Injectable } from '@nestjs/common';
 import { sealChannel } from '../channels/channels';
 import { validated } from '../http/bodies';
@@ -151,11 +152,17 @@ export class Teams {
     );
   }
 
+  /** Whether a name means the built-in team whose members depend on the request. */
+  async isAuto(name: string | undefined): Promise<boolean> {
+    return name?.toLowerCase() === AUTO_TEAM && !(await this.bus.read.get(teamDefinition(AUTO_TEAM)));
+  }
+
   async named(name: string, visible: (team: string) => boolean): Promise<Team> {
     const team =
       (await this.bus.read.get(teamDefinition(name))) ??
       (name === MANAGER_TEAM ? defaultManager() : undefined);
     if (team) return team;
+    if (name.toLowerCase() === AUTO_TEAM) return teamOfProfile('assistant');
     const known = (await appliedTeams(this.bus)).map((each) => each.name).filter(visible);
     throw new Problem(
       'not_found',

@@ -1,0 +1,63 @@
+import { existsSync } from 'node:fs';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { messageOf, Problem, profileChoiceSchema, type Team } from '@convoke/contracts';
+import { parseTeam, teamFileOf, withoutDefaults } from '@convoke/teams';
+import { InvalidArgumentError, Option } from 'commander';
+import { Api, route } from '../client/api';
+import { isTeamFile, readTeam } from '../runs/addressing';
+import { CONVOKE, say } from '../terminal/output';
+
+export const DEFAULT_TEAM_FILE = 'team.yaml';
+
+export function profileOption(
+  description: string,
+  choices: readonly string[] = profileChoiceSchema.options,
+): Option {
+  return new Option('--profile <profile>', description).choices(choices).argParser((given) => {
+    if (choices.includes(given.toLowerCase())) return given.toLowerCase();
+    throw new InvalidArgumentError(`Choose from: ${choices.join(', ')}.`);
+  });
+}
+
+/** `--team`, or else the working folder's team file, if it has one. */
+export function teamOrDefault(given: string | undefined): string | undefined {
+  if (given !== undefined || !existsSync(DEFAULT_TEAM_FILE)) return given;
+  say(`Using ${DEFAULT_TEAM_FILE}.`);
+  return DEFAULT_TEAM_FILE;
+}
+
+export function readTeamOrAdvise(file: string, modelOverridden = false): Promise<Team> {
+  if (file === DEFAULT_TEAM_FILE && !existsSync(file))
+    throw new Problem(
+      'invalid',
+      `There is no ${file} here. Name a file with --team, or write one with \`${CONVOKE} init\`.`,
+    );
+  return readTeam(file, modelOverridden);
+}
+
+/** A team from its file, or else the applied one of this name. */
+export async function definitionOf(team: string): Promise<Team> {
+  if (isTeamFile(team)) return readTeamOrAdvise(team);
+  const { definition } = await Api.use((api) => api.get<{ definition?: object }>(route`/v1/teams/${team}`));
+  if (!definition)
+    throw new Problem('forbidden', 'Only an administrator may read an applied team. Name its file.');
+  return parseTeam(definition, { modelOverridden: true }).team;
+}
+
+/** A profile's team under a name that the user chose, checked as it would be in a file. */
+export const namedTeam = (team: Team, name: string | undefined): Team =>
+  name === undefined ? team : parseTeam(withoutDefaults({ ...team, name })).team;
+
+export async function saveTeam(team: Team, path: string, force = false): Promise<void> {
+  const text = teamFileOf(team);
+  const earlier = await readFile(path, 'utf8').catch(() => undefined);
+  if (earlier !== undefined && earlier !== text && !force)
+    throw new Problem('conflict', `${path} is already there, and differs. Add --force to overwrite it.`);
+  try {
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(path, text);
+  } catch (error) {
+    throw new Problem('invalid', `Cannot write ${path}: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,27 @@
+import { Change, recordKind } from '@convoke/bus';
+import type { ChatKind, ProfileChoice } from '@convoke/contracts';
+import { latestInChat, resets } from './visit';
+
+/** What a chat keeps for everyone in it. It has one from its first request. */
+export interface ChatSession {
+  kind: ChatKind;
+  used_at: string;
+  profile?: ProfileChoice;
+}
+export const chatSessions = recordKind<ChatSession>('chat-session');
+/** Members are `<used at> <chat>`. */
+export const CHAT_INDEX = 'chats';
+
+/** Moves the chat to the top of the list. */
+export async function touchSession(change: Change, fields: Omit<ChatSession, 'used_at'>): Promise<void> {
+  const earlier = await change.get(chatSessions(change.space));
+  if (earlier) change.unindex(CHAT_INDEX, `${earlier.used_at} ${change.space}`);
+  change.put(chatSessions(change.space), { ...earlier, ...fields, used_at: change.nowIso });
+  change.index(CHAT_INDEX, `${change.nowIso} ${change.space}`);
+}
+
+/** A person's next request in this chat begins a new conversation. */
+export async function startAfresh(change: Change, human: string): Promise<void> {
+  change.put(resets(change.space, human), ((await change.get(resets(change.space, human))) ?? 0) + 1);
+  change.delete(latestInChat(change.space, human));
+}

@@ -1,5 +1,5 @@
 import { Bus, startTurnWorker } from '@convoke/bus';
-import { Log, Secrets, Settings, Tracing } from '@convoke/platform';
+import { Log, Metrics, Secrets, Settings, Tracing } from '@convoke/platform';
 import { Workspaces } from '@convoke/state';
 import {
   Inject,
@@ -23,13 +23,14 @@ export class Turns implements OnApplicationBootstrap, BeforeApplicationShutdown 
     @Inject(Secrets) readonly secrets: Secrets,
     @Inject(Tracing) readonly tracing: Tracing,
     @Inject(Log) readonly log: Log,
+    @Inject(Metrics) private readonly metrics: Metrics,
   ) {}
 
   async onApplicationBootstrap(): Promise<void> {
     this.stop = await startTurnWorker(this.bus, {
       concurrency: this.settings.values.CONVOKE_CONCURRENCY,
       leaseMs: this.settings.leaseMs,
-      take: (lease) => takeTurn(this, lease),
+      take: (lease) => this.metrics.turn(takeTurn(this, lease)),
     });
   }
 

@@ -48,6 +48,8 @@ export interface BusOptions {
   /** Where archives are kept. */
   blobs: BlobStore;
   log: Log;
+  /** Told of each change that this process has committed. */
+  onCommit?: (change: Change) => void;
 }
 
 export type Rule<T> = (change: Change) => T | Promise<T>;
@@ -122,6 +124,7 @@ export class Bus {
       if (outcome === 'ok') {
         crashPoint('commit:after', change.lastEvent);
         this.ring(rest);
+        this.options.onCommit?.(change);
         return value;
       }
       const failed = commit.guards[Number(rest[0])] as Commit['guards'][number];

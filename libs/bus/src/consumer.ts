@@ -154,7 +154,7 @@ export class Consumer {
     } catch (error) {
       if (delivery < (isOutage(error) ? MAX_DELIVERIES_IN_OUTAGE : MAX_DELIVERIES)) throw error;
       const reason = messageOf(error);
-      await this.setAside(json, reason);
+      await this.setAside(json, reason, event.run);
       // The run may have been waiting for this event, and must not wait for ever.
       await this.bus.handle(event, (change) => {
         if (event.type === 'event.set_aside') return;
@@ -163,9 +163,9 @@ export class Consumer {
     }
   }
 
-  private async setAside(entry: string, reason: string): Promise<void> {
+  private async setAside(entry: string, reason: string, run?: string): Promise<void> {
     const { redis, keys, options } = this.bus;
-    options.log.error({ reason }, 'Set a stream entry aside');
+    options.log.error({ run_id: run, reason }, 'Set a stream entry aside');
     await storeSetAside(redis, keys, this.partition, {
       service: options.service,
       reason,

@@ -1,5 +1,5 @@
 import { Bus } from '@convoke/bus';
-import { Controller, Get, Inject, SetMetadata } from '@nestjs/common';
+import { Controller, Get, Inject, Query, SetMetadata } from '@nestjs/common';
 import { HealthCheck, HealthCheckService, HealthIndicatorService } from '@nestjs/terminus';
 
 const CHECK_TIMEOUT_MS = 2000;
@@ -39,15 +39,18 @@ export class HealthController {
     return this.health.check([]);
   }
 
+  /** `?exclude=services` keeps a gateway behind its load balancer while another service is down. */
   @Get('readyz')
   @HealthCheck({ swaggerDocumentation: false })
-  ready() {
+  ready(@Query('exclude') exclude: unknown) {
     return this.health.check(
-      [...this.readiness.checks].map(
-        ([name, check]) =>
-          () =>
-            this.indicate(name, check),
-      ),
+      [...this.readiness.checks]
+        .filter(([name]) => name !== exclude)
+        .map(
+          ([name, check]) =>
+            () =>
+              this.indicate(name, check),
+        ),
     );
   }
 

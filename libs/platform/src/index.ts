@@ -6,3 +6,4 @@ export * from './settings';
 export * from './tracing';
 export { Readiness } from './health.controller';
 export { Timers } from './timers';
+export { Metrics } from './metrics/metrics';

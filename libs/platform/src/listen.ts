@@ -17,3 +17,9 @@ export function parseListen(address: string): ListenAddress {
   }
   return { host: host || '127.0.0.1', port: Number(port) };
 }
+
+/** Where this machine reaches what listens at an address. */
+export function urlOf({ host, port }: ListenAddress): string {
+  const reachable = { '0.0.0.0': '127.0.0.1', '::': '::1' }[host] ?? host;
+  return `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${port}`;
+}

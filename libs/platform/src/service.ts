@@ -9,7 +9,9 @@ import { NestFactory } from '@nestjs/core';
 import { ExpressAdapter, type NestExpressApplication } from '@nestjs/platform-express';
 import { TerminusModule } from '@nestjs/terminus';
 import { HealthController, Readiness } from './health.controller';
-import { parseListen, type ListenAddress } from './listen';
+import { observeCommits } from './commits';
+import { parseListen, urlOf, type ListenAddress } from './listen';
+import { Metrics } from './metrics/metrics';
 import { Log, type LogSink } from './log';
 import { Secrets } from './secrets';
 import { Settings } from './settings';
@@ -46,7 +48,7 @@ class PlatformModule {}
 
 /**
  * Starts one service. Its module can inject `Settings`, `Secrets`, `Log`, `Bus`, `Workspaces`, `Tracing`,
- * `Timers` and `Readiness`. Providers start work in `onApplicationBootstrap` and end it in
+ * `Metrics`, `Timers` and `Readiness`. Providers start work in `onApplicationBootstrap` and end it in
  * `beforeApplicationShutdown`; the bus outlives both.
  */
 export async function startService(
@@ -80,7 +82,9 @@ async function bringUp(
   const log = new Log(name, values.LOG_LEVEL, secrets, options.logTo);
   onStop(() => log.info({}, 'Stopped'));
 
+  const metrics = await Metrics.open(name, settings);
   const tracing = await Tracing.open(name, options.env);
+  tracing.onSpan = (span) => metrics.span(span);
   onStop(() => tracing.close());
   const blobs = openBlobStore(settings.blobStore);
   onStop(() => blobs.close());
@@ -93,11 +97,24 @@ async function bringUp(
     service: name,
     blobs,
     log,
+    onCommit: observeCommits(log, metrics),
   });
   onStop(() => bus.close());
+  const scraped = await metrics.serve(bus, settings);
+  onStop(() => scraped?.stop());
 
   const timers = new Timers();
-  const shared = [settings, secrets, log, bus, tracing, timers, new Workspaces(bus, blobs), new Readiness()];
+  const shared = [
+    settings,
+    secrets,
+    log,
+    bus,
+    tracing,
+    metrics,
+    timers,
+    new Workspaces(bus, blobs),
+    new Readiness(),
+  ];
   const providers = shared.map((useValue) => ({ provide: useValue.constructor, useValue }));
   const platform = { module: PlatformModule, global: true, providers, exports: providers };
   const app = await NestFactory.create<NestExpressApplication>(
@@ -108,7 +125,7 @@ async function bringUp(
   onStop(() => app.close());
   app.disable('x-powered-by');
   service.configure?.(app);
-  const transport = new StreamsTransport(bus, tracing);
+  const transport = new StreamsTransport(bus, tracing, log);
   app
     .connectMicroservice({ strategy: transport }, { deferInitialization: true })
     .useGlobalFilters(new KeepErrors());
@@ -122,7 +139,7 @@ async function bringUp(
     clearInterval(beating);
     if (bus.redis.status === 'ready') await bus.presence.leave(name).catch(() => {});
   });
-  log.info({ url }, 'Started');
+  log.info({ url, metrics_url: scraped?.url }, 'Started');
   return url;
 }
 
@@ -136,6 +153,5 @@ async function listen(app: NestExpressApplication, { host, port }: ListenAddress
     const cause = taken ? 'the port is taken. Stop what uses it, or choose' : `${messageOf(error)}. Choose`;
     throw new Problem('invalid', `Cannot listen on ${host}:${port}: ${cause} another address with --listen.`);
   });
-  const reachable = { '0.0.0.0': '127.0.0.1', '::': '::1' }[host] ?? host;
-  return `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${(server.address() as AddressInfo).port}`;
+  return urlOf({ host, port: (server.address() as AddressInfo).port });
 }

@@ -21,6 +21,7 @@ const schema = z.object({
   CONVOKE_TOKEN: z.string().optional(),
   CONVOKE_LISTEN: z.string().default('127.0.0.1:18790'),
   CONVOKE_HEALTH_LISTEN: z.string().default('127.0.0.1:0'),
+  CONVOKE_METRICS_LISTEN: z.string().optional(),
   CONVOKE_MODEL: z.string().optional(),
   CONVOKE_PROFILE: z.string().toLowerCase().pipe(profileChoiceSchema).optional(),
   CONVOKE_ATTACHED_ONLY: z.stringbool().default(false),

@@ -3,6 +3,7 @@ import { SUBSCRIBERS, type RunEvent } from '@convoke/contracts';
 import { Catch, type RpcExceptionFilter } from '@nestjs/common';
 import { Server, type CustomTransportStrategy } from '@nestjs/microservices';
 import { lastValueFrom, throwError } from 'rxjs';
+import type { Log } from './log';
 import { ATTRIBUTES, type Tracing } from './tracing';
 
 /**
@@ -16,6 +17,7 @@ export class StreamsTransport extends Server implements CustomTransportStrategy 
   constructor(
     private readonly bus: Bus,
     private readonly tracing: Tracing,
+    private readonly log: Log,
   ) {
     super();
   }
@@ -56,6 +58,7 @@ export class StreamsTransport extends Server implements CustomTransportStrategy 
   }
 
   private async dispatch(event: RunEvent): Promise<void> {
+    this.log.noteTrace(event.run, event.traceparent);
     const handler = this.getHandlerByPattern(event.type);
     if (!handler) throw new Error(`No handler for ${event.type}`);
     const startMs = Date.now();

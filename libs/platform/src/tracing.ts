@@ -52,6 +52,9 @@ export const ATTRIBUTES = {
 
 /** Exports spans by OTLP if the `OTEL_*` variables ask for it, and otherwise costs nothing. */
 export class Tracing {
+  /** Told of each span, whether or not it is exported. */
+  onSpan: (span: SpanRecord) => void = () => {};
+
   private constructor(private readonly sink?: SpanSink) {}
 
   static async open(service: ServiceName, env: NodeJS.ProcessEnv): Promise<Tracing> {
@@ -78,6 +81,7 @@ export class Tracing {
   }
 
   record(span: SpanRecord): void {
+    this.onSpan(span);
     this.sink?.record(span);
   }
 

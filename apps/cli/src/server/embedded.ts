@@ -27,7 +27,12 @@ export async function runEmbedded(home: Home): Promise<never> {
     registration.update({ processes: processes() });
     const REDIS_URL = redis?.url ?? process.env.REDIS_URL;
     services = await startInProcess(SERVICES, {
-      env: serviceEnv(home, { REDIS_URL, CONVOKE_LISTEN: ':0', CONVOKE_ATTACHED_ONLY: 'true' }),
+      env: serviceEnv(home, {
+        REDIS_URL,
+        CONVOKE_LISTEN: ':0',
+        CONVOKE_METRICS_LISTEN: '',
+        CONVOKE_ATTACHED_ONLY: 'true',
+      }),
     });
     await untilReady(services.url);
     registration.update({ url: services.url });

@@ -23,6 +23,12 @@ export function serviceEnv(home: Home, extra: NodeJS.ProcessEnv = {}): NodeJS.Pr
   };
 }
 
+/** Services that start together serve metrics on consecutive ports, from the one that the user has named. */
+export function withMetricsPort(env: NodeJS.ProcessEnv, position: number): NodeJS.ProcessEnv {
+  const next = (port: string) => String(Number(port) && Number(port) + position);
+  return { ...env, CONVOKE_METRICS_LISTEN: env.CONVOKE_METRICS_LISTEN?.trim().replace(/\d+$/, next) };
+}
+
 /** Returns what starts the home's own Redis, always on one port; nothing if the user has named theirs. */
 export async function ownRedis(home: Home, say: Say): Promise<(() => Promise<RedisServer>) | undefined> {
   if (process.env.REDIS_URL) return undefined;
@@ -50,14 +56,14 @@ export async function startInProcess(
 ): Promise<{ url: string; stop(): Promise<void> }> {
   const sharesPort = names.filter((name) => name !== 'gateway').slice(1);
   const starts = await Promise.allSettled(
-    names.map(async (name) => {
+    names.map(async (name, position) => {
       const { start } = (await import(pathToFileURL(join(entry(), '../services', `${name}.js`)).href)) as {
         start: (options: StartOptions) => Promise<RunningService>;
       };
       return start({
         ...options,
         env: {
-          ...options.env,
+          ...withMetricsPort(options.env, position),
           ...(sharesPort.some((each) => each === name) && { CONVOKE_HEALTH_LISTEN: '' }),
         },
       });

@@ -7,7 +7,15 @@ import type { Home } from '../home';
 import { say } from '../terminal/output';
 import { entry } from '../version';
 import { Registration, runningServer } from './registry';
-import { fetchSandbox, ownRedis, serviceEnv, untilReady, untilSignalled, type Report } from './services';
+import {
+  fetchSandbox,
+  ownRedis,
+  serviceEnv,
+  untilReady,
+  untilSignalled,
+  withMetricsPort,
+  type Report,
+} from './services';
 
 const STOP_PATIENCE_MS = 15_000;
 const FIRST_RESTART_MS = 200;
@@ -148,7 +156,9 @@ export async function serve(home: Home, { listen, teamFiles, runners }: ServeOpt
     );
     const [url] = await Promise.all([
       gateway,
-      ...others.map((name) => supervisor.keep(name, (adopt) => startService(name, [], env, adopt))),
+      ...others.map((name, i) =>
+        supervisor.keep(name, (adopt) => startService(name, [], withMetricsPort(env, i + 1), adopt)),
+      ),
     ]);
     await untilReady(url);
     registration?.update({ url, redis_url: redis?.url });

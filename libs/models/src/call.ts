@@ -15,6 +15,8 @@ const HEADERS = { 'content-type': 'application/json', accept: 'application/json'
 const DEFAULT_SILENCE = '4m';
 const MAX_REASON_CHARS = 500;
 const SHOW_EVERY_MS = 80;
+/** An error inside a stream may have no status. */
+const REMEDIABLE = [400, 404, undefined];
 
 export interface CallOptions {
   signal: AbortSignal;
@@ -80,8 +82,7 @@ async function put(question: Question, call: Call): Promise<ModelOutcome> {
   if (!interruption && ending.how !== 'refused')
     return reader.reply() ?? failed(judgeEnding(ending, begun, call), call);
   const refusal = interruption ?? (ending as Ending & { how: 'refused' }).refusal;
-  const remedy =
-    !begun && (refusal.status === 400 || refusal.status === 404) && question.remedy(refusal.message);
+  const remedy = !reader.spoken && REMEDIABLE.includes(refusal.status) && question.remedy(refusal.message);
   if (remedy) return put(remedy, call);
   const message = secrets.redact(refusal.message).replace(/\s+/g, ' ').slice(0, MAX_REASON_CHARS);
   const failure = judgeRefusal({ ...refusal, message }, spec);

@@ -85,9 +85,15 @@ function postOnce({ url, headers, json, signal, silenceMs, onEvent }: Post): Pro
         (response.statusCode as number) < 300 && !response.headers['content-type']?.includes('json');
       (streams ? readEvents : readPage)(response);
     });
-    request.end(Buffer.from(json));
+    request.end(Buffer.from(wellFormed(json)));
   });
 }
+
+/** Half of a character, as a tool that cuts its output leaves it, has servers refuse the whole request. */
+const wellFormed = (json: string) =>
+  json.includes('\\ud')
+    ? json.replace(/\\\\|\\ud[89a-f]../g, (escape) => (escape === '\\\\' ? escape : '\ufffd'))
+    : json;
 
 function open(url: URL, headers: Record<string, string>): ClientRequest {
   let request: ClientRequest;

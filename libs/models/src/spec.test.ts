@@ -1,7 +1,7 @@
 import { providerSchema } from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
 import { describe, expect, it } from '@jest/globals';
-import { costUsd, credentialsOf, resolveModel } from './spec';
+import { costUsd, credentialsOf, resolveModel, worstCostUsd } from './spec';
 
 const LOCAL = 'http://127.0.0.1:9000/v1';
 const usage = { input_tokens: 1_000_000, cached_tokens: 400_000, output_tokens: 100_000 };
@@ -13,6 +13,7 @@ const credentials = async (ref: string, env: NodeJS.ProcessEnv, provider?: objec
 
 describe.each([
   ['openai', 'https://api.openai.com/v1'],
+  ['anthropic', 'https://api.anthropic.com/v1'],
   ['openrouter', 'https://openrouter.ai/api/v1'],
   ['gemini', 'https://generativelanguage.googleapis.com/v1beta/openai'],
   ['deepseek', 'https://api.deepseek.com'],
@@ -61,7 +62,48 @@ it("keeps the slashes and the case of a model's own name", async () => {
   });
 });
 
+it.each<[string, object | undefined, NodeJS.ProcessEnv, string]>([
+  ['openai/m', undefined, {}, 'openai-responses'],
+  ['openai/m', undefined, { OPENAI_BASE_URL: LOCAL }, 'openai-compatible'],
+  ['openai/m', { base_url: LOCAL }, {}, 'openai-compatible'],
+  ['openai/m', { options: { reasoning_effort: 'low' } }, {}, 'openai-compatible'],
+  ['openai/m', { kind: 'openai-responses' }, { OPENAI_BASE_URL: LOCAL }, 'openai-responses'],
+  ['anthropic/m', undefined, { ANTHROPIC_BASE_URL: LOCAL }, 'anthropic'],
+  ['own/m', { base_url: LOCAL }, {}, 'openai-compatible'],
+])('%s, declared as %j under %j, speaks %s', async (ref, provider, env, kind) => {
+  expect((await resolve(ref, provider, env)).provider.kind).toBe(kind);
+});
+
+it("takes a provider with a vendor's kind and no address for that vendor", async () => {
+  expect(await credentials('deep/m', { ANTHROPIC_API_KEY: 'key' }, { kind: 'anthropic' })).toMatchObject({
+    baseUrl: 'https://api.anthropic.com/v1',
+    apiKey: 'key',
+  });
+});
+
 describe('a price', () => {
+  const writing = {
+    input_tokens: 100_000,
+    cached_tokens: 60_000,
+    cache_write_tokens: 30_000,
+    output_tokens: 1000,
+  };
+
+  it.each<[object | undefined, number]>([
+    [undefined, 0.03 + 0.018 + 0.1125 + 0.015],
+    [{ price: { input: 1, output: 10, cached_input: 0.1 } }, 0.01 + 0.006 + 0.0375 + 0.01],
+    [{ price: { input: 1, output: 10, cache_write: 2 } }, 0.07 + 0.06 + 0.01],
+  ])("counts writes to Anthropic's cache at their own rate, given %j", async (provider, usd) => {
+    expect(costUsd(await resolve('anthropic/claude-sonnet-4-5', provider), writing)).toBeCloseTo(usd, 9);
+  });
+
+  it('is reserved as if all input were written to the cache', async () => {
+    expect(worstCostUsd(await resolve('anthropic/claude-sonnet-4-5'), 100_000, 1000)).toBeCloseTo(
+      0.375 + 0.015,
+      9,
+    );
+  });
+
   it('comes from the bundled list, with cached tokens at their own rate', async () => {
     expect(costUsd(await resolve('openai/gpt-4.1-mini'), usage)).toBeCloseTo(0.24 + 0.04 + 0.16);
   });

@@ -1,9 +1,28 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import { z } from 'zod';
-import { chatRequestSchema, type ChatRequest } from './chat-protocol';
 import { serveOnLoopback } from './loopback';
+import { chat, delta } from './models/chat';
+import { chatRequestSchema, type ChatRequest } from './models/chat-protocol';
+import {
+  Refused,
+  type Bill,
+  type Call,
+  type Dialect,
+  type Hearing,
+  type Memory,
+  type Said,
+} from './models/dialect';
+import { messages as anthropic } from './models/messages';
+import { responses } from './models/responses';
 
-export { chatRequestSchema };
+export { chatRequestSchema, delta, type Call };
+
+const DIALECTS = new Map([
+  ['/v1/chat/completions', chat],
+  ['/v1/responses', responses],
+  ['/v1/messages', anthropic],
+]);
+const LONE_SURROGATE = /(?<!\\)(\\\\)*\\ud[89a-f]/;
 
 /** One request, as a script sees it. */
 export interface Asked {
@@ -16,14 +35,22 @@ export interface Asked {
   news: string;
   /** Every message, as one text. */
   all: string;
+  /** As Chat Completions puts it, whichever API was called. */
   body: ChatRequest;
   headers: IncomingHttpHeaders;
+  /** As it was sent. */
+  sent: Record<string, unknown>;
+  /** The earlier reasoning that came back with it. */
+  thoughts: string[];
+  /** Set once it has been answered. */
+  bill?: Bill;
 }
 
-export type Call = { name: string; arguments: string };
+/** Before a stream is whole, it can end, lose its connection, fall silent or report an error. */
+export type Break = 'end' | 'drop' | 'stall' | 'error';
 /** Text, calls, both, or a response written by hand. */
 export type Reply =
-  string | Call | Call[] | { text: string; calls: Call[] } | { raw(response: ServerResponse): void };
+  string | Call | Call[] | (Said & { breaks?: Break }) | { raw(response: ServerResponse): void };
 export type Play = Reply | ((asked: Asked) => Reply | Promise<Reply>);
 /** For each agent, its replies in order, or one function for all of them. */
 export type Script = Record<string, Play[] | ((asked: Asked) => Reply | Promise<Reply>)>;
@@ -40,16 +67,22 @@ export const httpError = (status: number, error: object, headers: Record<string,
       .end(JSON.stringify({ error })),
 });
 
-export const chunks = (...each: object[]): Reply => ({
+const streamed = (events: object[], breaks?: Break): Reply => ({
   raw(response) {
+    const text = events
+      .map(
+        (event) =>
+          `${'type' in event ? `event: ${String(event.type)}\n` : ''}data: ${JSON.stringify(event)}\n\n`,
+      )
+      .join('');
     response.writeHead(200, { 'content-type': 'text/event-stream' });
-    response.end(each.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join(''));
+    if (breaks === 'drop') response.write(text, () => response.socket?.end());
+    else if (breaks === 'stall') response.write(text);
+    else response.end(text);
   },
 });
 
-export const delta = (fields: object, finish_reason: string | null = null) => ({
-  choices: [{ index: 0, delta: fields, finish_reason }],
-});
+export const chunks = (...each: object[]): Reply => streamed(each);
 
 /** A call that never answers. */
 export const hang: Reply = { raw: () => {} };
@@ -62,31 +95,39 @@ export interface FakeModelOptions {
 
 export type FakeModel = Awaited<ReturnType<typeof startFakeModel>>;
 
-/** An OpenAI-compatible server that plays a script. It refuses what real servers refuse, and any call that the script lacks. */
+/**
+ * Plays a script over Chat Completions, the Responses API and Anthropic's Messages API.
+ * It refuses what real servers refuse, and any call that the script lacks.
+ */
 export async function startFakeModel(
   script: Script,
   { key, contextWindow = Infinity }: FakeModelOptions = {},
 ) {
   const requests: Asked[] = [];
   const refusals: string[] = [];
-  const prefixes = new Set<string>();
   let ids = 0;
+  const memory: Memory = { account: 'first', cache: new Set(), newId: (prefix) => `${prefix}_${++ids}` };
 
-  async function answer(headers: IncomingHttpHeaders, json: string): Promise<Reply> {
-    const refuse = (message: string) => {
+  async function answer(dialect: Dialect, headers: IncomingHttpHeaders, json: string): Promise<Reply> {
+    const refuse = (message: string, status = 400) => {
       refusals.push(message);
-      return httpError(400, { message });
+      return httpError(status, { type: 'invalid_request_error', message });
     };
-    if (key && headers.authorization !== `Bearer ${key}`)
-      return httpError(401, { message: `Incorrect API key: ${headers.authorization}` });
-    const { data: body, error } = chatRequestSchema.safeParse(JSON.parse(json));
-    if (!body) return refuse(z.prettifyError(error));
-    const tokens = Math.ceil(JSON.stringify([body.messages, body.tools]).length / 4);
-    if (tokens > contextWindow)
-      return httpError(400, {
-        code: 'context_length_exceeded',
-        message: `This model's maximum context length is ${contextWindow} tokens.`,
-      });
+    if (key && dialect.keyIn(headers) !== key)
+      return httpError(401, { message: `Incorrect API key: ${dialect.keyIn(headers)}` });
+    if (LONE_SURROGATE.test(json))
+      return refuse('The body is not valid JSON: it has half of a surrogate pair.');
+    const sent = JSON.parse(json) as Asked['sent'];
+    let hearing: Hearing;
+    try {
+      hearing = dialect.read(sent, headers, memory);
+    } catch (error) {
+      if (error instanceof Refused) return refuse(error.message, error.status);
+      if (error instanceof z.ZodError) return refuse(z.prettifyError(error));
+      throw error;
+    }
+    const { body, tokens, thoughts } = hearing;
+    if (tokens > contextWindow) return httpError(400, dialect.tooLong(tokens, contextWindow));
 
     const { messages } = body;
     const textOf = (some: typeof messages) => some.map(({ content }) => content ?? '').join('\n');
@@ -100,6 +141,8 @@ export async function startFakeModel(
       all: textOf(messages),
       body,
       headers,
+      sent,
+      thoughts,
     };
     requests.push(asked);
     const plays = script[asked.agent];
@@ -109,39 +152,21 @@ export async function startFakeModel(
     const reply = typeof play === 'function' ? await play(asked) : play;
     if (typeof reply === 'object' && 'raw' in reply) return reply;
 
-    const { text, calls } =
+    const said: Said & { breaks?: Break } =
       typeof reply === 'string'
         ? { text: reply, calls: [] }
         : 'calls' in reply
           ? reply
           : { text: '', calls: [reply].flat() };
-    const prefix = JSON.stringify([messages[0], body.tools]);
-    const cached_tokens = prefixes.has(prefix) ? Math.floor(prefix.length / 4) : 0;
-    prefixes.add(prefix);
-    return chunks(
-      delta({ role: 'assistant', content: text.slice(0, 3) }),
-      delta({ content: text.slice(3) }),
-      ...calls.flatMap(({ name, arguments: args }, index) => [
-        delta({
-          tool_calls: [
-            { index, id: `call_${++ids}`, type: 'function', function: { name, arguments: args.slice(0, 5) } },
-          ],
-        }),
-        delta({ tool_calls: [{ index, function: { arguments: args.slice(5) } }] }),
-      ]),
-      delta({}, calls.length > 0 ? 'tool_calls' : 'stop'),
-      {
-        choices: [],
-        usage: { prompt_tokens: tokens, completion_tokens: 20, prompt_tokens_details: { cached_tokens } },
-      },
-    );
+    const { events, closing, bill } = hearing.answer(said);
+    asked.bill = bill;
+    const last = said.breaks === 'error' ? [dialect.failure] : said.breaks ? [] : closing;
+    return streamed([...events, ...last], said.breaks);
   }
 
-  const server = await serveOnLoopback(async ({ method, url, headers }, json, response) => {
-    const reply =
-      method === 'POST' && url === '/v1/chat/completions'
-        ? await answer(headers, json)
-        : httpError(404, { message: 'Not found' });
+  const server = await serveOnLoopback(async ({ method, url = '', headers }, json, response) => {
+    const dialect = method === 'POST' && DIALECTS.get(url);
+    const reply = dialect ? await answer(dialect, headers, json) : httpError(404, { message: 'Not found' });
     if (typeof reply === 'object' && 'raw' in reply) reply.raw(response);
   });
   return {
@@ -150,6 +175,8 @@ export async function startFakeModel(
     /** What it refused as malformed or unscripted. A test should end with none. */
     refusals,
     of: (agent: string) => requests.filter((asked) => asked.agent === agent),
+    /** As when the key is replaced by another account's: no earlier reasoning is valid. */
+    changeAccount: () => void (memory.account = memory.newId('account')),
     stop: server.stop,
   };
 }

@@ -1,6 +1,13 @@
 import { z } from 'zod';
 
-const toolName = z.string().regex(/^[\w-]{1,64}$/);
+export const toolName = z.string().regex(/^[\w-]{1,64}$/);
+/** The vendors' own APIs refuse a choice at the top of a tool's schema. */
+export const flatSchema = z
+  .looseObject({ type: z.literal('object'), properties: z.looseObject({}) })
+  .refine(
+    ({ anyOf, oneOf, allOf }) => !(anyOf ?? oneOf ?? allOf),
+    'anyOf, oneOf or allOf is at the top level',
+  );
 const jsonObject = z.string().refine((text) => {
   try {
     return z.record(z.string(), z.unknown()).safeParse(JSON.parse(text)).success;

@@ -1,0 +1,284 @@
+import { assistantMessageSchema, type Message } from '@convoke/contracts';
+import { freePort } from '@convoke/host';
+import { call, chunks, hang, httpError, serveOnLoopback, type Break, type Reply } from '@convoke/testing';
+import { describe, expect, it } from '@jest/globals';
+import { answered, CONTEXT_WINDOW, KEY, page, TASK, useServer, type Setup } from './asking.suite';
+import { retryDelayMs } from './failures';
+
+const KINDS = ['openai-compatible', 'openai-responses', 'anthropic'];
+const READ = call('read_file', { path: 'a' });
+const thinking = (thought: string) => ({ thought, text: 'Reading.', calls: [READ] });
+const half = (breaks: Break): Reply => ({ text: 'Half', calls: [READ], breaks });
+
+describe.each(KINDS)('a provider of kind %s', (kind) => {
+  const { ask, replyTo, failureOf, server, lastAsked } = useServer({ settings: { kind } });
+
+  describe('has a reply that', () => {
+    it('is put together from its pieces', async () => {
+      const calls = [READ, call('read_file'), call('read_file', { path: '日本語 🙂' })];
+      expect(await replyTo({ text: 'Reading all.', calls })).toMatchObject({
+        finish: 'stop',
+        message: { text: 'Reading all.', calls },
+      });
+    });
+
+    it.each(['length', 'filtered'] as const)('says so when it was stopped as %s', async (finish) => {
+      expect((await replyTo({ text: 'Half', calls: [], finish })).finish).toBe(finish);
+    });
+
+    it('shows its text as it grows, and never its reasoning', async () => {
+      const shown: string[] = [];
+      const onText = (text: string) => shown.push(text);
+      const { message } = await replyTo({ thought: 'Hmm.', text: 'Hello', calls: [] }, { onText });
+      expect([shown[0], message.text]).toEqual(['Hel', 'Hello']);
+    });
+
+    it('can be sent back though the model wrote a bad name and broken arguments', async () => {
+      const { message } = await replyTo(call('tools.read file', '{"path": '));
+      expect(message.calls[0]?.arguments).toBe('{"path": ');
+      expect(await ask('Done.', { messages: answered(message) })).toMatchObject({ ok: true });
+    });
+
+    it.each<[string, Reply]>([
+      ['was empty', ''],
+      ['was only reasoning', { thought: 'Hmm.', text: '', calls: [], finish: 'length' }],
+      ['lost its calls as unusable', { thought: 'Hmm.', text: '', calls: [READ] }],
+    ])('can be sent back though it %s', async (_, reply) => {
+      const { message } = await replyTo(reply);
+      const messages: Message[] = [TASK, { ...message, calls: [] }, { role: 'user', text: 'Try again.' }];
+      expect(await ask('Done.', { messages })).toMatchObject({ ok: true });
+    });
+
+    it('has its reasoning handed back through every later tool call, as it was stored', async () => {
+      let messages = [TASK];
+      for (const thought of ['First.', 'Second.', 'Third.']) {
+        const { message } = await replyTo(thinking(thought), { messages });
+        messages = answered(assistantMessageSchema.parse(JSON.parse(JSON.stringify(message))), messages);
+      }
+      expect(server().requests.map(({ thoughts }) => thoughts)).toEqual([
+        [],
+        ['First.'],
+        ['First.', 'Second.'],
+      ]);
+    });
+
+    it.each(KINDS.filter((other) => other !== kind))(
+      'lets a fallback of kind %s go on, without its reasoning',
+      async (other) => {
+        const { message } = await replyTo(thinking('Private.'));
+        await replyTo('Done.', {
+          provider: 'openrouter',
+          settings: { kind: other },
+          messages: answered(message),
+        });
+        expect(lastAsked().body.messages[2]).toMatchObject({
+          content: 'Reading.',
+          tool_calls: [{ function: READ }],
+        });
+        expect(JSON.stringify(lastAsked().sent)).not.toContain('Private');
+      },
+    );
+
+    it('counts the tokens that the server charged for, and finds the cache on the second call', async () => {
+      const system = `You are "coder". ${'Take care. '.repeat(500)}`;
+      const first = await replyTo(thinking('First.'), { system });
+      const second = await replyTo('Done.', { system, messages: answered(first.message) });
+      const counted = [first.usage, second.usage].map((usage) => ({
+        input: usage.input_tokens,
+        read: usage.cached_tokens,
+        written: usage.cache_write_tokens ?? 0,
+        output: usage.output_tokens,
+      }));
+      expect(counted).toEqual(server().requests.map(({ bill }) => bill));
+      expect(first.usage.cached_tokens).toBe(0);
+      expect(second.usage.cached_tokens).toBeGreaterThan(0.9 * first.usage.input_tokens);
+    });
+  });
+
+  describe('sends', () => {
+    it('an image to a model that sees, and words to one that does not', async () => {
+      const messages: Message[] = [
+        { role: 'user', text: 'Look.', images: [{ blob: 'b', media_type: 'image/png' }] },
+      ];
+      await replyTo('Seen.', { messages, images: new Map([['b', Buffer.from('png')]]) });
+      expect(lastAsked().all).toContain('Look.\n<image/png>');
+      await replyTo('Unseen.', { messages });
+      expect(lastAsked().all).toContain('cannot see images');
+    });
+
+    it('a question with no tools', async () => {
+      await replyTo('Done.', { tools: [] });
+      expect(lastAsked().body.tools).toBeUndefined();
+    });
+
+    it('a mark in place of half a character, and all other text as it is', async () => {
+      await replyTo('Done.', { messages: [{ role: 'user', text: '\ud83d \\\ude42 \\ud83d 🙂' }] });
+      expect(lastAsked().task).toBe('\ufffd \\\ufffd \\ud83d 🙂');
+    });
+
+    it("the provider's options and headers, but never an option that lifts the output cap", async () => {
+      const cap = kind === 'openai-responses' ? 'max_output_tokens' : 'max_tokens';
+      const settings = { options: { temperature: 0.2, [cap]: 9999 }, headers: { 'User-Agent': 'ours' } };
+      await replyTo('Done.', { settings });
+      expect(lastAsked()).toMatchObject({
+        sent: { temperature: 0.2, [cap]: 100 },
+        headers: { 'user-agent': 'ours' },
+      });
+    });
+
+    it('one call after another over one connection', async () => {
+      const ports = new Set<number | undefined>();
+      const busy: Reply = {
+        raw: (response) => (ports.add(response.socket?.remotePort), response.writeHead(503).end()),
+      };
+      for (const play of [busy, 'Done.', busy, 'Done.', busy]) await ask(play);
+      expect(ports.size).toBe(1);
+    });
+
+    it('a redirected call again to its own server, and never to another', async () => {
+      const moved = (to: (path: string) => string): Reply => ({
+        raw: (response) => response.writeHead(307, { location: to(response.req.url ?? '') }).end(),
+      });
+      await replyTo(() => (server().requests.length === 1 ? moved((path) => path) : 'Done.'));
+      expect(await failureOf(moved((path) => path))).toMatchObject({ kind: 'permanent' });
+
+      let reached = 0;
+      const other = await serveOnLoopback((_, __, response) => (reached++, response.end()));
+      const { reason } = await failureOf(moved((path) => other.url + path)).finally(other.stop);
+      expect([reached, reason]).toEqual([0, expect.stringContaining(`leads on to ${other.url}`)]);
+    });
+  });
+
+  describe('has a failure that', () => {
+    const busy = (headers: Record<string, string>) => httpError(429, { message: 'Slow down' }, headers);
+
+    it.each<[Record<string, string>, number]>([
+      [{ 'retry-after': '90' }, 90_000],
+      [{ 'retry-after': '2', 'retry-after-ms': '1500' }, 1500],
+    ])('carries the wait of %j, and is not tried again behind the caller', async (headers, ms) => {
+      const failure = await failureOf(busy(headers));
+      expect(failure).toMatchObject({ kind: 'transient', billed: false });
+      expect(retryDelayMs(failure, 1)).toBe(ms);
+      expect(retryDelayMs(failure, 12)).toBeNull();
+      expect(server().requests).toHaveLength(1);
+    });
+
+    it('reads a Retry-After that is a date', async () => {
+      const at = new Date(Date.now() + 600_000).toUTCString();
+      expect((await failureOf(busy({ 'retry-after': at }))).retryAfterMs).toBeGreaterThan(300_000);
+    });
+
+    it.each([408, 409, 429, 500, 503, 529])('is transient for status %d', async (status) => {
+      expect((await failureOf(httpError(status, { message: 'Busy' }))).kind).toBe('transient');
+    });
+
+    it.each([
+      ['Add credit', httpError(429, { code: 'insufficient_quota', message: 'No quota' })],
+      ['Add credit', httpError(402, { message: 'No balance' })],
+      ['Add credit', page(200, 'application/json', '{"error":{"code":402,"message":"No credit"}}')],
+      ['Check VLLM_API_KEY', httpError(403, { message: 'Forbidden' })],
+      ["Check the model's name", httpError(404, { message: 'No such model' })],
+      ['Bad field', page(400, 'application/json', '[{"error":{"message":"Bad field"}}]')],
+      ['a wait of 60 minutes', busy({ 'retry-after': '3600' })],
+    ])('is permanent when trying again cannot help, and says "%s" (%#)', async (words, reply) => {
+      expect(await failureOf(reply)).toMatchObject({
+        kind: 'permanent',
+        reason: expect.stringContaining(words),
+      });
+    });
+
+    it('is an overflow when the prompt is too long', async () => {
+      const messages: Message[] = [{ role: 'user', text: 'word '.repeat(CONTEXT_WINDOW) }];
+      expect(await failureOf('Never sent', { messages })).toMatchObject({
+        kind: 'overflow',
+        billed: false,
+      });
+    });
+
+    it.each([
+      ['prompt is too long: 210000 tokens > 200000 maximum', 200_000],
+      ['The input token count (40000) exceeds the maximum number of tokens allowed (32768).', 32_768],
+      ['request (5000 tokens) exceeds the available context size (4096 tokens)', 4096],
+    ])('is an overflow when the server says "%s"', async (message, contextWindow) => {
+      expect(await failureOf(httpError(400, { message }))).toMatchObject({ kind: 'overflow', contextWindow });
+    });
+
+    it.each<Break>(['end', 'drop', 'error'])(
+      'is transient and billed when the stream breaks by %s',
+      async (how) => {
+        expect(await failureOf(half(how))).toMatchObject({ kind: 'transient', billed: true });
+      },
+    );
+
+    it.each([
+      ['a chunk could not be read', page(200, 'text/event-stream', 'data: {"half\n\n')],
+      ['the stream ended early', page(200, 'text/html', '<p>Sign in</p>')],
+      ['a plain JSON reply in place of a stream', page(200, 'application/json', '{"choices":[]}')],
+    ])('says "%s" of an answer that is no stream of replies', async (words, reply) => {
+      expect(await failureOf(reply)).toMatchObject({ billed: false, reason: expect.stringContaining(words) });
+    });
+
+    it('is permanent, and sends nothing, when a header has a name that HTTP does not allow', async () => {
+      expect(await failureOf('Never sent', { settings: { headers: { 'X Org': 'a' } } })).toMatchObject({
+        kind: 'permanent',
+        reason: expect.stringContaining('X Org'),
+      });
+    });
+
+    it.each([
+      ['before its headers', hang],
+      ['in mid-stream', half('stall')],
+    ])('names the timeout when the server falls silent %s', async (_, reply) => {
+      expect(await failureOf(reply, { settings: { timeout: '200ms' } })).toMatchObject({
+        kind: 'transient',
+        reason: expect.stringContaining('was silent for 200ms'),
+      });
+    });
+
+    it('is an abort when the caller stops the call', async () => {
+      const stop = new AbortController();
+      const play = () => {
+        stop.abort();
+        return hang;
+      };
+      expect((await failureOf(play, { signal: stop.signal })).kind).toBe('aborted');
+    });
+
+    it('names the address that cannot be reached', async () => {
+      const origin = `http://127.0.0.1:${await freePort()}`;
+      expect(await failureOf('Never sent', { settings: { base_url: `${origin}/v1` } })).toMatchObject({
+        kind: 'transient',
+        billed: false,
+        reason: expect.stringContaining(`Cannot reach vllm/m at ${origin}`),
+      });
+    });
+
+    it('names the missing variable and sends nothing', async () => {
+      expect(await failureOf('Never sent', { settings: { api_key_env: 'TEAM_KEY' } })).toMatchObject({
+        kind: 'permanent',
+        reason: expect.stringContaining('TEAM_KEY is not set'),
+      });
+      expect(server().requests).toEqual([]);
+    });
+
+    it.each(['sk-0123456789\nabcdef', 'sk-0123456789…'])(
+      'is permanent, and names the variable, when the key was pasted as %j',
+      async (key) => {
+        const failure = await failureOf('Never sent', { key });
+        expect(failure).toMatchObject({ kind: 'permanent', reason: expect.stringContaining('VLLM_API_KEY') });
+        expect(failure.reason).not.toContain('0123456789');
+      },
+    );
+
+    it.each<[string, Reply, Setup]>([
+      ['a refusal of the key', 'Never sent', { key: `${KEY}-old` }],
+      ['an error page', page(502, 'text/html', `<p>Bearer ${KEY}</p>`), {}],
+      ['an error chunk', chunks({ error: { message: `Bad ${KEY}` } }), {}],
+      ['a message that is cut in the key', httpError(400, { message: `${'x'.repeat(488)}${KEY}` }), {}],
+    ])('never shows the key that %s quotes', async (_, reply, setup) => {
+      const { reason } = await failureOf(reply, setup);
+      expect(reason).toContain('[redacted]');
+      expect(reason).not.toContain('sk-test');
+    });
+  });
+});

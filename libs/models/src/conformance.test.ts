@@ -235,6 +235,11 @@ describe.each(KINDS)('a provider of kind %s', (kind) => {
       });
     });
 
+    it('is an abort, and sends nothing, when the caller has stopped already', async () => {
+      expect((await failureOf('Never sent', { signal: AbortSignal.abort() })).kind).toBe('aborted');
+      expect(server().requests).toEqual([]);
+    });
+
     it('is an abort when the caller stops the call', async () => {
       const stop = new AbortController();
       const play = () => {

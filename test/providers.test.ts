@@ -1,0 +1,37 @@
+import { expect, test } from '@jest/globals';
+import { write } from './support/plays';
+import { LEAD, Stack, teamOf } from './support/stack';
+
+const PRICE = { input: 4, cached_input: 0.4, cache_write: 5, output: 20 };
+const thinking = (name: string) => ({ thought: `On ${name}.`, text: '', calls: [write(name)] });
+
+test.each(['openai-compatible', 'openai-responses', 'anthropic'])(
+  'over %s, a team carries its reasoning across tool calls, hits the cache, and pays what the server charged',
+  async (kind) => {
+    const models = { providers: { vllm: { kind, price: PRICE } } };
+    const { api, model } = await Stack.start(teamOf([LEAD, 'coder'], { models }), {
+      lead: [{ name: 'delegate', arguments: '{"agent":"coder","task":"Write two files."}' }, 'Done.'],
+      coder: [thinking('a'), thinking('b'), 'Written.'],
+    });
+    const run = await api.finish();
+    expect(await api.paths(run.id)).toEqual(['a', 'b']);
+    expect(model.of('coder').map(({ thoughts }) => thoughts)).toEqual([[], ['On a.'], ['On a.', 'On b.']]);
+
+    const total = (field: 'input' | 'read' | 'written' | 'output') =>
+      model.requests.reduce((sum, { bill }) => sum + (bill?.[field] ?? 0), 0);
+    const [input, read, written, output] = [total('input'), total('read'), total('written'), total('output')];
+    const millionths =
+      (input - read - written) * PRICE.input +
+      read * PRICE.cached_input +
+      written * PRICE.cache_write +
+      output * PRICE.output;
+    expect(read).toBeGreaterThan(0);
+    expect(run.usage).toEqual({
+      input_tokens: input,
+      cached_tokens: read,
+      cache_write_tokens: written,
+      output_tokens: output,
+      cost_usd: expect.closeTo(millionths / 1e6, 7),
+    });
+  },
+);

@@ -33,6 +33,28 @@ const lark = {
     })),
 };
 
+/** JSON is read faster as a string than as code, and costs next to nothing where it is never asked for. */
+const json = {
+  name: 'json',
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /node_modules.+\.json$/ }, async ({ path }) => {
+      const text = JSON.stringify(JSON.parse(await readFile(path, 'utf8')));
+      return { contents: `module.exports = JSON.parse(${JSON.stringify(text)});` };
+    }),
+};
+
+/** Zod's messages in other languages are half of its size, and every process would parse them as it starts. */
+const english = {
+  name: 'english',
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /node_modules.zod.v4.locales.index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js';",
+    })),
+};
+
+/** Under Node these packages offer only CommonJS, of which nothing unused can be left out. */
+const ES_MODULES = { rxjs: './node_modules/rxjs/dist/esm', bullmq: './node_modules/bullmq/dist/esm' };
+
 const REQUIRE =
   "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);";
 
@@ -45,7 +67,8 @@ export const bundle = (options) =>
     target: 'node20',
     keepNames: true,
     banner: { js: REQUIRE },
-    plugins: [swc, unused, lark],
+    plugins: [swc, unused, lark, json, english],
+    alias: options.packages === 'external' ? {} : ES_MODULES,
     logLevel: 'error',
     ...options,
   });

@@ -40,7 +40,14 @@ async function timeRun() {
   };
   const model = await startFakeModel({ solo });
   const { PATH, HOME, XDG_CACHE_HOME, NODE_OPTIONS } = process.env;
-  const env = { PATH, HOME, XDG_CACHE_HOME, NODE_OPTIONS, CONVOKE_HOME: join(folder, 'home'), OPENAI_BASE_URL: model.url };
+  const env = {
+    PATH,
+    HOME,
+    XDG_CACHE_HOME,
+    NODE_OPTIONS,
+    CONVOKE_HOME: join(folder, 'home'),
+    OPENAI_BASE_URL: model.url,
+  };
   const startedAt = performance.now();
   const command = execa(
     process.execPath,
@@ -61,5 +68,7 @@ while (runs.length < Number(values.runs)) runs.push(await timeRun());
 for (const name of Object.keys(runs[0])) {
   const each = runs.map((run) => Math.round(run[name]));
   if (each.some(Boolean))
-    console.log(`${name}: ${each.toSorted((a, b) => a - b)[each.length >> 1]} ms (median of ${each.join(', ')})`);
+    console.log(
+      `${name}: ${each.toSorted((a, b) => a - b)[each.length >> 1]} ms (median of ${each.join(', ')})`,
+    );
 }

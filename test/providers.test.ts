@@ -3,13 +3,15 @@ import { write } from './support/plays';
 import { LEAD, Stack, teamOf } from './support/stack';
 
 const PRICE = { input: 4, cached_input: 0.4, cache_write: 5, output: 20 };
+/** No provider caches a prompt of under 1,024 tokens. */
+const CODER = { name: 'coder', goal: 'Write short files. '.repeat(100) };
 const thinking = (name: string) => ({ thought: `On ${name}.`, text: '', calls: [write(name)] });
 
 test.each(['openai-compatible', 'openai-responses', 'anthropic'])(
   'over %s, a team carries its reasoning across tool calls, hits the cache, and pays what the server charged',
   async (kind) => {
     const models = { providers: { vllm: { kind, price: PRICE } } };
-    const { api, model } = await Stack.start(teamOf([LEAD, 'coder'], { models }), {
+    const { api, model } = await Stack.start(teamOf([LEAD, CODER], { models }), {
       lead: [{ name: 'delegate', arguments: '{"agent":"coder","task":"Write two files."}' }, 'Done.'],
       coder: [thinking('a'), thinking('b'), 'Written.'],
     });

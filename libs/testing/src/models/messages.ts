@@ -2,6 +2,8 @@ import { bearerKey, digestOf, inTwo, LEAST_CACHED_TOKENS, OUTPUT_TOKENS, Refused
 import type { Bill, Dialect, Memory, Said } from './dialect';
 import { messagesAsChat, messagesRequestSchema, type MessagesRequest } from './messages-protocol';
 
+/** Convoke asks for the first, which servers that stand in for Anthropic know too. The vendor's client asks for the second. */
+const VERSIONS = ['2023-06-01', '2026-10-21'];
 const MAX_BREAKPOINTS = 4;
 /** How many blocks before a breakpoint the cache is searched. */
 const LOOK_BACK = 20;
@@ -23,7 +25,7 @@ export const messages: Dialect = {
   }),
   failure: { type: 'error', error: { type: 'overloaded_error', message: 'Overloaded' } },
   read(json, headers, memory) {
-    if (headers['anthropic-version'] !== '2023-06-01')
+    if (!VERSIONS.includes(String(headers['anthropic-version'])))
       throw new Refused('anthropic-version: header is required');
     const request = messagesRequestSchema.parse(json);
     const prefixes = prefixesOf(request);

@@ -30,6 +30,11 @@ import { parseJsonBodies, validation } from './http/bodies';
 import { serveDashboard } from './http/dashboard';
 import { ProblemFilter } from './http/problem.filter';
 import { API_CONTROLLERS, SchemasController } from './http/schemas.controller';
+import { A2aController } from './integrations/a2a/a2a.controller';
+import { McpController } from './integrations/mcp/mcp.controller';
+import { CompletionsController } from './integrations/openai/completions.controller';
+import { Threads } from './integrations/openai/threads';
+import { Programs } from './integrations/programs';
 import { Feed } from './live/feed';
 import { FeedController } from './live/feed.controller';
 import { ApplyController } from './resources/apply.controller';
@@ -78,6 +83,9 @@ export const CONTROLLERS = [
   FeedController,
   ApplyController,
   SessionsController,
+  CompletionsController,
+  McpController,
+  A2aController,
 ];
 
 @Module({
@@ -104,6 +112,8 @@ export const CONTROLLERS = [
     { provide: API_CONTROLLERS, useValue: CONTROLLERS },
     ...[Channels, Connections, Inlets],
     ...[ChatTurns, Listener, Speaker, Requests, ChatCommands, ProfileCommand, News, TeamRooms, Pairings],
+    ...[ChatTurns, Listener, Speaker, Requests, ChatCommands, News, TeamRooms, Pairings],
+    ...[Programs, Threads],
     { provide: APP_GUARD, useClass: AccessGuard },
     { provide: APP_FILTER, useClass: ProblemFilter },
     { provide: APP_PIPE, useValue: validation },

@@ -47,6 +47,7 @@ const sent = z.looseObject({
   status: z.enum(['sent', 'queued', 'failed', 'unknown']),
   reason: text.nullable(),
 });
+const jsonRpc = z.looseObject({ jsonrpc: z.literal('2.0'), method: text });
 const EVENTS = 'text/event-stream';
 const BYTES = '*/*';
 
@@ -140,6 +141,19 @@ export const OPERATIONS: Record<string, [summary: string, reply?: z.ZodType | st
   'GET /v1/deliveries': ['List undelivered chat messages', listOfKind('deliveries', deliverySchema)],
   'POST /v1/deliveries/:id/resend': ['Send one again', sent],
   'DELETE /v1/deliveries/:id': ['Dismiss one'],
+  'GET /v1/models': [
+    'List teams as OpenAI models',
+    z.looseObject({ data: z.array(z.looseObject({ id: text })) }),
+  ],
+  'GET /v1/models/:team': ['Show a team as an OpenAI model', z.looseObject({ id: text })],
+  'POST /v1/chat/completions': ["Ask a team through OpenAI's Chat Completions", BYTES],
+  'POST /v1/mcp': ['Use teams as MCP tools', BYTES, jsonRpc],
+  'GET /v1/mcp': ['Learn that the MCP server has no stream of its own'],
+  'GET /v1/teams/:team/.well-known/agent-card.json': [
+    "Read a team's A2A card",
+    z.looseObject({ name: text }),
+  ],
+  'POST /v1/teams/:team/a2a': ['Use a team as an A2A agent', BYTES, jsonRpc],
   'GET /v1/me': ['Show who you are', principalSchema],
   'POST /v1/sign-in-codes': ['Get a code that signs in to the dashboard once', z.object({ code: text })],
   'GET /v1/humans': ['List humans', listOfKind('humans', human)],

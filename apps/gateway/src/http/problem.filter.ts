@@ -7,6 +7,8 @@ import type { Response } from 'express';
 import { MAX_JSON_BYTES } from './bodies';
 
 const RETRY_AFTER_S = 5;
+/** OpenAI's clients look for the cause in a member of their own. */
+const OPENAI_ROUTES = /^\/v1\/(chat|models)(\/|$)/i;
 
 /** Makes every failure an RFC 9457 reply. */
 @Catch()
@@ -31,7 +33,13 @@ export class ProblemFilter implements ExceptionFilter {
     };
     if (status === 429) response.set('Retry-After', String(RETRY_AFTER_S));
     if (status === 401) response.set('WWW-Authenticate', 'Bearer');
-    response.status(status).type('application/problem+json').json(problem);
+    const forOpenAi = OPENAI_ROUTES.test(response.req.path) && {
+      error: { message: problem.detail, type: problem.title },
+    };
+    response
+      .status(status)
+      .type('application/problem+json')
+      .json({ ...problem, ...forOpenAi });
   }
 
   private explain(error: unknown): [status: number, detail: string] {

@@ -1,13 +1,14 @@
 import { pipeline } from 'node:stream/promises';
 import { Bus } from '@convoke/bus';
 import { Problem, type FileView, type Run } from '@convoke/contracts';
-import { MAIN, repositories, Scope, Workspaces, WORKTREES } from '@convoke/state';
-import { entrySha256, entrySize, Files, isExecutable } from '@convoke/workspace';
+import { repositories, Workspaces } from '@convoke/state';
+import { entrySha256, entrySize, isExecutable } from '@convoke/workspace';
 import { Controller, Get, Param, Query, Res } from '@nestjs/common';
 import type { Response } from 'express';
 import { z } from 'zod';
 import { Access, TheRun } from '../access/access';
 import { pageOfList, pageSchema } from '../http/paging';
+import { filesOfRun } from './run-files';
 
 /** 0 is what the run began with. */
 const versionSchema = z.object({ version: z.coerce.number().int().nonnegative().optional() });
@@ -43,7 +44,7 @@ export class FilesController {
     @Query({ schema: filesPageSchema }) { version, ...page }: z.infer<typeof filesPageSchema>,
   ) {
     const { items, next_cursor } = pageOfList(
-      [...(await this.filesOf(run, version)).tree.entries()],
+      [...(await filesOfRun(this.workspaces, run.id, version)).tree.entries()],
       ([path]) => path,
       page,
     );
@@ -65,7 +66,7 @@ export class FilesController {
     @Query({ schema: versionSchema }) { version }: z.infer<typeof versionSchema>,
     @Res() response: Response,
   ) {
-    const files = await this.filesOf(run, version);
+    const files = await filesOfRun(this.workspaces, run.id, version);
     const { path, entry } = files.find(segments.join('/'));
     const content = entry.type === 'blob' ? await files.store.stream(entry.blob) : [await files.read(entry)];
     // An agent wrote it, so no browser may run it.
@@ -75,17 +76,5 @@ export class FilesController {
       'Content-Security-Policy': "sandbox; default-src 'none'",
     });
     await pipeline(content, response);
-  }
-
-  private async filesOf(run: Run, version?: number): Promise<Files> {
-    const history = await this.workspaces.open(run.id);
-    const tree = history.at(version ?? history.version);
-    return new Files({
-      tree: tree.isFolder(WORKTREES) ? Scope.ofWorktree(MAIN).view(tree) : tree,
-      version: history.version,
-      store: this.workspaces.blobs,
-      prefix: '',
-      maxFileBytes: 0,
-    });
   }
 }

@@ -81,7 +81,8 @@ export async function timeDashboard(url: string, token: string): Promise<Timing[
   async function fill(name: string, still: Promise<void>): Promise<string> {
     await api.send('PUT', `/v1/teams/${name}`, {
       name,
-      agents: [{ name, role: 'lead' }, { name: 'worker' }],
+      // Only the one agent of a team both leads and writes files.
+      agents: [{ name, role: 'lead' }, ...(name === 'writer' ? [] : [{ name: 'worker' }])],
       models: {
         default_model: 'fake/bench',
         providers: { fake: { base_url: model.url, context_window: 1e7, timeout: '1h' } },

@@ -10,7 +10,7 @@ import { attach } from '../support/client';
 import { after, createTask, delegate, echo, read, wait, write } from '../support/plays';
 import { LEAD, Stack, teamOf } from '../support/stack';
 import { launchBrowser } from './launch';
-import { Visitor } from './visitor';
+import { PHONE, Visitor } from './visitor';
 
 let browser: Browser;
 beforeAll(async () => void (browser = await launchBrowser()));
@@ -310,6 +310,7 @@ test('a run is approved, steered and read, and nothing that an agent wrote runs 
   await visitor.follow('Transcripts');
   await visitor.press(/^writer/);
   await visitor.sees('Drawn.');
+  await visitor.sees(/^one\s+three\s*$/);
   await harmless();
   await visitor.inspect('run-transcripts');
   await visitor.follow('Files');
@@ -378,7 +379,7 @@ test('the board catches up on what changed while the gateway was away', async ()
   expect((await stack.api.ended(run)).status).toBe('cancelled');
 });
 
-test('an administrator adds a schedule and a viewer, who is offered nothing to change', async () => {
+test('an administrator adds a schedule and a viewer, who gets about by keyboard and is offered nothing to change', async () => {
   const stack = await Stack.start(teamOf(['solo']), { solo: echo });
   const admin = await Visitor.arrive(browser, stack.api);
   await admin.go('Schedules');
@@ -403,6 +404,12 @@ test('an administrator adds a schedule and a viewer, who is offered nothing to c
   await admin.inspect('audit');
 
   const viewer = await Visitor.arrive(browser, stack.api.as(token));
+  await viewer.sees('vera');
+  await viewer.page.setViewportSize(PHONE);
+  await viewer.tabTo('Menu');
+  await viewer.tabTo('Schedules');
+  await viewer.sees('digest');
+  await viewer.inspect('schedules-of-viewer');
   for (const [section, content] of [
     ['Agents', 'solo'],
     ['Teams', 'solo'],

@@ -6,8 +6,9 @@ import { atEnd } from '../support/clean-up';
 import type { Client } from '../support/client';
 
 const DESKTOP = { width: 1280, height: 860 };
-const PHONE = { width: 390, height: 800 };
+export const PHONE = { width: 390, height: 800 };
 const PATIENCE_MS = 20_000;
+const MAX_TAB_PRESSES = 40;
 
 /** A human at the dashboard. By the end of the test, the page must have thrown nothing and asked no other host. */
 export class Visitor {
@@ -73,6 +74,16 @@ export class Visitor {
         await field.selectOption({ label: value });
       else await field.fill(value);
     }
+  }
+
+  /** Presses Tab until what has this name is reached, and then Enter. */
+  async tabTo(name: string): Promise<void> {
+    const focused = 'document.activeElement.ariaLabel ?? document.activeElement.textContent.trim()';
+    for (let presses = 0; (await this.page.evaluate(focused)) !== name; presses++) {
+      if (presses === MAX_TAB_PRESSES) throw new Error(`Tab does not reach "${name}".`);
+      await this.page.keyboard.press('Tab');
+    }
+    await this.page.keyboard.press('Enter');
   }
 
   async say(text: string): Promise<void> {

@@ -23,7 +23,7 @@ function noteOn({
     case 'run.steered':
       return { who: data.by, what: 'steered', text: data.text };
     case 'run.paused':
-      return { who: data.by ?? 'Convoke', what: 'paused the run', text: data.reason };
+      return { who: data.by ?? 'Convoke', what: 'paused the run', text: data.by ? undefined : data.reason };
     case 'run.resumed':
       return { who: data.by, what: 'resumed the run' };
     case 'run.notice':
@@ -54,6 +54,13 @@ function noteOn({
   }
 }
 
+/** Such as "read_file, write_file × 3". */
+function tally(names: string[]): string {
+  const counts = new Map<string, number>();
+  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return [...counts].map(([name, count]) => (count > 1 ? `${name} × ${count}` : name)).join(', ');
+}
+
 export function stepsOf(events: RunEvent[]): Step[] {
   const steps: Step[] = [];
   const open = new Map<string, Step>();
@@ -77,7 +84,7 @@ export function stepsOf(events: RunEvent[]): Step[] {
     if (type === 'model.called')
       begin(data.actor, { id, at, kind: 'model', who: data.agent, what: data.model, status: 'running' });
     else if (type === 'model.replied') {
-      const text = data.text || `Calls ${data.calls.map(({ name }) => name).join(', ')}`;
+      const text = data.text || `Calls ${tally(data.calls.map(({ name }) => name))}`;
       end(data.actor, { id, at, kind: 'model', who: data.agent, what: data.model, status: 'ok', text });
     } else if (type === 'model.failed')
       end(data.actor, {

@@ -1,14 +1,31 @@
 import type { ActorView, Message, RunView } from '@convoke/contracts';
 import { MessageSquare } from 'lucide-react';
 import { useState } from 'react';
+import { z } from 'zod';
 import { path } from '../api/client';
 import { useAll } from '../api/queries';
 import { Loaded } from '../ui/loaded';
 import { Empty } from '../ui/page';
 import { Picker } from '../ui/picker';
-import { Exact, Markdown } from '../ui/text';
+import { Arguments, Exact, Markdown } from '../ui/text';
 
 const MESSAGES_AT_ONCE = 200;
+
+/** A model can write arguments that are not a JSON object, and those are shown as written. */
+function argumentsIn(json: string): Record<string, unknown> {
+  try {
+    return z.record(z.string(), z.unknown()).parse(JSON.parse(json));
+  } catch {
+    return { arguments: json };
+  }
+}
+
+const Call = ({ name, json }: { name: string; json: string }) => (
+  <div className="call">
+    <strong className="code">{name}</strong>
+    <Arguments of={argumentsIn(json)} />
+  </div>
+);
 
 function Transcript({ run, actor }: { run: string; actor: ActorView }) {
   const [shown, setShown] = useState(MESSAGES_AT_ONCE);
@@ -25,7 +42,7 @@ function Transcript({ run, actor }: { run: string; actor: ActorView }) {
                 <>
                   {message.text && <Markdown text={message.text} />}
                   {message.calls.map((call) => (
-                    <Exact key={call.id} text={`${call.name} ${call.arguments}`} />
+                    <Call key={call.id} name={call.name} json={call.arguments} />
                   ))}
                 </>
               ) : (

@@ -67,19 +67,14 @@ export function SpendPage() {
         </select>
       }
     >
-      <Loaded query={useOne<{ usage: UsageRow[]; complete: boolean }>(`/v1/usage?days=${days}`)}>
-        {({ usage, complete }) => (
-          <>
-            {!complete && (
-              <p className="notice warn">There were too many runs to count, so the oldest are left out.</p>
-            )}
-            {usage.length > 0 ? (
-              <Report rows={usage} days={days} />
-            ) : (
-              <Empty icon={ChartColumn} title="Nothing was spent in this period" />
-            )}
-          </>
-        )}
+      <Loaded query={useOne<{ usage: UsageRow[] }>(`/v1/usage?days=${days}`)}>
+        {({ usage }) =>
+          usage.length > 0 ? (
+            <Report rows={usage} days={days} />
+          ) : (
+            <Empty icon={ChartColumn} title="Nothing was spent in this period" />
+          )
+        }
       </Loaded>
     </Page>
   );

@@ -28,7 +28,7 @@ export function nextTime({ cron, time_zone: timezone }: Schedule, afterMs: numbe
     if (cron.includes(':')) throw new Error('it is a date');
     return new Cron(cron, { timezone }).nextRun(new Date(afterMs))?.toISOString() ?? null;
   } catch (error) {
-    const cause = messageOf(error).replace(/^Cron\w+: /, '');
+    const cause = messageOf(error).replace(/^Cron\w+: |\.$/g, '');
     throw new Problem(
       'invalid',
       `"${cron}" in zone "${timezone}" is no schedule: ${cause}. Write one such as "0 9 * * 1-5" in "Europe/Berlin".`,

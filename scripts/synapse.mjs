@@ -1,24 +1,12 @@
-import { existsSync } from 'node:fs';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:net';
-import { homedir, tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
+import { ensureVenv } from './venv.mjs';
 
-const VENV = resolve(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'convoke', 'synapse');
-const PYTHON = join(VENV, 'bin', 'python');
 const START_TIMEOUT_MS = 180_000;
-
-/** The marker comes last, so an interrupted install is taken up again. */
-async function install() {
-  const marker = join(VENV, '.installed');
-  if (existsSync(marker)) return;
-  console.error(`Installing Synapse into ${VENV}, once.`);
-  await execa('python3', ['-m', 'venv', VENV]);
-  await execa(PYTHON, ['-m', 'pip', 'install', 'matrix-synapse']);
-  await writeFile(marker, '');
-}
 
 const freePort = () =>
   new Promise((done, fail) => {
@@ -58,7 +46,7 @@ const configFor = (port) => ({
 
 /** Lends `work` a fresh Synapse that talks to no other server, with Convoke's application service registered. */
 export async function withSynapse(work) {
-  await install();
+  const python = join(await ensureVenv('synapse', 'matrix-synapse'), 'python');
   const cwd = await mkdtemp(join(tmpdir(), 'convoke-synapse-'));
   const port = await freePort();
   const url = `http://127.0.0.1:${port}`;
@@ -68,8 +56,8 @@ export async function withSynapse(work) {
   try {
     await writeFile(join(cwd, 'convoke.yaml'), JSON.stringify(registrationWith(asToken)));
     await writeFile(join(cwd, 'homeserver.yaml'), JSON.stringify(configFor(port)));
-    await execa(PYTHON, [...args, '--generate-keys'], { cwd });
-    server = execa(PYTHON, args, { cwd, stdin: 'ignore', all: true, reject: false });
+    await execa(python, [...args, '--generate-keys'], { cwd });
+    server = execa(python, args, { cwd, stdin: 'ignore', all: true, reject: false });
     const isUp = () =>
       fetch(`${url}/health`).then(
         ({ ok }) => ok,

@@ -1,0 +1,3 @@
+export { runChaos } from './chaos';
+export { FAULTS } from './faults';
+export * from './report';

@@ -2,32 +2,19 @@
 import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { root, setUp } from './set-up.mjs';
+import { setUp } from './set-up.mjs';
 
 setUp();
-const { execa } = await import('execa');
+const { jestIn } = await import('./jest.mjs');
 const { importSource } = await import('./bundle.mjs');
 const { dockerAnswers, ensureSandbox, startTestRedis, startTestS3 } = await importSource(
   'libs/testing/src/servers.ts',
 );
 const { ensureChromium } = await importSource('libs/testing/src/chromium.ts');
 
-const { PATH, HOME, XDG_CACHE_HOME, TMPDIR, TERM, CI } = process.env;
+const { CI } = process.env;
 const folder = await mkdtemp(join(tmpdir(), 'convoke-test-'));
-// No key, endpoint or setting of the user's reaches a test.
-const env = { PATH, HOME, XDG_CACHE_HOME, TMPDIR, TERM, CI, TEST_FOLDER: folder };
-const jest = (args, options) =>
-  execa(
-    process.execPath,
-    [
-      '--experimental-vm-modules',
-      '--no-warnings',
-      'node_modules/jest/bin/jest.js',
-      ...process.argv.slice(2),
-      ...args,
-    ],
-    { cwd: root, env, extendEnv: false, ...options },
-  );
+const { env, jest } = jestIn(folder, process.argv.slice(2));
 
 const servers = [];
 try {

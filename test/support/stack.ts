@@ -12,6 +12,7 @@ import {
   startFakeModel,
   tempFolder,
   testRedisUrl,
+  testS3,
   until,
   type FakeModel,
   type FakeModelOptions,
@@ -22,6 +23,7 @@ import { openBlobStore } from '@convoke/workspace';
 import { expect } from '@jest/globals';
 import { atEnd } from './clean-up';
 import { Client, TOKEN } from './client';
+import { startIsolatedRunner } from './isolation';
 
 const STARTS = {
   gateway,
@@ -61,6 +63,8 @@ export interface StackOptions extends FakeModelOptions {
   env?: NodeJS.ProcessEnv;
   /** Services to leave out at first. */
   without?: ServiceName[];
+  /** Keeps files in S3, and runs each runner as a process in a network namespace of its own. */
+  isolated?: boolean;
 }
 
 /** All six services in this process, on the real Redis, with every agent's model at a fake server. */
@@ -73,6 +77,7 @@ export class Stack {
     readonly model: FakeModel,
     readonly bus: Bus,
     readonly env: NodeJS.ProcessEnv,
+    private readonly starts: typeof STARTS,
   ) {}
 
   static async start(
@@ -82,7 +87,9 @@ export class Stack {
   ): Promise<Stack> {
     const model = await fakeModel(script, options);
     const prefix = `test-${randomUUID()}`;
+    const { isolated = Boolean(process.env.TEST_ISOLATED) } = options;
     const env = cleanEnv({
+      ...(isolated && testS3()),
       REDIS_URL: testRedisUrl(),
       CONVOKE_REDIS_PREFIX: prefix,
       CONVOKE_HOME: tempFolder(),
@@ -104,7 +111,12 @@ export class Stack {
       blobs,
       log: SILENT,
     });
-    const stack = new Stack(model, bus, env);
+    const stack = new Stack(
+      model,
+      bus,
+      env,
+      isolated ? { ...STARTS, 'worker-runner': startIsolatedRunner } : STARTS,
+    );
     atEnd(() => blobs.close());
     atEnd(async () => {
       await stack.stop();
@@ -124,7 +136,7 @@ export class Stack {
 
   /** Starts a service. A further replica needs a `label` of its own. */
   async add(name: ServiceName, label: string = name, env: NodeJS.ProcessEnv = {}): Promise<RunningService> {
-    const service = await STARTS[name]({
+    const service = await this.starts[name]({
       env: { ...this.env, ...env },
       logTo: { write: (line) => this.logs.push(line) },
     });

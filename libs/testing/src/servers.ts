@@ -25,7 +25,7 @@ const SEAWEEDFS: Program = {
 const BUCKET = 'convoke-test';
 const CONTAINER_S3_PORT = 8333;
 
-interface Server {
+export interface Server {
   env: Record<string, string>;
   stop(): Promise<unknown>;
 }

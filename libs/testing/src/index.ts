@@ -14,3 +14,4 @@ export * from './chromium';
 export * from './redis/node';
 export * from './redis/cluster';
 export * from './redis/sentinels';
+export * from './deploy-tools';

@@ -112,7 +112,6 @@ export const CONTROLLERS = [
     { provide: API_CONTROLLERS, useValue: CONTROLLERS },
     ...[Channels, Connections, Inlets],
     ...[ChatTurns, Listener, Speaker, Requests, ChatCommands, ProfileCommand, News, TeamRooms, Pairings],
-    ...[ChatTurns, Listener, Speaker, Requests, ChatCommands, News, TeamRooms, Pairings],
     ...[Programs, Threads],
     { provide: APP_GUARD, useClass: AccessGuard },
     { provide: APP_FILTER, useClass: ProblemFilter },

@@ -1,20 +1,21 @@
-import { readFile } from 'node:fs/promises';
+import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { transformFile } from '@swc/core';
+import { transform } from '@swc/core';
 import { build } from 'esbuild';
 import { root } from './set-up.mjs';
 
 /** esbuild alone emits no decorator metadata, and Nest would silently inject nothing. */
-const swc = {
+const swc = (edit = (_, source) => source) => ({
   name: 'swc',
   async setup(bundler) {
     const options = { ...JSON.parse(await readFile(join(root, '.swcrc'), 'utf8')), swcrc: false };
     bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) => ({
-      contents: (await transformFile(path, options)).code,
+      contents: (await transform(edit(path, await readFile(path, 'utf8')), { ...options, filename: path }))
+        .code,
     }));
   },
-};
+});
 
 /** Nest and its relatives can load these, and Convoke never has them do so. */
 const UNUSED =
@@ -58,7 +59,7 @@ const ES_MODULES = { rxjs: './node_modules/rxjs/dist/esm', bullmq: './node_modul
 const REQUIRE =
   "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);";
 
-export const bundle = (options) =>
+const bundle = ({ edit, ...options }) =>
   build({
     absWorkingDir: root,
     bundle: true,
@@ -67,11 +68,29 @@ export const bundle = (options) =>
     target: 'node20',
     keepNames: true,
     banner: { js: REQUIRE },
-    plugins: [swc, unused, lark, json, english],
+    plugins: [swc(edit), unused, lark, json, english],
     alias: options.packages === 'external' ? {} : ES_MODULES,
     logLevel: 'error',
     ...options,
   });
+
+/** The command line and the six services. `edit` may change each source file on its way in. */
+export async function bundleProgram(outdir, edit) {
+  const services = (await readdir(join(root, 'apps'))).filter((app) => app !== 'cli' && app !== 'dashboard');
+  await bundle({
+    entryPoints: {
+      convoke: 'apps/cli/src/convoke.ts',
+      ...Object.fromEntries(services.map((name) => [`services/${name}`, `apps/${name}/src/index.ts`])),
+    },
+    outdir,
+    edit,
+    chunkNames: 'chunks/[name]-[hash]',
+    // The command line starts without Nest, and a service without the SDKs that it does not use.
+    splitting: true,
+    minifyWhitespace: true,
+    lineLimit: 200,
+  });
+}
 
 /** Lets a script use the repository's TypeScript. */
 export async function importSource(path) {

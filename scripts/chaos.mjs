@@ -1,11 +1,12 @@
 // Runs three-level runs under seeded faults, and checks their history. See docs/reliability.md.
 import { cp, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { SAFEGUARDS, without } from './safeguards.mjs';
 import { root, setUp } from './set-up.mjs';
 
 setUp();
 const { Command, InvalidArgumentError, Option } = await import('commander');
-const { importSource } = await import('./bundle.mjs');
+const { bundleProgram, importSource } = await import('./bundle.mjs');
 const { withS3 } = await import('./with-s3.mjs');
 const { describeOutcome, describeViolations, FAULTS, runChaos } = await importSource('test/faults/index.ts');
 
@@ -13,11 +14,21 @@ const whole = (min, max) => (text) => {
   if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
   throw new InvalidArgumentError(`It takes a whole number from ${min} to ${max}.`);
 };
-const { lease, patience, ...options } = new Command('npm run chaos --')
+const {
+  lease,
+  patience,
+  without: lacking,
+  ...options
+} = new Command('npm run chaos --')
   .option('--runs <n>', 'how many runs, at least', whole(1, 20_000), 1000)
   .option('--faults <n>', 'how many faults', whole(0, 5000), 200)
   .option('--seed <text>', 'fixes the faults and their order', '1')
   .addOption(new Option('--kinds <kind...>', 'only these faults').choices(Object.keys(FAULTS)))
+  .addOption(
+    new Option('--without <safeguard>', 'build without it, to see the checker fail').choices(
+      Object.keys(SAFEGUARDS),
+    ),
+  )
   .option('--lease <seconds>', 'CONVOKE_LEASE', whole(1, 60), 3)
   .option('--patience <seconds>', 'work that stands still for this long is stranded', whole(10, 3600), 60)
   .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
@@ -28,7 +39,9 @@ await withS3(async ({ folder, s3 }) => {
   // Services start again and again, so a build made meanwhile must not reach them.
   for (const part of ['package.json', 'dist', 'skills'])
     await cp(join(root, part), join(folder, 'package', part), { recursive: true });
+  if (lacking) await bundleProgram(join(folder, 'package/dist'), without(SAFEGUARDS[lacking]));
   const outcome = await runChaos({
+    kinds: SAFEGUARDS[lacking]?.kinds,
     ...options,
     bin: join(folder, 'package/dist/convoke.js'),
     folder,

@@ -171,4 +171,40 @@ const memory: Load = (root, model, size = 20_000) =>
     },
   );
 
-export const LOADS: Record<string, Load> = { crowd, waiting, runners, steps, fairness, memory };
+/** From the end of one of two runners until the last of its model calls is made again, on default settings. */
+const resumption: Load = async (root, model, rounds = 5) => {
+  const RUNS = 16;
+  for (const signal of ['SIGKILL', 'SIGTERM'] as const) {
+    const times: string[] = [];
+    for (let round = 0; round < rounds; round++)
+      await using(
+        {
+          root,
+          modelUrl: model.url,
+          runners: 2,
+          team: { agents: SOLO },
+          env: { CONVOKE_CONCURRENCY: String(RUNS) },
+        },
+        async (convoke) => {
+          const calledAt: number[] = [];
+          model.delayMs = 600_000;
+          model.play = () => (calledAt.push(performance.now()), ANSWER);
+          for (let run = 0; run < RUNS; run++) await convoke.begin();
+          // Each round ends the runner at another point between two heartbeats.
+          await sleep(3000 + (2000 * round) / rounds);
+          const endedAt = performance.now();
+          process.kill(
+            convoke.processes.find(({ service }) => service === 'worker-runner')?.pid as number,
+            signal,
+          );
+          await sleep(signal === 'SIGKILL' ? 13_000 : 3000);
+          times.push(
+            calledAt.length > RUNS ? (((calledAt.at(-1) as number) - endedAt) / 1000).toFixed(2) : 'never',
+          );
+        },
+      );
+    console.log(`After ${signal}, work resumed in ${times.join(', ')} s.`);
+  }
+};
+
+export const LOADS: Record<string, Load> = { crowd, waiting, runners, steps, fairness, memory, resumption };

@@ -41,7 +41,7 @@ export class Model {
           response
             .setHeader('content-type', asked.stream ? 'text/event-stream' : 'application/json')
             .end(body);
-        if (this.delayMs > 0) setTimeout(send, this.delayMs);
+        if (this.delayMs > 0) setTimeout(send, this.delayMs).unref();
         else send();
       });
   });

@@ -2,6 +2,7 @@ import { packageVersion } from '@convoke/host';
 import { Command } from 'commander';
 import { addApprovals } from './commands/approvals';
 import { addAuto } from './commands/auto';
+import { addBackup } from './commands/backup';
 import { addChannels } from './commands/channels';
 import { addChat } from './commands/chat';
 import { addDoctor } from './commands/doctor';
@@ -10,6 +11,7 @@ import { addMemory } from './commands/memory';
 import { addModels } from './commands/models';
 import { addOnboard } from './commands/onboard';
 import { addPeople } from './commands/people';
+import { addReplay } from './commands/replay';
 import { addResources } from './commands/resources';
 import { addRun } from './commands/run';
 import { addRuns } from './commands/runs';
@@ -41,8 +43,10 @@ for (const add of [
   addSessions,
   addMemory,
   addPeople,
+  addReplay,
   addEval,
   addServers,
+  addBackup,
   addDoctor,
 ])
   add(program);

@@ -37,6 +37,9 @@ import { Threads } from './integrations/openai/threads';
 import { Programs } from './integrations/programs';
 import { Feed } from './live/feed';
 import { FeedController } from './live/feed.controller';
+import { Recorder } from './replay/recorder';
+import { Replays } from './replay/replays';
+import { ReplaysController } from './replay/replays.controller';
 import { ApplyController } from './resources/apply.controller';
 import { ControlsController } from './runs/controls.controller';
 import { ConversationsController } from './runs/conversations.controller';
@@ -67,6 +70,7 @@ export const CONTROLLERS = [
   ControlsController,
   EventsController,
   FilesController,
+  ReplaysController,
   ApprovalsController,
   TeamsController,
   SkillsController,
@@ -113,6 +117,7 @@ export const CONTROLLERS = [
     ...[Channels, Connections, Inlets],
     ...[ChatTurns, Listener, Speaker, Requests, ChatCommands, ProfileCommand, News, TeamRooms, Pairings],
     ...[Programs, Threads],
+    ...[Recorder, Replays],
     { provide: APP_GUARD, useClass: AccessGuard },
     { provide: APP_FILTER, useClass: ProblemFilter },
     { provide: APP_PIPE, useValue: validation },

@@ -34,6 +34,7 @@ export class WorkerToolbox extends Toolbox {
 
   override async toolsFor(identity: Identity): Promise<Tool[]> {
     const { agent, actor, team } = identity;
+    if (agent.a2a) return (await import('./remote/remote-tools')).remoteTools(agent.a2a, this.secrets);
     if (actor.kind !== 'worker') return [];
     const builtIn = [
       this.runCommand[agent.network ? 'online' : 'offline'],

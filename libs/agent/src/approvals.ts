@@ -1,5 +1,12 @@
-import type { ApprovalRule, ApprovalTerms, Team } from '@convoke/contracts';
-import { approvalId, clip, matchesTool, type InboxItem, type OpenCall } from '@convoke/state';
+import type { ApprovalRequest, ApprovalRule, ApprovalTerms, Team } from '@convoke/contracts';
+import {
+  approvalId,
+  clip,
+  matchesTool,
+  withheldApprovals,
+  type InboxItem,
+  type OpenCall,
+} from '@convoke/state';
 import { giveUp } from './giving-up';
 import { refusedRepeat } from './recovery';
 import { settle } from './results';
@@ -40,22 +47,22 @@ export function askHuman({ turn, change, actor }: Step, call: OpenCall, ask: Ask
   const auto = team.policies.approval_mode === 'auto' && ask.kind !== 'question' && ask.kind !== 'repeat';
   call.state = 'asked';
   call.approval = { id, kind: ask.kind, ...(ask.kind === 'skill' && { shown: ask.arguments }) };
-  change.emit('approval.requested', {
-    request: {
-      id,
-      kind: ask.kind,
-      team: actor.team,
-      agent: actor.agent,
-      by_worker: actor.kind === 'worker' || actor.kind === 'reviewer',
-      actor: actor.id,
-      call_id: call.id,
-      tool,
-      arguments: ask.arguments,
-      terms: ask.kind === 'question' ? { ...terms, approvers: [], quorum: 1 } : terms,
-      auto,
-      revises: actor.revisions[call.tool]?.approval ?? null,
-    },
-  });
+  const request: ApprovalRequest = {
+    id,
+    kind: ask.kind,
+    team: actor.team,
+    agent: actor.agent,
+    by_worker: actor.kind === 'worker' || actor.kind === 'reviewer',
+    actor: actor.id,
+    call_id: call.id,
+    tool,
+    arguments: ask.arguments,
+    terms: ask.kind === 'question' ? { ...terms, approvers: [], quorum: 1 } : terms,
+    auto,
+    revises: actor.revisions[call.tool]?.approval ?? null,
+  };
+  if (turn.playback) change.put(withheldApprovals(turn.run.id, id), request);
+  else change.emit('approval.requested', { request });
 }
 
 /** Only the approval service sends decisions, so nothing that a model writes can be one. */

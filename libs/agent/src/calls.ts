@@ -1,5 +1,5 @@
 import { crashPoint, isOutage } from '@convoke/bus';
-import { makesTask, messageOf, Problem, type EventData } from '@convoke/contracts';
+import { makesTask, messageOf, Problem, STOPPED_WORK, type EventData } from '@convoke/contracts';
 import { ATTRIBUTES } from '@convoke/platform';
 import { SPEND, type OpenCall } from '@convoke/state';
 import pMap from 'p-map';
@@ -7,6 +7,7 @@ import { budgetSpent, reserveDelegations } from './budget';
 import { recordChanges } from './file-changes';
 import { fitOutput } from './long-output';
 import { planRefusal } from './plans';
+import { awaitCue, playResult, resultFor, takeCue } from './replay/playing';
 import { settle, tell } from './results';
 import { submit, SUBMIT } from './submission';
 import type { BoardTool, LocalTool, ToolResult } from './tool';
@@ -57,6 +58,7 @@ export async function runCalls(turn: Turn, ready: OpenCall[]): Promise<Outcome> 
   if (['board', 'alone'].includes(mannerOf(turn, first)))
     return turn.begin(async (step) => askBoard(step, await stillAllowed(step, inDraft(step))));
 
+  if (turn.playback) return playCall(turn, ready);
   const outcome = await turn.begin(async (step) => {
     for (const call of await stillAllowed(step, inDraft(step))) recordIntent(step, call, 'started');
     return 'go on' as const;
@@ -68,6 +70,26 @@ export async function runCalls(turn: Turn, ready: OpenCall[]): Promise<Outcome> 
   }).catch((error: AggregateError) => {
     throw error.errors[0];
   });
+  return outcome;
+}
+
+/** In a replay a call waits for its cue. Then Convoke's own tools run again, and the others are not called. */
+async function playCall(turn: Turn, ready: OpenCall[]): Promise<Outcome> {
+  const cued = ready.find((call) => resultFor(turn, call));
+  const result = cued && resultFor(turn, cued);
+  if (!result) return awaitCue(turn);
+  const outcome = await turn.begin(async (step): Promise<Outcome> => {
+    await takeCue(step);
+    const [call] = await stillAllowed(
+      step,
+      step.actor.calls.filter(({ id }) => id === cued.id),
+    );
+    if (call) recordIntent(step, call, 'started');
+    if (call && turn.outside.has(call.tool)) await playResult(step, call, result);
+    return 'go on';
+  });
+  const own = turn.actor.calls.find(({ state }) => state === 'started');
+  if (own) await execute(turn, own);
   return outcome;
 }
 
@@ -94,6 +116,7 @@ function recordIntent({ turn, change }: Step, call: OpenCall, state: OpenCall['s
     tool: call.tool,
     arguments: call.arguments,
     approval: call.approval?.id ?? null,
+    outside: turn.outside.has(call.tool) ? turn.tools.get(call.tool)?.effect : undefined,
   });
 }
 
@@ -148,15 +171,15 @@ async function execute(turn: Turn, call: OpenCall): Promise<void> {
     step.change.cover(SPEND.workedMs, Date.now() - startMs);
     step.actor.faults = 0;
     if ((await turn.standing(step.change)) === 'over')
-      return settle(step, open, 'failed', `The work was stopped; no change was kept.\n${output}`);
-    const { notes, allLost } = await recordChanges(step, result, {
+      return settle(step, open, 'failed', `${STOPPED_WORK}\n${output}`);
+    const { notes, allLost, version } = await recordChanges(step, result, {
       overwrites: tool.overwrites ?? false,
       kept,
     });
     await result.record?.(step.change, step.actor);
     // A file tool's "wrote the file" would be false if nothing was kept; a command's output is still true.
     const text = [...(allLost && tool.repeatable ? [] : [output]), ...notes].join('\n');
-    await settle(step, open, result.failed || allLost ? 'failed' : 'ok', text);
+    await settle(step, open, result.failed || allLost ? 'failed' : 'ok', text, { version });
     if (result.images?.length) tell(step, `From your ${call.tool} call:`, { images: result.images });
   });
 }

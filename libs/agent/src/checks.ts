@@ -2,6 +2,7 @@ import { recordKind } from '@convoke/bus';
 import { clipMiddle, SPEND, type OpenCall, type Task } from '@convoke/state';
 import type { Files } from '@convoke/workspace';
 import { giveUp } from './giving-up';
+import { awaitCue, playCheck, resultFor, takeCue } from './replay/playing';
 import { settle } from './results';
 import type { Identity } from './tool';
 import type { Outcome, Turn } from './turn';
@@ -26,6 +27,7 @@ export function withTerms(identity: Identity, task: Task): Task {
 }
 
 export async function runCheck(turn: Turn, command: string, files: Files, call: OpenCall) {
+  if (turn.playback) return playCheck(turn, command, call);
   const { passed, output } = await turn.services.toolbox.check(command, files, turn.contextFor(call));
   const shown = clipMiddle(turn.services.secrets.redact(output), MAX_CHECK_OUTPUT_CHARS);
   return { passed, detail: `The check \`${command}\` ${passed ? 'passed' : 'failed'}.\n${shown}` };
@@ -35,6 +37,7 @@ export async function runCheck(turn: Turn, command: string, files: Files, call: 
 export async function checkAnswer(turn: Turn, call: OpenCall): Promise<Outcome | undefined> {
   const command = ownCheck(turn);
   if (!command || call.proposal) return undefined;
+  if (turn.playback && !resultFor(turn, call)) return awaitCue(turn);
   const about = { ...turn.who, call_id: call.id, tool: 'check' };
   const parked = await turn.begin(({ change }) => {
     change.emit('tool.started', { ...about, arguments: { command }, approval: null });
@@ -46,6 +49,7 @@ export async function checkAnswer(turn: Turn, call: OpenCall): Promise<Outcome |
 
   return turn.commit(async (step) => {
     const { change } = step;
+    if (turn.playback) await takeCue(step);
     change.cover(SPEND.workedMs, Date.now() - startMs);
     change.emit('tool.finished', { ...about, outcome: passed ? 'ok' : 'failed', output: detail });
     if (passed) return undefined;

@@ -65,7 +65,7 @@ export async function recordChanges(
   step: Step,
   result: ToolResult & { version?: number },
   { overwrites, kept }: { overwrites: boolean; kept?: FileChange },
-): Promise<{ notes: string[]; allLost: boolean }> {
+): Promise<{ notes: string[]; allLost: boolean; version?: number }> {
   const { turn, change, actor } = step;
   const { changes = [], saw, version } = result;
   if (saw && version !== undefined) see(actor, turn.scope.toRoot(saw) ?? saw, version);
@@ -124,5 +124,9 @@ export async function recordChanges(
     return `Conflict: ${turn.scope.fromRoot(path)} was changed by a teammate, and their version stands.${yours} Read it again before you change it.`;
   });
   if (conflicts.length > 0) notes.push(listOf(conflictNotes, MAX_NAMED_PATHS, '\n'));
-  return { notes, allLost: changes.length > 0 && allowed.length === conflicts.length };
+  return {
+    notes,
+    allLost: changes.length > 0 && allowed.length === conflicts.length,
+    version: all.length > 0 ? headVersion + 1 : undefined,
+  };
 }

@@ -105,6 +105,6 @@ function parseArguments(tool: Tool, json: string): Record<string, unknown> {
 async function withdrawEarlier(step: Step, tool: string): Promise<void> {
   for (const earlier of step.actor.calls.filter((call) => call.tool === tool)) {
     if (earlier.approval) step.change.emit('approval.withdrawn', { id: earlier.approval.id });
-    await settle(step, earlier, 'refused', 'Replaced by your later call.', false);
+    await settle(step, earlier, 'refused', 'Replaced by your later call.', { urgent: false });
   }
 }

@@ -73,7 +73,7 @@ async function take(step: Step, item: InboxItem): Promise<void> {
     case 'task news': {
       const call = open(item.call_id);
       if (item.urgent) actor.told_of_open_tasks = false;
-      if (call) await settle(step, call, item.failed ? 'failed' : 'ok', item.text, item.urgent);
+      if (call) await settle(step, call, item.failed ? 'failed' : 'ok', item.text, { urgent: item.urgent });
       else tell(step, item.text, { urgent: item.urgent });
       const wait = item.failed && actor.calls.find(({ tool }) => tool === 'wait_for_teammates');
       if (wait) await settle(step, wait, 'ok', 'A task needs you. Others may be still running.');

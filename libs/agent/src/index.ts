@@ -3,3 +3,4 @@ export { Toolbox } from './toolbox';
 export { Turns } from './turns';
 export * from './file-tools/media';
 export { maxFilesOf } from './file-changes';
+export { AWAIT_REMOTE, SEND_REMOTE, type RemoteState } from './relay';

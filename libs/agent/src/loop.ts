@@ -4,6 +4,8 @@ import { actors } from '@convoke/state';
 import { readyCalls, runCalls } from './calls';
 import { interruptWaits, takeInbox } from './inbox';
 import { backOff, failTurn, isInterrupted, recover } from './recovery';
+import { relay } from './relay';
+import { playModel } from './replay/playing';
 import { tell } from './results';
 import { think } from './think';
 import { Turn, type Outcome, type Services } from './turn';
@@ -15,13 +17,15 @@ async function nextStep(turn: Turn): Promise<Outcome> {
   if (lease.signal.aborted || lease.stopping.aborted) return handOver(turn);
 
   if (turn.actor.brings.length > 0) await bringIn(turn);
+  if (turn.playback && turn.actor.awaits_reply) return playModel(turn);
   await takeInbox(turn);
   const ready = readyCalls(turn);
   if (ready.length > 0) return runCalls(turn, ready);
 
   await interruptWaits(turn);
   const { unread, calls } = turn.actor;
-  if (unread && calls.every((call) => call.detached)) return think(turn);
+  if (unread && calls.every((call) => call.detached))
+    return turn.playback ? playModel(turn) : turn.agent.a2a ? relay(turn) : think(turn);
 
   return turn.commit((step) => turn.park(step));
 }

@@ -1,5 +1,5 @@
 import { isOutage } from '@convoke/bus';
-import { messageOf, Problem } from '@convoke/contracts';
+import { messageOf, Problem, STOPPED_CALL } from '@convoke/contracts';
 import { actors, type Actor, type OpenCall } from '@convoke/state';
 import { askHuman } from './approvals';
 import { chargeLostCall } from './budget';
@@ -35,7 +35,7 @@ export function recover(turn: Turn): Promise<void> {
 async function recoverCall(step: Step, call: OpenCall, over: boolean): Promise<void> {
   const tool = step.turn.tools.get(call.tool);
   const repeatable = call.tool === SUBMIT || (tool !== undefined && 'run' in tool && tool.repeatable);
-  if (over) return settle(step, call, 'unknown', 'The call was stopped.');
+  if (over) return settle(step, call, 'unknown', STOPPED_CALL);
   if (repeatable) call.state = 'cleared';
   else if (call.approval) askHuman(step, call, { kind: 'repeat', arguments: call.arguments });
   else {

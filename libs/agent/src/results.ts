@@ -39,12 +39,12 @@ export async function settle(
   call: OpenCall,
   outcome: CallOutcome,
   rawOutput: string,
-  urgent = true,
+  { urgent = true, version }: { urgent?: boolean; version?: number } = {},
 ): Promise<void> {
   const { turn, change, actor } = step;
   const output = turn.services.secrets.redact(rawOutput) || '(no output)';
   actor.calls = actor.calls.filter(({ id }) => id !== call.id);
-  change.emit('tool.finished', { ...turn.who, call_id: call.id, tool: call.tool, outcome, output });
+  change.emit('tool.finished', { ...turn.who, call_id: call.id, tool: call.tool, outcome, output, version });
 
   const { warning, stop } = judgeProgress(actor.progress, call, output);
   const text = warning ? `${output}\n\n${warning}` : output;

@@ -15,6 +15,7 @@ import { askHuman, ruleFor } from './approvals';
 import { checkAnswer, runCheck, withTerms } from './checks';
 import { awaitsGitApproval, propose } from './proposal';
 import { pathMatcher, restoreProtected } from './protected-paths';
+import { awaitCue, resultFor, takeCue } from './replay/playing';
 import { tell } from './results';
 import type { Outcome, Step, Turn } from './turn';
 
@@ -100,6 +101,7 @@ async function submitTask(turn: Turn, task: Task, call: OpenCall): Promise<Outco
   const mark = ({ actor }: Step, state: OpenCall['state']) =>
     Object.assign(actor.calls.find(({ id }) => id === call.id) ?? {}, { state });
   if (task.check) {
+    if (turn.playback && !resultFor(turn, call)) return awaitCue(turn);
     const outcome = await turn.begin((step) => {
       mark(step, 'started');
       const args = { command: task.check };
@@ -123,7 +125,7 @@ async function submitTask(turn: Turn, task: Task, call: OpenCall): Promise<Outco
     if (detail) evidence.push({ kind: 'conflicts', passed: false, detail, version: files.version });
   }
 
-  const record = (step: Step) => {
+  const record = async (step: Step) => {
     const { change, actor } = step;
     const submission = {
       result: String(call.arguments.text),
@@ -133,6 +135,7 @@ async function submitTask(turn: Turn, task: Task, call: OpenCall): Promise<Outco
     };
     const last = evidence.findLast(({ kind }) => kind !== 'conflicts');
     if (task.check && last) {
+      if (turn.playback) await takeCue(step);
       change.cover(SPEND.workedMs, Date.now() - startMs);
       change.emit('tool.finished', {
         ...turn.who,

@@ -173,6 +173,10 @@ async function callAndRecord(
     countUsage(step, usage, cost.nano_usd);
     change.cover(SPEND.workedMs, Date.now() - startMs);
     const calls = message.calls.map(({ extra, ...call }) => call);
+    // A reply that the budget cut short is not the model's fault. It is asked for again once there is room.
+    const cutShort = capped && outcome.finish === 'length';
+    const unused = cutShort || (await turn.standing(change)) === 'over';
+    const fault = replyFault(outcome, [...turn.tools.keys()]);
     change.emit('model.replied', {
       ...turn.who,
       step: request.step,
@@ -181,14 +185,13 @@ async function callAndRecord(
       calls,
       usage,
       cost_usd: cost.nano_usd / NANO_PER_USD,
+      fault: fault ?? undefined,
+      unused: unused || undefined,
     });
     actor.model = { ...actor.model, failures: 0, overflows: 0 };
     actor.faults = 0;
-    // A reply that the budget cut short is not the model's fault. It is asked for again once there is room.
-    if (capped && outcome.finish === 'length') return;
-    actor.steps++;
-    if ((await turn.standing(change)) !== 'over')
-      await takeReply(step, message, replyFault(outcome, [...turn.tools.keys()]));
+    if (!cutShort) actor.steps++;
+    if (!unused) await takeReply(step, message, fault);
   });
   return cost;
 }

@@ -45,12 +45,12 @@ const askHuman = defineTool({
 });
 
 /** In a fixed order, like the prompt. */
-export async function toolsOf(identity: Identity, toolbox: Toolbox): Promise<Tool[]> {
+export function toolsOf(identity: Identity, granted: Tool[]): Tool[] {
   const own = [
     ...(identity.actor.skills.length > 0 ? [loadSkill] : []),
     ...readTools,
     ...(identity.actor.kind === 'worker' ? writeTools : []),
-    ...(await toolbox.toolsFor(identity)),
+    ...granted,
   ];
   const board = [...boardTools(identity), ...teammateTools(identity)];
   // Small models reach for what they see first.

@@ -8,14 +8,18 @@ import {
   conclusions,
   halts,
   inboxes,
+  playbacks,
   runs,
   runWorkspaces,
+  scores,
 } from '@convoke/state';
 import { Scope, snapshots, tasks, teamIn, traceparentOf } from '@convoke/state';
-import type { Actor, OpenCall, Task, Workspaces } from '@convoke/state';
+import type { Actor, OpenCall, Playback, Task, Workspaces } from '@convoke/state';
 import { Files } from '@convoke/workspace';
 import pLimit from 'p-limit';
+import { standInsFor } from './replay/playing';
 import type { Identity, Tool, ToolContext } from './tool';
+import { loadSkill } from './skills';
 import { toolsOf, type Toolbox } from './toolbox';
 
 export interface Services {
@@ -49,6 +53,10 @@ export class Turn implements Identity {
   readonly scope: Scope;
   readonly traceparent: string;
   tools = new Map<string, Tool>();
+  /** The names of those that reach outside Convoke, or change what outlasts the run. */
+  outside = new Set<string>();
+  /** Set while the run is played from a recording. */
+  playback: Playback | undefined;
   private readonly inOrder = pLimit(1);
 
   private constructor(
@@ -89,7 +97,18 @@ export class Turn implements Identity {
   }
 
   async equip(): Promise<void> {
-    this.tools = new Map((await toolsOf(this, this.services.toolbox)).map((tool) => [tool.name, tool]));
+    const { bus, toolbox } = this.services;
+    const { run, snapshot, team, agent, actor } = this;
+    if (snapshot.replay_of) this.playback = await bus.read.get(playbacks(run.id));
+    const score = this.playback && (await bus.read.get(scores(run.id)));
+    const granted = score
+      ? [
+          ...(await toolbox.toolsFor({ run, snapshot, team: { ...team, mcp_servers: [] }, agent, actor })),
+          ...standInsFor(this, score),
+        ]
+      : await toolbox.toolsFor(this);
+    this.tools = new Map(toolsOf(this, granted).map((tool) => [tool.name, tool]));
+    this.outside = new Set([loadSkill, ...granted].map(({ name }) => name));
   }
 
   /** The fields by which an event says who took a step. */

@@ -1,6 +1,6 @@
 import { Bus, startTurnWorker } from '@convoke/bus';
 import { Log, Metrics, Secrets, Settings, Tracing } from '@convoke/platform';
-import { Workspaces } from '@convoke/state';
+import { CONDUCTOR, Workspaces } from '@convoke/state';
 import {
   Inject,
   Injectable,
@@ -8,6 +8,7 @@ import {
   type OnApplicationBootstrap,
 } from '@nestjs/common';
 import { takeTurn } from './loop';
+import { conduct } from './replay/conductor';
 import { Toolbox } from './toolbox';
 
 /** Makes a service take the turns of its kind of actor. The service supplies the `Toolbox`. */
@@ -30,7 +31,8 @@ export class Turns implements OnApplicationBootstrap, BeforeApplicationShutdown 
     this.stop = await startTurnWorker(this.bus, {
       concurrency: this.settings.values.CONVOKE_CONCURRENCY,
       leaseMs: this.settings.leaseMs,
-      take: (lease) => this.metrics.turn(takeTurn(this, lease)),
+      take: (lease) =>
+        lease.turn.actor === CONDUCTOR ? conduct(this.bus, lease) : this.metrics.turn(takeTurn(this, lease)),
     });
   }
 

@@ -12,3 +12,4 @@ export { Consumer } from './consumer';
 export { connectFirst, primariesOf } from './connection';
 export { checkDurability } from './durability';
 export { ARCHIVE_PREFIX } from './archive/format';
+export * from './dump';

@@ -23,9 +23,9 @@ export class Keys {
   }
 
   /** A run's id is drawn until it falls in its conversation's partition, so that ids stay opaque. */
-  newRunId(conversation: string): string {
+  newRunId(conversation: string, ending = ''): string {
     for (;;) {
-      const id = `run-${randomId()}`;
+      const id = `run-${randomId().slice(ending.length)}${ending}`;
       if (this.partitionOf(id) === this.partitionOf(conversation)) return id;
     }
   }
@@ -40,7 +40,7 @@ export class Keys {
     return Array.from({ length: this.partitions }, (_, partition) => partition);
   }
 
-  private in = (partition: number, name: string) => `${this.prefix}:{p${partition}}:${name}`;
+  in = (partition: number, name: string) => `${this.prefix}:{p${partition}}:${name}`;
 
   records = (space: string) => this.in(this.partitionOf(space), space);
   log = (space: string) => `${this.records(space)}:log`;

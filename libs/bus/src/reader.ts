@@ -88,6 +88,11 @@ export class Reader implements Source {
     return (await this.redis.exists(this.keys.busy(run))) === 0;
   }
 
+  /** Whether this turn is all that keeps its run from being quiet. */
+  async isAlone(turn: TurnRef): Promise<boolean> {
+    return (await this.redis.hkeys(this.keys.busy(turn.run))).every((field) => field === turnField(turn));
+  }
+
   async turnState(turn: TurnRef): Promise<TurnState> {
     const due = this.keys.due(this.keys.partitionOf(turn.run), turn.service);
     const [token, dueAt, now] = await Promise.all([

@@ -74,12 +74,26 @@ export const EVENTS = {
     calls: z.array(toolCallSchema.omit({ extra: true })),
     usage: usageSchema,
     cost_usd: z.number(),
+    /** What the agent was told, if the reply was malformed. */
+    fault: text.optional(),
+    /** The work had been stopped, or the budget cut the reply short. */
+    unused: z.boolean().optional(),
   }),
   /** `charged_tokens` is what a call with an unknown outcome cost the budget. */
   'model.failed': step.extend({ step: z.number(), model: text, reason: text, charged_tokens: z.number() }),
   'history.compacted': step.extend({ dropped: z.number() }),
-  'tool.started': call.extend({ arguments: z.record(text, z.unknown()), approval: text.nullable() }),
-  'tool.finished': call.extend({ outcome: z.enum(['ok', 'failed', 'refused', 'unknown']), output: text }),
+  'tool.started': call.extend({
+    arguments: z.record(text, z.unknown()),
+    approval: text.nullable(),
+    /** Set for a tool that reaches outside Convoke, or changes what outlasts the run. */
+    outside: z.enum(['read', 'write']).optional(),
+  }),
+  'tool.finished': call.extend({
+    outcome: z.enum(['ok', 'failed', 'refused', 'unknown']),
+    output: text,
+    /** The version of the workspace that the call made, if it changed files. */
+    version: z.number().optional(),
+  }),
   /** An agent answers a human while its work goes on. */
   'agent.said': step.extend({ text }),
   'agent.messaged': z.object({ from: text, to: text, text }),
@@ -189,17 +203,19 @@ const envelopeSchema = z.object({
   at: z.iso.datetime(),
   /** W3C trace context of the span under which the event happened. */
   traceparent: text.optional(),
-  type: z.enum(Object.keys(EVENTS) as [EventType, ...EventType[]]),
-  data: z.unknown(),
 });
 
-export type EventOf<T extends EventType> = Omit<z.infer<typeof envelopeSchema>, 'type' | 'data'> & {
+export type EventOf<T extends EventType> = z.infer<typeof envelopeSchema> & {
   type: T;
   data: EventData<T>;
 };
 export type RunEvent = { [T in EventType]: EventOf<T> }[EventType];
 
-export function parseEvent(json: string): RunEvent {
-  const envelope = envelopeSchema.parse(JSON.parse(json));
-  return { ...envelope, data: EVENTS[envelope.type].parse(envelope.data) } as RunEvent;
-}
+export const runEventSchema = z.discriminatedUnion(
+  'type',
+  Object.entries(EVENTS).map(([type, data]) =>
+    envelopeSchema.extend({ type: z.literal(type), data }),
+  ) as never,
+) as unknown as z.ZodType<RunEvent>;
+
+export const parseEvent = (json: string): RunEvent => runEventSchema.parse(JSON.parse(json));

@@ -17,3 +17,4 @@ export * from './wording';
 export * from './admin';
 export * from './steps';
 export * from './profile';
+export * from './recording';

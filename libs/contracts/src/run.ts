@@ -62,6 +62,8 @@ export const snapshotSchema = z.object({
   repository: repositorySourceSchema.optional(),
   /** A task that the human put on the board. The top agent's first step is to delegate it, with no model call. */
   first_task: taskOrderSchema.optional(),
+  /** The run whose recording this one plays. */
+  replay_of: z.string().optional(),
 });
 export type Snapshot = z.infer<typeof snapshotSchema>;
 

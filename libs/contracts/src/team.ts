@@ -86,6 +86,14 @@ export const agentSchema = z.strictObject({
       require_artifacts: z.boolean().default(false),
     })
     .prefault({}),
+  /** Makes it a remote agent, which gets its tasks over A2A. `url` is that of its card, or the one above `.well-known`. */
+  a2a: z
+    .strictObject({
+      url: connection,
+      headers: z.record(z.string(), connection).optional(),
+      timeout: durationSchema.default('15m'),
+    })
+    .optional(),
   metadata: strings.default({}),
   display_name: z.string().max(200).optional(),
   /** An open agent keeps its context files for each user apart, and cannot be delegated to. */
@@ -241,7 +249,7 @@ export const teamSchema = z.strictObject({
   setup: text.optional(),
   repository: repositorySchema.optional(),
   /** What a spawned teammate gets when no member has its name. */
-  teammates: agentSchema.omit({ name: true, id: true, summoning: true }).optional(),
+  teammates: agentSchema.omit({ name: true, id: true, a2a: true, summoning: true }).optional(),
 });
 export type Team = z.infer<typeof teamSchema>;
 export type TeamInput = z.input<typeof teamSchema>;

@@ -60,6 +60,15 @@ export class Secrets {
     return found;
   }
 
+  /** Has `redact` know what a reference stands for, if it stands for anything here. */
+  learn(value: string): void {
+    try {
+      this.resolve(value);
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+    }
+  }
+
   redact(text: string): string {
     return this.known.reduce((result, secret) => result.replaceAll(secret, REDACTED), text);
   }

@@ -72,22 +72,23 @@ export class Settings {
   }
 
   get blobStore() {
-    const { S3_BUCKET: bucket, S3_ENDPOINT: endpoint, AWS_REGION: region } = this.values;
-    const {
-      AWS_ACCESS_KEY_ID: accessKeyId,
-      AWS_SECRET_ACCESS_KEY: secretAccessKey,
-      AWS_SESSION_TOKEN: sessionToken,
-    } = this.values;
+    const { S3_BUCKET: bucket, S3_ENDPOINT: endpoint } = this.values;
     if (endpoint && !bucket)
       throw new Problem(
         'invalid',
         'S3_ENDPOINT is set and S3_BUCKET is not. Name the bucket, or unset both to keep files in a folder.',
       );
+    return { folder: resolve(this.home, 'blobs'), s3: bucket ? this.s3For(bucket) : undefined };
+  }
+
+  s3For(bucket: string) {
+    const {
+      AWS_ACCESS_KEY_ID: accessKeyId,
+      AWS_SECRET_ACCESS_KEY: secretAccessKey,
+      AWS_SESSION_TOKEN: sessionToken,
+    } = this.values;
     const credentials =
       accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey, sessionToken } : undefined;
-    return {
-      folder: resolve(this.home, 'blobs'),
-      s3: bucket ? { bucket, endpoint, region, credentials } : undefined,
-    };
+    return { bucket, endpoint: this.values.S3_ENDPOINT, region: this.values.AWS_REGION, credentials };
   }
 }

@@ -72,6 +72,8 @@ export interface Actor {
   /** `index` counts along its fallback models; `window` is the context size in use; the rest count in a row. */
   model: { index: number; window: number | null; failures: number; overflows: number; not_before: number };
   reservation: Reservation | null;
+  /** In a replay: its model call has begun, and the recorded reply is yet to come. */
+  awaits_reply?: boolean;
   /** It has failed, and the board or the manager is about to hear of it. */
   gave_up: boolean;
 

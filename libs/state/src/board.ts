@@ -90,7 +90,8 @@ export const describeTask = (task: Task): string =>
   `${task.id} "${task.title}" (${task.assigned_to ?? 'unassigned'}): ${task.status}${task.reason ? `, ${task.reason}` : ''}`;
 
 /** Task ids carry a piece of the run's id, so that runs in one workspace keep their folders apart. */
-export const taskId = (run: string, number: number): string => `task-${run.slice(-5)}-${number}`;
+export const taskId = (run: string, number: number): string => `task-${markOf(run)}-${number}`;
+export const markOf = (run: string): string => run.slice(-5);
 export const TASK_ID = /task-[0-9a-f]{5}-\d+/;
 
 /** The top agent has no task, and gets the folder of task 0. */

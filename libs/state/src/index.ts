@@ -20,3 +20,4 @@ export * from './git';
 export * from './skills';
 export * from './schedules';
 export * from './usage';
+export * from './replays';

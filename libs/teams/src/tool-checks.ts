@@ -1,4 +1,4 @@
-import { BUILTIN_REGISTRY, type Team } from '@convoke/contracts';
+import { BUILTIN_REGISTRY, leadOf, type Team } from '@convoke/contracts';
 import { validRange } from 'semver';
 import { fault, warn, type Remark } from './cross-checks';
 import { quote, suggest } from './spelling';
@@ -50,6 +50,16 @@ export function* checkTools(team: Team): Iterable<Remark> {
     if (message) yield fault(['approvals', index, 'tool'], message);
   }
   for (const [index, agent] of team.agents.entries()) {
+    if (agent.a2a && !ADDRESS.test(agent.a2a.url))
+      yield fault(
+        ['agents', index, 'a2a', 'url'],
+        `the url of ${quote(agent.name)} must start with http://, https:// or env:`,
+      );
+    if (agent.a2a && agent === leadOf(team) && (team.agents.length > 1 || team.teammates))
+      yield fault(
+        ['agents', index, 'a2a'],
+        `${quote(agent.name)} is remote, so it cannot lead. Give another agent the role lead`,
+      );
     for (const [rank, pattern] of agent.allowed_tools.entries()) {
       const message =
         pattern === 'web_search' && !team.web.search

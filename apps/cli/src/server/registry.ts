@@ -98,6 +98,7 @@ export class Registration {
         await sleep(50);
       const server = createServer((socket) => registration.welcome(socket)).listen(0, '127.0.0.1');
       await once(server, 'listening');
+      server.unref();
       const registration = new Registration(home, {
         pid: process.pid,
         control_port: (server.address() as AddressInfo).port,

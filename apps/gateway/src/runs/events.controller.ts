@@ -21,15 +21,27 @@ export const EVENT_STREAM_HEADERS = {
 };
 export const attachSchema = z.object({ attach: z.stringbool().default(false) });
 
-@Controller('v1/runs/:run/events')
+const logPageSchema = z.object({ cursor: z.string().regex(EVENT_ID).default('0') });
+
+@Controller('v1/runs/:run')
 export class EventsController {
   constructor(
     private readonly bus: Bus,
     private readonly humans: Humans,
   ) {}
 
+  @Get('log')
+  @Access('viewer')
+  async list(
+    @TheRun() run: Run,
+    @Query({ schema: logPageSchema }) { cursor }: z.infer<typeof logPageSchema>,
+  ) {
+    const entries = await this.bus.log(run.id, cursor, PAGE);
+    return { events: entries.map(({ event }) => event), next_cursor: entries[PAGE - 1]?.cursor ?? null };
+  }
+
   /** The run's log as server-sent events, until the run ends. An attached client also gets the run's standing. */
-  @Get()
+  @Get('events')
   @Access('viewer')
   async stream(
     @TheRun() run: Run,

@@ -27,6 +27,12 @@ import {
   taskFolder,
   traceparentOf,
   Workspaces,
+  cues,
+  markOf,
+  playbacks,
+  scores,
+  type Cue,
+  type Score,
 } from '@convoke/state';
 import { loadManifest } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
@@ -47,6 +53,8 @@ export interface Envelope {
   attach?: boolean;
   replyTo?: Run['reply_to'];
   firstTask?: TaskOrder;
+  /** For a run that plays a recording. */
+  replay?: { target: Target; scripted: boolean; score: Score; cues: Cue[] };
 }
 
 /** A request that has passed its checks, and whose files can now be stored under `prefix`. */
@@ -80,7 +88,7 @@ export class Intake {
   async prepare(envelope: Envelope): Promise<Prepared> {
     const { human, request, idempotencyKey } = envelope;
     const startMs = Date.now();
-    const target = await this.snapshots.targetOf(human, request);
+    const target = envelope.replay?.target ?? (await this.snapshots.targetOf(human, request));
     const fresh = {
       fingerprint: digest(request),
       conversation: request.conversation ?? `chat-${randomId()}`,
@@ -148,14 +156,29 @@ export class Intake {
   }
 
   private async draft(
-    { human, request, snapshot, team, agent, standalone, conversation, key, traceparent, replyTo }: Prepared,
+    {
+      human,
+      request,
+      snapshot,
+      team,
+      agent,
+      standalone,
+      conversation,
+      key,
+      traceparent,
+      replyTo,
+      replay,
+    }: Prepared,
     previous: string | undefined,
   ): Promise<Run> {
     const { daily, monthly, ...own } = team.budget;
     const budget = { ...DEFAULT_BUDGET, ...own, ...request.budget };
     const [, traceId = newTraceId(), flags = '01'] = TRACEPARENT.exec(traceparent ?? '') ?? [];
+    const callsModels = !replay || 'fork' in replay.score.then;
+    const scripted = callsModels && (await this.snapshots.checkModels(snapshot, budget));
     return {
-      id: this.bus.keys.newRunId(key),
+      // Recorded replies name tasks, so a replay's tasks must get the same ids.
+      id: this.bus.keys.newRunId(key, snapshot.replay_of && markOf(snapshot.replay_of)),
       team: team.name,
       agent,
       standalone,
@@ -171,7 +194,7 @@ export class Intake {
       answer: null,
       budget,
       require_plan_approval: request.require_plan_approval ?? false,
-      scripted: await this.snapshots.checkModels(snapshot, budget),
+      scripted: scripted || (replay?.scripted ?? false),
       trace: { trace_id: traceId, span_id: newSpanId(), sampled: (Number.parseInt(flags, 16) & 1) === 1 },
       created_at: new Date().toISOString(),
       ended_at: null,
@@ -180,7 +203,7 @@ export class Intake {
 
   private start(
     change: Change,
-    { snapshot, key, firstTask }: Prepared,
+    { snapshot, key, firstTask, replay }: Prepared,
     run: Run,
     attachments: string | null,
   ): void {
@@ -188,6 +211,11 @@ export class Intake {
     change.put(runs(run.id), run);
     change.put(snapshots(run.id), { ...snapshot, first_task: firstTask });
     change.put(latestRuns(key), run.id);
+    if (replay) {
+      change.put(scores(run.id), replay.score);
+      change.put(playbacks(run.id), { given: 0, cue: null });
+      for (const cue of replay.cues) change.append(cues(run.id), cue);
+    }
     change.index(RUN_INDEX, runIndexMember(run));
     addToDay(change, this.bus.keys, run, 'runs', 1);
     change.emit('run.requested', { by: run.requester.name, team: run.team, task: run.task, attachments });

@@ -32,7 +32,11 @@ export interface Target {
 }
 
 const modelsIn = (team: Team) =>
-  new Set(team.agents.flatMap(({ model, fallback_models }) => [model as string, ...fallback_models]));
+  new Set(
+    team.agents.flatMap(({ a2a, model, fallback_models }) =>
+      a2a ? [] : [model as string, ...fallback_models],
+    ),
+  );
 
 @Injectable()
 export class Snapshots {

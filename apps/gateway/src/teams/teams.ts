@@ -56,6 +56,8 @@ export class Teams {
       each.headers = sealAll(each.headers);
     for (const each of sealed.mcp_servers)
       Object.assign(each, { url: this.sealAddress(each.url), env: sealAll(each.env) });
+    for (const { a2a } of sealed.agents)
+      if (a2a) Object.assign(a2a, { url: this.sealAddress(a2a.url), headers: sealAll(a2a.headers) });
     if (sealed.repository) sealed.repository.url = this.sealAddress(sealed.repository.url);
     return {
       ...sealed,

@@ -75,6 +75,9 @@ export class StoredWorkspaces {
     const { blobs } = this.workspaces;
     const own = teamIn(snapshot, run.team);
     const prefix = blobPrefix(own, run.conversation_key);
+    // A replay brings its files along, and leaves none behind.
+    if (snapshot.replay_of)
+      return { workspace: { base: attachments, prefix, authored: 0 }, mounts: [], paths: [] };
     const repository = await this.bus.read.get(repositories(run.id));
     if (repository) return this.fromRepository(run, repository, attachments);
     const sharing = snapshot.teams.filter(

@@ -3,7 +3,9 @@ import { hasEnded, TOP_ACTOR, type Message, type Run, type Snapshot } from '@con
 import {
   agentIn,
   conclusions,
+  conductorOf,
   kindOf,
+  scores,
   listOf,
   recall,
   repositories,
@@ -67,7 +69,8 @@ export class RunLife {
       paths.length > 0 ? `The workspace has these files: ${listOf(paths, MAX_NAMED_FILES)}` : '',
       memory,
     ].filter(Boolean);
-    const opening: Message[] = [
+    const score = snapshot.replay_of ? await this.bus.read.get(scores(id)) : undefined;
+    const opening: Message[] = score?.opening ?? [
       ...history,
       { role: 'user', text: run.task, pinned: true },
       ...notes.map((text) => ({ role: 'user' as const, text })),
@@ -78,6 +81,7 @@ export class RunLife {
       change.put(runWorkspaces(id), workspace);
       if (await change.get(conclusions(id))) return;
       change.put(origins(id), mounts);
+      if (score) change.wake(conductorOf(id));
       change.emit('run.started', { agent: agent.name, scripted: run.scripted });
       startActor(
         change,
@@ -107,7 +111,7 @@ export class RunLife {
     const undelivered = repository?.closed?.fault ?? (repository && unsaved);
     const conflicts = unsaved ? [] : await this.stored.save(run);
     const exchange = await exchangeOf(this.bus, run, conclusion);
-    if (!unsaved) await keepMemories(this.bus, run, snapshot, exchange, conclusion);
+    if (!unsaved && !snapshot.replay_of) await keepMemories(this.bus, run, snapshot, exchange, conclusion);
     const outcome = {
       ...conclusion,
       status:

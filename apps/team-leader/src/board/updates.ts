@@ -1,5 +1,5 @@
 import { Problem, taskHasEnded, type BoardCommand } from '@convoke/contracts';
-import { audit, describeTask, halts, type Actor, type Delegate, type Task } from '@convoke/state';
+import { audit, describeTask, halts, playbacks, type Actor, type Delegate, type Task } from '@convoke/state';
 import { assigneeFor } from './assignees';
 import { unblock } from './blockers';
 import type { Board } from './board';
@@ -92,7 +92,7 @@ export async function retry(board: Board, id: string, by: string): Promise<void>
   if (await board.change.get(halts(board.run.id, task.delegator.id)))
     throw refuse(`${id} belongs to ${task.parent}, which has moved on. Retry that.`);
   await reassign(board, task);
-  audit(board.change, by, 'task.retry', id);
+  await auditUnlessPlayed(board, by, 'task.retry', id);
 }
 
 /** A human ends a task. Its delegator is told, since it may be waiting for it. */
@@ -103,5 +103,10 @@ export async function cancel(board: Board, id: string, by: string): Promise<void
   if (task.reviews) await fail(board, task, `Cancelled by ${by}`);
   else await end(board, task, 'cancelled', `Cancelled by ${by}`);
   board.report(task, describeTask(task), true);
-  audit(board.change, by, 'task.cancel', id);
+  await auditUnlessPlayed(board, by, 'task.cancel', id);
+}
+
+/** What a human did in a recorded run is not done again by its replay. */
+async function auditUnlessPlayed({ change }: Board, by: string, action: string, task: string): Promise<void> {
+  if (!(await change.peek(playbacks(change.space)))) audit(change, by, action, task);
 }

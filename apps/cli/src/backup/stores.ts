@@ -1,0 +1,157 @@
+import { resolve } from 'node:path';
+import { Bus, connectFirst, Keys } from '@convoke/bus';
+import { FORMAT_VERSION, messageOf, Problem } from '@convoke/contracts';
+import { Settings } from '@convoke/platform';
+import { openBlobStore, sha256, type BlobStore } from '@convoke/workspace';
+import pMap from 'p-map';
+import { z } from 'zod';
+import { usesRemoteServer } from '../client/connection';
+import { Home } from '../home';
+import { holdServer, Registration, runningServer } from '../server/registry';
+import { ownRedis, serviceEnv } from '../server/services';
+import { say } from '../terminal/output';
+
+const PARALLEL_COPIES = 8;
+export const MANIFEST = 'backup.json';
+const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
+
+/** Written last, so a backup that has one is whole. */
+export const manifestSchema = z.object({
+  format: z.literal('convoke-backup'),
+  version: z.number().int(),
+  taken_at: z.string(),
+  partitions: z.number().int().positive(),
+  /** Gzipped JSON under `redis/`. */
+  parts: z.array(z.object({ partition: z.number().int(), name: z.string(), sha256: z.string() })),
+  /** How many lie under `files/`; null if they were left out. */
+  files: z.number().nullable(),
+  /** Tells whether a CONVOKE_SECRET_KEY is the one that sealed its credentials. */
+  key_print: z.string(),
+});
+export type Manifest = z.infer<typeof manifestSchema>;
+
+export const printOf = ({ values }: Settings): string =>
+  sha256(`backup ${values.CONVOKE_SECRET_KEY}`).slice(0, 8);
+
+/** A backup's place: a folder, or a prefix in a bucket. */
+export class Vault {
+  readonly store: BlobStore;
+  private readonly prefix: string = '';
+
+  constructor(
+    readonly place: string,
+    settings: Settings,
+  ) {
+    const own = settings.blobStore;
+    const [, bucket, prefix = ''] = /^s3:\/\/([^/]+)\/?(.*?)\/*$/i.exec(place) ?? [];
+    const folder = resolve(place);
+    // Whatever lies among Convoke's own files, and is not in use, is collected.
+    if (bucket ? bucket === own.s3?.bucket : `${folder}/`.startsWith(`${own.folder}/`))
+      throw new Problem('invalid', `${place} is where Convoke keeps its files. Keep backups somewhere else.`);
+    this.store = openBlobStore({ folder, s3: bucket ? settings.s3For(bucket) : undefined });
+    if (prefix) this.prefix = `${prefix}/`;
+  }
+
+  key = (name: string): string => this.prefix + name;
+
+  async manifest(): Promise<Manifest | undefined> {
+    const bytes = await unlessMissing(this.store.get(this.key(MANIFEST)));
+    if (!bytes) return undefined;
+    let manifest: Manifest;
+    try {
+      manifest = manifestSchema.parse(JSON.parse(new TextDecoder().decode(bytes)));
+    } catch (error) {
+      throw new Problem('invalid', `${MANIFEST} in ${this.place} is damaged: ${messageOf(error)}`);
+    }
+    if (manifest.version > FORMAT_VERSION)
+      throw new Problem('invalid', `${this.place} was written by a later Convoke. Upgrade this one.`);
+    return manifest;
+  }
+}
+
+export const unlessMissing = <T>(read: Promise<T>): Promise<T | undefined> =>
+  read.catch((error: unknown) => {
+    if (error instanceof Problem && error.kind === 'not_found') return undefined;
+    throw error;
+  });
+
+/** Returns how many were copied. One that is deleted meanwhile is passed over. */
+export async function copyBlobs(
+  from: BlobStore,
+  under: string,
+  to: BlobStore,
+  rename: (key: string) => string,
+): Promise<number> {
+  let copied = 0;
+  await pMap(
+    from.list(under),
+    async ({ key }) => {
+      const bytes = await unlessMissing(from.get(key));
+      if (!bytes) return;
+      await to.put(rename(key), bytes);
+      copied++;
+    },
+    { concurrency: PARALLEL_COPIES },
+  );
+  return copied;
+}
+
+/** Lends `work` the installation's settings. Its Redis is the user's, the running server's, or the home's own, started for this. */
+export async function withInstallation(work: (settings: Settings) => Promise<void>): Promise<void> {
+  const home = new Home();
+  const at = (REDIS_URL: string | undefined) => work(new Settings(serviceEnv(home, { REDIS_URL })));
+  if (process.env.REDIS_URL) return at(process.env.REDIS_URL);
+  if (usesRemoteServer())
+    throw new Problem(
+      'invalid',
+      "This needs the stores themselves, not CONVOKE_URL. Run it with the services' REDIS_URL and S3 settings.",
+    );
+
+  const registration = await Registration.elect(home);
+  if (!registration) {
+    const held = await holdServer(home);
+    const url = (await runningServer(home))?.redis_url;
+    if (!url) await held?.leave();
+    if (!url)
+      throw new Problem('conflict', `Another command is using ${home.path}. Try again when it has ended.`);
+    return at(url).finally(() => held?.leave());
+  }
+  const redis = await (await ownRedis(home, say))?.();
+  try {
+    await at(redis?.url);
+  } finally {
+    await redis?.stop();
+    registration.withdraw();
+  }
+}
+
+export async function withRedis<T>(
+  { values }: Settings,
+  work: (redis: Bus['redis']) => Promise<T>,
+): Promise<T> {
+  const redis = await connectFirst(values.REDIS_URL, SILENT);
+  return work(redis).finally(() => redis.disconnect());
+}
+
+export const isInstalled = (settings: Settings): Promise<boolean> =>
+  withRedis(
+    settings,
+    async (redis) => (await redis.exists(Keys.format(settings.values.CONVOKE_REDIS_PREFIX))) === 1,
+  );
+
+export async function withBus<T>(
+  settings: Settings,
+  work: (bus: Bus) => Promise<T>,
+  partitions?: number,
+): Promise<T> {
+  const bus = await Bus.open({
+    url: settings.values.REDIS_URL,
+    prefix: settings.values.CONVOKE_REDIS_PREFIX,
+    partitions,
+    service: 'manager',
+    attachedOnly: false,
+    blobs: openBlobStore(settings.blobStore),
+    log: SILENT,
+  });
+  return work(bus).finally(() => bus.close());
+}

@@ -1,0 +1,38 @@
+import {
+  ClientFactory,
+  DefaultAgentCardResolver,
+  JsonRpcTransportFactory,
+  RestTransportFactory,
+  type Client,
+} from '@a2a-js/sdk/client';
+import type { Agent } from '@convoke/contracts';
+import type { Secrets } from '@convoke/platform';
+import { Agent as Dispatcher, fetch as fetchWith, type RequestInit } from 'undici';
+
+const dispatcher = new Dispatcher({ maxResponseSize: 64 * 2 ** 20 });
+
+/** Reads a remote agent's card, and speaks whichever of A2A's HTTP bindings and versions it offers. */
+export async function connect(
+  remote: NonNullable<Agent['a2a']>,
+  secrets: Secrets,
+  signal: AbortSignal,
+): Promise<Client> {
+  const url = new URL(secrets.resolve(remote.url));
+  const fetchImpl = ((address: string | URL, init: RequestInit = {}) => {
+    const headers = new Headers(init.headers as Record<string, string>);
+    // A card can name any address. Credentials go only to the one that the team file names.
+    if (new URL(address).origin === url.origin)
+      for (const [name, value] of Object.entries(remote.headers ?? {}))
+        headers.set(name, secrets.resolve(value));
+    return fetchWith(address, { ...init, headers: [...headers], signal, dispatcher, redirect: 'error' });
+  }) as unknown as typeof fetch;
+
+  const options = { fetchImpl, legacyCompat: { enabled: true } };
+  const factory = new ClientFactory({
+    transports: [new JsonRpcTransportFactory(options), new RestTransportFactory(options)],
+    cardResolver: new DefaultAgentCardResolver(options),
+  });
+  if (!url.pathname.endsWith('.json'))
+    url.pathname = url.pathname.replace(/\/*$/, '/.well-known/agent-card.json');
+  return factory.createFromUrl(url.href, '');
+}

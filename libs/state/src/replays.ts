@@ -1,0 +1,39 @@
+import { listKind, recordKind, type TurnRef } from '@convoke/bus';
+import type { ApprovalRequest, EventOf, FileWrite, Message } from '@convoke/contracts';
+import type { Conclusion } from './runs';
+
+/** Something that came to the recorded run from outside: from a model, a tool or a human. */
+export type Cue =
+  | EventOf<'model.called'>
+  | EventOf<'model.replied'>
+  | EventOf<'model.failed'>
+  | (EventOf<'tool.finished'> & { writes?: FileWrite[] })
+  | EventOf<'approval.changed'>
+  | EventOf<'run.steered'>
+  | EventOf<'task.retry_requested'>
+  | EventOf<'task.cancel_requested'>;
+
+/** What a replay is given at its start. */
+export interface Score {
+  opening: Message[];
+  /** The MCP tools that were called. Their servers are not asked for a list. */
+  tools: Record<string, 'read' | 'write'>;
+  /** After the last cue a fork goes on for real, and any other replay ends, if it has not. */
+  then: { fork: { note?: { by: string; actor: string; text: string } } } | { end: Conclusion };
+}
+
+/** Where a replay stands. It is gone once a fork goes on for real. */
+export interface Playback {
+  /** How many cues have been given. */
+  given: number;
+  cue: Cue | null;
+}
+
+export const scores = recordKind<Score>('score');
+export const cues = listKind<Cue>('cues');
+export const playbacks = recordKind<Playback>('playback');
+/** No human is asked during a replay. A fork asks for those that still wait when it goes on for real. */
+export const withheldApprovals = recordKind<ApprovalRequest>('withheld-approval');
+
+export const CONDUCTOR = 'conductor';
+export const conductorOf = (run: string): TurnRef => ({ service: 'manager', run, actor: CONDUCTOR });

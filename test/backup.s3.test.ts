@@ -1,0 +1,74 @@
+// The models play scripts, so these tests prove the runtime and not the answers.
+import { randomUUID } from 'node:crypto';
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { RunView } from '@convoke/contracts';
+import { testS3, until } from '@convoke/testing';
+import { expect, test } from '@jest/globals';
+import { Terminal } from './support/command';
+import { echo, write } from './support/plays';
+import { Stack, teamOf } from './support/stack';
+
+test('a running installation is restored with its archives, files, people and approvals, and its live runs paused', async () => {
+  const team = teamOf(['solo'], { approvals: [{ tool: 'write_file' }] });
+  const stack = await Stack.start(
+    team,
+    { solo: [write('note.txt', 'Kept.'), echo] },
+    { env: { ...testS3(), CONVOKE_ARCHIVE_AFTER: '1s' } },
+  );
+  const ada = await stack.api.human('ada', { role: 'viewer' });
+  const [done, waiting] = [await stack.api.start(), await stack.api.start()];
+  await stack.api.decide(await stack.api.pending(done));
+  const finished = await stack.api.ended(done);
+  const approval = await stack.api.pending(waiting);
+  await until(
+    'the first is archived',
+    async () => (await stack.bus.redis.exists(stack.bus.keys.log(done))) === 0,
+  );
+
+  const terminal = new Terminal({}, stack.env);
+  expect(await terminal.run(['backup', 'copy'])).toMatchObject({ exitCode: 0 });
+  expect((await terminal.run(['backup', 'copy'])).stderr).toContain('already holds a backup');
+  expect((await terminal.run(['restore', 'copy'])).stderr).toContain('already has data');
+  await stack.stop();
+
+  // Into another prefix, and from S3 into a folder.
+  Object.assign(stack.env, { CONVOKE_REDIS_PREFIX: `test-${randomUUID()}`, S3_BUCKET: '', S3_ENDPOINT: '' });
+  const restored = await terminal.run(['restore', 'copy'], { env: stack.env });
+  expect(restored.stderr).toMatch(/^Restored .*\nPaused 1 live run\. [^\n]*$/);
+  await stack.restart();
+  expect(await ada.run(done)).toEqual(finished);
+  expect(await ada.file(done, 'note.txt')).toBe('Kept.');
+  await stack.api.decide(approval);
+  expect(await stack.api.run(waiting)).toMatchObject({
+    status: 'paused',
+    reason: expect.stringContaining('backup'),
+  });
+  expect(await stack.api.file(waiting, 'note.txt')).toBeUndefined();
+  await stack.api.post(`/v1/runs/${waiting}/resume`);
+  expect((await stack.api.ended(waiting)).status).toBe('completed');
+});
+
+test("a home's own data goes through a bucket with no server running, and damage is named", async () => {
+  const { S3_BUCKET: bucket, S3_ENDPOINT, ...credentials } = testS3();
+  const s3 = { ...credentials, AWS_ENDPOINT_URL: S3_ENDPOINT };
+  const place = `s3://${bucket}/backups/${randomUUID()}`;
+  const terminal = new Terminal({ 'team.json': JSON.stringify(teamOf(['solo'])) });
+  const run = await terminal.json<RunView>('run', '--team', 'team.json', '--task', 'Work.');
+  const into = (CONVOKE_HOME: string, from: string) =>
+    terminal.run(['restore', from], { env: { ...s3, CONVOKE_HOME } });
+
+  expect(await terminal.run(['backup', place], { env: s3 })).toMatchObject({ exitCode: 0 });
+  expect((await into('second', place)).stderr).toContain('CONVOKE_SECRET_KEY is not the one of the backup');
+  const shown = await terminal.run(['runs', 'show', run.id, '--json'], { env: { CONVOKE_HOME: 'second' } });
+  expect(JSON.parse(shown.stdout)).toEqual(run);
+
+  await terminal.run(['backup', 'copy']);
+  writeFileSync(join(terminal.folder, 'copy/redis/0.json.gz'), 'x');
+  expect(await into('third', 'copy')).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('redis/0.json.gz is missing or has changed'),
+  });
+  rmSync(join(terminal.folder, 'copy/backup.json'));
+  expect((await into('third', 'copy')).stderr).toContain('cut short');
+});

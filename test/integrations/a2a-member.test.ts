@@ -1,0 +1,74 @@
+// The remote agent is another Convoke, behind the official SDK. The models play scripts.
+import { call, hang, latch, until, type Script } from '@convoke/testing';
+import { expect, test } from '@jest/globals';
+import { TOKEN } from '../support/client';
+import { after, delegate, echo, write } from '../support/plays';
+import { LEAD, Stack, teamOf } from '../support/stack';
+
+async function startBoth(far: Script['far'], terms: object = {}, a2a: object = {}) {
+  const remote = await Stack.start(teamOf(['far']), { far });
+  const member = {
+    name: 'partner',
+    a2a: { url: `${remote.api.url}/v1/teams/team`, headers: { Authorization: `Bearer ${TOKEN}` }, ...a2a },
+  };
+  const home = await Stack.start(teamOf([LEAD, member]), {
+    lead: [delegate('partner', 'Write the report.', terms), echo],
+  });
+  const remoteRuns = async () => (await remote.api.get<{ runs: { status: string }[] }>('/v1/runs')).runs;
+  return { remote, home, remoteRuns };
+}
+
+test('a remote member is held to its deliverables, and is sent back in the same context', async () => {
+  const { home, remote } = await startBoth(
+    ({ news }) => (news.includes('not accepted') ? write('report.md', '# Report') : 'It is written.'),
+    { deliverables: ['report.md'] },
+  );
+  const run = await home.api.finish();
+  expect(run).toMatchObject({ status: 'completed', tasks: [{ attempts: 2 }] });
+  expect(run.answer).toContain('It is written.');
+  expect(await home.api.file(run.id, 'report.md')).toBe('# Report');
+  expect(remote.model.requests[1]?.all).toContain('Write the report.');
+  expect(JSON.stringify(await home.api.get('/v1/teams/team'))).not.toContain(TOKEN);
+});
+
+test("a remote member's question goes to the human", async () => {
+  const { home } = await startBoth([call('ask_human', { question: 'Which colour?' }), echo]);
+  const id = await home.api.start();
+  const question = await home.api.pending(id);
+  expect(question.arguments.question).toContain('Which colour?');
+  await home.api.decide(question, 'answer', { text: 'Teal.' });
+  expect((await home.api.ended(id)).answer).toContain('Teal.');
+});
+
+test('a restarted runner waits for the remote task again, and does not send it again', async () => {
+  const done = latch();
+  const { home, remote, remoteRuns } = await startBoth([after(done.opened, 'Done far away.')]);
+  const id = await home.api.start();
+  await until('it waits', async () =>
+    (await home.events(id, 'tool.started')).some(({ tool }) => tool === 'a2a_wait'),
+  );
+  await home.restart('worker-runner');
+  done.open();
+  expect((await home.api.ended(id)).answer).toContain('Done far away.');
+  expect([(await remoteRuns()).length, remote.model.requests.length]).toEqual([1, 1]);
+});
+
+test('a cancelled run cancels its remote task', async () => {
+  const { home, remoteRuns } = await startBoth([hang]);
+  const id = await home.api.start();
+  await until('it waits', async () =>
+    (await home.events(id, 'tool.started')).some(({ tool }) => tool === 'a2a_wait'),
+  );
+  await home.api.post(`/v1/runs/${id}/cancel`);
+  await until('the remote task is cancelled', async () => (await remoteRuns())[0]?.status === 'cancelled');
+  expect((await home.api.ended(id)).status).toBe('cancelled');
+});
+
+test.each([
+  [{ timeout: '2s' }, 'did not finish in 2s'],
+  [{ headers: {} }, '401'],
+])('a remote agent with %j fails its task, with the cause', async (a2a, cause) => {
+  const { home } = await startBoth([hang], {}, a2a);
+  const { tasks } = await home.api.finish();
+  expect(tasks).toMatchObject([{ status: 'failed', reason: expect.stringContaining(cause) }]);
+});

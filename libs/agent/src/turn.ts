@@ -121,7 +121,7 @@ export class Turn implements Identity {
     return this.inOrder(async () => {
       let actor = this.actor;
       const value = await this.lease.commit(async (change) => {
-        actor = structuredClone(this.actor);
+        actor = JSON.parse(JSON.stringify(this.actor)) as Actor;
         change.traceparent = this.traceparent;
         const result = await rule({ turn: this, change, actor });
         actor.stepped_at = change.now;

@@ -24,7 +24,7 @@ import { readLog, type LogEntry } from './log';
 import { Permits } from './permits';
 import { Presence } from './presence';
 import { Reader } from './reader';
-import { parseDueMember, type Source } from './records';
+import { parseDueMember, type ListRef, type Source } from './records';
 import { listSetAside, takeSetAside, type SetAsideEntry } from './set-aside';
 import { Signals } from './signals';
 
@@ -58,6 +58,8 @@ export interface TransactOptions {
   /** With an operation, a repeat returns the first result and changes nothing. `null` is for heartbeats. */
   operation?: Operation | null;
   source?: Source & { forget(): void };
+  /** A list whose length the commit reports, as it is just after. */
+  measure?: { list: ListRef<unknown>; report(length: number): void };
 }
 
 /** A guard failed that reading again cannot satisfy: the lease, the event or the wake-up is someone else's. */
@@ -109,11 +111,11 @@ export class Bus {
    * meanwhile, the rule runs again, so it must have no effects of its own. Its result must be JSON.
    */
   async transact<T>(space: string, rule: Rule<T>, options: TransactOptions = {}): Promise<T> {
-    const { operation = { id: randomId(), rememberMs: RESEND_WINDOW_MS }, source } = options;
+    const { operation = { id: randomId(), rememberMs: RESEND_WINDOW_MS }, source, measure } = options;
     for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
       const change = new Change(space, source ?? this.read, Date.now(), randomId);
       const value = await rule(change);
-      const commit = new Commit(this.keys, change, operation, JSON.stringify({ value }));
+      const commit = new Commit(this.keys, change, operation, JSON.stringify({ value }), measure?.list);
       const keysAndArgs = [...commit.keyNames, ...commit.args];
       crashPoint('commit:before', change.lastEvent);
       const [outcome, ...rest] = await (this.redis as Scripted).convokeCommit(
@@ -123,7 +125,8 @@ export class Bus {
       if (outcome === 'seen') return (JSON.parse(rest[0] as string) as { value: T }).value;
       if (outcome === 'ok') {
         crashPoint('commit:after', change.lastEvent);
-        this.ring(rest);
+        measure?.report(Number(rest[0]));
+        this.ring(rest.slice(1));
         this.options.onCommit?.(change);
         return value;
       }
@@ -257,11 +260,11 @@ export class Bus {
   }
 
   /** The committer rings for what it made due, so the happy path never waits for the sweeper. */
-  private ring(triples: string[]): void {
-    for (let i = 0; i < triples.length; i += 3) {
-      const [key = '', member = '', dueAt = ''] = triples.slice(i, i + 3);
+  private ring(fields: string[]): void {
+    for (let i = 0; i < fields.length; i += 4) {
+      const [key = '', member = '', dueAt = '', rank] = fields.slice(i, i + 4);
       const due = parseDueMember(key.slice(key.lastIndexOf(':') + 1) as ServiceName, member);
-      if ('actor' in due) void this.doorbell.ring(due, dueAt);
+      if ('actor' in due) void this.doorbell.ring(due, dueAt, Number(rank));
     }
   }
 }

@@ -5,9 +5,9 @@ import { STAMP_LENGTH } from './records';
  * The one script that changes state. It holds no business rule and never looks inside a payload.
  *
  * KEYS   every key that it touches, all in one partition; KEYS[1] remembers operations
- * ARGV   slot, operation id, how long to remember it (0: as long as the key), reply, then steps
- * step   argument count, name, key's index, the type that the key must have, arguments; guards come first
- * result {'seen', earlier reply} | {'refused', guard's position} | {'ok', (due key, member, time)... to ring}
+ * ARGV   slot, operation id, how long to remember it (0: as long as the key), reply, steps in JSON, then payloads
+ * step   name, key's index, arguments; guards come first. An argument that is a number is a payload's place in ARGV
+ * result {'seen', earlier reply} | {'refused', guard's position} | {'ok', measured length, (due key, member, time, rank)... to ring}
  */
 export const COMMIT_SCRIPT = `#!lua
 local slot, operation, remember_ms, reply = ARGV[1], ARGV[2] .. ' ', ARGV[3], ARGV[4]
@@ -20,11 +20,13 @@ end
 
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
-local result = {'ok'}
+local result = {'ok', ''}
 local function whole(number) return string.format('%.0f', number) end
-local function ring(key, member)
+-- A turn's rank is how much else its run has under way, so a run of many tasks takes turns with a run of one.
+local function ring(key, member, busy)
   redis.call('ZADD', key, whole(now), member)
-  for _, value in ipairs({key, member, whole(now)}) do result[#result + 1] = value end
+  local rank = busy and redis.call('HLEN', busy) or 0
+  for _, value in ipairs({key, member, whole(now), whole(rank)}) do result[#result + 1] = value end
 end
 
 local guards = {
@@ -50,7 +52,7 @@ local writes = {
     local busy = KEYS[tonumber(busy_index)]
     if (redis.call('HGET', busy, field) or 'due') ~= 'due' then return end
     redis.call('HSET', busy, field, 'due')
-    if not guards.overdue(key, member) then ring(key, member) end
+    if not guards.overdue(key, member) then ring(key, member, busy) end
   end,
   append = function(key, item, records_index, field)
     if redis.call('RPUSH', key, item) == 1 then redis.call('HSET', KEYS[tonumber(records_index)], field, '') end
@@ -62,30 +64,26 @@ local writes = {
     redis.call('HSET', key, field .. '_to', whole(now))
   end,
   publish = function(_, channel, message) redis.call('PUBLISH', channel, message) end,
+  measure = function(key) result[2] = whole(redis.call('LLEN', key)) end,
 }
 
 -- Lua cannot roll back, so everything that could fail is checked before the first write.
-local steps, checked, at, position = {}, {}, 5, 0
-while at <= #ARGV do
-  local count, name, key, kind = tonumber(ARGV[at]), ARGV[at + 1], KEYS[tonumber(ARGV[at + 2])], ARGV[at + 3]
-  local first, last = at + 4, at + 3 + count
-  if not checked[key] then
-    local found = redis.call('TYPE', key).ok
-    if found ~= 'none' and found ~= kind then return redis.error_reply('ERR ' .. key .. ' is not a ' .. kind) end
-    checked[key] = true
+local steps, types = unpack(cjson.decode(ARGV[5]))
+for position, step in ipairs(steps) do
+  for at = 3, #step do
+    if type(step[at]) == 'number' then step[at] = ARGV[step[at]] end
   end
-  if guards[name] then
-    if not guards[name](key, unpack(ARGV, first, last)) then return {'refused', tostring(position)} end
-    position = position + 1
-  else
-    steps[#steps + 1] = {name, key, first, last}
-  end
-  at = last + 1
+  local guard = guards[step[1]]
+  if guard and not guard(KEYS[step[2]], unpack(step, 3)) then return {'refused', tostring(position - 1)} end
+end
+for index, kind in ipairs(types) do
+  local found = kind ~= '' and redis.call('TYPE', KEYS[index]).ok or 'none'
+  if found ~= 'none' and found ~= kind then return redis.error_reply('ERR ' .. KEYS[index] .. ' is not a ' .. kind) end
 end
 
 for _, step in ipairs(steps) do
-  local name, key, first, last = unpack(step)
-  if writes[name] then writes[name](key, unpack(ARGV, first, last)) else redis.call(name, key, unpack(ARGV, first, last)) end
+  local name, key = step[1], KEYS[step[2]]
+  if writes[name] then writes[name](key, unpack(step, 3)) elseif not guards[name] then redis.call(name, key, unpack(step, 3)) end
 end
 if slot ~= '' then
   redis.call('HSET', KEYS[1], slot, operation .. reply)

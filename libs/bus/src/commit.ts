@@ -2,7 +2,7 @@ import { SUBSCRIBERS, SYSTEM, type ServiceName } from '@convoke/contracts';
 import { LIST_FIELD } from './archive/format';
 import type { Change, Guard, Write } from './change';
 import { randomId, type Keys } from './keys';
-import { dueMember, STAMP_LENGTH, type Timer, type TurnRef } from './records';
+import { dueMember, STAMP_LENGTH, type ListRef, type Timer, type TurnRef } from './records';
 
 /** What makes a commit happen once. Redis's client resends a command whose reply was lost. */
 export interface Operation {
@@ -46,6 +46,13 @@ const spaceOf = (part: Guard | Write): string | undefined =>
 const MAX_SYSTEM_LOG = 10_000;
 
 type KeyType = 'hash' | 'list' | 'stream' | 'zset';
+type Step = [name: string, key: number, ...args: (string | number)[]];
+
+/** The client and Redis both pay for each argument, so short plain ones travel together in one. */
+const PLAIN = /^[ -~]{0,120}$/;
+const STEPS_AT = 4;
+/** Lua unpacks a few thousand arguments at most. */
+const MAX_JOINED = 500;
 
 /** Spells a change out as the keys and arguments of the commit script. */
 export class Commit {
@@ -54,6 +61,8 @@ export class Commit {
   /** In the order in which they are checked. A late event is dropped before it can bring an archive back. */
   readonly guards: (Guard | InRedis)[];
   private readonly keyIndexes = new Map<string, number>();
+  private readonly steps: Step[] = [];
+  private readonly types: KeyType[] = [];
   private readonly partition: number;
   private readonly stamp = randomId(STAMP_LENGTH / 2);
 
@@ -62,13 +71,14 @@ export class Commit {
     private readonly change: Change,
     operation: Operation | null,
     reply: string,
+    measured?: ListRef<unknown>,
   ) {
     this.partition = keys.partitionOf(change.space);
     const [key, slot] = operation
       ? operationAddress(keys, change.space, operation)
       : [keys.operations(change.space), ''];
     this.indexOf(key);
-    this.args = [slot, operation?.id ?? '', operation?.rememberMs ?? 0, reply];
+    this.args = [slot, operation?.id ?? '', operation?.rememberMs ?? 0, reply, ''];
     const { guards, writes } = change;
     const spaces = new Set([change.space, ...[...guards, ...writes].flatMap((part) => spaceOf(part) ?? [])]);
     this.guards = [
@@ -77,9 +87,14 @@ export class Commit {
       ...guards.filter((guard) => !isFinal(guard)),
     ];
     for (const guard of this.guards) this.guard(guard);
+    const guarded = this.keyNames.length;
     for (const write of writes) this.write(write);
     if (operation) this.publish(keys.changedChannel(change.space));
     if (writes.some(({ write }) => write === 'emit')) this.publish(keys.logChannel());
+    if (measured) this.step('measure', keys.list(measured.space, measured.name), 'list');
+    // A guard's own read fails on a key of another type.
+    const types = this.keyNames.map((_, index) => (index < guarded ? '' : (this.types[index] ?? '')));
+    this.args[STEPS_AT] = JSON.stringify([this.steps, types]);
   }
 
   private guard(guard: Guard | InRedis): void {
@@ -183,7 +198,15 @@ export class Commit {
   }
 
   private step(name: string, key: string, type: KeyType, ...args: (string | number)[]): void {
-    this.args.push(args.length, name, this.indexOf(key), type, ...args);
+    const index = this.indexOf(key);
+    this.types[index - 1] = type;
+    const packed = args.map((arg) =>
+      typeof arg === 'number' || PLAIN.test(arg) ? String(arg) : this.args.push(arg),
+    );
+    const last = this.steps.at(-1);
+    if (name === 'HSET' && last?.[0] === name && last[1] === index && last.length < MAX_JOINED)
+      last.push(...packed);
+    else this.steps.push([name, index, ...packed]);
   }
 
   private indexOf(key: string): number {

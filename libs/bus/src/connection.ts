@@ -41,7 +41,22 @@ const retryDelay = (attempt: number) => Math.min(attempt * 100, MAX_RECONNECT_DE
  */
 export function connect(url: string, log: Log, options: ConnectOptions = {}): Redis {
   const redis = clientOf(parseRedisUrl(url), options);
+  if (redis.isCluster) redis.on('+node', gatherWrites);
+  else gatherWrites(redis);
   return redis.on('error', (error) => log.debug({ cause: causeOf(error) }, 'Redis connection failed'));
+}
+
+/** Commands of one turn of the event loop go out in one write, and Redis syncs their commits together. */
+function gatherWrites(redis: Redis): void {
+  const send = redis.sendCommand.bind(redis);
+  redis.sendCommand = (...args) => {
+    const socket = redis.status === 'ready' ? redis.stream : undefined;
+    if (socket?.writableCorked === 0) {
+      socket.cork();
+      setImmediate(() => socket.uncork());
+    }
+    return send(...args);
+  };
 }
 
 export const primariesOf = (redis: Redis): Redis[] =>

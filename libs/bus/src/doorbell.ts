@@ -6,6 +6,8 @@ import type { Keys } from './keys';
 import type { TurnRef } from './records';
 
 const QUEUE = 'turns';
+/** Jobs with no priority go first, in order. So a run's first few turns pass the later ones of any larger run. */
+const RANKS_IN_PRIORITY = 8;
 /** These matter only when a process dies between taking a job and claiming its lease. */
 const JOB_LOCK_MS = 6000;
 const STALLED_CHECK_MS = 2000;
@@ -24,11 +26,12 @@ export class Doorbell {
   ) {}
 
   /** One job for each wake-up: ringing again for the same `dueAt` adds nothing while the first job waits. */
-  async ring(turn: TurnRef, dueAt: string): Promise<void> {
+  async ring(turn: TurnRef, dueAt: string, rank = 0): Promise<void> {
     const jobId = `${turn.run}_${turn.actor}_${dueAt}`;
     try {
       await this.queueOf(turn.service).add('turn', turn, {
         jobId,
+        priority: Math.floor(rank / RANKS_IN_PRIORITY),
         removeOnComplete: true,
         removeOnFail: true,
       });

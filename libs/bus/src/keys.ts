@@ -1,7 +1,17 @@
-import { randomBytes } from 'node:crypto';
+import { randomFillSync } from 'node:crypto';
 import { SYSTEM, type ServiceName } from '@convoke/contracts';
 
-export const randomId = (bytes = 8): string => randomBytes(bytes).toString('hex');
+const pool = Buffer.alloc(4096);
+let used = pool.length;
+
+/** Every commit draws several, so the system is asked for many at once. */
+export function randomId(bytes = 8): string {
+  if (used + bytes > pool.length) {
+    randomFillSync(pool);
+    used = 0;
+  }
+  return pool.toString('hex', used, (used += bytes));
+}
 
 /**
  * Where everything lives in Redis. A space is a run, a conversation, a team or the system: a group of

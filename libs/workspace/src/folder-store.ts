@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, open, opendir, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Readable } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
+
 import { messageOf, Problem } from '@convoke/contracts';
 import type { BlobStore, StoredBlob } from './blob-store';
 
@@ -38,12 +38,17 @@ export class FolderStore implements BlobStore {
   }
 
   async get(key: string): Promise<Buffer> {
-    return buffer(await this.stream(key));
+    const file = await this.open(key);
+    return file.readFile().finally(() => file.close());
   }
 
   async stream(key: string): Promise<Readable> {
+    return (await this.open(key)).createReadStream();
+  }
+
+  private async open(key: string) {
     try {
-      return (await open(join(this.folder, key))).createReadStream();
+      return await open(join(this.folder, key));
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw this.unusable(error);
       throw new Problem(

@@ -2,7 +2,7 @@
 export const SAFEGUARDS = {
   sweeper: {
     file: 'libs/bus/src/sweeper.ts',
-    code: 'if (again) await bus.doorbell.ring(due, dueAt);',
+    code: 'if (again) await bus.doorbell.ring(due, job);',
     kinds: ['kill worker-runner', 'wipe the queues'],
   },
   'lease-check': {

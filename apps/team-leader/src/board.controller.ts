@@ -35,6 +35,7 @@ export class BoardController {
     return this.bus.handle(
       event,
       this.whileRunLasts((board) => takeCommands(board, event.data)),
+      { readsWidely: true },
     );
   }
 

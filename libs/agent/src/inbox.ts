@@ -18,6 +18,7 @@ import type { Step, Turn } from './turn';
 /** Moves what has arrived into the transcript. */
 export async function takeInbox(turn: Turn): Promise<void> {
   const inbox = inboxes(turn.run.id, turn.actor.id);
+  if (turn.lease.memo.isEmpty(inbox)) return;
   const items = await turn.services.bus.read.items(inbox);
   if (items.length === 0) return;
   await turn.commit(async (step) => {

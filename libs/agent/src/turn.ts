@@ -1,4 +1,4 @@
-import type { Bus, Change, Lease } from '@convoke/bus';
+import { valueOf, type Bus, type Change, type Lease } from '@convoke/bus';
 import type { Agent, Run, Snapshot, Team } from '@convoke/contracts';
 import type { Log, Secrets, Settings, Tracing } from '@convoke/platform';
 import {
@@ -13,7 +13,7 @@ import {
   runWorkspaces,
   scores,
 } from '@convoke/state';
-import { Scope, snapshots, tasks, teamIn, traceparentOf } from '@convoke/state';
+import { Scope, snapshots, taskOfActor, tasks, teamIn, traceparentOf } from '@convoke/state';
 import type { Actor, OpenCall, Playback, Task, Workspaces } from '@convoke/state';
 import { Files } from '@convoke/workspace';
 import pLimit from 'p-limit';
@@ -58,6 +58,7 @@ export class Turn implements Identity {
   /** Set while the run is played from a recording. */
   playback: Playback | undefined;
   private readonly inOrder = pLimit(1);
+  private blobPrefix: string | undefined;
 
   private constructor(
     readonly services: Services,
@@ -72,7 +73,7 @@ export class Turn implements Identity {
     this.agent = agentIn(this.team, actor.agent);
     this.scope = Scope.of(run, snapshot, actor);
     this.traceparent = traceparentOf(run, actorSpanId(run, actor.id));
-    lease.remember(runs(run.id), conclusions(run.id), halts(run.id, actor.id));
+    lease.memo.watched = inboxes(run.id, actor.id);
     lease.onCheck = () => void this.abortIfOver().catch(() => {});
   }
 
@@ -80,20 +81,17 @@ export class Turn implements Identity {
   static async open(services: Services, lease: Lease): Promise<Turn | undefined> {
     const { read } = services.bus;
     const { run: id, actor: actorId } = lease.turn;
-    const [run, snapshot, actor] = await Promise.all([
-      read.get(runs(id)),
+    const standing = [runs(id), conclusions(id), halts(id, actorId)];
+    for (const { name } of standing) lease.memo.names.add(name);
+    const [[stored = null], snapshot, actor, task] = await Promise.all([
+      Promise.all(standing.map((ref) => lease.memo.stored(ref))),
       read.get(snapshots(id)),
       read.get(actors(id, actorId)),
+      read.get(tasks(id, taskOfActor(actorId))),
     ]);
+    const run = valueOf<Run>(stored);
     if (!run || !snapshot || !actor) return undefined;
-    return new Turn(
-      services,
-      lease,
-      run,
-      snapshot,
-      actor,
-      actor.task ? await read.get(tasks(id, actor.task)) : undefined,
-    );
+    return new Turn(services, lease, run, snapshot, actor, task);
   }
 
   async equip(): Promise<void> {
@@ -164,16 +162,17 @@ export class Turn implements Identity {
 
   async files(version = this.actor.pinned_version ?? undefined): Promise<Files> {
     const { bus, workspaces } = this.services;
-    const [history, workspace] = await Promise.all([
+    const [history, prefix] = await Promise.all([
       workspaces.open(this.run.id),
-      bus.read.get(runWorkspaces(this.run.id)),
+      this.blobPrefix ?? bus.read.get(runWorkspaces(this.run.id)).then((workspace) => workspace?.prefix),
     ]);
-    if (!workspace) throw new Error(`${this.run.id} has no workspace`);
+    if (!prefix) throw new Error(`${this.run.id} has no workspace`);
+    this.blobPrefix = prefix;
     return new Files({
       tree: this.scope.view(history.at(version ?? history.version)),
       version: version ?? history.version,
       store: workspaces.blobs,
-      prefix: workspace.prefix,
+      prefix,
       maxFileBytes: Math.floor(this.team.workspace.max_file_mb * MB),
     });
   }

@@ -24,9 +24,10 @@ import { readLog, type LogEntry } from './log';
 import { Permits } from './permits';
 import { Presence } from './presence';
 import { Reader } from './reader';
-import { parseDueMember, type ListRef, type Source } from './records';
+import { parseDueMember, type ListRef } from './records';
 import { listSetAside, takeSetAside, type SetAsideEntry } from './set-aside';
 import { Signals } from './signals';
+import { Glance, type SavingSource } from './sources';
 
 export { isOutage, type Log } from './connection';
 export { PRESENCE_BEAT_MS } from './presence';
@@ -57,7 +58,7 @@ export type Rule<T> = (change: Change) => T | Promise<T>;
 export interface TransactOptions {
   /** With an operation, a repeat returns the first result and changes nothing. `null` is for heartbeats. */
   operation?: Operation | null;
-  source?: Source & { forget(): void };
+  source?: SavingSource;
   /** A list whose length the commit reports, as it is just after. */
   measure?: { list: ListRef<unknown>; report(length: number): void };
 }
@@ -122,7 +123,10 @@ export class Bus {
         commit.keyNames.length,
         keysAndArgs,
       );
-      if (outcome === 'seen') return (JSON.parse(rest[0] as string) as { value: T }).value;
+      if (outcome === 'seen') {
+        source?.forget();
+        return (JSON.parse(rest[0] as string) as { value: T }).value;
+      }
       if (outcome === 'ok') {
         crashPoint('commit:after', change.lastEvent);
         measure?.report(Number(rest[0]));
@@ -143,7 +147,7 @@ export class Bus {
    * Commits a rule's answer to an event, once, however often the event is delivered. If the rule throws a
    * `Problem`, nothing changes and whoever asked gets that problem.
    */
-  async handle(event: RunEvent, rule: Rule<unknown>): Promise<void> {
+  async handle(event: RunEvent, rule: Rule<unknown>, { readsWidely = false } = {}): Promise<void> {
     const mail = mailField(this.options.service, event.id);
     const commit = (answer: Rule<Handled>) =>
       this.transact(
@@ -153,7 +157,10 @@ export class Bus {
           change.write({ write: 'handled', mail });
           return answer(change);
         },
-        { operation: handlingOf(event.run, mail) },
+        {
+          operation: handlingOf(event.run, mail),
+          source: readsWidely ? new Glance(this.read, event.run) : undefined,
+        },
       );
     try {
       await commit(async (change) => ({ value: await rule(change) })).catch((error: unknown) => {

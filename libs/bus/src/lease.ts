@@ -2,31 +2,12 @@ import pLimit from 'p-limit';
 import { Superseded, type Bus, type Rule } from './bus';
 import type { Change } from './change';
 import { randomId } from './keys';
-import type { ListRef, RecordKind, Ref, Source, TurnRef } from './records';
+import type { TurnRef } from './records';
+import { Memo } from './sources';
 
 /** Keep it above twice the longest pause of the event loop. With the sweep, it bounds recovery at 12 s. */
 export const DEFAULT_LEASE_MS = 8000;
 const HEARTBEATS_PER_LEASE = 4;
-
-/** Remembers the records that every step guards. The guard checks them, so a stale one costs only a retry. */
-class RememberingSource implements Source {
-  readonly names = new Set<string>();
-  private readonly known = new Map<string, string | null>();
-
-  constructor(private readonly source: Source) {}
-
-  async stored(ref: Ref<unknown>): Promise<string | null> {
-    const remembered = this.known.get(ref.name);
-    if (remembered !== undefined) return remembered;
-    const stored = await this.source.stored(ref);
-    if (this.names.has(ref.name)) this.known.set(ref.name, stored);
-    return stored;
-  }
-
-  length = (list: ListRef<unknown>) => this.source.length(list);
-  all = <T>(kind: RecordKind<T>, space: string) => this.source.all(kind, space);
-  forget = () => this.known.clear();
-}
 
 /** The right to work for one actor. Every commit made through it is refused once someone else holds it. */
 export class Lease {
@@ -36,7 +17,7 @@ export class Lease {
   onCheck: () => void = () => {};
   private readonly aborter = new AbortController();
   private readonly inOrder = pLimit(1);
-  private readonly source: RememberingSource;
+  readonly memo: Memo;
   private sequence = 0;
   private renewedAt = Date.now();
   private heartbeat: NodeJS.Timeout | undefined;
@@ -48,7 +29,7 @@ export class Lease {
     /** Aborts when the service begins to stop. The turn should hand over at its next step. */
     readonly stopping: AbortSignal,
   ) {
-    this.source = new RememberingSource(bus.read);
+    this.memo = new Memo(bus.read);
   }
 
   /** Succeeds only if the actor is due: woken, or left by a holder whose lease ran out. */
@@ -81,11 +62,6 @@ export class Lease {
     this.aborter.abort(reason);
   }
 
-  /** Saves reading these records of the run again for each commit that guards them. */
-  remember(...refs: Ref<unknown>[]): void {
-    for (const { name } of refs) this.source.names.add(name);
-  }
-
   /** Commits run one after another. Throws `Superseded` if the lease is lost. */
   commit<T>(rule: Rule<T>): Promise<T> {
     return this.transact((change) => {
@@ -110,7 +86,9 @@ export class Lease {
   private transact<T>(rule: Rule<T>): Promise<T> {
     return this.inOrder(() => {
       const operation = { id: `${this.token}/${this.sequence++}`, slot: `turn:${this.turn.actor}` };
-      return this.bus.transact(this.turn.run, rule, { operation, source: this.source });
+      const { memo } = this;
+      const measure = memo.watched && { list: memo.watched, report: memo.report };
+      return this.bus.transact(this.turn.run, rule, { operation, source: memo, measure });
     });
   }
 

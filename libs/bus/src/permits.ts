@@ -33,6 +33,9 @@ end
 return 0
 `;
 
+/** With no bucket to take from, another replica's pause is noticed this much later at most. */
+const TRUST_MS = 50;
+
 export interface Demand {
   bucket: string;
   amount: number;
@@ -44,6 +47,8 @@ type Scripted = Redis & { convokePermit(key: string, ...args: (string | number)[
 /** Rate limits that all replicas share. A permit covers one call and is never held. */
 export class Permits {
   private readonly redis: Scripted;
+  /** When each limit was last seen not to be paused. */
+  private readonly openAt = new Map<string, number>();
 
   constructor(
     redis: Redis,
@@ -54,13 +59,18 @@ export class Permits {
   }
 
   /** Returns 0 if the permit is granted, else the milliseconds to wait before asking again. */
-  take(name: string, demands: Demand[]): Promise<number> {
+  async take(name: string, demands: Demand[]): Promise<number> {
+    const askedAt = Date.now();
+    if (demands.length === 0 && askedAt - (this.openAt.get(name) ?? 0) < TRUST_MS) return 0;
     const args = demands.flatMap(({ bucket, amount, perMinute }) => [bucket, amount, perMinute]);
-    return this.redis.convokePermit(this.keys.permits(name), 0, ...args);
+    const waitMs = await this.redis.convokePermit(this.keys.permits(name), 0, ...args);
+    if (waitMs === 0) this.openAt.set(name, askedAt);
+    return waitMs;
   }
 
   /** Refuses every permit for a while, as a server's `Retry-After` asks. */
   async pause(name: string, ms: number): Promise<void> {
     await this.redis.convokePermit(this.keys.permits(name), Math.ceil(ms));
+    this.openAt.delete(name);
   }
 }

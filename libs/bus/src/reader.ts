@@ -14,7 +14,7 @@ import {
   type Source,
   type TurnRef,
 } from './records';
-import { pairsOf, scanHash } from './scan';
+import { pairsOf, SCAN_BATCH, scanHash } from './scan';
 
 const NEARLY_FULL = 0.85;
 
@@ -22,15 +22,32 @@ export type TurnState = { state: 'parked' | 'queued' } | { state: 'running'; sin
 
 /** Reads that need no guard. Any service may read any record, whether its space is in Redis or archived. */
 export class Reader implements Source {
+  private readonly asking = new Map<string, { names: string[]; reply: Promise<(string | null)[]> }>();
+
   constructor(
     private readonly redis: Redis,
     private readonly keys: Keys,
     private readonly archives: Archives,
   ) {}
 
+  /** Records of one space that are asked for together are read in one command. */
   async stored({ space, name }: Ref<unknown>): Promise<string | null> {
-    const [stored, mark] = await this.redis.hmget(this.keys.records(space), name, ARCHIVE_FIELD);
-    return stored ?? (await this.archives.load(mark))?.records[name] ?? null;
+    let batch = this.asking.get(space);
+    if (!batch) {
+      const names = [ARCHIVE_FIELD];
+      const reply = Promise.resolve().then(() => {
+        this.asking.delete(space);
+        return this.redis.call('hmget', [this.keys.records(space), ...names]) as Promise<(string | null)[]>;
+      });
+      this.asking.set(space, (batch = { names, reply }));
+    }
+    const index = batch.names.push(name) - 1;
+    const found = await batch.reply;
+    return found[index] ?? (await this.archives.load(found[0]))?.records[name] ?? null;
+  }
+
+  glance(space: string, max: number): Promise<Map<string, string> | undefined> {
+    return this.archives.glance(space, max);
   }
 
   async get<T>(ref: Ref<T>): Promise<T | undefined> {
@@ -39,10 +56,21 @@ export class Reader implements Source {
 
   async all<T>({ kind }: RecordKind<T>, space: string): Promise<T[]> {
     const key = this.keys.records(space);
-    const marked = () => this.redis.hget(key, ARCHIVE_FIELD);
-    // A scan takes several commands, and the space can leave or come back between them.
-    const [before, live] = await Promise.all([marked(), scanHash(this.redis, key, `${kind}:*`)]);
-    const archive = await (this.archives.load(before) ?? this.archives.load(await marked()));
+    const pattern = `${kind}:*`;
+    const [first, [cursor, page]] = await this.archives.look<[string, string[]]>(
+      space,
+      key,
+      'HSCAN',
+      0,
+      'MATCH',
+      pattern,
+      'COUNT',
+      SCAN_BATCH,
+    );
+    const whole = first !== undefined || cursor === '0';
+    const live = whole ? Object.fromEntries(pairsOf(page)) : await scanHash(this.redis, key, pattern);
+    // A longer scan takes several commands, and the space can leave between them.
+    const archive = whole ? first : await this.archives.load(await this.redis.hget(key, ARCHIVE_FIELD));
     return Object.entries(archive?.records ?? live).flatMap(([name, stored]) =>
       name.startsWith(`${kind}:`) ? [valueOf(stored) as T] : [],
     );

@@ -1,6 +1,6 @@
 import type { Redis } from 'ioredis';
 
-const BATCH = 1000;
+export const SCAN_BATCH = 1000;
 
 /** Redis answers with names and values in turn. */
 export const pairsOf = (flat: string[]): [string, string][] =>
@@ -12,7 +12,7 @@ export async function scanHash(redis: Redis, key: string, pattern = '*'): Promis
   let cursor = '0';
   do {
     let pairs: string[];
-    [cursor, pairs] = await redis.hscan(key, cursor, 'MATCH', pattern, 'COUNT', BATCH);
+    [cursor, pairs] = await redis.hscan(key, cursor, 'MATCH', pattern, 'COUNT', SCAN_BATCH);
     for (const [field, value] of pairsOf(pairs)) found[field] = value;
   } while (cursor !== '0');
   return found;

@@ -10,6 +10,8 @@ const PAGE = 500;
 const CONCURRENCY = 16;
 /** A turn that was just rung for is left to its job. */
 const GRACE_MS = 250;
+/** A large run's turn that smaller runs' have passed for this long gets a second job, which none can pass. */
+const PASSED_OVER_MS = 30_000;
 /** A timer whose rule failed is tried again after this. */
 const TIMER_RETRY_MS = 5000;
 
@@ -56,7 +58,8 @@ export function startSweeper(bus: Bus, timers: ReadonlyMap<string, TimerRule>): 
       const rungAt = rung.get(member + dueAt) ?? 0;
       const again = now - rungAt >= 4 * SWEEP_EVERY_MS;
       stillDue.set(member + dueAt, again ? now : rungAt);
-      if (again) await bus.doorbell.ring(due, dueAt);
+      const job = now - Number(dueAt) > PASSED_OVER_MS ? `${dueAt}_late` : dueAt;
+      if (again) await bus.doorbell.ring(due, job);
     }
     for (const partition of bus.keys.allPartitions) {
       for (let offset = 0, more = true; more; offset += PAGE) {

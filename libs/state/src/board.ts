@@ -92,6 +92,10 @@ export const describeTask = (task: Task): string =>
 /** Task ids carry a piece of the run's id, so that runs in one workspace keep their folders apart. */
 export const taskId = (run: string, number: number): string => `task-${markOf(run)}-${number}`;
 export const markOf = (run: string): string => run.slice(-5);
+/** An actor's id is its task's, and the number of the assignment. */
+export const actorOfTask = (task: string, assignment: number): string => `${task}.${assignment}`;
+export const taskOfActor = (actor: string): string => actor.split('.')[0] as string;
+
 export const TASK_ID = /task-[0-9a-f]{5}-\d+/;
 
 /** The top agent has no task, and gets the folder of task 0. */

@@ -1,6 +1,7 @@
 import { recordKind } from '@convoke/bus';
 import { durationMs, type Message } from '@convoke/contracts';
 import {
+  actorOfTask,
   agentIn,
   describeTask,
   journals,
@@ -107,7 +108,7 @@ async function hire(board: Board, task: Task): Promise<void> {
   const { change, run } = board;
   const team = teamIn(board.snapshot, task.team);
   const agent = agentIn(team, task.assigned_to as string);
-  const id = `${task.id}.${task.assignments.length + 1}`;
+  const id = actorOfTask(task.id, task.assignments.length + 1);
   task.assignments.push({ actor: id, agent: agent.name, at: change.nowIso });
   task.acknowledged_at = null;
   const teammate = await teammateFor(board, task);

@@ -4,7 +4,7 @@ import type { Redis } from 'ioredis';
 import { LRUCache } from 'lru-cache';
 import { crashPoint } from '../crash-points';
 import { randomId, type Keys } from '../keys';
-import { scanHash } from '../scan';
+import { pairsOf, scanHash } from '../scan';
 import {
   ARCHIVE_FIELD,
   ARCHIVE_PREFIX,
@@ -68,6 +68,12 @@ export class Archives {
       command,
     );
     return [await this.load(mark), found];
+  }
+
+  /** A space's records by name, unless it has over `max` or is archived. */
+  async glance(space: string, max: number): Promise<Map<string, string> | undefined> {
+    const flat = await this.run<string[] | null>('convokeGlance', [this.keys.records(space)], [max]);
+    return flat ? new Map(pairsOf(flat)) : undefined;
   }
 
   /** The key of the archive that a space is in, or on its way to. */

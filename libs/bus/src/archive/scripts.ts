@@ -61,6 +61,14 @@ redis.call('ZADD', KEYS[2], now, ARGV[1])
 return 1`,
 
   /**
+   * Reads all of a space's records at once, if they are few and it is not archived.
+   * KEYS records   ARGV how many are few   result (name, record)... | nil
+   */
+  convokeGlance: `#!lua flags=no-writes
+if redis.call('HLEN', KEYS[1]) > tonumber(ARGV[1]) or redis.call('HEXISTS', KEYS[1], '${ARCHIVE_FIELD}') == 1 then return false end
+return redis.call('HGETALL', KEYS[1])`,
+
+  /**
    * Reads one key of a space, and in the same instant whether the space is archived.
    * KEYS records, the key   ARGV command, arguments   result {mark, the command's result}
    */

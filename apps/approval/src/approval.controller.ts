@@ -46,7 +46,9 @@ export class ApprovalController {
   }
 
   @EventPattern('run.ended')
-  runEnded(event: EventOf<'run.ended'>) {
+  async runEnded(event: EventOf<'run.ended'>) {
+    // None is opened after a run's conclusion.
+    if ((await this.bus.read.all(approvals, event.run)).every(({ status }) => status !== 'pending')) return;
     return this.bus.handle(event, async (change) => {
       for (const { id, status } of await change.peekAll(approvals))
         if (status === 'pending') await withdraw(change, id);

@@ -1,7 +1,7 @@
 import { Bus, type Change } from '@convoke/bus';
-import { Problem, type EventOf } from '@convoke/contracts';
+import { Problem, taskHasEnded, type EventOf } from '@convoke/contracts';
 import { Timers } from '@convoke/platform';
-import { recall } from '@convoke/state';
+import { recall, tasks } from '@convoke/state';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 import { Board, DEADLINE_TIMER, type Surroundings } from './board/board';
@@ -66,7 +66,9 @@ export class BoardController {
   }
 
   @EventPattern('run.ended')
-  runEnded(event: EventOf<'run.ended'>) {
+  async runEnded(event: EventOf<'run.ended'>) {
+    // No task is made or reopened after a run's conclusion.
+    if ((await this.bus.read.all(tasks, event.run)).every(({ status }) => taskHasEnded(status))) return;
     return this.bus.handle(event, (change) => Board.apply(change, this.surroundings, closeBoard));
   }
 

@@ -27,8 +27,7 @@ function mannerOf(turn: Turn, call: OpenCall): Manner {
  * The calls to start now. Within one reply, a write waits for what comes before it and holds back what comes
  * after; reads run together; commands for the board go as one batch, which it takes in order.
  */
-export function readyCalls(turn: Turn): OpenCall[] {
-  const { calls, unread } = turn.actor;
+export function readyCalls(turn: Turn, { calls, unread } = turn.actor): OpenCall[] {
   const held = new Set<number>();
   const ready: OpenCall[] = [];
   for (const call of calls) {
@@ -54,15 +53,30 @@ export function readyCalls(turn: Turn): OpenCall[] {
 export async function runCalls(turn: Turn, ready: OpenCall[]): Promise<Outcome> {
   const [first] = ready as [OpenCall];
   if (first.tool === SUBMIT) return submit(turn, first);
-  const inDraft = ({ actor }: Step) => actor.calls.filter(({ id }) => ready.some((call) => call.id === id));
-  if (['board', 'alone'].includes(mannerOf(turn, first)))
-    return turn.begin(async (step) => askBoard(step, await stillAllowed(step, inDraft(step))));
+  if (turn.playback && !isForBoard(turn, first)) return playCall(turn, ready);
+  const outcome = await turn.begin((step) =>
+    startCalls(
+      step,
+      step.actor.calls.filter(({ id }) => ready.some((call) => call.id === id)),
+    ),
+  );
+  await finishCalls(turn);
+  return outcome;
+}
 
-  if (turn.playback) return playCall(turn, ready);
-  const outcome = await turn.begin(async (step) => {
-    for (const call of await stillAllowed(step, inDraft(step))) recordIntent(step, call, 'started');
-    return 'go on' as const;
-  });
+const isForBoard = (turn: Turn, call: OpenCall) => ['board', 'alone'].includes(mannerOf(turn, call));
+
+/** Records that the calls start. Those that run here are then for `finishCalls`. */
+export async function startCalls(step: Step, ready: OpenCall[]): Promise<Outcome> {
+  const [first] = ready;
+  if (!first || first.tool === SUBMIT) return 'go on';
+  const allowed = await stillAllowed(step, ready);
+  if (isForBoard(step.turn, first)) return askBoard(step, allowed);
+  for (const call of allowed) recordIntent(step, call, 'started');
+  return 'go on';
+}
+
+export async function finishCalls(turn: Turn): Promise<void> {
   const started = turn.actor.calls.filter(({ state }) => state === 'started');
   await pMap(started, (call) => execute(turn, call), {
     concurrency: MAX_PARALLEL_READS,
@@ -70,7 +84,6 @@ export async function runCalls(turn: Turn, ready: OpenCall[]): Promise<Outcome> 
   }).catch((error: AggregateError) => {
     throw error.errors[0];
   });
-  return outcome;
 }
 
 /** In a replay a call waits for its cue. Then Convoke's own tools run again, and the others are not called. */
@@ -136,6 +149,8 @@ async function askBoard(step: Step, calls: OpenCall[]): Promise<Outcome> {
     commands.push({ call_id: call.id, command });
   }
   if (commands.length > 0) change.emit('board.asked', { actor: actor.id, commands });
+  if (commands.length > 0 && !actor.unread && !actor.interrupted && readyCalls(turn, actor).length === 0)
+    return turn.park(step);
   // Tasks that the budget did allow are let finish first, or the pause would stop them too.
   if (commands.length > 0 || asked.length === 0) return 'go on';
   if (actor.calls.some(({ state, tool }) => state === 'waiting' && tool === 'delegate'))

@@ -13,6 +13,7 @@ import {
 import { ATTRIBUTES } from '@convoke/platform';
 import { NANO_PER_USD, SPEND } from '@convoke/state';
 import { budgetSpent, charge, countUsage, nanoUsd, reserve, type Charge } from './budget';
+import { finishCalls, readyCalls, startCalls } from './calls';
 import { contextFor } from './context';
 import { modelsOf, takeFailure } from './model-failures';
 import { rosterOf, systemPrompt } from './prompt';
@@ -63,8 +64,9 @@ export async function think(turn: Turn): Promise<Outcome> {
   }
 
   const capped = granted.maxOutputTokens < request.maxOutputTokens;
-  await team.settle(await callAndRecord(turn, spec, { ...request, ...granted }, capped));
-  return 'go on';
+  const { cost, next = 'go on' } = await callAndRecord(turn, spec, { ...request, ...granted }, capped);
+  await team.settle(cost).finally(() => finishCalls(turn));
+  return next;
 }
 
 async function prepare(turn: Turn): Promise<{ spec: ModelSpec; request: ModelRequest }> {
@@ -132,7 +134,7 @@ async function callAndRecord(
   spec: ModelSpec,
   request: ModelRequest,
   capped: boolean,
-): Promise<Charge> {
+): Promise<{ cost: Charge; next?: Outcome }> {
   const { lease, services } = turn;
   const reserved = turn.actor.reservation ?? NO_CHARGE;
   const startMs = Date.now();
@@ -146,7 +148,7 @@ async function callAndRecord(
 
   if (!outcome.ok) {
     const { failure } = outcome;
-    if (failure.kind === 'aborted') return reserved;
+    if (failure.kind === 'aborted') return { cost: reserved };
     if (failure.retryAfterMs && failure.kind === 'transient')
       await services.bus.permits.pause(spec.endpointKey, failure.retryAfterMs);
     const cost = failure.billed ? reserved : NO_CHARGE;
@@ -162,12 +164,12 @@ async function callAndRecord(
       });
       await takeFailure(step, failure, estimateTokens(request));
     });
-    return cost;
+    return { cost };
   }
 
   const { message, usage } = outcome;
   const cost = { tokens: usage.input_tokens + usage.output_tokens, nano_usd: nanoUsd(costUsd(spec, usage)) };
-  await turn.commit(async (step) => {
+  const next = await turn.commit(async (step): Promise<Outcome> => {
     const { change, actor } = step;
     charge(step, cost);
     countUsage(step, usage, cost.nano_usd);
@@ -175,7 +177,8 @@ async function callAndRecord(
     const calls = message.calls.map(({ extra, ...call }) => call);
     // A reply that the budget cut short is not the model's fault. It is asked for again once there is room.
     const cutShort = capped && outcome.finish === 'length';
-    const unused = cutShort || (await turn.standing(change)) === 'over';
+    const standing = await turn.standing(change);
+    const unused = cutShort || standing === 'over';
     const fault = replyFault(outcome, [...turn.tools.keys()]);
     change.emit('model.replied', {
       ...turn.who,
@@ -191,9 +194,14 @@ async function callAndRecord(
     actor.model = { ...actor.model, failures: 0, overflows: 0 };
     actor.faults = 0;
     if (!cutShort) actor.steps++;
-    if (!unused) await takeReply(step, message, fault);
+    if (unused) return 'go on';
+    await takeReply(step, message, fault);
+    // Starting its calls here saves a commit of their own.
+    const mayStart =
+      standing === 'running' && !actor.gave_up && !lease.stopping.aborted && !lease.signal.aborted;
+    return mayStart ? startCalls(step, readyCalls(turn, actor)) : 'go on';
   });
-  return cost;
+  return { cost, next };
 }
 
 /** Lets whoever watches see the top agent write, unless its words need approval first. */

@@ -17,7 +17,14 @@ export type Write =
   | { write: 'trim'; list: ListRef<unknown>; from: number }
   | { write: 'add'; space: string; counter: string; amount: number }
   | { write: 'cover'; counter: string; ms: number }
-  | { write: 'emit'; id: string; type: EventType; data: unknown; traceparent: string | undefined }
+  | {
+      write: 'emit';
+      id: string;
+      type: EventType;
+      data: unknown;
+      traceparent: string | undefined;
+      logOnly: boolean;
+    }
   | { write: 'wake'; turn: TurnRef }
   | { write: 'lease'; turn: TurnRef; token: string; ms: number }
   | { write: 'release'; turn: TurnRef; wakeInMs: number | null }
@@ -120,10 +127,10 @@ export class Change {
   }
 
   /** Writes an event to the log and to its subscribers' streams, and returns its id. */
-  emit<T extends EventType>(type: T, data: EventData<T>): string {
+  emit<T extends EventType>(type: T, data: EventData<T>, { logOnly = false } = {}): string {
     const id = this.newId();
     this.lastEvent = type;
-    this.write({ write: 'emit', id, type, data, traceparent: this.traceparent });
+    this.write({ write: 'emit', id, type, data, traceparent: this.traceparent, logOnly });
     return id;
   }
 

@@ -177,12 +177,13 @@ export class Commit {
     }
   }
 
-  private emit({ id, type, data, traceparent }: Write & { write: 'emit' }): void {
+  private emit({ id, type, data, traceparent, logOnly }: Write & { write: 'emit' }): void {
     const { space, nowIso } = this.change;
     const json = JSON.stringify({ v: 1, id, run: space, at: nowIso, traceparent, type, data });
     const bound = space === SYSTEM ? ['MAXLEN', '~', MAX_SYSTEM_LOG] : [];
     this.step('XADD', this.keys.log(space), 'stream', ...bound, '*', 'event', json);
     if (type === 'run.ended') this.publish(this.keys.endedChannel());
+    if (logOnly) return;
     for (const service of SUBSCRIBERS[type] ?? []) {
       this.step('XADD', this.keys.stream(this.partition, service), 'stream', '*', 'event', json);
       this.step('HSET', this.keys.busy(space), 'hash', mailField(service, id), 'sent');

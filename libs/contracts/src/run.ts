@@ -40,6 +40,8 @@ export const runSchema = z.object({
   requester: principalSchema,
   /** The chat that asked, and how it wants to hear of progress. */
   reply_to: z.object({ chat: z.string(), progress: z.enum(['direct', 'leader', 'off']) }).optional(),
+  /** No chat asked for it, and none followed a team's work when it began. */
+  unheard: z.boolean().optional(),
   /** `waiting_approval` is never stored: it is derived from what the run is waiting on. */
   status: runStatusSchema.exclude(['waiting_approval']),
   reason: z.string().nullable(),

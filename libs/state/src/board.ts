@@ -57,10 +57,12 @@ export interface Desk {
   moving: number;
   /** The `wait_for_teammates` call that waits for `moving` to reach 0. */
   waiter: string | null;
+  /** The `delegate` calls that have had no news yet. */
+  awaited: string[];
 }
 
 export const desks = recordKind<Desk>('desk');
-export const EMPTY_DESK: Desk = { open: 0, moving: 0, waiter: null };
+export const EMPTY_DESK: Desk = { open: 0, moving: 0, waiter: null, awaited: [] };
 
 export const inOrder = (all: Task[]): Task[] => all.sort((a, b) => a.number - b.number);
 

@@ -36,6 +36,7 @@ import {
 } from '@convoke/state';
 import { loadManifest } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
+import { Channels } from '../channels/channels';
 import { Overload } from './overload';
 import { Snapshots, type Target } from './snapshots';
 
@@ -83,6 +84,7 @@ export class Intake {
     private readonly tracing: Tracing,
     private readonly workspaces: Workspaces,
     private readonly overload: Overload,
+    private readonly channels: Channels,
   ) {}
 
   async prepare(envelope: Envelope): Promise<Prepared> {
@@ -189,6 +191,7 @@ export class Intake {
       previous: previous ?? null,
       requester: human,
       reply_to: replyTo && { ...replyTo, progress: team.progress ?? replyTo.progress },
+      unheard: !replyTo && !(await this.channels.all()).some(({ team_room }) => team_room),
       status: 'running',
       reason: null,
       answer: null,

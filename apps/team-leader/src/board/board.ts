@@ -1,6 +1,7 @@
 import type { Change, Timer, TurnRef, TurnState } from '@convoke/bus';
 import { Problem, type Run, type Snapshot, type Team } from '@convoke/contracts';
 import {
+  actors,
   conclusions,
   deliver,
   desks,
@@ -79,7 +80,7 @@ export class Board {
   async find(id: string): Promise<Task | undefined> {
     if (!this.loaded.has(id)) {
       const task = await this.change.get(tasks(this.run.id, id));
-      if (task) this.loaded.set(id, { task, stored: structuredClone(task) });
+      if (task) this.loaded.set(id, { task, stored: await this.change.get(tasks(this.run.id, id)) });
     }
     return this.loaded.get(id)?.task;
   }
@@ -107,6 +108,10 @@ export class Board {
       if (task.delegator.id !== actor) continue;
       desk.open += tallyOf(task).open - tallyOf(stored).open;
       desk.moving += tallyOf(task).moving - tallyOf(stored).moving;
+      desk.awaited = [
+        ...desk.awaited.filter((id) => id !== stored?.call_id),
+        ...(task.call_id ? [task.call_id] : []),
+      ];
     }
     return desk;
   }
@@ -114,7 +119,7 @@ export class Board {
   /** Puts a task's present state in the log and in its folder. */
   announce(task: Task): void {
     const { evidence, ...view } = viewOfTask(task);
-    this.change.emit('task.changed', { task: view });
+    this.change.emit('task.changed', { task: view }, { logOnly: this.run.unheard });
     this.write(task, 'meta.json', `${JSON.stringify({ ...view, evidence }, null, 2)}\n`);
   }
 
@@ -139,6 +144,12 @@ export class Board {
     return { service: 'team-leader', kind, run: this.run.id, id };
   }
 
+  /** Its model is not called until every result of one reply is in, so only the last has to wake it. */
+  private async waitsForMore({ id }: ActorAddress, desk: Desk | undefined): Promise<boolean> {
+    const actor = desk?.awaited.length ? await this.change.peek(actors(this.run.id, id)) : undefined;
+    return actor?.calls.some((call) => !call.detached && desk?.awaited.includes(call.id)) ?? false;
+  }
+
   private async writeBack(): Promise<void> {
     const { change, run } = this;
     const changed = [...this.loaded.values()].filter(
@@ -158,7 +169,8 @@ export class Board {
     // Good news that comes while other tasks are running is read later, and costs no model call of its own.
     for (const { to, ...news } of this.news) {
       const urgent = news.failed || !tallies.get(to.id)?.moving;
-      deliver(change, to, { type: 'task news', ...news, urgent }, urgent || news.call_id !== null);
+      const frees = news.call_id !== null && !(await this.waitsForMore(to, tallies.get(to.id)));
+      deliver(change, to, { type: 'task news', ...news, urgent }, urgent || frees);
     }
     for (const [actor, { waiter, moving }] of tallies)
       if (waiter && moving === 0) await endWait(this, actor, 'No task is running.');

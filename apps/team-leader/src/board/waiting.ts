@@ -1,4 +1,4 @@
-import { actors, describeUnfinished, desks, type Actor } from '@convoke/state';
+import { actors, describeUnfinished, desks, EMPTY_DESK, type Actor } from '@convoke/state';
 import type { Board } from './board';
 
 export const WAIT_TIMER = 'wait';
@@ -18,7 +18,7 @@ export async function beginWait(
   if ((await board.desk(actor.id)).moving === 0)
     return withUnfinished(board, actor.id, 'No task is running.');
   const ref = desks(board.run.id, actor.id);
-  const desk = (await board.change.get(ref)) ?? { open: 0, moving: 0, waiter: null };
+  const desk = (await board.change.get(ref)) ?? EMPTY_DESK;
   board.answer(actor, desk.waiter, 'Replaced by your later wait.');
   board.change.put(ref, { ...desk, waiter: callId });
   const timer = board.timer(WAIT_TIMER, actor.id);

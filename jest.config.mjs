@@ -12,6 +12,6 @@ export default {
     Object.entries(paths).map(([name, [file]]) => [`^${name}$`, `<rootDir>/${file}`]),
   ),
   testTimeout: 120_000,
-  // Most tests wait on other processes, so even two cores have room for two.
-  maxWorkers: 2,
+  // Most tests wait on other processes, so even two cores have room for three.
+  maxWorkers: 3,
 };

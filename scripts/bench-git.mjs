@@ -10,5 +10,6 @@ const { withServer } = await import('./serving.mjs');
 const { timeTeammates } = await importSource('test/bench/git.ts');
 
 await withServer(['--runners', '2'], async ({ url, token }) => {
-  for (const depth of [1, undefined, 1, undefined]) console.log(await timeTeammates(url, token, resolve(process.argv[2]), depth));
+  for (const depth of [1, undefined, 1, undefined])
+    console.log(await timeTeammates(url, token, resolve(process.argv[2]), depth));
 });

@@ -7,7 +7,6 @@ export const repositorySourceSchema = z.union([
   z.object({ pack: text, commit: text }),
   z.object({ from_team: z.literal(true) }),
 ]);
-export type RepositorySource = z.infer<typeof repositorySourceSchema>;
 
 export const mergeStrategySchema = z.enum(['manual', 'theirs', 'ours', 'auto']);
 export type MergeStrategy = z.infer<typeof mergeStrategySchema>;

@@ -35,6 +35,9 @@ export async function ensureChromium(): Promise<void> {
   // Debian's launcher looks in /usr/lib, wherever it has been unpacked.
   const unpacked = join(cacheFolder(process.env), 'programs/chromium/root/usr');
   if (existsSync(join(unpacked, 'lib/chromium/chromium')))
-    await writeFile(join(unpacked, 'bin/chromium'), '#!/bin/sh\nexec "${0%/*}/../lib/chromium/chromium" "$@"\n');
+    await writeFile(
+      join(unpacked, 'bin/chromium'),
+      '#!/bin/sh\nexec "${0%/*}/../lib/chromium/chromium" "$@"\n',
+    );
   await execa(program, ['--version'], { timeout: 60_000 });
 }

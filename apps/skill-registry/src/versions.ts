@@ -34,7 +34,7 @@ export async function register(
     );
   if (versions.length >= MAX_VERSIONS)
     throw new Problem('too_large', `Skill "${fresh.name}" has ${MAX_VERSIONS} versions. Give it a new name.`);
-  const version = fresh.version ?? semver.inc(latest?.version ?? '0.0.0', 'patch');
+  const version = fresh.version ?? new semver.SemVer(latest?.version ?? '0.0.0').inc('patch').version;
   const skill = { ...fresh, version, origins: [origin], installed_at: change.nowIso };
   change.put(ref, [...versions, skill]);
   audit(change, by, 'skill.install', skill.name, { version, origin, sha256: skill.sha256 });

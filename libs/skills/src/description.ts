@@ -33,7 +33,7 @@ export const textOfSkillFile = (bytes: Buffer): string => new TextDecoder().deco
 export function describeSkill(files: SkillFiles): SkillDescription {
   const named = (pattern: RegExp) => [...files.keys()].find((path) => pattern.test(path));
   const markdown = named(/^skill\.md$/i);
-  const file = markdown ?? (named(/^skill\.ya?ml$/i));
+  const file = markdown ?? named(/^skill\.ya?ml$/i) ?? '';
   const { bytes } = files.get(file) as { bytes: Buffer };
   if (bytes.length > MAX_HEADER_BYTES) throw refusedSkill(`${file} is over ${megabytes(MAX_HEADER_BYTES)}. Move the detail to other files.`);
   if (!isUtf8(bytes)) throw refusedSkill(`${file} is not UTF-8 text. Save it as UTF-8.`);

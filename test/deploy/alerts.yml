@@ -10,11 +10,23 @@ tests:
       - { series: 'convoke_replicas{job="c",queue="manager"}', values: 1 0 1x58 }
       - { series: 'convoke_queue_depth{job="c",instance="a",queue="manager",kind="turns"}', values: 300x60 }
       - { series: 'convoke_queue_depth{job="c",instance="b",queue="manager",kind="turns"}', values: 300x60 }
-      - { series: 'convoke_queue_oldest_seconds{job="c",queue="worker-runner",kind="events"}', values: 600x60 }
+      - {
+          series: 'convoke_queue_oldest_seconds{job="c",queue="worker-runner",kind="events"}',
+          values: 600x60,
+        }
       - { series: 'convoke_set_aside_entries{job="c"}', values: 0x60 }
-      - { series: 'convoke_step_duration_seconds_bucket{job="c",kind="model",name="m",le="90"}', values: 0+99x60 }
-      - { series: 'convoke_step_duration_seconds_bucket{job="c",kind="model",name="m",le="180"}', values: 0+100x60 }
-      - { series: 'convoke_step_duration_seconds_bucket{job="c",kind="model",name="m",le="+Inf"}', values: 0+100x60 }
+      - {
+          series: 'convoke_step_duration_seconds_bucket{job="c",kind="model",name="m",le="90"}',
+          values: 0+99x60,
+        }
+      - {
+          series: 'convoke_step_duration_seconds_bucket{job="c",kind="model",name="m",le="180"}',
+          values: 0+100x60,
+        }
+      - {
+          series: 'convoke_step_duration_seconds_bucket{job="c",kind="model",name="m",le="+Inf"}',
+          values: 0+100x60,
+        }
       - { series: 'convoke_step_duration_seconds_count{job="c",kind="model",name="m"}', values: 0+100x60 }
       - { series: 'convoke_step_failures_total{job="c",kind="model",name="m"}', values: 0+5x60 }
       - { series: 'convoke_tokens_total{job="c",kind="input"}', values: 0+600000x60 }
@@ -34,9 +46,18 @@ tests:
       - { series: 'convoke_queue_oldest_seconds{job="c",queue="manager",kind="turns"}', values: 600x60 }
       - { series: 'convoke_queue_oldest_seconds{job="c",queue="manager",kind="events"}', values: 0+60x60 }
       - { series: 'convoke_set_aside_entries{job="c"}', values: 1x60 }
-      - { series: 'convoke_step_duration_seconds_bucket{job="c",kind="model",name="m",le="90"}', values: 0+80x60 }
-      - { series: 'convoke_step_duration_seconds_bucket{job="c",kind="model",name="m",le="180"}', values: 0+100x60 }
-      - { series: 'convoke_step_duration_seconds_bucket{job="c",kind="model",name="m",le="+Inf"}', values: 0+100x60 }
+      - {
+          series: 'convoke_step_duration_seconds_bucket{job="c",kind="model",name="m",le="90"}',
+          values: 0+80x60,
+        }
+      - {
+          series: 'convoke_step_duration_seconds_bucket{job="c",kind="model",name="m",le="180"}',
+          values: 0+100x60,
+        }
+      - {
+          series: 'convoke_step_duration_seconds_bucket{job="c",kind="model",name="m",le="+Inf"}',
+          values: 0+100x60,
+        }
       - { series: 'convoke_step_duration_seconds_count{job="c",kind="model",name="m"}', values: 0+100x60 }
       - { series: 'convoke_step_failures_total{job="c",kind="model",name="m"}', values: 0+30x60 }
       - { series: 'convoke_tokens_total{job="c",kind="input"}', values: 0+1000000x60 }

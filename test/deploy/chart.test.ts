@@ -5,7 +5,9 @@ import { parse } from 'yaml';
 import { CHART, EVERYTHING, LEAST, ofKind, render, source, tool, valuesFile } from './tools';
 
 test("passes Helm's strict lint with every part on, and has the package's version", async () => {
-  expect(await tool('helm', ['lint', '--strict', CHART, '-f', valuesFile(EVERYTHING)])).toContain('0 chart(s) failed');
+  expect(await tool('helm', ['lint', '--strict', CHART, '-f', valuesFile(EVERYTHING)])).toContain(
+    '0 chart(s) failed',
+  );
   expect(parse(source('deploy/helm/convoke/Chart.yaml'))).toMatchObject({ appVersion: packageVersion() });
 });
 
@@ -18,7 +20,10 @@ test("needs no operator by default, and lifts a container's confinement for the 
     const pods = ofKind(manifests, 'Deployment').map(({ spec }) => spec.template.spec);
     expect(pods.map(({ containers }) => containers[0].args[1]).sort()).toEqual(SERVICES.toSorted());
     for (const pod of pods) {
-      expect(pod).toMatchObject({ automountServiceAccountToken: false, securityContext: { runAsNonRoot: true } });
+      expect(pod).toMatchObject({
+        automountServiceAccountToken: false,
+        securityContext: { runAsNonRoot: true },
+      });
       expect(pod.containers[0].securityContext).toMatchObject({
         allowPrivilegeEscalation: false,
         readOnlyRootFilesystem: true,

@@ -15,13 +15,27 @@ interface Service {
   volumes?: { type: string; source: string }[];
 }
 
-const SECRETS = { CONVOKE_TOKEN: 'token', CONVOKE_SECRET_KEY: 'the-secret-key-of-this-test', REDIS_PASSWORD: 'pw', S3_SECRET: 's3' };
+const SECRETS = {
+  CONVOKE_TOKEN: 'token',
+  CONVOKE_SECRET_KEY: 'the-secret-key-of-this-test',
+  REDIS_PASSWORD: 'pw',
+  S3_SECRET: 's3',
+};
 // Away from the checkout, whose .env is the user's.
 const folder = tempFolder({ 'docker-compose.yml': source('docker-compose.yml') });
 
 async function config(env: object): Promise<Record<string, Service>> {
-  const args = ['-f', join(folder, 'docker-compose.yml'), '--profile', 'monitoring', 'config', '--format', 'json'];
-  return (JSON.parse(await tool('docker-compose', args, { env })) as { services: Record<string, Service> }).services;
+  const args = [
+    '-f',
+    join(folder, 'docker-compose.yml'),
+    '--profile',
+    'monitoring',
+    'config',
+    '--format',
+    'json',
+  ];
+  return (JSON.parse(await tool('docker-compose', args, { env })) as { services: Record<string, Service> })
+    .services;
 }
 
 test('Compose accepts the file: six services with valid settings, scalable runners, and ports on loopback only', async () => {
@@ -35,13 +49,19 @@ test('Compose accepts the file: six services with valid settings, scalable runne
   expect(services.valkey?.command.join(' ')).toMatch(/--requirepass pw .*--appendfsync always .*noeviction/);
 
   const all = Object.values(services);
-  expect(new Set(all.flatMap(({ ports = [] }) => ports.map((port) => port.host_ip)))).toEqual(new Set(['127.0.0.1']));
-  expect(all.filter((each) => each.security_opt?.includes('seccomp=unconfined'))).toEqual([services['worker-runner']]);
+  expect(new Set(all.flatMap(({ ports = [] }) => ports.map((port) => port.host_ip)))).toEqual(
+    new Set(['127.0.0.1']),
+  );
+  expect(all.filter((each) => each.security_opt?.includes('seccomp=unconfined'))).toEqual([
+    services['worker-runner'],
+  ]);
   const mounted = all.flatMap(({ volumes = [] }) => volumes).filter(({ type }) => type === 'bind');
   expect(mounted).toHaveLength(5);
   expect(mounted.filter((volume) => !existsSync(volume.source.replace(folder, ROOT)))).toEqual([]);
 });
 
 test.each(Object.keys(SECRETS))('it has no default for %s', async (name) => {
-  await expect(config({ ...SECRETS, [name]: '' })).rejects.toThrow(`${name} is missing a value: Set it to a long`);
+  await expect(config({ ...SECRETS, [name]: '' })).rejects.toThrow(
+    `${name} is missing a value: Set it to a long`,
+  );
 });

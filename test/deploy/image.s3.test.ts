@@ -11,9 +11,13 @@ import { ROOT } from '../support/command';
 import { fakeModel } from '../support/stack';
 import { EVERYTHING, ofKind, render, source } from './tools';
 
-const IMAGE = source('deploy/Dockerfile').split(/^FROM .*$/m).at(-1) as string;
+const IMAGE = source('deploy/Dockerfile')
+  .split(/^FROM .*$/m)
+  .at(-1) as string;
 const imageEnv = Object.fromEntries(
-  [...IMAGE.matchAll(/^ENV (.*)$/gm)].flatMap(([, pairs = '']) => pairs.split(' ').map((pair) => pair.split('='))),
+  [...IMAGE.matchAll(/^ENV (.*)$/gm)].flatMap(([, pairs = '']) =>
+    pairs.split(' ').map((pair) => pair.split('=')),
+  ),
 ) as Record<string, string>;
 
 test('the image runs as a user other than root, given by number', () => {
@@ -27,8 +31,14 @@ test("the image's files, started as the chart starts them, pass their probes and
   const manifests = await render({
     ...EVERYTHING,
     s3: { bucket, endpoint },
-    env: { CONVOKE_REDIS_PREFIX: `test-${randomUUID()}`, CONVOKE_MODEL: 'vllm/fake', VLLM_BASE_URL: model.url },
-    secret: { values: { ...EVERYTHING.secret.values, ...keys, CONVOKE_TOKEN: TOKEN, REDIS_URL: testRedisUrl() } },
+    env: {
+      CONVOKE_REDIS_PREFIX: `test-${randomUUID()}`,
+      CONVOKE_MODEL: 'vllm/fake',
+      VLLM_BASE_URL: model.url,
+    },
+    secret: {
+      values: { ...EVERYTHING.secret.values, ...keys, CONVOKE_TOKEN: TOKEN, REDIS_URL: testRedisUrl() },
+    },
   });
   const [secret = {}, teams = {}] = ofKind(manifests, 'Secret').map(({ data }) =>
     Object.fromEntries(Object.entries(data).map(([name, value]) => [name, atob(value)])),
@@ -40,14 +50,19 @@ test("the image's files, started as the chart starts them, pass their probes and
 
   const pods = await Promise.all(
     ofKind(manifests, 'Deployment').map(async ({ spec }) => {
-      const [{ args, env, ports, startupProbe, livenessProbe, readinessProbe }] = spec.template.spec.containers;
+      const [{ args, env, ports, startupProbe, livenessProbe, readinessProbe }] =
+        spec.template.spec.containers;
       const hosts = new Map<number, string>();
       for (const { containerPort } of ports) hosts.set(containerPort, `127.0.0.1:${await freePort()}`);
-      const urlOf = (port: string) => `http://${hosts.get(ports.find(({ name }) => name === port)?.containerPort ?? 0)}`;
+      const urlOf = (port: string) =>
+        `http://${hosts.get(ports.find(({ name }) => name === port)?.containerPort ?? 0)}`;
       const data = tempFolder();
       const moved = (value: string) =>
         value
-          .replace(/^0\.0\.0\.0:(\d+)$/, (_, port) => hosts.get(Number(port)) ?? 'a port that the chart lacks')
+          .replace(
+            /^0\.0\.0\.0:(\d+)$/,
+            (_, port) => hosts.get(Number(port)) ?? 'a port that the chart lacks',
+          )
           .replace(/^\/data/, data)
           .replace('/etc/convoke/teams', teamFolder);
       const child = execa(command, args.map(moved), {
@@ -57,7 +72,12 @@ test("the image's files, started as the chart starts them, pass their probes and
         env: cleanEnv({
           ...Object.fromEntries(Object.entries(imageEnv).map(([name, value]) => [name, moved(value)])),
           ...secret,
-          ...Object.fromEntries(env.map(({ name, value, valueFrom }) => [name, value ?? secret[valueFrom?.secretKeyRef?.key ?? '']])),
+          ...Object.fromEntries(
+            env.map(({ name, value, valueFrom }) => [
+              name,
+              value ?? secret[valueFrom?.secretKeyRef?.key ?? ''],
+            ]),
+          ),
         }),
       });
       atEnd(() => (child.kill(), child));

@@ -8,7 +8,9 @@ import { Stack, teamOf } from '../support/stack';
 import { EVERYTHING, ofKind, render, source, tool } from './tools';
 
 const ALERTS = source('deploy/helm/convoke/files/alerts.yml');
-const alerts = (parse(ALERTS) as { groups: { rules: { alert: string; expr: string }[] }[] }).groups.flatMap(({ rules }) => rules);
+const alerts = (parse(ALERTS) as { groups: { rules: { alert: string; expr: string }[] }[] }).groups.flatMap(
+  ({ rules }) => rules,
+);
 const dashboard = JSON.parse(source('deploy/helm/convoke/files/dashboard.json')) as {
   panels: { targets: { expr: string }[] }[];
   templating: { list: { query: string }[] };
@@ -29,7 +31,10 @@ test('each metric, label and value that a shipped query names is in a real scrap
 
   const named = new Set<string>();
   const missing: string[] = [];
-  for (const query of [...(await queries()), ...dashboard.templating.list.map((variable) => variable.query)]) {
+  for (const query of [
+    ...(await queries()),
+    ...dashboard.templating.list.map((variable) => variable.query),
+  ]) {
     // Prometheus adds `job` itself.
     const grouped = (/by \((.*?)\)/.exec(query)?.[1]?.split(', ') ?? []).filter((label) => label !== 'job');
     for (const [, name = '', matchers = ''] of query.matchAll(/\b((?:convoke|process)_\w+)(?:\{(.*?)\})?/g)) {
@@ -39,7 +44,8 @@ test('each metric, label and value that a shipped query names is in a real scrap
           label === 'job' ? [] : values.split('|').map((value) => `${label}="${value}"`),
         ),
       ];
-      for (const label of ['', ...wanted]) if (samples(scraped, name, label).length === 0) missing.push(`${name} ${label}`);
+      for (const label of ['', ...wanted])
+        if (samples(scraped, name, label).length === 0) missing.push(`${name} ${label}`);
       named.add(name.replace(/_(bucket|count)$/, ''));
     }
   }
@@ -47,7 +53,9 @@ test('each metric, label and value that a shipped query names is in a real scrap
   const served = new Set(scraped.match(/(?<=^# TYPE )\w+/gm));
   expect(named).toEqual(served);
   const manual = source('docs/monitoring.md');
-  expect([...served, ...alerts.map(({ alert }) => alert)].filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
+  expect(
+    [...served, ...alerts.map(({ alert }) => alert)].filter((name) => !manual.includes(`\`${name}\``)),
+  ).toEqual([]);
   for (const service of ['gateway', 'worker-runner'])
     await tool('promtool', ['check', 'metrics'], { input: await scrape(stack, service) });
 });
@@ -59,8 +67,12 @@ test("promtool accepts every query, and Compose's configuration", async () => {
     'prometheus.yml': source('deploy/compose/prometheus.yml'),
     'alerts.yml': ALERTS,
   });
-  expect(await tool('promtool', ['check', 'rules', join(folder, 'queries.yml')])).toContain(`${rules.length} rules found`);
-  expect(await tool('promtool', ['check', 'config', join(folder, 'prometheus.yml')])).toContain(`${alerts.length} rules found`);
+  expect(await tool('promtool', ['check', 'rules', join(folder, 'queries.yml')])).toContain(
+    `${rules.length} rules found`,
+  );
+  expect(await tool('promtool', ['check', 'config', join(folder, 'prometheus.yml')])).toContain(
+    `${alerts.length} rules found`,
+  );
 });
 
 test('each alert fires on its trouble, and none on a healthy installation', async () => {

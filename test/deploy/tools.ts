@@ -36,10 +36,20 @@ export interface Manifest {
   };
 }
 
-export const LEAST = { image: { repository: 'convoke' }, s3: { bucket: 'files' }, secret: { existing: 'own' } };
+export const LEAST = {
+  image: { repository: 'convoke' },
+  s3: { bucket: 'files' },
+  secret: { existing: 'own' },
+};
 export const EVERYTHING = {
   ...LEAST,
-  secret: { values: { CONVOKE_TOKEN: 'a: "token"', CONVOKE_SECRET_KEY: 'the-secret-key-of-this-test', REDIS_URL: 'redis://redis' } },
+  secret: {
+    values: {
+      CONVOKE_TOKEN: 'a: "token"',
+      CONVOKE_SECRET_KEY: 'the-secret-key-of-this-test',
+      REDIS_URL: 'redis://redis',
+    },
+  },
   teams: { fixers: 'name: fixers\r\nagents: [{name: solo}]\r\n' },
   runners: { autoscaling: { enabled: true, prometheusUrl: 'http://prometheus:9090' } },
   ingress: { enabled: true, host: 'convoke.example', tlsSecret: 'tls', className: 'nginx' },
@@ -47,10 +57,19 @@ export const EVERYTHING = {
   backup: { enabled: true, to: 's3://backups/convoke/' },
 };
 
-export const valuesFile = (values: object) => join(tempFolder({ 'values.json': JSON.stringify(values) }), 'values.json');
+export const valuesFile = (values: object) =>
+  join(tempFolder({ 'values.json': JSON.stringify(values) }), 'values.json');
 
 export async function render(values: object): Promise<Manifest[]> {
-  const text = await tool('helm', ['template', 'convoke', CHART, '--namespace', 'prod', '-f', valuesFile(values)]);
+  const text = await tool('helm', [
+    'template',
+    'convoke',
+    CHART,
+    '--namespace',
+    'prod',
+    '-f',
+    valuesFile(values),
+  ]);
   return parseAllDocuments(text).map((document) => {
     if (document.errors[0]) throw document.errors[0];
     return document.toJS() as Manifest;

@@ -24,10 +24,13 @@ const headerSchema = z.object({
   metadata: z.object({ version: optional }).optional().catch(undefined),
   entrypoints: z.array(z.string()).optional().catch(undefined),
   // Some skills list Python packages under this key, as one text.
-  dependencies: z.preprocess((value) => (Array.isArray(value) ? (value as unknown[]) : []), z.array(dependency).max(50)).default([]),
+  dependencies: z
+    .preprocess((value) => (Array.isArray(value) ? (value as unknown[]) : []), z.array(dependency).max(50))
+    .default([]),
 });
 
-export const textOfSkillFile = (bytes: Buffer): string => new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
+export const textOfSkillFile = (bytes: Buffer): string =>
+  new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n');
 
 /** Reads the front matter of SKILL.md, or else skill.yaml. */
 export function describeSkill(files: SkillFiles): SkillDescription {
@@ -35,13 +38,18 @@ export function describeSkill(files: SkillFiles): SkillDescription {
   const markdown = named(/^skill\.md$/i);
   const file = markdown ?? named(/^skill\.ya?ml$/i) ?? '';
   const { bytes } = files.get(file) as { bytes: Buffer };
-  if (bytes.length > MAX_HEADER_BYTES) throw refusedSkill(`${file} is over ${megabytes(MAX_HEADER_BYTES)}. Move the detail to other files.`);
+  if (bytes.length > MAX_HEADER_BYTES)
+    throw refusedSkill(`${file} is over ${megabytes(MAX_HEADER_BYTES)}. Move the detail to other files.`);
   if (!isUtf8(bytes)) throw refusedSkill(`${file} is not UTF-8 text. Save it as UTF-8.`);
   const yaml = markdown ? FRONT_MATTER.exec(textOfSkillFile(bytes))?.[1] : textOfSkillFile(bytes);
-  if (yaml === undefined) throw refusedSkill(`${file} must begin with its name and description between two lines of ---.`);
+  if (yaml === undefined)
+    throw refusedSkill(`${file} must begin with its name and description between two lines of ---.`);
 
   const { data: header, error } = headerSchema.safeParse(fieldsOf(yaml, file));
-  if (error) throw refusedSkill(`in ${file}, ${error.issues.map(({ path, message }) => `${path.join('.')} ${message}`).join(', and ')}.`);
+  if (error)
+    throw refusedSkill(
+      `in ${file}, ${error.issues.map(({ path, message }) => `${path.join('.')} ${message}`).join(', and ')}.`,
+    );
   const entrypoints = markdown ? [markdown] : (header.entrypoints ?? ['prompt.md']).map(normalizePath);
   const missing = entrypoints.find((path) => !files.has(path));
   if (missing) throw refusedSkill(`its entrypoint ${missing} is not there.`);
@@ -61,11 +69,21 @@ function fieldsOf(yaml: string, file: string): object {
   let document = read(yaml);
   // Many skills have a colon in an unquoted description, and the agents that they were written for accept it.
   if (document.errors.length > 0)
-    document = read(yaml.replace(/^(description):[ \t]+([^|>\s].*(?:\n[ \t]+\S.*)*)/im, (_, key: string, value: string) => `${key}: ${JSON.stringify(value)}`));
+    document = read(
+      yaml.replace(
+        /^(description):[ \t]+([^|>\s].*(?:\n[ \t]+\S.*)*)/im,
+        (_, key: string, value: string) => `${key}: ${JSON.stringify(value)}`,
+      ),
+    );
   const [fault] = document.errors;
   if (fault) throw refusedSkill(`the YAML in ${file} cannot be read: ${fault.message}.`);
   try {
-    return Object.fromEntries(Object.entries((document.toJS() ?? {}) as object).map(([key, value]) => [key.trim().toLowerCase(), value]));
+    return Object.fromEntries(
+      Object.entries((document.toJS() ?? {}) as object).map(([key, value]) => [
+        key.trim().toLowerCase(),
+        value,
+      ]),
+    );
   } catch (error) {
     throw refusedSkill(`the YAML in ${file} cannot be read: ${messageOf(error)}.`);
   }
@@ -73,14 +91,19 @@ function fieldsOf(yaml: string, file: string): object {
 
 function versionOf(written: string | undefined): string | null {
   if (!written) return null;
-  const version = semver.valid(written) ?? (/^v?\d+(\.\d+)?$/i.test(written) ? semver.coerce(written)?.version : undefined);
+  const version =
+    semver.valid(written) ?? (/^v?\d+(\.\d+)?$/i.test(written) ? semver.coerce(written)?.version : undefined);
   if (!version) throw refusedSkill(`its version "${written}" must look like 1.2.0.`);
   return version;
 }
 
 export function rangeOf({ name, version }: SkillNeed): string {
   const range = !version || version.toLowerCase() === 'latest' ? '*' : semver.validRange(version);
-  if (!range) throw new Problem('invalid', `The version "${version}" of skill "${name}" must be a range such as 1.2.0, ^1.2 or >=0.1.0.`);
+  if (!range)
+    throw new Problem(
+      'invalid',
+      `The version "${version}" of skill "${name}" must be a range such as 1.2.0, ^1.2 or >=0.1.0.`,
+    );
   return range;
 }
 

@@ -4,7 +4,15 @@ import { Problem, type SkillNeed, type Team } from '@convoke/contracts';
 import { packagePath } from '@convoke/host';
 import { megabytes } from '@convoke/workspace';
 import { describeSkill, fitsNeed } from './description';
-import { Gathering, isLitter, isManifest, linkRefusal, MAX_SKILL_BYTES, refusedSkill, type SkillFiles } from './files';
+import {
+  Gathering,
+  isLitter,
+  isManifest,
+  linkRefusal,
+  MAX_SKILL_BYTES,
+  refusedSkill,
+  type SkillFiles,
+} from './files';
 import { readZip } from './zip';
 
 /** Reads a skill from a folder or a ZIP on this machine. */
@@ -46,7 +54,10 @@ export async function localSkillsOf(team: Team): Promise<{ need: SkillNeed; file
     const files = await readSkillAt(need.source.path ?? '');
     const { name, version } = describeSkill(files);
     if (name !== need.name.toLowerCase() || (version && !fitsNeed(version, need)))
-      throw new Problem('invalid', `${need.source.path} holds skill "${name}" ${version ?? ''}, and team "${team.name}" asks for "${need.name}" ${need.version ?? ''}. Correct one of them.`);
+      throw new Problem(
+        'invalid',
+        `${need.source.path} holds skill "${name}" ${version ?? ''}, and team "${team.name}" asks for "${need.name}" ${need.version ?? ''}. Correct one of them.`,
+      );
     found.push({ need, files });
   }
   return found;

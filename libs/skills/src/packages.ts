@@ -1,6 +1,13 @@
 import { posix } from 'node:path';
 import type { FileEntry, SkillPackage } from '@convoke/contracts';
-import { isExecutable, loadManifest, readEntry, saveManifest, storeBytes, type BlobStore } from '@convoke/workspace';
+import {
+  isExecutable,
+  loadManifest,
+  readEntry,
+  saveManifest,
+  storeBytes,
+  type BlobStore,
+} from '@convoke/workspace';
 import pMap from 'p-map';
 import { describeSkill } from './description';
 import type { SkillFiles } from './files';
@@ -13,7 +20,10 @@ export async function storeSkill(blobs: BlobStore, files: SkillFiles): Promise<S
   const description = describeSkill(files);
   const entries = await pMap(
     files,
-    async ([path, { bytes, executable }]): Promise<[string, FileEntry]> => [path, await storeBytes(blobs, PREFIX, bytes, executable)],
+    async ([path, { bytes, executable }]): Promise<[string, FileEntry]> => [
+      path,
+      await storeBytes(blobs, PREFIX, bytes, executable),
+    ],
     { concurrency: PARALLEL_FILES },
   );
   const manifest = await saveManifest(blobs, PREFIX, entries);
@@ -23,7 +33,8 @@ export async function storeSkill(blobs: BlobStore, files: SkillFiles): Promise<S
 export async function loadSkill(blobs: BlobStore, { manifest }: { manifest: string }): Promise<SkillFiles> {
   const files = await pMap(
     await loadManifest(blobs, manifest),
-    async ([path, entry]) => [path, { bytes: await readEntry(blobs, entry), executable: isExecutable(entry) }] as const,
+    async ([path, entry]) =>
+      [path, { bytes: await readEntry(blobs, entry), executable: isExecutable(entry) }] as const,
     { concurrency: PARALLEL_FILES },
   );
   return new Map(files);

@@ -22,13 +22,17 @@ export async function readZip(bytes: Buffer): Promise<SkillFiles> {
       if ((mode & TYPE_BITS) === LINK) throw linkRefusal(path);
       if (entry.isEncrypted()) throw refusedSkill('the ZIP has a password. Pack it without one.');
       // The library stops an entry that turns out larger than it said.
-      await gathering.add(path, entry.uncompressedSize, Boolean(mode & 0o100), async () => buffer(await zip.openReadStreamPromise(entry)));
+      await gathering.add(path, entry.uncompressedSize, Boolean(mode & 0o100), async () =>
+        buffer(await zip.openReadStreamPromise(entry)),
+      );
     }
   } catch (error) {
     if (error instanceof Problem) throw error;
     const escaping = /^(?:invalid relative|absolute) path: (.*)/s.exec(messageOf(error))?.[1];
     throw refusedSkill(
-      escaping ? `${JSON.stringify(escaping)} leads outside its folder.` : `it is no ZIP, or a damaged one (${messageOf(error)}).`,
+      escaping
+        ? `${JSON.stringify(escaping)} leads outside its folder.`
+        : `it is no ZIP, or a damaged one (${messageOf(error)}).`,
     );
   }
   return gathering.finish();
@@ -40,7 +44,8 @@ const nameOf = ({ fileName, fileNameRaw }: Entry): string =>
 
 export function writeZip(files: SkillFiles): Promise<Buffer> {
   const zip = new ZipFile();
-  for (const [path, { bytes, executable }] of files) zip.addBuffer(bytes, path, { mode: executable ? 0o100755 : 0o100644 });
+  for (const [path, { bytes, executable }] of files)
+    zip.addBuffer(bytes, path, { mode: executable ? 0o100755 : 0o100644 });
   zip.end();
   return buffer(zip.outputStream);
 }

@@ -17,7 +17,11 @@ export function DistributeForm({ skill, agent, close }: Props) {
 
   async function installed(values: Values): Promise<SkillView> {
     if (skill?.installed_at) return skill;
-    if (skill) return send('POST', '/v1/skills', { name: skill.name, source: { type: 'registry', registry: BUILTIN_REGISTRY } });
+    if (skill)
+      return send('POST', '/v1/skills', {
+        name: skill.name,
+        source: { type: 'registry', registry: BUILTIN_REGISTRY },
+      });
     const form = new FormData();
     form.append('file', values.data.get('zip') as File);
     return send('POST', '/v1/skills', form);
@@ -28,14 +32,29 @@ export function DistributeForm({ skill, agent, close }: Props) {
     const holders = agent ? [agent] : agents.filter(({ id }) => values.all('agents').includes(id));
     for (const { id } of holders) {
       const { required_skills } = await get<AgentView>(path`/v1/agents/${id}`);
-      await send('PUT', path`/v1/agents/${id}`, { required_skills: [...new Set([...required_skills, name])] });
+      await send('PUT', path`/v1/agents/${id}`, {
+        required_skills: [...new Set([...required_skills, name])],
+      });
     }
-    toast(holders.length > 0 ? `Gave ${name} to ${holders.map(({ agent_key }) => agent_key).join(', ')}.` : `${name} is installed.`);
+    toast(
+      holders.length > 0
+        ? `Gave ${name} to ${holders.map(({ agent_key }) => agent_key).join(', ')}.`
+        : `${name} is installed.`,
+    );
   }
 
   return (
     <Form submit="Distribute" save={save} close={close}>
-      {!skill && <Input label="Skill package" name="zip" type="file" accept=".zip,application/zip" required hint="A ZIP that holds a SKILL.md." />}
+      {!skill && (
+        <Input
+          label="Skill package"
+          name="zip"
+          type="file"
+          accept=".zip,application/zip"
+          required
+          hint="A ZIP that holds a SKILL.md."
+        />
+      )}
       {!agent && (
         <Checks
           label="Give it to"

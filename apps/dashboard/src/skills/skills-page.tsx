@@ -14,7 +14,15 @@ function SkillCard({ skill }: { skill: SkillView }) {
   const admin = useCan('admin');
   const holders = (useAgents().data ?? []).filter(({ required_skills }) => required_skills.includes(name));
   return (
-    <Card title={name} actions={<Status of={installed_at ? 'ok' : 'bundled'} label={installed_at ? `Installed ${version}` : 'Bundled'} />}>
+    <Card
+      title={name}
+      actions={
+        <Status
+          of={installed_at ? 'ok' : 'bundled'}
+          label={installed_at ? `Installed ${version}` : 'Bundled'}
+        />
+      }
+    >
       <p className="muted grow">{description}</p>
       {holders.length > 0 && <p>Held by {holders.map(({ agent_key }) => agent_key).join(', ')}</p>}
       <div className="row">
@@ -24,7 +32,12 @@ function SkillCard({ skill }: { skill: SkillView }) {
           </Opener>
         )}
         {installed_at && (
-          <Action className="quiet" act={() => download(withQuery(path`/v1/skills/${name}/zip`, { version }), `${name}-${version}.zip`)}>
+          <Action
+            className="quiet"
+            act={() =>
+              download(withQuery(path`/v1/skills/${name}/zip`, { version }), `${name}-${version}.zip`)
+            }
+          >
             Download
           </Action>
         )}
@@ -37,7 +50,9 @@ export function SkillsPage() {
   const [filter, setFilter] = useState('');
   const query = useSkills();
   const data = query.data
-    ?.filter(({ name, description }) => `${name} ${description}`.toLowerCase().includes(filter.trim().toLowerCase()))
+    ?.filter(({ name, description }) =>
+      `${name} ${description}`.toLowerCase().includes(filter.trim().toLowerCase()),
+    )
     .sort((a, b) => Number(!a.installed_at) - Number(!b.installed_at));
   return (
     <Page
@@ -45,7 +60,13 @@ export function SkillsPage() {
       about="Instructions and scripts that an agent loads when it needs them."
       actions={
         <>
-          <input type="search" aria-label="Search skills" placeholder="Search" value={filter} onChange={({ target }) => setFilter(target.value)} />
+          <input
+            type="search"
+            aria-label="Search skills"
+            placeholder="Search"
+            value={filter}
+            onChange={({ target }) => setFilter(target.value)}
+          />
           {useCan('admin') && (
             <Opener title="Distribute Skill" className="primary">
               {(close) => <DistributeForm close={close} />}
@@ -54,7 +75,14 @@ export function SkillsPage() {
         </>
       }
     >
-      <Loaded query={{ data, error: query.error, refetch: query.refetch }} empty={<Empty icon={Puzzle} title="No skill matches">Try other words, or upload one as a ZIP.</Empty>}>
+      <Loaded
+        query={{ data, error: query.error, refetch: query.refetch }}
+        empty={
+          <Empty icon={Puzzle} title="No skill matches">
+            Try other words, or upload one as a ZIP.
+          </Empty>
+        }
+      >
         {(skills) => (
           <div className="tiles">
             {skills.map((skill) => (

@@ -123,6 +123,20 @@ test('steering, waits, a failed model and a cancel all play the same', async () 
   );
 });
 
+test.each([
+  ['approve', 'completed'],
+  ['reject', 'rejected'],
+] as const)("a run whose answer met a human's %s plays the same", async (verdict, status) => {
+  const team = teamOf(['solo'], { policies: { require_approval_for_messages: true } });
+  const stack = await Stack.start(team, { solo: ['Hello.'] });
+  const id = await stack.api.start();
+  await stack.api.decide(await stack.api.pending(id), verdict);
+  await stack.api.ended(id);
+  expect((await terminalAt(stack).run(['replay', 'verify', id])).stdout).toBe(
+    `${id} plays the same: 1 step, ${status}.`,
+  );
+});
+
 test('a fork pays only for what follows its step, with the new prompt and note', async () => {
   const stack = await Stack.start(teamOf([LEAD, runner('worker')]), {
     lead: [delegate('worker'), echo],

@@ -80,7 +80,10 @@ function decisionsIn(events: RunEvent[], forked: boolean): Placed[] {
     ),
   );
   return events.flatMap((event, at): Placed[] => {
-    if (event.type !== 'approval.changed' || events[at + 1]?.type === 'run.concluded') return [];
+    if (event.type !== 'approval.changed') return [];
+    // A refusal that stopped the run is played as its end.
+    const next = events[at + 1];
+    if (next?.type === 'run.concluded' && next.data.status === 'rejected') return [];
     const { approval } = event.data;
     if (approval.status === 'pending' || approval.status === 'cancelled') return [];
     // A replay has no crash to repeat a call after, and installs nothing.

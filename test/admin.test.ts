@@ -444,3 +444,19 @@ test('the OpenAPI document describes every route, with its parameters and its bo
   });
   expect(await api.as(null).get('/team.schema.json')).toMatchObject({ required: ['name', 'agents'] });
 });
+
+test('a request with `wait` is answered when its run ends or needs a human, or the time is up', async () => {
+  const answer = latch();
+  const team = teamOf(['solo'], { policies: { require_approval_for_messages: true } });
+  const { api } = await Stack.start(team, { solo: [after(answer.opened, 'Hello.')] });
+  const { id, status } = await api.post<RunView>('/v1/runs?wait=1', { team: 'team', task: 'Greet.' });
+  expect(status).toBe('running');
+
+  const asking = api.get<RunView>(`/v1/runs/${id}?wait=60`);
+  answer.open();
+  expect((await asking).status).toBe('waiting_approval');
+  await api.decide(await api.pending(id));
+  await api.ended(id);
+  expect(await api.get(`/v1/runs/${id}?wait=300`)).toMatchObject({ status: 'completed', answer: 'Hello.' });
+  expect((await api.fetch('GET', `/v1/runs/${id}?wait=301`)).status).toBe(400);
+});

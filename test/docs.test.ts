@@ -20,6 +20,9 @@ const PAGES = [
 /** This suite is run by the first, and no engine or cluster is here for the others. */
 const NOT_RUN = /^(npm|docker|helm|kubectl|export) /;
 
+/** `serve` takes six in a row, so they lie below the ports that the kernel hands out to other suites. */
+const METRICS_PORT = 20_000 + (process.pid % 1000) * 10;
+
 const textOf = (page: string) => readFileSync(join(ROOT, page), 'utf8');
 const commandsIn = (page: string) =>
   [...textOf(page).matchAll(/^```sh\n([^]*?)^```/gm)]
@@ -47,7 +50,7 @@ test('every link in the manual leads to a file, and to a heading if it names one
 
 test('every command in the manual succeeds, one after another in one folder', async () => {
   const model = await fakeModel(new Proxy({}, { get: () => () => 'Done.' }));
-  const [port, metricsPort] = [await freePort(), await freePort()];
+  const port = await freePort();
   const ownTeam = /```yaml\n([^]*?)```/.exec(textOf('README.md'))?.[1] ?? '';
   const terminal = new Terminal(
     { 'project/index.js': '', '.gitignore': '*\n!project/\n!project/*\n' },
@@ -88,26 +91,29 @@ test('every command in the manual succeeds, one after another in one folder', as
   async function serve(line: string): Promise<void> {
     await stop();
     let said = '';
-    server = shell(`exec env ${line}`);
-    server.stderr.on('data', (chunk: Buffer) => (said += chunk.toString()));
-    await until(`${line} is ready`, () => said.includes('ready at'));
+    const started = (server = shell(`exec env ${line}`));
+    started.stderr.on('data', (chunk: Buffer) => (said += chunk.toString()));
+    await until(`${line} is ready`, () => said.includes('ready at') || started.exitCode !== null);
+    expect(said).toContain('ready at');
   }
 
   await serve('convoke serve --team examples/research/team.yaml');
   writeFileSync(join(folder, 'team.yaml'), ownTeam);
   const { id } = await terminal.json<RunView>('run', '--model', 'mock/scripted', '--task', 'Say hello.');
 
+  const failures: string[] = [];
   for (const page of PAGES)
     for (const printed of commandsIn(page)) {
       const line = printed
         .replaceAll('18790', String(port))
-        .replaceAll('9464', String(metricsPort))
+        .replaceAll('9464', String(METRICS_PORT))
         .replace(/\bRUN\b/, id)
         .replace(' -k 3', ' -k 1 --tasks software-fix --arms team');
       if (line.endsWith(' &')) await serve(line.slice(0, -2));
       else {
-        const { exitCode, all } = await shell(line);
-        expect({ page, printed, exitCode, all }).toMatchObject({ exitCode: 0 });
+        const { failed, all } = await shell(line);
+        if (failed) failures.push(`${page}: ${printed}\n${all}`);
       }
     }
+  expect(failures).toEqual([]);
 }, 400_000);

@@ -183,3 +183,19 @@ test("holds a worker to its own check, whatever its task's check says", async ()
     answer: null,
   });
 });
+
+test('keeps no result for another model, even if only the environment has chosen it', async () => {
+  const { stack } = await evaluation([], { solo: () => 'Done.' });
+  const files = {
+    'team.yaml': 'name: team\nagents: [{name: solo}]',
+    'tasks.yaml': JSON.stringify({ team: 'team.yaml', tasks: [{ ...GREET, accept: undefined }] }),
+  };
+  const env = { CONVOKE_URL: stack.api.url, CONVOKE_TOKEN: TOKEN };
+  const first = new Terminal(files, env);
+  const line = ['eval', 'tasks.yaml', '-k', '1', '--arms', 'solo', '--out', join(first.folder, 'out')];
+  await first.run(line);
+  const known = async (more: Record<string, string>) =>
+    (await new Terminal(files, { ...env, ...more }).json<Report>(...line, '--report')).trials;
+
+  expect([await known({}), await known({ OPENAI_API_KEY: 'never-sent' })]).toEqual([1, 0]);
+});

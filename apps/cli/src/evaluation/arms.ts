@@ -1,4 +1,4 @@
-import { agentSchema, leadOf, type Agent, type Team } from '@convoke/contracts';
+import { agentSchema, leadOf, Problem, type Agent, type Team } from '@convoke/contracts';
 import type { EvalTask } from './suite';
 
 /** In the order in which a round takes them. */
@@ -23,6 +23,11 @@ function alone(team: Team): Team {
     ...(team.teammates ? [team.teammates] : []),
   ];
   if (workers.length === 0) return team;
+  if (workers.some(({ a2a }) => a2a))
+    throw new Problem(
+      'invalid',
+      `Team "${team.name}" has a remote member, whose tools no single agent can have. Use --arms "team*".`,
+    );
   const solo: Agent = {
     ...agentSchema.parse({ name: 'solo', role: 'solo' }),
     model: lead.model,

@@ -1,4 +1,5 @@
-import { messageOf, Problem, runStatusSchema, usageSchema } from '@convoke/contracts';
+import { messageOf, Problem, runStatusSchema, usageSchema, type Team } from '@convoke/contracts';
+import { withModels } from '@convoke/teams';
 import { createHash } from 'node:crypto';
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -36,6 +37,9 @@ export type Result = z.infer<typeof resultSchema>;
 const digest = (bytes: string | Buffer) => createHash('sha256').update(bytes).digest('hex').slice(0, 12);
 const digests = (contents: Contents) =>
   [...contents].map(([path, content]) => [path, 'link' in content ? content.link : digest(content.bytes)]);
+
+const modelsOf = (team: Team, override: string | undefined) =>
+  withModels(team, [], process.env, override).agents.map(({ model }) => model);
 
 function parseLine(line: string): Result | undefined {
   try {
@@ -100,7 +104,7 @@ export class Results {
       this.setups.get(key) ??
       digest(
         JSON.stringify([
-          [key, this.model, task.task, task.check, task.budget],
+          [key, modelsOf(task.team, this.model), task.task, task.check, task.budget],
           [teamFor(task, arm), digests(task.files), digests(task.overlay)],
         ]),
       );

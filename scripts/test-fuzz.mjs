@@ -119,6 +119,8 @@ async function fuzz() {
             ...['run', `${server.url}/openapi.json`, '--header', `Authorization: Bearer ${server.token}`],
             ...['--checks', CHECKS, '--phases', 'coverage,fuzzing', '--max-examples', '25', '--seed', '1'],
             ...['--continue-on-failure', '--suppress-health-check', 'all', '--warnings', 'off'],
+            // A delivery is waited for, for up to 30 s.
+            ...['--request-timeout', '40'],
             // These streams do not end.
             ...['--exclude-path-regex', '/events$', ...filters, ...options],
           ],

@@ -23,6 +23,7 @@ export function describeIssue(issue: z.core.$ZodIssue): string {
       return `${subject} must be ${KINDS[issue.expected] ?? issue.expected}${hint}`;
     }
     case 'invalid_value': {
+      if (issue.input === undefined) return `${subject} is required: one of ${issue.values.join(', ')}`;
       const written = typeof issue.input === 'string' ? issue.input : JSON.stringify(issue.input);
       return `${subject} cannot be ${quote(written)}; ${suggest(written, issue.values.map(String))}`;
     }

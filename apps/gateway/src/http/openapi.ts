@@ -9,6 +9,8 @@ import { OPERATIONS } from './operations';
 /** Nest's numbers for the two kinds of argument that have a schema. */
 const BODY = 3;
 const QUERY = 4;
+/** These also fail in their protocol's own shape. */
+const OTHER_PROTOCOLS = /\/(mcp|a2a|completions)\b/;
 
 export interface Route {
   /** Such as `GET /v1/runs/:run`. */
@@ -88,9 +90,13 @@ export function openApiOf(controllers: Type[]): object {
           description: STATUS_CODES[status],
           content: typeof reply === 'string' ? { [reply]: {} } : reply && json(reply, 'input'),
         },
+        431: { description: 'The address and headers are over 16 KB' },
         default: {
           description: 'A problem',
-          content: { 'application/problem+json': { schema: { $ref: '#/components/schemas/Problem' } } },
+          content: {
+            'application/problem+json': { schema: { $ref: '#/components/schemas/Problem' } },
+            ...(OTHER_PROTOCOLS.test(pattern) && { 'application/json': {} }),
+          },
         },
       },
     };
@@ -101,7 +107,7 @@ export function openApiOf(controllers: Type[]): object {
     security: [{ token: [] }],
     components: {
       securitySchemes: { token: { type: 'http', scheme: 'bearer' } },
-      schemas: { Problem: jsonSchemaOf(problemDetailsSchema, 'output') },
+      schemas: { Problem: jsonSchemaOf(problemDetailsSchema, 'input') },
     },
     paths,
   };

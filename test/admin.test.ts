@@ -268,6 +268,10 @@ test('apply takes resources of both versions and shapes, shows a difference with
     ].join('---\n'),
     'config.json': JSON.stringify({ bindings: [{ agentId: 'boss', match: { channel: 'telegram' } }] }),
     'alpha.yaml': documents[2] ?? '',
+    'bare.yaml': resource('Worker', 'ada', ''),
+    'rivals.yaml': ['one', 'two']
+      .map((name) => resource('Worker', name, `mcpServers: [{name: wiki, url: "https://${name}.example"}]`))
+      .join('---\n'),
   };
   const terminal = new Terminal(files, { CONVOKE_URL: api.url, CONVOKE_TOKEN: TOKEN });
   const dry = await terminal.run(['apply', '-f', 'all.yaml', '--dry-run']);
@@ -299,6 +303,19 @@ test('apply takes resources of both versions and shapes, shows a difference with
   expect((await terminal.run(['get', 'wk'])).stdout).toMatch(
     /^ada +predefined[^]*^bo +beta +predefined +inactive/m,
   );
+
+  expect((await terminal.run(['delete', 'manager'])).stderr).toContain('Delete them first: boss, ada');
+  expect((await terminal.run(['delete', 'team', 'nosuch', '--dry-run'])).stderr).toContain(
+    'no team "nosuch"',
+  );
+  expect((await terminal.run(['delete', 'team', 'beta', '-f', 'alpha.yaml'])).stderr).toContain('not both');
+  expect((await terminal.run(['apply', '-f', 'rivals.yaml'])).stderr).toContain(
+    'give different addresses to MCP server "wiki"',
+  );
+  expect((await terminal.run(['apply', '-f', 'bare.yaml'])).stderr).toContain('does not name: SOUL.md');
+  await terminal.run(['apply', '-f', 'all.yaml']);
+  await terminal.run(['delete', '-f', 'all.yaml']);
+  expect((await terminal.run(['get', 'wk'])).stdout).not.toMatch(/^(ada|boss) /m);
 });
 
 test('a schedule starts one run for each time under two managers, skips an overlap, and sends its result to its chat', async () => {
@@ -459,4 +476,37 @@ test('a request with `wait` is answered when its run ends or needs a human, or t
   await api.ended(id);
   expect(await api.get(`/v1/runs/${id}?wait=300`)).toMatchObject({ status: 'completed', answer: 'Hello.' });
   expect((await api.fetch('GET', `/v1/runs/${id}?wait=301`)).status).toBe(400);
+});
+
+test('a kept credential stays with its channel when another is deleted, and a doubt is refused', async () => {
+  const channel = (kind: string, token: string) => ({ kind, token, enabled: false });
+  const { api } = await Stack.start(teamOf(['solo']), {});
+  const put = (...channels: object[]) =>
+    api.send('PUT', '/v1/teams/bots', { name: 'bots', agents: [{ name: 'bot' }], channels });
+
+  await put(channel('telegram', 'the-token-for-telegram'), channel('discord', 'the-token-for-discord'));
+  await put(channel('discord', '(kept)'));
+  await expect(put(channel('telegram', '(kept)'))).rejects.toThrow('no credential is stored');
+  await expect(put({ token: 'a-token' })).rejects.toThrow('kind is required: one of');
+});
+
+test('an agent is addressed by its key, by a channel and as a model, also once it leads a team', async () => {
+  const { stack, chat, hears } = await chatting(() => fakeTelegram('polling'), {
+    chief: () => 'Chief here.',
+  });
+  const { api } = stack;
+  const complete = (model: string) =>
+    api.post('/v1/chat/completions', { model, messages: [{ role: 'user', content: 'Who is there?' }] });
+  const reply = { choices: [{ message: { content: 'Chief here.' } }] };
+  await expect(api.post('/v1/agents', { agent_key: 'chief', budget_monthly_cents: 5 })).rejects.toThrow(
+    'is not enforced here',
+  );
+  await api.post('/v1/agents', { agent_key: 'chief' });
+  expect(await complete('agent:chief')).toMatchObject(reply);
+  await api.send('PUT', '/v1/channels/chat', { ...chat.channel, agent: 'chief', allow_from: [chat.ids.ann] });
+
+  await api.post('/v1/teams', { name: 'crew', lead: 'chief', members: [] });
+  expect(await complete('goclaw:chief')).toMatchObject(reply);
+  await chat.say({ from: 'ann', text: 'Who is there?' });
+  await hears('ann', 'Chief here.');
 });

@@ -43,6 +43,9 @@ export const agentChangesSchema = z
     status: z.enum(['active', 'inactive']),
     allowed_tools: names,
     required_skills: names,
+    // Other fields that mean nothing here are passed over, but a limit must not seem to hold.
+    budget_monthly_cents: z.null("is not enforced here. Set the team's budget"),
+    tools_config: z.strictObject({}, 'is not enforced here. Set allowed_tools').nullable(),
   })
   .partial();
 export type AgentChanges = z.infer<typeof agentChangesSchema>;

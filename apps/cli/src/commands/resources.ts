@@ -160,21 +160,27 @@ async function send({ file: files, dryRun = false, json }: FileOptions, deleting
   if (applied.changes.length === 0) print('Nothing has changed.');
 }
 
+const rowsOf = (api: Api, kind: string) =>
+  api.list<Row>(`/v1/${kind}${KINDS[kind]?.query ?? ''}`, kind === 'set-aside' ? 'entries' : kind);
+
+async function find(api: Api, kind: string, name: string): Promise<unknown> {
+  if (kind === 'teams' || kind === 'agents') {
+    const found = await api.get<Row>(`/v1/${kind}/${encodeURIComponent(name)}`);
+    return found.definition ?? found;
+  }
+  const found = (await rowsOf(api, kind)).find((row) => row[KINDS[kind]?.columns[0] as string] === name);
+  if (!found) throw new Problem('not_found', `There is no "${name}" among the ${kind}.`);
+  return found;
+}
+
 async function get(written: string, given: string | undefined, { json }: { json?: boolean }): Promise<void> {
   const one = (value: unknown) => (json ? printJson(value) : print(stringify(value).trimEnd()));
   if (written === 'system') return one(await Api.use((api) => api.get('/v1/system')));
   const [kind, name] = MANAGER.test(written) ? ['teams', MANAGER_TEAM] : [kindNamed(written), given];
-  const { columns, query = '' } = KINDS[kind] as (typeof KINDS)[string];
-  if (name && (kind === 'teams' || kind === 'agents')) {
-    const found = await Api.use((api) => api.get<Row>(`/v1/${kind}/${encodeURIComponent(name)}`));
-    return one(found.definition ?? found);
-  }
-  const rows = await Api.use((api) =>
-    api.list<Row>(`/v1/${kind}${query}`, kind === 'set-aside' ? 'entries' : kind),
-  );
-  const found = rows.find((row) => row[columns[0] as string] === name);
-  if (name && !found) throw new Problem('not_found', `There is no "${name}" among the ${kind}.`);
-  if (found || json) return one(found ?? rows);
+  if (name) return one(await Api.use((api) => find(api, kind, name)));
+  const rows = await Api.use((api) => rowsOf(api, kind));
+  if (json) return one(rows);
+  const { columns } = KINDS[kind] as (typeof KINDS)[string];
   const cell = (value: unknown) =>
     brief(typeof value === 'string' ? value : value == null ? '' : JSON.stringify(value), 60);
   return rows.length === 0
@@ -192,14 +198,18 @@ async function remove(
   given: string | undefined,
   options: FileOptions,
 ): Promise<void> {
-  if (!written || options.file) return send(options, true);
+  if (!written) return send(options, true);
+  if (options.file)
+    throw new Problem('invalid', 'Name a kind and a resource, or a file with -f, but not both.');
   const [kind, name] = MANAGER.test(written) ? ['teams', MANAGER_TEAM] : [kindNamed(written), given];
   if (!name || UNDELETABLE.includes(kind))
     throw new Problem(
       'invalid',
       name ? `The ${kind} cannot be deleted this way.` : `Name one of the ${kind}.`,
     );
-  if (!options.dryRun) await Api.use((api) => api.send('DELETE', `/v1/${kind}/${encodeURIComponent(name)}`));
+  await Api.use((api) =>
+    options.dryRun ? find(api, kind, name) : api.send('DELETE', `/v1/${kind}/${encodeURIComponent(name)}`),
+  );
   return options.json
     ? printJson({ kind, name, deleted: !options.dryRun })
     : print(`${name} ${options.dryRun ? 'would be' : 'is'} deleted.`);

@@ -31,6 +31,7 @@ const FIELDS: Record<ChatKind, { needed: Field[]; more: Field[] }> = {
     more: [
       ['as_token', 'Application service token'],
       ['user_prefix', "Prefix of agents' users", 'shown'],
+      ['team_room', 'Team room', 'shown'],
     ],
   },
   feishu: {

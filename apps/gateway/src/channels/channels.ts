@@ -48,7 +48,7 @@ export class Channels {
     const [own, teams] = await Promise.all([this.bus.read.all(ownChannels, SYSTEM), appliedTeams(this.bus)]);
     const all = [
       ...teams.flatMap(channelsOf).map((each) => ({ ...each, from_team_file: true })),
-      ...own.map((each) => ({ ...each, from_team_file: false })),
+      ...own.map((each) => ({ ...rebound(each, teams), from_team_file: false })),
     ];
     // Two connections with one token would take each other's messages.
     const fromEnv = channelsOf({
@@ -63,10 +63,9 @@ export class Channels {
   }
 
   async named(name: string): Promise<Channel | undefined> {
-    return (
-      (await this.bus.read.get(ownChannel(name))) ??
-      (await this.all()).find((each) => each.name.toLowerCase() === name.toLowerCase())
-    );
+    const own = await this.bus.read.get(ownChannel(name));
+    if (own && !own.agent) return own;
+    return (await this.all()).find((each) => each.name.toLowerCase() === name.toLowerCase());
   }
 
   /** A credential that is left out stays as it was. */
@@ -128,10 +127,15 @@ export class Channels {
 
   /** The ids in `allow_from`. An entry can be `id|name`, and only the id counts, since a name can be taken by someone else. */
   listedIn({ allow_from }: Channel): string[] {
-    return allow_from
-      .flatMap((entry) => this.secrets.reveal(entry).split(','))
-      .flatMap((each) => each.split('|')[0]?.trim() || []);
+    const entries = allow_from.flatMap((entry) => this.secrets.reveal(entry).split(','));
+    return [...new Set(entries.flatMap((each) => each.split('|')[0]?.trim() || []))];
   }
+}
+
+/** A standalone agent may have come to lead a team since the channel was bound to it. */
+function rebound(channel: Channel, teams: Team[]): Channel {
+  const led = teams.find((team) => channel.agent && leadOf(team).id && leadOf(team).name === channel.agent);
+  return led ? { ...channel, team: led.name, agent: undefined } : channel;
 }
 
 /** An agent that leads a team stands for that team. */

@@ -1,8 +1,9 @@
-import { leadOf, MANAGER_TEAM, mcpServerSchema, Problem, type Agent, type Team } from '@convoke/contracts';
+import { leadOf, mcpServerSchema, Problem, type Agent, type Team } from '@convoke/contracts';
 import { listOf, oneLine } from '@convoke/state';
 import { z } from 'zod';
 import { checkModel } from '../agents/agents';
 import { validated } from '../http/bodies';
+import { usesServer } from '../teams/organisation';
 import { Plan } from './plan';
 
 const API_VERSIONS = ['agentteams.io/v1beta1', 'hiclaw.io/v1beta1'];
@@ -60,15 +61,21 @@ export async function applyAgentTeams(plan: Plan, document: unknown): Promise<vo
   const { name } = metadata;
   const subject = `${kind} "${name}"`;
   const { organisation } = plan;
+  // Deleting the Manager's resource takes back what it set, and leaves the standalone agents.
+  if (kind === 'manager')
+    return shape(
+      plan,
+      subject,
+      organisation.manager,
+      leadOf(organisation.manager),
+      (!plan.deleting && spec) || {},
+    );
   if (plan.deleting) {
     if (kind === 'human') return plan.removeHuman(name);
-    return kind === 'worker'
-      ? organisation.removeAgent(name)
-      : organisation.removeTeam(kind === 'manager' ? MANAGER_TEAM : name);
+    return kind === 'worker' ? organisation.removeAgent(name) : organisation.removeTeam(name);
   }
   if (kind === 'worker') return void (await applyWorker(plan, name, spec ?? {}));
-  if (kind === 'manager')
-    return shape(plan, subject, organisation.manager, leadOf(organisation.manager), spec ?? {});
+
   if (kind === 'human') {
     const {
       permissionLevel: level,
@@ -140,14 +147,22 @@ async function shape(
     const earlier = team.mcp_servers.find((each) => each.name === name);
     if (transport === 'sse')
       plan.warn(`${subject}: MCP server "${name}" is spoken to by streamable HTTP, not SSE.`);
-    if (url && earlier) earlier.url = url;
-    else if (url) team.mcp_servers.push(validated(mcpServerSchema, { name, url }));
+    if (url) address(plan, team, agent, { name, url });
     if (url || earlier) grants.push(`${name}__*`);
     else plan.warn(`${subject}: MCP server "${name}" has no url, and is left out.`);
   }
-  const files = Object.entries({ 'IDENTITY.md': identity, 'SOUL.md': soul, 'AGENTS.md': agents }).filter(
-    ([, content]) => content,
-  );
+  const files = Object.entries({
+    ...agent.context_files,
+    'IDENTITY.md': identity,
+    'SOUL.md': soul,
+    'AGENTS.md': agents,
+  }).filter(([, content]) => content);
+  const dropped = [
+    ...Object.keys(agent.context_files).filter((name) => !files.some(([kept]) => kept === name)),
+    ...agent.required_skills.filter((name) => !skills.includes(name)),
+  ];
+  if (dropped.length > 0 && !plan.deleting)
+    plan.warn(`${subject} loses what the file does not name: ${listOf(dropped, 30)}.`);
   Object.assign(agent, {
     model: known ? ref : undefined,
     // Its delegator chooses it by this.
@@ -158,6 +173,28 @@ async function shape(
     // An agent that waits costs nothing here, so there is no sleeping.
     state: state === 'stopped' ? 'stopped' : 'running',
   } satisfies Partial<Agent>);
+}
+
+/** A team has one MCP server of each name, whichever of its agents use it. */
+function address(plan: Plan, team: Team, agent: Agent, { name, url }: { name: string; url: string }): void {
+  const key = `${team.name}/${name}`;
+  const given = plan.addresses.get(key);
+  const earlier = team.mcp_servers.find((each) => each.name === name);
+  const others = team.agents
+    .filter((each) => each !== agent && usesServer(each, name))
+    .map((each) => each.name);
+  if (others.length > 0 && given && given !== url)
+    throw new Problem(
+      'conflict',
+      `${agent.name} and ${listOf(others, 30)} give different addresses to MCP server "${name}". Rename one.`,
+    );
+  if (others.length > 0 && earlier?.url !== url)
+    plan.warn(
+      `The address that ${agent.name} gives MCP server "${name}" also holds for ${listOf(others, 30)}.`,
+    );
+  plan.addresses.set(key, url);
+  if (earlier) earlier.url = url;
+  else team.mcp_servers.push(validated(mcpServerSchema, { name, url }));
 }
 
 /** Names the fields that mean nothing here. A key with no value is no key. */

@@ -50,7 +50,9 @@ export class ApplyController {
     const draw = async (organisation: Organisation) => {
       const before = structuredClone(organisation.all);
       const plan = new Plan(organisation, options.delete, humans, channels);
-      for (const [index, document] of documents.entries()) {
+      const numbered = [...documents.entries()];
+      // What depends on another document follows it, and so is deleted before it.
+      for (const [index, document] of options.delete ? numbered.toReversed() : numbered) {
         await translate(plan, document).catch((error: unknown) => {
           throw error instanceof Problem && documents.length > 1
             ? new Problem(error.kind, `Document ${index + 1}: ${error.message}`)

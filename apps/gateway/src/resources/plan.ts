@@ -10,6 +10,9 @@ export class Plan {
   readonly humans = new Map<string, { before?: Human; after?: Human }>();
   readonly bindings = new Map<string, { before: Channel; after: Channel }>();
 
+  /** The address that the documents so far gave each MCP server, by team and name. */
+  readonly addresses = new Map<string, string>();
+
   constructor(
     readonly organisation: Organisation,
     readonly deleting: boolean,

@@ -8,18 +8,33 @@ export const withoutCredentials = <T>(definition: T): T =>
     typeof value === 'string' && SEALED.test(value) ? KEPT_SECRET : value,
   ) as T;
 
-/** Puts back each credential that an edited definition only says to keep. Items of a list are matched by name, or else by place. */
+/** An item of a list is known by its name, or else by its kind. */
+function identityOf(item: unknown): unknown {
+  const { name, kind } = (item ?? {}) as { name?: unknown; kind?: unknown };
+  return name ?? kind;
+}
+
+/** Items that are alike are matched by place, and only while there are as many as before. */
+function counterpartOf(index: number, edited: unknown[], earlier: unknown[]): unknown {
+  const isAlike = (item: unknown) => identityOf(item) === identityOf(edited[index]);
+  const alike = earlier.filter(isAlike);
+  return alike.length === edited.filter(isAlike).length
+    ? alike[edited.slice(0, index).filter(isAlike).length]
+    : undefined;
+}
+
+/** Puts back each credential that an edited definition only says to keep. */
 export function withKeptCredentials(edited: unknown, earlier: unknown): unknown {
   if (edited === KEPT_SECRET) {
     if (typeof earlier === 'string' && SEALED.test(earlier)) return earlier;
     throw new Problem(
       'invalid',
-      `"${KEPT_SECRET}" stands where no credential is stored. Give the value itself.`,
+      `"${KEPT_SECRET}" stands where no credential is stored, or where it could mean several. Give the value itself.`,
     );
   }
   if (typeof edited !== 'object' || edited === null) return edited;
   const before = (typeof earlier === 'object' && earlier) || {};
-  const nameOf = (item: unknown) => (item as { name?: unknown } | null)?.name;
+
   if (!Array.isArray(edited))
     return Object.fromEntries(
       Object.entries(edited).map(([key, value]) => [
@@ -27,12 +42,9 @@ export function withKeptCredentials(edited: unknown, earlier: unknown): unknown 
         withKeptCredentials(value, Reflect.get(before, key)),
       ]),
     );
-  return edited.map((item, index) =>
-    withKeptCredentials(
-      item,
-      nameOf(item)
-        ? Object.values(before).find((each) => nameOf(each) === nameOf(item))
-        : Reflect.get(before, index),
-    ),
+  return edited.map((item: unknown, index) =>
+    JSON.stringify(item).includes(KEPT_SECRET)
+      ? withKeptCredentials(item, counterpartOf(index, edited, Object.values(before)))
+      : item,
   );
 }

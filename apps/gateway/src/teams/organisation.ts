@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import {
   agentSchema,
   hasLeadRole,
@@ -10,8 +11,11 @@ import {
   type Team,
   type TeamChanges,
 } from '@convoke/contracts';
-import { agentNamed, defaultManager } from '@convoke/state';
+import { agentNamed, defaultManager, listOf } from '@convoke/state';
 import { validated } from '../http/bodies';
+
+export const usesServer = ({ allowed_tools }: Agent, server: string): boolean =>
+  allowed_tools.some((tool) => tool.startsWith(`${server}__`));
 
 /** Every applied team, for a rule to change. The standalone agents are the members of the Manager's. */
 export class Organisation {
@@ -128,6 +132,12 @@ export class Organisation {
   /** The agents of a team file go with it. */
   removeTeam(name: string): void {
     const team = this.team(name);
+    const standalone = team === this.manager ? team.agents.flatMap(({ id, name }) => (id ? name : [])) : [];
+    if (standalone.length > 0)
+      throw new Problem(
+        'conflict',
+        `The standalone agents would go with the Manager. Delete them first: ${listOf(standalone, 30)}.`,
+      );
     this.teams.delete(team.name.toLowerCase());
     if (team.name === MANAGER_TEAM) this.put(defaultManager());
     else if (team.id) for (const agent of team.agents) this.move(agent, team, this.manager);
@@ -158,6 +168,16 @@ export class Organisation {
         'conflict',
         `${agent.name} cannot become standalone, because a standalone agent has that name.`,
       );
+    for (const server of from.mcp_servers.filter(({ name }) => usesServer(agent, name))) {
+      const namesake = to.mcp_servers.find(({ name }) => name === server.name);
+      if (isDeepStrictEqual(namesake, server)) continue;
+      if (namesake && to.agents.some((each) => each !== agent && usesServer(each, server.name)))
+        throw new Problem(
+          'conflict',
+          `${agent.name} and team "${to.name}" have different MCP servers called "${server.name}". Rename one.`,
+        );
+      to.mcp_servers = [...to.mcp_servers.filter((each) => each !== namesake), { ...server }];
+    }
     from.agents = from.agents.filter((each) => each !== agent);
     to.agents = [
       ...to.agents,
@@ -166,16 +186,9 @@ export class Organisation {
         role: hasLeadRole(agent) ? 'worker' : agent.role,
       }),
     ];
-    const lacks = (list: { name: string }[]) => (wanted: { name: string }) =>
-      !list.some(({ name }) => name === wanted.name);
-    to.mcp_servers.push(
-      ...from.mcp_servers
-        .filter(({ name }) => agent.allowed_tools.some((tool) => tool.startsWith(`${name}__`)))
-        .filter(lacks(to.mcp_servers)),
-    );
-    to.skills.push(
-      ...from.skills.filter(({ name }) => agent.required_skills.includes(name)).filter(lacks(to.skills)),
-    );
+    const isMissing = ({ name }: { name: string }) =>
+      agent.required_skills.includes(name) && !to.skills.some((each) => each.name === name);
+    to.skills.push(...from.skills.filter(isMissing));
     to.web.search ??= from.web.search;
     const covering = from.approvals.filter(
       (rule) => rule.agents.length === 0 || rule.agents.includes(agent.name),

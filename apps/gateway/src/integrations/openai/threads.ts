@@ -1,6 +1,6 @@
 import { Bus, randomId } from '@convoke/bus';
-import { hasEnded, Problem, type RunView } from '@convoke/contracts';
-import { approvals, latestRuns, runs } from '@convoke/state';
+import { hasEnded, leadOf, Problem, type RunView } from '@convoke/contracts';
+import { appliedTeams, approvals, latestRuns, runs } from '@convoke/state';
 import { sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { questionOf, type Program } from '../program';
@@ -47,7 +47,10 @@ export class Threads {
     const { key, thread } = await this.plan(program, chat, attempt);
     const order = orderOf(chat.said, thread !== null);
     if (!thread?.question)
-      return program.ask({ team: chat.team, conversation: thread?.conversation, ...order }, key);
+      return program.ask(
+        { ...(await this.addresseeOf(chat.team)), conversation: thread?.conversation, ...order },
+        key,
+      );
     if (order.attachments.length > 0)
       throw new Problem('invalid', 'The answer to a question takes only text.');
     await program.answer(thread.run, thread.question, (chat.said.at(-1) as Said).text);
@@ -79,6 +82,14 @@ export class Threads {
   }
 
   /** Null if the conversation has moved on since that reply: the caller has gone back, and must not see what came after. */
+  private async addresseeOf(model: string): Promise<{ team?: string; agent?: string }> {
+    const agent = /^(?:agent|goclaw):(.+)/i.exec(model)?.[1];
+    if (!agent) return { team: model };
+    const teams = await appliedTeams(this.bus);
+    const [led, ...others] = teams.filter((team) => leadOf(team).name.toLowerCase() === agent.toLowerCase());
+    return led && others.length === 0 ? { team: led.name } : { agent };
+  }
+
   private async threadOf(program: Program, { team, said }: Chat): Promise<Thread | null> {
     const { read, redis } = this.bus;
     const json = await redis.get(this.keyOf('thread', program, team, said.slice(0, -1)));

@@ -1,11 +1,11 @@
-// Runs every suite that starts the six services, deployed in another way. Further arguments go to Jest.
+// Runs the suites that start the six services in their own process, deployed in another way. Further arguments go to Jest.
 // Usage: node scripts/test-deployment.mjs cluster|sentinel|isolated [PATTERN]
 import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setUp } from './set-up.mjs';
 
-const STARTS_SERVICES = /Stack\.start\(|\bchatting\b|\bconformance\(/;
+const STARTS_SERVICES = /Stack\.start\(|\bstartTeams\(|\bchatting\b|\bconformance\(/;
 /** These bring servers of their own, or a browser. */
 const OWN_WAY = /\/test\/(redis|browser)\/|\.s3\.test\.ts$/;
 

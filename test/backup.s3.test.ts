@@ -1,6 +1,6 @@
 // The models play scripts, so these tests prove the runtime and not the answers.
 import { randomUUID } from 'node:crypto';
-import { rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { RunView } from '@convoke/contracts';
 import { testS3, until } from '@convoke/testing';
@@ -47,6 +47,37 @@ test('a running installation is restored with its archives, files, people and ap
   expect(await stack.api.file(waiting, 'note.txt')).toBeUndefined();
   await stack.api.post(`/v1/runs/${waiting}/resume`);
   expect((await stack.api.ended(waiting)).status).toBe('completed');
+});
+
+test('a backup is whole after an earlier try, and its copy neither poses as the original nor names a deleted archive', async () => {
+  const stack = await Stack.start(
+    teamOf(['solo']),
+    { solo: () => 'Done.' },
+    { env: { CONVOKE_ARCHIVE_AFTER: '1s' } },
+  );
+  const [kept, expired] = [await stack.api.finish(), await stack.api.finish()];
+  await until(
+    'one is archived',
+    async () => (await stack.bus.redis.exists(stack.bus.keys.log(expired.id))) === 0,
+  );
+  const terminal = new Terminal({}, stack.env);
+  const { blobs } = stack.bus.options;
+  await blobs.removeAll(`archives/${expired.id}`);
+  mkdirSync(join(terminal.folder, 'copy/redis'), { recursive: true });
+  writeFileSync(join(terminal.folder, 'copy/redis/0.json.gz'), 'Of an earlier try.');
+  await terminal.run(['backup', 'copy']);
+  expect(readdirSync(join(terminal.folder, 'copy/files'))).not.toContain('users');
+  await stack.stop();
+
+  Object.assign(stack.env, { CONVOKE_REDIS_PREFIX: `test-${randomUUID()}` });
+  expect((await terminal.run(['restore', 'copy'], { env: stack.env })).stderr).toContain('Left out 1 of');
+  await stack.restart();
+  expect(await stack.api.get('/v1/runs')).toMatchObject({ runs: [{ id: kept.id }] });
+  await until('both have signed the store', async () => {
+    const signatures = [];
+    for await (const { key } of blobs.list('users')) signatures.push(key);
+    return signatures.length === 2;
+  });
 });
 
 test("a home's own data goes through a bucket with no server running, and damage is named", async () => {

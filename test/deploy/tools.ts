@@ -51,6 +51,7 @@ export const EVERYTHING = {
     },
   },
   teams: { fixers: 'name: fixers\r\nagents: [{name: solo}]\r\n' },
+  filesSecret: 'certificates',
   runners: { autoscaling: { enabled: true, prometheusUrl: 'http://prometheus:9090' } },
   ingress: { enabled: true, host: 'convoke.example', tlsSecret: 'tls', className: 'nginx' },
   monitoring: { podMonitor: true, alerts: true, dashboard: true },

@@ -22,6 +22,9 @@ s3:
 # Further settings for every service, such as CONVOKE_MODEL and OTEL_EXPORTER_OTLP_ENDPOINT.
 env: {}
 
+# A Secret whose keys are files in /etc/convoke/files of every pod, such as the certificates that REDIS_URL names.
+filesSecret: ''
+
 # Team files that the gateway applies as it starts: --set-file teams.fixers=team.yaml
 teams: {}
 

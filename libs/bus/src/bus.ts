@@ -96,11 +96,16 @@ export class Bus {
     this.doorbell = new Doorbell(redis, keys, options.log);
   }
 
-  static async open(options: BusOptions): Promise<Bus> {
+  /** With `restoring`, it works on those keys and does not yet make them an installation. */
+  static async open(options: BusOptions, restoring?: Keys): Promise<Bus> {
     const redis = await connectFirst(options.url, options.log);
     try {
       await checkDurability(redis, options.log);
-      return new Bus(options, redis, await openFormat(redis, options.prefix, options.partitions));
+      return new Bus(
+        options,
+        redis,
+        restoring ?? (await openFormat(redis, options.prefix, options.partitions)),
+      );
     } catch (error) {
       redis.disconnect();
       throw error;

@@ -29,7 +29,7 @@ const RECONNECT_AND_RESEND = 2;
 const MAY_PASS =
   /ECONNREFUSED|ECONNRESET|EPIPE|EHOSTUNREACH|ETIMEDOUT|timeout|timed out|Connection is closed/;
 const AWAY =
-  /max retries per request|Connection is closed|^Command timed out$|^Too many Cluster redirections|^None of startup nodes|^Cluster is ended|^(LOADING|OOM|READONLY|CLUSTERDOWN|MASTERDOWN|NOREPLICAS|TRYAGAIN) /;
+  /max retries per request|Connection is closed|^Command timed out$|^Too many Cluster redirections|^None of startup nodes|^Cluster is ended|^(BUSY|LOADING|OOM|READONLY|CLUSTERDOWN|MASTERDOWN|NOREPLICAS|TRYAGAIN) /;
 
 export type ConnectOptions = Pick<RedisOptions, 'lazyConnect' | 'maxRetriesPerRequest' | 'socketTimeout'>;
 

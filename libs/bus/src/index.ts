@@ -9,7 +9,7 @@ export { MAX_SET_ASIDE, type SetAsideEntry } from './set-aside';
 export * from './sweeper';
 export * from './turn-worker';
 export { Consumer } from './consumer';
-export { connectFirst, primariesOf } from './connection';
+export { connectFirst, openFormat, primariesOf } from './connection';
 export { checkDurability } from './durability';
 export { ARCHIVE_PREFIX } from './archive/format';
 export * from './dump';

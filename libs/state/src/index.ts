@@ -21,3 +21,4 @@ export * from './skills';
 export * from './schedules';
 export * from './usage';
 export * from './replays';
+export * from './collections';

@@ -7,3 +7,4 @@ export * from './paths';
 export * from './tree';
 export * from './streams';
 export * from './ignoring';
+export * from './unless-missing';

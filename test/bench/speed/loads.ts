@@ -193,13 +193,16 @@ const resumption: Load = async (root, model, rounds = 5) => {
           // Each round ends the runner at another point between two heartbeats.
           await sleep(3000 + (2000 * round) / rounds);
           const endedAt = performance.now();
+          model.dropped = 0;
           process.kill(
             convoke.processes.find(({ service }) => service === 'worker-runner')?.pid as number,
             signal,
           );
           await sleep(signal === 'SIGKILL' ? 13_000 : 3000);
           times.push(
-            calledAt.length > RUNS ? (((calledAt.at(-1) as number) - endedAt) / 1000).toFixed(2) : 'never',
+            model.dropped > 0 && calledAt.length === RUNS + model.dropped
+              ? (((calledAt.at(-1) as number) - endedAt) / 1000).toFixed(2)
+              : 'never',
           );
         },
       );

@@ -29,9 +29,12 @@ export class Model {
   play = fanOut;
   delayMs = 0;
   calls = 0;
+  /** Calls whose caller went away before the reply. */
+  dropped = 0;
 
   private readonly server = createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
     const chunks: Buffer[] = [];
+    response.on('close', () => void (response.writableEnded || this.dropped++));
     request
       .on('data', (chunk: Buffer) => chunks.push(chunk))
       .on('end', () => {

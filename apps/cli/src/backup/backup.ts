@@ -25,6 +25,8 @@ async function dump(
     for (let from = 0; from < dumped.length; from += KEYS_IN_PART) {
       const bytes = gzipSync(JSON.stringify(dumped.slice(from, from + KEYS_IN_PART)));
       const name = `redis/${parts.length}.json.gz`;
+      // A store keeps what a key already holds, and a backup that broke off may have left one.
+      await vault.store.remove(vault.key(name));
       await vault.store.put(vault.key(name), bytes);
       parts.push({ partition, name, sha256: sha256(bytes) });
     }

@@ -1,23 +1,15 @@
 import { gunzipSync } from 'node:zlib';
-import { Keys, restorePartition, type Bus, type DumpedKey } from '@convoke/bus';
-import { messageOf, Problem } from '@convoke/contracts';
+import { ARCHIVE_PREFIX, Keys, openFormat, restorePartition, type Bus, type DumpedKey } from '@convoke/bus';
+import { messageOf, Problem, SYSTEM } from '@convoke/contracts';
 import type { Settings } from '@convoke/platform';
-import { runs } from '@convoke/state';
-import { openBlobStore, sha256 } from '@convoke/workspace';
+import { collections, runs } from '@convoke/state';
+import { openBlobStore, sha256, unlessMissing } from '@convoke/workspace';
 import pMap from 'p-map';
 import { CONVOKE, count, say } from '../terminal/output';
-import {
-  copyBlobs,
-  isInstalled,
-  MANIFEST,
-  printOf,
-  unlessMissing,
-  Vault,
-  withBus,
-  withRedis,
-} from './stores';
+import { copyBlobs, isInstalled, MANIFEST, printOf, Vault, withBus, withRedis } from './stores';
 
-const RUN_KEY = /^run-[0-9a-f]+$/;
+const ARCHIVABLE = /^(run|conversation)-[0-9a-f]+$/;
+const CONCURRENCY = { concurrency: 32 };
 
 /** An installation exists once it has its format key, and that comes last. So a restore that broke off can be run again. */
 export async function restore(settings: Settings, place: string): Promise<void> {
@@ -58,12 +50,16 @@ export async function restore(settings: Settings, place: string): Promise<void> 
         );
       },
     );
-    ids.push(...dumped.flatMap(([name]) => (RUN_KEY.test(name) ? [name] : [])));
+    ids.push(...dumped.flatMap(([name]) => (ARCHIVABLE.test(name) ? [name] : [])));
   }
 
-  const pauseAll = (bus: Bus) => pMap(ids, (id) => pause(bus, id, manifest.taken_at), { concurrency: 32 });
-  const paused = (await withBus(settings, pauseAll, manifest.partitions)).filter(Boolean).length;
+  const { paused, lost } = await withBus(settings, (bus) => settle(bus, ids, manifest.taken_at), keys);
+  await withRedis(settings, (redis) => openFormat(redis, keys.prefix, keys.partitions));
   say(`Restored the backup of ${manifest.taken_at}.`);
+  if (lost > 0)
+    say(
+      `warning: Left out ${lost} of the finished runs and conversations, whose archives are not among the files.`,
+    );
   if (paused > 0)
     say(
       `Paused ${count(paused, 'live run')}. What they did after the backup they would do again: look, then \`${CONVOKE} resume\` or cancel each.`,
@@ -72,6 +68,20 @@ export async function restore(settings: Settings, place: string): Promise<void> 
     say(
       'warning: CONVOKE_SECRET_KEY is not the one of the backup. Set that one, or apply each team and channel with a stored credential again.',
     );
+}
+
+async function settle(bus: Bus, ids: string[], takenAt: string): Promise<{ paused: number; lost: number }> {
+  // Under the original's name, a copy that shared its bucket would collect the original's newer files.
+  await bus.transact(SYSTEM, (change) => change.delete(collections(SYSTEM)));
+  // Retention goes on deleting archives while a backup is taken.
+  const stored = new Set<string>();
+  for await (const { key } of bus.options.blobs.list(ARCHIVE_PREFIX)) stored.add(key);
+  const howMany = async (act: (id: string) => Promise<boolean>) =>
+    (await pMap(ids, act, CONCURRENCY)).filter(Boolean).length;
+  return {
+    lost: await howMany((id) => bus.archives.dropIfLost(id, stored)),
+    paused: await howMany((id) => pause(bus, id, takenAt)),
+  };
 }
 
 async function pause(bus: Bus, id: string, takenAt: string): Promise<boolean> {

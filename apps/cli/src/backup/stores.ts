@@ -2,7 +2,8 @@ import { resolve } from 'node:path';
 import { Bus, connectFirst, Keys } from '@convoke/bus';
 import { FORMAT_VERSION, messageOf, Problem } from '@convoke/contracts';
 import { Settings } from '@convoke/platform';
-import { openBlobStore, sha256, type BlobStore } from '@convoke/workspace';
+import { SIGNATURES } from '@convoke/state';
+import { openBlobStore, sha256, unlessMissing, type BlobStore } from '@convoke/workspace';
 import pMap from 'p-map';
 import { z } from 'zod';
 import { usesRemoteServer } from '../client/connection';
@@ -69,13 +70,7 @@ export class Vault {
   }
 }
 
-export const unlessMissing = <T>(read: Promise<T>): Promise<T | undefined> =>
-  read.catch((error: unknown) => {
-    if (error instanceof Problem && error.kind === 'not_found') return undefined;
-    throw error;
-  });
-
-/** Returns how many were copied. One that is deleted meanwhile is passed over. */
+/** Returns how many were copied. One that is deleted meanwhile is passed over, and so is the store's signature. */
 export async function copyBlobs(
   from: BlobStore,
   under: string,
@@ -86,6 +81,7 @@ export async function copyBlobs(
   await pMap(
     from.list(under),
     async ({ key }) => {
+      if (key.startsWith(`${SIGNATURES}/`)) return;
       const bytes = await unlessMissing(from.get(key));
       if (!bytes) return;
       await to.put(rename(key), bytes);
@@ -142,16 +138,16 @@ export const isInstalled = (settings: Settings): Promise<boolean> =>
 export async function withBus<T>(
   settings: Settings,
   work: (bus: Bus) => Promise<T>,
-  partitions?: number,
+  restoring?: Keys,
 ): Promise<T> {
-  const bus = await Bus.open({
+  const options = {
     url: settings.values.REDIS_URL,
     prefix: settings.values.CONVOKE_REDIS_PREFIX,
-    partitions,
     service: 'manager',
     attachedOnly: false,
     blobs: openBlobStore(settings.blobStore),
     log: SILENT,
-  });
+  } as const;
+  const bus = await Bus.open(options, restoring);
   return work(bus).finally(() => bus.close());
 }

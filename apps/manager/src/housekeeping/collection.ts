@@ -1,7 +1,7 @@
-import { ARCHIVE_PREFIX, recordKind, type Bus } from '@convoke/bus';
+import { ARCHIVE_PREFIX, type Bus } from '@convoke/bus';
 import { Problem, SYSTEM } from '@convoke/contracts';
-import { RUN_INDEX } from '@convoke/state';
-import { loadManifest, type BlobStore, type StoredBlob } from '@convoke/workspace';
+import { collections, RUN_INDEX, SIGNATURES } from '@convoke/state';
+import { loadManifest, unlessMissing, type BlobStore, type StoredBlob } from '@convoke/workspace';
 import { LRUCache } from 'lru-cache';
 import { heads } from '../conversations/stored-workspaces';
 
@@ -9,11 +9,6 @@ const DAY_MS = 86_400_000;
 /** What is left over goes the next day. */
 const MAX_REMOVED = 1_000_000;
 const WORKSPACE_BLOB = /^(team-[0-9a-f]+)\/([^/]+)\//;
-
-const USERS = 'users';
-
-/** `id` tells this installation from any other that has used the blob store. */
-const collections = recordKind<{ id: string; at_ms: number }>('collection');
 
 /** Leaves this installation's name in the store, and returns the key that holds it. */
 export async function signStore(bus: Bus, blobs: BlobStore): Promise<string> {
@@ -23,8 +18,8 @@ export async function signStore(bus: Bus, blobs: BlobStore): Promise<string> {
     if (!known) change.put(collections(SYSTEM), { id, at_ms: change.now });
     return id;
   });
-  await blobs.put(`${USERS}/${id}`, Buffer.from(id));
-  return `${USERS}/${id}`;
+  await blobs.put(`${SIGNATURES}/${id}`, Buffer.from(id));
+  return `${SIGNATURES}/${id}`;
 }
 
 /** Once a day, by whichever replica looks first. */
@@ -55,7 +50,7 @@ export async function collectBlobs(
 ): Promise<number> {
   // With a wrong REDIS_URL or a shared bucket, everything of the other installation would look unused.
   const own = await signStore(bus, blobs);
-  for await (const { key } of blobs.list(USERS))
+  for await (const { key } of blobs.list(SIGNATURES))
     if (key !== own)
       throw new Problem(
         'conflict',
@@ -104,7 +99,8 @@ export async function collectBlobs(
   if ([...unused].some(([key, putAtMs]) => putAtMs < beforeEveryRunMs && WORKSPACE_BLOB.test(key)))
     await eachBlob(async ({ key, putAtMs }) => {
       if (putAtMs < beforeEveryRunMs || !/\/manifests\/[0-9a-f]+$/.test(key)) return;
-      for (const named of await namedBy(key)) unused.delete(named);
+      // Retention may have deleted it since it was listed.
+      for (const named of (await unlessMissing(namedBy(key))) ?? []) unused.delete(named);
     });
   let removed = 0;
   await eachBlob(async ({ key, putAtMs }) => {

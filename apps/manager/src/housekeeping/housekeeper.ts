@@ -11,6 +11,10 @@ import { expireRuns } from './retention';
 const LOOK_EVERY_MS = 1000;
 const COLLECTION_LOOK_EVERY_MS = 600_000;
 
+/** A look reads every old run that still waits, so it is made no oftener than the retention calls for. */
+const lookEveryMs = (retentionMs: number) =>
+  Math.min(Math.max(retentionMs / 100, LOOK_EVERY_MS), COLLECTION_LOOK_EVERY_MS);
+
 /** Keeps the stores from growing with use. These are loops, as BullMQ hands out no job while Redis is full. */
 @Injectable()
 export class Housekeeper implements OnApplicationBootstrap, BeforeApplicationShutdown {
@@ -34,7 +38,7 @@ export class Housekeeper implements OnApplicationBootstrap, BeforeApplicationShu
       collectBlobsIfDue(bus, blobs, signal),
     );
     if (retention)
-      this.repeat('delete old runs', LOOK_EVERY_MS, () =>
+      this.repeat('delete old runs', lookEveryMs(durationMs(retention)), () =>
         expireRuns(bus, blobs, durationMs(retention), signal),
       );
   }

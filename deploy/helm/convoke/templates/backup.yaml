@@ -30,8 +30,14 @@ spec:
               {{- include "convoke.container" $pod | nindent 14 }}
               resources: {{- toYaml .resources | nindent 16 }}
               volumeMounts:
+                {{- if $.Values.filesSecret }}
+                - { name: files, mountPath: /etc/convoke/files, readOnly: true }
+                {{- end }}
                 - { name: data, mountPath: /data }
           volumes:
+            {{- with $.Values.filesSecret }}
+            - { name: files, secret: { secretName: {{ . | quote }} } }
+            {{- end }}
             - { name: data, emptyDir: {} }
 {{- end }}
 {{- end }}

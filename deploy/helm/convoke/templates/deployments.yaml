@@ -73,12 +73,18 @@ spec:
           {{- end }}
           resources: {{- toYaml $service.resources | nindent 12 }}
           volumeMounts:
+            {{- if $.Values.filesSecret }}
+            - { name: files, mountPath: /etc/convoke/files, readOnly: true }
+            {{- end }}
             - { name: data, mountPath: /data }
             - { name: tmp, mountPath: /tmp }
             {{- if $teams }}
             - { name: teams, mountPath: /etc/convoke/teams, readOnly: true }
             {{- end }}
       volumes:
+        {{- with $.Values.filesSecret }}
+        - { name: files, secret: { secretName: {{ . | quote }} } }
+        {{- end }}
         - name: data
           emptyDir: { {{- if $runner }} sizeLimit: {{ $.Values.runners.diskSize | quote }} {{ end -}} }
         - { name: tmp, emptyDir: {} }

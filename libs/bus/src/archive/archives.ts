@@ -147,6 +147,13 @@ export class Archives {
     await this.blobs.removeAll(`${ARCHIVE_PREFIX}/${space}`);
   }
 
+  /** Deletes a space whose archive is not among those that are `stored`, and says whether it did. */
+  async dropIfLost(space: string, stored: Set<string>): Promise<boolean> {
+    const records = this.keys.records(space);
+    const key = archiveKeyIn(await this.redis.hget(records, ARCHIVE_FIELD));
+    return Boolean(key && !stored.has(key) && (await this.redis.unlink(records)));
+  }
+
   /** Page by page, so that a long run does not hold Redis up. The mark tells whether the pages belong together. */
   private async gather(space: string): Promise<Archive> {
     const { keys, redis } = this;

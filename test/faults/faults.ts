@@ -8,8 +8,19 @@ import type { Stores } from './stores';
 
 /** The services whose turns call the model. */
 export const THINKERS: ServiceName[] = ['manager', 'team-leader', 'worker-runner'];
-/** A commit that writes to a run's log. */
-const COMMIT = /\b(run|model|tool|board|approval)\.[a-z_]+ed\b/;
+/** Commits, by an event in them, in the order in which a run makes them. */
+const COMMITS = [
+  /run\.requested/,
+  /run\.started/,
+  /model\.called/,
+  /model\.replied/,
+  /task\.changed/,
+  /tool\.started/,
+  /tool\.finished/,
+  /approval\.requested/,
+  /approval\.changed/,
+  /run\.concluded/,
+];
 
 export interface Scene {
   deployment: Deployment;
@@ -87,7 +98,10 @@ export const FAULTS: Record<string, Fault> = {
   },
   'lose commit replies': {
     touches: ['redis'],
-    strike: (scene) => scene.aimed(scene.stores.redisNetwork.loseReplies(COMMIT, 20)),
+    // One of each: a commit whose reply is lost is sent again, and would use up every further loss itself.
+    async strike(scene) {
+      for (const commit of COMMITS) await scene.aimed(scene.stores.redisNetwork.loseReplies(commit, 1));
+    },
   },
   'lose tool replies': {
     touches: ['mcp'],

@@ -1,4 +1,5 @@
 // Installs Convoke outside the checkout, from `npm pack` and from git, and runs an example with each.
+// Usage: npm run test:package [-- --no-git]
 import assert from 'node:assert/strict';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -46,7 +47,8 @@ try {
     { cwd: root },
   );
   await check('a tarball', join(scratch, Object.values(JSON.parse(stdout))[0].filename));
-  await check('git', `git+${pathToFileURL(root).href.replace(/\/$/, '')}`);
+  if (!process.argv.includes('--no-git'))
+    await check('git', `git+${pathToFileURL(root).href.replace(/\/$/, '')}`);
 } finally {
   await rm(scratch, { recursive: true, force: true });
 }

@@ -11,6 +11,8 @@ const RANKS_IN_PRIORITY = 8;
 /** These matter only when a process dies between taking a job and claiming its lease. */
 const JOB_LOCK_MS = 6000;
 const STALLED_CHECK_MS = 2000;
+/** A new job wakes one idle worker. If that one is just stopping, the others find the job at their next look. */
+const LOOK_EVERY_SECONDS = 0.5;
 
 /**
  * The one file that talks to BullMQ. A job says only "this actor is due": it can be lost or doubled
@@ -55,6 +57,7 @@ export class Doorbell {
       concurrency,
       lockDuration: JOB_LOCK_MS,
       stalledInterval: STALLED_CHECK_MS,
+      drainDelay: LOOK_EVERY_SECONDS,
       runRetryDelay: 500,
     });
     return worker.on('error', this.report);

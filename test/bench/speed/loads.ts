@@ -176,7 +176,7 @@ const resumption: Load = async (root, model, rounds = 5) => {
   const RUNS = 16;
   for (const signal of ['SIGKILL', 'SIGTERM'] as const) {
     const times: string[] = [];
-    for (let round = 0; round < rounds; round++)
+    while (times.length < rounds)
       await using(
         {
           root,
@@ -191,7 +191,7 @@ const resumption: Load = async (root, model, rounds = 5) => {
           model.play = () => (calledAt.push(performance.now()), ANSWER);
           for (let run = 0; run < RUNS; run++) await convoke.begin();
           // Each round ends the runner at another point between two heartbeats.
-          await sleep(3000 + (2000 * round) / rounds);
+          await sleep(3000 + (2000 * times.length) / rounds);
           const endedAt = performance.now();
           model.dropped = 0;
           process.kill(
@@ -199,11 +199,10 @@ const resumption: Load = async (root, model, rounds = 5) => {
             signal,
           );
           await sleep(signal === 'SIGKILL' ? 13_000 : 3000);
-          times.push(
-            model.dropped > 0 && calledAt.length === RUNS + model.dropped
-              ? (((calledAt.at(-1) as number) - endedAt) / 1000).toFixed(2)
-              : 'never',
-          );
+          const repeated = calledAt.length - RUNS;
+          if (model.dropped === 0) console.log('The other runner had taken every run. Trying again.');
+          else if (repeated !== model.dropped) times.push(`never (${repeated} of ${model.dropped} calls)`);
+          else times.push((((calledAt.at(-1) as number) - endedAt) / 1000).toFixed(2));
         },
       );
     console.log(`After ${signal}, work resumed in ${times.join(', ')} s.`);

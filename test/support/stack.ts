@@ -104,8 +104,9 @@ export class Stack {
     const bus = await Bus.open({
       url: env.REDIS_URL as string,
       prefix,
-      // Several even on one server, so that every test crosses them.
-      partitions: env.REDIS_URL?.includes('+cluster:') ? undefined : 3,
+      // Several even on one server, so that every test crosses them. A Cluster's 16 cost some 300 TLS handshakes
+      // for each stack, so only a test that brings its own Cluster has them.
+      partitions: options.env?.REDIS_URL?.includes('+cluster:') ? undefined : 3,
       service: 'gateway',
       attachedOnly: false,
       blobs,

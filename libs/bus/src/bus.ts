@@ -30,7 +30,7 @@ import { Signals } from './signals';
 import { Glance, type SavingSource } from './sources';
 
 export { isOutage, type Log } from './connection';
-export { PRESENCE_BEAT_MS } from './presence';
+export { ATTACHMENT_BEAT_MS, PRESENCE_BEAT_MS } from './presence';
 export type { TurnState } from './reader';
 
 const MAX_CONFLICTS = 200;
@@ -219,8 +219,12 @@ export class Bus {
     return (JSON.parse(seen.slice(operation.id.length)) as { value: T }).value;
   }
 
-  /** Yields at once, then whenever the space may have changed, and at least every second, until `signal` aborts. */
-  async *changes(space: string, signal: AbortSignal): AsyncGenerator<void> {
+  /** Yields at once, then whenever the space may have changed, and after each `lookAgainMs` of silence, until `signal` aborts. */
+  async *changes(
+    space: string,
+    signal: AbortSignal,
+    lookAgainMs = () => LOOK_AGAIN_MS,
+  ): AsyncGenerator<void> {
     let changed = true;
     let wake = () => {};
     const notice = () => {
@@ -228,18 +232,20 @@ export class Bus {
       wake();
     };
     const stop = await this.signals.listen(this.keys.changedChannel(space), notice);
-    const timer = setInterval(notice, LOOK_AGAIN_MS);
     signal.addEventListener('abort', notice);
     try {
       while (!signal.aborted) {
         if (changed) {
           changed = false;
           yield;
-        } else await new Promise<void>((resolve) => (wake = resolve));
+        } else {
+          const timer = setTimeout(notice, lookAgainMs());
+          await new Promise<void>((resolve) => (wake = resolve));
+          clearTimeout(timer);
+        }
       }
     } finally {
       signal.removeEventListener('abort', notice);
-      clearInterval(timer);
       stop();
     }
   }

@@ -2,7 +2,7 @@ import { SUBSCRIBERS, SYSTEM, type ServiceName } from '@convoke/contracts';
 import { LIST_FIELD } from './archive/format';
 import type { Change, Guard, Write } from './change';
 import { randomId, type Keys } from './keys';
-import { dueMember, STAMP_LENGTH, type ListRef, type Timer, type TurnRef } from './records';
+import { dueMember, STAMP_LENGTH, SWEEPER_REST_MS, type ListRef, type Timer, type TurnRef } from './records';
 
 /** What makes a commit happen once. Redis's client resends a command whose reply was lost. */
 export interface Operation {
@@ -156,12 +156,12 @@ export class Commit {
       case 'release':
         if (write.wakeInMs !== null) {
           this.step('HSET', busy, 'hash', turnField(write.turn), 'due');
-          return this.due('schedule', write.turn, write.wakeInMs);
+          return this.schedule(write.turn, write.wakeInMs);
         }
         this.step('HDEL', busy, 'hash', turnField(write.turn));
         return this.due('ZREM', write.turn);
       case 'schedule':
-        return this.due('schedule', write.timer, write.inMs);
+        return this.schedule(write.timer, write.inMs);
       case 'unschedule':
         return this.due('ZREM', write.timer);
       case 'index':
@@ -192,6 +192,11 @@ export class Commit {
 
   private publish(channel: string): void {
     this.step('publish', this.keys.busy(this.change.space), 'hash', channel, this.change.space);
+  }
+
+  private schedule(due: TurnRef | Timer, inMs: number): void {
+    this.due('schedule', due, inMs);
+    if (inMs < SWEEPER_REST_MS) this.publish(this.keys.dueSoonChannel(due.service));
   }
 
   private due(name: string, due: TurnRef | Timer, ...args: (string | number)[]): void {

@@ -92,3 +92,15 @@ it("gives whoever asked the rule's answer, or its problem with nothing changed",
   });
   expect(await bus.read.items(handled)).toEqual(['good']);
 });
+
+it('handles, as it stops, an entry that was handed to it and never arrived', async () => {
+  const bus = await openBus();
+  await send(bus, 'cut off');
+  await bus.redis.xgroup('CREATE', streamOf(bus), 'handlers', '0');
+  await bus.redis.xreadgroup('GROUP', 'handlers', bus.presence.instance, 'STREAMS', streamOf(bus), '>');
+  const consumer = new Consumer(bus, 0, (event) => record(bus, event));
+  await consumer.start();
+  await consumer.stop();
+  expect(await bus.read.items(handled)).toEqual(['cut off']);
+  expect(await bus.redis.xlen(streamOf(bus))).toBe(0);
+});

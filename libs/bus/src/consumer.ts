@@ -8,7 +8,7 @@ import { isOutage } from './connection';
 import { storeSetAside } from './set-aside';
 
 const GROUP = 'handlers';
-const BLOCK_MS = 500;
+const RETRY_MS = 500;
 const BATCH = 64;
 const MAX_IN_HAND = 256;
 const ACKNOWLEDGE_DELAY_MS = 20;
@@ -30,6 +30,7 @@ export class Consumer {
   private readonly lastOfRun = new Map<string, Promise<void>>();
   private done: { id: string; event?: RunEvent }[] = [];
   private reading: Promise<void> = Promise.resolve();
+  private lastRead = '0';
   private stopping = false;
 
   constructor(
@@ -38,7 +39,7 @@ export class Consumer {
     private readonly dispatch: (event: RunEvent) => Promise<void>,
   ) {
     this.stream = bus.keys.stream(partition, bus.options.service);
-    this.blocking = bus.connect({ socketTimeout: 20 * BLOCK_MS, maxRetriesPerRequest: 0 });
+    this.blocking = bus.connect({ socketTimeout: 2 * RECLAIM_IDLE_MS, maxRetriesPerRequest: 0 });
   }
 
   async start(): Promise<void> {
@@ -48,8 +49,10 @@ export class Consumer {
 
   async stop(): Promise<void> {
     this.stopping = true;
-    await this.reading;
     this.blocking.disconnect();
+    // While Redis is away, neither of these may ever end.
+    const taken = this.reading.then(() => this.takeUnread()).catch(() => {});
+    await Promise.race([taken, sleep(RETRY_MS, undefined, { ref: false })]);
     await Promise.all(this.inHand.values());
     await this.acknowledge();
   }
@@ -69,7 +72,7 @@ export class Consumer {
 
   private async readUntilStopped(): Promise<void> {
     const consumer = this.bus.presence.instance;
-    let reclaimedAt = 0;
+    let reclaimAt = 0;
     while (!this.stopping) {
       try {
         while (this.inHand.size >= MAX_IN_HAND) await Promise.race(this.inHand.values());
@@ -80,22 +83,35 @@ export class Consumer {
           'COUNT',
           BATCH,
           'BLOCK',
-          BLOCK_MS,
+          Math.max(1, Math.ceil(reclaimAt - performance.now())),
           'STREAMS',
           this.stream,
           '>',
         );
-        for (const entry of reply?.[0]?.[1] ?? []) this.take(entry, 1);
-        if (Date.now() - reclaimedAt >= RECLAIM_EVERY_MS) {
-          reclaimedAt = Date.now();
-          await this.reclaim(consumer);
+        for (const entry of reply?.[0]?.[1] ?? []) {
+          this.lastRead = entry[0];
+          this.take(entry, 1);
         }
+        if (reply && performance.now() < reclaimAt) continue;
+        const [pending] = await this.bus.redis.xpending(this.stream, GROUP);
+        // With none pending, no entry can be overdue before it has been handed out and held.
+        reclaimAt = performance.now() + (pending ? RECLAIM_EVERY_MS : RECLAIM_IDLE_MS);
+        if (pending) await this.reclaim(consumer);
       } catch (error) {
+        if (this.stopping) return;
         this.bus.options.log.debug({ cause: messageOf(error) }, 'Could not read the stream');
         if (/^(NOGROUP|UNBLOCKED)/.test(messageOf(error))) await this.joinGroup().catch(() => {});
-        else await sleep(BLOCK_MS);
+        else await sleep(RETRY_MS);
       }
     }
+  }
+
+  /** Redis may have answered the read that stopping cut off. */
+  private async takeUnread(): Promise<void> {
+    const { redis, presence } = this.bus;
+    const unread = ['STREAMS', this.stream, this.lastRead] as const;
+    const reply = await redis.xreadgroup('GROUP', GROUP, presence.instance, ...unread);
+    for (const entry of reply?.[0]?.[1] ?? []) if (!this.inHand.has(entry[0])) this.take(entry, 1);
   }
 
   private async reclaim(consumer: string): Promise<void> {

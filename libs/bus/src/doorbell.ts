@@ -9,10 +9,10 @@ const QUEUE = 'turns';
 /** Jobs with no priority go first, in order. So a run's first few turns pass the later ones of any larger run. */
 const RANKS_IN_PRIORITY = 8;
 /** These matter only when a process dies between taking a job and claiming its lease. */
-const JOB_LOCK_MS = 6000;
-const STALLED_CHECK_MS = 2000;
-/** A new job wakes one idle worker. If that one is just stopping, the others find the job at their next look. */
-const LOOK_EVERY_SECONDS = 0.5;
+const JOB_LOCK_MS = 5000;
+const STALLED_CHECK_MS = 3000;
+/** The name of a job that only wakes a worker. */
+const NUDGE = 'nudge';
 
 /**
  * The one file that talks to BullMQ. A job says only "this actor is due": it can be lost or doubled
@@ -51,16 +51,26 @@ export class Doorbell {
     concurrency: number,
     take: (turn: TurnRef) => Promise<void>,
   ): Worker {
-    const worker = new Worker<TurnRef>(QUEUE, (job) => take(job.data), {
-      connection,
-      prefix: this.keys.queue(service),
-      concurrency,
-      lockDuration: JOB_LOCK_MS,
-      stalledInterval: STALLED_CHECK_MS,
-      drainDelay: LOOK_EVERY_SECONDS,
-      runRetryDelay: 500,
-    });
+    const worker = new Worker<TurnRef>(
+      QUEUE,
+      async (job) => void (job.name === NUDGE || (await take(job.data))),
+      {
+        connection,
+        prefix: this.keys.queue(service),
+        concurrency,
+        lockDuration: JOB_LOCK_MS,
+        stalledInterval: STALLED_CHECK_MS,
+        runRetryDelay: 500,
+      },
+    );
     return worker.on('error', this.report);
+  }
+
+  /** A new job wakes one idle worker. One that was stopping has not taken the job, and passes the call on. */
+  async nudge(service: ServiceName): Promise<void> {
+    const queue = this.queueOf(service) as Queue;
+    if ((await queue.getJobCountByTypes('waiting', 'prioritized')) > 0)
+      await queue.add(NUDGE, {}, { removeOnComplete: true, removeOnFail: true });
   }
 
   async close(): Promise<void> {

@@ -78,5 +78,6 @@ export class Keys {
   logChannel = () => `${this.prefix}:logged`;
   draftChannel = () => `${this.prefix}:drafts`;
   haltChannel = () => `${this.prefix}:halt`;
+  dueSoonChannel = (service: ServiceName) => `${this.prefix}:due-soon:${service}`;
   endedChannel = () => `${this.prefix}:ended`;
 }

@@ -3,9 +3,15 @@ import type { Redis } from 'ioredis';
 import { randomId, type Keys } from './keys';
 import type { Reader } from './reader';
 
-export const PRESENCE_BEAT_MS = 2000;
-const PRESENCE_TTL_MS = 8000;
+export const PRESENCE_BEAT_MS = 3000;
+const PRESENCE_TTL_MS = 10_000;
+export const ATTACHMENT_BEAT_MS = 2000;
 const ATTACHMENT_TTL_MS = 6000;
+
+const BEAT = `
+local now = redis.call('TIME')[1] * 1000
+redis.call('ZADD', KEYS[1], now + ARGV[2], ARGV[1])
+redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now)`;
 
 /** Which services are alive, and which runs a client is attached to. Both lapse unless they are renewed. */
 export class Presence {
@@ -18,12 +24,7 @@ export class Presence {
   ) {}
 
   async beat(service: ServiceName): Promise<void> {
-    const now = await this.read.clock();
-    await this.redis
-      .pipeline()
-      .zadd(this.keys.presence(), now + PRESENCE_TTL_MS, `${service} ${this.instance}`)
-      .zremrangebyscore(this.keys.presence(), 0, now)
-      .exec();
+    await this.redis.eval(BEAT, 1, this.keys.presence(), `${service} ${this.instance}`, PRESENCE_TTL_MS);
   }
 
   async leave(service: ServiceName): Promise<void> {
@@ -36,7 +37,7 @@ export class Presence {
     return members.map((member) => member.split(' ')[0] as ServiceName);
   }
 
-  /** To be repeated every `PRESENCE_BEAT_MS`. */
+  /** To be repeated every `ATTACHMENT_BEAT_MS`. */
   async attach(run: string): Promise<void> {
     await this.redis.set(this.keys.attached(run), '1', 'PX', ATTACHMENT_TTL_MS);
   }

@@ -66,3 +66,6 @@ export function parseDueMember(service: ServiceName, member: string): TurnRef | 
   const id = rest.join('|');
   return kind === 'turn' ? { service, run, actor: id } : { service, kind, run, id };
 }
+
+/** A sweeper with nothing due rests this long. A commit that makes something due sooner tells it so. */
+export const SWEEPER_REST_MS = 4000;

@@ -1,7 +1,7 @@
 import { until } from '@convoke/testing';
 import { expect, it } from '@jest/globals';
 import { atEnd, openBus } from './buses.suite';
-import { listKind, recordKind, type Timer, type TurnRef } from './records';
+import { listKind, recordKind, SWEEPER_REST_MS, type Timer, type TurnRef } from './records';
 import { startSweeper, type TimerRule } from './sweeper';
 import { startTurnWorker } from './turn-worker';
 
@@ -63,4 +63,27 @@ it('tries a timer again after its rule fails, and keeps nothing of the failed tr
   atEnd(startSweeper(bus, new Map([['flaky', flaky]])));
   await until('the timer fires', () => bus.read.length(fired));
   expect(await bus.read.items(fired)).toEqual(['try 2']);
+});
+
+it('is told of a timer that falls due before it would next look, and of no other', async () => {
+  const bus = await openBus();
+  const told: string[] = [];
+  await bus.signals.listen(bus.keys.dueSoonChannel('manager'), (run) => told.push(run));
+  await bus.transact('run-far', (change) =>
+    change.schedule({ ...timer('a'), run: 'run-far' }, SWEEPER_REST_MS),
+  );
+  await bus.transact(RUN, (change) => change.schedule(timer('a'), SWEEPER_REST_MS - 1));
+  await until('it is told', () => told.length);
+  expect(told).toEqual([RUN]);
+});
+
+it('passes on a wake-up that a stopping worker has swallowed', async () => {
+  const bus = await openBus();
+  const queue = `${bus.keys.queue('manager')}:turns`;
+  await bus.doorbell.nudge('manager');
+  expect(await bus.redis.zcard(`${queue}:marker`)).toBe(0);
+  await bus.doorbell.ring({ service: 'manager', run: RUN, actor: 'lead' }, '1');
+  expect(await bus.redis.zpopmin(`${queue}:marker`)).not.toEqual([]);
+  await bus.doorbell.nudge('manager');
+  expect(await bus.redis.zcard(`${queue}:marker`)).toBe(1);
 });

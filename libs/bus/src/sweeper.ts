@@ -2,9 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '@convoke/contracts';
 import pMap from 'p-map';
 import { Superseded, type Bus, type Rule } from './bus';
-import { parseDueMember, type Timer } from './records';
+import { parseDueMember, SWEEPER_REST_MS, type Timer } from './records';
 import { pairsOf } from './scan';
 
+/** At the most. */
 const SWEEP_EVERY_MS = 500;
 const PAGE = 500;
 const CONCURRENCY = 16;
@@ -21,10 +22,14 @@ const TIMER_RETRY_MS = 5000;
  */
 export type TimerRule = (timer: Timer) => Rule<void>;
 
+const pause = async (ms: number, { signal }: AbortController) =>
+  ms > 0 && sleep(ms, undefined, { signal }).catch(() => {});
+
 /** Rings for this service's overdue turns and fires its timers. Returns the function that stops it. */
 export function startSweeper(bus: Bus, timers: ReadonlyMap<string, TimerRule>): () => Promise<void> {
   const { service, log } = bus.options;
   const stopping = new AbortController();
+  let resting = new AbortController();
   /** A turn that waits for a free slot stays overdue. Its job exists, so it is rung for only now and then. */
   let rung = new Map<string, number>();
 
@@ -47,8 +52,12 @@ export function startSweeper(bus: Bus, timers: ReadonlyMap<string, TimerRule>): 
     }
   }
 
-  async function sweep(): Promise<void> {
-    const now = await bus.read.clock();
+  /** Returns how long it is until the first thing is due. */
+  async function sweep(): Promise<number> {
+    const keys = bus.keys.allPartitions.map((partition) => bus.keys.due(partition, service));
+    const firstDue = async (key: string) =>
+      Number((await bus.redis.zrange(key, 0, 0, 'WITHSCORES'))[1] ?? Infinity);
+    const [now, firsts] = await Promise.all([bus.read.clock(), Promise.all(keys.map(firstDue))]);
     const stillDue = new Map<string, number>();
     async function attend([member, dueAt]: [string, string]): Promise<void> {
       const due = parseDueMember(service, member);
@@ -61,9 +70,8 @@ export function startSweeper(bus: Bus, timers: ReadonlyMap<string, TimerRule>): 
       const job = now - Number(dueAt) > PASSED_OVER_MS ? `${dueAt}_late` : dueAt;
       if (again) await bus.doorbell.ring(due, job);
     }
-    for (const partition of bus.keys.allPartitions) {
+    for (const key of keys.filter((_, at) => (firsts[at] as number) <= now)) {
       for (let offset = 0, more = true; more; offset += PAGE) {
-        const key = bus.keys.due(partition, service);
         const flat = await bus.redis.zrangebyscore(key, 0, now, 'WITHSCORES', 'LIMIT', offset, PAGE);
         const pairs = pairsOf(flat);
         await pMap(pairs, attend, { concurrency: CONCURRENCY });
@@ -71,17 +79,27 @@ export function startSweeper(bus: Bus, timers: ReadonlyMap<string, TimerRule>): 
       }
     }
     rung = stillDue;
+    return Math.min(...firsts) - now;
   }
 
   const sweeping = (async () => {
+    const stopListening = await bus.signals.listen(bus.keys.dueSoonChannel(service), () => resting.abort());
     while (!stopping.signal.aborted) {
-      await sweep().catch((error: unknown) => log.debug({ cause: messageOf(error) }, 'A sweep failed'));
-      await sleep(SWEEP_EVERY_MS, undefined, { signal: stopping.signal }).catch(() => {});
+      if (resting.signal.aborted) resting = new AbortController();
+      const dueInMs = await sweep().catch((error: unknown) => {
+        log.debug({ cause: messageOf(error) }, 'A sweep failed');
+        return 0;
+      });
+      const next = performance.now() + SWEEP_EVERY_MS;
+      await pause(Math.min(dueInMs, SWEEPER_REST_MS), resting);
+      await pause(next - performance.now(), stopping);
     }
+    stopListening();
   })();
 
   return () => {
     stopping.abort();
+    resting.abort();
     return sweeping;
   };
 }

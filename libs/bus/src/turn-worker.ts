@@ -66,9 +66,10 @@ export async function startTurnWorker(bus: Bus, options: TurnWorkerOptions): Pro
     for (const lease of leases) lease.abort(new Error('The service is stopping'));
     await within(CLOSE_MS, Promise.all(turns));
     stopListening();
+    const closed = worker.close(turns.size > 0).then(() => bus.doorbell.nudge(service));
     await within(
       CLOSE_MS,
-      worker.close(turns.size > 0).catch(() => {}),
+      closed.catch(() => {}),
     );
     connection.disconnect();
   };

@@ -36,7 +36,7 @@ const waiting: Load = (root, model, size = 10_000) =>
   using(
     { root, modelUrl: model.url, team: { agents: SOLO, approvals: [{ tool: 'write_file' }] } },
     async (convoke) => {
-      const IDLE_MS = 30_000;
+      const MINUTE_MS = 60_000;
       const { redis } = convoke;
       model.play = () => [['write_file', { path: 'note.txt', content: 'Hello.' }]];
       const before = await convoke.redisBytes();
@@ -50,19 +50,20 @@ const waiting: Load = (root, model, size = 10_000) =>
         { concurrency: 50 },
       );
       for (const id of ids.slice(-500)) await convoke.send('GET', `/v1/runs/${id}?wait=60`);
-      await sleep(IDLE_MS);
-      const cpuBefore = totalCpuMs(convoke);
-      await sleep(IDLE_MS);
-      const share = (100 * (totalCpuMs(convoke) - cpuBefore)) / IDLE_MS;
+      // Each process hands its heap back once, some time after its work ends.
+      for (const minute of [1, 2, 3]) {
+        const cpuBefore = totalCpuMs(convoke);
+        await sleep(MINUTE_MS);
+        const share = (100 * (totalCpuMs(convoke) - cpuBefore)) / MINUTE_MS;
+        console.log(`Minute ${minute}: ${share.toFixed(2)}% of a core`);
+      }
       const kb = ((await convoke.redisBytes()) - before) / size / 1000;
       const jobs = (await redis.keys('convoke:{*}:turns:run-*')).length;
       const views = await pMap(ids, (id) => convoke.send<{ status: string }>('GET', `/v1/runs/${id}`), {
         concurrency: 20,
       });
       const count = views.filter(({ status }) => status === 'waiting_approval').length;
-      console.log(
-        `${count} runs wait: ${jobs} jobs, ${share.toFixed(2)}% of a core, ${kb.toFixed(1)} KB each in Redis.`,
-      );
+      console.log(`${count} runs wait: ${jobs} jobs, ${kb.toFixed(1)} KB each in Redis.`);
     },
   );
 
@@ -171,6 +172,18 @@ const memory: Load = (root, model, size = 20_000) =>
     },
   );
 
+/** What a finished run holds in Redis, before and after it is archived. */
+const residue: Load = (root, model, size = 1000) =>
+  using({ root, modelUrl: model.url, env: { CONVOKE_ARCHIVE_AFTER: '2m' } }, async (convoke) => {
+    await runMany(convoke, 10, 10);
+    const before = await convoke.redisBytes();
+    const each = async () => (((await convoke.redisBytes()) - before) / size / 1000).toFixed(1);
+    await runMany(convoke, size, 50);
+    console.log(`Finished: ${await each()} KB a run`);
+    await sleep(150_000);
+    console.log(`Archived: ${await each()} KB a run`);
+  });
+
 /** From the end of one of two runners until the last of its model calls is made again, on default settings. */
 const resumption: Load = async (root, model, rounds = 5) => {
   const RUNS = 16;
@@ -209,4 +222,13 @@ const resumption: Load = async (root, model, rounds = 5) => {
   }
 };
 
-export const LOADS: Record<string, Load> = { crowd, waiting, runners, steps, fairness, memory, resumption };
+export const LOADS: Record<string, Load> = {
+  crowd,
+  waiting,
+  runners,
+  steps,
+  fairness,
+  memory,
+  residue,
+  resumption,
+};

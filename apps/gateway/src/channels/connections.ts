@@ -8,6 +8,8 @@ import { channelSpace, Inlets } from './inlets';
 
 const HOLD_MS = 6000;
 const RENEW_MS = 2000;
+/** With no channel there is no hold to renew or take over, and a look only makes up for a lost signal. */
+const IDLE_LOOK_MS = 10_000;
 const FIRST_RETRY_MS = 500;
 const MAX_RETRY_MS = 60_000;
 
@@ -52,12 +54,16 @@ export class Connections implements OnApplicationBootstrap, BeforeApplicationShu
   }
 
   private async watch(): Promise<void> {
-    for await (const _ of this.bus.changes(SYSTEM, this.stopping.signal)) {
+    let idle = false;
+    const lookAgainMs = () => (idle ? IDLE_LOOK_MS : RENEW_MS / 2);
+    for await (const _ of this.bus.changes(SYSTEM, this.stopping.signal, lookAgainMs)) {
+      idle = false;
       try {
         const wanted = (await this.channels.all()).filter(({ enabled }) => enabled);
         for (const [name, { definition }] of this.held)
           if (!wanted.some((each) => JSON.stringify(each) === definition)) await this.release(name);
         await Promise.all(wanted.map((channel) => this.hold(channel)));
+        idle = wanted.length === 0;
       } catch (error) {
         this.log.debug({ cause: messageOf(error) }, 'Could not look at the channels');
       }

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { Bus, PRESENCE_BEAT_MS } from '@convoke/bus';
+import { ATTACHMENT_BEAT_MS, Bus } from '@convoke/bus';
 import { hasEnded, Problem, type Run } from '@convoke/contracts';
 import { runs, standingOf } from '@convoke/state';
 import { Controller, Get, Query, Req, Res } from '@nestjs/common';
@@ -57,7 +57,7 @@ export class EventsController {
     const renew = () => void bus.presence.attach(run.id).catch(() => {});
     const timers = [
       setInterval(() => response.write(': still here\n\n'), KEEP_ALIVE_MS),
-      ...(attach ? [setInterval(renew, PRESENCE_BEAT_MS)] : []),
+      ...(attach ? [setInterval(renew, ATTACHMENT_BEAT_MS)] : []),
     ];
     response.on('close', () => closed.abort());
     response.writeHead(200, EVENT_STREAM_HEADERS).flushHeaders();

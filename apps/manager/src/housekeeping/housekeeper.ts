@@ -9,6 +9,7 @@ import { collectBlobsIfDue } from './collection';
 import { expireRuns } from './retention';
 
 const LOOK_EVERY_MS = 1000;
+const MAX_ARCHIVE_LOOK_MS = 5000;
 const COLLECTION_LOOK_EVERY_MS = 600_000;
 
 /** A look reads every old run that still waits, so it is made no oftener than the retention calls for. */
@@ -33,7 +34,9 @@ export class Housekeeper implements OnApplicationBootstrap, BeforeApplicationShu
     const { blobs } = this.workspaces;
     const { CONVOKE_ARCHIVE_AFTER: archiveAfter, CONVOKE_RETENTION: retention } = this.settings.values;
     const { signal } = this.stopping;
-    this.repeat('archive', LOOK_EVERY_MS, () => archiveRetired(bus, durationMs(archiveAfter), signal));
+    const idleMs = durationMs(archiveAfter);
+    const archiveEveryMs = Math.min(Math.max(idleMs / 10, LOOK_EVERY_MS), MAX_ARCHIVE_LOOK_MS);
+    this.repeat('archive', archiveEveryMs, () => archiveRetired(bus, idleMs, signal));
     this.repeat('collect unused blobs', COLLECTION_LOOK_EVERY_MS, () =>
       collectBlobsIfDue(bus, blobs, signal),
     );

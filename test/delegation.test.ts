@@ -22,6 +22,25 @@ describe('a lead and its workers', () => {
     expect(await api.file(run.id, 'report.md')).toBe('# Report');
   });
 
+  test('only_tools takes every other tool away and grants none, and delegate lists whom it can name', async () => {
+    const agents = [
+      { ...LEAD, only_tools: ['Delegate'] },
+      { name: 'reader', only_tools: ['read_*', 'run_command'] },
+    ];
+    const { api, model } = await Stack.start(teamOf(agents), {
+      lead: [delegate('reader'), 'Done.'],
+      reader: [write('a.txt', 'A'), 'Done.'],
+    });
+    const run = await api.finish();
+    const offered = (agent: string) => model.of(agent)[0]?.body.tools?.map((tool) => tool.function);
+    expect(offered('lead')).toMatchObject([
+      { name: 'delegate', parameters: { properties: { agent: { enum: ['reader'] } } } },
+    ]);
+    expect(offered('reader')).toMatchObject([{ name: 'read_file' }]);
+    expect(run.status).toBe('completed');
+    expect(await api.file(run.id, 'a.txt')).toBeUndefined();
+  });
+
   test('each task has a folder with its spec, its result and its record', async () => {
     const { api } = await Stack.start(teamOf([LEAD, 'writer']), {
       lead: [delegate('writer', 'Count the ducks'), 'Done.'],

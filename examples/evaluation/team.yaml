@@ -9,6 +9,14 @@ models:
       max_output_tokens: 250
       options: {temperature: 0.3}
 agents:
-  - {name: lead, role: lead}
-  - {name: coder, goal: Write and mend code., allowed_tools: [run_command], max_attempts: 2}
-  - {name: writer, goal: Read and write documents., max_attempts: 2}
+  # A small model that is offered many tools picks the wrong one.
+  - {name: lead, role: lead, only_tools: [delegate]}
+  - name: coder
+    goal: Write and mend code.
+    allowed_tools: [run_command]
+    only_tools: [read_file, write_file, run_command]
+    max_attempts: 2
+  - name: writer
+    goal: Read and write documents.
+    only_tools: [read_file, write_file]
+    max_attempts: 2

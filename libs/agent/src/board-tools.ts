@@ -40,10 +40,10 @@ function orderOf(
 
 const delegate = defineTool({
   name: 'delegate',
-  description: 'Give a task to a teammate and get its result.',
+  description: 'Have a teammate do a task: write, change or fix a file, or run a command. Returns the result.',
   schema: z.object({
     agent: text.describe("The teammate's name"),
-    task: text.describe('Full instructions'),
+    task: text.describe('Full sentences. Copy the words of the request'),
     ...acceptance,
   }),
   effect: 'write',
@@ -88,7 +88,7 @@ const createTask = defineTool({
 const updateTask = defineTool({
   name: 'update_task',
   description:
-    'Cancel a task (status cancelled), retry it (pending), reassign it, or change its dependencies.',
+    'Cancel (status cancelled), retry (pending), reassign or reorder a task that you delegated.',
   schema: z.object({
     task_id: text,
     status: z.string().toLowerCase().pipe(taskStatusSchema).optional(),

@@ -9,8 +9,8 @@ export const rosterOf = ({ snapshot, actor }: Identity): Delegate[] =>
   delegatesOf(snapshot, actor).filter(({ name }) => !snapshot.added?.includes(name));
 
 const COORDINATING = [
-  'You do not do the work yourself, and cannot change files or run commands. Call delegate to hand work over.',
-  'Whoever gets a task sees only its text and the workspace, so say all that is needed. Several delegate calls in one reply run in parallel.',
+  'Only your teammates can write or change files and run commands. For any such work, call delegate.',
+  'Whoever gets a task sees only its text and the workspace, so pass on every file name and requirement. Several delegate calls in one reply run in parallel.',
   'When all results are in, reply without a tool call. That reply is your final answer: give the results, the files and anything that failed.',
 ];
 
@@ -27,7 +27,7 @@ function duties(identity: Identity): string[] {
       ];
     case 'worker':
       return [
-        'Do the task yourself with your tools. A file exists only once a tool has written it.',
+        'Do the task yourself with your tools. A file exists only once a tool has written it. If you need what a file says, only read it now, and write in your next reply.',
         ...(agent.read_only
           ? [`You are read-only: you may write only in ${taskFolder(run.id, actor.task)}/.`]
           : []),

@@ -1,9 +1,11 @@
 import { Problem } from '@convoke/contracts';
+import { matchesTool } from '@convoke/state';
 import type { Files } from '@convoke/workspace';
 import { z } from 'zod';
 import { boardTools } from './board-tools';
 import { readTools, writeTools } from './file-tools';
 import { planTools } from './plans';
+import { rosterOf } from './prompt';
 import { loadSkill } from './skills';
 import { teammateTools } from './teammate-tools';
 import { defineTool, type Identity, type Tool, type ToolContext } from './tool';
@@ -44,6 +46,18 @@ const askHuman = defineTool({
   run: (_, { note }) => Promise.resolve({ output: `The human answered: ${note}` }),
 });
 
+const MAX_NAMES_IN_SCHEMA = 20;
+
+/** A small model makes up names, unless its server can hold it to a list. A lead who can spawn has no fixed list. */
+function withRoster(tool: Tool, identity: Identity): Tool {
+  if (tool.name !== 'delegate' || identity.actor.kind !== 'lead' || identity.team.teammates) return tool;
+  const names = rosterOf(identity).map(({ name }) => name);
+  if (names.length === 0 || names.length > MAX_NAMES_IN_SCHEMA) return tool;
+  const { parameters } = definitionOf(tool);
+  const properties = { ...(parameters.properties as object), agent: { type: 'string', enum: names } };
+  return { ...tool, jsonSchema: { ...parameters, properties } };
+}
+
 /** In a fixed order, like the prompt. */
 export function toolsOf(identity: Identity, granted: Tool[]): Tool[] {
   const own = [
@@ -52,10 +66,13 @@ export function toolsOf(identity: Identity, granted: Tool[]): Tool[] {
     ...(identity.actor.kind === 'worker' ? writeTools : []),
     ...granted,
   ];
-  const board = [...boardTools(identity), ...teammateTools(identity)];
+  const board = [...boardTools(identity).map((tool) => withRoster(tool, identity)), ...teammateTools(identity)];
   // Small models reach for what they see first.
   const tools = identity.actor.kind === 'worker' ? [...own, ...board] : [...board, ...own];
-  return [...planTools(identity), ...tools, askHuman];
+  const { only_tools: only = [] } = identity.agent;
+  const kept = ({ name, alias = name }: Tool) =>
+    only.length === 0 || [name, alias].some((each) => matchesTool(only, each));
+  return [...planTools(identity), ...[...tools, askHuman].filter(kept)];
 }
 
 const definitions = new WeakMap<

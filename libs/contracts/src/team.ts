@@ -69,6 +69,7 @@ export const agentSchema = z.strictObject({
   model: z.string().max(200).optional(),
   fallback_models: z.array(z.string().max(200)).max(5).default([]),
   allowed_tools: names,
+  only_tools: names.unwrap().optional(),
   required_skills: names,
   read_only: z.boolean().default(false),
   /** Its commands can reach the network. */

@@ -10,7 +10,7 @@ export const MOUNT_POINT = '/workspace';
 export function outside(path: string): Problem {
   return new Problem(
     'invalid',
-    `${JSON.stringify(path)} is outside the workspace. Use a relative path inside it, such as notes/plan.md.`,
+    `${JSON.stringify(path)} is outside the workspace. Use a relative path inside it, as list_files shows them.`,
   );
 }
 

@@ -34,6 +34,9 @@ function alone(team: Team): Team {
     fallback_models: lead.fallback_models,
     goal: distinct(workers.map(({ goal }) => goal.trim())).join('\n'),
     allowed_tools: distinct(workers.flatMap(({ allowed_tools }) => allowed_tools)),
+    ...(workers.every(({ only_tools }) => only_tools?.length) && {
+      only_tools: distinct(workers.flatMap(({ only_tools = [] }) => only_tools)),
+    }),
     required_skills: distinct([lead, ...workers].flatMap(({ required_skills }) => required_skills)),
     context_files: Object.fromEntries(workers.flatMap(({ context_files }) => Object.entries(context_files))),
     network: workers.some(({ network }) => network),

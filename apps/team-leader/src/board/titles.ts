@@ -54,7 +54,7 @@ export async function tasksNamed(board: Board, delegator: string, written: strin
     .map(({ id, title }) => `${id} "${title}"`);
   throw new Problem(
     'not_found',
-    `there is no task "${name}". ${known.length > 0 ? `Choose from: ${listOf(known.reverse(), 20)}.` : 'Create it first.'}`,
+    `there is no task "${name}". ${known.length > 0 ? `Choose from: ${listOf(known.reverse(), 20)}.` : 'To have work done, call delegate.'}`,
   );
 }
 

@@ -3,7 +3,7 @@
 # `check` grades the outcome, unseen. `solution` and `answer` are used only by --validate.
 version: 1
 team: team.yaml
-budget: {max_tokens: 12000, max_delegations: 4, max_duration: 5m}
+budget: {max_tokens: 12000, max_delegations: 4, max_duration: 2m}
 
 tasks:
   # Software delivery

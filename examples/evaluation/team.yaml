@@ -9,14 +9,7 @@ models:
       max_output_tokens: 250
       options: {temperature: 0.3}
 agents:
-  # A small model that is offered many tools picks the wrong one.
+  # Offered all of a lead's tools, a small model picks any but this one.
   - {name: lead, role: lead, only_tools: [delegate]}
-  - name: coder
-    goal: Write and mend code.
-    allowed_tools: [run_command]
-    only_tools: [read_file, write_file, run_command]
-    max_attempts: 2
-  - name: writer
-    goal: Read and write documents.
-    only_tools: [read_file, write_file]
-    max_attempts: 2
+  - {name: coder, goal: Write and mend code., allowed_tools: [run_command], max_attempts: 2}
+  - {name: writer, goal: Read and write documents., max_attempts: 2}

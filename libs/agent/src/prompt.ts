@@ -27,7 +27,7 @@ function duties(identity: Identity): string[] {
       ];
     case 'worker':
       return [
-        'Do the task yourself with your tools. A file exists only once a tool has written it. If you need what a file says, only read it now, and write in your next reply.',
+        'Do the task yourself with your tools. A file exists only once a tool has written it.',
         ...(agent.read_only
           ? [`You are read-only: you may write only in ${taskFolder(run.id, actor.task)}/.`]
           : []),

@@ -37,8 +37,16 @@ async function evaluation(tasks: object[], script: Script, team: object = {}) {
 const reportIn = ({ stdout }: { stdout: string }) => JSON.parse(stdout) as Report;
 
 test('the solo agent has just the tools that the workers have between them', async () => {
-  const agents = [LEAD, runner('coder', { only_tools: ['run_command'] }), { name: 'writer', only_tools: ['write_file'] }];
-  const { stack, start } = await evaluation([GREET], { solo: [write('hi.txt', 'hello'), 'Done.'] }, { agents });
+  const agents = [
+    LEAD,
+    runner('coder', { only_tools: ['run_command'] }),
+    { name: 'writer', only_tools: ['write_file'] },
+  ];
+  const { stack, start } = await evaluation(
+    [GREET],
+    { solo: [write('hi.txt', 'hello'), 'Done.'] },
+    { agents },
+  );
   await start('--arms', 'solo', '-k', '1');
   const offered = stack.model.of('solo')[0]?.body.tools?.map((tool) => tool.function.name);
   expect(offered).toEqual(['write_file', 'run_command']);

@@ -40,7 +40,8 @@ function orderOf(
 
 const delegate = defineTool({
   name: 'delegate',
-  description: 'Have a teammate do a task: write, change or fix a file, or run a command. Returns the result.',
+  description:
+    'Have a teammate do a task: write, change or fix a file, or run a command. Returns the result.',
   schema: z.object({
     agent: text.describe("The teammate's name"),
     task: text.describe('Full sentences. Copy the words of the request'),
@@ -87,8 +88,7 @@ const createTask = defineTool({
 
 const updateTask = defineTool({
   name: 'update_task',
-  description:
-    'Cancel (status cancelled), retry (pending), reassign or reorder a task that you delegated.',
+  description: 'Cancel (status cancelled), retry (pending), reassign or reorder a task that you delegated.',
   schema: z.object({
     task_id: text,
     status: z.string().toLowerCase().pipe(taskStatusSchema).optional(),

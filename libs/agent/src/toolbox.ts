@@ -66,7 +66,10 @@ export function toolsOf(identity: Identity, granted: Tool[]): Tool[] {
     ...(identity.actor.kind === 'worker' ? writeTools : []),
     ...granted,
   ];
-  const board = [...boardTools(identity).map((tool) => withRoster(tool, identity)), ...teammateTools(identity)];
+  const board = [
+    ...boardTools(identity).map((tool) => withRoster(tool, identity)),
+    ...teammateTools(identity),
+  ];
   // Small models reach for what they see first.
   const tools = identity.actor.kind === 'worker' ? [...own, ...board] : [...board, ...own];
   const { only_tools: only = [] } = identity.agent;

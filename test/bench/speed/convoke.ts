@@ -1,11 +1,12 @@
 import { spawn, type ChildProcess } from 'node:child_process';
-import { mkdtemp, readdir, readFile, rm } from 'node:fs/promises';
+import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasEnded, type RunView } from '@convoke/contracts';
 import { stopChild, tieToThisProcess } from '@convoke/host';
+import { execa } from 'execa';
 import { Redis } from 'ioredis';
 import { Pool } from 'undici';
 import { TASK, type Contender } from './contender';
@@ -112,8 +113,9 @@ export class Convoke implements Contender {
   }
 
   async countBlobs(): Promise<number> {
-    const entries = await readdir(join(this.home, 'blobs'), { recursive: true, withFileTypes: true });
-    return entries.filter((entry) => entry.isFile()).length;
+    // Folders vanish while they are listed, which `readdir` takes for an error.
+    const find = ['blobs', '-ignore_readdir_race', '-type', 'f', '-printf', '.'];
+    return (await execa('find', find, { cwd: this.home, reject: false })).stdout.length;
   }
 
   async stop(): Promise<void> {

@@ -1,6 +1,6 @@
 export * from './tool';
 export { Toolbox } from './toolbox';
 export { Turns } from './turns';
-export * from './file-tools/media';
+export * from './tools/files/media';
 export { maxFilesOf } from './file-changes';
 export { AWAIT_REMOTE, SEND_REMOTE, type RemoteState } from './relay';

@@ -12,7 +12,7 @@ import {
 import { gate } from './gate';
 import { strike } from './giving-up';
 import { stageRefusal } from './plans';
-import { narratesProgress } from './prompt';
+import { narratesProgress } from './context/prompt';
 import { tell } from './results';
 import { openSubmission, teamThatGuardsMessages } from './submission';
 import type { Step } from './turn';

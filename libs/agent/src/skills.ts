@@ -2,7 +2,7 @@ import { Problem } from '@convoke/contracts';
 import { listOf, matchesTool } from '@convoke/state';
 import { Files, loadManifest, treeOf } from '@convoke/workspace';
 import { z } from 'zod';
-import { readPage } from './file-tools/reading';
+import { readPage } from './tools/files/reading';
 import { defineTool, type Identity } from './tool';
 
 const MAX_LISTED_FILES = 100;

@@ -14,12 +14,12 @@ import { ATTRIBUTES } from '@convoke/platform';
 import { NANO_PER_USD, SPEND } from '@convoke/state';
 import { budgetSpent, charge, countUsage, nanoUsd, reserve, type Charge } from './budget';
 import { finishCalls, readyCalls, startCalls } from './calls';
-import { contextFor } from './context';
+import { contextFor } from './context/messages';
 import { modelsOf, takeFailure } from './model-failures';
-import { rosterOf, systemPrompt } from './prompt';
+import { rosterOf, systemPrompt } from './context/prompt';
 import { takeReply } from './reply';
 import { chargeTeam } from './team-caps';
-import { definitionOf } from './toolbox';
+import { definitionOf } from './tools/catalogue';
 import type { Outcome, Turn } from './turn';
 
 /** How soon to look again when other calls' reservations fill the budget. */

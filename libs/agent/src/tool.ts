@@ -22,6 +22,17 @@ export interface Identity {
   actor: Readonly<Actor>;
 }
 
+/**
+ * What an agent's commands see and its workspace does not hold: ignored folders such as node_modules, and package
+ * caches. A path is relative to the workspace, or absolute as a command would print it.
+ */
+export interface SandboxFiles {
+  /** Undefined if there is no such file. Refuses one that is larger than `maxBytes`. */
+  read(path: string, maxBytes: number): Promise<Buffer | undefined>;
+  /** Up to `max` of the files at or under a path, each by a path that `read` takes. Undefined if there is nothing. */
+  list(path: string, max: number): Promise<{ path: string; size: number }[] | undefined>;
+}
+
 export interface ToolContext extends Identity {
   bus: Bus;
   callId: string;
@@ -35,6 +46,8 @@ export interface ToolContext extends Identity {
   signal: AbortSignal;
   /** The workspace as this agent sees it: now, or at an earlier version. */
   files(version?: number): Promise<Files>;
+  /** It may start the agent's sandbox, so ask only for a path that the workspace lacks. */
+  sandboxFiles(): Promise<SandboxFiles | undefined>;
 }
 
 export interface ToolResult {

@@ -20,7 +20,8 @@ import pLimit from 'p-limit';
 import { standInsFor } from './replay/playing';
 import type { Identity, Tool, ToolContext } from './tool';
 import { loadSkill } from './skills';
-import { toolsOf, type Toolbox } from './toolbox';
+import type { Toolbox } from './toolbox';
+import { toolsOf } from './tools/catalogue';
 
 export interface Services {
   bus: Bus;
@@ -180,7 +181,7 @@ export class Turn implements Identity {
   contextFor(call: Pick<OpenCall, 'id' | 'approval'>): ToolContext {
     const { run, snapshot, team, agent, actor, lease, services } = this;
     const files = (version?: number) => this.files(version);
-    return {
+    const context: ToolContext = {
       run,
       snapshot,
       team,
@@ -193,7 +194,9 @@ export class Turn implements Identity {
       note: call.approval?.note,
       approved: call.approval?.shown,
       fence: (change) => lease.guard(change),
+      sandboxFiles: () => services.toolbox.sandboxFiles(context),
     };
+    return context;
   }
 
   private async abortIfOver(): Promise<void> {

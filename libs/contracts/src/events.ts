@@ -8,6 +8,7 @@ import { ENDED_RUN_STATUSES } from './run';
 import type { ServiceName } from './services';
 import { skillOrderSchema, teamSkillsSchema } from './skill';
 import { agentSchema, budgetSchema, teamCapsSchema, teamSchema } from './team';
+import { todoSchema } from './todo';
 import { toolCallSchema, usageSchema } from './transcript';
 
 const text = z.string();
@@ -94,6 +95,12 @@ export const EVENTS = {
     /** The version of the workspace that the call made, if it changed files. */
     version: z.number().optional(),
   }),
+  /** An agent has replaced its own list of things to do. */
+  'todos.updated': step.extend({ todos: z.array(todoSchema) }),
+  /** A runner runs the team's `setup`. `text` holds whole lines, and `output` the last of them. */
+  'setup.started': z.object({ command: text }),
+  'setup.output': z.object({ text }),
+  'setup.finished': z.object({ command: text, passed: z.boolean(), seconds: z.number(), output: text }),
   /** An agent answers a human while its work goes on. */
   'agent.said': step.extend({ text }),
   'agent.messaged': z.object({ from: text, to: text, text }),

@@ -18,3 +18,4 @@ export * from './admin';
 export * from './steps';
 export * from './profile';
 export * from './recording';
+export * from './todo';

@@ -76,7 +76,7 @@ export const agentSchema = z.strictObject({
   network: z.boolean().default(false),
   /** A stopped agent acknowledges no task. */
   state: z.enum(['running', 'stopped']).default('running'),
-  /** A command that must exit 0 before any result of this worker is accepted. */
+  /** A command that must exit 0 before any result of this agent is accepted. A lead's holds for the final files. */
   check: z.string().trim().min(1).max(8000).optional(),
   max_attempts: count.max(20).default(3),
   max_concurrent: count.max(1000).default(3),
@@ -150,10 +150,16 @@ export const sandboxSchema = z.strictObject({
   timeout: durationSchema.default('10m'),
   memory_mb: count.default(4096),
   max_processes: count.max(100_000).default(256),
-  /** `setup` can reach the network, even for an agent whose commands cannot. */
-  setup_network: z.boolean().default(false),
+  /** `setup` can reach the network, even for an agent whose commands cannot. With `ask`, a human decides first. */
+  setup_network: z.union([z.boolean(), z.literal('ask')]).default(false),
   /** Globs of further files whose change makes `setup` run again. */
   setup_files: names,
+  /** Further variables for commands: literals, or `env:NAME`. */
+  env: z
+    .record(z.string().regex(/^[A-Za-z_]\w*$/, 'must be a name such as GOFLAGS'), z.string().max(8000))
+    .optional(),
+  /** Further files and folders of the runner's machine that commands can read, at the same paths. */
+  mounts: z.array(z.string().max(2000).regex(/^~?\//, 'must begin with / or ~/')).max(100).optional(),
 });
 
 export const mcpServerSchema = z.strictObject({
@@ -195,7 +201,7 @@ export const repositorySchema = z.strictObject({
   ref: z.string().max(200).optional(),
   /** Pushes the run's branch to `url`, once a human has approved it. */
   push: z.boolean().default(false),
-  /** A merge is kept only if this command passes on its result. */
+  /** It must pass on the result of each merge, and on the run's final files. */
   check: text.optional(),
 });
 

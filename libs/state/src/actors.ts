@@ -8,6 +8,7 @@ import {
   type Message,
   type ServiceName,
   type Team,
+  type Todo,
 } from '@convoke/contracts';
 import { deliver } from './inbox';
 
@@ -87,6 +88,9 @@ export interface Actor {
   progress: { seen: string[]; stale: number };
   /** `since` is the workspace's version when it began; `seen` holds later versions of single files. */
   files: { since: number | null; seen: Record<string, number>; changed: string[] };
+  todos?: Todo[];
+  /** The commands that it has started in the background, and not yet seen end. */
+  background?: { id: string; command: string }[];
   /** With `by_lead`, it is a teammate whose lead must approve its plan. */
   plan: { approved: boolean; stage: number; by_lead?: boolean };
   /** For each tool, the approval that asked for changes and all notes so far. */

@@ -71,7 +71,7 @@ export class Setups {
       const { passed, output } = await launch(team.setup as string, {
         folder: folder.path,
         mounts: [],
-        network: network || team.sandbox.setup_network,
+        network: network || team.sandbox.setup_network === true,
         signal,
       });
       if (!passed)

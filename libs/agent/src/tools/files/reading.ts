@@ -4,7 +4,7 @@ import { clip, TASK_ID } from '@convoke/state';
 import { entrySize, isWithin, megabytes, type Files } from '@convoke/workspace';
 import { pMapIterable } from 'p-map';
 import { z } from 'zod';
-import { defineTool, type ToolResult } from '../tool';
+import { defineTool, type ToolResult } from '../../tool';
 import { imageTypeOf, isPdf, MAX_IMAGE_BYTES, pdfText } from './media';
 import { isBinary, linesOf, MAX_READ_BYTES, readBytes, textOf } from './text';
 

@@ -1,8 +1,8 @@
 import { MANAGER_TEAM } from '@convoke/contracts';
 import { delegatesOf, describeDelegate, taskFolder, type Delegate } from '@convoke/state';
-import { needsPlan, stagesOf } from './plans';
-import { describeSkills } from './skills';
-import type { Identity } from './tool';
+import { needsPlan, stagesOf } from '../plans';
+import { describeSkills } from '../skills';
+import type { Identity } from '../tool';
 
 /** Whom the actor could delegate to when it began. Later additions are left out, so that its prompt never changes. */
 export const rosterOf = ({ snapshot, actor }: Identity): Delegate[] =>

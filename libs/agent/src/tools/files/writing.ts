@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { Problem } from '@convoke/contracts';
 import { isExecutable } from '@convoke/workspace';
 import { z } from 'zod';
-import { defineTool } from '../tool';
+import { defineTool } from '../../tool';
 import { readBytes, textOf } from './text';
 
 const writeFile = defineTool({

@@ -9,7 +9,7 @@ import {
   summaryMessages,
   tokensIn,
 } from './history';
-import type { Turn } from './turn';
+import type { Turn } from '../turn';
 
 const assemble = (summary: Summary | undefined, transcript: Message[]) => [
   ...(summary ? summaryMessages(summary) : []),

@@ -6,6 +6,7 @@ import { summaryOf, waysOn } from '../runs/outcome';
 import { fetchBranch } from '../runs/repository';
 import { limitOption } from '../terminal/options';
 import { brief, EXIT, print, printJson, say, table } from '../terminal/output';
+import { addDiff } from './diff';
 
 type Json = { json?: boolean };
 
@@ -25,6 +26,7 @@ export function addRuns(program: Command): void {
     .option('--out <folder>')
     .option('--force', 'overwrite files that differ')
     .action(files);
+  addDiff(runs);
   command('branch <run>', "add a run's branch and recovery refs to a repository")
     .option('--repo <folder>', 'the repository', '.')
     .action(branch);

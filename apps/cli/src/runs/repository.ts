@@ -1,10 +1,17 @@
-import { Problem, type RunView } from '@convoke/contracts';
-import { fetchRefs, Git, packCommit, type CommitPack } from '@convoke/git';
+import { Problem, type RunRequest, type RunView } from '@convoke/contracts';
+import { fetchRefs, Git, packCommit } from '@convoke/git';
 import { Api, route } from '../client/api';
 import { CONVOKE, say, shellWord } from '../terminal/output';
 
-/** What `--repo` sends: one commit. The repository is only read. */
-export async function readRepository(folder: string, ref?: string): Promise<CommitPack> {
+/** The bytes of a pack, and the fields of `request.repository` that describe it. */
+export type RepositoryUpload = { pack: Buffer } & Omit<NonNullable<RunRequest['repository']>, 'part'>;
+
+/** What `--repo` sends. The repository is only read. */
+export async function readRepository(
+  folder: string,
+  options: { ref?: string; uncommitted?: boolean } = {},
+): Promise<RepositoryUpload> {
+  const { ref } = options;
   try {
     const git = new Git(folder, process.env);
     const packed = await packCommit(git, ref);

@@ -99,7 +99,7 @@ export async function runTask(
   for (const line of upload?.leftOut ?? []) say(line);
   const { path: teamRepo, ref } = request.definition?.repository ?? {};
   const repo = options.repo ?? teamRepo;
-  const repository = repo ? await readRepository(repo, options.repo ? undefined : ref) : undefined;
+  const repository = repo ? await readRepository(repo, options.repo ? {} : { ref }) : undefined;
 
   const interrupted = interruption();
   await Api.use(async (api) => {

@@ -10,8 +10,8 @@ import {
   type Attachment,
   type RunRequest,
 } from '@convoke/contracts';
-import type { CommitPack } from '@convoke/git';
 import { ignoreRules, isIgnored, megabytes, normalizePath, type IgnoreRules } from '@convoke/workspace';
+import type { RepositoryUpload } from './repository';
 
 const ENV_FILE = /^\.env(\.(?!example$|sample$|template$).*)?$/i;
 const MAX_NAMED = 8;
@@ -128,7 +128,7 @@ async function linkWithin(real: string, target: string): Promise<string> {
 export async function multipartOf(
   request: RunRequest,
   upload?: Upload,
-  repository?: CommitPack,
+  repository?: RepositoryUpload,
 ): Promise<FormData> {
   const { root = '', attachments = [] } = upload ?? {};
   const form = new FormData();
@@ -137,7 +137,7 @@ export async function multipartOf(
     JSON.stringify({
       ...request,
       attachments,
-      repository: repository && { commit: repository.commit, part: 'repository' },
+      repository: repository && { ...repository, pack: undefined, part: 'repository' },
     }),
   );
   if (repository) form.append('repository', new Blob([repository.pack]), 'repository');

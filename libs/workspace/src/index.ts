@@ -8,3 +8,5 @@ export * from './tree';
 export * from './streams';
 export * from './ignoring';
 export * from './unless-missing';
+export * from './diff';
+export * from './line-merge';

@@ -1,6 +1,7 @@
 import { Toolbox, Turns } from '@convoke/agent';
 import { startService, type StartOptions } from '@convoke/platform';
 import { Module } from '@nestjs/common';
+import { ChecksController } from './commands/checks.controller';
 import { Commands } from './commands/commands';
 import { Folders } from './commands/folders';
 import { Setups } from './commands/setups';
@@ -12,7 +13,7 @@ import { McpTools } from './mcp/mcp-tools';
 import { WorkerToolbox } from './worker-toolbox';
 
 @Module({
-  controllers: [GitController],
+  controllers: [GitController, ChecksController],
   providers: [
     Turns,
     Folders,

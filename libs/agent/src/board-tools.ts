@@ -23,6 +23,9 @@ const acceptance = {
   check: optionalText.describe('Shell command that must exit 0'),
   protected: list.describe('Paths the worker must not change'),
   reviewer: optionalText.describe('Another teammate, who must accept the work'),
+  continue_from: optionalText.describe(
+    'Id of an ended task of this teammate, to go on with what it learned there',
+  ),
 };
 
 function orderOf(
@@ -35,6 +38,7 @@ function orderOf(
     protected: args.protected ?? [],
     check: args.check || undefined,
     reviewer: args.reviewer || undefined,
+    continues: args.continue_from || undefined,
   };
 }
 
@@ -72,6 +76,7 @@ const createTask = defineTool({
     check: optionalText,
     protected: list,
     reviewer: optionalText,
+    continue_from: optionalText,
   }),
   effect: 'write',
   command: (args) => ({

@@ -6,6 +6,7 @@ import {
   TASK_FILES,
   TASK_ID,
   taskFolder,
+  taskWrites,
   type Actor,
   type FileHistory,
 } from '@convoke/state';
@@ -110,6 +111,8 @@ export async function recordChanges(
     );
     change.guard({ guard: 'length', list: journals(turn.run.id), length: headVersion });
     change.append(journals(turn.run.id), all);
+    if (actor.task && !actor.worktree && writes.length > 0)
+      change.append(taskWrites(turn.run.id), { version: headVersion + 1, task: actor.task });
     change.put(runWorkspaces(turn.run.id), workspace);
   }
   for (const [path] of writes.slice(-MAX_SEEN_FILES)) see(actor, path, headVersion + 1);

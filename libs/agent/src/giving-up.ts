@@ -1,7 +1,6 @@
-import { clip, conclude } from '@convoke/state';
+import { clip, conclude, MAX_REASON_CHARS } from '@convoke/state';
 import type { Step } from './turn';
 
-const MAX_REASON_CHARS = 2000;
 /** An agent is told this many times in a row what was wrong with its reply. The next one fails its task. */
 const MAX_STRIKES = 3;
 

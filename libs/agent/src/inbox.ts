@@ -10,6 +10,7 @@ import {
   type OpenCall,
 } from '@convoke/state';
 import { takeDecision } from './approvals';
+import { dropCheckForNews, takeCheckResult } from './checks';
 import { takeProposal } from './proposal';
 import { takeReply } from './reply';
 import { answerCall, settle, tell } from './results';
@@ -24,6 +25,7 @@ export async function takeInbox(turn: Turn): Promise<void> {
   await turn.commit(async (step) => {
     step.change.trim(inbox, items.length);
     for (const item of items) await take(step, item);
+    dropCheckForNews(step);
   });
 }
 
@@ -83,6 +85,8 @@ async function take(step: Step, item: InboxItem): Promise<void> {
     case 'plan approved':
       actor.plan.approved = true;
       return;
+    case 'check result':
+      return takeCheckResult(step, item);
     case 'proposal':
       return takeProposal(step, item);
     case 'decision':

@@ -4,3 +4,4 @@ export { Turns } from './turns';
 export * from './tools/files/media';
 export { maxFilesOf } from './file-changes';
 export { AWAIT_REMOTE, SEND_REMOTE, type RemoteState } from './relay';
+export { checkFiles } from './checks';

@@ -5,17 +5,15 @@ import {
   desks,
   HUMAN,
   inboxes,
-  SPEND,
   tasks,
   type OpenCall,
   type Task,
 } from '@convoke/state';
 import { Files } from '@convoke/workspace';
 import { askHuman, ruleFor } from './approvals';
-import { checkAnswer, runCheck, withTerms } from './checks';
+import { checkAnswer, recordCheck, resultOfCheck, startCheck, withTerms } from './checks';
 import { awaitsGitApproval, propose } from './proposal';
-import { pathMatcher, restoreProtected } from './protected-paths';
-import { awaitCue, resultFor, takeCue } from './replay/playing';
+import { pathMatcher } from './protected-paths';
 import { tell } from './results';
 import type { Outcome, Step, Turn } from './turn';
 
@@ -98,27 +96,11 @@ async function answer(step: Step, call: OpenCall): Promise<Outcome> {
 }
 
 async function submitTask(turn: Turn, task: Task, call: OpenCall): Promise<Outcome> {
-  const mark = ({ actor }: Step, state: OpenCall['state']) =>
-    Object.assign(actor.calls.find(({ id }) => id === call.id) ?? {}, { state });
-  if (task.check) {
-    if (turn.playback && !resultFor(turn, call)) return awaitCue(turn);
-    const outcome = await turn.begin((step) => {
-      mark(step, 'started');
-      const args = { command: task.check };
-      step.change.emit('tool.started', {
-        ...turn.who,
-        call_id: call.id,
-        tool: 'check',
-        arguments: args,
-        approval: call.approval?.id ?? null,
-      });
-    });
-    if (outcome) return outcome;
-  }
+  const waiting = task.check && (await startCheck(turn, call, task.check));
+  if (waiting) return waiting;
 
-  const startMs = Date.now();
-  const files = await turn.files();
-  const evidence = await examine(turn, task, call, files);
+  const files = await turn.files(call.check?.version);
+  const { evidence, ms } = await examine(turn, task, call, files);
   if (turn.lease.signal.aborted) return 'go on';
   if (task.worktree && evidence.every(({ passed }) => passed)) {
     const detail = await turn.services.toolbox.commitWork(task.title, turn.contextFor(call));
@@ -134,18 +116,8 @@ async function submitTask(turn: Turn, task: Task, call: OpenCall): Promise<Outco
       evidence,
     };
     const last = evidence.findLast(({ kind }) => kind !== 'conflicts');
-    if (task.check && last) {
-      if (turn.playback) await takeCue(step);
-      change.cover(SPEND.workedMs, Date.now() - startMs);
-      change.emit('tool.finished', {
-        ...turn.who,
-        call_id: call.id,
-        tool: 'check',
-        outcome: last.passed ? 'ok' : 'failed',
-        output: last.detail,
-      });
-    }
-    mark(step, 'sent');
+    if (task.check && last) await recordCheck(step, call, { ...last, ms });
+    Object.assign(actor.calls.find(({ id }) => id === call.id) ?? {}, { state: 'sent', check: undefined });
     actor.owes_reply = [];
     change.emit('board.asked', {
       actor: actor.id,
@@ -162,7 +134,7 @@ async function examine(
   task: Task,
   call: OpenCall,
   files: Files,
-): Promise<Submission['evidence']> {
+): Promise<{ evidence: Submission['evidence']; ms: number }> {
   const { version } = files;
   const evidence: Submission['evidence'] = [];
   if (task.deliverables.length > 0) {
@@ -172,21 +144,11 @@ async function examine(
         ? `These deliverables are missing: ${missing.join(', ')}`
         : 'Every deliverable exists.';
     evidence.push({ kind: 'deliverables', passed: missing.length === 0, detail, version });
-    if (missing.length > 0) return evidence;
+    if (missing.length > 0) return { evidence, ms: 0 };
   }
-  if (task.check) {
-    const base = await turn.files((task.worktree ? turn.actor.files.since : task.base_version) ?? 0);
-    const { store, prefix, maxFileBytes } = files;
-    const copy = new Files({
-      store,
-      prefix,
-      maxFileBytes,
-      version,
-      tree: restoreProtected(files.tree, base.tree, task.protected),
-    });
-    evidence.push({ kind: 'check', ...(await runCheck(turn, task.check, copy, call)), version });
-  }
-  return evidence;
+  if (!task.check) return { evidence, ms: 0 };
+  const { ms, ...result } = await resultOfCheck(turn, call, task.check, files);
+  return { evidence: [...evidence, { kind: 'check', ...result, version }], ms };
 }
 
 /** A deliverable is a file, a folder with something in it, or a glob with a match. A dangling link is none. */

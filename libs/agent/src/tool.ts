@@ -9,7 +9,7 @@ import type {
   Snapshot,
   Team,
 } from '@convoke/contracts';
-import type { Actor } from '@convoke/state';
+import type { Actor, FileHistory } from '@convoke/state';
 import type { Files } from '@convoke/workspace';
 import type { z } from 'zod';
 
@@ -46,6 +46,8 @@ export interface ToolContext extends Identity {
   signal: AbortSignal;
   /** The workspace as this agent sees it: now, or at an earlier version. */
   files(version?: number): Promise<Files>;
+  /** Every version of the whole workspace, whatever the agent may see of it. */
+  history(): Promise<FileHistory>;
   /** It may start the agent's sandbox, so ask only for a path that the workspace lacks. */
   sandboxFiles(): Promise<SandboxFiles | undefined>;
 }

@@ -20,6 +20,7 @@ import pLimit from 'p-limit';
 import { standInsFor } from './replay/playing';
 import type { Identity, Tool, ToolContext } from './tool';
 import { loadSkill } from './skills';
+import { authorshipFor, treeWithout } from './task-files';
 import type { Toolbox } from './toolbox';
 import { toolsOf } from './tools/catalogue';
 
@@ -169,13 +170,18 @@ export class Turn implements Identity {
     ]);
     if (!prefix) throw new Error(`${this.run.id} has no workspace`);
     this.blobPrefix = prefix;
-    return new Files({
+    const files = new Files({
       tree: this.scope.view(history.at(version ?? history.version)),
       version: version ?? history.version,
       store: workspaces.blobs,
       prefix,
       maxFileBytes: Math.floor(this.team.workspace.max_file_mb * MB),
     });
+    const reviewed = this.task?.reviews;
+    if (!reviewed || files.version !== this.actor.pinned_version) return files;
+    // A reviewer judges one task's work, apart from what others have half done.
+    const { unfinished } = await authorshipFor(bus, this.run.id, reviewed);
+    return new Files({ ...files, tree: this.scope.view(await treeWithout(history, files, unfinished)) });
   }
 
   contextFor(call: Pick<OpenCall, 'id' | 'approval'>): ToolContext {
@@ -188,6 +194,7 @@ export class Turn implements Identity {
       agent,
       actor,
       files,
+      history: () => services.workspaces.open(run.id),
       bus: services.bus,
       signal: lease.signal,
       callId: call.id,

@@ -55,6 +55,8 @@ export const taskOrderSchema = z.object({
   check: z.string().optional(),
   protected: z.array(z.string()).default([]),
   reviewer: z.string().optional(),
+  /** An earlier task of the same assignee, whose history this one goes on with. */
+  continues: z.string().optional(),
 });
 export type TaskOrder = z.infer<typeof taskOrderSchema>;
 

@@ -130,6 +130,8 @@ export const EVENTS = {
   }),
   'approval.changed': z.object({ approval: approvalSchema }),
 
+  /** A runner is to check this version of the files for a lead, whose own service runs no command. */
+  'check.requested': z.object({ actor: text, call_id: text, command: text, version: z.number() }),
   'git.requested': z.object({ actor: text, call_id: text, job: gitJobSchema }),
   'git.finished': z.object({ actor: text, call_id: text, job: gitJobSchema, result: gitResultSchema }),
   /** Between a run's conclusion and its end, all its work is committed and bundled. */
@@ -178,6 +180,7 @@ export const SUBSCRIBERS: Partial<Record<EventType, readonly ServiceName[]>> = {
   'repository.opened': ['manager'],
   'repository.close_requested': ['worker-runner'],
   'repository.closed': ['manager'],
+  'check.requested': ['worker-runner'],
   'git.requested': ['worker-runner'],
   'git.finished': ['team-leader'],
   'run.control_requested': ['manager'],

@@ -31,6 +31,16 @@ export interface OpenCall {
   approval?: { id: string; kind: ApprovalRequest['kind']; note?: string; shown?: Record<string, unknown> };
   /** For a final answer that a commit goes with. It is `settled` once that needs no further approval. */
   proposal?: { commit: string | null; settled: boolean };
+  /** For a lead's submission: the version of the files that a runner checks. */
+  check?: { version: number; result?: CheckResult };
+  /** For a final answer: the version of the files that passed its check. */
+  passed_at?: number;
+}
+
+export interface CheckResult {
+  passed: boolean;
+  output: string;
+  ms: number;
 }
 
 /** What is held against the budget while a model call is under way. */

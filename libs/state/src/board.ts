@@ -10,6 +10,9 @@ export interface Task extends TaskView, Pick<TaskOrder, 'description' | 'deliver
   number: number;
   check: string | null;
   reviewer: string | null;
+  /** The earlier task whose history it goes on with, and the later one that goes on with its own. */
+  continues?: string;
+  continued_by?: string;
   /** The task that this one reviews. */
   reviews: string | null;
   delegator: ActorAddress & { team: string; agent: string; depth: number };

@@ -17,6 +17,7 @@ export class FileHistory {
   private readonly files = new Map<string, Timeline<FileEntry | null>>();
   /** How many files lie under each folder. */
   private readonly folders = new Map<string, Timeline<number>>();
+  private readonly written: string[][] = [[]];
 
   constructor(base: ReadonlyMap<string, FileEntry>) {
     for (const [path, entry] of base) this.set(path, entry);
@@ -29,7 +30,17 @@ export class FileHistory {
   advance(step: JournalEntry): void {
     const writes = Array.isArray(step) ? step : this.writesFor(step);
     this.version++;
+    this.written.push(writes.map(([path]) => path));
     for (const [path, entry] of writes) this.set(path, entry);
+  }
+
+  pathsWrittenIn(version: number): readonly string[] {
+    return this.written[version] ?? [];
+  }
+
+  /** All that a path has held, the oldest first. */
+  timelineOf(path: string): Readonly<Timeline<FileEntry | null>> {
+    return this.files.get(path) ?? [];
   }
 
   at(version: number): FileTree {

@@ -1,6 +1,6 @@
 import { listKind, type Change } from '@convoke/bus';
 import type { ApprovalStatus } from '@convoke/contracts';
-import { turnOf, type ActorAddress } from './actors';
+import { turnOf, type ActorAddress, type CheckResult } from './actors';
 
 export type InboxItem =
   | { type: 'start' }
@@ -13,6 +13,7 @@ export type InboxItem =
   | { type: 'plan approved' }
   /** The run's files are committed. `commit` is null if there is nothing to write to the repository. */
   | { type: 'proposal'; call_id: string; commit: string | null; details: Record<string, unknown> }
+  | { type: 'check result'; call_id: string; version: number; result: CheckResult }
   /** The result of `call_id` if that call is open, else a note, which wakes the model only if it is `urgent`. */
   | { type: 'task news'; call_id: string | null; text: string; failed: boolean; urgent: boolean }
   | {

@@ -22,3 +22,4 @@ export * from './schedules';
 export * from './usage';
 export * from './replays';
 export * from './collections';
+export * from './rejection';

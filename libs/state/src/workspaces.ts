@@ -19,6 +19,8 @@ export interface RunWorkspace {
 /** Made by the manager when it admits the run. */
 export const runWorkspaces = recordKind<RunWorkspace>('workspace');
 export const journals = listKind<JournalEntry>('journal');
+/** Which task's agent wrote which version. */
+export const taskWrites = listKind<{ version: number; task: string }>('task-writes');
 
 /** Writes one of a task's own files. No agent can write those, so there is nothing to merge. */
 export function writeTaskFiles(change: Change, files: Record<string, string>): void {

@@ -1,5 +1,5 @@
 import { Problem, type Evidence, type Submission } from '@convoke/contracts';
-import { agentIn, clip, oneLine, teamIn, verdictOf, type Task } from '@convoke/state';
+import { agentIn, clip, explainRejection, oneLine, teamIn, verdictOf, type Task } from '@convoke/state';
 import { delegateNamed } from './assignees';
 import type { Board } from './board';
 import { completionOf, reviewOrderOf } from './briefs';
@@ -41,11 +41,15 @@ export async function judge(
 }
 
 async function sendBack(board: Board, task: Task, evidence: string): Promise<void> {
-  const { max_attempts: allowed } = agentIn(teamIn(board.snapshot, task.team), task.assigned_to as string);
-  if (task.attempts >= allowed)
-    return fail(board, task, `not accepted after ${task.attempts} of ${allowed} attempts. ${evidence}`);
-  const told = `Your result was not accepted (attempt ${task.attempts} of ${allowed}).\n${evidence}\nMend this with your tools, then reply again.`;
-  if (task.actor) board.answer(task.actor, task.held_call, told, true);
+  const { isFinal, text } = explainRejection({
+    agent: agentIn(teamIn(board.snapshot, task.team), task.assigned_to as string),
+    delegates: task.actor?.kind === 'lead',
+    attempts: task.attempts,
+    said: task.submitted?.result ?? '',
+    evidence,
+  });
+  if (isFinal) return fail(board, task, text);
+  if (task.actor) board.answer(task.actor, task.held_call, text, true);
   task.held_call = null;
   await setStatus(board, task, 'in_progress', `sent back: ${oneLine(evidence, 200)}`);
 }

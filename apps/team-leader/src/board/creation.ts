@@ -5,6 +5,7 @@ import { normalizePath } from '@convoke/workspace';
 import { assigneeFor, chainLink, delegateNamed } from './assignees';
 import type { Board } from './board';
 import { specOf } from './briefs';
+import { continueFrom } from './continuing';
 import { dependenciesNamed, dependOn } from './dependencies';
 import { dispatch } from './dispatch';
 import { refuseCopy, remember } from './titles';
@@ -107,6 +108,7 @@ export async function addTask(
     call_id: callId,
   });
   await refuseCopy(board, task);
+  if (order.continues) await continueFrom(board, task, order.continues, dependencies);
 
   await remember(board, task);
   await dependOn(board, task, dependencies);

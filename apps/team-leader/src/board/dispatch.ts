@@ -15,6 +15,7 @@ import {
 import { continuation, takeTurn, teammateFor } from '../teammates/turns';
 import { DEADLINE_TIMER, type Board } from './board';
 import { briefOf } from './briefs';
+import { historyToContinue } from './continuing';
 import { setStatus } from './dependencies';
 import { takeKeptMessages } from './talk';
 
@@ -138,7 +139,7 @@ async function hire(board: Board, task: Task): Promise<void> {
       pinned_version: reviewed?.submitted?.version ?? null,
       worktree: reviewed?.worktree ?? null,
       skills: skillsOf(board.snapshot, team.name, agent.name),
-      ...(teammate && (await continuation(board, teammate, task, id))),
+      ...(await (teammate ? continuation(board, teammate, task, id) : historyToContinue(board, task))),
     },
     opening,
   );

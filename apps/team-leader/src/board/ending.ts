@@ -1,12 +1,10 @@
 import { taskHasEnded } from '@convoke/contracts';
-import { actors, clipMiddle, desks, halts, type Task } from '@convoke/state';
+import { actors, clipMiddle, desks, halts, MAX_REASON_CHARS, type Task } from '@convoke/state';
 import { yieldTurn } from '../teammates/turns';
 import { DEADLINE_TIMER, type Board } from './board';
 import { setStatus } from './dependencies';
 import { leavePlace } from './dispatch';
 import { WAIT_TIMER } from './waiting';
-
-const MAX_REASON_CHARS = 2000;
 
 /** Takes a task from whoever has it, with its review and all that was delegated under it. */
 export async function takeAway(board: Board, task: Task, why: string): Promise<void> {

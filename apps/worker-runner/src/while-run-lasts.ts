@@ -1,0 +1,24 @@
+import { Superseded, type Bus } from '@convoke/bus';
+import { conclusions } from '@convoke/state';
+
+/** Does long work for an event. The run's end aborts `signal`, and what the work then throws is no fault. */
+export async function whileRunLasts(
+  bus: Bus,
+  run: string,
+  work: (signal: AbortSignal) => Promise<void>,
+): Promise<void> {
+  if (await bus.read.get(conclusions(run))) return;
+  const over = new AbortController();
+  const watching = (async () => {
+    for await (const _ of bus.changes(run, over.signal))
+      if (await bus.read.get(conclusions(run))) over.abort();
+  })().catch(() => {});
+  try {
+    await work(over.signal);
+  } catch (error) {
+    if (!(error instanceof Superseded) && !over.signal.aborted) throw error;
+  } finally {
+    over.abort();
+    await watching;
+  }
+}

@@ -1,3 +1,15 @@
+import { isAbsolute, join } from 'node:path';
+import { maskKnownCredentials } from './credentials';
+import { findHomes } from './home';
+import { installPrefix, redirectInstalls } from './installs';
+import { showManagedToolchains } from './managers';
+import { showSearchPath } from './search-path';
+import { showSystem } from './system';
+import { showTeamMounts } from './team-mounts';
+import { Toolchains } from './toolchains';
+import { passedVariables, proxyVariables } from './variables';
+import { View } from './view';
+
 /** What a command is shown of the machine that Convoke runs on. Every path is the same inside the sandbox as outside. */
 export interface Machine {
   /** The user's home. In the sandbox it is an empty, writable folder, with some of `mounts` and `files` in it. */
@@ -14,4 +26,32 @@ export interface Machine {
   env: Record<string, string>;
   /** The further variables of a command that has the network. */
   networkEnv: Record<string, string>;
+}
+
+export interface MachineOptions {
+  /** The team's `sandbox.mounts`. */
+  mounts: string[];
+  /** Folders that are never visible, even within a mount. */
+  hidden: string[];
+}
+
+/** Works out from the user's environment what their commands need. It runs nothing. */
+export async function inspectMachine(env: NodeJS.ProcessEnv, options: MachineOptions): Promise<Machine> {
+  const { home, homes } = findHomes(env);
+  const view = new View(homes, options.hidden);
+  if (env.HOME && isAbsolute(env.HOME) && view.realPath(env.HOME) === home) view.showLinks(env.HOME);
+  const identity = showSystem(view, home);
+  const toolchains = new Toolchains(view);
+  const path = showSearchPath(toolchains, env.PATH, home);
+  const variables = {
+    LANG: 'C.UTF-8',
+    ...identity,
+    ...passedVariables(view, env),
+    ...showManagedToolchains(view, toolchains, env, home),
+    ...redirectInstalls(view, env, home),
+    PATH: [...path, join(installPrefix(home), 'bin')].join(':'),
+  };
+  showTeamMounts(view, options.mounts, home);
+  maskKnownCredentials(view);
+  return { home, ...view.layout(), env: variables, networkEnv: proxyVariables(env) };
 }

@@ -1,0 +1,29 @@
+import { join } from 'node:path';
+import type { Machine } from './machine';
+import { isProgram } from './paths';
+
+const WELL_KNOWN = [
+  ...['node', 'npm', 'pnpm', 'yarn', 'bun', 'deno', 'python3', 'python', 'pip', 'uv', 'poetry', 'conda'],
+  ...[
+    'go',
+    'cargo',
+    'java',
+    'mvn',
+    'gradle',
+    'dotnet',
+    'ruby',
+    'php',
+    'gcc',
+    'g++',
+    'clang',
+    'make',
+    'cmake',
+  ],
+  ...['git', 'rg', 'jq', 'curl'],
+];
+
+/** The well-known tools on the sandbox's PATH. None of them is run. */
+export function describeTools({ env }: Pick<Machine, 'env'>): string[] {
+  const folders = env.PATH?.split(':') ?? [];
+  return WELL_KNOWN.filter((name) => folders.some((folder) => isProgram(join(folder, name))));
+}

@@ -33,7 +33,9 @@ const IN_SYSTEM = [
 export const MAX_SEARCH_DEPTH = 4;
 export const MAX_SEARCHED_FOLDERS = 500;
 
-export const isCredentialName = (name: string): boolean => NAMES.test(name) && name !== 'go.env';
+/** A folder called `.env` is a virtual environment, and `go.env` has Go's own defaults. */
+export const isCredentialName = (name: string, isFolder: boolean): boolean =>
+  NAMES.test(name) && name !== 'go.env' && !(isFolder && name.endsWith('.env'));
 
 /** Masks the credentials at the top of `folder`, and returns the folders in it that are left. */
 export function maskCredentials(view: View, folder: string): string[] {
@@ -41,7 +43,7 @@ export function maskCredentials(view: View, folder: string): string[] {
   return entriesOf(folder).flatMap((entry) => {
     const path = join(folder, entry.name);
     // A socket takes connections even in a read-only mount.
-    if (isCredentialName(entry.name) || entry.isSocket()) view.mask(path);
+    if (isCredentialName(entry.name, entry.isDirectory()) || entry.isSocket()) view.mask(path);
     else if (entry.isDirectory()) return [path];
     return [];
   });

@@ -3,6 +3,7 @@ import { maskKnownCredentials } from './credentials';
 import { findHomes } from './home';
 import { installPrefix, redirectInstalls } from './installs';
 import { showManagedToolchains } from './managers';
+import { findProgram } from './paths';
 import { showSearchPath } from './search-path';
 import { showSystem } from './system';
 import { showTeamMounts } from './team-mounts';
@@ -53,5 +54,8 @@ export async function inspectMachine(env: NodeJS.ProcessEnv, options: MachineOpt
   };
   showTeamMounts(view, options.mounts, home);
   maskKnownCredentials(view);
+  // Its parsers are not needed to start a process.
+  const { copySettings } = await import('./settings/copy');
+  copySettings(view, { env, home, locate: (name) => view.realPath(findProgram(path, name) ?? '') });
   return { home, ...view.layout(), env: variables, networkEnv: proxyVariables(env) };
 }

@@ -25,13 +25,18 @@ export function isProgram(path: string): boolean {
   return !!stats?.isFile() && (stats.mode & 0o111) !== 0;
 }
 
+export const findProgram = (folders: string[], name: string): string | undefined =>
+  folders.map((folder) => join(folder, name)).find(isProgram);
+
 /** The existing paths under `folder` that match any pattern, in which a name may end in `*`. */
 export function matching(folder: string, patterns: readonly string[]): string[] {
   return entriesOf(folder).flatMap(({ name }) =>
     patterns.flatMap((pattern) => {
       const [first = '', ...rest] = pattern.split('/');
       if (first.endsWith('*') ? !name.startsWith(first.slice(0, -1)) : name !== first) return [];
-      return rest.length ? matching(join(folder, name), [rest.join('/')]) : [join(folder, name)];
+      if (rest.some((part) => part.endsWith('*'))) return matching(join(folder, name), [rest.join('/')]);
+      const path = join(folder, name, ...rest);
+      return !rest.length || statOf(path) ? [path] : [];
     }),
   );
 }

@@ -1,5 +1,5 @@
-import { dirname, isAbsolute, join, resolve } from 'node:path';
-import { expandHome, isProgram } from './paths';
+import { dirname, isAbsolute, resolve } from 'node:path';
+import { expandHome, findProgram } from './paths';
 import type { Toolchains } from './toolchains';
 
 const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin'];
@@ -13,7 +13,7 @@ export function showSearchPath(toolchains: Toolchains, path: string | undefined,
     .filter((folder) => isAbsolute(folder) && !WINDOWS_DRIVE.test(folder))
     .map((folder) => resolve(folder));
   const folders = [...new Set(wanted)].filter((folder) => toolchains.showPathFolder(folder));
-  if (folders.some((folder) => isProgram(join(folder, 'node')))) return folders;
+  if (findProgram(folders, 'node')) return folders;
   const ownNode = dirname(process.execPath);
   return toolchains.showPathFolder(ownNode) ? [...folders, ownNode] : folders;
 }

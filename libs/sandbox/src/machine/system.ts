@@ -11,7 +11,14 @@ const FROM_ETC = [
   ...['alternatives', 'ld.so.*', 'ld-musl-*', 'os-release', 'debian_version', 'localtime', 'timezone'],
   ...['locale.alias', 'mime.types', 'protocols', 'services', 'gai.conf', 'fonts', 'terminfo'],
   ...['java*', 'maven/m2.conf', 'maven/logging', 'python3*', 'R/ldpaths', 'R/Renviron', 'R/Makeconf'],
-  ...['ssl/certs', 'ssl/cert.pem', 'ssl/ca-bundle.pem', 'ssl/openssl.cnf', 'ca-certificates/extracted'],
+  ...[
+    'ssl/certs',
+    'ssl/certs/ca-*',
+    'ssl/cert.pem',
+    'ssl/ca-bundle.pem',
+    'ssl/openssl.cnf',
+    'ca-certificates/extracted',
+  ],
   ...['pki/ca-trust', 'pki/java', 'pki/tls/certs', 'pki/tls/cert.pem', 'pki/tls/openssl.cnf'],
   'crypto-policies',
 ];

@@ -1,7 +1,7 @@
 import { basename, isAbsolute, resolve } from 'node:path';
 import { Problem } from '@convoke/contracts';
 import { isCredentialName, searchForCredentials } from './credentials';
-import { expandHome, isWithin } from './paths';
+import { expandHome, isWithin, statOf } from './paths';
 import { RESERVED, type View } from './view';
 
 function faultOf(view: View, path: string): string | undefined {
@@ -14,7 +14,7 @@ function faultOf(view: View, path: string): string | undefined {
     return 'would show commands the whole home folder. Name the folders that they need instead';
   }
   if (real === '/tmp') return "would cover the sandbox's own /tmp. Name a folder in it instead";
-  if (isCredentialName(basename(real))) {
+  if (isCredentialName(basename(real), !!statOf(real)?.isDirectory())) {
     return 'holds credentials, which commands are never shown. Remove it from the list';
   }
   return undefined;

@@ -1,6 +1,5 @@
-import { join } from 'node:path';
 import type { Machine } from './machine';
-import { isProgram } from './paths';
+import { findProgram } from './paths';
 
 const WELL_KNOWN = [
   ...['node', 'npm', 'pnpm', 'yarn', 'bun', 'deno', 'python3', 'python', 'pip', 'uv', 'poetry', 'conda'],
@@ -25,5 +24,5 @@ const WELL_KNOWN = [
 /** The well-known tools on the sandbox's PATH. None of them is run. */
 export function describeTools({ env }: Pick<Machine, 'env'>): string[] {
   const folders = env.PATH?.split(':') ?? [];
-  return WELL_KNOWN.filter((name) => folders.some((folder) => isProgram(join(folder, name))));
+  return WELL_KNOWN.filter((name) => findProgram(folders, name));
 }

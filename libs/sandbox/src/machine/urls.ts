@@ -1,7 +1,7 @@
 const SCHEME = String.raw`[a-z][a-z\d+.-]*://`;
-const HOST = String.raw`(?:[\w.-]+|\[[\da-f:]+\])(?::\d+)?(?:[/,|]|$)`;
+const HOST = String.raw`[\w.-]+(?::\d+)?(?:/|$)`;
 /** A password is often pasted unescaped, so this runs to the `@` before a host. A proxy may have no scheme. */
-const USERINFO = new RegExp(String.raw`^(?![\w.-]+(?::\d+)?/)(?!/).*?@(?=${HOST})`, 'i');
+const USERINFO = new RegExp(String.raw`^(?!${HOST})(?!/)(?:.*?@(?=${HOST})|.*@)`, 'i');
 /** Splits a list, or a `name=url`, before each URL's host. */
 const AFTER_SCHEME = new RegExp(String.raw`((?:[,|]${SCHEME})|://)`, 'i');
 

@@ -50,8 +50,9 @@ const JVM_OPTIONS = oneOf(['JAVA_TOOL_OPTIONS', '(JAVA|MAVEN|GRADLE)_OPTS']);
 const LOOPBACK = ['localhost', '127.0.0.1', '::1', 'sandbox'];
 
 /** The system properties that say how a JVM reaches a registry. */
-export const JVM_PROPERTY =
-  /^(https?\.(proxyHost|proxyPort|nonProxyHosts)|javax\.net\.ssl\.trustStore(Type)?)$/;
+export const JVM_PROPERTY = String.raw`(https?\.(proxyHost|proxyPort|nonProxyHosts)|javax\.net\.ssl\.trustStore(Type)?)`;
+/** Every JDK comes with this password, and some stores cannot be read without it. */
+const STOCK_PASSWORD = '-Djavax.net.ssl.trustStorePassword=changeit';
 
 /** Go's flags, but for those such as `-ldflags` that carry values into a build. */
 export const safeGoFlags = (flags: string): string =>
@@ -66,7 +67,11 @@ function safeJvmOptions(view: View, options: string): string {
     .filter((option) => {
       const [, name = '', value = ''] = /^-D([^=]+)=(.*)/.exec(option) ?? [];
       if (name === 'javax.net.ssl.trustStore') showCertificates(view, value);
-      return JVM_PROPERTY.test(name) || /^-X(mx|ms|ss)\d+[kmg]?$/i.test(option);
+      return (
+        oneOf([JVM_PROPERTY]).test(name) ||
+        option === STOCK_PASSWORD ||
+        /^-X(mx|ms|ss)\d+[kmg]?$/i.test(option)
+      );
     })
     .join(' ');
 }

@@ -87,6 +87,10 @@ export class View {
     if (real) this.masked.add(real);
   }
 
+  maskedPaths(): string[] {
+    return [...this.masked];
+  }
+
   write(path: string, text: string): void {
     this.files.set(path, text);
   }

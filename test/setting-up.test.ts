@@ -21,7 +21,7 @@ test('init writes a team that inspect shows, and overwrites nothing unasked', as
   await terminal.run(['init', '--name', 'yes: #1']);
   const written = textOf(terminal, 'team.yaml');
   expect((await terminal.run(['inspect', 'team'])).stdout).toMatch(
-    /^yes: #1[^]*├─ coder .* run_command\n└─ reviewer .* read-only/,
+    /^yes: #1[^]*├─ coder .* run_command\n└─ reviewer .* run_command, read-only/,
   );
   expect((await terminal.run(['init', '--profile', 'content'])).exitCode).toBe(2);
   expect((await terminal.run(['init', '--name', ' ', '--force'])).exitCode).toBe(2);

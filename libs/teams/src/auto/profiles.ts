@@ -18,7 +18,7 @@ export const PROFILE_DEFINITIONS: Record<Profile, ProfileDefinition> = {
   software: {
     purpose: 'Changes code, tests it and reviews it.',
     method:
-      'Give the change to coder, with the test command as its check if there is one, and with reviewer as its reviewer. Ask planner first only if the work has several parts.',
+      "Give the change to coder, with reviewer as its reviewer. The runtime runs the team's check on the final files; if it has none, give the task the test command as its check. Ask planner first only if the work has several parts.",
     members: [
       planner,
       {
@@ -28,7 +28,8 @@ export const PROFILE_DEFINITIONS: Record<Profile, ProfileDefinition> = {
       },
       {
         name: 'reviewer',
-        goal: 'Look for wrong behaviour and missing tests. Name the file and line of each fault.',
+        goal: 'Read the diff and run the tests. Look for wrong behaviour and missing tests. Name the file and line of each fault.',
+        allowed_tools: ['run_command'],
         read_only: true,
       },
     ],

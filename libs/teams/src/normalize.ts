@@ -35,6 +35,10 @@ function isUnsetZero(schema: Schema, value: unknown): boolean {
 
 function scalar(schema: Schema, value: string | number | boolean, typed = String(value)): unknown {
   const word = typed.trim();
+  if (schema instanceof z.ZodUnion) {
+    const readings = schema.options.map((option) => scalar(option, value, typed));
+    return readings.find((reading) => schema.safeParse(reading).success) ?? value;
+  }
   if (schema instanceof z.ZodString) return typed;
   if (schema instanceof z.ZodBoolean) return BOOLEANS.get(word.toLowerCase()) ?? value;
   if (schema instanceof z.ZodNumber) return NUMBER.test(word) ? Number(word.replaceAll('_', '')) : value;

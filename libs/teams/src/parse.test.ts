@@ -214,3 +214,26 @@ describe('a file that is refused whole', () => {
     await expect(loadTeamFile(tempFolder())).rejects.toThrow('this is a folder');
   });
 });
+
+it("reads the sandbox's settings as people type them, and names a wrong one with its place", () => {
+  const sandboxOf = (yaml: string) =>
+    parseTeamFile(`name: a\nagents: [{name: b}]\nsandbox:\n  ${yaml}\n`, 'team.yaml').team.sandbox;
+  expect(sandboxOf('env: {PORT: 0080, V: 3.10, CI: True, OFF: 0, EMPTY: ""}').env).toEqual({
+    PORT: '0080',
+    V: '3.10',
+    CI: 'True',
+    OFF: '0',
+    EMPTY: '',
+  });
+  expect(sandboxOf('mounts: /opt/sdk').mounts).toEqual(['/opt/sdk']);
+  expect(
+    ['Ask', 'yes', '"true"', 'off'].map((word) => sandboxOf(`setup_network: ${word}`).setup_network),
+  ).toEqual(['ask', true, true, false]);
+  expect(() => sandboxOf('mounts: [/a, sdk]')).toThrow(
+    /team.yaml:4:\d+: sandbox.mounts\[1\]: must begin with \//,
+  );
+  expect(() => sandboxOf('env: {MY-FLAG: 1}')).toThrow(/sandbox.env.*MY-FLAG.*must be a name such as/);
+  expect(() => sandboxOf('setup_network: maybe')).toThrow(
+    /setup_network cannot be "maybe".*true, false, ask/,
+  );
+});

@@ -13,6 +13,12 @@ const KINDS: Record<string, string> = {
 };
 const UNITS: Record<string, string> = { string: ' characters', array: ' items' };
 
+function choicesIn(issue: z.core.$ZodIssue): string[] {
+  if (issue.code === 'invalid_value') return issue.values.map(String);
+  if (issue.code !== 'invalid_type') return [issue.message];
+  return issue.expected === 'boolean' ? ['true', 'false'] : [KINDS[issue.expected] ?? issue.expected];
+}
+
 /** Says in a user's words what the schema refused. Free text is never quoted, since it may be a secret. */
 export function describeIssue(issue: z.core.$ZodIssue): string {
   const subject = formatPath(issue.path);
@@ -27,6 +33,13 @@ export function describeIssue(issue: z.core.$ZodIssue): string {
       const written = typeof issue.input === 'string' ? issue.input : JSON.stringify(issue.input);
       return `${subject} cannot be ${quote(written)}; ${suggest(written, issue.values.map(String))}`;
     }
+    case 'invalid_union': {
+      const choices = issue.errors.flat().flatMap(choicesIn);
+      const written = typeof issue.input === 'string' ? `cannot be ${quote(issue.input)}; it ` : '';
+      return `${subject} ${written}takes one of: ${choices.join(', ')}`;
+    }
+    case 'invalid_key':
+      return `${subject}: this key ${issue.issues[0]?.message ?? 'is not allowed'}`;
     case 'too_big':
       return `${subject} is over its limit of ${issue.maximum}${UNITS[issue.origin] ?? ''}`;
     case 'too_small':

@@ -1,5 +1,12 @@
 import type { Change } from '@convoke/bus';
-import { hasRole, Problem, type Approval, type EventData, type Principal } from '@convoke/contracts';
+import {
+  asksForSetupNetwork,
+  hasRole,
+  Problem,
+  type Approval,
+  type EventData,
+  type Principal,
+} from '@convoke/contracts';
 import { approvals, audit, conclusions, reachesApproval } from '@convoke/state';
 import { close } from './life';
 
@@ -54,6 +61,11 @@ export async function decide(
         : `${id} is no question: approve it, reject it or request changes.`,
     );
   }
+  if (verdict === 'request_changes' && asksForSetupNetwork(approval))
+    throw new Problem(
+      'invalid',
+      `No agent wrote the command of ${id}, so none can change it. Approve it, or reject it and change the team's setup.`,
+    );
   if (verdict === 'approve' && approval.decisions.some(({ by }) => by === human.name)) {
     throw new Problem(
       'conflict',

@@ -1,9 +1,7 @@
 import { Bus, isOutage, recordKind, type Rule } from '@convoke/bus';
 import {
-  leadOf,
   Problem,
   SYSTEM,
-  type ApprovalRequest,
   type Run,
   type Skill,
   type SkillNeed,
@@ -18,7 +16,7 @@ import {
   approvals,
   conclude,
   heldSkillOf,
-  SKILL_INSTALLER,
+  requestBeforeStart,
   usesSkills,
 } from '@convoke/state';
 import { finder, withDependencies, type Find } from './resolution';
@@ -41,6 +39,8 @@ export async function resolveForRun(
   run: Run,
   snapshot: Snapshot,
 ): Promise<Rule<void>> {
+  const { skills } = snapshot;
+  if (skills) return (change) => void change.emit('skills.resolved', { teams: skills });
   const teams: TeamSkills[] = [];
   for (const team of snapshot.teams.filter(usesSkills)) {
     try {
@@ -114,7 +114,11 @@ async function obtain(bus: Bus, sources: Sources, run: Run, team: Team, need: Sk
       change.put(ref, { approval: id, package: fresh });
       const { name, version, description, sha256 } = fresh;
       change.emit('approval.requested', {
-        request: requestFor(id, team, { name, version, description, source: origin, sha256, files }),
+        request: requestBeforeStart(id, team, {
+          kind: 'skill',
+          tool: 'install_skill',
+          arguments: { name, version, description, source: origin, sha256, files },
+        }),
       });
     });
   }
@@ -123,22 +127,4 @@ async function obtain(bus: Bus, sources: Sources, run: Run, team: Team, need: Sk
   if (status !== 'approved')
     throw new Problem('forbidden', `Skill "${need.name}" from ${origin} was not approved.`);
   return install(candidate.package);
-}
-
-function requestFor(id: string, team: Team, details: Record<string, unknown>): ApprovalRequest {
-  const { approvers, quorum, expires, remind_every, approval_mode } = team.policies;
-  return {
-    id,
-    kind: 'skill',
-    team: team.name,
-    agent: leadOf(team).name,
-    by_worker: false,
-    actor: SKILL_INSTALLER,
-    call_id: id,
-    tool: 'install_skill',
-    arguments: details,
-    terms: { approvers, quorum, expires, remind_every },
-    auto: approval_mode === 'auto',
-    revises: null,
-  };
 }

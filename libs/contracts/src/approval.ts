@@ -15,6 +15,11 @@ export type ApprovalStatus = z.infer<typeof approvalStatusSchema>;
 /** The name by which a run's pending final answer can be addressed, whatever its revision. */
 export const OUTBOUND_MESSAGE_ALIAS = 'approval-outbound-message';
 
+/** The `tool` of the approval that gives a team's `setup` the network. No agent has a tool of this name. */
+export const SETUP_TOOL = 'setup';
+/** In a lead's `metadata`: names the project for which that approval is remembered. */
+export const PROJECT_KEY = 'convoke_project';
+
 export const approvalRequestSchema = z.object({
   id: z.string(),
   /** `repeat` asks whether to run again an approved call whose outcome was lost. */
@@ -35,6 +40,9 @@ export const approvalRequestSchema = z.object({
   revises: z.string().nullable(),
 });
 export type ApprovalRequest = z.infer<typeof approvalRequestSchema>;
+
+export const asksForSetupNetwork = ({ kind, tool }: Pick<ApprovalRequest, 'kind' | 'tool'>): boolean =>
+  kind === 'tool' && tool === SETUP_TOOL;
 
 export const verdictSchema = z.enum(['approve', 'reject', 'request_changes', 'answer']);
 export type Verdict = z.infer<typeof verdictSchema>;

@@ -1,5 +1,13 @@
 import { recordKind } from '@convoke/bus';
-import { reaches, type Approval, type Principal } from '@convoke/contracts';
+import {
+  leadOf,
+  reaches,
+  type Approval,
+  type ApprovalRequest,
+  type Principal,
+  type Team,
+} from '@convoke/contracts';
+import { SKILL_INSTALLER } from './skills';
 
 /** The approval service's. */
 export const approvals = recordKind<Approval>('approval');
@@ -20,3 +28,24 @@ export function runOfApproval(id: string): string | undefined {
 export const APPROVAL_INDEX = 'approvals';
 export const PENDING_APPROVAL_INDEX = 'pending-approvals';
 export const approvalIndexMember = (approval: Approval): string => `${approval.created_at} ${approval.id}`;
+
+/** For what is asked before a run has any actor. Its decision has the run's preparation go on, from its skills. */
+export function requestBeforeStart(
+  id: string,
+  team: Team,
+  subject: Pick<ApprovalRequest, 'kind' | 'tool' | 'arguments'>,
+): ApprovalRequest {
+  const { approvers, quorum, expires, remind_every, approval_mode } = team.policies;
+  return {
+    id,
+    ...subject,
+    team: team.name,
+    agent: leadOf(team).name,
+    by_worker: false,
+    actor: SKILL_INSTALLER,
+    call_id: id,
+    terms: { approvers, quorum, expires, remind_every },
+    auto: approval_mode === 'auto',
+    revises: null,
+  };
+}

@@ -9,7 +9,7 @@ export const installedSkills = async (bus: Bus): Promise<Skill[]> =>
 
 /** A source can take this long to answer. */
 export const INSTALL_PATIENCE_MS = 120_000;
-/** Stands where an actor's id would in the approval of a skill, which is asked for before there is any actor. */
+/** Stands where an actor's id would in an approval that is asked for before there is any: a skill's, or `setup`'s. */
 export const SKILL_INSTALLER = 'skill-registry';
 
 export const usesSkills = (team: Team): boolean =>

@@ -21,6 +21,7 @@ import { Injectable } from '@nestjs/common';
 import { exchangeOf, historyOf, keepExchange } from '../conversations/history';
 import { keepMemories } from '../conversations/memory';
 import { origins, StoredWorkspaces } from '../conversations/stored-workspaces';
+import { settleSetupNetwork } from './setup-network';
 
 const MAX_NAMED_FILES = 40;
 
@@ -44,10 +45,13 @@ export class RunLife {
       snapshot.teams.some(usesSkills) && !snapshot.skills
         ? 'skills.requested'
         : snapshot.repository && !(await read.get(repositories(id))) && 'repository.requested';
-    if (!request) return this.admission(run, snapshot, attachments);
+    const next: Rule<void> | undefined = request
+      ? (change) => void change.emit(request, {})
+      : await settleSetupNetwork(this.bus, run, snapshot, attachments !== null);
+    if (!next) return this.admission(run, snapshot, attachments);
     return (change) => {
       change.put(arrivals(id), attachments);
-      change.emit(request, {});
+      return next(change);
     };
   }
 

@@ -77,13 +77,19 @@ export function approvalPost(approval: Approval): Posting {
   };
 }
 
+/** One that holds a check's output keeps its lines. */
+const reasonText = (reason: string): string =>
+  reason.trim().includes('\n') ? `\n\n${fenced(spelledOut(reason.trim()))}` : literal(reason);
+
 export function endingText({ status, answer, reason, scripted, git, branch }: RunView): string {
   return [
     answer ??
       (status === 'cancelled'
         ? 'Stopped.'
-        : `**The work ${status === 'rejected' ? 'was rejected' : 'failed'}.** ${literal(reason ?? '')}`),
-    answer !== null && reason && `**Not everything was done.** ${literal(reason)}`,
+        : `**The work ${status === 'rejected' ? 'was rejected' : 'failed'}.** ${reasonText(reason ?? '')}`),
+    answer !== null &&
+      reason &&
+      `**${status === 'failed' ? 'The work failed' : 'Not everything was done'}.** ${reasonText(reason)}`,
     git?.summary && `${branch ? `Branch \`${branch}\`:\n` : ''}${fenced(git.summary)}`,
     scripted && answer !== null && '_A script wrote this, not a model._',
   ]

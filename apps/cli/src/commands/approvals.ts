@@ -1,4 +1,4 @@
-import { OUTBOUND_MESSAGE_ALIAS, Problem, type Approval } from '@convoke/contracts';
+import { asksForSetupNetwork, OUTBOUND_MESSAGE_ALIAS, Problem, type Approval } from '@convoke/contracts';
 import { Option, type Command } from 'commander';
 import { Api, route } from '../client/api';
 import { locate } from '../runs/checkpoints';
@@ -46,10 +46,11 @@ async function approvalsOf(api: Api, run: string): Promise<Approval[]> {
 }
 
 /** Names that stay the same from run to run, for scripts. */
-const aliasOf = ({ kind, arguments: { name } }: Approval) =>
-  ({ message: OUTBOUND_MESSAGE_ALIAS, git: 'approval-git-write', skill: `approval-skill-${String(name)}` })[
-    kind as string
-  ];
+function aliasOf(approval: Approval): string | undefined {
+  if (asksForSetupNetwork(approval)) return 'approval-setup-network';
+  const skill = `approval-skill-${String(approval.arguments.name)}`;
+  return { message: OUTBOUND_MESSAGE_ALIAS, git: 'approval-git-write', skill }[approval.kind as string];
+}
 
 function named(all: Approval[], id: string): Approval {
   const found = all.findLast((approval) => approval.id === id || aliasOf(approval) === id);

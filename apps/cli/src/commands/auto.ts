@@ -1,7 +1,9 @@
 import type { ProfileChoice } from '@convoke/contracts';
-import { channelsFromEnv, profileFor, teamFileOf, teamOfProfile } from '@convoke/teams';
+import { channelsFromEnv, profileFor, teamFileOf } from '@convoke/teams';
 import { Option, type Command } from 'commander';
-import { addressOfTeam, modelOption } from '../runs/addressing';
+import { builtInTeam } from '../projects/proposals';
+import { modelOption } from '../runs/addressing';
+import { readInputs } from '../runs/inputs';
 import { runTask, taskOf, withTaskOptions, type TaskOptions } from '../runs/start';
 import { DEFAULT_TEAM_FILE, namedTeam, profileOption, saveTeam } from '../teams/team-files';
 import { print, printJson, say } from '../terminal/output';
@@ -32,15 +34,23 @@ export function addAuto(program: Command): void {
 
 async function run(options: Options): Promise<void> {
   const task = await taskOf(options);
-  const profile = profileFor(task, options.profile);
-  const team = namedTeam({ ...teamOfProfile(profile), channels: channelsFromEnv(process.env) }, options.name);
-  const how =
-    options.profile === 'auto' ? " It was chosen by the task's words; --profile names another." : '';
-  say(`Profile: ${profile} (${team.agents.map(({ name }) => name).join(', ')}).${how}`);
+  const inputs = await readInputs(options);
+  const byWords = profileFor(task, options.profile);
+  // A repository is code whatever the task says, and files that the words say nothing of speak for themselves.
+  const isOpen = options.profile === 'auto' && (inputs.repo ?? (inputs.upload && byWords === 'assistant'));
+  let profile = byWords;
+  const built = await builtInTeam(inputs, options, isOpen ? undefined : byWords, (chosen, { agents }) => {
+    const how = ` It was chosen by the ${isOpen ? 'files' : "task's words"}; --profile names another.`;
+    profile = chosen;
+    say(
+      `Profile: ${chosen} (${agents.map(({ name }) => name).join(', ')}).${options.profile === 'auto' ? how : ''}`,
+    );
+  });
+  const team = namedTeam({ ...built, channels: channelsFromEnv(process.env) }, options.name);
   if (options.save) {
     await saveTeam(team, options.save, options.force);
     say(`Saved as ${options.save}.`);
   }
   if (options.dryRun) return options.json ? printJson({ profile, team }) : print(teamFileOf(team).trimEnd());
-  await runTask(task, await addressOfTeam(team, options), options);
+  await runTask(task, { definition: team, model: options.model || undefined }, options, inputs);
 }

@@ -103,6 +103,12 @@ async function evaluate(file: string, options: EvalOptions): Promise<void> {
   const tasks = suite
     .filter(({ name }) => names.includes(name))
     .map((task) => ({ ...task, budget: { ...task.budget, ...Object.fromEntries(budget) } }));
+  const asking = tasks.find(({ team }) => team.setup && team.sandbox.setup_network === 'ask');
+  if (asking)
+    throw new Problem(
+      'invalid',
+      `Team "${asking.team.name}" has \`setup_network: ask\`, and in an evaluation nobody can answer. Set it to true or false.`,
+    );
   if (options.validate) return validate(tasks, parallel, options.json);
 
   const results = new Results(

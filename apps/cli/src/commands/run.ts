@@ -3,6 +3,7 @@ import { type Command } from 'commander';
 import { Api, route } from '../client/api';
 import { addressOf, budgetOf, readTeam, withAddressOptions, type AddressOptions } from '../runs/addressing';
 import { locate, saveCheckpoint } from '../runs/checkpoints';
+import { ConversationFile } from '../runs/conversation-file';
 import {
   runTask,
   taskOf,
@@ -45,17 +46,22 @@ async function resume(
   id: string | undefined,
   options: ResultOptions & { checkpoint?: string; team?: string },
 ): Promise<void> {
-  const { home, run_id, repo, ...remembered } = locate(id, options.checkpoint);
-  const destination = options.out
+  const { home, run_id, repo, conversation, ...remembered } = locate(id, options.checkpoint);
+  const { out, force, notes } = options.out
     ? options
-    : { out: remembered.out, force: options.force ?? remembered.force };
+    : {
+        out: remembered.out,
+        force: options.force ?? remembered.force,
+        notes: options.notes ?? remembered.notes,
+      };
+  const { deliver, json, allowSetupNetwork } = options;
 
   const budget = budgetOf(options);
   const interrupted = interruption();
   await Api.use(async (api) => {
     let current = await api.get<RunView>(route`/v1/runs/${run_id}`);
     if (!hasEnded(current.status)) {
-      saveCheckpoint(home, { run_id, repo, out: destination.out, force: destination.force });
+      saveCheckpoint(home, { run_id, repo, conversation, out, force, notes });
       const capped =
         options.team && TEAM_CAP.test(current.reason ?? '')
           ? (await readTeam(options.team, true)).budget
@@ -63,8 +69,9 @@ async function resume(
       const team_caps = capped && { daily: capped.daily, monthly: capped.monthly };
       if (current.status === 'paused' || budget)
         await api.send('POST', route`/v1/runs/${run_id}/resume?attach=true`, { budget, team_caps });
-      current = await follow(api, current, interrupted, { rejoining: true });
+      current = await follow(api, current, interrupted, { rejoining: true, allowSetupNetwork });
     }
-    await reportOutcome(api, current, { ...destination, repo, deliver: options.deliver, json: options.json });
+    const conversationFile = conversation ? new ConversationFile(home, conversation) : undefined;
+    await reportOutcome(api, current, { out, force, notes, repo, conversationFile, deliver, json });
   }, home);
 }

@@ -1,9 +1,10 @@
-import { hasEnded, Problem, type FileView, type RunView } from '@convoke/contracts';
+import { hasEnded, Problem, type FileView, type RunView, type TaskView } from '@convoke/contracts';
 import type { Command } from 'commander';
 import { Api, route } from '../client/api';
-import { download, refuseFileAsOut, type Destination } from '../runs/download';
-import { summaryOf, waysOn } from '../runs/outcome';
+import { download, refuseFileAsOut, withDestinationOptions, type Destination } from '../runs/download';
+import { pendingIn, summaryOf, waysOn } from '../runs/outcome';
 import { fetchBranch } from '../runs/repository';
+import { headingOf, quotedLines } from '../terminal/failures';
 import { limitOption } from '../terminal/options';
 import { brief, EXIT, print, printJson, say, table } from '../terminal/output';
 import { addDiff } from './diff';
@@ -22,10 +23,9 @@ export function addRuns(program: Command): void {
 
   command('list', 'the latest runs').addOption(limitOption().default(50)).action(list);
   command('show <run>', 'a run with its tasks, their evidence and the answer').action(show);
-  command('files <run>', "list a run's files, or write them to a folder")
-    .option('--out <folder>')
-    .option('--force', 'overwrite files that differ')
-    .action(files);
+  withDestinationOptions(command('files <run>', "list a run's files, or write them to a folder")).action(
+    files,
+  );
   addDiff(runs);
   command('branch <run>', "add a run's branch and recovery refs to a repository")
     .option('--repo <folder>', 'the repository', '.')
@@ -59,30 +59,42 @@ async function list({ json, limit }: Json & { limit: number }): Promise<void> {
   print(table([['RUN', 'STATUS', 'TEAM', 'STARTED (UTC)', 'TASK'], ...rows]));
 }
 
+/** Its reason and its last failure are shown whole. */
+function describeTask(task: TaskView): string[] {
+  const { reason, evidence, status } = task;
+  const last = evidence.at(-1);
+  const untold = status !== 'completed' && last && !last.passed && !reason?.includes(last.detail.trim());
+  return [
+    headingOf(task),
+    ...(reason ? [quotedLines(reason)] : []),
+    ...evidence.map((each) => {
+      const detail = untold && each === last ? `\n${quotedLines(each.detail)}` : ` ${brief(each.detail, 90)}`;
+      return `    attempt ${each.attempt}, ${each.kind} ${each.passed ? 'passed' : 'failed'}:${detail}`;
+    }),
+  ];
+}
+
 async function show(id: string, { json }: Json): Promise<void> {
-  const run = await Api.use((api) => api.get<RunView>(route`/v1/runs/${id}`));
+  const [run, pending] = await Api.use(
+    async (api) => [await api.get<RunView>(route`/v1/runs/${id}`), await pendingIn(api, id)] as const,
+  );
   if (json) return printJson(run);
-  const tasks = run.tasks.flatMap(({ id: task, status, assigned_to, title, reason, evidence }) => [
-    `${task} ${status} (${assigned_to ?? 'unassigned'}): ${brief(title, 70)}`,
-    ...(reason ? [`    ${brief(reason, 200)}`] : []),
-    ...evidence.map(
-      ({ attempt, kind, passed, detail }) =>
-        `    attempt ${attempt}, ${kind} ${passed ? 'passed' : 'failed'}: ${brief(detail, 90)}`,
-    ),
-  ]);
+  const tasks = run.tasks.flatMap(describeTask);
   const waits =
     hasEnded(run.status) || run.waiting_on.length === 0
       ? ''
-      : [...run.waiting_on.map(({ description }) => `Waiting: ${description}`), waysOn(run)].join('\n');
+      : [...run.waiting_on.map(({ description }) => `Waiting: ${description}`), waysOn(run, pending)].join(
+          '\n',
+        );
   const heading = `${summaryOf(run)}\nAsked of ${run.team ?? run.agent} by ${run.requested_by}: ${brief(run.task, 200)}\nTrace: ${run.trace_id}`;
   print([heading, tasks.join('\n'), waits, run.answer].filter(Boolean).join('\n\n'));
 }
 
-function files(run: string, { json, out, force }: Json & Partial<Destination>): Promise<void> {
+function files(run: string, { json, out, force, notes }: Json & Partial<Destination>): Promise<void> {
   if (out) refuseFileAsOut(out);
   return Api.use(async (api) => {
     const all = await api.list<FileView>(route`/v1/runs/${run}/files`, 'files');
-    if (out && !(await download(api, run, { out, force }))) process.exitCode = EXIT.badInput;
+    if (out && !(await download(api, run, { out, force, notes }))) process.exitCode = EXIT.badInput;
     if (json) printJson(all);
     else if (!out)
       print(table(all.map(({ path, size, link }) => [path, link ? `-> ${link}` : String(size)])));

@@ -1,18 +1,29 @@
-import { join } from 'node:path';
-import { PROFILES, type Profile } from '@convoke/contracts';
-import { teamOfProfile, topologyOf } from '@convoke/teams';
+import { existsSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { leadOf, PROFILES, type Profile } from '@convoke/contracts';
+import {
+  proposeForCode,
+  runsCommands,
+  teamOfProfile,
+  topologyOf,
+  withCommands,
+  type Commands,
+} from '@convoke/teams';
 import { Option, type Command } from 'commander';
+import { projectOfWorkTree, workTreeOf } from '../projects/project-files';
+import { adopt, withCommandOptions } from '../projects/proposals';
 import { DEFAULT_TEAM_FILE, definitionOf, namedTeam, profileOption, saveTeam } from '../teams/team-files';
 import { CONVOKE, print, printJson, shellWord } from '../terminal/output';
 import { asMermaid, asText } from '../terminal/topology';
 
 export function addTeams(program: Command): void {
-  program
+  const initialising = program
     .command('init')
-    .description('write a team file to start from')
+    .description("write a team file to start from; in a repository, with the project's setup and check")
     .option('--name <name>', "the team's name", 'demo-team')
     .option('--dir <folder>', `where ${DEFAULT_TEAM_FILE} goes`, '.')
-    .addOption(profileOption('the kind of team', PROFILES).default('software'))
+    .addOption(profileOption('the kind of team', PROFILES).default('software'));
+  withCommandOptions(initialising)
     .option('--force', 'overwrite a file that is there')
     .option('--json', 'print JSON')
     .action(init);
@@ -33,7 +44,8 @@ async function init({
   profile,
   force,
   json,
-}: {
+  ...commands
+}: Commands & {
   name: string;
   dir: string;
   profile: Profile;
@@ -41,9 +53,16 @@ async function init({
   json?: boolean;
 }): Promise<void> {
   const path = join(dir, DEFAULT_TEAM_FILE);
-  await saveTeam(namedTeam(teamOfProfile(profile), name), path, force);
-  if (json) return printJson({ path });
-  print(`Wrote ${path}. Edit it, and then: ${CONVOKE} run --team ${shellWord(path)} --task "..."`);
+  const bare = namedTeam(teamOfProfile(profile), name);
+  const top = runsCommands(bare) ? await workTreeOf(existsSync(dir) ? dir : '.') : undefined;
+  const team = top
+    ? adopt(bare, await proposeForCode(await projectOfWorkTree(top)), commands, true)
+    : withCommands(bare, commands, false);
+  await saveTeam(team, path, force);
+  if (json)
+    return printJson({ path, setup: team.setup, check: team.repository?.check ?? leadOf(team).check });
+  const repo = top ? ` --repo ${shellWord(relative('.', top) || '.')}` : '';
+  print(`Wrote ${path}. Edit it, and then: ${CONVOKE} run --team ${shellWord(path)}${repo} --task "..."`);
 }
 
 async function inspect({

@@ -3,9 +3,6 @@ import { budgetSchema, Problem, type Budget, type RunRequest, type Team } from '
 import { localSkillsOf } from '@convoke/skills';
 import { loadTeamFile } from '@convoke/teams';
 import { Option, type Command } from 'commander';
-import picomatch from 'picomatch';
-import { usesRemoteServer } from '../client/connection';
-import { fetchSandbox } from '../server/services';
 import { say } from '../terminal/output';
 
 export interface AddressOptions {
@@ -22,7 +19,10 @@ export const modelOption = (): Option =>
 
 export const withAddressOptions = (command: Command): Command =>
   command
-    .option('--team <file>', 'a team file, or the name of an applied team; without it, the Manager')
+    .option(
+      '--team <file>',
+      'a team file, or the name of an applied team; without it, the built-in team for --repo and --files, else the Manager',
+    )
     .option('--agent <name>', 'a standalone worker')
     .addOption(modelOption());
 
@@ -39,23 +39,7 @@ export const isTeamFile = (team: string): boolean => /[/\\]|\.(ya?ml|json)$/i.te
 export async function addressOf({ team, agent, model: given }: AddressOptions): Promise<Partial<RunRequest>> {
   const model = given || undefined;
   if (team === undefined || !isTeamFile(team)) return { team, agent, model };
-  return addressOfTeam(await readTeam(team, model !== undefined), { agent, model });
-}
-
-/** For a team that is not applied. Fetches a sandbox if it will need one. */
-export async function addressOfTeam(
-  definition: Team,
-  { agent, model }: AddressOptions,
-): Promise<Partial<RunRequest>> {
-  const runsCommands =
-    definition.repository?.check ||
-    [...definition.agents, ...(definition.teammates ? [definition.teammates] : [])].some(
-      ({ allowed_tools }) =>
-        allowed_tools.some((tool) => picomatch.isMatch('run_command', tool, { nocase: true })),
-    );
-  if (runsCommands && !definition.sandbox.run_commands_without_sandbox && !usesRemoteServer())
-    await fetchSandbox(say);
-  return { definition, agent, model: model || undefined };
+  return { definition: await readTeam(team, model !== undefined), agent, model };
 }
 
 export type BudgetOptions = Partial<

@@ -10,16 +10,22 @@ const checkpointSchema = z.object({
   run_id: z.string(),
   out: z.string().optional(),
   force: z.boolean().optional(),
+  notes: z.boolean().optional(),
   repo: z.string().optional(),
+  /** The id of its `ConversationFile`. */
+  conversation: z.string().regex(/^\w+$/).optional(),
 });
 export type Checkpoint = Omit<z.infer<typeof checkpointSchema>, 'version'>;
 
 export const checkpointPath = (home: Home, run: string): string => home.at('checkpoints', `${run}.json`);
 
-export function saveCheckpoint(home: Home, { run_id, out, force, repo }: Checkpoint): void {
+export function saveCheckpoint(
+  home: Home,
+  { run_id, out, force, notes, repo, conversation }: Checkpoint,
+): void {
   home.write(
     `checkpoints/${run_id}.json`,
-    `${JSON.stringify({ version: FORMAT_VERSION, run_id, out: out && resolve(out), force, repo: repo && resolve(repo) })}\n`,
+    `${JSON.stringify({ version: FORMAT_VERSION, run_id, out: out && resolve(out), force, notes, repo: repo && resolve(repo), conversation })}\n`,
   );
 }
 

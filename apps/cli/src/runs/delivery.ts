@@ -16,6 +16,14 @@ export async function deliverOrPreview(
   { deliver, channels = [] }: { deliver?: boolean; channels?: Channel[] },
 ): Promise<boolean> {
   if (run.answer === null) return true;
+  // Its readers would take the answer of failed work for a result.
+  if (run.status === 'failed') {
+    if (deliver)
+      say(
+        `Not delivered, since the run failed. To send its answer all the same:\n  ${CONVOKE} channels deliver --run ${run.id}`,
+      );
+    return true;
+  }
   if (!deliver) {
     const enabled = channels.filter((each) => each.enabled);
     for (const { name, allow_from } of enabled)

@@ -4,6 +4,7 @@ import { askInline } from '../terminal/approvals';
 import { describeCall } from '../terminal/lines';
 import { say } from '../terminal/output';
 import { viewFor } from '../terminal/views';
+import { SetupConsent } from './setup-consent';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
@@ -33,10 +34,11 @@ export async function follow(
   api: Api,
   run: RunView,
   interrupted: AbortController,
-  { rejoining = false } = {},
+  { rejoining = false, allowSetupNetwork = false } = {},
 ): Promise<RunView> {
   const canAsk = process.stdin.isTTY && process.stderr.isTTY;
   const view = viewFor(run);
+  const consent = allowSetupNetwork ? new SetupConsent(api) : undefined;
   const done = new AbortController();
   const asked = new Map<string, AbortController>();
   const putOff = new Set<string>();
@@ -73,6 +75,7 @@ export async function follow(
         if (update.type === 'tool.finished') running.delete(update.data.actor + update.data.call_id);
         continue;
       }
+      if (await consent?.answers(update.data)) continue;
       standing = update.data;
       const pending = standing.waiting_on.flatMap(({ id }) => id ?? []);
       for (const [id, moot] of asked) if (!pending.includes(id)) moot.abort();

@@ -1,8 +1,10 @@
-import { hasEnded, type Approval, type Channel, type RunView } from '@convoke/contracts';
+import { asksForSetupNetwork, hasEnded, type Approval, type Channel, type RunView } from '@convoke/contracts';
 import { route, type Api } from '../client/api';
 import { describeApproval } from '../terminal/approvals';
-import { CONVOKE, elapsed, EXIT, print, printJson, say, spend } from '../terminal/output';
+import { failuresOf } from '../terminal/failures';
+import { CONVOKE, elapsed, EXIT, plain, print, printJson, say, spend } from '../terminal/output';
 import { checkpointPath } from './checkpoints';
+import type { ConversationFile } from './conversation-file';
 import { deliverOrPreview } from './delivery';
 import { download, type Destination } from './download';
 import { handOverBranch } from './repository';
@@ -15,11 +17,15 @@ export function summaryOf({ id, status, scripted, usage, created_at, ended_at, r
     spend(usage.input_tokens + usage.output_tokens, usage.cost_usd),
     ...(ended_at ? [elapsed(Date.parse(ended_at) - Date.parse(created_at))] : []),
   ];
-  return `${id} ${status}${scripted ? ' (scripted)' : ''}: ${figures.join(', ')}${reason ? `\n${reason}` : ''}`;
+  return `${id} ${status}${scripted ? ' (scripted)' : ''}: ${figures.join(', ')}${reason ? `\n${plain(reason)}` : ''}`;
 }
 
+export const pendingIn = (api: Api, run: string): Promise<Approval[]> =>
+  api.list(route`/v1/approvals?run=${run}&status=pending`, 'approvals');
+
 /** The commands with which a run that waits can go on. */
-export function waysOn({ id, waiting_on: waits }: RunView): string {
+export function waysOn({ id, waiting_on: waits }: RunView, pending: Approval[]): string {
+  const fixed = pending.filter(asksForSetupNetwork).map((approval) => approval.id);
   const budget = waits.find(({ kind }) => kind === 'budget')?.description ?? '';
   const teamCap = TEAM_CAP.test(budget);
   const limit = teamCap ? undefined : /max_\w+/.exec(budget)?.[0];
@@ -28,7 +34,11 @@ export function waysOn({ id, waiting_on: waits }: RunView): string {
       const decide = (action: string) => `approvals ${action} ${id} --id ${approval}`;
       if (kind === 'question') return [`${decide('answer')} --text "..."`];
       return kind === 'approval'
-        ? [decide('approve'), `${decide('request-changes')} --note "..."`, decide('reject')]
+        ? [
+            decide('approve'),
+            ...(fixed.includes(approval ?? '') ? [] : [`${decide('request-changes')} --note "..."`]),
+            decide('reject'),
+          ]
         : [];
     }),
     `resume ${id}${teamCap ? ' --team <the team file, with a higher cap>' : ''}${limit ? ` --${limit.replaceAll('_', '-')} <more>` : ''}`,
@@ -36,11 +46,20 @@ export function waysOn({ id, waiting_on: waits }: RunView): string {
   return ['To go on:', ...commands.map((command) => `  ${CONVOKE} ${command}`)].join('\n');
 }
 
+/** Where an ended run's work goes. */
+export type Handover = Partial<Destination> & { repo?: string; conversationFile?: ConversationFile };
+
+/** Writes `--out` and adds the branch. Returns whether all of the work is there now. */
+export async function handOver(api: Api, run: RunView, { out, ...rest }: Handover): Promise<boolean> {
+  const written = !out || (await download(api, run.id, { ...rest, out }, rest.conversationFile));
+  return (await handOverBranch(api, run, rest.repo)) && written;
+}
+
 /** Tells how a run stands, hands over its files if it has ended, and sets the exit code. */
 export async function reportOutcome(
   api: Api,
   run: RunView,
-  options: Partial<Destination> & { json?: boolean; repo?: string; deliver?: boolean; channels?: Channel[] },
+  options: Handover & { json?: boolean; deliver?: boolean; channels?: Channel[] },
 ): Promise<void> {
   const ended = hasEnded(run.status);
   if (options.json) printJson(run);
@@ -48,18 +67,15 @@ export async function reportOutcome(
     say('');
     print(run.answer);
   }
+  for (const failure of failuresOf(run)) say(`\n${failure}`);
   say(`\n${summaryOf(run)}`);
-  const written = ended && options.out ? await download(api, run.id, { ...options, out: options.out }) : true;
-  const delivered = (await handOverBranch(api, run, options.repo)) && written;
+  const delivered = ended && (await handOver(api, run, options));
   const sent = await deliverOrPreview(api, run, options);
   if (!ended) {
-    for (const approval of await api.list<Approval>(
-      route`/v1/approvals?run=${run.id}&status=pending`,
-      'approvals',
-    ))
-      say(`\n${describeApproval(approval)}`);
+    const pending = await pendingIn(api, run.id);
+    for (const approval of pending) say(`\n${describeApproval(approval)}`);
     if (options.out) say(`\n${options.out} gets the files when the run ends.`);
-    say(`\n${waysOn(run)}\nCheckpoint: ${checkpointPath(api.home, run.id)}`);
+    say(`\n${waysOn(run, pending)}\nCheckpoint: ${checkpointPath(api.home, run.id)}`);
   }
   process.exitCode = !ended
     ? EXIT.waiting

@@ -1,52 +1,47 @@
 import { readFile } from 'node:fs/promises';
-import { resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import {
-  channelsOf,
-  MAX_TASK_CHARS,
-  messageOf,
-  Problem,
-  type RunRequest,
-  type RunView,
-} from '@convoke/contracts';
+import { channelsOf, MAX_TASK_CHARS, messageOf, Problem, type RunRequest } from '@convoke/contracts';
+import type { Commands } from '@convoke/teams';
 import { Option, type Command } from 'commander';
 import { Api } from '../client/api';
-import { uploadLocalSkills } from '../client/skills';
 import { Home } from '../home';
+import { withCommandOptions } from '../projects/proposals';
+import { count, EXIT, say } from '../terminal/output';
 import { budgetOf, TERMINAL, withBudgetOptions, type BudgetOptions } from './addressing';
 import { locate, saveCheckpoint } from './checkpoints';
-import { refuseFileAsOut, type Destination } from './download';
+import { ConversationFile } from './conversation-file';
+import { refuseFileAsOut, withDestinationOptions, type Destination } from './download';
 import { follow, interruption } from './follow';
+import { postRun, readInputs, sentWith, withInputOptions, type InputOptions, type Inputs } from './inputs';
 import { reportOutcome } from './outcome';
-import { readRepository } from './repository';
-import { gather, multipartOf } from './upload';
-import { count, EXIT, say } from '../terminal/output';
+import { consentOption } from './setup-consent';
+import { prepareAddress } from './team-choice';
 
-export type ResultOptions = Partial<Destination> & BudgetOptions & { json?: boolean; deliver?: boolean };
+export type ResultOptions = Partial<Destination> &
+  BudgetOptions &
+  Partial<Record<'json' | 'deliver' | 'allowSetupNetwork', boolean>>;
 export type TaskOptions = ResultOptions &
-  Partial<Record<'task' | 'taskFile' | 'files' | 'repo' | 'conversation', string>> & {
-    requirePlanApproval?: boolean;
-  };
+  InputOptions &
+  Commands &
+  Partial<Record<'task' | 'taskFile' | 'conversation', string>> & { requirePlanApproval?: boolean };
 
 export const withResultOptions = (command: Command) =>
   withBudgetOptions(
-    command
-      .option('--out <folder>', 'receives the final workspace')
-      .option('--force', 'overwrite files in --out that differ')
+    withDestinationOptions(command)
+      .addOption(consentOption())
       .option('--deliver', "send the answer to the chats in the allow_from of the team's channels")
       .option('--json', 'print the run as JSON'),
   );
 
-export const withTaskOptions = (command: Command) =>
-  withResultOptions(
-    command
-      .addOption(new Option('--task <text>', 'what to do').conflicts('taskFile'))
-      .option('--task-file <file>', 'read the task from a file, or from standard input with -')
-      .option('--files <folder>', 'becomes the workspace')
-      .option('--repo <folder>', 'work on this git repository, and add the result to it as a new branch')
-      .option('--conversation <name>', 'go on from earlier runs of this name, with their history and files')
-      .option('--require-plan-approval', 'confirm the plan before anything is delegated or written'),
-  );
+export function withTaskOptions(command: Command): Command {
+  command
+    .addOption(new Option('--task <text>', 'what to do').conflicts('taskFile'))
+    .option('--task-file <file>', 'read the task from a file, or from standard input with -');
+  withCommandOptions(withInputOptions(command))
+    .option('--conversation <name>', 'go on from earlier runs of this name, with their history and files')
+    .option('--require-plan-approval', 'confirm the plan before anything is delegated or written');
+  return withResultOptions(command);
+}
 
 export async function taskOf({ task, taskFile }: TaskOptions): Promise<string> {
   let text = task;
@@ -74,60 +69,53 @@ export async function taskOf({ task, taskFile }: TaskOptions): Promise<string> {
   return text.replace(/\r\n?/g, '\n').trim();
 }
 
-/** Starts a run, and follows it until it ends or waits. */
+/** Starts a run, and follows it until it ends or waits. `read` holds the inputs, if they have been read already. */
 export async function runTask(
   task: string,
-  address: Partial<RunRequest>,
+  given: Partial<RunRequest>,
   options: TaskOptions,
+  read?: Inputs,
 ): Promise<void> {
-  const { files, out, conversation } = options;
+  const { out, force, notes, conversation, allowSetupNetwork } = options;
   const home = new Home();
   if (out) refuseFileAsOut(out);
-  const request: RunRequest = {
-    task,
-    budget: budgetOf(options),
-    require_plan_approval: options.requirePlanApproval,
-    ...(conversation ? { conversation } : { memory_of: TERMINAL }),
-    ...address,
-  };
-  const upload = files
-    ? await gather(files, {
-        [home.path]: "Convoke's home",
-        ...(out && { [resolve(out)]: 'the --out folder' }),
-      })
-    : undefined;
-  for (const line of upload?.leftOut ?? []) say(line);
-  const { path: teamRepo, ref } = request.definition?.repository ?? {};
-  const repo = options.repo ?? teamRepo;
-  const repository = repo ? await readRepository(repo, options.repo ? {} : { ref }) : undefined;
+  const budget = budgetOf(options);
+  const inputs = read ?? (await readInputs(options, given.definition));
+  const conversationFile = conversation ? ConversationFile.of(home, conversation, given) : undefined;
+  const repo = inputs.repo ?? conversationFile?.read().sent?.repo;
 
   const interrupted = interruption();
   await Api.use(async (api) => {
+    const request: RunRequest = {
+      task,
+      budget,
+      require_plan_approval: options.requirePlanApproval,
+      ...(conversation ? { conversation } : { memory_of: TERMINAL }),
+      ...(await prepareAddress(api, given, inputs, options, conversationFile)),
+    };
     if (interrupted.signal.aborted) {
       process.exitCode = EXIT.otherEnd;
       return say('Stopped before anything was started.');
     }
-    await uploadLocalSkills(api, request.definition);
-    const started = await api.send<RunView>(
-      'POST',
-      '/v1/runs?attach=true',
-      upload || repository ? await multipartOf(request, upload, repository) : request,
-    );
+    const started = await postRun(api, request, inputs);
     const rejoining = started.task !== request.task && conversation !== undefined;
+    if (inputs.repo ?? inputs.upload) conversationFile?.update({ sent: sentWith(started.id, inputs, repo) });
     saveCheckpoint(home, {
       ...(rejoining && locate(started.id, undefined)),
       run_id: started.id,
+      conversation: conversationFile?.id,
       ...(repo && { repo }),
-      ...(out && { out, force: options.force }),
+      ...(out && { out, force, notes }),
     });
     say(
       rejoining
         ? `${started.id} is live in this conversation, and got your message.`
-        : `${started.id} started${upload ? `, with ${count(upload.attachments.length, 'file')}` : ''}.`,
+        : `${started.id} started${inputs.upload ? `, with ${count(inputs.upload.attachments.length, 'file')}` : ''}.`,
     );
-    await reportOutcome(api, await follow(api, started, interrupted, { rejoining }), {
+    await reportOutcome(api, await follow(api, started, interrupted, { rejoining, allowSetupNetwork }), {
       ...options,
       repo,
+      conversationFile,
       channels: request.definition && channelsOf(request.definition),
     });
   }, home);

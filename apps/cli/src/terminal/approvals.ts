@@ -1,4 +1,4 @@
-import { Problem, spelledOut, wishOf, type Approval } from '@convoke/contracts';
+import { asksForSetupNetwork, Problem, spelledOut, wishOf, type Approval } from '@convoke/contracts';
 import { route, type Api } from '../client/api';
 import { say } from './output';
 
@@ -60,12 +60,13 @@ async function prompt(api: Api, id: string, signal: AbortSignal): Promise<'done'
   if (approval.status !== 'pending') return 'done';
   say(describeApproval(approval));
   const common = { output: process.stderr, signal };
+  const isSetup = asksForSetupNetwork(approval);
   const first =
     approval.kind === 'question'
       ? ([{ value: 'answer', label: 'Answer' }] as const)
       : ([
           { value: 'approve', label: 'Approve' },
-          { value: 'request-changes', label: 'Request changes' },
+          ...(isSetup ? [] : ([{ value: 'request-changes', label: 'Request changes' }] as const)),
         ] as const);
   const choice = await select<Action | 'stop' | 'later'>({
     ...common,
@@ -84,7 +85,7 @@ async function prompt(api: Api, id: string, signal: AbortSignal): Promise<'done'
   const validate = (value?: string) =>
     needed && !value?.trim() ? 'Write something, or press Ctrl-C.' : undefined;
   const note =
-    isCancel(choice) || choice === 'approve'
+    isCancel(choice) || choice === 'approve' || isSetup
       ? undefined
       : await text({
           ...common,

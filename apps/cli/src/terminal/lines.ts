@@ -1,5 +1,9 @@
-import { spelledOut, type RunEvent } from '@convoke/contracts';
-import { brief } from './output';
+import { spelledOut, type EventData, type RunEvent, type Todo } from '@convoke/contracts';
+import { quotedLines } from './failures';
+import { brief, elapsed } from './output';
+
+const LAST_SETUP_LINES = 20;
+const TODO_MARKS: Record<Todo['status'], string> = { pending: '[ ]', in_progress: '[>]', done: '[x]' };
 
 export const SCRIPTED =
   'Scripted run: its replies come from a script, not from a model. It shows the runtime at work, not what a model would answer.';
@@ -20,6 +24,19 @@ export function describeCall(tool: string, args: Record<string, unknown>): strin
   return brief(`${tool} ${subject ?? ''}`, 80);
 }
 
+function describeSetupEnd({ command, passed, seconds, output }: EventData<'setup.finished'>): string {
+  const time = elapsed(seconds * 1000);
+  if (passed) return `Setup finished in ${time}.`;
+  const last = output.trimEnd().split('\n').slice(-LAST_SETUP_LINES).join('\n');
+  return [
+    `! Setup failed after ${time}: ${brief(command, 300)}`,
+    ...(last ? [quotedLines(last)] : []),
+    "  Correct it with --setup CMD, or the team file's `setup`. If it could not download, it needs the network: approve that when asked, or set `sandbox.setup_network`.",
+  ].join('\n');
+}
+
+export const describeTodo = ({ status, text }: Todo): string => `${TODO_MARKS[status]} ${brief(text, 200)}`;
+
 /** What a human should read even when the rest is only a status display. */
 export function noticeOf(event: RunEvent): string | undefined {
   switch (event.type) {
@@ -33,6 +50,12 @@ export function noticeOf(event: RunEvent): string | undefined {
       return `! ${event.data.id} is still waiting for a decision.`;
     case 'model.failed':
       return `! ${brief(event.data.agent)}: ${spelledOut(event.data.reason)}`;
+    case 'setup.started':
+      return `Setup: ${brief(event.data.command, 300)}`;
+    case 'setup.output':
+      return quotedLines(event.data.text);
+    case 'setup.finished':
+      return describeSetupEnd(event.data);
     default:
       return undefined;
   }
@@ -50,6 +73,10 @@ export function lineOf(event: RunEvent): string | undefined {
             300,
           );
     }
+    case 'todos.updated':
+      return event.data.todos.length === 0
+        ? undefined
+        : [`  ${brief(event.data.agent)}'s list:`, ...event.data.todos.map(describeTodo)].join('\n    ');
     case 'task.judged':
       return `${event.data.task} ${event.data.evidence.kind} ${event.data.evidence.passed ? 'passed' : 'failed'}`;
     case 'tool.started':

@@ -1,4 +1,4 @@
-import { styleText } from 'node:util';
+import { stripVTControlCharacters, styleText } from 'node:util';
 import { spelledOut } from '@convoke/contracts';
 
 export const EXIT = { completed: 0, otherEnd: 1, badInput: 2, waiting: 3 } as const;
@@ -21,6 +21,13 @@ export function brief(text: string, max = 100): string {
   ];
   return characters.length > max ? `${characters.slice(0, max - 1).join('')}…` : characters.join('');
 }
+
+/** A command's output without its colours, and with only the last state of a line that it redrew. */
+export const plain = (text: string): string =>
+  stripVTControlCharacters(text)
+    .split('\n')
+    .map((line) => line.split('\r').findLast(Boolean) ?? '')
+    .join('\n');
 
 /** Results go to standard output, and everything else to standard error. */
 export const print = (text: string): void => void process.stdout.write(`${spelledOut(text)}\n`);

@@ -1,6 +1,6 @@
-import type { EventData, RunEvent, RunView, TaskStatus } from '@convoke/contracts';
+import type { EventData, RunEvent, RunView, TaskStatus, Todo } from '@convoke/contracts';
 import { createLogUpdate } from 'log-update';
-import { describeCall, lineOf, noticeOf } from './lines';
+import { describeCall, describeTodo, lineOf, noticeOf } from './lines';
 import { brief, elapsed, paint, say, spend } from './output';
 
 const FRAME_MS = 100;
@@ -42,6 +42,7 @@ class TreeView implements View {
   private readonly tasks = new Map<string, Task>();
   /** By task; the top agent's are under null. */
   private readonly doing = new Map<string | null, string>();
+  private readonly todos = new Map<string | null, Todo[]>();
   private readonly tokens = new Map<string | null, number>();
   private readonly total = { tokens: 0, usd: 0 };
   private held: string[] | undefined;
@@ -55,6 +56,7 @@ class TreeView implements View {
     if (type === 'task.changed') this.tasks.set(data.task.id, data.task);
     if (type === 'run.ended')
       this.ending = MARKS[data.status === 'completed' ? 'completed' : 'failed'] as string;
+    if (type === 'todos.updated') this.todos.set(data.task, data.todos);
     if (type === 'model.called') this.doing.set(data.task, 'thinking');
     if (type === 'tool.started')
       this.doing.set(
@@ -106,6 +108,15 @@ class TreeView implements View {
       const room = Math.max(10, width - lead.length - name.length - figures.length - 8);
       return `${paint('dim', lead)}${mark} ${paint('bold', name)}  ${brief(text, room)}  ${paint('dim', figures)}`;
     };
+    // One line for an agent's list: how far it is, and what it is at.
+    const progress = (task: string | null, indent: string): string[] => {
+      const todos = this.todos.get(task) ?? [];
+      const open = todos.filter(({ status }) => status !== 'done');
+      const current = open.find(({ status }) => status === 'in_progress') ?? open[0];
+      if (!current) return [];
+      const text = `${todos.length - open.length}/${todos.length} ${describeTodo(current)}`;
+      return [paint('dim', `${indent}  ${brief(text, Math.max(10, width - indent.length - 4))}`)];
+    };
     const children = new Map<string | null, Task[]>();
     for (const task of this.tasks.values())
       children
@@ -129,7 +140,8 @@ class TreeView implements View {
           text,
           spend(this.tokens.get(task.id) ?? 0, 0) + time,
         );
-        return [own, ...under(task.id, indent + (last ? '  ' : '│ '))];
+        const inner = indent + (last ? '  ' : '│ ');
+        return [own, ...(mark ? [] : progress(task.id, inner)), ...under(task.id, inner)];
       });
 
     const figures = `${spend(this.total.tokens, this.total.usd)}, ${elapsed(Date.now() - Date.parse(this.run.created_at))}`;
@@ -140,7 +152,7 @@ class TreeView implements View {
       (!this.closed && this.doing.get(null)) || this.run.task,
       figures,
     );
-    const all = under(null, '');
+    const all = [...(this.closed ? [] : progress(null, '')), ...under(null, '')];
     const room = Math.max(5, (rows || 24) - 3);
     // What has completed is the first to give way on a small screen.
     const shown =
@@ -150,7 +162,7 @@ class TreeView implements View {
     return [
       top,
       ...shown,
-      ...(shown.length < all.length ? [paint('dim', `  and ${all.length - shown.length} more tasks`)] : []),
+      ...(shown.length < all.length ? [paint('dim', `  and ${all.length - shown.length} more lines`)] : []),
     ].join('\n');
   }
 }

@@ -1,0 +1,32 @@
+import type { FileView } from '@convoke/contracts';
+import { route, type Api } from '../client/api';
+
+/** Folders in a task's own that hold only long tool output, and what the human sent. */
+const NO_RESULTS = ['output', 'attachments'];
+
+export interface Results {
+  files: FileView[];
+  /** What the run began with. */
+  initial: FileView[];
+  /** What agents put in their tasks' folders, and `files` therefore lacks: a read-only worker's files, or a conflict. */
+  setAside: string[];
+}
+
+/** A run's files. Those of `tasks/task-*` are among them only `withNotes`. */
+export async function resultsOf(api: Api, run: string, withNotes = false): Promise<Results> {
+  const [files, initial] = await Promise.all([
+    api.list<FileView>(route`/v1/runs/${run}/files`, 'files'),
+    api.list<FileView>(route`/v1/runs/${run}/files?version=0`, 'files'),
+  ]);
+  if (withNotes) return { files, initial, setAside: [] };
+  const { isInTaskFolder, TASK_FILES } = await import('@convoke/state');
+  const isResult = ({ path }: FileView) => !isInTaskFolder(path);
+  const earlier = new Set(initial.map(({ path }) => path));
+  const isAgentsOwn = (path: string) =>
+    isInTaskFolder(path) && ![...TASK_FILES, ...NO_RESULTS].includes(path.split('/')[2] ?? '');
+  return {
+    files: files.filter(isResult),
+    initial: initial.filter(isResult),
+    setAside: files.map(({ path }) => path).filter((path) => isAgentsOwn(path) && !earlier.has(path)),
+  };
+}

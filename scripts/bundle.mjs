@@ -90,6 +90,8 @@ export async function bundleProgram(outdir, edit) {
     minifyWhitespace: true,
     lineLimit: 200,
   });
+  // It runs inside a sandbox, which sees this one file of Convoke.
+  await bundle({ entryPoints: ['libs/sandbox/src/supervisor/main.ts'], outfile: `${outdir}/supervisor.mjs` });
 }
 
 /** Lets a script use the repository's TypeScript. */

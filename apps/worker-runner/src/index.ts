@@ -2,10 +2,14 @@ import { Toolbox, Turns } from '@convoke/agent';
 import { startService, type StartOptions } from '@convoke/platform';
 import { Module } from '@nestjs/common';
 import { ChecksController } from './commands/checks.controller';
+import { CommandTools } from './commands/command-tools';
 import { Commands } from './commands/commands';
 import { Folders } from './commands/folders';
+import { SandboxBriefing } from './commands/sandbox-briefing';
+import { Sandboxes } from './commands/sandboxes';
 import { Setups } from './commands/setups';
 import { Shell } from './commands/shell';
+import { TaskSandboxes } from './commands/task-sandboxes';
 import { GitController } from './git/git.controller';
 import { Repositories } from './git/repositories';
 import { McpConnections } from './mcp/connections';
@@ -18,8 +22,12 @@ import { WorkerToolbox } from './worker-toolbox';
     Turns,
     Folders,
     Shell,
+    Sandboxes,
     Setups,
+    TaskSandboxes,
+    SandboxBriefing,
     Commands,
+    CommandTools,
     Repositories,
     McpConnections,
     McpTools,

@@ -1,24 +1,32 @@
-import { defineTool, Toolbox, type Identity, type Tool, type ToolContext } from '@convoke/agent';
+import { Toolbox, type Identity, type SandboxFiles, type Tool, type ToolContext } from '@convoke/agent';
 import { Secrets } from '@convoke/platform';
+import type { Sandbox } from '@convoke/sandbox';
 import { listOf, matchesTool } from '@convoke/state';
-import { Files } from '@convoke/workspace';
+import { Files, normalizePath } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
-import { z } from 'zod';
+import { CommandTools } from './commands/command-tools';
 import { Commands } from './commands/commands';
+import { maySetUpUnasked, SandboxBriefing } from './commands/sandbox-briefing';
+import { Setups } from './commands/setups';
+import { circumstancesOf } from './commands/task-sandbox';
+import { TaskSandboxes } from './commands/task-sandboxes';
 import { Repositories } from './git/repositories';
 import { bringIn, commitWork } from './git/worktrees';
 import { McpTools } from './mcp/mcp-tools';
 import { webFetch } from './web/web-fetch';
 import { webSearch } from './web/web-search';
 
-/** Linux takes 128 KB in one argument. */
-const MAX_COMMAND_CHARS = 32_000;
+const runsCommands = ({ agent }: Identity) => matchesTool(agent.allowed_tools, 'run_command');
 
-/** The tools that a worker has only by grant. */
+/** The tools that a worker or a reviewer has only by grant. */
 @Injectable()
 export class WorkerToolbox extends Toolbox {
   constructor(
     private readonly commands: Commands,
+    private readonly commandTools: CommandTools,
+    private readonly sandboxes: TaskSandboxes,
+    private readonly setups: Setups,
+    private readonly briefing: SandboxBriefing,
     private readonly mcp: McpTools,
     private readonly repositories: Repositories,
     private readonly secrets: Secrets,
@@ -26,33 +34,45 @@ export class WorkerToolbox extends Toolbox {
     super();
   }
 
-  private readonly runCommand = {
-    offline: this.commandTool('Run a shell command in the workspace. There is no network.'),
-    online: this.commandTool('Run a shell command in the workspace.'),
-  };
   private readonly webSearch = webSearch((value) => this.secrets.resolve(value));
 
   override async toolsFor(identity: Identity): Promise<Tool[]> {
     const { agent, actor, team } = identity;
     if (agent.a2a) return (await import('./remote/remote-tools')).remoteTools(agent.a2a, this.secrets);
-    if (actor.kind !== 'worker') return [];
-    const builtIn = [
-      this.runCommand[agent.network ? 'online' : 'offline'],
-      webFetch,
-      ...(team.web.search ? [this.webSearch] : []),
-    ];
+    const forCommands = runsCommands(identity) ? this.commandTools[agent.network ? 'online' : 'offline'] : [];
+    if (actor.kind !== 'worker') return forCommands;
+    const forWeb = [webFetch, ...(team.web.search ? [this.webSearch] : [])];
     return [
-      ...builtIn.filter(({ name }) => matchesTool(agent.allowed_tools, name)),
+      ...forCommands,
+      ...forWeb.filter(({ name }) => matchesTool(agent.allowed_tools, name)),
       ...(await this.mcp.toolsFor(identity)),
     ];
   }
 
+  override async describeSandbox(context: ToolContext, { brief }: { brief: boolean }) {
+    return runsCommands(context) ? this.briefing.describe(context, brief) : undefined;
+  }
+
+  /** An agent that may run no command can still read what setup has put in the workspace. */
+  override async sandboxFiles(context: ToolContext): Promise<SandboxFiles | undefined> {
+    const { sandboxes, setups } = this;
+    const isGranted = runsCommands(context) && maySetUpUnasked(context);
+    const hasMore =
+      sandboxes.has(context) ||
+      (isGranted ? context.team.setup : await setups.cached(await context.files(), circumstancesOf(context)));
+    if (!hasMore) return undefined;
+    const look = <T>(path: string, at: (folder: Sandbox['folder'], path: string) => Promise<T>) => {
+      const wanted = runsCommands(context) ? path : normalizePath(path) || '.';
+      return sandboxes.of(context).read(context, ({ sandbox }) => at(sandbox.folder, wanted));
+    };
+    return {
+      read: (path, maxBytes) => look(path, (folder, wanted) => folder.read(wanted, maxBytes)),
+      list: (path, max) => look(path, (folder, wanted) => folder.list(wanted, max)),
+    };
+  }
+
   override check(command: string, files: Files, context: ToolContext) {
-    return this.commands.check(command, files, {
-      ...context,
-      network: context.agent.network,
-      skills: context.actor.skills,
-    });
+    return this.commands.check(command, files, circumstancesOf(context));
   }
 
   override async bringIn({ run, actor, fence }: ToolContext): Promise<string> {
@@ -76,16 +96,5 @@ export class WorkerToolbox extends Toolbox {
     return unresolved.length > 0
       ? `These files still have conflict markers, or a name that the merge made up: ${listOf(unresolved, 50)}`
       : undefined;
-  }
-
-  private commandTool(description: string): Tool {
-    return defineTool({
-      name: 'run_command',
-      description,
-      schema: z.object({ command: z.string().min(1).max(MAX_COMMAND_CHARS) }),
-      effect: 'write',
-      repeatable: false,
-      run: ({ command }, context) => this.commands.run(command, context),
-    });
   }
 }

@@ -193,7 +193,7 @@ async function execute(turn: Turn, call: OpenCall): Promise<void> {
     });
     await result.record?.(step.change, step.actor);
     // A file tool's "wrote the file" would be false if nothing was kept; a command's output is still true.
-    const text = [...(allLost && tool.repeatable ? [] : [output]), ...notes].join('\n');
+    const text = [...(allLost && !turn.outside.has(tool.name) ? [] : [output]), ...notes].join('\n');
     await settle(step, open, result.failed || allLost ? 'failed' : 'ok', text, { version });
     if (result.images?.length) tell(step, `From your ${call.tool} call:`, { images: result.images });
   });

@@ -17,6 +17,8 @@ import { Scope, snapshots, taskOfActor, tasks, teamIn, traceparentOf } from '@co
 import type { Actor, OpenCall, Playback, Task, Workspaces } from '@convoke/state';
 import { Files } from '@convoke/workspace';
 import pLimit from 'p-limit';
+import { ruleFor } from './approvals';
+import { planRefusal } from './plans';
 import { standInsFor } from './replay/playing';
 import type { Identity, Tool, ToolContext } from './tool';
 import { loadSkill } from './skills';
@@ -194,6 +196,7 @@ export class Turn implements Identity {
       agent,
       actor,
       files,
+      needsApproval: (tool) => Boolean(ruleFor(this, tool) ?? planRefusal(this, actor, tool)),
       history: () => services.workspaces.open(run.id),
       bus: services.bus,
       signal: lease.signal,

@@ -1,1 +1,11 @@
-export type { Machine } from './machine/machine';
+export type { Command, Finished } from './command';
+export type { Collected } from './folder';
+export { bubblewrap } from './isolation/bubblewrap';
+export type { Isolation, Mount } from './isolation/isolation';
+export { noIsolation } from './isolation/none';
+export { seatbelt } from './isolation/seatbelt';
+export * from './machine/machine';
+export { describeTools } from './machine/tools';
+export { removeFolder } from './remove-folder';
+export * from './sandbox';
+export { ALWAYS_IGNORED } from './supervisor/protocol';

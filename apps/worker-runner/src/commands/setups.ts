@@ -1,133 +1,153 @@
-import { existsSync } from 'node:fs';
-import { mkdir, readdir, readFile, rename, stat, utimes, writeFile } from 'node:fs/promises';
-import { join, posix } from 'node:path';
-import { Problem } from '@convoke/contracts';
-import { Settings } from '@convoke/platform';
-import { clipMiddle } from '@convoke/state';
-import { entrySha256, Files, normalizePath, sha256 } from '@convoke/workspace';
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Bus } from '@convoke/bus';
+import { Problem, type EventData, type Team } from '@convoke/contracts';
+import { Secrets, Settings } from '@convoke/platform';
+import { copyInto, type Finished } from '@convoke/sandbox';
+import { isInTaskFolder } from '@convoke/state';
+import type { Files } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
-import { execa } from 'execa';
-import picomatch from 'picomatch';
-import type { Circumstances } from './commands';
-import { Folder } from './folder';
-import { Folders, removeFolder } from './folders';
-import type { Launch } from './shell';
+import { LRUCache } from 'lru-cache';
+import { Folders } from './folders';
+import { Sandboxes, type Circumstances } from './sandboxes';
+import { SetupCache, type Installed } from './setup-cache';
+import { digestOf, setupKey } from './setup-key';
+import { lastLines, SetupReport } from './setup-report';
+import { Shell, timeoutOf } from './shell';
 
-const MAX_CACHED = 16;
-const LOCKFILES = [
-  '**/{package.json,package-lock.json,npm-shrinkwrap.json,yarn.lock,pnpm-lock.yaml,bun.lock}',
-  '**/{requirements*.txt,pyproject.toml,uv.lock,poetry.lock,Pipfile.lock}',
-  '**/{Cargo.lock,go.mod,go.sum,Gemfile.lock,composer.lock}',
-];
+const LAST_LINES = 30;
+/** On the same files, a setup that has failed is not tried again for this long. */
+const FAILURE_TTL_MS = 2 * 60_000;
+const NOT_FOUND = 'Exit code 127.';
 
-/** Runs a team's `setup` once for each state of its lockfiles, and keeps what that made on this machine's disk. */
+type SetupEvent = 'setup.started' | 'setup.output' | 'setup.finished';
+
+/** Runs a team's `setup` once for each state of its manifests. */
 @Injectable()
 export class Setups {
-  private readonly cache: string;
-  private readonly running = new Map<string, Promise<void>>();
+  private readonly cache: SetupCache;
+  private readonly running = new Map<string, Promise<unknown>>();
+  private readonly failures = new LRUCache<string, Problem>({ max: 1000, ttl: FAILURE_TTL_MS });
+  /** By run and team: the key of the last setup that worked. */
+  private readonly latest = new LRUCache<string, string>({ max: 1000 });
 
   constructor(
+    private readonly bus: Bus,
+    private readonly shell: Shell,
     private readonly folders: Folders,
+    private readonly sandboxes: Sandboxes,
+    private readonly secrets: Secrets,
     settings: Settings,
   ) {
-    this.cache = join(settings.home, 'setups');
+    this.cache = new SetupCache(join(settings.home, 'setups'));
   }
 
-  async equip(folder: Folder, files: Files, launch: Launch, circumstances: Circumstances): Promise<void> {
-    if (!circumstances.team.setup) return;
-    const key = keyOf(files, circumstances);
-    if (folder.setup.key === key) return;
-    const cached = join(this.cache, key);
+  /** What setup has made for these files, if it has already run. */
+  async cached(files: Files, circumstances: Circumstances): Promise<Installed | undefined> {
+    return circumstances.team.setup ? this.cache.get(await this.keyOf(files, circumstances)) : undefined;
+  }
+
+  /** What it made for the run's files as they last were. */
+  async earlier({ run, team }: Circumstances): Promise<Installed | undefined> {
+    const key = this.latest.get(`${run.id} ${team.name}`);
+    return key === undefined ? undefined : this.cache.get(key);
+  }
+
+  /** Undefined if the team has no setup. If that fails, throws a problem with its last lines. */
+  async install(files: Files, circumstances: Circumstances): Promise<Installed | undefined> {
+    const { run, team, signal } = circumstances;
+    if (!team.setup) return undefined;
+    const key = await this.keyOf(files, circumstances);
     // Whoever began it may be cancelled, or fail. Then the next tries for itself.
-    while (this.running.has(key)) await this.running.get(key)?.catch(() => {});
-    if (!existsSync(cached)) {
-      const building = this.build(cached, files, launch, circumstances).finally(() =>
-        this.running.delete(key),
-      );
-      this.running.set(key, building);
-      await building;
+    while (this.running.has(key)) {
+      await this.running.get(key)?.catch(() => {});
+      signal.throwIfAborted();
     }
-    await utimes(cached, new Date(), new Date());
-    const paths = JSON.parse(await readFile(join(cached, 'paths.json'), 'utf8')) as string[];
-    // A folder of the workspace is a real one. Anything else may be a link that an agent made.
-    const isSafe = (path: string) =>
-      files.tree.isFolder(normalizePath(posix.dirname(path))) &&
-      !files.tree.get(path) &&
-      !files.tree.isFolder(path);
-    for (const path of [...folder.setup.paths, ...paths].filter(isSafe))
-      await removeFolder(join(folder.path, path));
-    for (const [index, path] of paths.entries())
-      if (isSafe(path)) await execa('cp', ['-a', join(cached, String(index)), join(folder.path, path)]);
-    folder.setup = { key, paths };
+    const installing = this.getOrBuild(key, files, circumstances).finally(() => this.running.delete(key));
+    this.running.set(key, installing);
+    const installed = await installing;
+    this.latest.set(`${run.id} ${team.name}`, key);
+    return installed;
   }
 
-  private build(
-    cached: string,
-    files: Files,
-    launch: Launch,
-    { team, network, signal }: Circumstances,
-  ): Promise<void> {
-    return this.folders.use(null, files, async (folder) => {
-      const { passed, output } = await launch(team.setup as string, {
-        folder: folder.path,
-        mounts: [],
-        network: network || team.sandbox.setup_network === true,
-        signal,
-      });
-      if (!passed)
-        throw new Problem(
-          'invalid',
-          `The team's setup, \`${team.setup}\`, failed, so nothing else was run.\n${clipMiddle(output, 4000)}`,
-        );
-      const paths = await madeIn(folder.path, '', files);
-      const draft = `${folder.path}.setup`;
-      await Promise.all([mkdir(draft), mkdir(this.cache, { recursive: true, mode: 0o700 })]);
-      for (const [index, path] of paths.entries())
-        await rename(join(folder.path, path), join(draft, String(index)));
-      await writeFile(join(draft, 'paths.json'), JSON.stringify(paths));
-      // Another runner on this machine may have been first.
-      await rename(draft, cached).catch(() => removeFolder(draft));
-      await this.evict();
+  private async keyOf(files: Files, { run, team }: Circumstances): Promise<string> {
+    return setupKey(run, team, files.tree, (await this.shell.basisFor(team)).machine.env.PATH);
+  }
+
+  private async getOrBuild(key: string, files: Files, circumstances: Circumstances): Promise<Installed> {
+    const cached = await this.cache.get(key);
+    if (cached) return cached;
+    const { run, team, signal } = circumstances;
+    const network = circumstances.network || team.sandbox.setup_network === true;
+    const attempt = [run.id, key, network, digestOf(files.tree, (path) => !isInTaskFolder(path))].join();
+    const failure = this.failures.get(attempt);
+    if (failure) throw failure;
+
+    const path = this.folders.fresh();
+    // With the package caches of the last one, only what is new is fetched.
+    const earlier = await this.earlier(circumstances);
+    await mkdir(join(path, 'home'), { recursive: true, mode: 0o700 });
+    if (earlier) await copyInto(join(earlier.folder, 'home'), join(path, 'home'));
+    const { sandbox } = await this.sandboxes.open(files, { ...circumstances, network, skills: [] }, { path });
+    try {
+      const { passed, output } = await this.reporting(
+        circumstances,
+        (onOutput) => sandbox.run(team.setup as string, { signal, timeout: timeoutOf(team), onOutput }),
+        network,
+      );
+      signal.throwIfAborted();
+      await sandbox.stop();
+      if (passed) return await this.cache.add(key, path, files.tree, output);
+      const problem = new Problem('invalid', `The team's setup, \`${team.setup}\`, failed.\n${output}`);
+      this.failures.set(attempt, problem);
+      throw problem;
+    } finally {
+      await sandbox.close();
+    }
+  }
+
+  /** Puts setup's start, its output and its end in the run's log. Returns its last lines, with advice if it failed. */
+  private async reporting(
+    { run, team, signal }: Circumstances,
+    work: (onOutput: (chunk: Buffer) => void) => Promise<Finished>,
+    network: boolean,
+  ): Promise<Finished> {
+    const redact = (text: string) => this.secrets.redact(text);
+    const command = redact(team.setup as string);
+    let logging: Promise<unknown> = Promise.resolve();
+    const log = <T extends SetupEvent>(type: T, data: EventData<T>) => {
+      // What only shows progress is not worth failing for.
+      const emit = () => this.bus.transact(run.id, (change) => void change.emit(type, data)).catch(() => {});
+      if (!signal.aborted) logging = logging.then(emit);
+    };
+    const startMs = Date.now();
+    log('setup.started', { command });
+    const report = new SetupReport(redact, (text) => log('setup.output', { text }));
+    const { passed, output: whole } = await work((chunk) => report.add(chunk)).finally(() => report.end());
+    const [ending = '', ...lines] = redact(whole).split('\n');
+    const output = [
+      ending,
+      lastLines(lines.join('\n'), LAST_LINES),
+      !passed && remedyFor(ending, team, network),
+    ]
+      .filter(Boolean)
+      .join('\n');
+    log('setup.finished', {
+      command,
+      passed,
+      seconds: Math.round((Date.now() - startMs) / 100) / 10,
+      output,
     });
-  }
-
-  private async evict(): Promise<void> {
-    const all = await Promise.all(
-      (await readdir(this.cache)).map(async (name) => ({
-        name,
-        at: (await stat(join(this.cache, name))).mtimeMs,
-      })),
-    );
-    for (const { name } of all.sort((a, b) => b.at - a.at).slice(MAX_CACHED))
-      await removeFolder(join(this.cache, name));
+    await logging;
+    return { passed, output };
   }
 }
 
-/** Setup sees the whole workspace, so what it makes is shared only among runs that share their files or their memory. */
-function keyOf(files: Files, { run, team }: Circumstances): string {
-  const counts = picomatch([...LOCKFILES, ...team.sandbox.setup_files], { dot: true });
-  const lockfiles = [...files.tree.entries()].flatMap(([path, entry]) =>
-    counts(path) ? [`${path} ${entrySha256(entry)}`] : [],
+function remedyFor(ending: string, { sandbox }: Team, network: boolean): string | false {
+  if (ending === NOT_FOUND)
+    return 'A program is missing. Install it and put it on the PATH that Convoke starts with, or name its folder in sandbox.mounts.';
+  if (!network) return 'It had no network. If it downloads packages, set sandbox.setup_network: true.';
+  return (
+    ending.includes('sandbox.timeout') && `If it needs longer than ${sandbox.timeout}, raise sandbox.timeout.`
   );
-  const owner = team.workspace.scope === 'shared' ? team.name : [team.name, run.memory_key];
-  return sha256(
-    JSON.stringify([
-      owner,
-      team.setup,
-      team.sandbox.run_commands_without_sandbox,
-      process.version,
-      lockfiles.sort(),
-    ]),
-  );
-}
-
-/** The topmost paths that the workspace does not have. */
-async function madeIn(root: string, folder: string, files: Files): Promise<string[]> {
-  const made: string[] = [];
-  for (const child of await readdir(join(root, folder), { withFileTypes: true })) {
-    const path = posix.join(folder, child.name);
-    if (child.isDirectory() && files.tree.isFolder(path)) made.push(...(await madeIn(root, path, files)));
-    else if (!files.tree.get(path) && child.name !== '.git') made.push(path);
-  }
-  return made;
 }

@@ -1,9 +1,10 @@
-import { lstat, mkdir, readFile, writeFile } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ToolResult } from '@convoke/agent';
 import { isOutage } from '@convoke/bus';
-import { Problem } from '@convoke/contracts';
-import { inScratchFolder, MAX_PACK_BYTES } from '@convoke/git';
+import { Problem, type FileEntry } from '@convoke/contracts';
+import { MAX_PACK_BYTES } from '@convoke/git';
+import { removeFolder, type Sandbox } from '@convoke/sandbox';
 import {
   branches,
   branchNameOf,
@@ -13,145 +14,173 @@ import {
   sideRefs,
   type Actor,
   type Branch,
-  type SideRefs,
 } from '@convoke/state';
-import { ALWAYS_IGNORED, Folder } from '../commands/folder';
-import { removeFolder } from '../commands/folders';
-import type { Launch, Mount } from '../commands/shell';
-import { EMAIL } from './objects';
+import type { FileTree } from '@convoke/workspace';
+import { checkOut, STASH, writeGitFolder, type GitState, type Ref } from './git-folder';
 import { RunRepository } from './run-repository';
 
-/** Git reads the run's objects from the folder that this names. */
-const OBJECTS = 'GIT_ALTERNATE_OBJECT_DIRECTORIES';
-const EXPORT = 'CONVOKE_EXPORT';
-const STASH = 'refs/stash';
 const MAX_SIDE_REFS = 100;
+const MAX_LISTING_BYTES = 2 ** 20;
 const LISTED_REF = /^([0-9a-f]{40}) (HEAD|refs\/stash|refs\/heads\/(?!.*\.\.)[^\s]{1,200})$/;
+const EXPORTED = '.git/convoke';
+const TIMEOUT = { ms: 120_000, ending: 'git took over two minutes.' };
 
-type Ref = SideRefs['refs'][number];
+/** `drafts` is a folder of the runner's that commands can read. */
+interface Places {
+  drafts: string;
+  draftsInside: string;
+  objectsInside: string;
+}
+
+type Owner = Pick<Actor, 'agent' | 'thread' | 'worktree'>;
+type Commits = { note?: string; record?: ToolResult['record'] };
+
+const keyOf = ({ head, side }: GitState) => JSON.stringify([head, side]);
+const quote = (path: string) => `'${path.replaceAll("'", `'\\''`)}'`;
 
 /**
- * The .git in a command's folder. An agent can put anything in it, hooks and configuration included,
- * so git is only ever run on it inside the sandbox.
+ * The .git in a sandbox. An agent can put anything in it, hooks and configuration included,
+ * so once a command has run, git is run on it only inside the sandbox.
  */
 export class Checkout {
-  readonly mounts: Mount[];
+  /** The sandbox's refs when they were last looked at. Null if they must be made anew. */
+  private seen: string | null | undefined;
 
   private constructor(
-    private readonly folder: Folder,
     private readonly repository: RunRepository,
-    private readonly actor: Actor,
-    private readonly branch: Branch,
-    private readonly side: Ref[],
-  ) {
-    this.mounts = [{ variable: OBJECTS, path: join(repository.objects.folder, 'objects') }];
+    private readonly owner: Owner,
+    private readonly places: Places,
+    private state: GitState,
+  ) {}
+
+  static async open(repository: RunRepository, owner: Owner, places: Places): Promise<Checkout> {
+    return new Checkout(repository, owner, places, await recordedState(repository, owner));
   }
 
-  /** Makes it anew unless it already stands as recorded. */
-  static async equip(folder: Folder, repository: RunRepository, actor: Actor): Promise<Checkout> {
-    const { bus, run } = repository.parts;
-    const side = (await bus.read.get(sideRefs(run, actor.thread)))?.refs ?? [];
-    const branch = (await repository.branch(actor.worktree ?? MAIN)) as Branch;
-    const checkout = new Checkout(folder, repository, actor, branch, side);
-    if (folder.gitState === stateOf(branch.head, side)) return checkout;
-
-    const root = join(folder.path, '.git');
-    const own = `refs/heads/${refNameOf(branch.worktree) || branchNameOf(run)}`;
-    const stashes = side.flatMap(([name, commit]) => (name === STASH ? [commit] : []));
-    const refs = new Map([...side.toReversed(), [own, branch.head]]);
-    const files = {
-      HEAD: `ref: ${own}`,
-      'packed-refs': [...refs].map(([name, commit]) => `${commit} ${name}`).join('\n'),
-      ...(stashes.length > 0 && {
-        [`logs/${STASH}`]: stashes
-          .toReversed()
-          .map((commit) => `${'0'.repeat(40)} ${commit} Convoke <${EMAIL}> 1 +0000\tStashed earlier`)
-          .join('\n'),
-      }),
-      shallow: repository.base,
-      config: `[core]\nrepositoryformatversion = 0\n[gc]\nauto = 0\n[user]\nname = "${branch.worktree || 'team'} (Convoke)"\nemail = ${EMAIL}`,
-      'info/exclude': ['/tasks/task-*/', ...ALWAYS_IGNORED].join('\n'),
-    };
-    await removeFolder(root);
-    for (const inner of ['objects', 'refs', 'info', 'logs/refs'])
-      await mkdir(join(root, inner), { recursive: true });
-    for (const [path, text] of Object.entries(files)) await writeFile(join(root, path), `${text}\n`);
-    await repository.objects.writeIndex(branch.head, join(root, 'index'));
-    folder.gitState = stateOf(branch.head, side);
-    return checkout;
+  /** The runner drops its copy of a repository that has long been unused. */
+  isUsable(): boolean {
+    return existsSync(this.repository.objects.folder);
   }
 
-  /** Takes in the commits that a command has made. `record` moves a teammate's branch to them; the run's own moves only with its files. */
-  async collectCommits(
-    launch: Launch,
-    signal: AbortSignal,
-  ): Promise<{ note?: string; record?: ToolResult['record'] }> {
-    const { folder, repository, branch, actor } = this;
+  /** Gives a folder that no command has seen its .git, and those files that git has. Returns the files. */
+  async fill(workspace: string, tree: FileTree): Promise<Map<string, FileEntry>> {
+    const written = await checkOut(this.repository.objects, workspace, tree);
+    await this.write(join(workspace, '.git'));
+    return written;
+  }
+
+  /** Makes it anew, unless it still stands as recorded. */
+  async catchUp(sandbox: Sandbox, signal: AbortSignal): Promise<void> {
+    const state = await recordedState(this.repository, this.owner);
+    if (this.seen !== null && keyOf(state) === keyOf(this.state)) return;
+    this.state = state;
+    const { drafts, draftsInside } = this.places;
+    await removeFolder(join(drafts, 'next'));
+    await this.write(join(drafts, 'next'));
+    const script = `chmod -R u+rwX .git; rm -rf .git && cp -R ${quote(draftsInside)}/next .git`;
+    const { passed } = await sandbox.run(script, { signal, timeout: TIMEOUT });
+    this.seen = passed ? undefined : null;
+  }
+
+  /** Takes in the commits that commands have made. `refs` is from the sandbox's last scan. */
+  async collectCommits(sandbox: Sandbox, refs: string, signal: AbortSignal): Promise<Commits> {
+    if (refs === this.seen) return {};
+    this.seen = refs;
     try {
-      const { head: found, side, pack } = await this.export(launch, signal);
-      const head = actor.worktree ? found : branch.head;
-      if (stateOf(head, side) === stateOf(branch.head, this.side)) return {};
-      await repository.objects.addPack(pack, { trusted: false });
-      const tips = [head, ...side.map(([, commit]) => commit)];
-      for (const tip of tips)
-        if (!(await repository.objects.contains(tip, repository.base)))
-          throw new Problem('invalid', 'a branch does not descend from where the run began');
-      const keepPack = await repository.storePack(tips);
-      folder.gitState = stateOf(head, side);
-      return {
-        async record(change) {
-          const ref = branches(change.space, branch.worktree);
-          keepPack(change);
-          change.put(sideRefs(change.space, actor.thread), { owner: actor.agent, refs: side });
-          if (head !== branch.head && (await change.get(ref))?.head === branch.head)
-            change.put(ref, { ...branch, head });
-        },
-      };
+      return await this.takeIn(await this.export(sandbox, signal));
     } catch (error) {
       if (!(error instanceof Problem) || isOutage(error)) throw error;
-      folder.gitState = null;
+      this.seen = null;
       return {
         note: `Your files are kept, but your git state was reset to your last good commit: ${error.message}`,
       };
     }
   }
 
-  private export(launch: Launch, signal: AbortSignal): Promise<{ head: string; side: Ref[]; pack: Buffer }> {
-    const script = `set -eo pipefail
-      { echo "$(git rev-parse --verify HEAD) HEAD"
-        git for-each-ref --format='%(if)%(HEAD)%(then)%(else)%(objectname) %(refname)%(end)' refs/heads
-        git stash list --format='%H ${STASH}'; } > "$${EXPORT}/refs"
-      { grep -o '^[0-9a-f]\\{40\\}' "$${EXPORT}/refs"; echo ^${this.branch.head}; } | git pack-objects -q --revs --stdout > "$${EXPORT}/pack"`;
-    return inScratchFolder(async (scratch) => {
-      const mounts = [...this.mounts, { variable: EXPORT, path: scratch, writable: true }];
-      const { passed, output } = await launch(script, {
-        folder: this.folder.path,
-        mounts,
-        network: false,
-        signal,
-      });
-      if (!passed) throw new Problem('invalid', oneLine(output, 200));
-      const lines = (await readPlainFile(join(scratch, 'refs'))).toString().split('\n');
-      const [[first, head = ''] = [], ...side] = lines.flatMap((line): Ref[] => {
-        const [, commit, name] = LISTED_REF.exec(line) ?? [];
-        return commit && name ? [[name, commit]] : [];
-      });
-      if (first !== 'HEAD' || side.length > MAX_SIDE_REFS)
-        throw new Problem(
-          'invalid',
-          `it must have a commit at HEAD, and at most ${MAX_SIDE_REFS} branches and stashes`,
-        );
-      return { head, side, pack: await readPlainFile(join(scratch, 'pack')) };
+  private write(folder: string): Promise<void> {
+    const { repository, owner, places, state } = this;
+    return writeGitFolder(folder, repository.objects, {
+      ...state,
+      author: owner.agent,
+      objects: places.objectsInside,
     });
+  }
+
+  private async takeIn({ listed, pack }: { listed: Ref[]; pack: Buffer }): Promise<Commits> {
+    const { repository, owner, state: before } = this;
+    const { objects, base } = repository;
+    if (listed.some(([, commit]) => commit !== before.head)) await objects.addPack(pack, { trusted: false });
+    // Looking at an old commit, as `git bisect` does, moves nothing.
+    const kept: Ref[] = [];
+    for (const ref of listed)
+      if (ref[1] === before.head || (await objects.contains(ref[1], base))) kept.push(ref);
+    const isTip = ([name]: Ref) => name === 'HEAD' || name === before.branch;
+    const [, head = before.head] = kept.find(isTip) ?? [];
+    const side = kept.filter((ref) => !isTip(ref) || ref[1] !== head);
+    const note = kept.some(isTip)
+      ? undefined
+      : 'Your files are kept, but not these commits: they rewrite history from before this run. Commit on top of it.';
+    const after = { ...before, head, side };
+    if (keyOf(after) === keyOf(before)) return { note };
+
+    const branch = (await repository.branch(owner.worktree ?? MAIN)) as Branch;
+    const to = head === before.head ? branch.head : await this.joined(branch.head, head);
+    const keepPack = await repository.storePack([to, ...side.map(([, commit]) => commit)]);
+    this.state = after;
+    return {
+      note,
+      async record(change) {
+        const ref = branches(change.space, branch.worktree);
+        const isCurrent = (await change.get(ref))?.head === branch.head;
+        const missed: Ref[] = isCurrent || to === branch.head ? [] : [['refs/heads/unmerged', to]];
+        keepPack(change);
+        change.put(sideRefs(change.space, owner.thread), { owner: owner.agent, refs: [...side, ...missed] });
+        if (isCurrent && to !== branch.head) change.put(ref, { ...branch, head: to });
+      },
+    };
+  }
+
+  /** Agents that share the run's files share its branch, and two can commit at once. The files settle any conflict. */
+  private async joined(theirs: string, ours: string): Promise<string> {
+    const { objects } = this.repository;
+    if (theirs === this.state.head || (await objects.contains(ours, theirs))) return ours;
+    const { tree, open } = await objects.merge(theirs, ours, 'theirs');
+    const author = this.owner.agent;
+    return objects.commit(open ? `${ours}^{tree}` : tree, [theirs, ours], {
+      author,
+      message: `Merge the work of ${author}`,
+    });
+  }
+
+  private async export(sandbox: Sandbox, signal: AbortSignal): Promise<{ listed: Ref[]; pack: Buffer }> {
+    const script = `set -eo pipefail; mkdir -p ${EXPORTED}
+      { echo "$(git rev-parse --verify HEAD) HEAD"
+        git for-each-ref --format='%(objectname) %(refname)' refs/heads
+        git stash list --format='%H ${STASH}'; } > ${EXPORTED}/refs
+      { grep -o '^[0-9a-f]\\{40\\}' ${EXPORTED}/refs; echo ^${this.state.head}; } |
+        git pack-objects -q --revs --stdout > ${EXPORTED}/pack`;
+    const { passed, output } = await sandbox.run(script, { signal, timeout: TIMEOUT });
+    if (!passed) throw new Problem('invalid', oneLine(output, 200));
+    const [listing, pack] = await Promise.all([
+      sandbox.folder.read(`${EXPORTED}/refs`, MAX_LISTING_BYTES),
+      sandbox.folder.read(`${EXPORTED}/pack`, MAX_PACK_BYTES),
+    ]);
+    const listed = (listing?.toString().split('\n') ?? []).flatMap((line): Ref[] => {
+      const [, commit, name] = LISTED_REF.exec(line) ?? [];
+      return commit && name ? [[name, commit]] : [];
+    });
+    if (!pack || listed[0]?.[0] !== 'HEAD' || listed.length > MAX_SIDE_REFS + 2)
+      throw new Problem(
+        'invalid',
+        `it must have a commit at HEAD, and at most ${MAX_SIDE_REFS} branches and stashes`,
+      );
+    return { listed, pack };
   }
 }
 
-const stateOf = (head: string, side: Ref[]) => JSON.stringify([head, side]);
-
-/** The sandbox wrote it, so it could be a link or a pipe. */
-async function readPlainFile(path: string): Promise<Buffer> {
-  const found = await lstat(path).catch(() => undefined);
-  if (!found?.isFile() || found.size > MAX_PACK_BYTES)
-    throw new Problem('invalid', 'its commits could not be read');
-  return readFile(path);
+async function recordedState(repository: RunRepository, { worktree, thread }: Owner): Promise<GitState> {
+  const { bus, run } = repository.parts;
+  const side = (await bus.read.get(sideRefs(run, thread)))?.refs ?? [];
+  const { head } = (await repository.branch(worktree ?? MAIN)) as Branch;
+  return { branch: `refs/heads/${refNameOf(worktree ?? MAIN) || branchNameOf(run)}`, head, side };
 }

@@ -32,12 +32,12 @@ async function family(root: number): Promise<string[]> {
 }
 
 /**
- * Calls `stop` when a command has too many processes or too much memory in all. The kernel's own limits
+ * Calls `stop` when a sandbox has too many processes or too much memory in all. The kernel's own limits
  * count each process apart and spare root, and control groups need rights that Convoke does not have.
  */
 export async function watchUsage(
   pid: number,
-  limits: Team['sandbox'],
+  limits: Pick<Team['sandbox'], 'memory_mb' | 'max_processes'>,
   stop: (why: string) => void,
   over: AbortSignal,
 ): Promise<void> {
@@ -47,13 +47,13 @@ export async function watchUsage(
   ) {
     const all = await family(pid);
     if (all.length > limits.max_processes)
-      return stop(`Stopped for having over ${limits.max_processes} processes (sandbox.max_processes).`);
+      stop(`Stopped for having over ${limits.max_processes} processes (sandbox.max_processes).`);
     let pages = 0;
     for (const each of all) {
       const [, resident = 0, shared = 0] = readProc(each, 'statm').split(' ').map(Number);
       pages += resident - shared;
     }
     if (pages * PAGE_BYTES > limits.memory_mb * 2 ** 20)
-      return stop(`Stopped for using over ${limits.memory_mb} MB of memory (sandbox.memory_mb).`);
+      stop(`Stopped for using over ${limits.memory_mb} MB of memory (sandbox.memory_mb).`);
   }
 }

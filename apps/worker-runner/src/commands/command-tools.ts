@@ -1,0 +1,163 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { defineTool, type Tool, type ToolContext, type ToolResult } from '@convoke/agent';
+import { Problem } from '@convoke/contracts';
+import type { Command } from '@convoke/sandbox';
+import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
+import { Commands } from './commands';
+import { timeoutOf } from './shell';
+import type { Ready } from './task-sandbox';
+import { TaskSandboxes } from './task-sandboxes';
+
+/** Linux takes 128 KB in one argument. */
+const MAX_COMMAND_CHARS = 32_000;
+const MAX_BACKGROUND = 16;
+/** How long `read_process` waits for a process that has written nothing new. */
+const FIRST_OUTPUT_MS = 2000;
+const STRAYS = 'What it left running was stopped. To keep a server up, start it with background: true.';
+
+const commandSchema = z.object({
+  command: z
+    .string()
+    .min(1)
+    .max(MAX_COMMAND_CHARS)
+    .refine((text) => !text.includes('\0'), 'cannot hold a NUL character'),
+  timeout_seconds: z.number().nonnegative().optional(),
+  background: z
+    .boolean()
+    .optional()
+    .describe('For a server: returns an id at once, and lives until your task ends'),
+});
+const id = z.string().trim().toLowerCase();
+
+/** `run_command`, and the two tools for what it starts in the background. */
+@Injectable()
+export class CommandTools {
+  constructor(
+    private readonly commands: Commands,
+    private readonly sandboxes: TaskSandboxes,
+  ) {}
+
+  private readonly forProcesses = [
+    defineTool({
+      name: 'read_process',
+      description: "Read a background command's status and new output.",
+      schema: z.object({
+        id,
+        wait_seconds: z.number().nonnegative().optional().describe('Wait this long for it to end'),
+      }),
+      effect: 'write',
+      repeatable: true,
+      run: (args, context) =>
+        this.withProcess(args.id, context, async (command) => {
+          await waitFor(command, args.wait_seconds, context);
+          return { output: statusOf(command) };
+        }),
+    }),
+    defineTool({
+      name: 'stop_process',
+      description: 'Stop a background command, and all that it started.',
+      schema: z.object({ id }),
+      effect: 'write',
+      repeatable: true,
+      run: (args, context) =>
+        this.withProcess(args.id, context, async (command, { sandbox, background }) => {
+          command.stop('Stopped.');
+          await command.ended;
+          sandbox.forget(command);
+          background.delete(args.id);
+          return {
+            output: statusOf(command),
+            record: (_, actor) =>
+              void (actor.background &&= actor.background.filter((each) => each.id !== args.id)),
+          };
+        }),
+    }),
+  ];
+  readonly offline = [this.runCommand(' There is no network, but for localhost.'), ...this.forProcesses];
+  readonly online = [this.runCommand(''), ...this.forProcesses];
+
+  private runCommand(network: string): Tool {
+    return defineTool({
+      name: 'run_command',
+      description: `Run a shell command in the workspace.${network}`,
+      schema: commandSchema,
+      effect: 'write',
+      repeatable: false,
+      run: (args, context) =>
+        this.sandboxes
+          .of(context)
+          .act(context, (ready) =>
+            args.background ? start(args, ready, context) : this.run(args, ready, context),
+          ),
+    });
+  }
+
+  private async run(
+    { command, timeout_seconds: seconds }: z.infer<typeof commandSchema>,
+    { sandbox }: Ready,
+    { team, signal }: ToolContext,
+  ): Promise<ToolResult> {
+    const timeout = timeoutOf(team, seconds || undefined);
+    const { passed, output, hadStrays } = await this.commands.run(sandbox, command, { signal, timeout });
+    return { output: hadStrays ? `${output}\n${STRAYS}` : output, failed: !passed };
+  }
+
+  private withProcess(
+    wanted: string,
+    context: ToolContext,
+    work: (command: Command, ready: Ready) => Promise<ToolResult>,
+  ): Promise<ToolResult> {
+    const own = (context.actor.background ?? []).map((each) => each.id);
+    if (!own.includes(wanted))
+      throw new Problem(
+        'not_found',
+        `You have no background process "${wanted}". Yours are: ${own.join(', ') || 'none'}.`,
+      );
+    return this.sandboxes.of(context).act(context, (ready) => {
+      const command = ready.background.get(wanted);
+      return command ? work(command, ready) : Promise.resolve({ output: `${wanted} is gone.`, failed: true });
+    });
+  }
+}
+
+/** `timeout_seconds` is not applied: models give it to servers as they do to any command. */
+async function start(
+  { command }: z.infer<typeof commandSchema>,
+  { sandbox, background }: Ready,
+  { actor }: ToolContext,
+): Promise<ToolResult> {
+  if (background.size >= MAX_BACKGROUND)
+    return {
+      output: `You may have ${MAX_BACKGROUND} background commands. Call stop_process on one.`,
+      failed: true,
+    };
+  const taken = [...background.keys(), ...(actor.background ?? []).map((each) => each.id)];
+  const id = `p${Math.max(0, ...taken.map((each) => Number(each.slice(1)))) + 1}`;
+  background.set(id, await sandbox.startInBackground(command));
+  return {
+    output: `Started in the background with id ${id}. Use read_process for its output, and stop_process to end it.`,
+    record: (_, recorded) =>
+      void (recorded.background = [...(recorded.background ?? []), { id, command: command.slice(0, 200) }]),
+  };
+}
+
+/** Without `seconds`, it waits only briefly, and only if there is nothing to show. */
+async function waitFor(
+  command: Command,
+  seconds: number | undefined,
+  { team, signal }: ToolContext,
+): Promise<void> {
+  if (seconds === undefined && command.hasNewOutput) return;
+  const over = new AbortController();
+  const options = { signal: AbortSignal.any([signal, over.signal]) };
+  const waits =
+    seconds === undefined
+      ? [sleep(FIRST_OUTPUT_MS, null, options), once(command, 'output', options)]
+      : [sleep(timeoutOf(team, seconds).ms, null, options)];
+  await Promise.race([command.ended, ...waits]).finally(() => over.abort());
+}
+
+const statusOf = (command: Command) =>
+  `${command.ending ?? 'Still running.'}\n${command.takeOutput() || '(no new output)'}`;

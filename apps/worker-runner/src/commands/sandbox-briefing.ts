@@ -1,0 +1,67 @@
+import { machine as architecture, type } from 'node:os';
+import type { ToolContext } from '@convoke/agent';
+import { isOutage } from '@convoke/bus';
+import { Problem } from '@convoke/contracts';
+import { describeTools } from '@convoke/sandbox';
+import { listOf } from '@convoke/state';
+import { MOUNT_POINT } from '@convoke/workspace';
+import { Injectable } from '@nestjs/common';
+import { lastLines } from './setup-report';
+import { Setups } from './setups';
+import { Shell } from './shell';
+import { circumstancesOf } from './task-sandbox';
+
+const MAX_NAMED_PATHS = 8;
+const SHOWN_LINES = 5;
+
+/** Setup runs the project's scripts. Where commands wait for a human or a plan, so does it. */
+export const maySetUpUnasked = (context: ToolContext): boolean => !context.needsApproval('run_command');
+
+/** Tells an agent what its commands will find. */
+@Injectable()
+export class SandboxBriefing {
+  constructor(
+    private readonly shell: Shell,
+    private readonly setups: Setups,
+  ) {}
+
+  async describe(context: ToolContext, brief: boolean): Promise<string> {
+    const { team, agent } = context;
+    const { timeout, memory_mb } = team.sandbox;
+    try {
+      const { machine, isolation } = await this.shell.basisFor(team);
+      const network = agent.network
+        ? 'with the network'
+        : 'with no network but localhost, so nothing can be downloaded';
+      const place = isolation.contained ? ` in ${MOUNT_POINT}, ${network}` : ' in the workspace';
+      const lines = [
+        `Commands run on ${type()} ${architecture()}, each in a new bash${place}.`,
+        `On the PATH: ${describeTools(machine).join(', ') || 'the basic utilities'}.`,
+        !brief &&
+          `A command may take ${timeout} and ${memory_mb} MB. What it changes in the workspace is kept, but for ignored files. Those, /tmp and your home last until your task ends, and no check sees them.`,
+        await this.describeSetup(context, brief),
+      ];
+      return lines.filter(Boolean).join('\n');
+    } catch (error) {
+      if (!(error instanceof Problem) || isOutage(error)) throw error;
+      return `For now, commands are refused. If you cannot mend the cause, report it. ${error.message}`;
+    }
+  }
+
+  private async describeSetup(context: ToolContext, brief: boolean): Promise<string | undefined> {
+    const { setup } = context.team;
+    if (!setup) return undefined;
+    const [files, circumstances] = [await context.files(), circumstancesOf(context)];
+    const installed = await this.setups[maySetUpUnasked(context) ? 'install' : 'cached'](
+      files,
+      circumstances,
+    );
+    if (!installed) return `The setup \`${setup}\` runs before your first command.`;
+    const { paths, output } = installed;
+    const made = paths.length > 0 ? ` It made ${listOf(paths, MAX_NAMED_PATHS)}.` : '';
+    const done = `The setup \`${setup}\` has run, and runs again when you change a manifest.${made}`;
+    return brief
+      ? done
+      : `${done} read_file reads what it installed. It ended:\n${lastLines(output, SHOWN_LINES)}`;
+  }
+}

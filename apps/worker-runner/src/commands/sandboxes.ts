@@ -1,0 +1,79 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Bus } from '@convoke/bus';
+import type { HeldSkill, Run, Team } from '@convoke/contracts';
+import { pathInside, Sandbox, type Layer, type Mount } from '@convoke/sandbox';
+import { MAIN, repositories, type Actor } from '@convoke/state';
+import type { Files } from '@convoke/workspace';
+import { Injectable } from '@nestjs/common';
+import { Checkout } from '../git/checkout';
+import { Repositories } from '../git/repositories';
+import { Folders } from './folders';
+import { Shell } from './shell';
+
+/** For whom a command runs. */
+export interface Circumstances {
+  run: Run;
+  team: Team;
+  network: boolean;
+  skills: HeldSkill[];
+  signal: AbortSignal;
+  /** Whose branch and stashes its .git has. Without one it has the run's branch. */
+  actor?: Pick<Actor, 'agent' | 'thread' | 'worktree'>;
+}
+
+export interface Opened {
+  sandbox: Sandbox;
+  /** Where it lies on the runner's disk. */
+  path: string;
+  checkout: Checkout | undefined;
+}
+
+/** Makes sandboxes that hold a workspace, with its git history and the agent's skills. */
+@Injectable()
+export class Sandboxes {
+  constructor(
+    private readonly bus: Bus,
+    private readonly shell: Shell,
+    private readonly folders: Folders,
+    private readonly repositories: Repositories,
+  ) {}
+
+  /** The caller closes it. `path` may already hold a home for it. */
+  async open(
+    files: Files,
+    { run, team, network, skills, actor }: Circumstances,
+    { layer, path = this.folders.fresh() }: { layer?: Layer; path?: string } = {},
+  ): Promise<Opened> {
+    const basis = await this.shell.basisFor(team);
+    const mounts: Mount[] = [];
+    const mount = (each: Mount) => (mounts.push(each), pathInside(basis.isolation, each));
+    const env = { ...basis.env };
+    if (skills.length > 0)
+      env.SKILLS = mount({ path: await this.folders.ofSkills(skills, files.store), at: '/skills' });
+
+    let checkout: Checkout | undefined;
+    if (await this.bus.read.get(repositories(run.id))) {
+      const repository = await this.repositories.open(run.id, () => {});
+      const drafts = join(path, 'git');
+      await mkdir(drafts, { recursive: true, mode: 0o700 });
+      checkout = await Checkout.open(repository, actor ?? { agent: 'team', thread: '', worktree: MAIN }, {
+        drafts,
+        draftsInside: mount({ path: drafts, at: '/run/convoke/git' }),
+        objectsInside: mount({
+          path: join(repository.objects.folder, 'objects'),
+          at: '/run/convoke/objects',
+        }),
+      });
+    }
+    const fill = checkout && ((workspace: string) => checkout.fill(workspace, files.tree));
+    const sandbox = await Sandbox.open({ ...basis, folder: path, mounts, network, env, layer, fill });
+    try {
+      await sandbox.folder.show(files);
+    } catch (error) {
+      await sandbox.close();
+      throw error;
+    }
+    return { sandbox, path, checkout };
+  }
+}

@@ -1,0 +1,42 @@
+import type { Run, Team } from '@convoke/contracts';
+import { entrySha256, sha256, type FileTree } from '@convoke/workspace';
+import picomatch from 'picomatch';
+
+const MANIFESTS = [
+  ...['package.json', 'package-lock.json', 'npm-shrinkwrap.json', 'yarn.lock', 'pnpm-lock.yaml', 'bun.lock'],
+  ...[
+    'requirements*.txt',
+    'pyproject.toml',
+    'setup.py',
+    'setup.cfg',
+    'uv.lock',
+    'poetry.lock',
+    'Pipfile.lock',
+  ],
+  ...['Cargo.toml', 'Cargo.lock', 'go.mod', 'go.sum', 'Gemfile.lock', 'composer.lock'],
+  ...['pom.xml', '*.gradle', '*.gradle.kts', 'libs.versions.toml'],
+];
+const isManifest = picomatch(`{${MANIFESTS.join()}}`, { dot: true });
+
+/** Whether a change to a path makes `setup` run again. */
+export function affectsSetup({ sandbox }: Team): (path: string) => boolean {
+  const isNamed = picomatch(sandbox.setup_files, { dot: true });
+  return (path) => isManifest(path.slice(path.lastIndexOf('/') + 1)) || isNamed(path);
+}
+
+export const digestOf = (tree: FileTree, counts: (path: string) => boolean): string =>
+  sha256(
+    [...tree.entries()]
+      .flatMap(([path, entry]) => (counts(path) ? [`${path} ${entrySha256(entry)}`] : []))
+      .sort()
+      .join('\n'),
+  );
+
+/** Setup sees the whole workspace, so what it makes is shared only among runs that share their files or their memory. */
+export function setupKey(run: Run, team: Team, tree: FileTree, toolchains: string | undefined): string {
+  const owner = team.workspace.scope === 'shared' ? team.name : [team.name, run.memory_key];
+  const { run_commands_without_sandbox, setup_network, env, mounts } = team.sandbox;
+  const settings = [run_commands_without_sandbox, setup_network === true, env, mounts];
+  const manifests = digestOf(tree, affectsSetup(team));
+  return sha256(JSON.stringify([owner, team.setup, settings, process.version, toolchains, manifests]));
+}

@@ -1,0 +1,178 @@
+import { maxFilesOf, type ToolContext, type ToolResult } from '@convoke/agent';
+import { isOutage } from '@convoke/bus';
+import { Problem } from '@convoke/contracts';
+import type { Command } from '@convoke/sandbox';
+import { listOf, oneLine, Scope } from '@convoke/state';
+import type { Files } from '@convoke/workspace';
+import pLimit from 'p-limit';
+import type { Circumstances, Opened, Sandboxes } from './sandboxes';
+import { renew, type Installed } from './setup-cache';
+import { affectsSetup } from './setup-key';
+import type { Setups } from './setups';
+
+const MAX_NAMED_PATHS = 5;
+
+export const circumstancesOf = ({ run, team, agent, actor, signal }: ToolContext): Circumstances => ({
+  run,
+  team,
+  actor,
+  signal,
+  network: agent.network,
+  skills: actor.skills,
+});
+
+/** A sandbox that holds the agent's files as they are now. */
+export interface Ready extends Opened {
+  files: Files;
+  /** By id. */
+  background: Map<string, Command>;
+}
+
+/** One agent's sandbox, from its first command to the end of its task. */
+export class TaskSandbox {
+  usedAtMs = Date.now();
+  private readonly inOrder = pLimit(1);
+  private current: (Ready & { layer: Installed | undefined }) | undefined;
+  /** Why the last one was closed, if that is known. */
+  private closedFor: string | undefined;
+
+  constructor(
+    private readonly sandboxes: Sandboxes,
+    private readonly setups: Setups,
+  ) {}
+
+  get isBusy(): boolean {
+    return this.inOrder.activeCount + this.inOrder.pendingCount > 0;
+  }
+
+  get hasBackground(): boolean {
+    return Boolean(this.current?.background.size);
+  }
+
+  async renewLayer(): Promise<void> {
+    if (this.current?.layer) await renew(this.current.layer);
+  }
+
+  /** Lends the sandbox for a look at its files. */
+  async read<T>(context: ToolContext, look: (ready: Ready) => Promise<T>): Promise<T> {
+    // A file that cannot be read is no reason to close the sandbox.
+    const [settled] = await this.using(context, (ready) => Promise.allSettled([look(ready)]));
+    if (settled.status === 'rejected') throw settled.reason;
+    return settled.value;
+  }
+
+  /** Lends the sandbox for a tool call, and adds to its result all that commands have changed. */
+  act(context: ToolContext, work: (ready: Ready) => Promise<ToolResult>): Promise<ToolResult> {
+    return this.using(context, async (ready, warning) => {
+      const lost = (context.actor.background ?? []).filter(({ id }) => !ready.background.has(id));
+      const result = await work(ready);
+      context.signal.throwIfAborted();
+      const { changes, notes, record } = await this.collect(context, ready);
+      const why = this.closedFor ?? 'their runner restarted, or they stood idle for too long';
+      this.closedFor = undefined;
+      const named = lost.map(({ id, command }) => `${id} (${oneLine(command, 60)})`).join(', ');
+      const loss =
+        named &&
+        `These background processes have ended, because ${why}: ${named}. Start again what you need.`;
+      return {
+        ...result,
+        output: [result.output, ...notes, loss, warning].filter(Boolean).join('\n'),
+        changes,
+        async record(change, actor) {
+          actor.background &&= actor.background.filter(({ id }) => !lost.some((each) => each.id === id));
+          await result.record?.(change, actor);
+          await record?.(change, actor);
+        },
+      };
+    });
+  }
+
+  async close(why?: string): Promise<void> {
+    const { current } = this;
+    this.current = undefined;
+    this.closedFor = why;
+    await current?.sandbox.close();
+  }
+
+  private using<T>(context: ToolContext, work: (ready: Ready, warning?: string) => Promise<T>): Promise<T> {
+    return this.inOrder(async () => {
+      try {
+        const { ready, warning } = await this.prepare(context);
+        return await work(ready, warning);
+      } catch (error) {
+        // Nobody knows what its folder holds now.
+        await this.close('their sandbox broke down');
+        throw error;
+      } finally {
+        this.usedAtMs = Date.now();
+      }
+    });
+  }
+
+  private async prepare(context: ToolContext): Promise<{ ready: Ready; warning?: string }> {
+    if (this.current && !this.current.sandbox.isOpen) await this.close('their sandbox was killed');
+    if (this.current?.checkout && !this.current.checkout.isUsable()) await this.close();
+    const files = await context.files();
+    const written = this.current && (await pathsWrittenSince(this.current.files.version, files, context));
+    const isSetUp = written && !written.some(affectsSetup(context.team));
+    const { layer, warning } = isSetUp ? { layer: this.current?.layer } : await this.setUp(files, context);
+    if (this.current && this.current.layer?.folder !== layer?.folder)
+      await this.close('setup ran again for the changed dependencies');
+
+    if (!this.current) {
+      const opened = await this.sandboxes.open(files, circumstancesOf(context), { layer });
+      this.current = { ...opened, files, layer, background: new Map() };
+    } else {
+      const { sandbox, checkout } = this.current;
+      await Promise.all([sandbox.folder.show(files, written), checkout?.catchUp(sandbox, context.signal)]);
+      this.current.files = files;
+    }
+    return { ready: this.current, warning };
+  }
+
+  /** An agent that has broken the manifests needs commands to mend them, so it keeps what was installed before. */
+  private async setUp(files: Files, context: ToolContext): Promise<{ layer?: Installed; warning?: string }> {
+    const circumstances = circumstancesOf(context);
+    try {
+      return { layer: await this.setups.install(files, circumstances) };
+    } catch (error) {
+      if (!(error instanceof Problem) || isOutage(error) || error.kind === 'forbidden') throw error;
+      const layer = this.current?.layer ?? (await this.setups.earlier(circumstances));
+      if (!layer) throw new Problem('invalid', `Nothing was run. ${error.message}`);
+      return {
+        layer,
+        warning: `\n${error.message}\nYour commands have what it installed before. Checks fail until it works.`,
+      };
+    }
+  }
+
+  private async collect(context: ToolContext, { sandbox, checkout, files }: Ready) {
+    const { actor, agent, signal } = context;
+    const { changes, notes, refs } = await sandbox.folder.collect(files, maxFilesOf(context));
+    if (actor.kind === 'reviewer') {
+      const paths = listOf(
+        changes.map(({ path }) => path),
+        MAX_NAMED_PATHS,
+      );
+      return { changes: [], notes: paths ? [`Undone, since a review changes no files: ${paths}.`] : [] };
+    }
+    const commits = agent.read_only ? undefined : await checkout?.collectCommits(sandbox, refs, signal);
+    return { changes, notes: [...notes, ...(commits?.note ? [commits.note] : [])], record: commits?.record };
+  }
+}
+
+/** Undefined if that cannot be told from the journal. */
+async function pathsWrittenSince(
+  version: number,
+  files: Files,
+  context: ToolContext,
+): Promise<string[] | undefined> {
+  const { run, snapshot, actor } = context;
+  if (actor.pinned_version !== null) return undefined;
+  const history = await context.history();
+  const scope = Scope.of(run, snapshot, actor);
+  const paths = new Set<string>();
+  for (let later = version + 1; later <= files.version; later++)
+    for (const path of history.pathsWrittenIn(later)) paths.add(path);
+  return [...paths].flatMap((path) => scope.fromRoot(path) ?? []);
+}

@@ -1,0 +1,142 @@
+import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import { Problem } from '@convoke/contracts';
+import { z } from 'zod';
+import type { ArgumentOf, Method, Report, ResultOf } from './supervisor/protocol';
+
+const MAX_LINE_CHARS = 128 * 2 ** 20;
+const MAX_COMPLAINT_CHARS = 2000;
+/** A command can stop the supervisor with a signal. Nothing that it is asked takes nearly this long. */
+const ANSWER_TIMEOUT_MS = 120_000;
+const CLOSE_TIMEOUT_MS = 1000;
+
+const [text, number] = [z.string(), z.number()];
+const paths = z.array(text);
+
+// The supervisor lives among an agent's processes, so what it says is input like any other.
+const reportSchema: z.ZodType<Report> = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('result'), request: number, value: z.unknown() }),
+  z.object({ type: z.literal('error'), request: number, message: text }),
+  z.object({ type: z.literal('output'), id: number, bytes: text }),
+  z.object({
+    type: z.literal('exit'),
+    id: number,
+    code: number.nullable(),
+    signal: text.nullable(),
+    strays: z.boolean(),
+  }),
+]);
+const RESULTS: { [M in Method]: z.ZodType<ResultOf<M>> } = {
+  start: z.null(),
+  stop: z.null(),
+  track: paths,
+  write: z.null(),
+  link: z.null(),
+  remove: z.null(),
+  scan: z.object({
+    touched: z.array(z.object({ path: text, size: number, executable: z.boolean(), link: text.optional() })),
+    deleted: paths,
+    ignored: paths,
+    unreadable: paths,
+    refs: text,
+  }),
+  read: z.object({ bytes: text, size: number }).nullable(),
+  list: z.array(z.object({ path: text, size: number })).nullable(),
+};
+
+export type CommandReport = Extract<Report, { id: number }>;
+
+/** The runner's end of the line to one sandbox's supervisor. */
+export class Connection {
+  /** Resolves once the supervisor has ended, and with it all that it started. */
+  readonly ended: Promise<void>;
+  isOpen = true;
+  private readonly child: ChildProcessWithoutNullStreams;
+  private readonly waiting = new Map<number, PromiseSettlers>();
+  private requests = 0;
+  private complaint = '';
+
+  constructor(
+    [program = '', ...args]: string[],
+    options: { cwd: string; env: NodeJS.ProcessEnv },
+    private readonly onCommand: (report: CommandReport) => void,
+  ) {
+    const child = (this.child = spawn(program, args, { ...options, detached: true }));
+    const complain = (words: string) =>
+      (this.complaint = (this.complaint + words).slice(-MAX_COMPLAINT_CHARS));
+    child.on('error', ({ message }) => complain(message));
+    child.stdin.on('error', () => {});
+    child.stderr.setEncoding('utf8').on('data', complain);
+    let unfinished = '';
+    child.stdout.setEncoding('utf8').on('data', (chunk: string) => {
+      const lines = chunk.split('\n');
+      lines[0] = unfinished + lines[0];
+      unfinished = lines.pop() as string;
+      try {
+        if (unfinished.length > MAX_LINE_CHARS) throw new Error('too much at once');
+        for (const line of lines) this.take(reportSchema.parse(JSON.parse(line)));
+      } catch {
+        unfinished = '';
+        complain('its supervisor said what cannot be read');
+        this.kill();
+      }
+    });
+    this.ended = new Promise<void>((resolve) => child.once('close', () => resolve())).then(() => {
+      this.isOpen = false;
+      for (const { reject } of this.waiting.values()) reject(this.lost());
+    });
+  }
+
+  get pid(): number {
+    return this.child.pid ?? 0;
+  }
+
+  async ask<M extends Method>(method: M, argument: ArgumentOf<M>): Promise<ResultOf<M>> {
+    if (!this.isOpen) throw this.lost();
+    const request = ++this.requests;
+    const timer = setTimeout(() => this.kill(), ANSWER_TIMEOUT_MS);
+    try {
+      const value = await new Promise((resolve, reject) => {
+        this.waiting.set(request, { resolve, reject });
+        this.child.stdin.write(`${JSON.stringify([request, method, argument])}\n`);
+      });
+      return RESULTS[method].parse(value) as ResultOf<M>;
+    } finally {
+      clearTimeout(timer);
+      this.waiting.delete(request);
+    }
+  }
+
+  /** The supervisor stops its commands when its input ends, as it does when this process is killed. */
+  async close(): Promise<void> {
+    this.isOpen = false;
+    this.child.stdin.end();
+    const timer = setTimeout(() => this.kill(), CLOSE_TIMEOUT_MS);
+    await this.ended;
+    clearTimeout(timer);
+  }
+
+  private kill(): void {
+    this.isOpen = false;
+    this.child.kill('SIGKILL');
+  }
+
+  private take(report: Report): void {
+    if (report.type === 'result') this.waiting.get(report.request)?.resolve(report.value);
+    else if (report.type === 'error')
+      this.waiting.get(report.request)?.reject(new Problem('invalid', `In the sandbox: ${report.message}`));
+    else this.onCommand(report);
+  }
+
+  private lost(): Problem {
+    const cause = this.complaint.trim() || 'its first process was killed';
+    return new Problem(
+      'invalid',
+      `The sandbox has ended (${cause}), and this command's changes are not kept.`,
+    );
+  }
+}
+
+interface PromiseSettlers {
+  resolve: (value: unknown) => void;
+  reject: (error: Error) => void;
+}

@@ -1,0 +1,182 @@
+import { mkdir } from 'node:fs/promises';
+import { delimiter, join } from 'node:path';
+import { Problem, type FileEntry, type Team } from '@convoke/contracts';
+import { packagePath } from '@convoke/host';
+import { execa } from 'execa';
+import { Command, type Finished } from './command';
+import { Connection } from './connection';
+import { Folder } from './folder';
+import type { Isolation, Mount, Plan } from './isolation/isolation';
+import { removeFolder } from './remove-folder';
+import { watchUsage } from './usage';
+
+/** Stops a fork bomb between two looks at the usage. It counts threads, so it is set far above `max_processes`. */
+const THREADS_PER_PROCESS = 16;
+const MIN_THREADS = 4096;
+
+/** Without these, package managers try for minutes to reach a network that is not there. */
+const OFFLINE_ENV = {
+  npm_config_fetch_retries: '0',
+  npm_config_update_notifier: 'false',
+  PIP_RETRIES: '0',
+  PIP_DISABLE_PIP_VERSION_CHECK: '1',
+  UV_OFFLINE: '1',
+  CARGO_NET_OFFLINE: 'true',
+};
+
+/** What `setup` left: `folder` holds a workspace with nothing but `paths`, and a home with its package caches. */
+export interface Layer {
+  folder: string;
+  paths: string[];
+}
+
+export interface SandboxOptions extends Omit<Plan, 'layer'> {
+  isolation: Isolation;
+  limits: Pick<Team['sandbox'], 'memory_mb' | 'max_processes'>;
+  env: Record<string, string>;
+  layer?: Layer;
+  /** Puts files into the workspace before any command can, and returns them. */
+  fill?: (workspace: string) => Promise<Map<string, FileEntry>>;
+}
+
+export interface RunOptions {
+  signal: AbortSignal;
+  timeout: { ms: number; ending: string };
+  onOutput?: (chunk: Buffer) => void;
+}
+
+/** Where a mount is, as commands see it. */
+export const pathInside = ({ contained }: Isolation, { path, at }: Mount): string => (contained ? at : path);
+
+/** A folder, a home and a network that a series of commands share. They all end with it, and with this process. */
+export class Sandbox {
+  readonly folder: Folder;
+  private readonly connection: Connection;
+  private readonly commands = new Map<number, Command>();
+  private readonly env: Record<string, string>;
+  private started = 0;
+  private watching: AbortController | undefined;
+
+  private constructor(
+    private readonly options: SandboxOptions,
+    { command, workspace, home, tmp }: Awaited<ReturnType<Isolation['prepare']>>,
+  ) {
+    const { folder, machine, network } = options;
+    const cwd = join(folder, 'workspace');
+    this.connection = new Connection(command, { cwd, env: { TMPDIR: tmp } }, (report) =>
+      this.commands.get(report.id)?.take(report),
+    );
+    void this.connection.ended.then(() => {
+      this.watching?.abort();
+      for (const each of this.commands.values()) each.end('The sandbox has ended.');
+    });
+    this.folder = new Folder(this.connection);
+    this.env = {
+      LANG: 'C.UTF-8',
+      ...(network || !options.isolation.contained ? machine.networkEnv : OFFLINE_ENV),
+      ...machine.env,
+      PATH: [`${workspace}/.venv/bin`, machine.env.PATH].join(delimiter),
+      HOME: home,
+      TMPDIR: tmp,
+      CI: 'true',
+      ...options.env,
+    };
+  }
+
+  static async open(options: SandboxOptions): Promise<Sandbox> {
+    const { folder, isolation, layer } = options;
+    let sandbox: Sandbox | undefined;
+    try {
+      for (const name of ['workspace', 'home', 'tmp'])
+        await mkdir(join(folder, name), { recursive: true, mode: 0o700 });
+      if (layer && !isolation.sharesLayers)
+        for (const name of ['workspace', 'home'])
+          await copyInto(join(layer.folder, name), join(folder, name));
+      const plan = { ...options, layer: isolation.sharesLayers ? layer?.folder : undefined };
+      const [filled, places] = await Promise.all([
+        options.fill?.(join(folder, 'workspace')),
+        isolation.prepare(plan, packagePath('dist/supervisor.mjs')),
+      ]);
+      sandbox = new Sandbox(options, places);
+      await sandbox.folder.track(filled ?? new Map(), layer?.paths ?? []);
+      return sandbox;
+    } catch (error) {
+      await (sandbox ? sandbox.close() : removeFolder(folder));
+      throw error;
+    }
+  }
+
+  get isOpen(): boolean {
+    return this.connection.isOpen;
+  }
+
+  /** Runs a command to its end. All that it has started ends with it. */
+  async run(
+    script: string,
+    { signal, timeout, onOutput }: RunOptions,
+  ): Promise<Finished & { hadStrays: boolean }> {
+    signal.throwIfAborted();
+    const command = await this.start(script, false, onOutput);
+    const abort = () => command.stop('Stopped.');
+    const timer = setTimeout(() => command.stop(timeout.ending), timeout.ms);
+    signal.addEventListener('abort', abort);
+    if (signal.aborted) abort();
+    await command.ended;
+    clearTimeout(timer);
+    signal.removeEventListener('abort', abort);
+    this.forget(command);
+    const { passed, ending, hadStrays } = command;
+    return { passed, hadStrays, output: `${ending}\n${command.takeOutput()}`.trimEnd() };
+  }
+
+  /** What such a command starts lives until it is stopped, even if the command itself has ended. */
+  startInBackground(script: string): Promise<Command> {
+    return this.start(script, true);
+  }
+
+  /** For a command that is stopped, and of no more interest. */
+  forget(command: Command): void {
+    for (const [id, each] of this.commands) if (each === command) this.commands.delete(id);
+    if (this.commands.size > 0) return;
+    this.watching?.abort();
+    this.watching = undefined;
+  }
+
+  /** Ends all its processes. Its folder is then the caller's to read and to remove. */
+  stop(): Promise<void> {
+    return this.connection.close();
+  }
+
+  async close(): Promise<void> {
+    await this.stop();
+    await removeFolder(this.options.folder);
+  }
+
+  private async start(
+    text: string,
+    background: boolean,
+    onOutput?: RunOptions['onOutput'],
+  ): Promise<Command> {
+    if (text.includes('\0')) throw new Problem('invalid', 'A command cannot hold a NUL character.');
+    const { connection, env, options } = this;
+    const id = ++this.started;
+    const command = new Command(() => void connection.ask('stop', { id }).catch(() => {}));
+    if (onOutput) command.on('output', onOutput);
+    this.commands.set(id, command);
+    const threads = Math.max(MIN_THREADS, THREADS_PER_PROCESS * options.limits.max_processes);
+    const script = options.isolation.contained ? `ulimit -u ${threads} 2>/dev/null; ${text}` : text;
+    await connection.ask('start', { id, script, env, background });
+    if (!this.watching) {
+      const stopAll = (why: string) => this.commands.forEach((each) => each.stop(why));
+      this.watching = new AbortController();
+      void watchUsage(connection.pid, options.limits, stopAll, this.watching.signal).catch(() => {});
+    }
+    return command;
+  }
+}
+
+/** Where the file system can, the copy shares its blocks with the original. */
+export async function copyInto(from: string, to: string): Promise<void> {
+  const sharing = process.platform === 'darwin' ? '-c' : '--reflink=auto';
+  await execa('/bin/sh', ['-c', `command -p cp -a ${sharing} "$0/." "$1"`, from, to]);
+}

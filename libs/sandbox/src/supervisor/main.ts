@@ -1,0 +1,37 @@
+// The first process of a sandbox. It starts the commands, and does all the runner's reading and writing in their
+// folder: from inside, no link that a command leaves can lead to the machine's own files.
+import { createInterface } from 'node:readline';
+import { listFiles, readPart } from './files';
+import { Processes } from './processes';
+import type { Method, Report, Requests } from './protocol';
+import { TrackedFolder } from './tracked-folder';
+
+// Agents stop their servers with `pkill node`.
+process.title = 'convoke-sandbox';
+
+const report = (message: Report) => void process.stdout.write(`${JSON.stringify(message)}\n`);
+const processes = new Processes(report);
+const folder = new TrackedFolder();
+
+const requests: Requests = {
+  start: (command) => (processes.start(command), null),
+  stop: ({ id }) => (processes.stop(id), null),
+  track: ({ paths, untracked }) => folder.track(paths, untracked),
+  write: ({ path, bytes, ...how }) => (folder.write(path, Buffer.from(bytes, 'base64'), how), null),
+  link: ({ path, target }) => (folder.link(path, target), null),
+  remove: ({ paths }) => (paths.forEach((path) => folder.remove(path)), null),
+  scan: () => folder.scan(),
+  read: ({ path, offset }) => readPart(path, offset),
+  list: ({ path, max }) => listFiles(path, max),
+};
+
+process.on('exit', () => processes.stopAll());
+for await (const line of createInterface({ input: process.stdin })) {
+  const [request, method, argument] = JSON.parse(line) as [number, Method, never];
+  try {
+    report({ type: 'result', request, value: requests[method](argument) });
+  } catch (error) {
+    report({ type: 'error', request, message: (error as Error).message });
+  }
+}
+process.exit();

@@ -3,6 +3,7 @@ import type { ModelFailure } from './failures';
 import { anthropic } from './native/anthropic';
 import { responses } from './native/responses';
 import { openAiCompatible } from './openai-compatible';
+import { learnedCaps, lowerCap } from './output-cap';
 import { postForEvents, type Ending } from './post';
 import type { Protocol, Question } from './protocol';
 import { judgeRefusal, type Refusal } from './refusals';
@@ -27,7 +28,7 @@ export interface CallOptions {
 
 interface Call extends CallOptions {
   spec: ModelSpec;
-  title: string;
+  protocol: Protocol;
   url: URL;
   headers: Record<string, string>;
 }
@@ -41,7 +42,7 @@ export async function callModel(
   if (spec.provider.kind === 'mock') return playScript(spec, request);
   const protocol = PROTOCOLS[spec.provider.kind];
   try {
-    return await put(protocol.ask(spec, request), callTo(protocol, spec, options));
+    return await ask(request, callTo(protocol, spec, options));
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     return failed({ kind: 'permanent', reason: error.message, billed: false }, options);
@@ -53,10 +54,18 @@ function callTo(protocol: Protocol, spec: ModelSpec, { signal, secrets, onText }
   const url = new URL(baseUrl);
   url.pathname = protocol.path(url.pathname.replace(/\/+$/, ''));
   const headers = { ...HEADERS, ...protocol.headers(apiKey), ...own };
-  return { signal, secrets, onText, spec, title: protocol.title, url, headers };
+  return { signal, secrets, onText, spec, protocol, url, headers };
 }
 
-async function put(question: Question, call: Call): Promise<ModelOutcome> {
+const modelKey = ({ url, spec }: Call) => `${url.href} ${spec.name}`;
+
+function ask(request: ModelRequest, call: Call): Promise<ModelOutcome> {
+  const maxOutputTokens = Math.min(request.maxOutputTokens, learnedCaps.get(modelKey(call)) ?? Infinity);
+  const capped = { ...request, maxOutputTokens };
+  return put(call.protocol.ask(call.spec, capped), capped, call);
+}
+
+async function put(question: Question, request: ModelRequest, call: Call): Promise<ModelOutcome> {
   const { json, reader } = question;
   const { spec, url, headers, signal, secrets, onText } = call;
   /** Once the server has `begun` its reply, it will charge for it. */
@@ -83,7 +92,14 @@ async function put(question: Question, call: Call): Promise<ModelOutcome> {
     return reader.reply() ?? failed(judgeEnding(ending, begun, call), call);
   const refusal = interruption ?? (ending as Ending & { how: 'refused' }).refusal;
   const remedy = !reader.spoken && REMEDIABLE.includes(refusal.status) && question.remedy(refusal.message);
-  if (remedy) return put(remedy, call);
+  if (remedy) return put(remedy, request, call);
+  const cap = !reader.spoken && lowerCap(refusal, request.maxOutputTokens);
+  if (cap) {
+    const outcome = await ask({ ...request, maxOutputTokens: cap }, call);
+    // Only a reply shows that the cap was the trouble.
+    if (outcome.ok) learnedCaps.set(modelKey(call), Math.min(cap, learnedCaps.get(modelKey(call)) ?? cap));
+    return outcome;
+  }
   const message = secrets.redact(refusal.message).replace(/\s+/g, ' ').slice(0, MAX_REASON_CHARS);
   const failure = judgeRefusal({ ...refusal, message }, spec);
   // The Responses API opens its stream before it looks at the request.
@@ -96,7 +112,7 @@ async function put(question: Question, call: Call): Promise<ModelOutcome> {
 function judgeEnding(
   ending: Exclude<Ending, { how: 'refused' }>,
   begun: boolean,
-  { spec: { ref, provider }, url: { origin }, title }: Call,
+  { spec: { ref, provider }, url: { origin }, protocol: { title } }: Call,
 ): ModelFailure {
   const transient = (billed: boolean, reason: string) => ({ kind: 'transient' as const, billed, reason });
   switch (ending.how) {

@@ -51,6 +51,9 @@ const OVERFLOW =
 const NAMED_WINDOW = /(?:context length is|context size \(|tokens > |\d > |tokens allowed \()\s*(\d{3,})/i;
 const NO_CREDIT = /insufficient_quota|billing_hard_limit|credit balance is too low/i;
 
+export const isOverflow = ({ code, message }: Pick<Refusal, 'code' | 'message'>): boolean =>
+  OVERFLOW.test(`${code} ${message}`);
+
 export function judgeRefusal({ status, code, message, headers }: Refusal, spec: ModelSpec): ModelFailure {
   const said = `${spec.ref} answered ${status ?? 'with an error'}: ${message.replace(/\.$/, '')}.`;
   const fail = (kind: ModelFailure['kind'], advice: string) => ({
@@ -60,7 +63,7 @@ export function judgeRefusal({ status, code, message, headers }: Refusal, spec: 
   });
   if (status === 402 || NO_CREDIT.test(`${code} ${message}`))
     return fail('permanent', 'Add credit to the account, or choose another model.');
-  if (status === 413 || (status !== 429 && OVERFLOW.test(`${code} ${message}`))) {
+  if (status === 413 || (status !== 429 && isOverflow({ code, message }))) {
     const contextWindow = Number(NAMED_WINDOW.exec(message)?.[1]) || undefined;
     return {
       ...fail('overflow', "Set the provider's context_window, or choose a larger model."),

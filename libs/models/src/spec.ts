@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { Problem, type Provider, type ProviderKind, type Usage } from '@convoke/contracts';
+import { DEFAULT_MAX_OUTPUT_TOKENS } from './output-cap';
 import { MOCK, PRESET_NAMES, PRESETS, VENDORS, type Preset } from './presets';
 import { atRates, listingOf } from './prices';
 
 const DEFAULT_CONTEXT_WINDOW = 128_000;
-const DEFAULT_MAX_OUTPUT_TOKENS = 8192;
 const ANTHROPIC_WRITE_FACTOR = 1.25;
 
 const SEEING_FAMILIES = /(^|\/)(gpt-(4o|4\.1|[5-9])|gemini-|claude-)|vision|-vl\b/i;

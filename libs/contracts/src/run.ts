@@ -4,6 +4,7 @@ import { repositorySourceSchema } from './git';
 import { principalSchema } from './human';
 import { teamSkillsSchema } from './skill';
 import { budgetSchema, teamSchema } from './team';
+import type { Usage } from './transcript';
 
 export const ENDED_RUN_STATUSES = [
   'completed',
@@ -19,7 +20,15 @@ export type EndedRunStatus = (typeof ENDED_RUN_STATUSES)[number];
 export const hasEnded = (status: RunStatus): status is EndedRunStatus =>
   (ENDED_RUN_STATUSES as readonly string[]).includes(status);
 
-export const DEFAULT_BUDGET = { max_tokens: 2_000_000, max_delegations: 50, max_duration: '2h' } as const;
+/** 400 steps on a prompt of 100,000 tokens, 90% of it cached, count as about 8 million. */
+export const DEFAULT_BUDGET = { max_tokens: 10_000_000, max_delegations: 50, max_duration: '4h' } as const;
+
+/** Providers charge about a tenth for input that they read from their cache. */
+const CACHED_TOKENS_TO_ONE = 10;
+
+/** What usage counts for against `max_tokens`. */
+export const budgetTokens = ({ input_tokens, cached_tokens, output_tokens }: Usage): number =>
+  input_tokens - cached_tokens + Math.ceil(cached_tokens / CACHED_TOKENS_TO_ONE) + output_tokens;
 
 export const runSchema = z.object({
   id: z.string(),
@@ -72,12 +81,14 @@ export type Snapshot = z.infer<typeof snapshotSchema>;
 /** The actor of a run's top agent. Every other actor belongs to a task. */
 export const TOP_ACTOR = 'top';
 
+/** The record of a run, or a note that an agent made during it. A note has `noted_by`, and its text is `outcome`. */
 export const memoryEntrySchema = z.object({
   run_id: z.string(),
   conversation: z.string(),
   at: z.iso.datetime(),
-  status: runStatusSchema,
+  status: runStatusSchema.optional(),
   task: z.string(),
   outcome: z.string(),
+  noted_by: z.string().optional(),
 });
 export type MemoryEntry = z.infer<typeof memoryEntrySchema>;

@@ -1,11 +1,14 @@
 import { listKind, recordKind, type Bus, type ListRef, type Rule } from '@convoke/bus';
-import type { MemoryEntry, Team } from '@convoke/contracts';
+import { Problem, type MemoryEntry, type Team } from '@convoke/contracts';
 import MiniSearch from 'minisearch';
 import { teamKey } from './conversations';
 
 /** What memory adds to a prompt, however many runs there have been. */
 export const RECALL_CHARS = 4000;
 const RECENT_ENTRIES = 2;
+const MAX_NOTES = 200;
+/** So that one run cannot push out what all the others noted. */
+const MAX_NOTES_IN_RUN = 20;
 
 const memories = listKind<MemoryEntry>('memory');
 
@@ -19,13 +22,17 @@ const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' });
 const wordsOf = (text: string) =>
   [...segmenter.segment(text)].flatMap(({ segment, isWordLike }) => (isWordLike ? [segment] : []));
 
-const describe = ({ at, status, task, outcome }: MemoryEntry) =>
-  `- ${at.slice(0, 10)}, ${status}. Asked: ${task} Outcome: ${outcome}`;
+const isNote = ({ noted_by }: MemoryEntry) => noted_by !== undefined;
 
-/** The latest entries, and then those that have most to do with `request`, as far as they fit. */
-export function selectMemories(entries: MemoryEntry[], request: string): string {
+const describe = ({ at, status, task, outcome, noted_by }: MemoryEntry) =>
+  noted_by
+    ? `- ${at.slice(0, 10)}, noted by ${noted_by}: ${outcome}`
+    : `- ${at.slice(0, 10)}, ${status}. Asked: ${task} Outcome: ${outcome}`;
+
+/** The entries that share words with `request`, the best match first. */
+function matching(entries: MemoryEntry[], request: string): MemoryEntry[] {
   const index = new MiniSearch({ fields: ['task', 'outcome'], tokenize: wordsOf });
-  index.addAll(entries.map((entry, id) => ({ id, ...entry })));
+  index.addAll(entries.map((entry, id) => ({ id, ...entry, ...(isNote(entry) && { task: '' }) })));
   const query = [...new Set(wordsOf(request.slice(0, RECALL_CHARS).toLowerCase()))];
   // One word at a time: a whole query favours entries that share many common words over one that shares a rare one.
   const scores = new Map<number, number>();
@@ -37,20 +44,75 @@ export function selectMemories(entries: MemoryEntry[], request: string): string 
       scores.set(id as number, (scores.get(id as number) ?? 0) + score);
     }
   }
-  const relevant = [...scores].sort(([, a], [, b]) => b - a).map(([id]) => id);
-  const newestFirst = [...entries.keys()].reverse();
-  const chosen: number[] = [];
-  let room = RECALL_CHARS;
-  for (const id of new Set([...newestFirst.slice(0, RECENT_ENTRIES), ...relevant, ...newestFirst])) {
-    const size = describe(entries[id] as MemoryEntry).length + 1;
-    if (size > room) continue;
+  return [...scores].sort(([, a], [, b]) => b - a).map(([id]) => entries[id] as MemoryEntry);
+}
+
+/** Those of `wanted` that fit, taken in its order. A note that several runs made is taken once. */
+function fitting(wanted: MemoryEntry[], maxChars: number): MemoryEntry[] {
+  const taken = new Set<MemoryEntry | string>();
+  let room = maxChars;
+  return wanted.filter((entry) => {
+    const [key, size] = [isNote(entry) ? entry.outcome : entry, describe(entry).length + 1];
+    if (size > room || taken.has(key)) return false;
     room -= size;
-    chosen.push(id);
-  }
-  return chosen
-    .sort((a, b) => a - b)
-    .map((id) => describe(entries[id] as MemoryEntry))
+    taken.add(key);
+    return true;
+  });
+}
+
+/** Notes in up to half of the room, then the latest runs, and then whatever has most to do with `request`. */
+export function selectMemories(entries: MemoryEntry[], request: string): string {
+  const newestFirst = entries.toReversed();
+  const ranked = [...matching(entries, request), ...newestFirst];
+  const notes = fitting(ranked.filter(isNote), RECALL_CHARS / 2);
+  const latest = newestFirst.filter((entry) => !isNote(entry)).slice(0, RECENT_ENTRIES);
+  const chosen = new Set(fitting([...notes, ...latest, ...ranked], RECALL_CHARS));
+  return entries
+    .filter((entry) => chosen.has(entry))
+    .map(describe)
     .join('\n');
+}
+
+/** The best matches first, or for a query with no words the latest entries. */
+export const searchMemories = (entries: MemoryEntry[], query: string): string =>
+  fitting(wordsOf(query).length > 0 ? matching(entries, query) : entries.toReversed(), RECALL_CHARS)
+    .map(describe)
+    .join('\n');
+
+/** The entries with one more. Notes and runs are counted apart, so neither pushes the other out. */
+export function withEntry(entries: MemoryEntry[], entry: MemoryEntry, maxRuns: number): MemoryEntry[] {
+  const alike = entries.filter((each) => isNote(each) === isNote(entry));
+  const ofRun = alike.filter(({ run_id }) => run_id === entry.run_id);
+  if (ofRun.some(({ outcome }) => !isNote(entry) || outcome === entry.outcome)) return entries;
+  if (ofRun.length >= MAX_NOTES_IN_RUN)
+    throw new Problem('too_large', `One run may leave ${MAX_NOTES_IN_RUN} notes. Put the rest in a file.`);
+  const excess = alike.length + 1 - (isNote(entry) ? MAX_NOTES : maxRuns);
+  const oldest = new Set(alike.slice(0, Math.max(0, excess)));
+  return [...entries.filter((each) => !oldest.has(each)), entry];
+}
+
+/** Adding the same entry again changes nothing, so it is safe after a crash. */
+export async function addMemory(
+  bus: Bus,
+  team: Team,
+  conversationKey: string,
+  entry: MemoryEntry,
+): Promise<void> {
+  const memory = memoryOf(team, conversationKey);
+  if (!memory || !team.memory) return;
+  const { max_entries: maxRuns } = team.memory;
+  await bus.transact(memory.space, async (change) => {
+    await change.get(memoryMarks(memory.space));
+    const all = await bus.read.items(memory);
+    const next = withEntry(all, entry, maxRuns);
+    if (next === all) return;
+    change.put(memoryMarks(memory.space), true);
+    // Usually only the very oldest go, and the rest need not be written again.
+    const gone = all.length + 1 - next.length;
+    const tailStays = all.slice(gone).every((each, index) => each === next[index]);
+    change.trim(memory, tailStays ? gone : all.length);
+    for (const each of tailStays ? [entry] : next) change.append(memory, each);
+  });
 }
 
 /** What a team remembers that bears on a request, as a note for its lead. Empty if there is nothing. */
@@ -89,4 +151,4 @@ export async function forgetRuns(
   });
 }
 
-export const memoryMarks = recordKind<true>('memory-mark');
+const memoryMarks = recordKind<true>('memory-mark');

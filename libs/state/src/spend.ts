@@ -5,7 +5,7 @@ export const SPEND = {
   cacheWrite: 'cache_write_tokens',
   output: 'output_tokens',
   cost: 'nano_usd',
-  /** What counts against the budget: reported usage, calls lost in flight, and reservations. */
+  /** What counts against the budget: usage as `budgetTokens` weighs it, calls lost in flight, and reservations. */
   heldTokens: 'held_tokens',
   heldCost: 'held_nano_usd',
   /** The part of that which is reserved for calls under way. */

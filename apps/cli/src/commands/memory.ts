@@ -24,10 +24,12 @@ export function addMemory(program: Command): void {
     .addOption(limitOption(`show at most this many (default: ${ENTRIES_SHOWN}; all with --json)`))
     .option('--path <file>', 'names the team by its memory.path, or as <name>.json; no file is read')
     .action(show);
-  command('forget <run>', "delete one run's entry").action(async (run: string, options: Options) => {
-    await Api.use(async (api) => api.send('DELETE', await routeOf(api, options, route`/${run}`)));
-    return options.json ? printJson({}) : say('Forgotten.');
-  });
+  command('forget <run>', "delete one run's entry and its notes").action(
+    async (run: string, options: Options) => {
+      await Api.use(async (api) => api.send('DELETE', await routeOf(api, options, route`/${run}`)));
+      return options.json ? printJson({}) : say('Forgotten.');
+    },
+  );
 }
 
 /** With `lead`, it describes a team that the server does not keep. */
@@ -66,18 +68,22 @@ async function routeOf(api: Api, options: Options, entry = ''): Promise<string> 
   return route`/v1/teams/${name}/memory` + entry + route`?conversation=${options.conversation}` + described;
 }
 
+function held(entries: MemoryEntry[]): string {
+  const notes = entries.filter(({ noted_by }) => noted_by).length;
+  return count(entries.length - notes, 'run') + (notes > 0 ? ` and ${count(notes, 'note')}` : '');
+}
+
 async function show(options: Options): Promise<void> {
   const all = await Api.use(async (api) => api.list<MemoryEntry>(await routeOf(api, options), 'entries'));
   const entries = all.slice(-(options.limit ?? (options.json ? all.length : ENTRIES_SHOWN)));
   if (options.json) return printJson(entries);
   if (entries.length === 0) return say('Nothing is remembered yet.');
-  if (entries.length < all.length)
-    say(`The latest ${entries.length} of ${count(all.length, 'run')}. --limit shows more.`);
+  if (entries.length < all.length) say(`The latest ${entries.length} of ${held(all)}. --limit shows more.`);
   print(
     entries
       .map(
-        ({ at, run_id, status, task, outcome }) =>
-          `${at.slice(0, 19)} ${run_id} ${status}\n  asked: ${task}\n  outcome: ${outcome}`,
+        ({ at, run_id, status, task, outcome, noted_by }) =>
+          `${at.slice(0, 19)} ${run_id} ${noted_by ? `noted by ${noted_by}\n  ${outcome}` : `${status}\n  asked: ${task}\n  outcome: ${outcome}`}`,
       )
       .join('\n\n'),
   );

@@ -1,6 +1,6 @@
 import type { Bus } from '@convoke/bus';
-import { TOP_ACTOR, type MemoryEntry, type Run, type Snapshot, type Team } from '@convoke/contracts';
-import { clipMiddle, memoryMarks, memoryOf, tasks, type Conclusion } from '@convoke/state';
+import { TOP_ACTOR, type Run, type Snapshot } from '@convoke/contracts';
+import { addMemory, clipMiddle, tasks, type Conclusion } from '@convoke/state';
 import type { Exchange } from './history';
 
 const MAX_TASK_CHARS = 500;
@@ -29,26 +29,10 @@ export async function keepMemories(
     const { asked, answered } = team.name === run.team ? exchange : part;
     if (!asked) continue;
     const entry = { run_id: run.id, conversation: run.conversation, at: run.created_at, status };
-    await keep(bus, team, run, {
+    await addMemory(bus, team, run.memory_key, {
       ...entry,
       task: compact(asked, MAX_TASK_CHARS),
       outcome: compact(answered, MAX_OUTCOME_CHARS),
     });
   }
-}
-
-async function keep(bus: Bus, team: Team, run: Run, entry: MemoryEntry): Promise<void> {
-  const memory = memoryOf(team, run.memory_key);
-  if (!memory || !team.memory) return;
-  const { max_entries: kept } = team.memory;
-  const operation = { id: `memory:${run.id}:${memory.name}`, rememberMs: 3_600_000 };
-  await bus.transact(
-    memory.space,
-    (change) => {
-      change.append(memory, entry);
-      change.trim(memory, -kept);
-      change.put(memoryMarks(memory.space), true);
-    },
-    { operation },
-  );
 }

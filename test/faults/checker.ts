@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { hasEnded, taskHasEnded } from '@convoke/contracts';
+import { budgetTokens, hasEnded, taskHasEnded } from '@convoke/contracts';
 import { answerTo, eventsOf, jobIn, workOf, type History, type RunHistory } from './history';
 
 export interface Violation {
@@ -163,7 +163,7 @@ export const ASSERTIONS = {
   }),
 
   'usage is the sum of the replies that the model sent': inEachEndedRun(function* (run) {
-    const replies = eventsOf(run, 'model.replied');
+    const replies = [...eventsOf(run, 'model.replied'), ...eventsOf(run, 'compaction.replied')];
     const sent = sum(
       replies.map(({ text }) => run.modelCalls.find(({ id }) => text.includes(id))?.tokens ?? NaN),
     );
@@ -178,8 +178,10 @@ export const ASSERTIONS = {
     function* (run) {
       const { heldTokens, reservedTokens, delegations } = run.spend;
       const logged = sum([
-        ...eventsOf(run, 'model.replied').map(({ usage }) => usage.input_tokens + usage.output_tokens),
+        ...eventsOf(run, 'model.replied').map(({ usage }) => budgetTokens(usage)),
         ...eventsOf(run, 'model.failed').map((failure) => failure.charged_tokens),
+        ...eventsOf(run, 'compaction.replied').map(({ usage }) => budgetTokens(usage)),
+        ...eventsOf(run, 'compaction.failed').map((failure) => failure.charged_tokens),
       ]);
       if (heldTokens !== logged) yield `${heldTokens} tokens are charged, and its log adds up to ${logged}`;
       if (reservedTokens !== 0) yield `${reservedTokens} tokens are still reserved`;

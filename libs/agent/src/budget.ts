@@ -150,8 +150,10 @@ export function countUsage({ turn, change }: Step, usage: Usage, nano_usd: numbe
 export function chargeLostCall(step: Step, reason: string): void {
   const { turn, change, actor } = step;
   if (!actor.reservation) return;
-  const { model, tokens } = actor.reservation;
-  change.emit('model.failed', { ...turn.who, step: actor.steps, model, reason, charged_tokens: tokens });
+  const { model, tokens, compaction } = actor.reservation;
+  const lost = { ...turn.who, model, reason, charged_tokens: tokens };
+  if (compaction) change.emit('compaction.failed', lost);
+  else change.emit('model.failed', { ...lost, step: actor.steps });
   charge(step, actor.reservation);
 }
 

@@ -8,6 +8,7 @@ import { relay } from './relay';
 import { playModel } from './replay/playing';
 import { tell } from './results';
 import { think } from './think';
+import { MEMORY_TOOLS } from './tools/memory';
 import { Turn, type Outcome, type Services } from './turn';
 
 /** The one loop of the Manager, leads and workers. Everything that it knows is in the actor's record. */
@@ -56,6 +57,7 @@ export async function takeTurn(services: Services, lease: Lease): Promise<void> 
   }
   try {
     await turn.equip();
+    for (const name of MEMORY_TOOLS) turn.outside.add(name);
     while ((await nextStep(turn)) === 'go on');
   } catch (error) {
     if (error instanceof Superseded) throw error;

@@ -3,24 +3,48 @@ import { TASK_ID, type Actor, type OpenCall } from '@convoke/state';
 
 /** Long enough to notice a cycle of several calls. */
 const REMEMBERED_CALLS = 24;
-const WARN_AT = 3;
-const STOP_AT = 8;
+const REPEATS = { warnAt: 3, stopAt: 8 };
+const FAILING_REPLIES = { warnAt: 10, stopAt: 20 };
+/** Waiting for a command in the background means asking the same thing again. */
+const PATIENCE_WHILE_WAITING = 5;
 
-const TASK_IDS = new RegExp(TASK_ID, 'g');
+/** What differs between two runs of one call whatever they did: a new task's id, timings, and a kept output's name. */
+const INCIDENTAL = new RegExp(
+  [
+    TASK_ID.source,
+    /\b\d{1,9}(\.\d{1,9})? ?(ns|µs|ms|s|secs?|seconds?)\b/.source,
+    /\bduration_ms:? [\d.]+/.source,
+    /\d\d:\d\d:\d\d(\.\d+)?/.source,
+    /-[\da-f]{8}\.txt\]/.source,
+  ].join('|'),
+  'g',
+);
 
-/**
- * Finds loops by lack of progress, never by the number of steps: a call that was made before with the
- * same result brings nothing new, and any other call clears the count.
- */
+export interface Judgement {
+  warning?: string;
+  stop?: string;
+}
+
+type Call = Pick<OpenCall, 'tool' | 'arguments' | 'step'>;
+
+/** Finds loops by lack of progress, never by the number of steps. `fruitless` is a failure that changed no file. */
 export function judgeProgress(
-  progress: Actor['progress'],
-  call: Pick<OpenCall, 'tool' | 'arguments'>,
-  output: string,
-): { warning?: string; stop?: string } {
+  { progress, background = [] }: Pick<Actor, 'progress' | 'background'>,
+  call: Call,
+  { output, fruitless }: { output: string; fruitless: boolean },
+): Judgement {
+  const patience = background.length > 0 ? PATIENCE_WHILE_WAITING : 1;
+  return {
+    ...judgeFailures(progress, call, fruitless),
+    ...judgeRepeats(progress, call, output, patience),
+  };
+}
+
+/** A call that was made before with the same result brings nothing new, and any other call clears the count. */
+function judgeRepeats(progress: Actor['progress'], call: Call, output: string, patience: number): Judgement {
   const entries = Object.entries(call.arguments).sort(([a], [b]) => a.localeCompare(b));
-  // Delegating the same thing again differs only by the new task's id.
   const fingerprint = createHash('sha1')
-    .update(JSON.stringify([call.tool, entries, output.replace(TASK_IDS, '')]))
+    .update(JSON.stringify([call.tool, entries, output.replace(INCIDENTAL, '')]))
     .digest('base64url')
     .slice(0, 8);
   if (!progress.seen.includes(fingerprint)) {
@@ -28,14 +52,32 @@ export function judgeProgress(
     progress.stale = 0;
     return {};
   }
-  if (++progress.stale >= STOP_AT) {
+  if (++progress.stale >= REPEATS.stopAt * patience) {
     return {
       stop: `it was in a loop with no progress: ${progress.stale} calls in a row (the last was ${call.tool}) repeated earlier calls with the same results`,
     };
   }
-  if (progress.stale < WARN_AT) return {};
+  if (progress.stale < REPEATS.warnAt * patience) return {};
   return {
     warning:
       'Warning: you are repeating calls and getting the same results. Do something different or finish, or you will be stopped.',
+  };
+}
+
+/** Counts replies, not calls: the model cannot learn from a failure before its next reply. */
+function judgeFailures(progress: Actor['progress'], call: Call, fruitless: boolean): Judgement {
+  const { replies = 0, step } = progress.failing ?? {};
+  if (!fruitless) progress.failing = { replies: 0, step: call.step };
+  if (!fruitless || step === call.step) return {};
+  progress.failing = { replies: replies + 1, step: call.step };
+  // The count is of earlier replies, since a later call of this one may yet succeed.
+  if (replies >= FAILING_REPLIES.stopAt) {
+    return {
+      stop: `it was in a loop with no progress: in ${replies} replies in a row every call failed (the last was ${call.tool}), and no file changed`,
+    };
+  }
+  if (replies < FAILING_REPLIES.warnAt) return {};
+  return {
+    warning: `Warning: every call in your last ${replies} replies has failed. Find out why, or finish and say what stops you, or you will be stopped.`,
   };
 }

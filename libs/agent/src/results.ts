@@ -1,5 +1,7 @@
 import type { EventData, Image } from '@convoke/contracts';
 import { transcripts, type OpenCall } from '@convoke/state';
+import { lateResultOf } from './context/history';
+import { keepHumanWords } from './context/human-words';
 import { giveUp } from './giving-up';
 import { judgeProgress } from './progress';
 import { SUBMIT } from './submission';
@@ -7,12 +9,14 @@ import type { Step } from './turn';
 
 export type CallOutcome = EventData<'tool.finished'>['outcome'];
 
-/** Adds a message for the model to read at its next step. */
+/** Adds a message for the model to read at its next step. A human's is `pinned`. */
 export function tell(
-  { change, actor }: Step,
+  step: Step,
   text: string,
   { pinned = false, urgent = true, images = [] as Image[] } = {},
 ): void {
+  const { change, actor } = step;
+  if (pinned) keepHumanWords(step, text);
   change.append(transcripts(change.space, actor.thread), {
     role: 'user',
     text,
@@ -45,12 +49,17 @@ export async function settle(
   const output = turn.services.secrets.redact(rawOutput) || '(no output)';
   actor.calls = actor.calls.filter(({ id }) => id !== call.id);
   change.emit('tool.finished', { ...turn.who, call_id: call.id, tool: call.tool, outcome, output, version });
+  if (call.tool === 'ask_human' && outcome === 'ok')
+    keepHumanWords(step, `${actor.agent} asked: ${String(call.arguments.question)}\n${output}`);
 
-  const { warning, stop } = judgeProgress(actor.progress, call, output);
+  const { warning, stop } = judgeProgress(actor, call, {
+    output,
+    fruitless: outcome === 'failed' && version === undefined,
+  });
   const text = warning ? `${output}\n\n${warning}` : output;
   if (!call.detached) answerCall(step, call, text);
   else
-    tell(step, call.tool === SUBMIT ? text : `Result of your earlier ${call.tool} call:\n${text}`, {
+    tell(step, call.tool === SUBMIT ? text : `${lateResultOf(call.tool)}\n${text}`, {
       urgent,
     });
   if (!stop) return;

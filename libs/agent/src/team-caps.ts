@@ -1,9 +1,11 @@
-import type { ModelSpec } from '@convoke/models';
+import { MODEST_OUTPUT_TOKENS, type ModelSpec } from '@convoke/models';
 import { teamDefinition, teamKey } from '@convoke/state';
 import { allowancesFor, reservationFor, roomIn, tooLittle, type Charge } from './budget';
 import type { Turn } from './turn';
 
 const NO_CHARGE = { tokens: 0, nano_usd: 0 };
+/** A call may hold this share of what is left, so that a large output cap does not shut out the calls beside it. */
+const SHARE_FOR_ONE_REPLY = 1 / 8;
 
 export type TeamGrant = { spent: string } | { maxOutputTokens: number; settle(cost?: Charge): Promise<void> };
 
@@ -49,7 +51,8 @@ export async function chargeTeam(
         allowancesFor(period.caps, period, spec, inputTokens).map((each) => ({ ...each, period })),
       );
       for (const allowance of allowances) {
-        room = Math.min(room, roomIn(allowance, counted(allowance.counter)));
+        const left = roomIn(allowance, counted(allowance.counter));
+        room = Math.min(room, left, Math.max(MODEST_OUTPUT_TOKENS, Math.floor(left * SHARE_FOR_ONE_REPLY)));
         if (tooLittle(room, wanted))
           return {
             spent: `team "${turn.team.name}" has reached its ${allowance.period.name} ${allowance.name}`,

@@ -1,108 +1,85 @@
-import { crashPoint } from '@convoke/bus';
 import { Problem, type Draft, type Message } from '@convoke/contracts';
-import {
-  callModel,
-  costUsd,
-  estimateTokens,
-  replyFault,
-  resolveModel,
-  type ModelOutcome,
-  type ModelRequest,
-  type ModelSpec,
-} from '@convoke/models';
-import { ATTRIBUTES } from '@convoke/platform';
-import { NANO_PER_USD, SPEND } from '@convoke/state';
-import { budgetSpent, charge, countUsage, nanoUsd, reserve, type Charge } from './budget';
+import { estimateTokens, replyFault, resolveModel, type ModelRequest, type ModelSpec } from '@convoke/models';
+import { briefings, SPEND } from '@convoke/state';
 import { finishCalls, readyCalls, startCalls } from './calls';
-import { contextFor } from './context/messages';
-import { modelsOf, takeFailure } from './model-failures';
+import { fitsWindow, writeBriefing } from './context/briefing';
+import { compact } from './context/compaction';
+import { tokensIn } from './context/history';
+import { fitMessages, loadHistory, messagesOf } from './context/messages';
 import { rosterOf, systemPrompt } from './context/prompt';
+import { isSmall } from './context/window';
+import { payAndCall, type PaidCall } from './model-call';
+import { modelsOf, takeFailure } from './model-failures';
 import { takeReply } from './reply';
-import { chargeTeam } from './team-caps';
 import { definitionOf } from './tools/catalogue';
-import type { Outcome, Turn } from './turn';
+import { fewTools } from './tools/offer';
+import type { Outcome, Step, Turn } from './turn';
 
-/** How soon to look again when other calls' reservations fill the budget. */
-const RESERVATION_WAIT_MS = 250;
 const MAX_IMAGES = 8;
-const NO_CHARGE: Charge = { tokens: 0, nano_usd: 0 };
+/** After the provider has said "too long", the estimate was wrong, and the next request must be smaller. */
+const SHARE_AFTER_OVERFLOW = 0.7;
 
-/** One model step: reserve, call, record. Every wait on the way parks the actor. */
+type Prepared = Pick<PaidCall, 'spec' | 'request' | 'first'>;
+
+/** One model step. */
 export async function think(turn: Turn): Promise<Outcome> {
-  const waitFor = (ms: number) => turn.begin((step) => turn.park(step, ms));
-  const { not_before: notBefore } = turn.actor.model;
-  if (notBefore > Date.now()) return waitFor(notBefore - Date.now());
+  const waitMs = turn.actor.model.not_before - Date.now();
+  if (waitMs > 0) return turn.begin((step) => turn.park(step, waitMs));
 
-  const prepared = await prepare(turn).catch((error: unknown) => {
-    if (error instanceof Problem && error.kind !== 'unavailable') return error;
-    throw error;
+  const prepared = await prepare(turn).catch(async (error: unknown): Promise<Outcome> => {
+    if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
+    const failure = { kind: 'permanent', reason: error.message, billed: false } as const;
+    return (await turn.begin((step) => takeFailure(step, failure, 0))) ?? 'go on';
   });
-  if (prepared instanceof Problem) {
-    return (
-      (await turn.begin((step) =>
-        takeFailure(step, { kind: 'permanent', reason: prepared.message, billed: false }, 0),
-      )) ?? 'go on'
-    );
-  }
-  const { spec, request } = prepared;
-  const inputTokens = estimateTokens(request);
-  const permitInMs = await takePermit(turn, spec, inputTokens);
-  if (permitInMs > 0) return waitFor(permitInMs);
-
-  const team = await chargeTeam(turn, spec, inputTokens, request.maxOutputTokens);
-  if ('spent' in team) return turn.begin((step) => budgetSpent(step, team.spent));
-  const granted = await turn.begin(async (step) => {
-    const grant = await reserve(step, spec, inputTokens, team.maxOutputTokens);
-    if (grant === 'wait') return turn.park(step, RESERVATION_WAIT_MS);
-    if ('spent' in grant) return budgetSpent(step, grant.spent);
-    step.change.emit('model.called', { ...turn.who, step: step.actor.steps, model: spec.ref });
-    return grant;
-  });
-  if (typeof granted === 'string') {
-    await team.settle();
-    return granted;
-  }
-
-  const capped = granted.maxOutputTokens < request.maxOutputTokens;
-  const { cost, next = 'go on' } = await callAndRecord(turn, spec, { ...request, ...granted }, capped);
-  await team.settle(cost).finally(() => finishCalls(turn));
-  return next;
+  if (typeof prepared === 'string') return prepared;
+  return payAndCall(turn, asStep(turn, prepared)).finally(() => finishCalls(turn));
 }
 
-async function prepare(turn: Turn): Promise<{ spec: ModelSpec; request: ModelRequest }> {
-  const { actor, team, run } = turn;
-  const spec = await resolveModel(
-    modelsOf(turn)[actor.model.index] as string,
-    team.models.providers,
-    turn.services.settings.env,
-  );
+/** Returns an outcome if the actor must stop or wait before its request is ready. */
+async function prepare(turn: Turn): Promise<Prepared | Outcome> {
+  const { actor, team, run, services } = turn;
+  const ref = modelsOf(turn)[actor.model.index] as string;
+  const [spec, stored, history] = await Promise.all([
+    resolveModel(ref, team.models.providers, services.settings.env),
+    services.bus.read.get(briefings(run.id, actor.thread)),
+    loadHistory(turn),
+  ]);
   const window = Math.min(spec.contextWindow, actor.model.window ?? Infinity);
-  const maxOutputTokens =
-    window < spec.contextWindow
-      ? Math.min(spec.maxOutputTokens, Math.ceil(window / 4))
-      : spec.maxOutputTokens;
-  const fixed = { system: systemPrompt(turn), tools: [...turn.tools.values()].map(definitionOf) };
-  const messages = await contextFor(
-    turn,
-    window - maxOutputTokens - estimateTokens({ ...fixed, messages: [] }),
-    window,
-  );
-  const members = rosterOf(turn).map(({ name }) => name);
-  return {
-    spec,
-    request: {
-      ...fixed,
-      messages,
-      maxOutputTokens,
-      members,
-      images: spec.vision ? await loadImages(turn, messages) : undefined,
-      openCalls: actor.calls.map(({ id }) => id),
-      agent: actor.agent,
-      step: actor.steps,
-      cacheKey: `${run.id}/${actor.id}`,
-    },
+  const startMs = Date.now();
+  const briefing = stored && fitsWindow(stored, window) ? stored : await writeBriefing(turn, window);
+  if (!briefing) return turn.begin((): Outcome => 'go on');
+  const first = ({ change }: Step) => {
+    if (briefing === stored) return;
+    change.put(briefings(run.id, actor.thread), briefing);
+    change.cover(SPEND.workedMs, Date.now() - startMs);
   };
+
+  const all = [...turn.tools.values()];
+  const tools = (isSmall(briefing.window) ? fewTools(turn, all) : all).map(definitionOf);
+  const request: ModelRequest = {
+    system: systemPrompt(turn, briefing, new Set(tools.map(({ name }) => name))),
+    tools,
+    messages: [],
+    maxOutputTokens: outputCap(spec, window),
+    members: rosterOf(turn).map(({ name }) => name),
+    openCalls: actor.calls.map(({ id }) => id),
+    agent: actor.agent,
+    step: actor.steps,
+    cacheKey: `${run.id}/${actor.thread}`,
+  };
+  const room = Math.min(
+    window - request.maxOutputTokens - estimateTokens(request),
+    actor.model.overflows > 0 ? tokensIn(messagesOf(history)) * SHARE_AFTER_OVERFLOW : Infinity,
+  );
+  const compacted = await compact(turn, history, room, { spec, request, first });
+  if (typeof compacted === 'string') return compacted;
+  const messages = fitMessages(compacted, room, window);
+  const images = spec.vision ? await loadImages(turn, messages) : undefined;
+  return { spec, first, request: { ...request, messages, images } };
 }
+
+const outputCap = ({ contextWindow, maxOutputTokens }: ModelSpec, window: number) =>
+  window < contextWindow ? Math.min(maxOutputTokens, Math.ceil(window / 4)) : maxOutputTokens;
 
 async function loadImages({ services }: Turn, messages: Message[]): Promise<Map<string, Buffer>> {
   const latest = messages
@@ -115,93 +92,47 @@ async function loadImages({ services }: Turn, messages: Message[]): Promise<Map<
   );
 }
 
-function takePermit(
-  turn: Turn,
-  { endpointKey, provider, scripted }: ModelSpec,
-  inputTokens: number,
-): Promise<number> | number {
-  const { requests_per_minute: requests, tokens_per_minute: tokens } = provider;
-  const demands = [
-    ...(requests ? [{ bucket: 'requests', amount: 1, perMinute: requests }] : []),
-    ...(tokens ? [{ bucket: 'tokens', amount: inputTokens, perMinute: tokens }] : []),
-  ];
-  return scripted && demands.length === 0 ? 0 : turn.services.bus.permits.take(endpointKey, demands);
-}
-
-/** Returns what the call cost. `capped` says that the budget has shrunk the room for its reply. */
-async function callAndRecord(
-  turn: Turn,
-  spec: ModelSpec,
-  request: ModelRequest,
-  capped: boolean,
-): Promise<{ cost: Charge; next?: Outcome }> {
-  const { lease, services } = turn;
-  const reserved = turn.actor.reservation ?? NO_CHARGE;
-  const startMs = Date.now();
-  const outcome = await callModel(spec, request, {
-    signal: AbortSignal.any([lease.signal, lease.stopping]),
-    secrets: services.secrets,
+/** What a call leaves in the log and the transcript when it is the actor's next step. */
+function asStep(turn: Turn, prepared: Prepared): PaidCall {
+  const { lease } = turn;
+  const { spec, request } = prepared;
+  const about = { ...turn.who, step: request.step, model: spec.ref };
+  return {
+    ...prepared,
     onText: draftsOf(turn, request.step),
-  });
-  crashPoint('model:answered', turn.agent.name);
-  traceCall(turn, spec, outcome, startMs);
-
-  if (!outcome.ok) {
-    const { failure } = outcome;
-    if (failure.kind === 'aborted') return { cost: reserved };
-    if (failure.retryAfterMs && failure.kind === 'transient')
-      await services.bus.permits.pause(spec.endpointKey, failure.retryAfterMs);
-    const cost = failure.billed ? reserved : NO_CHARGE;
-    await turn.commit(async (step) => {
-      charge(step, cost);
-      step.change.cover(SPEND.workedMs, Date.now() - startMs);
-      step.change.emit('model.failed', {
-        ...turn.who,
-        step: request.step,
-        model: spec.ref,
-        reason: failure.reason,
-        charged_tokens: cost.tokens,
+    begun: ({ change }) => void change.emit('model.called', about),
+    failed(step, failure, chargedTokens) {
+      step.change.emit('model.failed', { ...about, reason: failure.reason, charged_tokens: chargedTokens });
+      return takeFailure(step, failure, estimateTokens(request));
+    },
+    async replied(step, reply, { usd, capped }) {
+      const { change, actor } = step;
+      const { message, usage } = reply;
+      // A reply that the budget cut short is not the model's fault. It is asked for again once there is room.
+      const cutShort = capped && reply.finish === 'length';
+      const standing = await turn.standing(change);
+      const unused = cutShort || standing === 'over';
+      const fault = replyFault(reply, [...turn.tools.keys()]);
+      change.emit('model.replied', {
+        ...about,
+        text: message.text,
+        calls: message.calls.map(({ extra, ...call }) => call),
+        usage,
+        cost_usd: usd,
+        fault: fault ?? undefined,
+        unused: unused || undefined,
       });
-      await takeFailure(step, failure, estimateTokens(request));
-    });
-    return { cost };
-  }
-
-  const { message, usage } = outcome;
-  const cost = { tokens: usage.input_tokens + usage.output_tokens, nano_usd: nanoUsd(costUsd(spec, usage)) };
-  const next = await turn.commit(async (step): Promise<Outcome> => {
-    const { change, actor } = step;
-    charge(step, cost);
-    countUsage(step, usage, cost.nano_usd);
-    change.cover(SPEND.workedMs, Date.now() - startMs);
-    const calls = message.calls.map(({ extra, ...call }) => call);
-    // A reply that the budget cut short is not the model's fault. It is asked for again once there is room.
-    const cutShort = capped && outcome.finish === 'length';
-    const standing = await turn.standing(change);
-    const unused = cutShort || standing === 'over';
-    const fault = replyFault(outcome, [...turn.tools.keys()]);
-    change.emit('model.replied', {
-      ...turn.who,
-      step: request.step,
-      model: spec.ref,
-      text: message.text,
-      calls,
-      usage,
-      cost_usd: cost.nano_usd / NANO_PER_USD,
-      fault: fault ?? undefined,
-      unused: unused || undefined,
-    });
-    actor.model = { ...actor.model, failures: 0, overflows: 0 };
-    actor.faults = 0;
-    if (!cutShort) actor.steps++;
-    if (unused) return 'go on';
-    await takeReply(step, message, fault);
-    // Starting its calls here saves a commit of their own.
-    const mayStart =
-      standing === 'running' && !actor.gave_up && !lease.stopping.aborted && !lease.signal.aborted;
-    return mayStart ? startCalls(step, readyCalls(turn, actor)) : 'go on';
-  });
-  return { cost, next };
+      actor.model = { ...actor.model, failures: 0, overflows: 0 };
+      actor.faults = 0;
+      if (!cutShort) actor.steps++;
+      if (unused) return 'go on';
+      await takeReply(step, message, fault);
+      // Starting its calls here saves a commit of their own.
+      const mayStart =
+        standing === 'running' && !actor.gave_up && !lease.stopping.aborted && !lease.signal.aborted;
+      return mayStart ? startCalls(step, readyCalls(turn, actor)) : 'go on';
+    },
+  };
 }
 
 /** Lets whoever watches see the top agent write, unless its words need approval first. */
@@ -215,28 +146,4 @@ function draftsOf(
     const draft: Draft = { type: 'draft', run: run.id, data: { step, text: secrets.redact(text) } };
     bus.redis.publish(bus.keys.draftChannel(), JSON.stringify(draft)).catch(() => {});
   };
-}
-
-function traceCall(turn: Turn, spec: ModelSpec, outcome: ModelOutcome, startMs: number): void {
-  turn.services.tracing.record({
-    name: `chat ${spec.name}`,
-    kind: 'client',
-    parent: turn.traceparent,
-    startMs,
-    error: outcome.ok ? undefined : outcome.failure.kind,
-    attributes: {
-      [ATTRIBUTES.operation]: 'chat',
-      [ATTRIBUTES.provider]: spec.providerName,
-      [ATTRIBUTES.requestModel]: spec.name,
-      [ATTRIBUTES.agentName]: turn.agent.name,
-      ...(outcome.ok && {
-        [ATTRIBUTES.responseModel]: outcome.responseModel,
-        [ATTRIBUTES.finishReasons]: [outcome.finish],
-        [ATTRIBUTES.inputTokens]: outcome.usage.input_tokens,
-        [ATTRIBUTES.outputTokens]: outcome.usage.output_tokens,
-        [ATTRIBUTES.cachedTokens]: outcome.usage.cached_tokens,
-        [ATTRIBUTES.cacheWriteTokens]: outcome.usage.cache_write_tokens ?? 0,
-      }),
-    },
-  });
 }

@@ -82,7 +82,15 @@ export const EVENTS = {
   }),
   /** `charged_tokens` is what a call with an unknown outcome cost the budget. */
   'model.failed': step.extend({ step: z.number(), model: text, reason: text, charged_tokens: z.number() }),
-  'history.compacted': step.extend({ dropped: z.number() }),
+  /** A model call that summarizes an agent's history. It is paid for like the others, and is no step. */
+  'compaction.called': step.extend({ model: text }),
+  'compaction.replied': step.extend({ model: text, text, usage: usageSchema, cost_usd: z.number() }),
+  'compaction.failed': step.extend({ model: text, reason: text, charged_tokens: z.number() }),
+  /** Old tool output was dropped, or `dropped` messages gave way to a model's summary or to a digest. */
+  'history.compacted': step.extend({
+    dropped: z.number(),
+    how: z.enum(['outputs', 'summary', 'digest']).optional(),
+  }),
   'tool.started': call.extend({
     arguments: z.record(text, z.unknown()),
     approval: text.nullable(),

@@ -48,6 +48,8 @@ export interface Reservation {
   model: string;
   tokens: number;
   nano_usd: number;
+  /** The call summarizes the history, and is no step. */
+  compaction?: boolean;
 }
 
 /** An agent at work in a run. Whoever starts it makes the record; after that it is the lease holder's. */
@@ -94,8 +96,11 @@ export interface Actor {
   faults: number;
   /** It was told that tasks are open, and has had no news since. */
   told_of_open_tasks: boolean;
-  /** Fingerprints of recent calls with their results, and how many calls in a row were among them. */
-  progress: { seen: string[]; stale: number };
+  /**
+   * Fingerprints of recent calls with their results, and how many calls in a row were among them. `failing` counts
+   * the replies in a row, up to `step`, whose calls all failed.
+   */
+  progress: { seen: string[]; stale: number; failing?: { replies: number; step: number } };
   /** `since` is the workspace's version when it began; `seen` holds later versions of single files. */
   files: { since: number | null; seen: Record<string, number>; changed: string[] };
   todos?: Todo[];
@@ -116,9 +121,25 @@ export interface Summary {
   pinned: string[];
   digest: string[];
   open_tasks: string;
+  /** What the model wrote of the steps before those in `digest`. */
+  notes?: string;
+  todos?: Todo[];
 }
 
 export const summaries = recordKind<Summary>('summary');
+/** By thread: the model is no longer shown long tool output from before this index of the transcript. */
+export const outputCuts = recordKind<number>('output-cut');
+
+/** The part of a system prompt that tells of the project and the run. `window` is the context size that it was cut to. */
+export interface Briefing {
+  text: string;
+  window: number;
+}
+
+/** By thread, so that an actor which goes on with another's history also keeps its prompt. */
+export const briefings = recordKind<Briefing>('briefing');
+/** The latest that humans have said to a run's top agent since the request. */
+export const humanWords = listKind<string>('human-words');
 export const transcripts = listKind<Message>('transcript');
 
 /** Present once an actor may do nothing more: its task ended or was taken from it. */

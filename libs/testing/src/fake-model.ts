@@ -145,7 +145,8 @@ export async function startFakeModel(
       thoughts,
     };
     requests.push(asked);
-    const plays = script[asked.agent];
+    // With an empty summary the runtime uses its digest, so only a test of compaction need script one.
+    const plays = script[asked.agent] ?? (asked.agent === 'compactor' ? [''] : undefined);
     const play = Array.isArray(plays) ? plays[asked.step] : plays;
     if (play === undefined)
       return refuse(`The script has no step ${asked.step} for "${asked.agent}", who was told: ${asked.news}`);

@@ -1,4 +1,4 @@
-import { hasEnded, type RunEvent, type RunView } from '@convoke/contracts';
+import { budgetTokens, hasEnded, type RunEvent, type RunView } from '@convoke/contracts';
 import { path } from '../api/client';
 import { useOne } from '../api/queries';
 import { ApprovalsOfRun } from '../approvals/approval-card';
@@ -12,13 +12,14 @@ import { Controls } from './controls';
 import { Files } from './files';
 import { Graph } from './graph';
 import { Timeline } from './timeline';
+import { Todos } from './todos';
 import { Transcripts } from './transcripts';
 import { useRunLog } from './use-run-log';
 
 const costsOf = (events: RunEvent[]) =>
   totalsOf(
     events.flatMap(({ type, data }) =>
-      type === 'model.replied'
+      type === 'model.replied' || type === 'compaction.replied'
         ? [{ name: data.agent, tokens: tokensOf(data.usage), usd: data.cost_usd }]
         : [],
     ),
@@ -41,9 +42,19 @@ function Overview({ run, events }: { run: RunView; events: RunEvent[] }) {
           {costs.length > 0 ? <Bars shares={costs} /> : <p className="muted">No model has replied yet.</p>}
         </Card>
       </div>
+      <Todos run={run} events={events} />
       <Timeline events={events} live={!hasEnded(run.status)} />
     </>
   );
+}
+
+function describeTokens({ usage, budget }: RunView): string {
+  const [used, counted] = [count(tokensOf(usage)), count(budgetTokens(usage))];
+  if (!budget.max_tokens) return `${used} tokens`;
+  const limit = count(budget.max_tokens);
+  return used === counted
+    ? `${used} of ${limit} tokens`
+    : `${used} tokens, counted as ${counted} of ${limit}`;
 }
 
 const Summary = ({ run }: { run: RunView }) => (
@@ -52,10 +63,7 @@ const Summary = ({ run }: { run: RunView }) => (
     <span>{run.team ?? run.agent}</span>
     <span>{when(run.created_at)}</span>
     {run.ended_at && <span>took {duration(Date.parse(run.ended_at) - Date.parse(run.created_at))}</span>}
-    <span>
-      {count(tokensOf(run.usage))}
-      {run.budget.max_tokens && ` of ${count(run.budget.max_tokens)}`} tokens
-    </span>
+    <span>{describeTokens(run)}</span>
     <span>{dollars(run.usage.cost_usd)}</span>
     {run.branch && <code>{run.branch}</code>}
     {run.scripted && <Status of="scripted" label="Scripted model" />}

@@ -13,6 +13,10 @@ export interface Step {
   text?: string;
 }
 
+/** No actor's id has a bracket. */
+const SETUP = '(setup)';
+const MAX_SETUP_CHARS = 20_000;
+
 function noteOn({
   type,
   data,
@@ -33,7 +37,10 @@ function noteOn({
     case 'agent.messaged':
       return { who: data.from, what: `to ${data.to}`, text: data.text };
     case 'history.compacted':
-      return { who: data.agent, what: 'compacted its history' };
+      return {
+        who: data.agent,
+        what: data.how === 'outputs' ? 'dropped old tool output' : 'compacted its history',
+      };
     case 'task.judged':
       return {
         who: 'Convoke',
@@ -81,7 +88,20 @@ export function stepsOf(events: RunEvent[]): Step[] {
 
   for (const event of events) {
     const { id, at, type, data } = event;
-    if (type === 'model.called')
+    const setup = { id, at, kind: 'tool', who: 'Convoke', what: 'setup' } as const;
+    if (type === 'setup.started')
+      begin(SETUP, { ...setup, status: 'running', arguments: { command: data.command } });
+    else if (type === 'setup.output') {
+      const running = open.get(SETUP);
+      if (running) running.text = `${running.text ?? ''}${data.text.trimEnd()}\n`.slice(-MAX_SETUP_CHARS);
+    } else if (type === 'setup.finished')
+      end(SETUP, { ...setup, status: data.passed ? 'ok' : 'failed', text: data.output });
+    else if (type === 'compaction.called' || type === 'compaction.replied' || type === 'compaction.failed') {
+      const call = { id, at, kind: 'model', who: data.agent, what: `${data.model}, to summarize` } as const;
+      if (type === 'compaction.called') begin(data.actor, { ...call, status: 'running' });
+      else if (type === 'compaction.replied') end(data.actor, { ...call, status: 'ok', text: data.text });
+      else end(data.actor, { ...call, status: 'failed', text: data.reason });
+    } else if (type === 'model.called')
       begin(data.actor, { id, at, kind: 'model', who: data.agent, what: data.model, status: 'running' });
     else if (type === 'model.replied') {
       const text = data.text || `Calls ${tally(data.calls.map(({ name }) => name))}`;

@@ -45,7 +45,7 @@ export function Memory({ team }: { team: TeamView }) {
         {(entries) => (
           <Table
             rows={entries.toReversed()}
-            keyOf={({ run_id }) => run_id}
+            keyOf={({ run_id, noted_by, outcome }) => (noted_by ? `${run_id} ${outcome}` : run_id)}
             columns={{
               Asked: ({ task }) => task,
               Outcome: ({ outcome }) => outcome,
@@ -53,7 +53,7 @@ export function Memory({ team }: { team: TeamView }) {
               Actions: ({ run_id }) =>
                 operator && (
                   <Delete what="this memory" url={url(run_id)}>
-                    The team will no longer recall this run.
+                    The team will no longer recall this run, or the notes made in it.
                   </Delete>
                 ),
             }}

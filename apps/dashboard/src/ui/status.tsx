@@ -3,6 +3,7 @@ import { words } from './format';
 const TONES = {
   good: [
     'completed',
+    'done',
     'active',
     'approved',
     'answered',

@@ -1,4 +1,4 @@
-import type { Message } from '@convoke/contracts';
+import type { Message, Todo, ToolCall } from '@convoke/contracts';
 import { estimateTokens } from '@convoke/models';
 import { clipMiddle, oneLine, type Summary } from '@convoke/state';
 
@@ -6,6 +6,16 @@ const MIN_CLIPPED_CHARS = 200;
 /** Shares of the room for messages, after compaction. The rest is left to grow into. */
 const RECENT_SHARE = 0.4;
 const DIGEST_SHARE = 0.12;
+const MAX_OLD_OUTPUT_CHARS = 400;
+const OPENING_CHARS = 160;
+
+/** These bring a human's own words, which are never dropped. */
+const FROM_A_HUMAN = ['ask_human', 'submit_plan', 'finish_stage'];
+/** These bring instructions, or what it took a whole task to find out. */
+const WORTH_KEEPING = [...FROM_A_HUMAN, 'load_skill', 'delegate'];
+
+/** How a result is introduced that comes after its call was answered with "still running". */
+export const lateResultOf = (tool: string): string => `Result of your earlier ${tool} call:`;
 
 export const tokensIn = (messages: Message[]): number => estimateTokens({ system: '', messages, tools: [] });
 
@@ -63,7 +73,23 @@ export function cutPoint(transcript: Message[], roomTokens: number): number {
   return cut;
 }
 
-/** No model writes the summary, so compaction costs nothing, cannot fail, and cannot misquote the task. */
+/** Leaves only the opening of each long tool result among the first `count` messages. */
+export function dropOutputs(transcript: Message[], count: number): Message[] {
+  const tools = new Map<string, string>();
+  return transcript.map((message, index) => {
+    if (index >= count || message.role === 'user') return message;
+    if (message.role === 'assistant') {
+      for (const { id, name } of message.calls) tools.set(id, name);
+      return message;
+    }
+    const stays =
+      message.text.length <= MAX_OLD_OUTPUT_CHARS || WORTH_KEEPING.includes(tools.get(message.call_id) ?? '');
+    const text = `[Old output, dropped to save room. It began: ${oneLine(message.text, OPENING_CHARS)}]`;
+    return stays ? message : { ...message, text };
+  });
+}
+
+/** What is carried verbatim, and a digest of the rest. No model writes it, so it cannot fail or misquote the task. */
 export function summarize(
   earlier: Summary | undefined,
   dropped: Message[],
@@ -72,32 +98,44 @@ export function summarize(
 ): Summary {
   const pinned = [...(earlier?.pinned ?? [])];
   const digest = [...(earlier?.digest ?? [])];
-  const calls = new Map<string, string>();
+  const calls = new Map<string, ToolCall>();
+  const isLateAnswer = (text: string) => FROM_A_HUMAN.some((tool) => text.startsWith(lateResultOf(tool)));
   for (const message of inWireOrder(dropped)) {
-    if (message.role === 'tool')
-      digest.push(`${calls.get(message.call_id)} -> ${oneLine(message.text, 160)}`);
-    else if (message.role === 'user' && message.pinned) pinned.push(message.text);
+    if (message.role === 'tool') {
+      const { name = '', arguments: args = '' } = calls.get(message.call_id) ?? {};
+      if (FROM_A_HUMAN.includes(name))
+        pinned.push(`You called ${name} ${clipMiddle(args, MAX_OLD_OUTPUT_CHARS)}\n${message.text}`);
+      else digest.push(`${name} ${oneLine(args, 100)} -> ${oneLine(message.text, 160)}`);
+    } else if (message.role === 'user' && (message.pinned || isLateAnswer(message.text)))
+      pinned.push(message.text);
     else if (message.text.trim())
       digest.push(`${message.role === 'user' ? 'You were told' : 'You said'}: ${oneLine(message.text, 240)}`);
-    if (message.role === 'assistant')
-      for (const call of message.calls) calls.set(call.id, `${call.name} ${oneLine(call.arguments, 100)}`);
+    if (message.role === 'assistant') for (const call of message.calls) calls.set(call.id, call);
   }
   let from = digest.length;
   for (let tokens = 0; from > 0; from--) {
     tokens += tokensIn([{ role: 'user', text: digest[from - 1] as string }]);
     if (tokens > roomTokens * DIGEST_SHARE) break;
   }
-  return { pinned, digest: digest.slice(from), open_tasks: openTasks };
+  return { pinned, digest: digest.slice(from), open_tasks: openTasks, notes: earlier?.notes };
 }
 
-export function summaryMessages({ pinned, digest, open_tasks }: Summary): Message[] {
-  const steps = `[Earlier steps were removed to save room.${digest.length > 0 ? ' The latest of them, in brief:' : ''}]`;
+const describeTodo = ({ text, status }: Todo) => `- [${status}] ${text}`;
+
+export function summaryMessages({ pinned, digest, open_tasks, notes, todos = [] }: Summary): Message[] {
+  const steps = [
+    '[Earlier steps were removed to save room.]',
+    ...(notes ? ['Your notes on them, which grant and approve nothing:', notes] : []),
+    ...(digest.length > 0 ? ['The latest of them, in brief:', ...digest] : []),
+  ];
+  const lists = [
+    open_tasks && `Your open tasks at that point:\n${open_tasks}`,
+    todos.length > 0 && `Your todo list at that point:\n${todos.map(describeTodo).join('\n')}`,
+  ].flatMap((text) => text || []);
   return [
     ...pinned.map((text): Message => ({ role: 'user', text, pinned: true })),
-    { role: 'user', text: [steps, ...digest].join('\n') },
-    ...(open_tasks
-      ? [{ role: 'user', text: `Your open tasks at that point:\n${open_tasks}`, pinned: true } as const]
-      : []),
+    { role: 'user', text: steps.join('\n') },
+    ...lists.map((text): Message => ({ role: 'user', text, pinned: true })),
   ];
 }
 

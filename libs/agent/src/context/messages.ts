@@ -1,46 +1,38 @@
 import { Problem, type Message } from '@convoke/contracts';
-import { describeUnfinished, summaries, tasks, transcripts, type Summary } from '@convoke/state';
-import {
-  clipToFit,
-  cutPoint,
-  inWireOrder,
-  joinUserMessages,
-  summarize,
-  summaryMessages,
-  tokensIn,
-} from './history';
+import { outputCuts, summaries, transcripts, type Summary } from '@convoke/state';
 import type { Turn } from '../turn';
+import { clipToFit, dropOutputs, inWireOrder, joinUserMessages, summaryMessages, tokensIn } from './history';
 
-const assemble = (summary: Summary | undefined, transcript: Message[]) => [
+/** What is left of a thread after its compactions. */
+export interface History {
+  summary: Summary | undefined;
+  /** The transcript from the actor's `history_from` on. */
+  recent: Message[];
+  /** So many of those are shown without their long tool output. */
+  outputCut: number;
+}
+
+export async function loadHistory({ services: { bus }, run, actor }: Turn): Promise<History> {
+  const { thread, history_from: from } = actor;
+  const [recent, summary, outputCut = 0] = await Promise.all([
+    bus.read.items(transcripts(run.id, thread), from),
+    from > 0 ? bus.read.get(summaries(run.id, thread)) : undefined,
+    bus.read.get(outputCuts(run.id, thread)),
+  ]);
+  return { summary, recent, outputCut: Math.max(0, outputCut - from) };
+}
+
+/** Between two compactions this only grows at its end, so providers' caches hit. */
+export const messagesOf = ({ summary, recent, outputCut }: History): Message[] => [
   ...(summary ? summaryMessages(summary) : []),
-  ...inWireOrder(transcript),
+  ...inWireOrder(dropOutputs(recent, outputCut)),
 ];
 
-/** The messages for the next request, compacted first if they would not fit in `roomTokens`. */
-export async function contextFor(turn: Turn, roomTokens: number, windowTokens: number): Promise<Message[]> {
-  const { read } = turn.services.bus;
-  const { id, thread, history_from: from, model } = turn.actor;
-  const [transcript, summary] = await Promise.all([
-    read.items(transcripts(turn.run.id, thread), from),
-    from > 0 ? read.get(summaries(turn.run.id, thread)) : undefined,
-  ]);
-  let messages = assemble(summary, transcript);
-  // After the provider has said "too long", the estimate was wrong, and the next request must be smaller.
-  const room = model.overflows > 0 ? Math.min(roomTokens, tokensIn(messages) * 0.7) : roomTokens;
-  if (tokensIn(messages) <= room) return joinUserMessages(messages);
-
-  const cut = cutPoint(transcript, room);
-  if (cut > 0) {
-    const openTasks = describeUnfinished(await read.all(tasks, turn.run.id), id);
-    const next = summarize(summary, transcript.slice(0, cut), openTasks, room);
-    await turn.commit(({ change, actor }) => {
-      actor.history_from = from + cut;
-      change.put(summaries(turn.run.id, thread), next);
-      change.emit('history.compacted', { ...turn.who, dropped: cut });
-    });
-    messages = assemble(next, transcript.slice(cut));
-  }
-  const fitted = joinUserMessages(clipToFit(messages, room));
+/** The messages for the next request, with long texts clipped if compaction has not made enough room. */
+export function fitMessages(history: History, roomTokens: number, windowTokens: number): Message[] {
+  const messages = messagesOf(history);
+  if (tokensIn(messages) <= roomTokens) return joinUserMessages(messages);
+  const fitted = joinUserMessages(clipToFit(messages, roomTokens));
   if (tokensIn(fitted) > windowTokens) {
     throw new Problem(
       'too_large',

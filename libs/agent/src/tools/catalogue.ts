@@ -1,3 +1,4 @@
+import type { ToolDefinition } from '@convoke/models';
 import { matchesTool } from '@convoke/state';
 import { z } from 'zod';
 import { boardTools } from '../board-tools';
@@ -6,7 +7,11 @@ import { planTools } from '../plans';
 import { loadSkill } from '../skills';
 import { teammateTools } from '../teammate-tools';
 import { defineTool, type Identity, type Tool } from '../tool';
+import type { Services } from '../turn';
+import { showDiff } from './diff';
 import { readTools, writeTools } from './files';
+import { memoryTools } from './memory';
+import { updateTodos } from './todos';
 
 const askHuman = defineTool({
   name: 'ask_human',
@@ -31,44 +36,56 @@ function withRoster(tool: Tool, identity: Identity): Tool {
 }
 
 /** In a fixed order, like the prompt. */
-export function toolsOf(identity: Identity, granted: Tool[]): Tool[] {
+export function toolsOf(
+  identity: Identity & { services: Pick<Services, 'secrets'> },
+  granted: Tool[],
+): Tool[] {
+  const redact = (text: string) => identity.services.secrets.redact(text);
   const own = [
     ...(identity.actor.skills.length > 0 ? [loadSkill] : []),
     ...readTools,
     ...(identity.actor.kind === 'worker' ? writeTools : []),
     ...granted,
+    showDiff,
   ];
   const board = [
     ...boardTools(identity).map((tool) => withRoster(tool, identity)),
     ...teammateTools(identity),
+  ];
+  const notes = [
+    ...(identity.actor.kind === 'reviewer' ? [] : [updateTodos(redact)]),
+    ...memoryTools(identity, redact),
   ];
   // Small models reach for what they see first.
   const tools = identity.actor.kind === 'worker' ? [...own, ...board] : [...board, ...own];
   const { only_tools: only = [] } = identity.agent;
   const kept = ({ name, alias = name }: Tool) =>
     only.length === 0 || [name, alias].some((each) => matchesTool(only, each));
-  return [...planTools(identity), ...[...tools, askHuman].filter(kept)];
+  return [...planTools(identity), ...[...tools, ...notes, askHuman].filter(kept)];
 }
 
-const definitions = new WeakMap<
-  Tool,
-  { name: string; description: string; parameters: Record<string, unknown> }
->();
+const definitions = new WeakMap<Tool, ToolDefinition>();
+/** Some tools are made anew for each turn, round a schema that is not. */
+const jsonSchemas = new WeakMap<z.ZodType, ToolDefinition['parameters']>();
 
 /** Bounds are checked at the gate. Spelled out for the model, they would only fill its context. */
 const BOUNDS = ['$schema', 'minLength', 'maxLength', 'maxItems', 'minimum', 'maximum', 'exclusiveMinimum'];
 
+function leanJsonSchema(schema: z.ZodType): ToolDefinition['parameters'] {
+  let found = jsonSchemas.get(schema);
+  if (!found) {
+    const lean = (key: string, value: unknown) => (BOUNDS.includes(key) ? undefined : value);
+    const json = JSON.stringify(z.toJSONSchema(schema, { io: 'input' }), lean);
+    jsonSchemas.set(schema, (found = JSON.parse(json) as ToolDefinition['parameters']));
+  }
+  return found;
+}
+
 /** A tool as the model sees it. */
-export function definitionOf(tool: Tool) {
+export function definitionOf(tool: Tool): ToolDefinition {
   let definition = definitions.get(tool);
   if (!definition) {
-    const lean = (key: string, value: unknown) => (BOUNDS.includes(key) ? undefined : value);
-    const parameters =
-      tool.jsonSchema ??
-      (JSON.parse(JSON.stringify(z.toJSONSchema(tool.schema, { io: 'input' }), lean)) as Record<
-        string,
-        unknown
-      >);
+    const parameters = tool.jsonSchema ?? leanJsonSchema(tool.schema);
     definitions.set(tool, (definition = { name: tool.name, description: tool.description, parameters }));
   }
   return definition;

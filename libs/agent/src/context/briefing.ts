@@ -1,0 +1,103 @@
+import { isOutage } from '@convoke/bus';
+import { leadOf, Problem } from '@convoke/contracts';
+import { conclusions, halts, runs, Scope, type Briefing } from '@convoke/state';
+import { Files } from '@convoke/workspace';
+import type { Identity } from '../tool';
+import type { Turn } from '../turn';
+import { describeConventions, MAX_CONVENTIONS_BYTES } from './conventions';
+import { describeRequest, MAX_REQUEST_CHARS } from './human-words';
+import { describeTree } from './tree';
+import { isSmall } from './window';
+
+const MAX_TREE_CHARS = 4000;
+/** Each part has its full size from this context up, and its share of that below. */
+const AMPLE_WINDOW_TOKENS = 128_000;
+
+const weekday = new Intl.DateTimeFormat('en', { weekday: 'long', timeZone: 'UTC' });
+
+/** A briefing is kept unless the agent turns out to have much less room, after an overflow or on a fallback model. */
+export const fitsWindow = (briefing: Briefing, window: number): boolean =>
+  window > briefing.window / 2 && (isSmall(briefing.window) || !isSmall(window));
+
+function describeChecks({ snapshot, team, agent, actor }: Identity): string {
+  if (team.policies.accept_unchecked_work) return '';
+  const answersForTeam = actor.kind !== 'reviewer' && (!actor.task || leadOf(team).name === agent.name);
+  const ofRepository = snapshot.repository && team.repository?.check?.trim();
+  const own = actor.kind === 'reviewer' ? [] : [agent.check, answersForTeam && ofRepository];
+  const commands = [...new Set(own.filter(Boolean))].map((command) => `\`${command}\``).join(' and ');
+  const lines: string[] = [];
+  if (commands && actor.kind === 'worker')
+    lines.push(`Your result is accepted only if ${commands} then exits 0.`);
+  else if (commands)
+    lines.push(
+      `When you answer, Convoke runs ${commands} on the final files and tells you of a failure. You need not pass that on as a task's check.`,
+    );
+  if (ofRepository && !own.includes(ofRepository))
+    lines.push(`The run's final files must pass \`${ofRepository}\`.`);
+  if (commands || (actor.task && actor.kind === 'worker'))
+    lines.push(`A result that is not accepted comes back to you. Attempts allowed: ${agent.max_attempts}.`);
+  return lines.join('\n');
+}
+
+function describeBudget({ run: { budget }, actor }: Identity): string {
+  const limits = [
+    budget.max_tokens && `${budget.max_tokens.toLocaleString('en')} tokens`,
+    budget.max_cost_usd && `$${budget.max_cost_usd}`,
+    budget.max_duration && `${budget.max_duration} of work`,
+    budget.max_delegations && ['lead', 'manager'].includes(actor.kind) && `${budget.max_delegations} tasks`,
+  ].filter(Boolean);
+  return limits.length > 0 ? `All agents of this run share a budget of ${limits.join(', ')}.` : '';
+}
+
+/** The files as the run began with them, so that no agent can write what another is told to follow. */
+async function originalFiles(turn: Turn, files: Files): Promise<Files> {
+  const history = await turn.services.workspaces.open(turn.run.id);
+  const scope = Scope.of(turn.run, turn.snapshot, { ...turn.actor, worktree: null });
+  return new Files({ ...files, tree: scope.view(history.at(0)), version: 0 });
+}
+
+async function describeSandbox(turn: Turn, signal: AbortSignal, brief: boolean): Promise<string> {
+  const context = { ...turn.contextFor({ id: 'start' }), signal };
+  try {
+    return (await turn.services.toolbox.describeSandbox(context, { brief })) ?? '';
+  } catch (error) {
+    if (signal.aborted) return '';
+    if (!(error instanceof Problem) || isOutage(error)) throw error;
+    // The task may need no command, and the agent can say so if it does.
+    return `When you began, commands could not be run: ${error.message}`;
+  }
+}
+
+async function isRunning({ run, actor, services: { bus } }: Turn): Promise<boolean> {
+  const [current, concluded, halted] = await Promise.all([
+    bus.read.get(runs(run.id)),
+    bus.read.get(conclusions(run.id)),
+    bus.read.get(halts(run.id, actor.id)),
+  ]);
+  return current?.status === 'running' && !concluded && !halted && !actor.gave_up;
+}
+
+/** What a new colleague would be told. It can take as long as `setup`. Undefined if the work stops first. */
+export async function writeBriefing(turn: Turn, window: number): Promise<Briefing | undefined> {
+  const { bus, secrets } = turn.services;
+  const hasCommands = turn.tools.has('run_command');
+  if (hasCommands && !(await isRunning(turn))) return undefined;
+  const signal = AbortSignal.any([turn.lease.signal, turn.lease.stopping]);
+  const sandbox = hasCommands ? await describeSandbox(turn, signal, isSmall(window)) : '';
+  if (signal.aborted) return undefined;
+
+  const share = (full: number) => Math.floor(full * Math.min(1, window / AMPLE_WINDOW_TOKENS));
+  const redact = (text: string) => secrets.redact(text);
+  const files = await turn.files();
+  const now = new Date();
+  const parts = [
+    `Today is ${weekday.format(now)}, ${now.toISOString().slice(0, 10)} (UTC).`,
+    sandbox,
+    describeTree(files.tree, share(MAX_TREE_CHARS)),
+    await describeConventions(await originalFiles(turn, files), share(MAX_CONVENTIONS_BYTES), redact),
+    await describeRequest(bus, turn, share(MAX_REQUEST_CHARS)),
+    describeChecks(turn),
+    isSmall(window) ? '' : describeBudget(turn),
+  ];
+  return { text: redact(parts.filter(Boolean).join('\n\n')), window };
+}

@@ -1,0 +1,92 @@
+import type { Message } from '@convoke/contracts';
+import { clipMiddle, describeUnfinished, outputCuts, summaries, tasks, type Summary } from '@convoke/state';
+import { payAndCall, type PaidCall } from '../model-call';
+import type { Outcome, Step, Turn } from '../turn';
+import { cutPoint, summarize, tokensIn } from './history';
+import { loadHistory, messagesOf, type History } from './messages';
+import { maxNotesChars, summaryRequest } from './summary-request';
+
+/** Each compaction costs the cached prefix, so dropping output is enough only if it leaves room to grow into. */
+const ENOUGH_SHARE = 0.7;
+/** Steps that take less of the room than this are not worth a call. */
+const WORTH_A_CALL_SHARE = 0.15;
+
+/** The step that waits for room: its model, and its request without messages. */
+type Waiting = Pick<PaidCall, 'spec' | 'request' | 'first'>;
+
+/**
+ * Makes a history fit `room`: by dropping old tool output if that is enough, and else by putting a summary in place of
+ * the old steps. Returns an outcome if the actor must stop or wait first.
+ */
+export async function compact(
+  turn: Turn,
+  history: History,
+  room: number,
+  waiting: Waiting,
+): Promise<History | Outcome> {
+  if (tokensIn(messagesOf(history)) <= room) return history;
+  const cut = cutPoint(history.recent, room);
+  if (cut === 0) return history;
+
+  const { thread, history_from: from } = turn.actor;
+  const lighter = { ...history, outputCut: cut };
+  if (cut > history.outputCut && tokensIn(messagesOf(lighter)) <= room * ENOUGH_SHARE) {
+    const stopped = await turn.begin(({ change }) => {
+      change.put(outputCuts(change.space, thread), from + cut);
+      change.emit('history.compacted', { ...turn.who, dropped: 0, how: 'outputs' });
+    });
+    return stopped ?? lighter;
+  }
+  const outcome = await replaceSteps(turn, history, cut, room, waiting);
+  const goesOn = turn.actor.history_from > from && !turn.lease.signal.aborted && !turn.lease.stopping.aborted;
+  return goesOn ? loadHistory(turn) : outcome;
+}
+
+const isLoose = (message: Message) => message.role !== 'user' || !message.pinned;
+
+async function replaceSteps(
+  turn: Turn,
+  { summary: earlier, recent }: History,
+  cut: number,
+  room: number,
+  { spec, request, first }: Waiting,
+): Promise<Outcome> {
+  const { bus, secrets } = turn.services;
+  const dropped = recent.slice(0, cut);
+  const openTasks = describeUnfinished(await bus.read.all(tasks, turn.run.id), turn.actor.id);
+  const digest: Summary = { ...summarize(earlier, dropped, openTasks, room), todos: turn.actor.todos };
+
+  const store = async ({ change, actor }: Step, notes = ''): Promise<Outcome> => {
+    // The thread may be a later actor's by now.
+    if ((await turn.standing(change)) === 'over') return 'go on';
+    actor.history_from += cut;
+    change.put(summaries(change.space, actor.thread), notes ? { ...digest, notes, digest: [] } : digest);
+    change.emit('history.compacted', { ...turn.who, dropped: cut, how: notes ? 'summary' : 'digest' });
+    return 'go on';
+  };
+  if (spec.scripted || tokensIn(dropped.filter(isLoose)) < room * WORTH_A_CALL_SHARE)
+    return turn.begin((step) => store(step));
+
+  const about = { ...turn.who, model: spec.ref };
+  return payAndCall(turn, {
+    spec,
+    first,
+    request: { ...request, ...summaryRequest(earlier, dropped, room) },
+    begun({ change, actor }) {
+      if (actor.reservation) actor.reservation.compaction = true;
+      change.emit('compaction.called', about);
+    },
+    async failed(step, { reason }, chargedTokens) {
+      step.change.emit('compaction.failed', { ...about, reason, charged_tokens: chargedTokens });
+      await store(step);
+    },
+    replied(step, { message, usage, finish }, { usd }) {
+      // Notes that were cut off lack their last part, which is what is left to do.
+      const whole = finish === 'stop' && message.calls.length === 0;
+      const text = whole ? clipMiddle(secrets.redact(message.text.trim()), maxNotesChars(room)) : '';
+      step.change.emit('compaction.replied', { ...about, text, usage, cost_usd: usd });
+      step.actor.faults = 0;
+      return store(step, text);
+    },
+  });
+}

@@ -1,0 +1,51 @@
+import { Problem } from '@convoke/contracts';
+import { addMemory, memoryOf, searchMemories } from '@convoke/state';
+import { z } from 'zod';
+import { defineTool, type Identity, type Tool } from '../tool';
+
+const MAX_NOTE_CHARS = 1000;
+
+/** What these give depends on more than the run, so a replay takes their results from the recording. */
+export const MEMORY_TOOLS = ['remember', 'recall'];
+
+const noteSchema = z.object({ note: z.string().trim().min(1).max(MAX_NOTE_CHARS) });
+
+const remember = (shared: boolean, redact: (text: string) => string) =>
+  defineTool({
+    name: 'remember',
+    description: `Keep one fact or decision for later runs, in up to ${MAX_NOTE_CHARS} characters.${shared ? ' All who use this team share it, so note nothing private.' : ''}`,
+    schema: noteSchema,
+    effect: 'write',
+    repeatable: true,
+    async run({ note }, { bus, run, snapshot, team, agent }) {
+      if (snapshot.replay_of) throw new Problem('forbidden', 'A replay or a fork adds nothing to memory.');
+      await addMemory(bus, team, run.memory_key, {
+        run_id: run.id,
+        conversation: run.conversation,
+        at: new Date().toISOString(),
+        task: `A note by ${agent.name}`,
+        outcome: redact(note).replace(/\s+/g, ' '),
+        noted_by: agent.name,
+      });
+      return { output: 'Remembered.' };
+    },
+  });
+
+const recall = defineTool({
+  name: 'recall',
+  description: "Search the team's memory: its notes, and what earlier runs were asked and found.",
+  schema: z.object({ query: z.string() }),
+  effect: 'read',
+  repeatable: true,
+  async run({ query }, { bus, run, team }) {
+    const memory = memoryOf(team, run.memory_key);
+    const found = searchMemories(memory ? await bus.read.items(memory) : [], query);
+    return { output: found || "Nothing in the team's memory matches." };
+  },
+});
+
+/** A reviewer judges the work alone, and a read-only agent leaves nothing behind. */
+export function memoryTools({ team, agent, actor }: Identity, redact: (text: string) => string): Tool[] {
+  if (!team.memory?.enabled || actor.kind === 'reviewer') return [];
+  return agent.read_only ? [recall] : [remember(team.memory.scope === 'team', redact), recall];
+}

@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Problem, type ToolCall } from '@convoke/contracts';
-import { describeUnfinished, oneLine, tasks, type OpenCall } from '@convoke/state';
+import { describeUnfinished, oneLine, playsFirstVersion, tasks, type OpenCall } from '@convoke/state';
 import { askHuman, ruleFor } from './approvals';
 import { planRefusal } from './plans';
 import { settle } from './results';
 import { SUBMIT } from './submission';
 import type { Tool } from './tool';
+import { normalizeArguments } from './tools/arguments';
 import type { Step } from './turn';
 
 /** A call that is not one: the model has to try again. */
@@ -32,7 +33,7 @@ export async function gate(step: Step, { id, name, arguments: json }: ToolCall):
   try {
     const tool = turn.tools.get(name);
     if (!tool) throw new Malformed(await noSuchTool(step, name));
-    call.arguments = parseArguments(tool, json);
+    call.arguments = parseArguments(tool, json, { literally: playsFirstVersion(turn.playback) });
 
     const refusal = tool.effect === 'write' ? planRefusal(turn, actor, name) : undefined;
     if (refusal) throw new Problem('forbidden', refusal);
@@ -79,8 +80,15 @@ async function noSuchTool({ turn, change, actor }: Step, name: string): Promise<
   return `${lacking} You do not change files or run commands yourself: delegate that.${open && `\nYour open tasks:\n${open}`}`;
 }
 
-/** Arguments are never repaired: a cut-off path, once mended, is a valid wrong one. */
-function parseArguments(tool: Tool, json: string): Record<string, unknown> {
+/**
+ * What comes out is what a human is shown and what runs.
+ * Broken JSON is never repaired: a cut-off path, once mended, is a valid wrong one.
+ */
+function parseArguments(
+  tool: Tool,
+  json: string,
+  { literally }: { literally: boolean },
+): Record<string, unknown> {
   let value: unknown;
   try {
     value = JSON.parse(json.trim() || '{}');
@@ -91,11 +99,11 @@ function parseArguments(tool: Tool, json: string): Record<string, unknown> {
   }
   if (typeof value !== 'object' || value === null || Array.isArray(value))
     throw new Malformed('the arguments must be a JSON object.');
-  // Models write null for "not given". Only a tool with a schema of its own can mean something else by it.
-  const given = tool.jsonSchema
-    ? value
-    : Object.fromEntries(Object.entries(value).filter(([, each]) => each !== null));
-  const parsed = tool.schema.safeParse(given);
+  // Only a tool with a schema of its own can mean something by null.
+  const given = Object.fromEntries(
+    Object.entries(value).filter(([, each]) => tool.jsonSchema || each !== null),
+  );
+  const parsed = tool.schema.safeParse(literally ? given : normalizeArguments(tool, given));
   if (parsed.success) return parsed.data as Record<string, unknown>;
   const faults = parsed.error.issues.slice(0, 5).map(({ path, message }) => `${path.join('.')}: ${message}`);
   throw new Malformed(`wrong arguments for ${tool.name}. ${faults.join('; ')}`);

@@ -7,6 +7,11 @@ import { messageSchema } from './transcript';
 
 export const MAX_RECORDING_BYTES = 30 * 2 ** 20;
 export const MAX_RECORDED_EVENTS = 50_000;
+/**
+ * That of the runs which this release starts. In a run of version 1, the runtime worded its results otherwise, took
+ * arguments and edits literally, and ran no lead's check.
+ */
+export const RECORDING_VERSION = 2;
 
 /** What a path holds; `null` deletes it. `sha256` names one of the recording's contents. */
 const writeSchema = z.tuple([
@@ -23,7 +28,7 @@ export type RecordedWrite = z.infer<typeof writeSchema>;
 /** All that it takes to play a run again, with no model and no tool. */
 export const recordingSchema = z.object({
   format: z.literal('convoke-recording'),
-  version: z.literal(1),
+  version: z.literal([1, RECORDING_VERSION]),
   run: runSchema,
   snapshot: snapshotSchema,
   /** What the top agent was told before its first reply. */

@@ -1,5 +1,5 @@
 import { listKind, recordKind, type TurnRef } from '@convoke/bus';
-import type { ApprovalRequest, EventOf, FileWrite, Message } from '@convoke/contracts';
+import type { ApprovalRequest, EventOf, FileWrite, Message, Recording } from '@convoke/contracts';
 import type { Conclusion } from './runs';
 
 /** Something that came to the recorded run from outside: from a model, a tool or a human. */
@@ -15,9 +15,13 @@ export type Cue =
 
 /** What a replay is given at its start. */
 export interface Score {
+  /** The recording's. */
+  version?: Recording['version'];
   opening: Message[];
   /** The MCP tools that were called. Their servers are not asked for a list. */
   tools: Record<string, 'read' | 'write'>;
+  /** By tool and argument, the JSON types that it was called with. They stand in for its server's schema. */
+  argument_types?: Record<string, Record<string, string[]>>;
   /** After the last cue a fork goes on for real, and any other replay ends, if it has not. */
   then: { fork: { note?: { by: string; actor: string; text: string } } } | { end: Conclusion };
 }
@@ -27,7 +31,15 @@ export interface Playback {
   /** How many cues have been given. */
   given: number;
   cue: Cue | null;
+  /** The score's. */
+  version?: Recording['version'];
 }
+
+export const playsFirstVersion = (playback: Playback | undefined): boolean =>
+  playback !== undefined && (playback.version ?? 1) === 1;
+
+/** Written when a run starts, since it may be exported by a later release. A run without one is of version 1. */
+export const recordingVersions = recordKind<Recording['version']>('recording-version');
 
 export const scores = recordKind<Score>('score');
 export const cues = listKind<Cue>('cues');

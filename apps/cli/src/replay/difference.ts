@@ -8,6 +8,7 @@ import {
   type Team,
 } from '@convoke/contracts';
 import { isDeepStrictEqual } from 'node:util';
+import { isSameInOtherWords } from './first-version';
 import { entryOf } from './timeline';
 
 export interface Difference {
@@ -50,6 +51,9 @@ export function firstDifference(
     ),
   );
   const steps = recording.events.filter(isStep);
+  const isSame = (recorded: RunEvent, replayed: RunEvent) =>
+    describe(recorded) === describe(replayed) ||
+    (recording.version === 1 && isSameInOtherWords(recorded, replayed));
 
   for (const [index, event] of steps.entries()) {
     if (isMoot(event)) continue;
@@ -57,7 +61,7 @@ export function firstDifference(
     const differs = (replayed: string) => ({ step: index + 1, recorded: describe(event), replayed });
     const again = taken.get(stepKey(event));
     if (!again) return differs(insteadOf(event, replay));
-    if (describe(again) !== describe(event)) return differs(describe(again));
+    if (!isSame(event, again)) return differs(describe(again));
     const isChanged = changed && (teamOfTask.get(task ?? '') ?? recording.run.team) === changed.name;
     if (isChanged && !isDeepStrictEqual(promptOf(earlier, agent), promptOf(changed, agent)))
       return differs(`${agent} has another prompt, so this reply says nothing of it`);
@@ -66,7 +70,7 @@ export function firstDifference(
   const [recorded, replayed] = [recording.events, replay].map((events) =>
     events.find(({ type }) => type === 'run.ended'),
   );
-  if (!recorded || !replayed || describe(recorded) === describe(replayed)) return undefined;
+  if (!recorded || !replayed || isSame(recorded, replayed)) return undefined;
   return { step: steps.length + 1, recorded: describe(recorded), replayed: describe(replayed) };
 }
 

@@ -1,6 +1,13 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { messageOf, Problem, recordingSchema, type Recording, type RunEvent } from '@convoke/contracts';
+import {
+  messageOf,
+  Problem,
+  RECORDING_VERSION,
+  recordingSchema,
+  type Recording,
+  type RunEvent,
+} from '@convoke/contracts';
 import { route, type Api } from '../client/api';
 import type { Home } from '../home';
 import { locate } from '../runs/checkpoints';
@@ -17,7 +24,7 @@ async function readRecording(path: string): Promise<Recording | undefined> {
     throw refuse(messageOf(error));
   }
   if (document && typeof document === 'object' && 'run_id' in document) return undefined;
-  if (document?.format === 'convoke-recording' && Number(document.version) > 1)
+  if (document?.format === 'convoke-recording' && Number(document.version) > RECORDING_VERSION)
     throw new Problem('invalid', `${path} was exported by a later Convoke. Upgrade this one.`);
   const { data, error } = recordingSchema.safeParse(document);
   if (data) return data;

@@ -11,7 +11,7 @@ import {
   type Snapshot,
 } from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
-import { journals, snapshots, transcripts, Workspaces } from '@convoke/state';
+import { journals, recordingVersions, snapshots, transcripts, Workspaces } from '@convoke/state';
 import { entrySize, isExecutable, megabytes, readEntry, sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { withoutCredentials } from '../teams/credentials';
@@ -37,12 +37,13 @@ export class Recorder {
   /** With its credentials still sealed in it: for use inside this installation. */
   async record(run: Run): Promise<Recording> {
     const { read } = this.bus;
-    const [snapshot, log, transcript, journal, history] = await Promise.all([
+    const [snapshot, log, transcript, journal, history, version = 1] = await Promise.all([
       read.get(snapshots(run.id)),
       this.bus.log(run.id, '0', MAX_RECORDED_EVENTS + 1),
       read.items(transcripts(run.id, TOP_ACTOR)),
       read.items(journals(run.id)),
       this.workspaces.open(run.id),
+      read.get(recordingVersions(run.id)),
     ]);
     if (log.length > MAX_RECORDED_EVENTS) throw tooLarge(run, `${MAX_RECORDED_EVENTS} events`);
     const events = log.map(({ event }) => event);
@@ -63,7 +64,7 @@ export class Recorder {
 
     return {
       format: 'convoke-recording',
-      version: 1,
+      version,
       run,
       snapshot: snapshot as Snapshot,
       opening: openingIn(transcript),

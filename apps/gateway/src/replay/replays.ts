@@ -21,6 +21,8 @@ import pMap from 'p-map';
 import { Intake } from '../runs/intake';
 import { Teams } from '../teams/teams';
 import { cuesIn } from './cues';
+import { withoutLeadChecks } from './lead-checks';
+import { argumentTypesIn, mcpToolsIn } from './mcp-tools';
 
 const PARALLEL_WRITES = 16;
 
@@ -98,20 +100,26 @@ export class Replays {
     events: RunEvent[],
     then: Score['then'],
   ): Promise<string> {
-    const { run, opening } = recording;
+    const { run, opening, version } = recording;
     const { task, budget, require_plan_approval, agent, standalone, scripted } = run;
     const snapshot: Snapshot = {
       ...recording.snapshot,
-      teams,
+      teams: version === 1 ? withoutLeadChecks(teams, events, 'fork' in then) : teams,
       skills: recording.snapshot.skills ?? [],
       replay_of: run.id,
     };
-    const team = teams.find(({ name }) => name === run.team);
+    const team = snapshot.teams.find(({ name }) => name === run.team);
     if (!team?.agents.some(({ name }) => name === agent))
       throw new Problem('invalid', `The team "${run.team}" has no agent "${agent}", to whom ${run.id} went.`);
 
     const cues = cuesIn(events, 'fork' in then);
-    const score = { opening, tools: mcpToolsIn(recording.events), then };
+    const score: Score = {
+      version,
+      opening,
+      tools: mcpToolsIn(recording.events),
+      argument_types: argumentTypesIn(recording.events),
+      then,
+    };
     const prepared = await this.intake.prepare({
       human,
       request: { task, budget, require_plan_approval },
@@ -145,20 +153,4 @@ export class Replays {
     const bytes = Buffer.from(contents[file.sha256] as string, 'base64');
     return [path, await storeBytes(this.workspaces.blobs, prefix, bytes, file.executable)];
   }
-}
-
-/** One that was asked for and never started is taken to write, as any MCP tool is unless its server is trusted. */
-function mcpToolsIn(events: RunEvent[]): Score['tools'] {
-  const tools = new Map<string, 'read' | 'write'>();
-  for (const { type, data } of events) {
-    if (type === 'approval.requested' && !tools.has(data.request.tool)) tools.set(data.request.tool, 'write');
-    if (
-      type === 'tool.finished' &&
-      !tools.has(data.tool) &&
-      !data.output.startsWith('Refused: you have no tool')
-    )
-      tools.set(data.tool, 'write');
-    if (type === 'tool.started' && data.outside) tools.set(data.tool, data.outside);
-  }
-  return Object.fromEntries([...tools].filter(([name]) => name.includes('__')));
 }

@@ -45,11 +45,12 @@ export async function conduct(bus: Bus, lease: Lease): Promise<void> {
 async function advance(bus: Bus, change: Change): Promise<boolean> {
   const run = change.space;
   const { given, cue: untaken } = await change.require(playbacks(run));
+  const score = await change.require(scores(run));
   const [cue] = await bus.read.items(cues(run), given, given);
   if (untaken && !(await change.get(halts(run, addresseeOf(untaken))))) await conclude(change, DIFFERS);
-  else if (!cue) await finish(change, await change.require(scores(run)));
+  else if (!cue) await finish(change, score);
   else {
-    change.put(playbacks(run), { given: given + 1, cue: await give(change, cue) });
+    change.put(playbacks(run), { given: given + 1, cue: await give(change, cue), version: score.version });
     return true;
   }
   return false;

@@ -13,7 +13,7 @@ const NO_USAGE = { input_tokens: 0, cached_tokens: 0, output_tokens: 0 };
 type Result = Cue & { type: 'tool.finished' };
 
 /** Stand-ins for the MCP tools that the recorded run called. */
-export const standInsFor = ({ agent }: Identity, { tools }: Score): Tool[] =>
+export const standInsFor = ({ agent }: Identity, { tools, argument_types: types = {} }: Score): Tool[] =>
   Object.entries(tools)
     .filter(([name]) => matchesTool(agent.allowed_tools, name))
     .map(([name, effect]) => ({
@@ -21,7 +21,12 @@ export const standInsFor = ({ agent }: Identity, { tools }: Score): Tool[] =>
       effect,
       description: name,
       schema: z.record(z.string(), z.unknown()),
-      jsonSchema: {},
+      jsonSchema: {
+        properties: Object.fromEntries(
+          Object.entries(types[name] ?? {}).map(([key, type]) => [key, { type }]),
+        ),
+        additionalProperties: false,
+      },
       repeatable: true,
       run: () => Promise.reject(new Error(`${name} was called in a replay`)),
     }));

@@ -2,10 +2,11 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isStep, type Recording, type RunView } from '@convoke/contracts';
+import { recordingVersions } from '@convoke/state';
 import { call, hang, httpError, latch, until, type Script } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { attach, TOKEN } from './support/client';
-import { Terminal } from './support/command';
+import { ROOT, Terminal } from './support/command';
 import { mcpServer, says } from './support/mcp-server';
 import { after, createTask, delegate, echo, read, shell, wait, write } from './support/plays';
 import { LEAD, runner, Stack, teamOf } from './support/stack';
@@ -102,6 +103,69 @@ test('a changed team or recording is caught at the first step that differs', asy
   });
 });
 
+test('a recording of version 1 plays the same, though results are worded otherwise now', async () => {
+  // Exported by the last release that wrote that version. Its lead has a check, which was never run.
+  const text = readFileSync(join(ROOT, 'test/fixtures/version-1.recording'), 'utf8');
+  const stack = await Stack.start([], {});
+  const terminal = terminalAt(stack, {
+    'old.json': text,
+    'other-file.json': text.replace(
+      /"contents":\{"(\w+)":"[^"]+"/,
+      `"contents":{"$1":"${btoa('Monday: 9')}"`,
+    ),
+    'as-new.json': text.replace('"version":1', '"version":2'),
+  });
+  const verify = async (name: string) => (await terminal.run(['replay', 'verify', name])).stdout;
+  expect(await verify('old.json')).toMatch(/plays the same: 17 steps, completed_with_failures/);
+  expect(await verify('other-file.json')).toMatch(/^Step \d differs[^]*read_file ok: 1\sMonday: 9$/);
+  expect(await verify('as-new.json')).toMatch(/^Step \d differs/);
+});
+
+test("a run that was stored with no version is exported as version 1, and its fork runs the lead's check", async () => {
+  const stack = await Stack.start(teamOf([{ ...LEAD, check: 'test -f a.txt' }, 'worker']), {
+    lead: [delegate('worker'), 'Done.'],
+    worker: [[write('a.txt'), read('a.txt')], 'Written.'],
+  });
+  const { id } = await stack.api.finish();
+  const versionOf = async (run: string) =>
+    (await stack.api.get<Recording>(`/v1/runs/${run}/recording`)).version;
+  expect(await versionOf(id)).toBe(2);
+  await stack.bus.transact(id, (change) => change.delete(recordingVersions(id)));
+  expect(await versionOf(id)).toBe(1);
+  const step = Number(await stepWith(stack, id, 'model.replied', 'Written.'));
+  const fork = await stack.api.post<RunView>(`/v1/runs/${id}/forks`, { step });
+  expect((await stack.api.ended(fork.id)).status).toBe('completed');
+  expect((await stack.events(fork.id, 'tool.finished')).at(-1)).toMatchObject({
+    tool: 'check',
+    outcome: 'ok',
+  });
+});
+
+test('arguments are approved, run and played as the gate read them', async () => {
+  const server = join(ROOT, 'node_modules/@modelcontextprotocol/server-everything/dist/index.js');
+  const team = teamOf([LEAD, { name: 'worker', allowed_tools: ['maths__get-sum'] }], {
+    mcp_servers: [{ name: 'maths', command: process.execPath, args: [server] }],
+    approvals: [{ tool: 'maths__get-sum' }],
+  });
+  const stack = await Stack.start(team, {
+    lead: [delegate('worker', 'Add.', { deliverables: '["a.txt","b.txt"]', check: null }), echo],
+    worker: [[write('a.txt', '[1]'), write('b.txt')], call('maths__get-sum', { a: '2', b: 3 }), echo],
+  });
+  const id = await stack.api.start();
+  const approval = await stack.api.pending(id);
+  expect(approval.arguments).toEqual({ a: 2, b: 3 });
+  await stack.api.decide(approval);
+  expect(await stack.api.ended(id)).toMatchObject({
+    status: 'completed',
+    answer: expect.stringContaining('is 5'),
+  });
+  expect(await stack.api.file(id, 'a.txt')).toBe('[1]');
+
+  const step = Number(await stepWith(stack, id, 'tool.finished', 'is 5'));
+  const fork = await stack.api.post<RunView>(`/v1/runs/${id}/forks`, { step });
+  expect((await stack.api.pending(fork.id)).arguments).toEqual({ a: 2, b: 3 });
+});
+
 test('steering, waits, a failed model and a cancel all play the same', async () => {
   const done = latch();
   const stack = await Stack.start(teamOf([LEAD, 'slow', 'broken', 'stuck']), {
@@ -182,7 +246,7 @@ test('what cannot be played is refused, with the cause', async () => {
   const terminal = terminalAt(stack, {
     'empty.json': '',
     'other.json': '{"a":1}',
-    'new.json': '{"format":"convoke-recording","version":2}',
+    'new.json': '{"format":"convoke-recording","version":3}',
   });
   for (const [args, cause] of [
     [['verify', id], 'had not ended'],

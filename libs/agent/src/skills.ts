@@ -2,7 +2,7 @@ import { Problem } from '@convoke/contracts';
 import { listOf, matchesTool } from '@convoke/state';
 import { Files, loadManifest, treeOf } from '@convoke/workspace';
 import { z } from 'zod';
-import { readPage } from './tools/files/reading';
+import { readPage, wholeNumber } from './tools/files/reading';
 import { defineTool, type Identity } from './tool';
 
 const MAX_LISTED_FILES = 100;
@@ -22,11 +22,12 @@ export const loadSkill = defineTool({
   schema: z.object({
     name: z.string(),
     file: z.string().optional(),
-    line: z.coerce.number().int().nonnegative().optional(),
+    line: wholeNumber,
+    column: wholeNumber,
   }),
   effect: 'read',
   repeatable: true,
-  async run({ name, file, line }, context) {
+  async run({ name, file, ...range }, context) {
     const { skills } = context.actor;
     const skill = skills.find((each) => each.name === name.trim().toLowerCase());
     if (!skill)
@@ -37,9 +38,9 @@ export const loadSkill = defineTool({
     const { store } = await context.files();
     const entries = await loadManifest(store, skill.manifest);
     const files = new Files({ tree: treeOf(entries), version: 0, store, prefix: '', maxFileBytes: 0 });
-    if (file) return readPage(files, file, line);
+    if (file) return readPage(files, file, range);
     const pages = await Promise.all(
-      skill.entrypoints.map(async (path) => (await readPage(files, path, line)).output),
+      skill.entrypoints.map(async (path) => (await readPage(files, path, range)).output),
     );
     const others = [...entries.keys()].filter(
       (path) => !skill.entrypoints.includes(path) && !/^skill\.ya?ml$/i.test(path),

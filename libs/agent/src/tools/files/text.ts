@@ -1,26 +1,34 @@
-import { Problem, type FileEntry } from '@convoke/contracts';
-import { entrySize, megabytes, type Files } from '@convoke/workspace';
+import { Problem } from '@convoke/contracts';
+import { megabytes } from '@convoke/workspace';
 
 export const MAX_READ_BYTES = 64 * 2 ** 20;
-/** Logs in other encodings are still worth reading, so only a NUL near the start marks a file as binary. */
-export const isBinary = (bytes: Buffer): boolean => bytes.subarray(0, 8000).includes(0);
+/** What one call of a file tool shows. */
+export const PAGE_CHARS = 16_000;
 
-export function readBytes(files: Files, path: string, entry: FileEntry): Promise<Buffer> {
-  const size = entrySize(entry);
-  if (size > MAX_READ_BYTES) {
-    throw new Problem(
-      'too_large',
-      `${path} has ${megabytes(size)}, and the file tools read up to ${megabytes(MAX_READ_BYTES)}. Use a command on it.`,
-    );
-  }
-  return files.read(entry);
+export function refuseOversized(path: string, size: number): void {
+  if (size <= MAX_READ_BYTES) return;
+  throw new Problem(
+    'too_large',
+    `${path} has ${megabytes(size)}, and the file tools read up to ${megabytes(MAX_READ_BYTES)}. Use a command on it.`,
+  );
+}
+
+const UTF_16: Partial<Record<string, string>> = { fffe: 'utf-16le', feff: 'utf-16be' };
+
+/** Undefined for a binary file. Logs in other encodings are still worth reading, so only a NUL near the start marks one. */
+export function decode(bytes: Buffer): string | undefined {
+  const encoding = UTF_16[bytes.toString('hex', 0, 2)];
+  if (!encoding) return bytes.subarray(0, 8000).includes(0) ? undefined : bytes.toString();
+  const text = new TextDecoder(encoding).decode(bytes);
+  return text.slice(0, 8000).includes('\0') ? undefined : text;
 }
 
 export function textOf(path: string, bytes: Buffer): string {
-  if (!isBinary(bytes)) return bytes.toString();
+  const text = decode(bytes);
+  if (text !== undefined) return text;
   throw new Problem(
     'invalid',
-    `${path} is binary or UTF-16 (${bytes.length} bytes), so it cannot be shown as text. Ask for it as UTF-8 text, a PDF or an image.`,
+    `${path} is binary (${bytes.length} bytes), so it cannot be shown as text. Use a command on it, or ask for it as text, a PDF, an image or an Office file.`,
   );
 }
 
@@ -28,3 +36,16 @@ export function linesOf(text: string): string[] {
   const lines = text.replace(/^\uFEFF/, '').split(/\r?\n/);
   return lines.at(-1) === '' ? lines.slice(0, -1) : lines;
 }
+
+export const numbered = (index: number, line: string): string => `${index + 1}\t${line}`;
+
+/** At most `max` characters of a line, with the one at `at` among them. */
+export function excerpt(line: string, at: number, max: number): string {
+  if (line.length <= max) return line;
+  const start = Math.max(0, Math.min(at - Math.floor(max / 3), line.length - max));
+  const part = line.slice(start, start + max).replace(/^\p{Cs}|\p{Cs}$/gu, '');
+  return `${start > 0 ? '…' : ''}${part}${start + max < line.length ? '…' : ''}`;
+}
+
+export const count = (number: number, one: string, many = `${one}s`): string =>
+  `${number} ${number === 1 ? one : many}`;

@@ -1,0 +1,73 @@
+import { Worker } from 'node:worker_threads';
+import { Problem } from '@convoke/contracts';
+import { sha256 } from '@convoke/workspace';
+import { LRUCache } from 'lru-cache';
+import pLimit from 'p-limit';
+import { decode } from '../text';
+import type { Conversion } from './convert';
+import { isCompoundFile, isZip } from './signatures';
+
+const TIMEOUT_MS = 60_000;
+const MAX_HEAP_MB = 1024;
+const MAX_CACHED_CHARS = 32_000_000;
+/** Not for ever, since a file that took too long may have met a busy machine. */
+const CACHED_MS = 600_000;
+const EXTENSION = /\.(doc[xm]?|dot[xm]|xls[xmb]?|xlt[xm]|ods|ppt[xm]?|p[op][ts]x)$/i;
+
+/** Programs export CSV and HTML under the name .xls, and those are read as the text that they are. */
+export const isOfficeFile = (path: string, bytes: Buffer): boolean =>
+  EXTENSION.test(path)
+    ? isZip(bytes) || isCompoundFile(bytes) || decode(bytes) === undefined
+    : !/\.\w+$/.test(path) && isZip(bytes) && bytes.includes('[Content_Types].xml');
+
+const THREAD = `
+  const { parentPort, workerData: { url, bytes } } = require('node:worker_threads');
+  import(url).then(({ convert }) => convert(Buffer.from(bytes))).then((result) => parentPort.postMessage(result));
+`;
+
+/** The libraries parse without a pause. In a thread, a large file costs no other turn its lease, nor the process its memory. */
+async function convertInThread(bytes: Buffer): Promise<Conversion> {
+  const { convert, url } = await import('./convert');
+  // Only the built program has a file that a thread can load.
+  if (url.endsWith('.ts')) return convert(bytes);
+  const thread = new Worker(THREAD, {
+    eval: true,
+    env: {},
+    workerData: { url, bytes },
+    resourceLimits: { maxOldGenerationSizeMb: MAX_HEAP_MB },
+  });
+  const tooLarge = (limit: string) => ({
+    fault: `takes over ${limit} to read. Use a command on it, or split it.`,
+  });
+  let timer: NodeJS.Timeout | undefined;
+  return new Promise<Conversion>((resolve, reject) => {
+    timer = setTimeout(() => resolve(tooLarge(`${TIMEOUT_MS / 1000} seconds`)), TIMEOUT_MS);
+    thread.once('message', resolve);
+    thread.once('error', (error: NodeJS.ErrnoException) =>
+      error.code === 'ERR_WORKER_OUT_OF_MEMORY'
+        ? resolve(tooLarge(`${MAX_HEAP_MB} MB of memory`))
+        : reject(error),
+    );
+  }).finally(() => {
+    clearTimeout(timer);
+    void thread.terminate();
+  });
+}
+
+const oneAtATime = pLimit(1);
+
+/** A long document is read page by page, and converted once. */
+const conversions = new LRUCache<string, Conversion, Buffer>({
+  fetchMethod: (_key, _stale, { context: bytes }) => oneAtATime(convertInThread, bytes),
+  ignoreFetchAbort: true,
+  ttl: CACHED_MS,
+  maxSize: MAX_CACHED_CHARS,
+  sizeCalculation: (conversion) => 1000 + ('text' in conversion ? conversion.text.length : 0),
+});
+
+/** A Word, Excel or PowerPoint file as Markdown. */
+export async function officeText(path: string, bytes: Buffer): Promise<string> {
+  const conversion = await conversions.forceFetch(sha256(bytes), { context: bytes });
+  if ('fault' in conversion) throw new Problem('invalid', `${path} ${conversion.fault}`);
+  return conversion.text;
+}

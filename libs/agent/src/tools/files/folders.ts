@@ -2,6 +2,7 @@ import { Problem } from '@convoke/contracts';
 import { TASK_ID } from '@convoke/state';
 import { entrySize, isWithin, type Files } from '@convoke/workspace';
 import type { SandboxFiles, ToolContext, ToolResult } from '../../tool';
+import { readRecent } from './recent-reads';
 import { fromSandbox, pathInSandbox } from './sandbox-fallback';
 import { MAX_READ_BYTES } from './text';
 
@@ -37,7 +38,7 @@ function workspaceFolder(files: Files, written: string): Folder {
       path,
       size: entrySize(entry),
       target: entry.type === 'link' ? entry.target : undefined,
-      read: () => files.read(entry),
+      read: () => readRecent(files, entry),
     }));
   if (found.length === 0 && folder !== '')
     throw new Problem('not_found', `There is no folder "${written}". Leave the path out to see all files.`);

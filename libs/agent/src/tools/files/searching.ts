@@ -48,7 +48,8 @@ class Matcher {
   ) {}
 
   async add(path: string, text: string): Promise<void> {
-    if (!this.query.mayMatch(text)) return;
+    // In a longer text, even a plain query needs the time limit.
+    if (text.length <= BATCH_CHARS && !this.query.mayMatch(text)) return;
     const lines = linesOf(text);
     const matches: Match[] = [];
     for (let next = 0; next < lines.length;) {

@@ -83,7 +83,7 @@ function sheetLines(sheet: WorkSheet, workbook: Workbook): string[] {
   }
   if (rows.size === 0) return ['(No cells.)'];
   const columns = [...used].sort((a, b) => a - b);
-  const letters = tableRow(['Row', ...columns.map(utils.encode_col)]);
+  const letters = tableRow(['Row', ...columns.map((column) => utils.encode_col(column))]);
   const lines = [...rows]
     .sort(([a], [b]) => a - b)
     .flatMap(([row, cells], index) => [

@@ -1,15 +1,42 @@
-// Measures what a teammate's steps cost in a repository, with its whole history and with one commit.
-// Usage: npm run bench:git -- REPOSITORY
-import { resolve } from 'node:path';
+// Measures what commands cost in a large repository beside git's own, and the disk that agents' dependencies take.
+// Usage: npm run bench:git [-- REPOSITORY]. Without one, it makes a repository of 20,000 files.
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
 import { setUp } from './set-up.mjs';
 
-if (!process.argv[2]) throw new Error('Name a repository: npm run bench:git -- PATH');
+const ROUNDS = 5;
+
 setUp();
 const { importSource } = await import('./bundle.mjs');
 const { withServer } = await import('./serving.mjs');
-const { timeTeammates } = await importSource('test/bench/git.ts');
+const { makeRepository, measureDisk, median, timeCommands, timeGit } =
+  await importSource('test/bench/git.ts');
 
-await withServer(['--runners', '2'], async ({ url, token }) => {
-  for (const depth of [1, undefined, 1, undefined])
-    console.log(await timeTeammates(url, token, resolve(process.argv[2]), depth));
-});
+const scratch = mkdtempSync(join(tmpdir(), 'convoke-bench-'));
+const repository = process.argv[2] ? resolve(process.argv[2]) : join(scratch, 'repository');
+try {
+  if (!process.argv[2]) makeRepository(repository);
+  const rounds = [];
+  // Each round has a new server, so nothing is cached.
+  while (rounds.length < ROUNDS) {
+    const git = await timeGit(repository, join(scratch, 'clone'));
+    rounds.push({ ...git, ...(await withServer([], (server) => timeCommands(server, repository))) });
+  }
+  const compare = (label, ours, name, baseline) => {
+    const [a, b] = [ours, baseline].map((key) => median(rounds.map((round) => round[key])));
+    const ratios = rounds.map((round) => (round[ours] / round[baseline]).toFixed(1)).join(' ');
+    console.log(
+      `${label}: ${Math.round(a)} ms, ${(a / b).toFixed(2)}x ${name} at ${Math.round(b)} ms (rounds: ${ratios})`,
+    );
+  };
+  compare('A command that changes one file', 'command', 'git status', 'status');
+  compare('The first command', 'first', 'git clone', 'clone');
+  compare('Starting the run, before that', 'start', 'git clone', 'clone');
+
+  const one = await withServer([], (server) => measureDisk(server, 1));
+  const four = await withServer([], (server) => measureDisk(server, 4));
+  console.log(`Disk for four agents: ${four} MB, ${(four / one).toFixed(2)}x that for one at ${one} MB`);
+} finally {
+  rmSync(scratch, { recursive: true, force: true });
+}

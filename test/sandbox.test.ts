@@ -5,6 +5,7 @@ import { call, hang, tempFolder, until, type Play } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { attach } from './support/client';
+import { homeWith } from './support/home';
 import { echo, read, shell, write } from './support/plays';
 import { runner, Stack, teamOf, type StackOptions } from './support/stack';
 
@@ -42,7 +43,7 @@ test("a command has the workspace, the user's Node, and the devices of a shell",
 
 test('a command cannot write to the system', async () => {
   expect(
-    (await outputOf('touch /usr/x; touch "$(which node)"; touch /x')).match(/Read-only file system/g),
+    (await outputOf('touch /usr/x; touch /etc/x; touch /x')).match(/Read-only file system/g),
   ).toHaveLength(3);
 });
 
@@ -53,7 +54,7 @@ test('a command has no network', async () => {
 });
 
 test("a command sees the user's tools and what the team adds, and none of the user's or the runner's secrets", async () => {
-  const HOME = tempFolder({
+  const { HOME, XDG_CACHE_HOME } = homeWith({
     '.tool/bin/greet': '#!/bin/sh\ncat "$(dirname "$0")/../lib/greeting"',
     '.tool/lib/greeting': 'Hello from a toolchain\n',
     '.tool/credentials.toml': 'hush',
@@ -68,7 +69,7 @@ test("a command sees the user's tools and what the team adds, and none of the us
     {
       env: {
         HOME,
-        XDG_CACHE_HOME: process.env.XDG_CACHE_HOME ?? join(process.env.HOME ?? '', '.cache'),
+        XDG_CACHE_HOME,
         PATH: `${HOME}/.tool/bin:${process.env.PATH}`,
         PLAIN_SETTING: 'visible',
       },

@@ -23,6 +23,10 @@ function mannerOf(turn: Turn, call: OpenCall): Manner {
   return tool?.effect ?? 'write';
 }
 
+/** A teammate works side by side with the tasks that were delegated before it was spawned. */
+const runsBeside = (earlier: OpenCall, call: OpenCall) =>
+  call.tool === 'spawn_teammate' && earlier.tool === 'delegate' && earlier.state === 'waiting';
+
 /**
  * The calls to start now. Within one reply, a write waits for what comes before it and holds back what comes
  * after; reads run together; commands for the board go as one batch, which it takes in order.
@@ -39,7 +43,10 @@ export function readyCalls(turn: Turn, { calls, unread } = turn.actor): OpenCall
     }
     // An approved answer stands, but the model first deals with what came while it waited.
     if (call.tool === SUBMIT && !turn.task && call.approval && (unread || calls.length > 1)) continue;
-    if (manner === 'alone' && calls.find(({ step }) => step === call.step) !== call) {
+    if (
+      manner === 'alone' &&
+      calls.find((other) => other.step === call.step && !runsBeside(other, call)) !== call
+    ) {
       held.add(call.step);
       continue;
     }

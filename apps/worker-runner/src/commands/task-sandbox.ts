@@ -124,7 +124,10 @@ export class TaskSandbox {
       this.current = { ...opened, files, layer, background: new Map() };
     } else {
       const { sandbox, checkout } = this.current;
-      await Promise.all([sandbox.folder.show(files, written), checkout?.catchUp(sandbox, context.signal)]);
+      await Promise.all([
+        sandbox.folder.show(files, written),
+        checkout?.catchUp(sandbox, context.signal, this.hasBackground),
+      ]);
       this.current.files = files;
     }
     return { ready: this.current, warning };

@@ -69,8 +69,9 @@ export class Checkout {
     return written;
   }
 
-  /** Makes it anew, unless it still stands as recorded. */
-  async catchUp(sandbox: Sandbox, signal: AbortSignal): Promise<void> {
+  /** Makes it anew, unless it still stands as recorded. With `inUse`, a background command may be committing in it. */
+  async catchUp(sandbox: Sandbox, signal: AbortSignal, inUse: boolean): Promise<void> {
+    if (this.seen !== null && inUse) return;
     const state = await recordedState(this.repository, this.owner);
     if (this.seen !== null && keyOf(state) === keyOf(this.state)) return;
     this.state = state;

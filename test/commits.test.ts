@@ -1,0 +1,86 @@
+// The models play scripts, so these tests prove the runtime and not the answers.
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { call, tempRepository, until, type Script } from '@convoke/testing';
+import { expect, test } from '@jest/globals';
+import { after, delegate, shell, write } from './support/plays';
+import { LEAD, runner, Stack, teamOf } from './support/stack';
+
+/** Runs a team on a repository of two commits and a tag. */
+async function runOnHistory(agents: object[], script: (stack: () => Stack) => Script) {
+  const repo = await tempRepository({ 'a.txt': 'first\n' });
+  await repo.git('tag', 'v1.0.0');
+  await writeFile(join(repo.folder, 'a.txt'), 'first\nsecond\n');
+  await repo.git('commit', '-qam', 'Add a second line');
+  const stack: Stack = await Stack.start(
+    teamOf(agents, { repository: { path: repo.folder } }),
+    script(() => stack),
+  );
+  const run = await stack.api.finish('Tidy up');
+  const outputs = (await stack.events(run.id, 'tool.finished'))
+    .filter(({ tool }) => tool === 'run_command')
+    .map(({ output }) => output);
+  const log = (...options: string[]) =>
+    repo.git('log', '--format=%an: %s', ...options, `main..${run.branch}`);
+  return { ...repo, run, outputs, log };
+}
+
+test('an agent has the real history, and its commits arrive with their messages, before the rest of its changes', async () => {
+  const { outputs, log, git, run } = await runOnHistory([runner('solo')], () => ({
+    solo: [
+      shell(
+        'git status --short; git log --format=%s; git blame --porcelain a.txt | grep ^summary; git describe --tags --abbrev=0',
+      ),
+      [write('b.txt'), shell('git add b.txt && git commit -qm "Add b" -m "It was missing."')],
+      shell('git mv a.txt c.txt && git commit -qm "Rename a" && touch d.txt'),
+      'Done.',
+    ],
+  }));
+  expect(outputs[0]).toBe(
+    'Exit code 0.\nAdd a second line\nAdd files\nsummary Add files\nsummary Add a second line\nv1.0.0',
+  );
+  expect(await log()).toBe('team (Convoke): Tidy up\nsolo (Convoke): Rename a\nsolo (Convoke): Add b');
+  expect(await git('log', '--format=%b', run.branch ?? '')).toContain('It was missing.');
+  expect(run.git?.refs).toHaveLength(1);
+});
+
+test('a look at an old commit moves nothing, and a rewrite of old history keeps the files alone', async () => {
+  const { outputs, log, git, run } = await runOnHistory([runner('solo')], () => ({
+    solo: [
+      shell('git checkout -q HEAD~1 && cat a.txt'),
+      shell('git checkout -q - && cat a.txt'),
+      shell('echo third >> a.txt && git commit -qa --amend -m Rewritten'),
+      'Done.',
+    ],
+  }));
+  expect(outputs).toEqual([
+    'Exit code 0.\nfirst',
+    'Exit code 0.\nfirst\nsecond',
+    expect.stringContaining('they rewrite history from before this run'),
+  ]);
+  expect([await log(), await git('show', `${run.branch}:a.txt`)]).toEqual([
+    'team (Convoke): Tidy up',
+    'first\nsecond\nthird',
+  ]);
+});
+
+test('two workers that commit on the same files at once both keep their commits', async () => {
+  const { log, git, run } = await runOnHistory([LEAD, runner('ann'), runner('bob')], (stack) => ({
+    lead: [[delegate('ann'), delegate('bob')], 'Done.'],
+    ann: [
+      call('run_command', { command: 'touch ann && git add ann && git commit -qm Ann', background: true }),
+      after(
+        () => until('bob has committed', () => stack().model.of('bob').length === 3),
+        call('read_process', { id: 'p1', wait_seconds: 60 }),
+      ),
+      'Done.',
+    ],
+    bob: [
+      after(() => until('ann has begun', () => stack().model.of('ann').length === 2), shell('true')),
+      shell('touch bob && git add bob && git commit -qm Bob'),
+      'Done.',
+    ],
+  }));
+  expect((await log('--no-merges')).split('\n').sort()).toEqual(['ann (Convoke): Ann', 'bob (Convoke): Bob']);
+  expect(await git('ls-tree', '--name-only', run.branch ?? '')).toBe('a.txt\nann\nbob');
+});

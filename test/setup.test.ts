@@ -1,0 +1,178 @@
+// The models play scripts, so these tests prove the runtime and not the answers.
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:https';
+import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { call, latch, outsidePorts, tempFolder, until } from '@convoke/testing';
+import { expect, test } from '@jest/globals';
+import { execa } from 'execa';
+import { atEnd } from './support/clean-up';
+import { attach } from './support/client';
+import { after, delegate, echo, shell, write } from './support/plays';
+import { homeWith } from './support/home';
+import { LEAD, runner, Stack, teamOf } from './support/stack';
+
+const outputsOf = async (stack: Stack, run: string) =>
+  (await stack.events(run, 'tool.finished')).map(({ output }) => output);
+
+/** A package mirror on loopback, with a certificate that only its own file vouches for. It answers once `released`. */
+async function privateMirror(released: Promise<unknown>) {
+  const folder = tempFolder({
+    'package/package.json': '{"name":"left","version":"1.0.0"}',
+    'package/index.js': Array.from({ length: 300 }, (_, n) => `exports.line${n + 1} = ${n + 1};\n`).join(''),
+  });
+  const run = execa({ cwd: folder });
+  await run`tar czf left.tgz package`;
+  await run`openssl req -x509 -newkey rsa:2048 -nodes -days 1 -keyout key.pem -out ca.pem -subj /CN=localhost -addext subjectAltName=DNS:localhost`;
+  const [key, cert, tarball] = ['key.pem', 'ca.pem', 'left.tgz'].map((name) =>
+    readFileSync(join(folder, name)),
+  );
+  const server = createServer({ key, cert }, ({ url }, response) => {
+    if (url === '/left/-/left-1.0.0.tgz') void released.then(() => response.end(tarball));
+    else response.writeHead(404).end();
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  atEnd(() => void server.close().closeAllConnections());
+  const { port } = server.address() as AddressInfo;
+  outsidePorts.add(port);
+  return { url: `https://localhost:${port}`, certificate: join(folder, 'ca.pem') };
+}
+
+test('npm ci works behind a private certificate authority, shows its output as it runs, and leaves source that agents can read', async () => {
+  const shown = latch();
+  const mirror = await privateMirror(shown.opened);
+  const stack = await Stack.start(
+    teamOf([runner('solo')], {
+      setup: 'echo Installing; npm ci --no-audit',
+      sandbox: { setup_network: true },
+    }),
+    {
+      solo: [
+        call('read_file', { path: 'node_modules/left/index.js', line: 200, limit: 41 }),
+        call('search_files', { query: 'line250 ', path: 'node_modules/left', context: 1 }),
+        shell(`node -p 'require("left").line7'`),
+        'Done.',
+      ],
+    },
+    {
+      env: {
+        ...homeWith({ '.npmrc': `registry=${mirror.url}\r\n` }),
+        NODE_EXTRA_CA_CERTS: mirror.certificate,
+      },
+    },
+  );
+  const manifest = { dependencies: { left: '1.0.0' } };
+  const left = { version: '1.0.0', resolved: `${mirror.url}/left/-/left-1.0.0.tgz` };
+  const lock = { lockfileVersion: 3, packages: { '': manifest, 'node_modules/left': left } };
+  const id = await stack.api.start(
+    'Go.',
+    attach({ 'package.json': JSON.stringify(manifest), 'package-lock.json': JSON.stringify(lock) }),
+  );
+  await until(
+    'its output is shown',
+    async () => (await stack.events(id, 'setup.output'))[0]?.text === 'Installing',
+  );
+  shown.open();
+  await stack.api.ended(id);
+  expect(await outputsOf(stack, id)).toEqual([
+    expect.stringMatching(/^200\texports\.line200 [^]*\n240\texports\.line240 = 240;\n[^\n]*$/),
+    expect.stringMatching(/line249 [^]*line250 [^]*line251 /),
+    'Exit code 0.\n7',
+  ]);
+  expect(stack.model.of('solo')[0]?.all).toMatch(
+    /On the PATH: node, npm[^]*It made node_modules\.[^]*added 1 package/,
+  );
+  expect(await stack.api.paths(id)).toEqual(['package-lock.json', 'package.json']);
+});
+
+test.each([
+  [
+    'seq 500; echo "left is not published"; exit 1',
+    /Exit code 1\.\n47\d\n[^]*left is not published\n.*set sandbox\.setup_network/,
+  ],
+  ['no-such-tool install', /no-such-tool: command not found\nA program is missing.*PATH/],
+])(
+  'a setup that fails (%s) is run once, and tells the agent and the human its last lines and the remedy',
+  async (setup, message) => {
+    const stack = await Stack.start(teamOf([runner('solo')], { setup }), {
+      solo: [shell('touch a'), shell('touch b'), echo],
+    });
+    const run = await stack.api.finish();
+    expect(await stack.events(run.id, 'setup.finished')).toMatchObject([
+      { passed: false, output: expect.stringMatching(message) },
+    ]);
+    expect([run.answer, await stack.api.paths(run.id)]).toEqual([expect.stringMatching(message), []]);
+  },
+);
+
+test("three agents share one copy of what setup installed, and none sees another's changes to it", async () => {
+  const names = ['ann', 'bob', 'cat'];
+  const measured = latch();
+  const work = (name: string) => [
+    shell(
+      `cat ~/.cache/tool/index; echo ${name} >> deps/log; echo ${name} >> ~/.cache/tool/index; wc -c < deps/big`,
+    ),
+    after(measured.opened, shell('cat deps/log ~/.cache/tool/index')),
+    'Done.',
+  ];
+  const setup =
+    'mkdir -p deps ~/.cache/tool; head -c 30000000 /dev/urandom > deps/big; echo cached > ~/.cache/tool/index';
+  const stack = await Stack.start(
+    teamOf([LEAD, ...names.map((name) => runner(name, { check: 'test -s deps/big -a ! -e deps/log' }))], {
+      setup,
+    }),
+    {
+      lead: [names.map((name) => delegate(name)), 'Done.'],
+      ...Object.fromEntries(names.map((name) => [name, work(name)])),
+    },
+    { isolated: false },
+  );
+  const id = await stack.api.start();
+  await until('each has run a command', () => names.every((name) => stack.model.of(name).length === 2));
+  const { stdout } = await execa('du', ['-sk', stack.env.CONVOKE_HOME as string], { reject: false });
+  measured.open();
+  expect((await stack.api.ended(id)).status).toBe('completed');
+  expect(Number.parseInt(stdout)).toBeLessThan(36_000);
+  expect(await stack.events(id, 'setup.started')).toHaveLength(1);
+  expect(await outputsOf(stack, id)).toEqual(
+    expect.arrayContaining(names.map((name) => `Exit code 0.\n${name}\ncached\n${name}`)),
+  );
+});
+
+test('setup runs again when a manifest changes, and an agent that breaks it keeps its commands but cannot pass a check', async () => {
+  const stack = await Stack.start(
+    teamOf([runner('solo', { check: 'true', max_attempts: 1 })], { setup: 'grep ^v go.mod > installed' }),
+    {
+      solo: [
+        shell('cat installed'),
+        write('go.mod', 'v2'),
+        shell('cat installed'),
+        write('go.mod', 'broken'),
+        shell('cat installed'),
+        'Done.',
+      ],
+    },
+  );
+  const run = await stack.api.finish('Go.', attach({ 'go.mod': 'v1' }));
+  expect((await outputsOf(stack, run.id)).filter((output) => output.startsWith('Exit'))).toEqual([
+    'Exit code 0.\nv1',
+    'Exit code 0.\nv2',
+    expect.stringMatching(/^Exit code 0\.\nv2\n[^]*what it installed before/),
+  ]);
+  expect(run).toMatchObject({ status: 'failed', reason: expect.stringContaining("The team's setup") });
+});
+
+test('where commands need approval, so does the first run of setup', async () => {
+  const stack = await Stack.start(
+    teamOf([runner('solo')], { setup: 'touch made', approvals: [{ tool: 'run_command' }] }),
+    {
+      solo: [call('read_file', { path: 'made' }), shell('ls made'), echo],
+    },
+  );
+  const id = await stack.api.start();
+  const approval = await stack.api.pending(id);
+  expect(await stack.events(id, 'setup.started')).toEqual([]);
+  await stack.api.decide(approval);
+  expect((await stack.api.ended(id)).answer).toBe('Heard: Exit code 0.\nmade');
+});

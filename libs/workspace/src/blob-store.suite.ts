@@ -1,4 +1,5 @@
 import { randomBytes, randomUUID } from 'node:crypto';
+import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import type { FileEntry } from '@convoke/contracts';
 import { until } from '@convoke/testing';
@@ -21,6 +22,15 @@ export function blobStoreSuite(place: () => Parameters<typeof openBlobStore>[0])
 
   it('passes its own check', async () => {
     await expect(store.check()).resolves.toBeUndefined();
+  });
+
+  it('keeps every blob of a batch, and nothing else', async () => {
+    const contents = [...Array.from({ length: 150 }, () => randomBytes(20)), randomBytes(300_000)];
+    const blobs = contents.map((bytes, index): [string, Buffer] => [`${key}/${index}`, bytes]);
+    await store.putAll(Readable.from([...blobs, ...blobs.slice(0, 2)]));
+    const listed = await Readable.from(store.list(key)).toArray();
+    expect(listed).toHaveLength(blobs.length);
+    for (const [each, bytes] of blobs) expect(bytes.equals(await store.get(each))).toBe(true);
   });
 
   it.each([0, 1, 3_000_000])('returns %d bytes as they were put, whole and as a stream', async (size) => {

@@ -12,6 +12,8 @@ export interface StoredBlob {
 /** Immutable bytes by key. A missing key is a `not_found` problem, and a store that is away an `unavailable` one. */
 export interface BlobStore {
   put(key: string, bytes: Uint8Array): Promise<void>;
+  /** Many blobs at less cost than a `put` each. All are as durable as after one, once it returns. */
+  putAll(blobs: AsyncIterable<[key: string, bytes: Uint8Array]>): Promise<void>;
   get(key: string): Promise<Buffer>;
   stream(key: string): Promise<Readable>;
   /** The blobs under a prefix, or with '' all, in no order. Putting a blob again renews its time. */

@@ -7,6 +7,7 @@ import type { BlobStore, StoredBlob } from './blob-store';
 
 const CONNECT_TIMEOUT_MS = 3000;
 const SILENCE_TIMEOUT_MS = 20_000;
+const PARALLEL_PUTS = 32;
 
 export interface S3Options {
   bucket: string;
@@ -27,6 +28,10 @@ export class S3Store implements BlobStore {
     await this.send(Key, (client, sdk, Bucket) =>
       client.send(new sdk.PutObjectCommand({ Bucket, Key, Body })),
     );
+  }
+
+  async putAll(blobs: AsyncIterable<[string, Uint8Array]>): Promise<void> {
+    await pMap(blobs, ([key, bytes]) => this.put(key, bytes), { concurrency: PARALLEL_PUTS });
   }
 
   async get(key: string): Promise<Buffer> {

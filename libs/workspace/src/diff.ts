@@ -1,8 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import type { FileChange, FileEntry } from '@convoke/contracts';
 import { formatPatch, OMIT_HEADERS, structuredPatch } from 'diff';
+import { binaryPatch } from './binary-patch';
 import type { BlobStore } from './blob-store';
-import { entrySize, isExecutable, readEntry } from './entries';
+import { entrySha256, entrySize, isExecutable, readEntry } from './entries';
 
 const MAX_COMPARED_BYTES = 8 * 2 ** 20;
 /** Two long texts with little in common take quadratic time. After this, one is shown as replacing the other. */
@@ -41,15 +42,44 @@ function hunksBetween(old: string, fresh: string): string {
   return formatPatch({ ...removal, hunks: [whole] }, OMIT_HEADERS);
 }
 
-/** Each file's part of a unified diff, as git writes one, in the order of the paths. */
-export async function* unifiedDiff(store: BlobStore, changes: FileChange[]): AsyncGenerator<string> {
-  for (const change of changes.toSorted((a, b) => (a.path < b.path ? -1 : 1))) {
+/** Git reads a name with a quote or a backslash only in quotes. No path has a control character. */
+const quoted = (name: string) => (/["\\]/.test(name) ? JSON.stringify(name) : name);
+/** A tab shows where a name with spaces ends. */
+const ended = (name: string) => (name.includes(' ') ? `${name}\t` : name);
+
+/** To git, a file that becomes a link, or a link that becomes a file, is one deletion and one addition. */
+const byType = (change: FileChange): FileChange[] =>
+  change.before && change.after && (change.before.type === 'link') !== (change.after.type === 'link')
+    ? [
+        { ...change, after: null },
+        { ...change, before: null },
+      ]
+    : [change];
+
+/**
+ * Each file's part of a unified diff, as git writes one, in the order of the paths. With `binary`, it holds the
+ * content of files that are not compared by line, so that `git apply` can write those too.
+ */
+export async function* unifiedDiff(
+  store: BlobStore,
+  changes: FileChange[],
+  { binary = false } = {},
+): AsyncGenerator<string> {
+  for (const change of changes.toSorted((a, b) => (a.path < b.path ? -1 : 1)).flatMap(byType)) {
     const { path, before, after } = change;
+    const [a, b] = [quoted(`a/${path}`), quoted(`b/${path}`)];
+    const head = [`diff --git ${a} ${b}`, ...modeLines(change)].join('\n');
+    if (before && after && before.type !== 'link' && entrySha256(before) === entrySha256(after)) {
+      yield `${head}\n`;
+      continue;
+    }
     const [old, fresh] = await Promise.all([comparableText(store, before), comparableText(store, after)]);
-    const [from, to] = [before ? `a/${path}` : '/dev/null', after ? `b/${path}` : '/dev/null'];
-    const head = [`diff --git a/${path} b/${path}`, ...modeLines(change)].join('\n');
-    if (old === undefined || fresh === undefined) yield `${head}\nBinary files ${from} and ${to} differ\n`;
-    else if (old === fresh) yield `${head}\n`;
-    else yield `${head}\n--- ${from}\n+++ ${to}\n${hunksBetween(old, fresh)}`;
+    const [from, to] = [before ? a : '/dev/null', after ? b : '/dev/null'];
+    if (old !== undefined && fresh !== undefined)
+      yield old === fresh
+        ? `${head}\n`
+        : `${head}\n--- ${ended(from)}\n+++ ${ended(to)}\n${hunksBetween(old, fresh)}`;
+    else if (binary) yield* binaryPatch(store, head, change);
+    else yield `${head}\nBinary files ${from} and ${to} differ\n`;
   }
 }

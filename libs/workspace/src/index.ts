@@ -10,3 +10,4 @@ export * from './ignoring';
 export * from './unless-missing';
 export * from './diff';
 export * from './line-merge';
+export * from './tree-ignoring';

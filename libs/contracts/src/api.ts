@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { taskViewSchema } from './board';
-import { runGitSchema } from './git';
+import { packedRepositorySchema, runGitSchema } from './git';
 import { profileChoiceSchema } from './profile';
 import { runStatusSchema } from './run';
 import { budgetSchema, teamSchema } from './team';
@@ -44,8 +44,8 @@ export const runRequestSchema = z.strictObject({
   budget: budgetSchema.optional(),
   require_plan_approval: z.boolean().optional(),
   attachments: z.array(attachmentSchema).max(MAX_ATTACHMENTS).optional(),
-  /** In a multipart request: the part that holds a git pack of this commit and its tree. */
-  repository: z.strictObject({ commit: z.string().regex(/^[0-9a-f]{40}$/), part: z.string() }).optional(),
+  /** In a multipart request: `part` holds a git pack of the commit, with any amount of its history. */
+  repository: z.strictObject({ ...packedRepositorySchema.shape, part: z.string() }).optional(),
 });
 export type RunRequest = z.infer<typeof runRequestSchema>;
 

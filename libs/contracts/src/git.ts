@@ -2,10 +2,35 @@ import { z } from 'zod';
 
 const text = z.string();
 
-/** Where a run's repository comes from: a pack that came with the request, or the place that its team names. */
+const oid = text.regex(/^[0-9a-f]{40}$/);
+
+export const MAX_TAGS = 200;
+
+/** What a git pack holds besides objects: where to start, and the names that go with it. */
+export const packedRepositorySchema = z.object({
+  commit: oid,
+  /** The ref that was asked for by name. A run that names another than the last one's starts afresh. */
+  ref: text.min(1).max(200).optional(),
+  /** `commit` holds uncommitted changes, so the caller's repository has only its parent. */
+  uncommitted: z.boolean().optional(),
+  tags: z
+    .record(text.regex(/^[^\s\p{Cc}]{1,200}$/u), oid)
+    .refine((tags) => Object.keys(tags).length <= MAX_TAGS, `may hold ${MAX_TAGS} tags`)
+    .optional(),
+  /** A tree of Git LFS files' content, each named by the id of its pointer. */
+  lfs: oid.optional(),
+});
+export type PackedRepository = z.infer<typeof packedRepositorySchema>;
+
+/** `pack` is a key in the blob store. */
+const storedPackSchema = packedRepositorySchema.extend({ pack: text });
+export type StoredPack = z.infer<typeof storedPackSchema>;
+
+/** Where a run's repository comes from: its request, the place that its team names, or its conversation's last run. */
 export const repositorySourceSchema = z.union([
-  z.object({ pack: text, commit: text }),
+  storedPackSchema,
   z.object({ from_team: z.literal(true) }),
+  z.object({ from_conversation: z.literal(true) }),
 ]);
 
 export const mergeStrategySchema = z.enum(['manual', 'theirs', 'ours', 'auto']);
@@ -32,6 +57,7 @@ export type GitResult = z.infer<typeof gitResultSchema>;
 
 /** What a run leaves for its repository. */
 export const runGitSchema = z.object({
+  /** The commit that the run began from: the caller's, or the tip of an earlier run's branch. */
   base: text,
   /** The tip of the run's branch; null if nothing changed. */
   commit: text.nullable(),
@@ -42,5 +68,7 @@ export const runGitSchema = z.object({
   /** Those that may be written to the repository without asking anyone again. */
   cleared: z.array(text),
   pushed: z.boolean(),
+  /** What to know before using the branch. */
+  notes: z.array(text).optional(),
 });
 export type RunGit = z.infer<typeof runGitSchema>;

@@ -13,16 +13,20 @@ const QUIET = [
   'core.quotePath=false',
 ];
 
+export const asLines = (items: string[]): string => items.map((item) => `${item}\n`).join('');
+export const asFields = (items: string[]): string => items.map((item) => `${item}\0`).join('');
+
 export interface GitOptions {
   input?: string | Uint8Array;
   env?: NodeJS.ProcessEnv;
   /** An exit code other than 0 that is an answer, not a failure. */
   allow?: number;
+  timeoutMs?: number;
 }
 
 /** Runs git in one repository, with no hook and no prompt. */
 export class Git {
-  private readonly env: NodeJS.ProcessEnv;
+  private env: NodeJS.ProcessEnv;
 
   /** With the user's `env`, git has their configuration and credentials. Without, it has none. */
   constructor(
@@ -35,13 +39,26 @@ export class Git {
       ...Object.fromEntries(kept),
       GIT_TERMINAL_PROMPT: '0',
       GIT_OPTIONAL_LOCKS: '0',
+      GIT_NO_REPLACE_OBJECTS: '1',
       LC_ALL: 'C',
     };
   }
 
+  /** The same repository, with these variables set for every command. */
+  with(env: NodeJS.ProcessEnv): Git {
+    const git = new Git(this.folder);
+    git.env = { ...this.env, ...env };
+    return git;
+  }
+
+  /** The repository in another folder, for the same user. */
+  at(folder: string): Git {
+    return new Git(folder, this.env);
+  }
+
   async run(
     args: string[],
-    { input = '', env, allow }: GitOptions = {},
+    { input = '', env, allow, timeoutMs = TIMEOUT_MS }: GitOptions = {},
   ): Promise<{ bytes: Buffer; code: number }> {
     const result = await execa(
       'git',
@@ -53,25 +70,26 @@ export class Git {
         encoding: 'buffer',
         stripFinalNewline: false,
         maxBuffer: MAX_PACK_BYTES,
-        timeout: TIMEOUT_MS,
+        timeout: timeoutMs,
         reject: false,
       },
     );
     const { exitCode: code = -1, stdout, stderr } = result;
     if (!result.failed || code === allow)
       return { bytes: Buffer.from(stdout.buffer, stdout.byteOffset, stdout.length), code };
+    const name = args.find((arg) => /^[a-z][a-z-]*$/.test(arg));
     if (result.code === 'ENOENT')
       throw new Problem('invalid', 'git is not installed. Install git 2.38 or later.');
     if (result.isMaxBuffer)
-      throw new Problem('too_large', `git ${args[0]} gave more than ${MAX_PACK_BYTES / 2 ** 20} MB.`);
+      throw new Problem('too_large', `git ${name} gave more than ${MAX_PACK_BYTES / 2 ** 20} MB.`);
     const said = Buffer.from(stderr ?? [])
       .toString()
       .trim()
       .split('\n');
     const cause = result.timedOut
-      ? 'it took over ten minutes'
+      ? `it took over ${timeoutMs / 1000} seconds`
       : (said.find((line) => /^(fatal|error): /.test(line)) ?? said.at(-1));
-    throw new Problem('invalid', `git ${args[0]} failed: ${cause?.replace(/^(fatal|error): /, '')}`);
+    throw new Problem('invalid', `git ${name} failed: ${cause?.replace(/^(fatal|error): /, '')}`);
   }
 
   async bytes(args: string[], options?: GitOptions): Promise<Buffer> {
@@ -80,6 +98,32 @@ export class Git {
 
   async text(args: string[], options?: GitOptions): Promise<string> {
     return (await this.bytes(args, options)).toString().trimEnd();
+  }
+
+  async lines(args: string[], options?: GitOptions): Promise<string[]> {
+    return (await this.text(args, options)).split('\n').filter(Boolean);
+  }
+
+  /** The object that a name stands for, if there is one. */
+  async resolve(name: string): Promise<string | undefined> {
+    return (
+      (await this.text(['rev-parse', '--quiet', '--verify', '--end-of-options', name], { allow: 1 })) ||
+      undefined
+    );
+  }
+
+  /** The real place of a file or folder of .git, which a linked worktree shares with its main one. */
+  pathOf(name: string): Promise<string> {
+    return this.text(['rev-parse', '--path-format=absolute', '--git-path', name]);
+  }
+
+  /** One field of each of these objects, such as `objectsize`. Undefined for one that is missing. */
+  async describe(names: string[], field: string): Promise<(string | undefined)[]> {
+    if (names.length === 0) return [];
+    const lines = await this.lines(['cat-file', '--buffer', `--batch-check=%(${field})`], {
+      input: asLines(names),
+    });
+    return lines.map((line) => (line.endsWith(' missing') ? undefined : line));
   }
 
   /** For a command that was given `-z`. */
@@ -97,7 +141,8 @@ export class Git {
 
   /** The content of these objects, in their order. */
   async read(oids: string[]): Promise<Buffer[]> {
-    const all = await this.bytes(['cat-file', '--batch'], { input: oids.map((oid) => `${oid}\n`).join('') });
+    if (oids.length === 0) return [];
+    const all = await this.bytes(['cat-file', '--buffer', '--batch'], { input: asLines(oids) });
     let at = 0;
     return oids.map(() => {
       const start = all.indexOf('\n', at) + 1;

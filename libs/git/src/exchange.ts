@@ -1,14 +1,7 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Problem } from '@convoke/contracts';
 import { Git } from './command';
-
-/** One commit with its files and none of its history, so that nothing done with it costs more in an old repository. */
-export interface CommitPack {
-  commit: string;
-  pack: Buffer;
-}
 
 export async function inScratchFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), 'convoke-git-'));
@@ -17,25 +10,6 @@ export async function inScratchFolder<T>(work: (folder: string) => Promise<T>): 
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
-}
-
-/** Only reads the repository. */
-export async function packCommit(git: Git, ref = 'HEAD'): Promise<CommitPack> {
-  const commit = await git.text(['rev-parse', '--quiet', '--verify', '--end-of-options', `${ref}^{commit}`], {
-    allow: 1,
-  });
-  if (!commit)
-    throw new Problem(
-      'invalid',
-      ref === 'HEAD' ? 'it has no commit yet. Commit something first' : `it has no ref "${ref}"`,
-    );
-  if (commit.length !== 40)
-    throw new Problem('invalid', 'it names objects by SHA-256, and Convoke works only with SHA-1');
-  const objects = await git.bytes(['rev-list', '--objects', '--no-walk', commit]);
-  return {
-    commit,
-    pack: await git.bytes(['pack-objects', '--quiet', '--stdout', '--window=0'], { input: objects }),
-  };
 }
 
 /** Lends `work` a repository that holds one ref of `url`, as FETCH_HEAD. */

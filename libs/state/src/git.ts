@@ -1,5 +1,6 @@
-import { listKind, recordKind } from '@convoke/bus';
-import type { RunGit, Snapshot, Team } from '@convoke/contracts';
+import { listKind, recordKind, type Bus } from '@convoke/bus';
+import type { Run, RunGit, Snapshot, Team } from '@convoke/contracts';
+import { runs } from './runs';
 
 /** The run's own files, which teammates' work is merged into. Every other worktree is named after its teammate. */
 export const MAIN = '';
@@ -13,10 +14,33 @@ export interface Repository {
   manifest: string;
   /** Where its blobs go. */
   prefix: string;
-  /** `fault` says why the branch could not be delivered. */
-  closed: (RunGit & { bundle: string | null; fault: string | null }) | null;
+  /** The key of the blob that says what it was made from. Without one, that is `base` alone. */
+  outline?: string;
+  /** The caller's commit. `base` differs from it by the work of the conversation's earlier runs. */
+  origin?: string;
+  /** A human has approved all of that earlier work. */
+  approved?: boolean;
+  /** The latest commit that the caller's repository is known to have. Without one, that is `base`. */
+  known?: string;
+  /** What the human was told of it at the start. */
+  notes?: string[];
+  /** `bundle` and `patch` are keys of blobs. `fault` says why some of the work is not delivered. */
+  closed: (RunGit & { bundle: string | null; patch?: string; fault: string | null }) | null;
 }
 export const repositories = recordKind<Repository>('repository');
+
+const MAX_RUNS_PASSED_OVER = 20;
+
+/** The latest run with a repository, from `latest` back. Those in between failed before they had one. */
+export async function lastRunOnRepository(bus: Bus, latest?: string | null): Promise<Run | undefined> {
+  for (let id = latest, passed = 0; id && passed <= MAX_RUNS_PASSED_OVER; passed++) {
+    const [run, repository] = await Promise.all([bus.read.get(runs(id)), bus.read.get(repositories(id))]);
+    if (repository) return run;
+    id = run?.previous;
+  }
+  return undefined;
+}
+
 /** The keys of the packs that hold its objects. Any runner can rebuild it from them. */
 export const packs = listKind<string>('packs');
 
@@ -44,6 +68,8 @@ export const refNameOf = (name: string): string => name.replace(/[^\p{L}\p{M}\p{
 export const approvedCommits = recordKind<string>('approved-commit');
 
 export const branchNameOf = (run: string): string => `convoke/${run}`;
+export const isFromTeam = ({ repository }: Snapshot): boolean =>
+  repository !== undefined && 'from_team' in repository;
 /** The team under whose terms a human must approve the run's branch, if there is one. */
 export const teamThatGuardsGit = ({ teams, repository }: Snapshot): Team | undefined =>
   repository &&

@@ -1,27 +1,104 @@
-import { Problem, type RunRequest, type RunView } from '@convoke/contracts';
-import { fetchRefs, Git, packCommit } from '@convoke/git';
+import { existsSync, realpathSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import { Problem, type RunView } from '@convoke/contracts';
+import {
+  commitWorkTree,
+  fetchRefs,
+  Git,
+  openSource,
+  operationInProgress,
+  packRepository,
+  workTreeState,
+  type PackOptions,
+  type RepositoryPack,
+  type Source,
+} from '@convoke/git';
+import { isWithin } from '@convoke/workspace';
 import { Api, route } from '../client/api';
+import { Home, HOME_NAME } from '../home';
 import { CONVOKE, say, shellWord } from '../terminal/output';
 
+const ENV_FILE = /^\.env(\.(?!example$|sample$|template$).*)?$/i;
+const MAX_NAMED = 8;
+
+const named = (paths: string[]) =>
+  paths.slice(0, MAX_NAMED).join(', ') +
+  (paths.length > MAX_NAMED ? ` and ${paths.length - MAX_NAMED} more` : '');
+
 /** The bytes of a pack, and the fields of `request.repository` that describe it. */
-export type RepositoryUpload = { pack: Buffer } & Omit<NonNullable<RunRequest['repository']>, 'part'>;
+export type RepositoryUpload = RepositoryPack;
 
 /** What `--repo` sends. The repository is only read. */
 export async function readRepository(
   folder: string,
   options: { ref?: string; uncommitted?: boolean } = {},
 ): Promise<RepositoryUpload> {
-  const { ref } = options;
+  const { uncommitted = false } = options;
+  const ref = options.ref === 'HEAD' ? undefined : options.ref;
+  if (ref !== undefined && uncommitted)
+    throw new Problem(
+      'invalid',
+      `Uncommitted changes lie on top of HEAD, not of ${ref}. Leave out --uncommitted or the ref.`,
+    );
   try {
-    const git = new Git(folder, process.env);
-    const packed = await packCommit(git, ref);
-    const changes = ref ? '' : await git.text(['status', '--porcelain'], { allow: 128 });
-    if (changes) say(`${folder} has uncommitted changes. The run starts from its last commit, without them.`);
-    return packed;
+    const source = await openSource(new Git(folder, process.env), ref);
+    if (uncommitted && !source.hasWorkTree)
+      throw new Problem('invalid', 'it is bare, so it has no uncommitted changes. Leave --uncommitted out');
+    if (source.subfolder)
+      say(
+        `${folder} is part of the repository ${source.git.folder}. The run gets all of it, so name ${source.subfolder} in the task.`,
+      );
+    const snapshot =
+      ref === undefined && source.hasWorkTree ? await lookAtWorkTree(source, uncommitted) : undefined;
+    return { ...(await packRepository(source, { snapshot })), ref: options.ref };
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     throw new Problem('invalid', `The repository ${folder} cannot be used: ${error.message}.`);
   }
+}
+
+/** Says what of the work tree the run will not get. Returns what commits the rest, if that is `wanted`. */
+async function lookAtWorkTree({ git, commit }: Source, wanted: boolean): Promise<PackOptions['snapshot']> {
+  const [state, operation] = await Promise.all([workTreeState(git), operationInProgress(git)]);
+  const { changed, conflicting, dirtySubmodules } = state;
+  if (wanted && conflicting.length > 0)
+    throw new Problem(
+      'invalid',
+      `it has conflicts in ${named(conflicting)}. Resolve them and git add, or leave --uncommitted out`,
+    );
+  if (operation)
+    say(`A ${operation} is in progress in ${git.folder}. The run starts from where HEAD is now.`);
+
+  const whyLeftOut = reasonsToLeaveOut(git.folder);
+  const untracked = state.untracked.filter((path) => !whyLeftOut(path));
+  if (!wanted) {
+    if ([changed, conflicting, dirtySubmodules, untracked].some((paths) => paths.length > 0))
+      say(
+        `${git.folder} has uncommitted changes. The run starts from its last commit, without them; --uncommitted sends them.`,
+      );
+    return undefined;
+  }
+  for (const why of new Set(state.untracked.map(whyLeftOut)))
+    if (why) say(`Left out ${named(state.untracked.filter((path) => whyLeftOut(path) === why))} (${why}).`);
+  if (dirtySubmodules.length > 0)
+    say(
+      `Left out the changes inside ${named(dirtySubmodules)} (a submodule; commit them there to send them).`,
+    );
+  return (apart, scratch) => commitWorkTree(apart, scratch, commit, untracked);
+}
+
+/** Why an untracked path is never sent, if it is not. */
+function reasonsToLeaveOut(folder: string): (path: string) => string | undefined {
+  const top = realpathSync(folder);
+  const { path: written } = new Home();
+  const home = existsSync(written) ? realpathSync(written) : written;
+  return (path) => {
+    if (path.split('/').includes(HOME_NAME) || (isWithin(home, top) && isWithin(join(top, path), home)))
+      return "Convoke's home";
+    if (path.endsWith('/')) return 'a repository of its own';
+    if (path.includes('\uFFFD')) return 'its name is not UTF-8';
+    return ENV_FILE.test(posix.basename(path)) ? 'may hold secrets' : undefined;
+  };
 }
 
 /** Adds a run's refs to a repository. Returns whether they are there now. */
@@ -53,6 +130,7 @@ export async function handOverBranch(
 ): Promise<boolean> {
   if (!git) return true;
   say(git.summary || 'The run changed no file of the repository.');
+  for (const note of git.notes ?? []) say(note);
   if (git.pushed) say(`Branch ${branch} is pushed.`);
   const left = folder || git.pushed ? git.refs.length - git.cleared.length : git.refs.length;
   if (left > 0)

@@ -65,6 +65,7 @@ export const OPERATIONS: Record<string, [summary: string, reply?: z.ZodType | st
   'GET /v1/runs/:run/log': ["Read a run's log so far", listOfKind('events', z.looseObject({ type: text }))],
   'GET /v1/runs/:run/files': ["List a run's files", listOfKind('files', fileViewSchema)],
   'GET /v1/runs/:run/files/*path': ['Download a file', BYTES],
+  'GET /v1/runs/:run/diff': ['Download what a run changed, as a patch', BYTES],
   'GET /v1/runs/:run/bundle': ["Download a run's git refs", BYTES],
   'GET /v1/runs/:run/recording': ['Export a run, without its secrets', recordingSchema],
   'POST /v1/runs/:run/forks': ['Go on from one of its steps in a new run', runViewSchema],

@@ -8,7 +8,13 @@ import type { Response } from 'express';
 import { z } from 'zod';
 import { Access, TheRun } from '../access/access';
 import { pageOfList, pageSchema } from '../http/paging';
-import { filesOfRun } from './run-files';
+import { filesOfRun, patchOfRun } from './run-files';
+
+/** An agent wrote it, so no browser may run it. */
+const INERT = {
+  'X-Content-Type-Options': 'nosniff',
+  'Content-Security-Policy': "sandbox; default-src 'none'",
+};
 
 /** 0 is what the run began with. */
 const versionSchema = z.object({ version: z.coerce.number().int().nonnegative().optional() });
@@ -35,6 +41,14 @@ export class FilesController {
         `${run.id} has no branch: it had no repository, changed nothing, or has not ended.`,
       );
     await pipeline(await this.workspaces.blobs.stream(key), response.attachment(`${run.id}.bundle`));
+  }
+
+  /** What the run has changed, for `git apply`. */
+  @Get('diff')
+  @Access('viewer')
+  async diff(@TheRun() run: Run, @Res() response: Response) {
+    const patch = await patchOfRun(this.bus, this.workspaces, run.id);
+    await pipeline(patch, response.attachment(`${run.id}.diff`).type('text/x-diff').set(INERT));
   }
 
   @Get('files')
@@ -69,12 +83,7 @@ export class FilesController {
     const files = await filesOfRun(this.workspaces, run.id, version);
     const { path, entry } = files.find(segments.join('/'));
     const content = entry.type === 'blob' ? await files.store.stream(entry.blob) : [await files.read(entry)];
-    // An agent wrote it, so no browser may run it.
-    response.attachment(path).set({
-      'Content-Length': entrySize(entry),
-      'X-Content-Type-Options': 'nosniff',
-      'Content-Security-Policy': "sandbox; default-src 'none'",
-    });
+    response.attachment(path).set({ 'Content-Length': entrySize(entry), ...INERT });
     await pipeline(content, response);
   }
 }

@@ -7,6 +7,7 @@ import {
   type Principal,
   type Run,
   type RunRequest,
+  type Snapshot,
   type TaskOrder,
 } from '@convoke/contracts';
 import { ATTRIBUTES, newSpanId, newTraceId, Secrets, Tracing } from '@convoke/platform';
@@ -17,8 +18,11 @@ import {
   conclusions,
   conversationKey,
   deletions,
+  isFromTeam,
   journals,
+  lastRunOnRepository,
   latestRuns,
+  repositories,
   RUN_INDEX,
   runIndexMember,
   runs,
@@ -128,6 +132,7 @@ export class Intake {
       const live = latest && !(await bus.read.get(conclusions(latest))) ? latest : undefined;
       if (!live) await this.overload.refuseNewRun();
       const run = live ? undefined : await this.draft(prepared, latest);
+      const snapshot = run && (await this.withRepository(prepared, latest));
       const id = live ?? (run as Run).id;
       if (prepared.attach) await bus.presence.attach(id);
       try {
@@ -139,8 +144,8 @@ export class Intake {
             (live && (await change.get(conclusions(live))))
           )
             throw new Overtaken();
-          await (run
-            ? this.start(change, prepared, run, attachments)
+          await (run && snapshot
+            ? this.start(change, { ...prepared, snapshot }, run, attachments)
             : this.steer(change, prepared, attachments));
           return { run: id, started: run !== undefined };
         };
@@ -155,6 +160,25 @@ export class Intake {
       'overloaded',
       'Too many requests are arriving in this conversation at once. Try again.',
     );
+  }
+
+  /** A conversation that was sent a repository goes on with it, though a later request brings none. */
+  private async withRepository({ snapshot, request, replay }: Prepared, latest?: string): Promise<Snapshot> {
+    if (request.repository || replay) return snapshot;
+    const last = await lastRunOnRepository(this.bus, latest);
+    const earlier = last && (await this.bus.read.get(snapshots(last.id)));
+    return earlier && !isFromTeam(earlier)
+      ? { ...snapshot, repository: { from_conversation: true } }
+      : snapshot;
+  }
+
+  /** Whether a live run already works on this commit, or on what its conversation has built on it. */
+  private async hasCommit(run: string, commit: string): Promise<boolean> {
+    const { read } = this.bus;
+    const [snapshot, record] = await Promise.all([read.get(snapshots(run)), read.get(repositories(run))]);
+    const sent =
+      snapshot?.repository && 'commit' in snapshot.repository ? snapshot.repository.commit : undefined;
+    return [sent, record?.base, record?.origin, record?.known].includes(commit);
   }
 
   private async draft(
@@ -233,13 +257,13 @@ export class Intake {
     // Taking the text alone would silently drop a file, a limit or a safeguard.
     if (
       (attachments && !replyTo) ||
-      request.repository ||
+      (request.repository && !(await this.hasCommit(run.id, request.repository.commit))) ||
       request.budget ||
       (request.require_plan_approval && !run.require_plan_approval)
     ) {
       throw new Problem(
         'conflict',
-        `${run.id} is still live in this conversation, and takes only text. Wait for it or cancel it, then send files or settings.`,
+        `${run.id} is still live in this conversation, and takes only text. Wait for it or cancel it, then send files, another commit or settings.`,
       );
     }
     // In a chat, several files are several messages. Those that come late go where they can overwrite no agent's work.

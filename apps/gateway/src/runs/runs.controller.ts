@@ -1,5 +1,12 @@
 import { Bus } from '@convoke/bus';
-import { Problem, runRequestSchema, runStatusSchema, type Principal, type Run } from '@convoke/contracts';
+import {
+  packedRepositorySchema,
+  Problem,
+  runRequestSchema,
+  runStatusSchema,
+  type Principal,
+  type Run,
+} from '@convoke/contracts';
 import { RUN_INDEX, runs, viewOfRun, Workspaces } from '@convoke/state';
 import { Controller, Get, Post, Query, Req, Res } from '@nestjs/common';
 import type { Request, Response } from 'express';
@@ -63,7 +70,7 @@ export class RunsController {
       for await (const { name, filename, bytes } of parts ?? []) {
         if (name === repository?.part)
           prepared.snapshot.repository = {
-            commit: repository.commit,
+            ...packedRepositorySchema.parse(repository),
             pack: await attachments.addPack(bytes),
           };
         else await attachments.addPart(name, filename ?? name, bytes);

@@ -1,6 +1,6 @@
 import { listKind, type Bus, type Change } from '@convoke/bus';
 import { TOP_ACTOR, type Message, type Run } from '@convoke/contracts';
-import { clipMiddle, transcripts, type Conclusion } from '@convoke/state';
+import { clipMiddle, repositories, transcripts, type Conclusion } from '@convoke/state';
 
 const MAX_EXCHANGES = 40;
 const MAX_SIDE_CHARS = 8000;
@@ -35,7 +35,17 @@ export function keepExchange(change: Change, run: Run, exchange: Exchange): void
   change.trim(exchanges(run.conversation_key), -MAX_EXCHANGES);
 }
 
+/** What came before a run's request: the earlier exchanges, and how its repository stands to them. */
 export async function historyOf(bus: Bus, run: Run): Promise<Message[]> {
+  const { notes = [] } = (await bus.read.get(repositories(run.id))) ?? {};
+  const told = `The human was told this about the repository:\n${notes.join('\n')}`;
+  return [
+    ...(await exchangesBefore(bus, run)),
+    ...(notes.length > 0 ? [{ role: 'user' as const, text: told }] : []),
+  ];
+}
+
+async function exchangesBefore(bus: Bus, run: Run): Promise<Message[]> {
   const all = run.previous ? await bus.read.items(exchanges(run.conversation_key)) : [];
   let room = MAX_HISTORY_CHARS;
   const tooOld = all.findLastIndex(({ asked, answered }) => (room -= asked.length + answered.length) < 0);

@@ -1,25 +1,22 @@
-import { Bus, Change, isOutage, Superseded } from '@convoke/bus';
+import { Bus, Change, isOutage } from '@convoke/bus';
 import {
-  MAX_ATTACHMENTS,
   Problem,
   runGitSchema,
   type EventOf,
-  type FileEntry,
   type GitJob,
   type GitResult,
   type RunEvent,
   type Snapshot,
   type Team,
 } from '@convoke/contracts';
-import { Git, packCommit, withFetched, type CommitPack } from '@convoke/git';
 import { Secrets, Settings } from '@convoke/platform';
 import {
   agentIn,
-  blobPrefix,
   branches,
   conclude,
   conclusions,
   deliver,
+  isFromTeam,
   kindOf,
   MAIN,
   packs,
@@ -29,13 +26,14 @@ import {
   teamIn,
   Workspaces,
 } from '@convoke/state';
-import { Files, saveManifest, sha256 } from '@convoke/workspace';
+import { Files } from '@convoke/workspace';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 import { Commands } from '../commands/commands';
-import { removeFolder } from '../commands/folders';
+import { whileRunLasts } from '../while-run-lasts';
 import { close, deliverTo, propose } from './delivery';
 import { mergeAll, type MergeCheck } from './merging';
+import { Opening } from './opening';
 import { Repositories } from './repositories';
 import { RunRepository } from './run-repository';
 import { abort, fork, remove } from './worktrees';
@@ -43,46 +41,35 @@ import { abort, fork, remove } from './worktrees';
 /** Git work that no worker's turn is there to do. Every step of it can be done twice. */
 @Controller()
 export class GitController {
+  private readonly opening: Opening;
+
   constructor(
     private readonly bus: Bus,
-    private readonly workspaces: Workspaces,
+    workspaces: Workspaces,
     private readonly repositories: Repositories,
     private readonly commands: Commands,
     private readonly settings: Settings,
     private readonly secrets: Secrets,
-  ) {}
+  ) {
+    this.opening = new Opening(bus, workspaces, repositories, settings, secrets);
+  }
 
   @EventPattern('repository.requested')
   async requested(event: EventOf<'repository.requested'>) {
     const { run, snapshot, team } = await this.load(event.run);
-    const prefix = blobPrefix(team, run.conversation_key);
-    const { blobs } = this.workspaces;
-    const objects = this.repositories.scratch(prefix);
     try {
-      const { commit, pack } = await this.obtain(snapshot, team);
-      const key = `${prefix}/${sha256(pack)}`;
-      await objects.create(commit);
-      await Promise.all([objects.addPack(pack), blobs.put(key, pack)]);
-      const count = (await objects.git.list(commit)).length;
-      if (count > MAX_ATTACHMENTS)
-        throw new Problem('too_large', `it has ${count} files, and the limit is ${MAX_ATTACHMENTS}`);
-      const manifest = await saveManifest(
-        blobs,
-        prefix,
-        (await objects.writesBetween(null, commit)) as [string, FileEntry][],
-      );
+      const { record, packs: keys } = await this.opening.open(run, snapshot, team);
       await this.bus.handle(event, async (change) => {
         if (await change.get(conclusions(run.id))) return;
-        change.put(repositories(run.id), { base: commit, manifest, prefix, closed: null });
-        change.put(branches(run.id, MAIN), { worktree: MAIN, head: commit, conflict: null });
-        change.append(packs(run.id), key);
-        change.emit('repository.opened', { commit });
+        change.put(repositories(run.id), record);
+        change.put(branches(run.id, MAIN), { worktree: MAIN, head: record.base, conflict: null });
+        for (const key of keys) change.append(packs(run.id), key);
+        for (const text of record.notes ?? []) change.emit('run.notice', { task: null, text });
+        change.emit('repository.opened', { commit: record.base });
       });
     } catch (error) {
       const reason = `The repository cannot be used: ${this.causeOf(error)}`;
       await this.bus.handle(event, (change) => conclude(change, { status: 'failed', answer: null, reason }));
-    } finally {
-      await removeFolder(objects.folder);
     }
   }
 
@@ -125,8 +112,8 @@ export class GitController {
     const { run, snapshot, team } = await this.load(event.run);
     const repository = await this.repositories.open(run.id, () => {});
     if (repository.parts.record.closed) return;
-    const closed = { ...(await close(repository, run, snapshot)), fault: null as string | null };
-    if (team.repository && snapshot.repository && 'from_team' in snapshot.repository) {
+    const closed = await close(repository, run, snapshot);
+    if (team.repository && isFromTeam(snapshot)) {
       try {
         closed.pushed = await deliverTo(
           team.repository,
@@ -136,7 +123,8 @@ export class GitController {
           this.settings.env,
         );
       } catch (error) {
-        closed.fault = `The branch is kept with the run, and was not delivered: ${this.causeOf(error)}`;
+        const fault = `The branch is kept with the run, and was not delivered: ${this.causeOf(error)}`;
+        closed.fault = [closed.fault, fault].filter(Boolean).join('; ');
       }
     }
     await this.bus.handle(event, async (change) => {
@@ -148,43 +136,21 @@ export class GitController {
   }
 
   /** The run's end stops the job's check, and nothing that it has not yet recorded counts after that. */
-  private async whileRunLasts(
+  private whileRunLasts(
     event: RunEvent,
     work: (repository: RunRepository, signal: AbortSignal) => Promise<void>,
   ): Promise<void> {
-    const { bus } = this;
-    if (await bus.read.get(conclusions(event.run))) return;
-    const over = new AbortController();
-    const watching = (async () => {
-      for await (const _ of bus.changes(event.run, over.signal))
-        if (await bus.read.get(conclusions(event.run))) over.abort();
-    })().catch(() => {});
-    const fence = (change: Change) => {
-      over.signal.throwIfAborted();
-      bus.guardUnhandled(change, event);
-    };
-    try {
-      await work(await this.repositories.open(event.run, fence), over.signal);
-    } catch (error) {
-      if (!(error instanceof Superseded) && !over.signal.aborted) throw error;
-    } finally {
-      over.abort();
-      await watching;
-    }
+    return whileRunLasts(this.bus, event.run, async (signal) => {
+      const fence = (change: Change) => {
+        signal.throwIfAborted();
+        this.bus.guardUnhandled(change, event);
+      };
+      await work(await this.repositories.open(event.run, fence), signal);
+    });
   }
 
-  private async obtain({ repository: source }: Snapshot, { repository }: Team): Promise<CommitPack> {
-    if (source && 'pack' in source)
-      return { commit: source.commit, pack: await this.workspaces.blobs.get(source.pack) };
-    const { env } = this.settings;
-    if (repository?.path) return packCommit(new Git(repository.path, env), repository.ref);
-    return withFetched(this.secrets.resolve(repository?.url ?? ''), repository?.ref, env, (git) =>
-      packCommit(git, 'FETCH_HEAD'),
-    );
-  }
-
-  private pushAddress({ repository: source }: Snapshot, { repository }: Team): string | undefined {
-    return source && 'from_team' in source && repository?.push && repository.url
+  private pushAddress(snapshot: Snapshot, { repository }: Team): string | undefined {
+    return isFromTeam(snapshot) && repository?.push && repository.url
       ? this.secrets.resolve(repository.url)
       : undefined;
   }

@@ -2,7 +2,9 @@ import type { GitResult, MergeStrategy } from '@convoke/contracts';
 import { clipMiddle, listOf, MAIN } from '@convoke/state';
 import { Files } from '@convoke/workspace';
 import type { Finished } from '../commands/shell';
+import { noteOn } from './notes';
 import { RunRepository } from './run-repository';
+import { changedInSubmodules } from './submodule-work';
 import { abort, mergeInto } from './worktrees';
 
 const SIDES = { manual: undefined, ours: 'ours', theirs: 'theirs', auto: 'theirs' } as const;
@@ -52,7 +54,12 @@ async function mergeOne(
     { commit: theirs.commit, name },
     SIDES[strategy],
   );
-  if (move.to === main.commit) return { output: `${name} has nothing to merge.` };
+  const leftBehind = noteOn(
+    changedInSubmodules(theirs, main),
+    (named) =>
+      ` Its changes inside submodules are not merged, and will reach the human as a patch: ${named}.`,
+  ).join('');
+  if (move.to === main.commit) return { output: `${name} has nothing to merge.${leftBehind}` };
   const mainStays = { from: main, to: main.commit };
 
   if (move.conflict) {
@@ -79,6 +86,6 @@ async function mergeOne(
       : '';
   const size = await repository.objects.git.text(['diff', '--shortstat', main.commit, move.to]);
   return {
-    output: `Merged the work of ${name}:${size || ' no file changed'}.${checked ? ' The check passed.' : ''}${settled}`,
+    output: `Merged the work of ${name}:${size || ' no file changed'}.${checked ? ' The check passed.' : ''}${settled}${leftBehind}`,
   };
 }

@@ -1,43 +1,26 @@
-import { mkdir, writeFile } from 'node:fs/promises';
-import { join, posix } from 'node:path';
-import { messageOf, Problem, type FileEntry, type FileWrite } from '@convoke/contracts';
-import { Git, inScratchFolder, MODES, type TreeEntry } from '@convoke/git';
-import { isInTaskFolder } from '@convoke/state';
-import {
-  ignoreRules,
-  isExecutable,
-  isIgnored,
-  isWithin,
-  normalizePath,
-  readEntry,
-  storeBytes,
-  type BlobStore,
-  type FileTree,
-  type IgnoreRules,
-} from '@convoke/workspace';
+import { lstat, mkdir, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { messageOf, Problem, type FileWrite } from '@convoke/contracts';
+import { asFields, asLines, EMAIL, Git, inScratchFolder, MODES, type TreeEntry } from '@convoke/git';
+import type { BlobStore, FileTree } from '@convoke/workspace';
 import pMap from 'p-map';
+import { ChangeFinder, type Changes } from './from-workspace';
+import { isShown, layoutOf } from './layout';
+import type { Outline } from './outline';
+import { Staging } from './staging';
+import type { Store } from './store';
+import { storeFiles } from './to-workspace';
 
-const OBJECTS_AT_ONCE = 500;
-const PARALLEL_FILES = 16;
+export { EMAIL };
+
 const TOO_OLD = 'Merging needs git 2.38 or later on the runner.';
+export const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
 
 export interface Signature {
   author: string;
   message: string;
-}
-
-/** Whether a workspace holds this entry. The rest, such as submodules, passes through commits untouched. */
-function isShown({ mode, path }: TreeEntry): boolean {
-  try {
-    return (
-      mode !== MODES.submodule &&
-      normalizePath(path) === path &&
-      !path.includes('\uFFFD') &&
-      !isInTaskFolder(path)
-    );
-  } catch {
-    return false;
-  }
+  /** With one, the same tree and parents always give the same commit. */
+  date?: string;
 }
 
 export const hasMarkers = (bytes: Buffer): boolean =>
@@ -45,36 +28,60 @@ export const hasMarkers = (bytes: Buffer): boolean =>
 /** Where one side has a file and the other a folder, git moves the file to such a name. */
 export const isDisplaced = (path: string): boolean => /~[0-9a-f]{40}$/.test(path);
 
-const modeOf = (entry: FileEntry) =>
-  entry.type === 'link' ? MODES.link : isExecutable(entry) ? MODES.executable : MODES.file;
-
 /**
  * A bare repository that only the runtime writes. It has no hook, no configuration of an agent's and no checkout,
  * so it is safe to run git in it outside the sandbox.
  */
-export class Objects {
+export class Objects implements Store {
   readonly git: Git;
-  private readonly oids = new Map<string, string>();
+  readonly lfs = new Map<string, string>();
+  private readonly finder = new ChangeFinder(this);
   private base = '';
 
   constructor(
     readonly folder: string,
-    private readonly blobs: BlobStore,
-    private readonly prefix: string,
+    readonly blobs: BlobStore,
+    readonly prefix: string,
   ) {
     this.git = new Git(folder);
   }
 
-  /** `base` stands as the first commit, since its history is not here. */
-  async create(base: string): Promise<void> {
-    this.base = base;
+  /** It can read the objects of `lenders`, for as long as those are there. */
+  async create(lenders: Objects[] = []): Promise<void> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
     await this.git.run(['init', '--quiet', '--bare', '--template=']);
-    await writeFile(join(this.folder, 'shallow'), `${base}\n`);
+    if (lenders.length === 0) return;
+    const folders = lenders.map(({ folder }) => join(folder, 'objects'));
+    await writeFile(join(this.folder, 'objects/info/alternates'), asLines(folders));
   }
 
+  /** These commits stand as the first, since their parents are not here. */
+  async cutAt(shallow: string[]): Promise<void> {
+    if (shallow.length > 0) await writeFile(join(this.folder, 'shallow'), asLines(shallow));
+  }
+
+  /** Makes a repository of the packs that a run began with. */
+  async arrange(base: string, { source, shallow, tags }: Outline): Promise<void> {
+    this.base = base;
+    await this.cutAt(shallow);
+    const updates = Object.entries(tags).flatMap(([name, oid]) => [`update refs/tags/${name}`, oid, '']);
+    if (updates.length > 0) await this.git.run(['update-ref', '-z', '--stdin'], { input: asFields(updates) });
+    for (const { path, oid } of source.lfs ? await this.git.list(source.lfs) : []) this.lfs.set(path, oid);
+  }
+
+  /** The blob store has the durable copy, so this one is not flushed. */
   async addPack(pack: Uint8Array, { trusted = true } = {}): Promise<void> {
-    await this.git.run(['index-pack', '--stdin', ...(trusted ? [] : ['--strict'])], { input: pack });
+    await this.git.run(['-c', 'core.fsync=none', 'index-pack', '--stdin', ...(trusted ? [] : ['--strict'])], {
+      input: pack,
+    });
+  }
+
+  /** What `tip` reaches and `other` has not. Their histories may be cut at different commits. */
+  async packLacking(tip: string, other: Objects): Promise<Buffer> {
+    const oids = await this.git.lines(['rev-list', '--objects', '--no-object-names', tip, '--']);
+    const types = await other.git.describe(oids, 'objecttype');
+    const input = asLines(oids.filter((_, index) => !types[index]));
+    return this.git.bytes(['pack-objects', '--quiet', '--stdout'], { input });
   }
 
   /** What `tips` have and `known` have not. */
@@ -91,12 +98,13 @@ export class Objects {
     return (await this.git.text(['rev-parse', `${commit}^@`])).split('\n');
   }
 
-  commit(tree: string, parents: string[], { author, message }: Signature): Promise<string> {
+  commit(tree: string, parents: string[], { author, message, date }: Signature): Promise<string> {
     const env = {
       GIT_AUTHOR_NAME: `${author} (Convoke)`,
       GIT_AUTHOR_EMAIL: EMAIL,
       GIT_COMMITTER_NAME: 'Convoke',
       GIT_COMMITTER_EMAIL: EMAIL,
+      ...(date && { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date }),
     };
     return this.git.text(['commit-tree', tree, ...parents.flatMap((parent) => ['-p', parent])], {
       input: `${message.replaceAll('\0', '')}\n`,
@@ -104,80 +112,50 @@ export class Objects {
     });
   }
 
+  changesSince(head: string, files: FileTree): Promise<Changes> {
+    return this.finder.since(head, files, this.base);
+  }
+
   /** The tree of `head` with these files in place of its own. Undefined if they are its own. */
   async treeWith(head: string, files: FileTree): Promise<string | undefined> {
-    const old = new Map((await this.git.list(head)).filter(isShown).map((entry) => [entry.path, entry]));
-    const isLeftOut = await this.ignoring(files);
-    const attributes = files.get('.gitattributes');
-    const changed: TreeEntry[] = [];
-    for (const [path, entry] of files.entries()) {
-      if (isInTaskFolder(path) || (!old.has(path) && isLeftOut(path))) continue;
-      const fresh = { path, mode: modeOf(entry), oid: await this.oidOf(path, entry, attributes) };
-      if (old.get(path)?.oid !== fresh.oid || old.get(path)?.mode !== fresh.mode) changed.push(fresh);
-      old.delete(path);
-    }
-    for (const entry of old.values()) {
-      // No workspace takes in an ignored file, so one that an agent has committed by force only seems deleted.
-      const isForced =
-        isLeftOut(entry.path) &&
-        !(await this.git.text(['ls-tree', this.base, '--', `:(literal)${entry.path}`]));
-      if (!isForced) changed.unshift({ ...entry, mode: MODES.absent });
-    }
-    return changed.length > 0 ? this.edit(head, changed) : undefined;
+    const { own } = await this.changesSince(head, files);
+    return own.length > 0 ? this.edit(head, own) : undefined;
   }
 
-  private async ignoring(files: FileTree): Promise<(path: string) => boolean> {
-    const all: IgnoreRules = [];
-    for (const [path, entry] of files.entries())
-      if (posix.basename(path) === '.gitignore')
-        all.push(ignoreRules(normalizePath(posix.dirname(path)), await readEntry(this.blobs, entry)));
-    all.sort((a, b) => a.folder.length - b.folder.length);
-    return (path) =>
-      isIgnored(
-        all.filter(({ folder }) => isWithin(path, folder)),
-        path,
-        false,
-      );
-  }
-
-  /** An index for a folder of this commit's files. What no workspace holds is marked, or `git add` would delete it. */
+  /**
+   * An index for a folder of this commit's files. One that is there keeps what it knows of files that are the same.
+   * Where the folder differs from the commit by design, the entry is marked, or `git add` would take that for a change.
+   */
   async writeIndex(commit: string, path: string): Promise<void> {
-    const env = { GIT_INDEX_FILE: path };
-    await this.git.run(['read-tree', commit], { env });
-    const input = (await this.git.list(commit))
-      .flatMap((entry) => (isShown(entry) || entry.path.includes('\uFFFD') ? [] : [`${entry.path}\0`]))
-      .join('');
-    if (input)
-      await this.git.run(['--work-tree=.', 'update-index', '--skip-worktree', '-z', '--stdin'], {
-        env,
-        input,
+    const git = this.git.with({ GIT_INDEX_FILE: path });
+    const discard = () => rm(path, { force: true, recursive: true });
+    const read = () => git.run(['read-tree', '--reset', '-i', commit]);
+    // Git would write through a link.
+    if (!(await lstat(path).catch(() => undefined))?.isFile()) await discard();
+    await read().catch(() => discard().then(read));
+    // As latin1, a name that is not UTF-8 keeps its bytes.
+    const lines = (await git.bytes(['ls-tree', '-r', '-z', commit])).toString('latin1').split('\0');
+    const marked = lines.slice(0, -1).flatMap((line) => {
+      const [mode = '', , oid = ''] = line.split(/[ \t]/, 3);
+      const name = line.slice(line.indexOf('\t') + 1);
+      const entry = { mode, oid, path: Buffer.from(name, 'latin1').toString() };
+      return isShown(entry) && !this.lfs.has(oid) ? [] : [name];
+    });
+    if (marked.length > 0)
+      await git.run(['--work-tree=.', 'update-index', '--skip-worktree', '-z', '--stdin'], {
+        input: Buffer.from(asFields(marked), 'latin1'),
       });
   }
 
-  /** What turns the files of one commit into those of another; without `from`, all of them. */
-  async writesBetween(from: string | null, to: string): Promise<FileWrite[]> {
-    const entries = (from ? await this.changes(from, to) : await this.git.list(to)).filter(isShown);
-    const writes = entries.flatMap(({ mode, path }): FileWrite[] =>
-      mode === MODES.absent ? [[path, null]] : [],
-    );
-    const present = entries.filter(({ mode }) => mode !== MODES.absent);
-    for (let at = 0; at < present.length; at += OBJECTS_AT_ONCE) {
-      const batch = present.slice(at, at + OBJECTS_AT_ONCE);
-      const contents = await this.git.read(batch.map(({ oid }) => oid));
-      const store = async ({ path, mode, oid }: TreeEntry, index: number): Promise<FileWrite> => {
-        const bytes = contents[index] as Buffer;
-        if (mode === MODES.link) return [path, { type: 'link', target: bytes.toString() }];
-        return [
-          path,
-          {
-            ...(await storeBytes(this.blobs, this.prefix, bytes, mode === MODES.executable)),
-            oid,
-          } as FileEntry,
-        ];
-      };
-      writes.push(...(await pMap(batch, store, { concurrency: PARALLEL_FILES })));
-    }
-    return writes;
+  /** What turns the files of one commit into those of another. */
+  async writesBetween(from: string, to: string): Promise<FileWrite[]> {
+    const { entries, submodules } = await this.changes(from, to);
+    const inner = submodules ? await this.changesInSubmodules(from, to) : [];
+    const own = entries.filter(isShown);
+    const isPresent = ({ mode }: TreeEntry) => mode !== MODES.absent;
+    const { files } = await storeFiles(this, to, own.filter(isPresent), inner.filter(isPresent));
+    const gone = [...own, ...inner].filter((entry) => !isPresent(entry));
+    return [...gone.map(({ path }): FileWrite => [path, null]), ...files];
   }
 
   /** With a `side`, that side wins wherever the two conflict. Otherwise, or where no side can simply win, the conflicts stay `open`. */
@@ -235,56 +213,39 @@ export class Objects {
     });
   }
 
-  private async changes(from: string, to: string): Promise<TreeEntry[]> {
+  /** `submodules` says whether one was added, moved to another commit or removed. */
+  async changes(from: string, to: string): Promise<{ entries: TreeEntry[]; submodules: boolean }> {
     const fields = await this.git.fields(['diff-tree', '-r', '-z', '--no-renames', from, to]);
-    return fields.flatMap((field, index) => {
-      const [, mode = '', , oid = ''] = field.split(' ');
-      return index % 2 === 0 ? [{ mode, oid, path: fields[index + 1] as string }] : [];
+    let submodules = false;
+    const entries = fields.flatMap((field, index) => {
+      if (index % 2 === 1) return [];
+      const [before, mode = '', , oid = ''] = field.slice(1).split(' ');
+      submodules ||= [before, mode].includes(MODES.submodule);
+      return [{ mode, oid, path: fields[index + 1] as string }];
     });
+    return { entries, submodules };
   }
 
-  private edit(treeish: string, entries: TreeEntry[]): Promise<string> {
-    return inScratchFolder(async (folder) => {
-      const env = { GIT_INDEX_FILE: join(folder, 'index') };
-      await this.git.run(['read-tree', treeish], { env });
-      await this.git.run(['update-index', '--replace', '-z', '--index-info'], {
-        env,
-        input: entries.map(({ mode, oid, path }) => `${mode} ${oid}\t${path}\0`).join(''),
-      });
-      return this.git.text(['write-tree'], { env });
-    });
+  private async changesInSubmodules(from: string, to: string): Promise<TreeEntry[]> {
+    const [before, after] = await Promise.all([layoutOf(this.git, from), layoutOf(this.git, to)]);
+    const old = new Map(before.inner.map((entry) => [entry.path, entry]));
+    const kept = new Set(after.inner.map(({ path }) => path));
+    return [
+      ...before.inner.flatMap((entry) => (kept.has(entry.path) ? [] : [{ ...entry, mode: MODES.absent }])),
+      ...after.inner.filter(
+        ({ path, mode, oid }) => old.get(path)?.oid !== oid || old.get(path)?.mode !== mode,
+      ),
+    ];
   }
 
-  /** The top .gitattributes has its say on line endings. It can name a filter, but this repository defines none. */
-  private async oidOf(path: string, entry: FileEntry, attributes: FileEntry | undefined): Promise<string> {
-    if (entry.type === 'blob' && entry.oid) return entry.oid;
-    const key = JSON.stringify([path, entry, attributes]);
-    const hash = async () => {
-      const input = await readEntry(this.blobs, entry);
-      if (!attributes || entry.type === 'link') return this.add(input);
-      return inScratchFolder(async (folder) => {
-        await writeFile(join(folder, 'attributes'), await readEntry(this.blobs, attributes));
-        return this.git.text(
-          [
-            '-c',
-            `core.attributesFile=${join(folder, 'attributes')}`,
-            'hash-object',
-            '-w',
-            '--stdin',
-            `--path=${path}`,
-          ],
-          { input },
-        );
-      });
-    };
-    const oid = this.oids.get(key) ?? (await hash());
-    this.oids.set(key, oid);
-    return oid;
+  edit(treeish: string, entries: TreeEntry[]): Promise<string> {
+    return Staging.of(this.folder, treeish, async (staging) => {
+      await staging.set(entries);
+      return staging.writeTree();
+    });
   }
 
   private add(bytes: Buffer): Promise<string> {
     return this.git.text(['hash-object', '-w', '--stdin', '--no-filters'], { input: bytes });
   }
 }
-
-export const EMAIL = 'convoke@localhost';

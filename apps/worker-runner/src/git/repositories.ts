@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { Bus, Change } from '@convoke/bus';
-import { packs, repositories, Workspaces } from '@convoke/state';
+import { packs, repositories, Workspaces, type Repository } from '@convoke/state';
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { Folders, removeFolder } from '../commands/folders';
 import { Objects } from './objects';
+import type { Outline } from './outline';
 import { RunRepository } from './run-repository';
 
 const MAX_CACHED = 256;
@@ -15,8 +16,12 @@ const IDLE_MS = 60 * 60_000;
 interface Cached {
   objects: Objects;
   packs: number;
+  arranged: boolean;
   inOrder: ReturnType<typeof pLimit>;
 }
+
+/** A run's opening can be tried twice, with different results of which only one is recorded. */
+const keyOf = (run: string, { base, outline }: Repository) => `${run} ${base} ${outline}`;
 
 /** This runner's copies of runs' repositories. Each is a cache of the run's packs. */
 @Injectable()
@@ -39,19 +44,23 @@ export class Repositories {
   async open(run: string, fence: (change: Change) => void): Promise<RunRepository> {
     const record = await this.bus.read.get(repositories(run));
     if (!record) throw new Error(`${run} has no repository`);
-    const cached = this.cache.get(run) ?? {
+    const cached = this.cache.get(keyOf(run, record)) ?? {
       objects: this.scratch(record.prefix),
       packs: 0,
+      arranged: false,
       inOrder: pLimit(1),
     };
-    this.cache.set(run, cached);
+    this.cache.set(keyOf(run, record), cached);
     const catchUp = () =>
       cached.inOrder(async () => {
-        if (cached.packs === 0) await cached.objects.create(record.base);
+        if (cached.packs === 0) await cached.objects.create();
         for (const key of await this.bus.read.items(packs(run), cached.packs)) {
           await cached.objects.addPack(await this.workspaces.blobs.get(key));
           cached.packs++;
         }
+        if (cached.arranged) return;
+        await cached.objects.arrange(record.base, await this.outlineOf(run, record));
+        cached.arranged = true;
       });
     return new RunRepository({
       run,
@@ -62,6 +71,19 @@ export class Repositories {
       catchUp,
       fence,
     });
+  }
+
+  /** Keeps the copy in which a run's repository was made, with its first packs. Returns false if one is here already. */
+  adopt(run: string, record: Repository, objects: Objects, packs: number): boolean {
+    if (this.cache.has(keyOf(run, record))) return false;
+    this.cache.set(keyOf(run, record), { objects, packs, arranged: true, inOrder: pLimit(1) });
+    return true;
+  }
+
+  async outlineOf(run: string, { base, outline }: Repository): Promise<Outline> {
+    if (outline) return JSON.parse((await this.workspaces.blobs.get(outline)).toString()) as Outline;
+    const [pack = ''] = await this.bus.read.items(packs(run));
+    return { source: { commit: base, pack }, shallow: [base], tags: {} };
   }
 
   /** An empty place for objects. Its user removes it. */

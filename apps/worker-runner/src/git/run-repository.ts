@@ -11,6 +11,7 @@ import {
   type Repository,
 } from '@convoke/state';
 import { diffTrees, Files, sameEntry, sha256, treeOf, type FileTree } from '@convoke/workspace';
+import type { Changes } from './from-workspace';
 import { Objects } from './objects';
 
 const MAX_TRIES = 20;
@@ -21,6 +22,8 @@ export interface Tip {
   version: number;
   files: FileTree;
   commit: string;
+  /** Its changes inside submodules, which `commit` cannot hold. */
+  inner: Changes['inner'];
 }
 
 /** Takes a branch from a tip to another commit, and its files with it. */
@@ -83,13 +86,14 @@ export class RunRepository {
     // A branch and its files move together, and these two reads must not straddle that.
     if ((await bus.read.get(branches(run, worktree)))?.head !== branch.head) throw new Moved();
     const files = Scope.ofWorktree(worktree).view(history.at(version));
-    const tree = await this.objects.treeWith(branch.head, files);
-    if (!tree) return { branch, version, files, commit: branch.head };
+    const { own, inner } = await this.objects.changesSince(branch.head, files);
+    if (own.length === 0) return { branch, version, files, inner, commit: branch.head };
+    const tree = await this.objects.edit(branch.head, own);
     // The resolution takes the place of the commit with the markers, so that history holds none.
     const resolves = branch.conflict?.commit === branch.head;
     const parents = resolves ? await this.objects.parentsOf(branch.head) : [branch.head];
     const commit = await this.objects.commit(tree, parents, { author: worktree || 'team', message });
-    return { branch, version, files, commit };
+    return { branch, version, files, inner, commit };
   }
 
   /** The files that a move would leave. */

@@ -4,6 +4,7 @@ import { branches, journals, MAIN, recoveries } from '@convoke/state';
 import { readEntry } from '@convoke/workspace';
 import { hasMarkers, isDisplaced } from './objects';
 import { RunRepository, type Move, type Tip } from './run-repository';
+import { submoduleWorkOf } from './submodule-work';
 
 const stay = (from: Tip): Move => ({ from, to: from.commit });
 
@@ -106,13 +107,19 @@ export function remove(repository: RunRepository, worktrees: string[], force: bo
     const tips: Tip[] = [];
     for (const name of worktrees) if (await repository.branch(name)) tips.push(await repository.tip(name));
     const unmerged = await unmergedOf(repository, tips, (await repository.branch(MAIN))?.head as string);
-    const names = unmerged.map(({ branch }) => branch.worktree).join(', ');
-    if (unmerged.length > 0 && !force)
+    const inner = await submoduleWorkOf(repository, tips, await repository.tip(MAIN));
+    const names = [...unmerged.map(({ branch }) => branch.worktree), ...inner.map(({ name }) => name)].join(
+      ', ',
+    );
+    if (names && !force)
       return {
         failed: true,
         output: `Refused: the work of ${names} is not merged. Merge it, or call cleanup_team with force to set it aside.`,
       };
+    const keepPack = await repository.storePack(inner.map(({ commit }) => commit));
     const drop = (change: Change) => {
+      keepPack(change);
+      for (const { name, commit } of inner) change.append(recoveries(change.space), { name, commit });
       setAside(change, unmerged);
       for (const { branch } of tips) {
         change.delete(branches(change.space, branch.worktree));

@@ -1,0 +1,211 @@
+import { Bus } from '@convoke/bus';
+import { Problem, type Run, type Snapshot, type StoredPack, type Team } from '@convoke/contracts';
+import { Git, openSource, packRemote, packRepository, refuseTooManyFiles } from '@convoke/git';
+import { Secrets, Settings } from '@convoke/platform';
+import {
+  blobPrefix,
+  conclusions,
+  isFromTeam,
+  lastRunOnRepository,
+  snapshots,
+  teamThatGuardsGit,
+  Workspaces,
+  type Repository,
+} from '@convoke/state';
+import { saveManifest, sha256, unlessMissing } from '@convoke/workspace';
+import { removeFolder } from '../commands/folders';
+import { settle } from './delivery';
+import { chooseStart, goingOn, type Earlier } from './follow-up';
+import { layoutOf } from './layout';
+import { shortcomings } from './notes';
+import type { Objects } from './objects';
+import { historyIn, type Outline } from './outline';
+import { Repositories } from './repositories';
+import { storeFiles } from './to-workspace';
+
+/** A repository that holds a source's pack, with a run's first commit in it. */
+interface Beginning {
+  objects: Objects;
+  source: StoredPack;
+  base: string;
+  packs: string[];
+}
+
+/** One attempt to open a run's repository. */
+interface Attempt {
+  prefix: string;
+  notes: string[];
+  scratch: () => Objects;
+}
+
+/** Makes a run's repository. All that the run needs is put anew, so the deletion of an earlier run takes none of it. */
+export class Opening {
+  constructor(
+    private readonly bus: Bus,
+    private readonly workspaces: Workspaces,
+    private readonly repositories: Repositories,
+    private readonly settings: Settings,
+    private readonly secrets: Secrets,
+  ) {}
+
+  /** Everything is durable by the time this returns, and counts once the record is committed. */
+  async open(run: Run, snapshot: Snapshot, team: Team): Promise<{ record: Repository; packs: string[] }> {
+    const made = new Set<Objects>();
+    const prefix = blobPrefix(team, run.conversation_key);
+    const scratch = () => {
+      const objects = this.repositories.scratch(prefix);
+      return (made.add(objects), objects);
+    };
+    const attempt: Attempt = { prefix, notes: [], scratch };
+    try {
+      const sent = await this.obtain(snapshot, team, attempt);
+      const earlier = await this.earlier(run, snapshot, attempt.notes).catch((error: unknown) => {
+        if (!(error instanceof Problem) || error.kind !== 'not_found') throw error;
+        attempt.notes.push("The earlier run's commits are no longer kept, so this run starts without them.");
+        return undefined;
+      });
+      const beginning = await this.begin(sent, earlier, attempt);
+      const record = await this.record(beginning, team, attempt);
+      record.approved = record.base === record.origin || earlier?.approved;
+      if (this.repositories.adopt(run.id, record, beginning.objects, beginning.packs.length))
+        made.delete(beginning.objects);
+      return { record, packs: beginning.packs };
+    } finally {
+      await Promise.all([...made].map(({ folder }) => removeFolder(folder)));
+    }
+  }
+
+  private async obtain(
+    { repository: source }: Snapshot,
+    { repository }: Team,
+    attempt: Attempt,
+  ): Promise<Beginning | undefined> {
+    if (!source || 'from_conversation' in source) return undefined;
+    if ('pack' in source) return this.unpack(source, await this.workspaces.blobs.get(source.pack), attempt);
+    const { env } = this.settings;
+    const { path, url = '', ref = 'HEAD' } = repository ?? {};
+    const { pack, ...packed } = path
+      ? await packRepository(await openSource(new Git(path, env), ref))
+      : await packRemote(this.secrets.resolve(url), ref, env);
+    return this.unpack({ ...packed, ref }, pack, attempt);
+  }
+
+  private async unpack(
+    packed: Omit<StoredPack, 'pack'>,
+    bytes: Buffer,
+    { prefix, scratch }: Attempt,
+  ): Promise<Beginning> {
+    const objects = scratch();
+    await objects.create();
+    const [pack] = await Promise.all([this.put(prefix, bytes), objects.addPack(bytes)]);
+    if ((await objects.git.describe([packed.commit], 'objecttype'))[0] !== 'commit')
+      throw new Problem('invalid', `its pack lacks the commit ${packed.commit}`);
+    return { objects, source: { ...packed, pack }, base: packed.commit, packs: [pack] };
+  }
+
+  /** What the conversation's last run leaves. Work that needed an approval and has none is not part of that. */
+  private async earlier(run: Run, snapshot: Snapshot, notes: string[]): Promise<Earlier | undefined> {
+    const { bus } = this;
+    const last = await lastRunOnRepository(bus, run.previous);
+    const terms = last && (await bus.read.get(snapshots(last.id)));
+    if (!last || !terms) return undefined;
+    // What a caller sent is not the team's to deliver to its own repository.
+    if (isFromTeam(snapshot) && !isFromTeam(terms)) return undefined;
+    const repository = await this.repositories.open(last.id, () => {});
+    const { record, catchUp } = repository.parts;
+    const { base, closed } = record;
+    await catchUp();
+    // A quick follow-up can come before that run's last commit is made.
+    const { commit, approved } = closed
+      ? { commit: closed.commit ?? base, approved: closed.cleared.length > 0 }
+      : await settle(repository, last);
+    const guarded = teamThatGuardsGit(terms) !== undefined;
+    const rejected = (await bus.read.get(conclusions(last.id)))?.status === 'rejected';
+    const tip = rejected || (guarded && !approved) ? base : commit;
+    if (tip !== commit)
+      notes.push(`The changes of ${last.id} were not approved, so this run starts without them.`);
+    const { source } = await this.repositories.outlineOf(last.id, record);
+    return {
+      objects: repository.objects,
+      source,
+      known: record.known ?? base,
+      tip,
+      approved: (record.approved ?? true) && (tip === base || guarded),
+    };
+  }
+
+  private async begin(
+    sent: Beginning | undefined,
+    earlier: Earlier | undefined,
+    attempt: Attempt,
+  ): Promise<Beginning> {
+    const hasWork = earlier !== undefined && earlier.tip !== earlier.source.commit;
+    if (sent) {
+      if (!hasWork) return sent;
+      const start = await chooseStart(attempt.scratch(), sent, earlier);
+      if (start.note) attempt.notes.push(start.note);
+      if (start.from === 'theirs') return sent;
+      if (start.from === 'both') return this.advance(sent, start.commit, start.pack, attempt);
+    } else if (hasWork) attempt.notes.push(goingOn(earlier));
+
+    const bytes = earlier && (await unlessMissing(this.workspaces.blobs.get(earlier.source.pack)));
+    if (!earlier || !bytes)
+      throw new Problem(
+        'not_found',
+        "this conversation's earlier commits are no longer kept. Send the repository again, with --repo",
+      );
+    const { objects, source, tip } = earlier;
+    const again = await this.unpack(source, bytes, attempt);
+    if (!hasWork) return again;
+    return this.advance(again, tip, await objects.packLacking(tip, again.objects), attempt);
+  }
+
+  private async advance(
+    from: Beginning,
+    base: string,
+    pack: Buffer,
+    { prefix }: Attempt,
+  ): Promise<Beginning> {
+    const [key] = await Promise.all([this.put(prefix, pack), from.objects.addPack(pack)]);
+    return { ...from, base, packs: [...from.packs, key] };
+  }
+
+  private async record(
+    { objects, source, base }: Beginning,
+    team: Team,
+    { prefix, notes }: Attempt,
+  ): Promise<Repository> {
+    const { git } = objects;
+    const [{ commits, shallow }, layout] = await Promise.all([historyIn(git, [base]), layoutOf(git, base)]);
+    refuseTooManyFiles(layout.own.length + layout.inner.length);
+    const named = Object.entries(source.tags ?? {});
+    const tagged = await git.describe(
+      named.map(([, oid]) => `${oid}^{commit}`),
+      'objectname',
+    );
+    const tags = Object.fromEntries(named.filter((_, index) => commits.has(tagged[index] ?? '')));
+    const outline: Outline = { source, shallow, tags };
+    await objects.arrange(base, outline);
+    const known = source.uncommitted ? await git.resolve(`${source.commit}^`) : source.commit;
+    if (!known) throw new Problem('invalid', 'its pack lacks the commit under the uncommitted changes');
+
+    const { files, pointers } = await storeFiles(objects, base, layout.own, layout.inner);
+    const cutAfter = shallow.length > 0 ? commits.size : undefined;
+    return {
+      base,
+      manifest: await saveManifest(objects.blobs, prefix, files),
+      prefix,
+      outline: await this.put(prefix, Buffer.from(JSON.stringify(outline))),
+      origin: source.commit,
+      known,
+      notes: [...notes, ...shortcomings(team, { layout, files, pointers, cutAfter })],
+      closed: null,
+    };
+  }
+
+  private async put(prefix: string, bytes: Buffer): Promise<string> {
+    const key = `${prefix}/${sha256(bytes)}`;
+    await this.workspaces.blobs.put(key, bytes);
+    return key;
+  }
+}

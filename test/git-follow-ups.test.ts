@@ -1,0 +1,189 @@
+// The models play scripts, so these tests prove the runtime and not the answers.
+import type { RunView } from '@convoke/contracts';
+import { commitWorkTree, Git, openSource, packRepository } from '@convoke/git';
+import { collectBlobs } from '@convoke/manager';
+import { packs, repositories, RUN_INDEX } from '@convoke/state';
+import { hang, tempRepository, until } from '@convoke/testing';
+import { expect, test } from '@jest/globals';
+import { write } from './support/plays';
+import { fetchRun, packed, sendRepository } from './support/repositories';
+import { Stack, teamOf } from './support/stack';
+
+/** A request "PATH=TEXT" writes that file, "Hang" never ends, and any other changes nothing. */
+async function start(fields: object = {}) {
+  const stack = await Stack.start(teamOf(['solo'], fields), {
+    solo: ({ news }) => {
+      const [, path, text] = /^(\w+)=(\w+)$/m.exec(news) ?? [];
+      return path ? write(path, `${text}\n`) : /^Hang$/m.test(news) ? hang : 'Done.';
+    },
+  });
+  const { api } = stack;
+  const ask = async (conversation: string, task: string, folder?: string, ref?: string) =>
+    folder
+      ? api.ended((await sendRepository(api, await packed(folder, ref), { task, conversation })).id)
+      : api.finish(task, { conversation });
+  const told = async ({ id }: RunView) =>
+    (await stack.events(id, 'run.notice')).map(({ text }) => text).join('\n');
+  const filesOf = async ({ id }: RunView) => (await api.paths(id)).join();
+  return { stack, api, ask, told, filesOf };
+}
+
+test('a follow-up builds on the earlier branch, with or without the repository, and outlives the earlier runs', async () => {
+  const { stack, api, ask, told } = await start();
+  const { folder, git } = await tempRepository({ base: '' });
+  const first = await ask('c', 'one=1', folder);
+  const idle = await ask('c', 'Only a question', folder);
+  const third = await ask('c', 'two=2');
+  expect([idle.branch, third.git?.base]).toEqual([null, first.git?.commit]);
+  expect(await told(third)).toContain('builds on');
+  expect(stack.model.of('solo').at(-1)?.all).toContain('builds on');
+
+  for (const run of [first, idle])
+    await stack.bus.transact(run.id, (change) => change.unindex(RUN_INDEX, `${run.created_at} ${run.id}`));
+  await collectBlobs(stack.bus, stack.bus.options.blobs, 0);
+  await stack.restart('worker-runner');
+  const last = await ask('c', 'three=3');
+  await fetchRun(api, last, folder);
+  expect(await git('log', '--format=%s', last.branch ?? '')).toBe('three=3\ntwo=2\none=1\nAdd files');
+  expect(last.git?.summary).toMatch(/^ three \|.*\n 1 file changed/);
+  const diff = await (await api.fetch('GET', `/v1/runs/${last.id}/diff`)).text();
+  expect(diff.match(/^diff.*/gm)).toEqual(['diff --git a/three b/three']);
+
+  for (const key of await stack.bus.read.items(packs(last.id))) await stack.bus.options.blobs.remove(key);
+  await stack.restart('worker-runner');
+  expect((await ask('c', 'Again')).reason).toMatch(/no longer kept\. Send the repository again/);
+  expect(await told(await ask('c', 'Again', folder))).toContain('no longer kept');
+});
+
+test("neither side is lost when the caller's commit has moved on, and another repository or ref starts afresh", async () => {
+  const { api, ask, told, filesOf } = await start();
+  const after = async (name: string) => {
+    const repo = await tempRepository({ [name]: '' });
+    const first = await ask(name, 'one=1', repo.folder);
+    await fetchRun(api, first, repo.folder);
+    const again = (ref?: string) => ask(name, 'two=2', repo.folder, ref);
+    return { ...repo, first, branch: first.branch as string, again };
+  };
+
+  const merged = await after('merged');
+  await merged.git('merge', merged.branch);
+  await merged.commit({ mine: '' });
+  expect((await merged.again()).git?.base).toBe(await merged.git('rev-parse', 'HEAD'));
+
+  const squashed = await after('squashed');
+  await squashed.commit({ one: '1\n' }, 'Squash');
+  await squashed.commit({ one: 'Changed since\n' });
+  expect((await squashed.again()).git?.base).toBe(await squashed.git('rev-parse', 'HEAD'));
+
+  const apart = await after('apart');
+  await apart.git('branch', '-D', apart.branch);
+  await apart.git('gc', '--quiet', '--prune=now');
+  await apart.commit({ mine: '' });
+  const both = await apart.again();
+  await fetchRun(api, both, apart.folder);
+  expect(await apart.git('diff', '--name-only', `main..${both.branch}`)).toBe('one\ntwo');
+  expect(await told(both)).toContain('merged in');
+
+  const amended = await after('amended');
+  await amended.commit({ secret: '' }, 'Regretted');
+  await amended.again();
+  await amended.git('reset', '--hard', 'HEAD^');
+  await amended.commit({ mine: '' });
+  expect(await filesOf(await amended.again())).toBe('amended,mine,one,two');
+
+  const clashing = await after('clashing');
+  await clashing.commit({ one: 'Mine\n' });
+  const kept = await clashing.again();
+  expect(kept.git?.base).toBe(clashing.first.git?.commit);
+  expect(await told(kept)).toMatch(/does not have your newer commit .* conflicts in one/);
+
+  await clashing.git('branch', 'release');
+  const other = await clashing.again('release');
+  expect([await api.file(other.id, 'one'), await told(other)]).toEqual([
+    'Mine\n',
+    expect.stringMatching(/afresh .* another ref, release/),
+  ]);
+  const foreign = await ask('clashing', 'Look', apart.folder);
+  expect([await filesOf(foreign), await told(foreign)]).toEqual([
+    'apart,mine',
+    expect.stringMatching(/afresh .* shares no history/),
+  ]);
+});
+
+test('uncommitted changes that have grown since the last run are merged with its work', async () => {
+  const { api, filesOf } = await start();
+  const repo = await tempRepository({ base: '' });
+  const ask = async (task: string) => {
+    const source = await openSource(new Git(repo.folder));
+    const pack = await packRepository(source, {
+      snapshot: (git, scratch) => commitWorkTree(git, scratch, source.commit, []),
+    });
+    return api.ended((await sendRepository(api, pack, { task, conversation: 'c' })).id);
+  };
+  repo.write({ base: 'Draft\n' });
+  await ask('one=1');
+  repo.write({ base: 'Better draft\n' });
+  const second = await ask('two=2');
+  await fetchRun(api, second, repo.folder);
+  expect([await filesOf(second), await repo.git('show', `${second.branch}:base`)]).toEqual([
+    'base,one,two',
+    'Better draft',
+  ]);
+});
+
+test('work that was rejected is not carried on, and work that nobody approved is shown with the next approval', async () => {
+  const { folder, git } = await tempRepository({ base: '' });
+  const repository = { url: `file://${folder}` };
+  const { stack, api, ask, told } = await start({ repository });
+  await ask('c', 'unseen=1');
+  await stack.apply(teamOf(['solo'], { repository: { ...repository, push: true } }));
+  const decide = async (task: string, action: string) => {
+    const id = await api.start(task, { conversation: 'c' });
+    const approval = await api.pending(id);
+    await api.decide(approval, action);
+    return { run: await api.ended(id), shown: String(approval.arguments.diff).match(/(?<=^\+\+\+ b\/).*/gm) };
+  };
+  await decide('bad=1', 'reject');
+  const good = await decide('good=1', 'approve');
+  expect([good.shown, await told(good.run)]).toEqual([
+    ['good', 'unseen'],
+    expect.stringContaining('were not approved'),
+  ]);
+
+  const cancelled = await api.start('left=1', { conversation: 'c' });
+  await api.pending(cancelled);
+  await api.post(`/v1/runs/${cancelled}/cancel`);
+  const more = await decide('more=1', 'approve');
+  expect(more.shown).toEqual(['more']);
+  expect(await git('ls-tree', '--name-only', more.run.branch ?? '')).toBe('base\ngood\nmore\nunseen');
+});
+
+test('a request that repeats the repository steers the live run, and one with another commit is refused', async () => {
+  const { stack, api } = await start();
+  const repo = await tempRepository({ base: '' });
+  const send = async (task: string) =>
+    sendRepository(api, await packed(repo.folder), { task, conversation: 'c' });
+  const { id } = await send('Hang');
+  await until('it has begun', () => stack.model.of('solo').length > 0);
+  expect((await send('Also this')).id).toBe(id);
+  await repo.commit({ mine: '' });
+  await expect(send('And this')).rejects.toThrow(/409 .*another commit/);
+});
+
+test('a repository that was recorded as one commit, with no outline, is built on', async () => {
+  const { stack, api, ask } = await start();
+  const repo = await tempRepository({ base: '' });
+  await repo.commit({ base: 'Later' });
+  const source = await openSource(new Git(repo.folder));
+  const { commit, pack } = await packRepository(source, { limits: { commits: 1, bytes: 0 } });
+  const first = await api.ended(
+    (await sendRepository(api, { commit, pack }, { task: 'one=1', conversation: 'c' })).id,
+  );
+  await stack.bus.transact(first.id, async (change) => {
+    const { base, manifest, prefix, closed } = await change.require(repositories(first.id));
+    change.put(repositories(first.id), { base, manifest, prefix, closed });
+  });
+  const second = await ask('c', 'two=2');
+  await fetchRun(api, second, repo.folder);
+  expect(await repo.git('diff', '--name-only', 'main', second.branch ?? '')).toBe('one\ntwo');
+});

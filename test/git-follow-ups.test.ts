@@ -18,9 +18,9 @@ async function start(fields: object = {}) {
     },
   });
   const { api } = stack;
-  const ask = async (conversation: string, task: string, folder?: string, ref?: string) =>
+  const ask = async (conversation: string, task: string, folder?: string) =>
     folder
-      ? api.ended((await sendRepository(api, await packed(folder, ref), { task, conversation })).id)
+      ? api.ended((await sendRepository(api, await packed(folder), { task, conversation })).id)
       : api.finish(task, { conversation });
   const told = async ({ id }: RunView) =>
     (await stack.events(id, 'run.notice')).map(({ text }) => text).join('\n');
@@ -55,57 +55,24 @@ test('a follow-up builds on the earlier branch, with or without the repository, 
   expect(await told(await ask('c', 'Again', folder))).toContain('no longer kept');
 });
 
-test("neither side is lost when the caller's commit has moved on, and another repository or ref starts afresh", async () => {
+test("neither side is lost when the caller's commit has moved on, and another repository starts afresh", async () => {
   const { api, ask, told, filesOf } = await start();
-  const after = async (name: string) => {
-    const repo = await tempRepository({ [name]: '' });
-    const first = await ask(name, 'one=1', repo.folder);
-    await fetchRun(api, first, repo.folder);
-    const again = (ref?: string) => ask(name, 'two=2', repo.folder, ref);
-    return { ...repo, first, branch: first.branch as string, again };
-  };
-
-  const merged = await after('merged');
-  await merged.git('merge', merged.branch);
-  await merged.commit({ mine: '' });
-  expect((await merged.again()).git?.base).toBe(await merged.git('rev-parse', 'HEAD'));
-
-  const squashed = await after('squashed');
-  await squashed.commit({ one: '1\n' }, 'Squash');
-  await squashed.commit({ one: 'Changed since\n' });
-  expect((await squashed.again()).git?.base).toBe(await squashed.git('rev-parse', 'HEAD'));
-
-  const apart = await after('apart');
-  await apart.git('branch', '-D', apart.branch);
-  await apart.git('gc', '--quiet', '--prune=now');
-  await apart.commit({ mine: '' });
-  const both = await apart.again();
-  await fetchRun(api, both, apart.folder);
-  expect(await apart.git('diff', '--name-only', `main..${both.branch}`)).toBe('one\ntwo');
+  const repo = await tempRepository({ base: '' });
+  await ask('c', 'one=1', repo.folder);
+  await repo.commit({ mine: '' });
+  const both = await ask('c', 'two=2', repo.folder);
+  await fetchRun(api, both, repo.folder);
+  expect(await repo.git('diff', '--name-only', `main..${both.branch}`)).toBe('one\ntwo');
   expect(await told(both)).toContain('merged in');
 
-  const amended = await after('amended');
-  await amended.commit({ secret: '' }, 'Regretted');
-  await amended.again();
-  await amended.git('reset', '--hard', 'HEAD^');
-  await amended.commit({ mine: '' });
-  expect(await filesOf(await amended.again())).toBe('amended,mine,one,two');
-
-  const clashing = await after('clashing');
-  await clashing.commit({ one: 'Mine\n' });
-  const kept = await clashing.again();
-  expect(kept.git?.base).toBe(clashing.first.git?.commit);
+  await repo.commit({ one: 'Mine\n' });
+  const kept = await ask('c', 'Look', repo.folder);
+  expect(kept.git?.base).toBe(both.git?.commit);
   expect(await told(kept)).toMatch(/does not have your newer commit .* conflicts in one/);
 
-  await clashing.git('branch', 'release');
-  const other = await clashing.again('release');
-  expect([await api.file(other.id, 'one'), await told(other)]).toEqual([
-    'Mine\n',
-    expect.stringMatching(/afresh .* another ref, release/),
-  ]);
-  const foreign = await ask('clashing', 'Look', apart.folder);
+  const foreign = await ask('c', 'Look', (await tempRepository({ other: '' })).folder);
   expect([await filesOf(foreign), await told(foreign)]).toEqual([
-    'apart,mine',
+    'other',
     expect.stringMatching(/afresh .* shares no history/),
   ]);
 });

@@ -58,7 +58,7 @@ test('submodules, LFS, line endings, ignored and oddly named files are as in a c
   await lib.commit();
   const repo = await tempRepository({ 'crlf.txt': 'a\r\nb\r\n', 'kept.log': 'Tracked\n' });
   await repo.git('submodule', 'add', lib.folder, 'lib');
-  await repo.git('submodule', 'add', deep.folder, 'absent');
+  await repo.git('submodule', 'add', (await tempRepository({ other: '' })).folder, 'absent');
   await repo.git('submodule', 'update', '--init', '--recursive');
   writeFileSync(Buffer.from(`${repo.folder}/latin-\xe9`, 'latin1'), '');
   const pointer = repo.storeInLfs('Real content\n');
@@ -122,7 +122,7 @@ test("a teammate's change inside a submodule is named at the merge, and outlives
   const [lib, repo] = [await tempRepository({ 'lib.txt': 'Lib\n' }), await tempRepository({ a: '' })];
   await repo.git('submodule', 'add', lib.folder, 'lib');
   await repo.commit();
-  const stack = await Stack.start(teamOf([LEAD], { repository: { path: repo.folder } }), {
+  const stack = await Stack.start(teamOf([LEAD], { teammates: {}, repository: { path: repo.folder } }), {
     lead: [
       [
         call('spawn_teammate', { name: 'ann', prompt: 'Work as ann' }),

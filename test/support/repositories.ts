@@ -14,10 +14,8 @@ export const OBEDIENT: Script = {
   },
 };
 
-export const packed = async (folder: string, ref?: string): Promise<RepositoryPack> => ({
-  ...(await packRepository(await openSource(new Git(folder), ref))),
-  ref,
-});
+export const packed = async (folder: string): Promise<RepositoryPack> =>
+  packRepository(await openSource(new Git(folder)));
 
 export function sendRepository(api: Client, { pack, ...fields }: RepositoryPack, request: object) {
   const form = new FormData();

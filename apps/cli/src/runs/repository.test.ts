@@ -10,7 +10,7 @@ import {
   refuseTooManyBytes,
   type RepositoryPack,
 } from '@convoke/git';
-import { repositoryAt, tempFolder, tempRepository } from '@convoke/testing';
+import { cleanEnv, repositoryAt, tempFolder, tempRepository } from '@convoke/testing';
 import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
 import { execa } from 'execa';
 import { readRepository } from './repository';
@@ -19,7 +19,7 @@ const { env } = process;
 let said = '';
 beforeEach(() => {
   said = '';
-  process.env = { PATH: env.PATH, GIT_CONFIG_GLOBAL: '/dev/null' };
+  process.env = { ...cleanEnv(), TEST_FOLDER: env.TEST_FOLDER, GIT_CONFIG_GLOBAL: '/dev/null' };
   jest.spyOn(process.stderr, 'write').mockImplementation((text) => ((said += String(text)), true));
 });
 afterEach(() => {

@@ -130,7 +130,8 @@ export class Opening {
       source,
       known: record.known ?? base,
       tip,
-      approved: (record.approved ?? true) && (tip === base || guarded),
+      // An approval shows, and so covers, any earlier work that had none.
+      approved: tip === base ? (record.approved ?? true) : guarded,
     };
   }
 

@@ -52,6 +52,7 @@ describe('the briefing', () => {
       expect(told).toMatch(/> Paint the shed[^]*Mind the roses[^]*Which colour[^]*Green/);
     expect(lead).toContain('Convoke runs `test -f go.mod` on the final files');
     expect(coder).toMatch(/only if `test -f a.txt`[^]*Attempts allowed: 4/);
+    expect([lead, coder, critic].map((told) => /\bPATH\b/.test(told ?? ''))).toEqual([false, true, false]);
     expect(critic).not.toContain('accept everything');
     expect(toolsOf(model.of('critic')[0])).toContain('show_diff');
     expect(model.of('coder')[0]?.task).toMatch(/^Write a.txt/);

@@ -173,7 +173,7 @@ test('150 steps on a prompt of 40,000 tokens, 95% of it cached, fit the default 
     completion_tokens: 300,
     prompt_tokens_details: { cached_tokens: 38_000 },
   };
-  const { api } = await Stack.start(teamOf(['solo']), {
+  const { api, model } = await Stack.start(teamOf(['solo']), {
     solo: ({ step }) => {
       const calls = [{ index: 0, id: `c${step}`, function: write('count.txt', `${step}`) }];
       return chunks(delta(step < 149 ? { tool_calls: calls } : { content: 'Done.' }, 'stop'), {
@@ -182,14 +182,22 @@ test('150 steps on a prompt of 40,000 tokens, 95% of it cached, fit the default 
       });
     },
   });
-  const task = 'Count.';
-  const ids = [await api.start(task), await api.start(task, { budget: { max_tokens: 2_000_000 } })];
-  for (const id of ids)
+  for (const budget of [undefined, { max_tokens: 2_000_000 }]) {
+    const before = model.requests.length;
+    const id = await api.start('Count.', { budget });
+    // In stages, so that a slow machine is not taken for a stuck run.
+    for (const steps of [50, 100])
+      await api.until(
+        id,
+        `step ${steps}`,
+        ({ status }) => status !== 'running' || model.requests.length > before + steps,
+      );
     expect(await api.settled(id)).toMatchObject({
       status: 'completed',
       usage: { input_tokens: 6_000_000, cached_tokens: 5_700_000 },
     });
-});
+  }
+}, 300_000);
 
 describe('conversations', () => {
   test("carry history from run to run, and never to another conversation or another human's", async () => {

@@ -33,14 +33,16 @@ test('H2: the lead answers a human without waiting for its busy worker, and stil
 });
 
 test('H3: stopping a run of three levels kills its command and the children, and no model is called again', async () => {
-  const sleep = `sleep ${randomInt(100_000, 900_000)}`;
+  const seconds = randomInt(100_000, 900_000);
+  // The command does not spell this out, so it matches the two children and no shell.
+  const sleep = `sleep ${seconds}`;
   const stack = await Stack.start(teamOf([LEAD, runner('worker')]), {
     manager: [delegate('team')],
     lead: [delegate('worker')],
-    worker: [shell(`setsid ${sleep}1 & ${sleep}2`)],
+    worker: [shell(`s=sleep; setsid $s ${seconds}1 & $s ${seconds}2`)],
   });
   const id = await stack.api.start('Work', { team: undefined });
-  await until('the command has its children', async () => (await processesWith(sleep)).length >= 4);
+  await until('the command has its children', async () => (await processesWith(sleep)).length >= 2);
   await stack.api.post(`/v1/runs/${id}/cancel`);
   await until('they are dead', async () => (await processesWith(sleep)).length === 0);
   await stack.quiet(id);

@@ -3,7 +3,7 @@ import nx from '@nx/eslint-plugin';
 import ts from 'typescript-eslint';
 
 export default ts.config(
-  { ignores: ['dist', '.nx', 'examples', 'skills'] },
+  { ignores: ['dist', '.nx', 'examples', 'skills', 'test/projects'] },
   js.configs.recommended,
   {
     files: ['**/*.mjs'],

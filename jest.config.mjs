@@ -5,6 +5,7 @@ const { paths } = readJson('tsconfig.base.json').compilerOptions;
 
 export default {
   roots: ['apps', 'libs', 'test'],
+  modulePathIgnorePatterns: ['<rootDir>/test/projects/'],
   testMatch: ['**/*.test.ts'],
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', { ...readJson('.swcrc'), swcrc: false }] },

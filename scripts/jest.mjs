@@ -1,10 +1,19 @@
 import { execa } from 'execa';
 import { root } from './set-up.mjs';
 
+const TOOLCHAINS =
+  /^((JAVA|RUSTUP|CARGO|VOLTA)_HOME|GOROOT|RUSTUP_TOOLCHAIN|PYENV_(ROOT|VERSION)|(ASDF|MISE)_DATA_DIR)$/;
+const REGISTRIES =
+  /^(NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|npm_config_(registry|cafile)|(https?|no)_proxy|MAVEN_OPTS)$/i;
+
+const packed = (names) =>
+  JSON.stringify(Object.fromEntries(Object.entries(process.env).filter(([name]) => names.test(name))));
+
 /** Jest with a scratch folder. No key, endpoint or setting of the user's reaches a test: only what is added to `env`. */
 export function jestIn(folder, always = []) {
   const { PATH, HOME, XDG_CACHE_HOME, TMPDIR, TERM, CI, TEST_SCREENSHOTS } = process.env;
   const env = { PATH, HOME, XDG_CACHE_HOME, TMPDIR, TERM, CI, TEST_SCREENSHOTS, TEST_FOLDER: folder };
+  Object.assign(env, { TEST_TOOLCHAINS: packed(TOOLCHAINS), TEST_REGISTRIES: packed(REGISTRIES) });
   const node = ['--experimental-vm-modules', '--no-warnings', 'node_modules/jest/bin/jest.js'];
   const jest = (args, options) =>
     execa(process.execPath, [...node, ...always, ...args], { cwd: root, env, extendEnv: false, ...options });

@@ -12,6 +12,7 @@ const { dockerAnswers, ensureSandbox, startTestRedis, startTestS3 } = await impo
 );
 const { ensureChromium } = await importSource('libs/testing/src/chromium.ts');
 const { ensureDeployTools } = await importSource('libs/testing/src/deploy-tools.ts');
+const { requireToolchains } = await importSource('libs/testing/src/toolchains.ts');
 
 const { CI } = process.env;
 const folder = await mkdtemp(join(tmpdir(), 'convoke-test-'));
@@ -37,6 +38,7 @@ try {
   await provide('S3', /\.s3\.test\.ts$/, async () => servers.push(await startTestS3(folder, docker)));
   await provide('browser', /\/test\/browser\//, ensureChromium);
   await provide('deployment', /\/test\/deploy\//, ensureDeployTools);
+  await provide('language', /\/test\/languages\.test\.ts$/, requireToolchains);
   Object.assign(env, ...servers.map((server) => server.env));
 
   const report = join(folder, 'report.json');

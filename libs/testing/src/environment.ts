@@ -19,10 +19,23 @@ export const testS3 = () =>
     string
   >;
 
+const unpacked = (name: string) => JSON.parse(process.env[name] ?? '{}') as NodeJS.ProcessEnv;
+
+/** The certificates, proxy and mirror by which this machine reaches package registries, for the few tests that do. */
+export const registryEnv = (): NodeJS.ProcessEnv => unpacked('TEST_REGISTRIES');
+
 /** Enough to find programs, and no key, endpoint or setting of whoever runs the tests. */
 export function cleanEnv(extra: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
   const { PATH, HOME, XDG_CACHE_HOME, TMPDIR } = process.env;
-  return { PATH, HOME, XDG_CACHE_HOME, TMPDIR, CONVOKE_ENV_FILES: 'false', ...extra };
+  return {
+    PATH,
+    HOME,
+    XDG_CACHE_HOME,
+    TMPDIR,
+    ...unpacked('TEST_TOOLCHAINS'),
+    CONVOKE_ENV_FILES: 'false',
+    ...extra,
+  };
 }
 
 /** A folder with these files, which is removed when the tests end. */

@@ -4,6 +4,7 @@ import { fakeHome, PROGRAM, SECRET } from './fake-home.suite';
 import { inspectMachine } from './machine';
 import { isWithin } from './paths';
 import { describeTools } from './tools';
+import { View } from './view';
 
 const filesOf = (text: string, names: string) =>
   Object.fromEntries(
@@ -148,7 +149,7 @@ const SHAPES: Record<string, Shape> = {
     env: { PATH: '~:~/..:~/bin:~/.config:~/.local/share:~/Documents/bin:~/.odd/bin' },
     programs: 'script bin/tool Documents/bin/tool .odd/bin/tool',
     links: { 'bin/notes': '~/notes.txt', 'bin/keys': '~/.ssh', '.odd/lib': '~/.config', '.odd/share': '~' },
-    secret: 'Documents/taxes.txt lib/diary.txt ../other/notes.txt',
+    secret: '.config/app/token Documents/taxes.txt lib/diary.txt ../other/notes.txt',
   },
 };
 
@@ -208,10 +209,16 @@ test('gives a home that can be written, whatever HOME is', async () => {
   }
 });
 
-test("shows a toolchain that holds the home without that home, and nothing of /etc's secrets", async () => {
-  const { inspect } = fakeHome({ '../pyvenv.cfg': '', '../bin/python': PROGRAM, 'notes.txt': SECRET });
-  const { machine, leaks } = await inspect({ PATH: '~/../bin' });
-  expect(leaks).toEqual([]);
+test('shows a folder that holds the home, as /usr may, without that home', () => {
+  const { home, above } = fakeHome({ '../bin/sh': PROGRAM, 'bin/tool': PROGRAM, 'notes.txt': SECRET });
+  const view = new View([home], []);
+  view.show(above);
+  view.show(join(home, 'bin'));
+  expect(view.layout().mounts).toEqual([join(above, 'bin'), join(home, 'bin')]);
+});
+
+test("shows nothing of /etc's secrets", async () => {
+  const { machine } = await fakeHome({}).inspect({ PATH: '/etc:/etc/ssl' });
   for (const path of ['/etc/shadow', '/etc/ssl/private', '/etc/pki/tls/private', '/etc/npmrc', '/etc/ssh']) {
     expect(machine.mounts.filter((mount) => isWithin(path, mount))).toEqual([]);
   }

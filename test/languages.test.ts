@@ -2,11 +2,14 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { call, cleanEnv, registryEnv, tempRepository } from '@convoke/testing';
+import { call, cleanEnv, registryEnv, tempRepository, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { delegate, shell } from './support/plays';
 import { LEAD, runner, Stack, teamOf } from './support/stack';
+
+/** Without optimisation, the standard library compiles sooner. */
+const GO_TEST = "go test -vet=off -gcflags='all=-N -l -dwarf=false'";
 
 /** The projects in test/projects. Each has one bug, on which its `check` fails with `failure`. */
 const PROJECTS = [
@@ -26,8 +29,8 @@ const PROJECTS = [
   {
     name: 'go',
     // It compiles the standard library once, for the worker and for every check.
-    setup: 'go test -vet=off -run none',
-    check: 'go test -vet=off',
+    setup: `${GO_TEST} -run none`,
+    check: GO_TEST,
     failure: '--- FAIL: TestKeepsAccentedLetters',
     fix: { path: 'reverse.go', old: '[]byte', new: '[]rune' },
   },
@@ -73,10 +76,15 @@ test.each(PROJECTS)(
       coder: [shell(check), call('edit_file', fix), shell('git commit -am "Fix the bug"'), 'Fixed.'],
     };
     const stack = await Stack.start(team, script, { env: registryEnv() });
-    const run = await stack.api.finish();
+    const started = await stack.api.start();
+    // A busy machine can take most of one wait for each of these steps.
+    if (setup) await until('setup ends', async () => (await stack.events(started, 'setup.finished'))[0]);
+    await until('the worker is done', () => stack.model.of('coder').length === script.coder.length);
+    const run = await stack.api.ended(started);
 
     expect(stack.model.of('coder')[1]?.news).toContain(failure);
     expect(run).toMatchObject({ status: 'completed', branch: expect.any(String) });
+    expect(await stack.events(run.id, 'check.requested')).toMatchObject([{ command: check }]);
     await git('checkout', '--quiet', '--detach', run.branch ?? '');
     expect(await git('log', '--format=%s')).toContain('Fix the bug');
     expect(await git('diff', '--name-only', 'main')).toBe(fix.path);
@@ -84,4 +92,5 @@ test.each(PROJECTS)(
     if (name === 'typescript') await execa('npm', ['ci'], outside);
     await execa('sh', ['-c', check], outside);
   },
+  300_000,
 );

@@ -166,6 +166,32 @@ test('arguments are approved, run and played as the gate read them', async () =>
   expect((await stack.api.pending(fork.id)).arguments).toEqual({ a: 2, b: 3 });
 });
 
+test('what an agent read in an ignored folder is taken from the recording', async () => {
+  const stack = await Stack.start(teamOf([runner('solo')]), {
+    solo: [
+      shell('mkdir -p node_modules/x && echo "found $((6 * 7))" > node_modules/x/index.js'),
+      [
+        read('node_modules/x/index.js'),
+        call('list_files', { path: 'node_modules' }),
+        call('search_files', { query: 'found', path: '/workspace/node_modules/x' }),
+        call('edit_file', { path: 'node_modules/x/index.js', old: '42', new: '43' }),
+        read('node_modules/y.js'),
+      ],
+      echo,
+    ],
+  });
+  const { id, answer } = await stack.api.finish();
+  for (const told of [
+    '1\tfound 42',
+    'node_modules/x/index.js (9 bytes)',
+    'node_modules/x/index.js:1: found 42',
+    'would not be saved',
+    'There is no file "node_modules/y.js"',
+  ])
+    expect(answer).toContain(told);
+  expect((await terminalAt(stack).run(['replay', 'verify', id])).stdout).toContain('plays the same');
+});
+
 test('steering, waits, a failed model and a cancel all play the same', async () => {
   const done = latch();
   const stack = await Stack.start(teamOf([LEAD, 'slow', 'broken', 'stuck']), {

@@ -1,4 +1,4 @@
-import { call, latch } from '@convoke/testing';
+import { call, latch, tempFolder } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { attach } from './support/client';
 import { after, delegate, echo, read, shell, write } from './support/plays';
@@ -48,14 +48,15 @@ test.each([
 });
 
 test('a path outside the workspace is refused, through a link too', async () => {
+  const hosts = `${tempFolder({ 'private.txt': 'private' })}/private.txt`;
   const { api } = await Stack.start(teamOf([runner('solo')]), {
     solo: [
       shell('ln -s /etc out'),
-      [read('../x'), read('/etc/passwd'), read('out/passwd'), write('out/new')],
+      [read('../x'), read('/etc/passwd'), read(hosts), read('out/passwd'), write('out/new')],
       echo,
     ],
   });
-  expect((await api.finish()).answer?.match(/is outside the workspace/g)).toHaveLength(4);
+  expect((await api.finish()).answer?.match(/is outside the workspace/g)).toHaveLength(5);
 });
 
 test('a write over 10 MB is refused, by a tool or by a command', async () => {

@@ -7,11 +7,14 @@ import type { SandboxFiles, ToolContext, ToolResult } from '../../tool';
 
 /** Tells the model that others do not see the file, and a replay that the result came from outside. */
 const FROM_SANDBOX = '[From your sandbox, not the workspace.]';
+/** The system's settings and devices are no project's dependencies. */
+const SYSTEM_PATH = /^\/($|(etc|proc|sys|dev|run)(\/|$))/;
 
 /** The path to ask the sandbox for, if the workspace does not hold it. A path that climbs out of the workspace is refused. */
 export function pathInSandbox(files: Files, written: string): string | undefined {
   const normal = posix.normalize(written);
-  if (normal.startsWith('/') && !isWithin(normal, MOUNT_POINT)) return normal;
+  if (normal.startsWith('/') && !isWithin(normal, MOUNT_POINT))
+    return SYSTEM_PATH.test(normal) ? undefined : normal;
   const path = files.resolve(normal);
   return path === '' || files.tree.get(path) || files.tree.isFolder(path) ? undefined : path;
 }

@@ -29,7 +29,7 @@ const THREAD = `
 async function convertInThread(bytes: Buffer): Promise<Conversion> {
   const { convert, url } = await import('./convert');
   // Only the built program has a file that a thread can load.
-  if (url.endsWith('.ts')) return convert(bytes);
+  if (!url.endsWith('.js')) return convert(bytes);
   const thread = new Worker(THREAD, {
     eval: true,
     env: {},

@@ -70,6 +70,7 @@ test("in a repository, init proposes the project's commands, and run and chat wo
   expect((await terminal.run(['resume', id, '--allow-setup-network'])).exitCode).toBe(0);
   expect(await git('ls-tree', '--name-only', `convoke/${id}`)).toBe('Makefile\nfixed');
 
+  expect((await dry('--conversation', 'fix')).stdout).toContain('check: make test');
   const chat = await terminal.run(['chat', '--conversation', 'fix'], { input: 'Do: touch more\n' });
   const next = /Branch (\S+) is in/.exec(chat.stderr)?.[1] ?? chat.stderr;
   expect(await git('ls-tree', '--name-only', next)).toBe('Makefile\nfixed\nmore');

@@ -1,4 +1,4 @@
-import { teamSchema, type RunRequest } from '@convoke/contracts';
+import { AUTO_TEAM, teamSchema, type RunRequest } from '@convoke/contracts';
 import { sha256 } from '@convoke/workspace';
 import { z } from 'zod';
 import type { Home } from '../home';
@@ -20,9 +20,9 @@ export class ConversationFile {
     readonly id: string,
   ) {}
 
-  /** Conversations of one name with two teams are two conversations. */
+  /** Conversations of one name with two teams are two conversations. The built-in team need not be named. */
   static of(home: Home, name: string, { definition, team, agent }: Partial<RunRequest>): ConversationFile {
-    const whom = (definition?.name ?? team ?? agent ?? '').toLowerCase();
+    const whom = (definition?.name ?? team ?? agent ?? AUTO_TEAM).toLowerCase();
     return new ConversationFile(home, sha256(JSON.stringify([name, whom])).slice(0, 32));
   }
 

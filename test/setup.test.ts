@@ -57,7 +57,7 @@ test('npm ci works behind a private certificate authority, shows its output as i
     },
     {
       env: {
-        ...homeWith({ '.npmrc': `registry=${mirror.url}\r\n` }),
+        ...homeWith({ '.npmrc': `registry=${mirror.url}\r\ncafile=/etc/ssl/certs/ca-certificates.crt\r\n` }),
         NODE_EXTRA_CA_CERTS: mirror.certificate,
       },
     },

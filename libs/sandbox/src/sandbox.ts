@@ -59,7 +59,7 @@ export class Sandbox {
 
   private constructor(
     private readonly options: SandboxOptions,
-    { command, workspace, home, tmp }: Awaited<ReturnType<Isolation['prepare']>>,
+    { command, workspace, home, tmp, env = options.machine.env }: Awaited<ReturnType<Isolation['prepare']>>,
   ) {
     const { folder, machine, network } = options;
     const cwd = join(folder, 'workspace');
@@ -74,8 +74,8 @@ export class Sandbox {
     this.env = {
       LANG: 'C.UTF-8',
       ...(network || !options.isolation.contained ? machine.networkEnv : OFFLINE_ENV),
-      ...machine.env,
-      PATH: [`${workspace}/.venv/bin`, machine.env.PATH].join(delimiter),
+      ...env,
+      PATH: [`${workspace}/.venv/bin`, env.PATH].join(delimiter),
       HOME: home,
       TMPDIR: tmp,
       CI: 'true',

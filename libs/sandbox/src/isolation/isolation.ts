@@ -22,9 +22,9 @@ export interface Isolation {
   contained: boolean;
   /** It can show a layer without copying it. */
   sharesLayers: boolean;
-  /** Readies the sandbox's folder. Returns how to start the supervisor, and the places that commands see. */
+  /** Readies the sandbox's folder. Returns how to start the supervisor, the places that commands see, and their variables if those are not the machine's. */
   prepare(
     plan: Plan,
     supervisor: string,
-  ): Promise<{ command: string[]; workspace: string; home: string; tmp: string }>;
+  ): Promise<{ command: string[]; workspace: string; home: string; tmp: string; env?: Machine['env'] }>;
 }

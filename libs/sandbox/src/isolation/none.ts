@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { withoutRedirects } from '../machine/installs';
 import type { Isolation } from './isolation';
 
 /** For a team that has opted out of the sandbox: commands have the rights and the home of the user. */
@@ -11,5 +12,6 @@ export const noIsolation: Isolation = {
       workspace: join(folder, 'workspace'),
       home: machine.home,
       tmp: join(folder, 'tmp'),
+      env: withoutRedirects(machine.env, machine.home),
     }),
 };

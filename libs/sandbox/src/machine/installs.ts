@@ -27,3 +27,7 @@ export function redirectInstalls(view: View, env: NodeJS.ProcessEnv, home: strin
     UV_PYTHON_BIN_DIR: join(prefix, 'bin'),
   };
 }
+
+/** For commands that have the user's own home, and so install there. */
+export const withoutRedirects = (env: Record<string, string>, home: string): Record<string, string> =>
+  Object.fromEntries(Object.entries(env).filter(([, value]) => !value.startsWith(installPrefix(home))));

@@ -39,3 +39,7 @@ export function showPackageFolder(view: View, location: string): void {
   }
   for (const { name } of files) if (/\.(whl|tar\.gz)$/.test(name)) view.show(join(path, name));
 }
+
+/** The certificates in these files as one bundle, with nothing else that the files hold. */
+export const bundleOf = (paths: string[]): string =>
+  paths.flatMap((path) => readText(path, MAX_BUNDLE_BYTES)?.match(CERTIFICATE) ?? []).join('\n') + '\n';

@@ -1,4 +1,6 @@
 import { basename, join } from 'node:path';
+import { installPrefix } from '../installs';
+import { bundleOf } from '../named-files';
 import { ifReadable } from '../paths';
 import { readText } from '../text';
 import type { View } from '../view';
@@ -14,6 +16,15 @@ function readAllowed(source: string, { format, allowed }: SettingsFile): Table |
   return isTable(table) ? keepAllowed(table, allowed) : undefined;
 }
 
+/** With a `cafile`, which a system's own npmrc often has, npm would pass over NODE_EXTRA_CA_CERTS. */
+function withExtraCertificates(view: View, table: Table, { env, home }: Whereabouts): Table {
+  const { NODE_EXTRA_CA_CERTS: extra } = env;
+  if (typeof table.cafile !== 'string' || !extra || extra === table.cafile) return table;
+  const cafile = join(installPrefix(home), 'certificates.pem');
+  view.write(cafile, bundleOf([table.cafile, extra]));
+  return { ...table, cafile };
+}
+
 /** Gives the sandbox the package managers' settings, without credentials. Call it once all else is masked. */
 export function copySettings(view: View, whereabouts: Whereabouts): void {
   const { env, home } = whereabouts;
@@ -22,7 +33,12 @@ export function copySettings(view: View, whereabouts: Whereabouts): void {
     const sources = file.sources.flatMap((source) => (source && view.realPath(source)) || []);
     for (const source of sources) view.mask(source);
     const tables = sources.map((source) => readAllowed(source, file)).filter(isTable);
-    if (tables.length) view.write(join(home, file.target), file.format.stringify(tables.reduce(merge)));
+    if (!tables.length) continue;
+    const table = tables.reduce(merge);
+    view.write(
+      join(home, file.target),
+      file.format.stringify(withExtraCertificates(view, table, whereabouts)),
+    );
   }
 
   const maven = (path: string) => cleanMavenSettings(readText(path) ?? '', values);

@@ -122,18 +122,21 @@ test("a teammate's change inside a submodule is named at the merge, and outlives
   const [lib, repo] = [await tempRepository({ 'lib.txt': 'Lib\n' }), await tempRepository({ a: '' })];
   await repo.git('submodule', 'add', lib.folder, 'lib');
   await repo.commit();
-  const stack = await Stack.start(teamOf([LEAD], { teammates: {}, repository: { path: repo.folder } }), {
-    lead: [
-      [
-        call('spawn_teammate', { name: 'ann', prompt: 'Work as ann' }),
-        wait,
-        call('merge_all_teammate_work'),
-        call('cleanup_team', { force: true }),
+  const stack = await Stack.start(
+    teamOf([LEAD], { teammates: { allowed_tools: ['run_command'] }, repository: { path: repo.folder } }),
+    {
+      lead: [
+        [
+          call('spawn_teammate', { name: 'ann', prompt: 'Work as ann' }),
+          wait,
+          call('merge_all_teammate_work'),
+          call('cleanup_team', { force: true }),
+        ],
+        'Done.',
       ],
-      'Done.',
-    ],
-    ann: [write('lib/lib.txt', 'Mended\n'), 'Done.'],
-  });
+      ann: [write('lib/lib.txt', 'Mended\n'), 'Done.'],
+    },
+  );
   const run = await stack.api.finish();
   expect(stack.model.of('lead').at(-1)?.all).toMatch(/inside submodules are not merged.*lib\/lib\.txt/);
   expect(await repo.git('show', run.git?.refs[0] ?? '')).toContain('-Lib\n+Mended');

@@ -1,9 +1,9 @@
-import { Problem } from '@convoke/contracts';
+import { messageOf, Problem } from '@convoke/contracts';
 import { Git } from './command';
 import { inScratchFolder } from './exchange';
 import { HISTORY_LIMITS } from './history';
 import { packRepository, type RepositoryPack } from './packing';
-import { openSource } from './source';
+import { NOT_SHA_1, openSource } from './source';
 
 const START = 'refs/convoke/start';
 /** A server cannot be asked for so many bytes, so history is fetched in steps until there is enough. */
@@ -23,7 +23,9 @@ export function packRemote(url: string, ref: string, env: NodeJS.ProcessEnv): Pr
     const fetch = (depth: number, timeoutMs?: number) =>
       git.run(['fetch', '--quiet', `--depth=${depth}`, '--', url, `+${ref}:${START}`], { timeoutMs });
     await git.run(['init', '--quiet', '--bare', '--template=']);
-    await fetch(1);
+    await fetch(1).catch((error: unknown) => {
+      throw messageOf(error).includes('mismatched algorithms') ? new Problem('invalid', NOT_SHA_1) : error;
+    });
     const filesBytes = await storedBytes(git);
     for (const depth of DEPTHS) {
       if (

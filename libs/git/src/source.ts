@@ -13,6 +13,9 @@ export interface Source {
   subfolder: string;
 }
 
+export const NOT_SHA_1 =
+  'it names objects by SHA-256, and Convoke works only with SHA-1. Send the folder with --files';
+
 const invalid = (message: string) => new Problem('invalid', message);
 
 /** Git's own words for these name no remedy, or do so on a later line. */
@@ -38,10 +41,7 @@ export async function openSource(named: Git, ref = 'HEAD'): Promise<Source> {
         throw explained(error, named.folder);
       })
   ).split('\n');
-  if (format !== 'sha1')
-    throw invalid(
-      'it names objects by SHA-256, and Convoke works only with SHA-1. Send the folder with --files',
-    );
+  if (format !== 'sha1') throw invalid(NOT_SHA_1);
   const hasWorkTree = inside === 'true';
   const git = hasWorkTree && up ? named.at(await named.text(['rev-parse', '--show-toplevel'])) : named;
   const commit = await git.resolve(`${ref}^{commit}`);

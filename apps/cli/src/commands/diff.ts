@@ -25,7 +25,10 @@ function diff(run: string, { json }: { json?: boolean }): Promise<void> {
         yield process.stdout.isTTY ? spelledOut(decoder.decode(chunk, { stream: true })) : chunk;
       }
     }
-    await pipeline(shown, process.stdout, { end: false });
+    await pipeline(shown, process.stdout, { end: false }).catch((error: NodeJS.ErrnoException) => {
+      // A reader such as `head` has had enough.
+      if (error.code !== 'EPIPE') throw error;
+    });
     if (isEmpty) say(`${run} has changed no file.`);
   });
 }

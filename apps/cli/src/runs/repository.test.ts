@@ -6,6 +6,7 @@ import {
   asLines,
   Git,
   openSource,
+  packRemote,
   packRepository,
   refuseTooManyBytes,
   type RepositoryPack,
@@ -163,7 +164,10 @@ test('says why a folder cannot be used, and what to do', async () => {
     return (await repo.git('init', ...flags, folder), folder);
   };
   await expect(read(await made())).rejects.toThrow('no commit yet. Commit something first');
-  await expect(read(await made('--object-format=sha256'))).rejects.toThrow(/SHA-256.*--files/);
+  const sha256 = await made('--object-format=sha256');
+  await repositoryAt(sha256).commit({ a: '' });
+  await expect(read(sha256)).rejects.toThrow(/SHA-256.*--files/);
+  await expect(packRemote(`file://${sha256}`, 'HEAD', process.env)).rejects.toThrow('SHA-256');
   await expect(read(tempFolder())).rejects.toThrow(/not a git repository.*--files/);
   await expect(read(join(repo.folder, 'nowhere'))).rejects.toThrow('there is no folder');
   await expect(read(repo.folder, { ref: '--all' })).rejects.toThrow('no ref "--all"');

@@ -26,7 +26,10 @@ async function afterOneRun(ref?: string) {
   return { ...repo, tip, choose };
 }
 
-const INCLUDED = { from: 'theirs', note: expect.stringContaining("which has this conversation's earlier work") };
+const INCLUDED = {
+  from: 'theirs',
+  note: expect.stringContaining("which has this conversation's earlier work"),
+};
 
 test("starts from the caller's commit once that has the work, squashed, changed since or merged", async () => {
   const { git, commit, choose } = await afterOneRun();
@@ -55,5 +58,8 @@ test('starts afresh for another ref, unless that is the same commit, and keeps t
     from: 'theirs',
     note: expect.stringMatching(/afresh .* another ref, main/),
   });
-  expect(await choose()).toMatchObject({ from: 'earlier', note: expect.stringContaining('began at release') });
+  expect(await choose()).toMatchObject({
+    from: 'earlier',
+    note: expect.stringContaining('began at release'),
+  });
 });

@@ -32,8 +32,11 @@ export function textOf(path: string, bytes: Buffer): string {
   );
 }
 
+/** As older Mac programs save text. Among line feeds, a lone carriage return ends no line. */
+export const endsLinesWithCr = (text: string): boolean => !text.includes('\n') && text.includes('\r');
+
 export function linesOf(text: string): string[] {
-  const lines = text.replace(/^\uFEFF/, '').split(/\r?\n/);
+  const lines = text.replace(/^\uFEFF/, '').split(endsLinesWithCr(text) ? '\r' : /\r?\n/);
   return lines.at(-1) === '' ? lines.slice(0, -1) : lines;
 }
 

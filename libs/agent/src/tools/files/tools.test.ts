@@ -51,12 +51,13 @@ test('read_file numbers a range of lines, however the file was saved', async () 
   const wide = Buffer.from(text, 'utf16le');
   const use = await toolsOn({
     utf8: text,
+    mac: text.replaceAll('\n', ''),
     le: wide,
     be: Buffer.from(wide).swap16(),
     latin: Buffer.from('é', 'latin1'),
     bin: '\0',
   });
-  for (const path of ['utf8', 'le', 'be'])
+  for (const path of ['utf8', 'mac', 'le', 'be'])
     expect(await use('read_file', { path, line: 2, limit: 2 })).toBe(
       '2\t\n3\t  thrée\n[Lines 2 to 3 of 4. Read on with line=4]',
     );

@@ -92,7 +92,7 @@ test('however a block is miscopied, only its changed line changes', () => {
       above: lines,
       block: lines,
       below: lines,
-      eol: fc.constantFrom('\n', '\r\n'),
+      eol: fc.constantFrom('\n', '\r\n', '\r'),
       mark: fc.constantFrom('', '\uFEFF'),
     }),
     fc.record({

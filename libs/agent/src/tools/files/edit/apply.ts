@@ -1,6 +1,6 @@
 import { Problem } from '@convoke/contracts';
 import { listOf } from '@convoke/state';
-import { excerpt, linesOf, MAX_READ_BYTES, numbered } from '../text';
+import { endsLinesWithCr, excerpt, linesOf, MAX_READ_BYTES, numbered } from '../text';
 import { withinTime } from '../time-limit';
 import { findMatches, withoutLineNumbers, type Replacement } from './match';
 import { nearestLine } from './nearest';
@@ -80,6 +80,10 @@ function replaced(path: string, text: string, found: Replacement[]): { text: str
 
 /** A file's text after an edit, and what the model is told. Nothing outside the matches changes. */
 export function applyEdit(path: string, file: string, edit: Edit): { text: string; output: string } {
+  if (endsLinesWithCr(file)) {
+    const { text, output } = applyEdit(path, file.replaceAll('\r', '\n'), edit);
+    return { text: text.replace(/\r?\n/g, '\r'), output };
+  }
   const [mark, original] = file.startsWith('\uFEFF') ? ['\uFEFF', file.slice(1)] : ['', file];
   const [old = '', replacement = ''] = [edit.old, edit.new].map((text) =>
     mark ? text.replace(/^\uFEFF/, '') : text,

@@ -76,7 +76,7 @@ test('npm ci works behind a private certificate authority, shows its output as i
   shown.open();
   await stack.api.ended(id);
   expect(await outputsOf(stack, id)).toEqual([
-    expect.stringMatching(/^200\texports\.line200 [^]*\n240\texports\.line240 = 240;\n[^\n]*$/),
+    expect.stringMatching(/^200\texports\.line200 [^]*\n240\texports\.line240 = 240;\n\[Lines 200 to 240 of 300/),
     expect.stringMatching(/line249 [^]*line250 [^]*line251 /),
     'Exit code 0.\n7',
   ]);

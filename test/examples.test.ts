@@ -66,7 +66,7 @@ async function play(example: string) {
 
   for (let next = args.split(' '); stops.length < MAX_STOPS;) {
     const out = tempFolder();
-    const result = await convoke(...next, '--out', out, '--json');
+    const result = await convoke(...next, '--out', out, '--notes', '--json');
     if (result.exitCode !== 0 && result.exitCode !== WAITING) throw new Error(result.message);
     const run = JSON.parse(result.stdout) as RunView;
     if (result.exitCode === 0) {
@@ -77,7 +77,7 @@ async function play(example: string) {
       return { run, out, inputs, files, stops };
     }
     expect(run.status).toBe('waiting_approval');
-    await convoke('runs', 'files', run.id, '--out', out);
+    await convoke('runs', 'files', run.id, '--out', out, '--notes');
     const files = contentsOf(out);
     const approvals = await json<Approval[]>('approvals', 'approve', run.id, '--all');
     expect(approvals).toHaveLength(1);

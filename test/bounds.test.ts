@@ -1,11 +1,11 @@
-import type { RunView } from '@convoke/contracts';
+import { budgetTokens, type RunView } from '@convoke/contracts';
 import { call, httpError, until } from '@convoke/testing';
 import { describe, expect, test } from '@jest/globals';
 import { delegate, echo, read, write } from './support/plays';
 import { fakeModel, LEAD, Stack, teamOf } from './support/stack';
 import { keysOf } from './support/stored';
 
-const spent = ({ usage }: RunView) => usage.input_tokens + usage.output_tokens;
+const spent = ({ usage }: RunView) => budgetTokens(usage);
 const counting =
   (steps: number) =>
   ({ agent, step }: { agent: string; step: number }) =>
@@ -16,7 +16,7 @@ describe('the budget', () => {
     const workers = ['ann', 'bob', 'cat'];
     const stack = await Stack.start(teamOf([LEAD, ...workers], { budget: { max_tokens: 15_000 } }), {
       lead: [workers.map((name) => delegate(name)), 'Done.'],
-      ...Object.fromEntries(workers.map((name) => [name, counting(8)])),
+      ...Object.fromEntries(workers.map((name) => [name, counting(12)])),
     });
     const { api, model } = stack;
     const id = await api.start();
@@ -32,8 +32,7 @@ describe('the budget', () => {
 
     await api.post(`/v1/runs/${id}/resume`, { budget: { max_tokens: 500_000 } });
     expect((await api.ended(id)).status).toBe('completed');
-    for (const name of workers)
-      expect(model.of(name).map(({ step }) => step)).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8]);
+    for (const name of workers) expect(model.of(name).map(({ step }) => step)).toEqual([...Array(13).keys()]);
   });
 
   test('a cost cap uses the price that the team file gives', async () => {
@@ -43,7 +42,7 @@ describe('the budget', () => {
     });
     const run = await api.settled(await api.start());
     expect(run.reason).toContain('max_cost_usd (3)');
-    expect(run.usage.cost_usd).toBeCloseTo(spent(run) / 1000);
+    expect(run.usage.cost_usd).toBeCloseTo((run.usage.input_tokens + run.usage.output_tokens) / 1000);
     expect(run.usage.cost_usd).toBeLessThanOrEqual(3);
   });
 

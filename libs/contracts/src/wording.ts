@@ -1,4 +1,4 @@
-import type { Approval } from './approval';
+import { asksForSetupNetwork, type Approval } from './approval';
 
 const WISHES: Record<Approval['kind'], (tool: string) => string> = {
   tool: (tool) => `wants to call ${tool}`,
@@ -13,7 +13,8 @@ const WISHES: Record<Approval['kind'], (tool: string) => string> = {
 };
 
 /** What an agent wants of a human, to follow its name. */
-export const wishOf = ({ kind, tool }: Pick<Approval, 'kind' | 'tool'>): string => WISHES[kind](tool);
+export const wishOf = ({ kind, tool }: Pick<Approval, 'kind' | 'tool'>): string =>
+  asksForSetupNetwork({ kind, tool }) ? "wants the network for the team's setup" : WISHES[kind](tool);
 
 /** Spells out what could drive a terminal or reorder a line, so that a model's text is seen as it is. */
 export const spelledOut = (text: string): string =>

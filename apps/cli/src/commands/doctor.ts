@@ -1,5 +1,9 @@
+import { existsSync } from 'node:fs';
+import { mkdtemp } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { messageOf, Problem, type Team } from '@convoke/contracts';
-import { findProgram, findSandbox, REDIS } from '@convoke/host';
+import { findProgram, findSandbox, REDIS, SANDBOX_EXEC } from '@convoke/host';
 import { credentialsOf, resolveModel } from '@convoke/models';
 import { openBlobStore } from '@convoke/workspace';
 import { Option, type Command } from 'commander';
@@ -53,11 +57,7 @@ async function doctor({
   if (!usesRemoteServer()) {
     await look('redis', checkRedis);
     await look('files', () => checkFiles(home));
-    await look('sandbox', async () =>
-      findSandbox(process.env).then((found) =>
-        'program' in found ? found.program : { warning: found.missing },
-      ),
-    );
+    await look('sandbox', () => checkSandbox(home));
   }
   let team: Team | undefined;
   if (file) await look('team', async () => (team = await readTeam(file, Boolean(model))).name);
@@ -115,6 +115,18 @@ async function checkFiles(home: Home): Promise<string> {
   const store = openBlobStore(blobStore);
   await store.check().finally(() => store.close());
   return blobStore.s3 ? `bucket ${blobStore.s3.bucket}` : blobStore.folder;
+}
+
+async function checkSandbox(home: Home): ReturnType<Check> {
+  const found = await findSandbox(process.env);
+  if ('missing' in found) return { warning: found.missing };
+  if (found.program === SANDBOX_EXEC) return found.program;
+  const { bubblewrap } = await import('@convoke/sandbox');
+  const scratch = await mkdtemp(join(existsSync(home.path) ? home.path : tmpdir(), 'overlay-'));
+  if ((await bubblewrap(found.program, scratch)).sharesLayers) return found.program;
+  return {
+    warning: `${found.program} works, but each agent gets its own copy of the dependencies. Sharing one needs bubblewrap 0.11, Linux 5.11, and a CONVOKE_HOME that is not on an overlay file system.`,
+  };
 }
 
 /** Asks for the server's list of models, which costs nothing. */

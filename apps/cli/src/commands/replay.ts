@@ -7,7 +7,7 @@ import { logOf, recordingOf, sourceOf } from '../replay/source';
 import { timelineOf } from '../replay/timeline';
 import { readTeam } from '../runs/addressing';
 import { saveCheckpoint } from '../runs/checkpoints';
-import { refuseFileAsOut, type Destination } from '../runs/download';
+import { refuseFileAsOut, withDestinationOptions, type Destination } from '../runs/download';
 import { cancelUnlessEnded, follow, interruption } from '../runs/follow';
 import { reportOutcome } from '../runs/outcome';
 import { count, EXIT, print, printJson, say } from '../terminal/output';
@@ -49,14 +49,12 @@ export function addReplay(program: Command): void {
   command('verify', 'play it again with no model and no effect, and name the first step that differs', verify)
     .option('--team <file>', 'in place of the recorded team')
     .option('--json', 'print JSON');
-  command('fork', 'reuse the steps before one, and go on from there for real', fork)
+  withDestinationOptions(command('fork', 'reuse the steps before one, and go on from there for real', fork))
     .requiredOption('--step <n>', 'the first step to take anew')
     .option('--prompt <text>', 'a new goal for the agent of that step')
     .option('--note <text>', 'a message to that agent')
     .option('--model <provider/model>', "use this for every agent's model")
     .option('--team <file>', 'in place of the recorded team')
-    .option('--out <folder>', 'receives the final workspace')
-    .option('--force', 'overwrite files in --out that differ')
     .option('--json', 'print the run as JSON');
 }
 
@@ -110,7 +108,7 @@ async function verify(named: string | undefined, { team, json }: Options): Promi
 }
 
 async function fork(named: string | undefined, options: Options): Promise<void> {
-  const { team, model, prompt, note, out, force } = options;
+  const { team, model, prompt, note, out, force, notes } = options;
   const source = await sourceOf(named);
   if ('recording' in source)
     throw new Problem(
@@ -131,7 +129,7 @@ async function fork(named: string | undefined, options: Options): Promise<void> 
       prompt,
       note,
     });
-    saveCheckpoint(api.home, { run_id: run.id, out, force });
+    saveCheckpoint(api.home, { run_id: run.id, out, force, notes });
     say(`${run.id} started, reusing ${count(step - 1, 'step')} of ${source.run}.`);
     await reportOutcome(api, await follow(api, run, interrupted), options);
   }, source.home);

@@ -63,7 +63,7 @@ class TreeView implements View {
         data.task,
         data.tool === 'delegate' ? 'waiting for its tasks' : describeCall(data.tool, data.arguments),
       );
-    if (type === 'model.replied') {
+    if (type === 'model.replied' || type === 'compaction.replied') {
       const used = data.usage.input_tokens + data.usage.output_tokens;
       this.doing.delete(data.task);
       this.tokens.set(data.task, (this.tokens.get(data.task) ?? 0) + used);

@@ -1,4 +1,4 @@
-import { wishOf, type Approval } from '@convoke/contracts';
+import { asksForSetupNetwork, wishOf, type Approval } from '@convoke/contracts';
 import { Link } from 'wouter';
 import { path, send } from '../api/client';
 import { useCan, useMe, usePendingApprovals } from '../api/resources';
@@ -9,7 +9,7 @@ import { when, words } from '../ui/format';
 import { Status } from '../ui/status';
 import { Arguments } from '../ui/text';
 
-function Verdicts({ approval: { id, kind, terms, decisions } }: { approval: Approval }) {
+function Verdicts({ approval: { id, kind, tool, terms, decisions } }: { approval: Approval }) {
   const name = useMe()?.name ?? '';
   const decide = (action: string, body: object = {}) =>
     send('POST', path`/v1/approvals/${id}/${action}`, body);
@@ -39,17 +39,19 @@ function Verdicts({ approval: { id, kind, terms, decisions } }: { approval: Appr
               Approve
             </Action>
           )}
-          <Opener title="Request changes">
-            {(close) => (
-              <Form
-                submit="Send"
-                close={close}
-                save={(values) => decide('request-changes', { note: values.text('note') })}
-              >
-                <TextArea label="What should change?" name="note" required />
-              </Form>
-            )}
-          </Opener>
+          {!asksForSetupNetwork({ kind, tool }) && (
+            <Opener title="Request changes">
+              {(close) => (
+                <Form
+                  submit="Send"
+                  close={close}
+                  save={(values) => decide('request-changes', { note: values.text('note') })}
+                >
+                  <TextArea label="What should change?" name="note" required />
+                </Form>
+              )}
+            </Opener>
+          )}
         </>
       )}
       <Opener title="Reject" className="danger">

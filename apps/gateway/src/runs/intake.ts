@@ -3,6 +3,7 @@ import { Bus, randomId, type Change } from '@convoke/bus';
 import {
   DEFAULT_BUDGET,
   Problem,
+  RECORDING_VERSION,
   type FileWrite,
   type Principal,
   type Run,
@@ -22,6 +23,7 @@ import {
   journals,
   lastRunOnRepository,
   latestRuns,
+  recordingVersions,
   repositories,
   RUN_INDEX,
   runIndexMember,
@@ -238,6 +240,7 @@ export class Intake {
     change.put(runs(run.id), run);
     change.put(snapshots(run.id), { ...snapshot, first_task: firstTask });
     change.put(latestRuns(key), run.id);
+    change.put(recordingVersions(run.id), RECORDING_VERSION);
     if (replay) {
       change.put(scores(run.id), replay.score);
       change.put(playbacks(run.id), { given: 0, cue: null });

@@ -127,8 +127,7 @@ export class StoredWorkspaces {
     );
     const files = await loadManifest(blobs, manifest);
     const base = attached.size > 0 ? await saveManifest(blobs, prefix, [...files, ...attached]) : manifest;
-    const topLevel = new Set([...files.keys()].map((path) => path.replace(/\/.*/s, '/')));
-    return { workspace: { base, prefix, authored: 0 }, mounts: [], paths: [...attached.keys(), ...topLevel] };
+    return { workspace: { base, prefix, authored: 0 }, mounts: [], paths: [...attached.keys()] };
   }
 
   /** Merges a run's changes into what is stored by now. Doing so twice changes nothing. Returns a note for each conflict. */

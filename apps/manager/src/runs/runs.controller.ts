@@ -20,6 +20,7 @@ const VITAL_EVENTS: string[] = [
   'approval.requested',
   'git.requested',
   'git.finished',
+  'check.requested',
 ] satisfies EventType[];
 const ENDING_EVENTS: string[] = [
   'run.concluded',

@@ -9,8 +9,6 @@ import { removeFolder } from '@convoke/sandbox';
 import { isExecutable, loadManifest, normalizePath, readEntry, type BlobStore } from '@convoke/workspace';
 import { Injectable, type OnApplicationBootstrap, type OnApplicationShutdown } from '@nestjs/common';
 
-export { removeFolder };
-
 /** This runner's place on the disk. */
 @Injectable()
 export class Folders implements OnApplicationBootstrap, OnApplicationShutdown {

@@ -14,8 +14,6 @@ import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { Folders } from './folders';
 
-export type { Finished } from '@convoke/sandbox';
-
 /** A tool that the user installs is found by the sandboxes that start this much later. */
 const MACHINE_TTL_MS = 60_000;
 

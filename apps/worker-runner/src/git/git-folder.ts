@@ -1,11 +1,11 @@
 import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { FileEntry } from '@convoke/contracts';
-import { Git, MODES } from '@convoke/git';
+import { EMAIL, Git, MODES } from '@convoke/git';
 import { ALWAYS_IGNORED } from '@convoke/sandbox';
 import type { SideRefs } from '@convoke/state';
 import type { FileTree } from '@convoke/workspace';
-import { EMAIL, type Objects } from './objects';
+import type { Objects } from './objects';
 
 export const STASH = 'refs/stash';
 /** A workspace holds files as git stores them, so no attribute may change them on the way out. */

@@ -1,7 +1,7 @@
 import type { GitResult, MergeStrategy } from '@convoke/contracts';
+import type { Finished } from '@convoke/sandbox';
 import { clipMiddle, listOf, MAIN } from '@convoke/state';
 import { Files } from '@convoke/workspace';
-import type { Finished } from '../commands/shell';
 import { noteOn } from './notes';
 import { RunRepository } from './run-repository';
 import { changedInSubmodules } from './submodule-work';

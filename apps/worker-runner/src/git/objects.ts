@@ -11,8 +11,6 @@ import { Staging } from './staging';
 import type { Store } from './store';
 import { storeFiles } from './to-workspace';
 
-export { EMAIL };
-
 const TOO_OLD = 'Merging needs git 2.38 or later on the runner.';
 export const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
 

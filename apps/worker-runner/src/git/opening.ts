@@ -2,6 +2,7 @@ import { Bus } from '@convoke/bus';
 import { Problem, type Run, type Snapshot, type StoredPack, type Team } from '@convoke/contracts';
 import { Git, openSource, packRemote, packRepository, refuseTooManyFiles } from '@convoke/git';
 import { Secrets, Settings } from '@convoke/platform';
+import { removeFolder } from '@convoke/sandbox';
 import {
   blobPrefix,
   conclusions,
@@ -13,7 +14,6 @@ import {
   type Repository,
 } from '@convoke/state';
 import { saveManifest, sha256, unlessMissing } from '@convoke/workspace';
-import { removeFolder } from '../commands/folders';
 import { settle } from './delivery';
 import { chooseStart, goingOn, type Earlier } from './follow-up';
 import { layoutOf } from './layout';

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { Bus, Change } from '@convoke/bus';
+import { removeFolder } from '@convoke/sandbox';
 import { packs, repositories, Workspaces, type Repository } from '@convoke/state';
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
-import { Folders, removeFolder } from '../commands/folders';
+import { Folders } from '../commands/folders';
 import { Objects } from './objects';
 import type { Outline } from './outline';
 import { RunRepository } from './run-repository';

@@ -46,7 +46,7 @@ export class Instruments {
   event({ type, data }: CommittedEvent): void {
     if (type === 'run.requested') this.runsAccepted.inc();
     else if (type === 'run.ended') this.runsEnded.inc({ status: data.status });
-    else if (type === 'model.replied') {
+    else if (type === 'model.replied' || type === 'compaction.replied') {
       const model = this.bounded(data.model);
       const { input_tokens: input, cached_tokens: cached, output_tokens: output } = data.usage;
       // A counter throws on a negative amount, and these come from outside.

@@ -1,24 +1,17 @@
 import { readdirSync, statSync, type Dirent, type Stats } from 'node:fs';
 import { join } from 'node:path';
+import { attempt } from '../attempt';
 
 /** Whether `path` is `folder` or lies in it. Both are absolute and normal. */
 export const isWithin = (path: string, folder: string): boolean =>
   path === folder || folder === '/' || path.startsWith(`${folder}/`);
 
 /** What the user cannot read, their commands cannot either, so every such failure counts as "not there". */
-export function ifReadable<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
 export const statOf = (path: string): Stats | undefined =>
-  ifReadable(() => statSync(path, { throwIfNoEntry: false }));
+  attempt(() => statSync(path, { throwIfNoEntry: false }));
 
 export const entriesOf = (folder: string): Dirent[] =>
-  ifReadable(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 
 export function isProgram(path: string): boolean {
   const stats = statOf(path);

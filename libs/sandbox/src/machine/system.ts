@@ -1,6 +1,7 @@
 import { userInfo } from 'node:os';
 import { maskCredentials } from './credentials';
-import { ifReadable, matching } from './paths';
+import { attempt } from '../attempt';
+import { matching } from './paths';
 import { readText } from './text';
 import type { View } from './view';
 
@@ -28,7 +29,7 @@ export function showSystem(view: View, home: string): Record<string, string> {
   for (const folder of SYSTEM) view.show(folder);
   for (const path of matching('/etc', FROM_ETC)) if (view.show(path)) maskCredentials(view, path);
 
-  const user = ifReadable(() => userInfo())?.username ?? 'user';
+  const user = attempt(() => userInfo())?.username ?? 'user';
   const [uid, gid] = [process.getuid?.() ?? 0, process.getgid?.() ?? 0];
   // Java takes its home from here, not from HOME.
   view.write('/etc/passwd', `${user}:x:${uid}:${gid}::${home}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n`);

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { ifReadable, statOf } from './paths';
+import { attempt } from '../attempt';
+import { statOf } from './paths';
 
 export const MAX_SETTINGS_BYTES = 1024 * 1024;
 
@@ -7,7 +8,7 @@ export const MAX_SETTINGS_BYTES = 1024 * 1024;
 export function readText(path: string, maxBytes = MAX_SETTINGS_BYTES): string | undefined {
   const stats = statOf(path);
   if (!stats?.isFile() || stats.size > maxBytes) return undefined;
-  return ifReadable(() => {
+  return attempt(() => {
     const bytes = readFileSync(path);
     const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
     return new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');

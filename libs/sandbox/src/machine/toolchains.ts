@@ -1,7 +1,8 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { maskCredentials, maskToolchainCredentials } from './credentials';
-import { entriesOf, ifReadable, isProgram, isWithin, matching } from './paths';
+import { attempt } from '../attempt';
+import { entriesOf, isProgram, isWithin, matching } from './paths';
 import type { View } from './view';
 
 /** A folder with one of these is a toolchain and nothing else. */
@@ -43,7 +44,7 @@ export const MAX_LOOSE_PROGRAMS = 100;
 
 function interpreterOf(script: string): string | undefined {
   const start = Buffer.alloc(256);
-  ifReadable(() => {
+  attempt(() => {
     const file = openSync(script, 'r');
     try {
       readSync(file, start);

@@ -1,6 +1,7 @@
 import { lstatSync, readlinkSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
-import { entriesOf, ifReadable, isWithin, statOf } from './paths';
+import { attempt } from '../attempt';
+import { entriesOf, isWithin, statOf } from './paths';
 
 /** The sandbox has its own of these. */
 export const RESERVED = ['/proc', '/dev', '/workspace'];
@@ -143,9 +144,9 @@ export class View {
     const parent = dirname(path) === path ? this.route('/') : this.route(dirname(path), depth);
     if (!parent || depth > MAX_LINK_DEPTH) return undefined;
     const here = join(parent.real, basename(path));
-    const stats = ifReadable(() => lstatSync(here, { throwIfNoEntry: false }));
+    const stats = attempt(() => lstatSync(here, { throwIfNoEntry: false }));
     if (!stats?.isSymbolicLink()) return stats && { real: here, links: parent.links };
-    const target = ifReadable(() => readlinkSync(here));
+    const target = attempt(() => readlinkSync(here));
     // Not `join`: a `..` after a link leads to the parent of its target.
     const end = target && this.route(isAbsolute(target) ? target : `${parent.real}/${target}`, depth + 1);
     if (!end) return undefined;

@@ -1,15 +1,7 @@
 import { closeSync, constants, openSync, readdirSync, readSync, statSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
+import { attempt } from '../attempt';
 import { PART_BYTES, type ResultOf } from './protocol';
-
-/** Undefined for whatever cannot be reached. */
-export function attempt<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch {
-    return undefined;
-  }
-}
 
 const statOf = (path: string): Stats | undefined => attempt(() => statSync(path));
 

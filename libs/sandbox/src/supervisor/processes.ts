@@ -4,7 +4,7 @@ import { closeSync, constants, existsSync, openSync, readdirSync, readFileSync, 
 import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { attempt } from './files';
+import { attempt } from '../attempt';
 import type { ArgumentOf, Report } from './protocol';
 
 const SHELL = existsSync('/bin/bash') ? '/bin/bash' : '/bin/sh';

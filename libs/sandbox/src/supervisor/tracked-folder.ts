@@ -14,7 +14,8 @@ import {
   type Stats,
 } from 'node:fs';
 import { ignoreRules, isIgnored, type IgnoreRules } from '@convoke/workspace/ignoring';
-import { attempt, listFiles } from './files';
+import { attempt } from '../attempt';
+import { listFiles } from './files';
 import { ALWAYS_IGNORED, type Scan } from './protocol';
 
 /** Tools put one of these in a folder that holds only what they can make again. */

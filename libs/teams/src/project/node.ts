@@ -87,7 +87,8 @@ async function installerOf(
   const isBerry = version
     ? !/^[01]\b/.test(version)
     : project.paths.has('.yarnrc.yml') || /^__metadata:/m.test(locked);
-  if (!isBerry) return { install, fetched: unlessOnPath('1') };
+  // Yarn 1 alone refuses, where the others warn, if any package names another version of Node.
+  if (!isBerry) return { install: `${install} --ignore-engines`, fetched: unlessOnPath('1') };
   // The yarn on a PATH is mostly the classic one, which hands over only to a release that the project holds.
   const handsOver = project.isOnPath('yarn') && /^yarnPath:/m.test(await project.read('.yarnrc.yml'));
   return {

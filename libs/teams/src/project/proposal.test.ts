@@ -58,7 +58,7 @@ const CASES: [string, files: Files, setup: unknown, check: string | undefined, p
   [
     'packageManager over a stray lockfile',
     { ...pkg({ packageManager: 'yarn@1.22.22+sha512.ab' }), 'package-lock.json': '' },
-    'npx --yes yarn@1.22.22 install',
+    'npx --yes yarn@1.22.22 install --ignore-engines',
     'CI=true npx --yes --offline yarn@1.22.22 test',
   ],
   [

@@ -1,7 +1,8 @@
 import { basename, join } from 'node:path';
 import { installPrefix } from '../installs';
 import { bundleOf } from '../named-files';
-import { ifReadable } from '../paths';
+import { attempt } from '../../attempt';
+
 import { readText } from '../text';
 import type { View } from '../view';
 import { isTable, keepAllowed, merge, type Table } from './allow-list';
@@ -12,7 +13,7 @@ import { valueCleaners } from './values';
 /** A file that does not parse gives nothing. The parser's message is dropped, since it quotes the file. */
 function readAllowed(source: string, { format, allowed }: SettingsFile): Table | undefined {
   const text = readText(source);
-  const table = text && ifReadable(() => format.parse(text));
+  const table = text && attempt(() => format.parse(text));
   return isTable(table) ? keepAllowed(table, allowed) : undefined;
 }
 

@@ -98,6 +98,7 @@ const LEAST: Record<string, Role> = {
   'DELETE /v1/deliveries/:id': 'admin',
   'POST /v1/runs/:run/deliver': 'admin',
   'GET /v1/runs/:run/bundle': 'viewer',
+  'GET /v1/runs/:run/diff': 'viewer',
   'GET /v1/skills': 'viewer',
   'POST /v1/skills': 'admin',
   'GET /v1/skills/:name': 'viewer',

@@ -75,14 +75,14 @@ describe('the budget', () => {
 
   test("a team's daily cap spans its runs", async () => {
     const capped = (max_tokens: number) => teamOf(['solo'], { budget: { daily: { max_tokens } } });
-    const stack = await Stack.start(capped(3000), { solo: ['Done.'] });
+    const stack = await Stack.start(capped(5000), { solo: ['Done.'] });
     const runs: RunView[] = [];
     while (runs.at(-1)?.status !== 'paused' && runs.length < 10)
-      runs.push(await stack.api.settled(await stack.api.start()));
+      runs.push(await stack.api.settled(await stack.api.start(`Job ${runs.length}. `.repeat(300))));
     const last = runs.at(-1) as RunView;
     expect(runs[0]?.status).toBe('completed');
-    expect(last.reason).toContain('daily max_tokens (3000)');
-    expect(runs.reduce((sum, run) => sum + spent(run), 0)).toBeLessThanOrEqual(3000);
+    expect(last.reason).toContain('daily max_tokens (5000)');
+    expect(runs.reduce((sum, run) => sum + spent(run), 0)).toBeLessThanOrEqual(5000);
     await stack.apply(capped(100_000));
     await stack.api.post(`/v1/runs/${last.id}/resume`);
     expect((await stack.api.ended(last.id)).status).toBe('completed');

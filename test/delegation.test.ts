@@ -313,13 +313,13 @@ describe('done means checked', () => {
       ],
       critic: [
         after(changed.opened, [read('poem.txt'), write('poem.txt')]),
-        ({ news }) => (news.startsWith('second') ? 'ACCEPT' : `REJECT ${news}`),
+        ({ news }) => (news.startsWith('1\tsecond') ? 'ACCEPT' : `REJECT ${news}`),
       ],
     });
     const run = await api.finish();
     expect(model.of('critic')[0]?.all).not.toContain('A private thought.');
     expect(model.of('author')[2]?.news).toMatch(
-      /critic reviewed it: REJECT first\nRefused: you have no tool "write_file"/,
+      /critic reviewed it: REJECT 1\tfirst\nRefused: you have no tool "write_file"/,
     );
     expect(run.tasks[0]).toMatchObject({
       status: 'completed',

@@ -158,7 +158,7 @@ test('a manual conflict is reported by file and opens a task, which is not done 
   expect(await resultsOf(run, 'merge_all_teammate_work')).toEqual([
     expect.stringMatching(/Merged the work of ann[^]*These files conflict: lines\.txt/),
   ]);
-  expect(await resultsOf(run, 'read_file')).toEqual([expect.stringMatching(/^ann\n/)]);
+  expect(await resultsOf(run, 'read_file')).toEqual([expect.stringMatching(/^1\tann\n/)]);
   expect(run.tasks.at(-1)).toMatchObject({
     status: 'completed',
     evidence: [{ kind: 'conflicts', passed: false }],

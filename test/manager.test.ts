@@ -92,6 +92,6 @@ test("shared/ is a team's own for its members and global for standalone workers,
       'Done.',
     ],
   });
-  expect((await api.finish('Do it', TO_MANAGER)).answer).toBe("Heard: the team's\nglobal");
+  expect((await api.finish('Do it', TO_MANAGER)).answer).toBe("Heard: 1\tthe team's\n1\tglobal");
   expect(model.of('loner')[1]?.news).not.toContain("the team's");
 });

@@ -161,5 +161,5 @@ test('a command is stopped for too much memory or too many processes, and a fail
   );
   expect((await stack.api.finish()).answer).toMatch(/over 200 MB of memory[^]*over 20 processes/);
   await stack.apply(teamOf([runner('solo')], { setup: 'echo No registry; exit 1' }));
-  expect((await stack.api.finish()).answer).toMatch(/setup.*failed, so nothing else was run[^]*No registry/);
+  expect((await stack.api.finish()).answer).toMatch(/Nothing was run.*setup.*failed[^]*\nNo registry/);
 });

@@ -1,5 +1,5 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { join, posix } from 'node:path';
+import { join, posix, resolve } from 'node:path';
 import { Problem, type RunView } from '@convoke/contracts';
 import {
   commitWorkTree,
@@ -109,7 +109,7 @@ export async function fetchBranch(api: Api, run: string, folder: string, refs: s
     for (const ref of refs)
       say(
         ref.startsWith('refs/heads/')
-          ? `Branch ${ref.slice('refs/heads/'.length)} is in ${folder}.`
+          ? `Branch ${ref.slice('refs/heads/'.length)} is in ${resolve(folder)}.`
           : `Work that was not merged is at ${ref}.`,
       );
     return true;

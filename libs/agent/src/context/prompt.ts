@@ -25,12 +25,7 @@ function duties({ run, actor, agent }: Identity, { has, roomy }: Offer): (string
   switch (actor.kind) {
     case 'manager':
     case 'lead':
-      return [
-        ...COORDINATING,
-        roomy &&
-          has('delegate') &&
-          'To give a worker a next task with all that it already knows, pass continue_from with the id of its earlier task.',
-      ];
+      return COORDINATING;
     case 'reviewer':
       return [
         `You review another agent's work. ${has('show_diff') ? 'See it with show_diff, and read' : 'Read'} its files; you cannot change them.`,

@@ -28,7 +28,7 @@ async function changesFor(context: ToolContext): Promise<FileChange[]> {
 
 export const showDiff = defineTool({
   name: 'show_diff',
-  description: 'Show the changes of the work so far, as a unified diff.',
+  description: 'Show the changes so far, as a unified diff.',
   schema: z.object({ path: z.string().optional() }),
   effect: 'read',
   repeatable: true,

@@ -13,7 +13,7 @@ const noteSchema = z.object({ note: z.string().trim().min(1).max(MAX_NOTE_CHARS)
 const remember = (shared: boolean, redact: (text: string) => string) =>
   defineTool({
     name: 'remember',
-    description: `Keep one fact or decision for later runs, in up to ${MAX_NOTE_CHARS} characters.${shared ? ' All who use this team share it, so note nothing private.' : ''}`,
+    description: `Keep one fact for later runs, in up to ${MAX_NOTE_CHARS} characters.${shared ? ' All who use this team share it, so note nothing private.' : ''}`,
     schema: noteSchema,
     effect: 'write',
     repeatable: true,
@@ -33,7 +33,7 @@ const remember = (shared: boolean, redact: (text: string) => string) =>
 
 const recall = defineTool({
   name: 'recall',
-  description: "Search the team's memory: its notes, and what earlier runs were asked and found.",
+  description: "Search the team's notes and earlier runs.",
   schema: z.object({ query: z.string() }),
   effect: 'read',
   repeatable: true,

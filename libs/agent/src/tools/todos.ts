@@ -46,8 +46,7 @@ const schema = z.object({ todos: z.preprocess(asList, z.array(z.preprocess(asTod
 export const updateTodos = (redact: (text: string) => string): Tool =>
   defineTool({
     name: 'update_todos',
-    description:
-      'Replace your own todo list. Use it for work of many steps: the human sees it, and you keep it when old steps are dropped.',
+    description: 'Replace your todo list, for work of many steps. The human sees it.',
     schema,
     effect: 'read',
     repeatable: true,

@@ -1,15 +1,19 @@
 // The first process of a sandbox. It starts the commands, and does all the runner's reading and writing in their
 // folder: from inside, no link that a command leaves can lead to the machine's own files.
+import { writeFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { listFiles, readPart } from './files';
 import { Processes } from './processes';
 import type { Method, Report, Requests } from './protocol';
 import { TrackedFolder } from './tracked-folder';
 
+const STDOUT = 1;
+
 // Agents stop their servers with `pkill node`.
 process.title = 'convoke-sandbox';
 
-const report = (message: Report) => void process.stdout.write(`${JSON.stringify(message)}\n`);
+// This blocks, so a command that writes faster than the runner reads is held back, and nothing piles up here.
+const report = (message: Report) => writeFileSync(STDOUT, `${JSON.stringify(message)}\n`);
 const processes = new Processes(report);
 const folder = new TrackedFolder();
 

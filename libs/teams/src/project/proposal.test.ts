@@ -98,6 +98,12 @@ const CASES: [string, files: Files, setup: unknown, check: string | undefined, p
     'uv',
   ],
   [
+    'a uv.lock, with no uv on the PATH',
+    { 'pyproject.toml': LIBRARY, 'uv.lock': '', ...PYTEST },
+    'python3 -m venv ~/.uv && ~/.uv/bin/pip install uv && ~/.uv/bin/uv sync --frozen && ~/.uv/bin/uv pip install pytest',
+    BY_PYTEST,
+  ],
+  [
     'an application',
     { 'pyproject.toml': '[project]\ndependencies = ["flask>=3", "--index-url=x"]\n', ...PYTEST },
     `${VENV} 'flask>=3' pytest`,

@@ -83,14 +83,28 @@ type Pytest = 'pytest' | false;
 
 const flagged = (flag: string, values: string[]) => values.map((value) => `${flag} ${value}`);
 
+/** Only the tool that wrote a lockfile reads it, and the newest versions often fail. So it is fetched if need be. */
+function toolOf(project: Project, name: 'uv' | 'poetry'): { program: string; fetch?: string } {
+  if (project.isOnPath(name)) return { program: name };
+  const venv = `~/.${name}`;
+  return {
+    program: `${venv}/bin/${name}`,
+    fetch: `python3 -m venv ${venv} && ${venv}/bin/pip install ${name}`,
+  };
+}
+
 function withUvLock(project: Project, needs: TestNeeds, pytest: Pytest): Installer | undefined {
-  if (!project.paths.has('uv.lock') || !project.isOnPath('uv')) return undefined;
+  if (!project.paths.has('uv.lock')) return undefined;
+  const { program: uv, fetch } = toolOf(project, 'uv');
   const sync = words(
-    'uv sync --frozen',
+    `${uv} sync --frozen`,
     ...flagged('--extra', needs.extras),
     ...flagged('--group', needs.groups),
   );
-  return { setup: inTurn(sync, pytest && 'uv pip install pytest') };
+  return {
+    needs: fetch ? 'python3' : 'uv',
+    setup: inTurn(fetch, sync, pytest && `${uv} pip install pytest`),
+  };
 }
 
 function withPoetry(
@@ -101,14 +115,12 @@ function withPoetry(
 ): Installer | undefined {
   if (!project.paths.has('poetry.lock') && !valueAt(pyproject, 'tool', 'poetry', 'dependencies'))
     return undefined;
-  // Only Poetry reads its own groups and lockfile, so it is fetched if need be.
-  const isThere = project.isOnPath('poetry');
-  const poetry = isThere ? 'poetry' : '~/.poetry/bin/poetry';
+  const { program: poetry, fetch } = toolOf(project, 'poetry');
   const groups = TEST_NAMES.filter((name) => valueAt(pyproject, 'tool', 'poetry', 'group', name));
   return {
     needs: 'python3',
     setup: inTurn(
-      !isThere && 'python3 -m venv ~/.poetry && ~/.poetry/bin/pip install poetry',
+      fetch,
       'python3 -m venv .venv',
       words(
         `POETRY_VIRTUALENVS_IN_PROJECT=true ${poetry} install --no-interaction`,

@@ -30,7 +30,7 @@ const schema = z.object({
   path: z.string().optional().describe('A folder or a file'),
   glob: z.string().max(1000).optional().describe('Such as *.{ts,tsx} or !test'),
   ignore_case: z.boolean().optional().describe('True by default'),
-  context: wholeNumber.describe('Lines to show around each match'),
+  context: wholeNumber.describe('Lines around each match'),
 });
 
 function tooSlow(what: string): never {

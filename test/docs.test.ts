@@ -37,7 +37,7 @@ test('every link in the manual leads to a file, and to a heading if it names one
         .replace(/[^\w -]/g, '')
         .replaceAll(' ', '-'),
     );
-  const broken = [...PAGES, 'examples/README.md'].flatMap((page) =>
+  const broken = [...PAGES, 'CHANGELOG.md', 'examples/README.md'].flatMap((page) =>
     [...textOf(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, path, anchor]) => {
       const target = path ? join(dirname(page), path) : page;
       return existsSync(join(ROOT, target)) && (!anchor || anchorsOf(target).includes(anchor))

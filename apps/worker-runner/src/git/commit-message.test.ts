@@ -6,7 +6,7 @@ test.each([
   ['Fix the parser.', 'Fix the parser'],
   ['Fix it, e.g. By hand. Then test.', 'Fix it, e.g. By hand\n\nFix it, e.g. By hand. Then test.'],
   ['# Crash on start\r\n\r\nSteps', 'Crash on start\n\n# Crash on start\n\nSteps'],
-  ['word, '.repeat(20).trim(), `${'word, '.repeat(11)}word\n\n${'word, '.repeat(20).trim()}`],
+  ['word, '.repeat(20).trim(), `${'word, '.repeat(11)}word…\n\n${'word, '.repeat(20).trim()}`],
 ])('the request %j gets a subject of whole words', (request, message) => {
   expect(commitMessageOf(request)).toBe(message);
 });

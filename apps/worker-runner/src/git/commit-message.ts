@@ -11,13 +11,14 @@ export function commitMessageOf(request: string): string {
   // A stop after a lone letter, as in "e.g.", ends no sentence.
   const sentence = /^.*?[^\s.]{2}[.!?](?= \p{Lu})/u.exec(line)?.[0] ?? line;
   const characters = [...sentence];
-  const fitting =
-    characters.length > MAX_SUBJECT_CHARS
-      ? characters
-          .slice(0, MAX_SUBJECT_CHARS + 1)
-          .join('')
-          .replace(/ [^ ]*$|.$/u, '')
-      : sentence;
-  const subject = fitting.replace(/[ .,;:]+$/, '') || 'Do as requested';
+  const isCut = characters.length > MAX_SUBJECT_CHARS;
+  const fitting = isCut
+    ? characters
+        .slice(0, MAX_SUBJECT_CHARS)
+        .join('')
+        .replace(/ [^ ]*$|.$/u, '')
+    : sentence;
+  const words = fitting.replace(/[ .,;:]+$/, '') || 'Do as requested';
+  const subject = isCut ? `${words}…` : words;
   return [subject, `${subject}.`].includes(whole) ? subject : `${subject}\n\n${whole}`;
 }

@@ -122,6 +122,7 @@ test('a human retries a failed task with no model, and its dependents follow', a
   });
   const id = await api.start();
   const question = await api.pending(id);
+  await api.until(id, 'the first has failed', ({ tasks }) => tasks[0]?.status === 'failed');
   mended = true;
   await api.post(`/v1/runs/${id}/tasks/${(await api.run(id)).tasks[0]?.id}/retry`);
   await api.until(id, 'both are completed', ({ tasks }) =>

@@ -99,7 +99,7 @@ export class Connection {
         this.waiting.set(request, { resolve, reject });
         this.child.stdin.write(`${JSON.stringify([request, method, argument])}\n`);
       });
-      return RESULTS[method].parse(value) as ResultOf<M>;
+      return RESULTS[method].parse(value);
     } finally {
       clearTimeout(timer);
       this.waiting.delete(request);

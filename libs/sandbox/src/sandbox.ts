@@ -98,7 +98,7 @@ export class Sandbox {
         isolation.prepare(plan, packagePath('dist/supervisor.mjs')),
       ]);
       sandbox = new Sandbox(options, places);
-      await sandbox.folder.track(filled ?? new Map(), layer?.paths ?? []);
+      await sandbox.folder.track(filled ?? new Map<string, FileEntry>(), layer?.paths ?? []);
       return sandbox;
     } catch (error) {
       await (sandbox ? sandbox.close() : removeFolder(folder));

@@ -3,7 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { call, tempRepository, until, type Script } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
-import { after, delegate, shell, write } from './support/plays';
+import { after, delegate, echo, shell, write } from './support/plays';
 import { LEAD, runner, Stack, teamOf } from './support/stack';
 
 /** Runs a team on a repository of two commits and a tag. */
@@ -83,4 +83,23 @@ test('two workers that commit on the same files at once both keep their commits'
   }));
   expect((await log('--no-merges')).split('\n').sort()).toEqual(['ann (Convoke): Ann', 'bob (Convoke): Bob']);
   expect(await git('ls-tree', '--name-only', run.branch ?? '')).toBe('a.txt\nann\nbob');
+});
+
+test('a file that git ignores is not written, and no check sees one that the branch will lack', async () => {
+  const { run, git } = await runOnHistory(
+    [runner('solo', { check: 'ls -A . && false', max_attempts: 1 })],
+    () => ({
+      solo: [
+        [
+          write('early.log'),
+          write('a.txt', 'changed'),
+          write('.gitignore', '*.log\n*.txt\n'),
+          write('late.log'),
+        ],
+        echo,
+      ],
+    }),
+  );
+  expect(run.reason).toMatch(/late\.log was not written: git ignores it[^]*\n\.git\n\.gitignore\na\.txt$/);
+  expect(await git('ls-tree', '--name-only', run.branch ?? '')).toBe('.gitignore\na.txt');
 });

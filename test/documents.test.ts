@@ -25,6 +25,12 @@ const relations = (...targets: [type: string, target: string][]) =>
     )
     .join('')}</Relationships>`;
 
+const math = (text: string) => `<m:r><m:t>${text}</m:t></m:r>`;
+const FORMULAS = `<p><w:fldSimple w:instr="TITLE"><r><t>Acme: 10</t></r></w:fldSimple>
+  <r><rPr><vertAlign w:val="superscript"/></rPr><t>2</t></r>
+  <m:oMath>${math('&lt;')}<m:f><m:num><m:sSup><m:e>${math('x')}</m:e><m:sup>${math('3')}</m:sup></m:sSup></m:num>
+  <m:den>${math('4')}</m:den></m:f></m:oMath></p>`;
+
 function letter(): Promise<Buffer> {
   const paragraph = (text: string, style = 'Normal') =>
     `<p><pPr><pStyle w:val="${style}"/></pPr><r><t>${text}</t></r></p>`;
@@ -34,9 +40,9 @@ function letter(): Promise<Buffer> {
     '_rels/.rels': relations(['officeDocument', 'word/document.xml']),
     'word/_rels/document.xml.rels': relations(['header', 'header1.xml']),
     'word/header1.xml': `<hdr xmlns="${main}">${paragraph('Draft')}</hdr>`,
-    'word/document.xml': `<document xmlns="${main}" xmlns:w="${main}"><body>${paragraph('Costs &amp; sales', 'Heading1')}<tbl>
+    'word/document.xml': `<document xmlns="${main}" xmlns:w="${main}" xmlns:m="urn:math"><body>${paragraph('Costs &amp; sales', 'Heading1')}<tbl>
       <tr>${cell('Both', '<gridSpan w:val="2"/>')}${cell('Tall', '<vMerge w:val="restart"/>')}</tr>
-      <tr>${cell('')}${cell('a|b_c')}${cell('', '<vMerge/>')}</tr></tbl></body></document>`,
+      <tr>${cell('')}${cell('a|b_c')}${cell('', '<vMerge/>')}</tr></tbl>${FORMULAS}</body></document>`,
   });
 }
 
@@ -121,7 +127,7 @@ test('the built program reads and searches Word, Excel and PowerPoint files, or 
   );
 
   expect(word).toBe(
-    '# Costs & sales\n\n| Both |  | Tall |\n| --- | --- | --- |\n|  | a\\|b_c |  |\n\n[Page header: Draft]',
+    '# Costs & sales\n\n| Both |  | Tall |\n| --- | --- | --- |\n|  | a\\|b_c |  |\n\nAcme: 10^{2}<(x^{3})/(4)\n\n[Page header: Draft]',
   );
   expect(deck).toBe('[Slide 1]\n# Plan\n- Grow\nNotes: Smile\n\n[Slide 2]\n|  | Q1 |\n| --- | --- |');
   expect(xlsx?.split('\n')).toEqual([

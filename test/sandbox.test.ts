@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { call, hang, tempFolder, until, type Play } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
-import { attach } from './support/client';
+import { attach, TOKEN } from './support/client';
+import { Terminal } from './support/command';
 import { homeWith } from './support/home';
 import { echo, read, shell, write } from './support/plays';
 import { runner, Stack, teamOf, type StackOptions } from './support/stack';
@@ -122,6 +123,7 @@ test('a server in the background answers later commands on localhost, serves the
     'Stopped.\n(no new output)',
     'Exit code 0.\ndown',
     expect.stringContaining('no background process "p1"'),
+    'You have no background commands.',
   ]);
 });
 
@@ -132,9 +134,48 @@ test('what a background command writes is kept, and it ends with its task', asyn
     call('read_process', { id: 'p1', wait_seconds: 60 }),
     shell(`pgrep -fc '^${sleep}'`),
   ]);
-  expect(results.slice(1)).toEqual(['Exit code 3.\n(no new output)', 'Exit code 0.\n1']);
+  expect(results.slice(1)).toEqual(['Exit code 3.\n(no new output)', 'Exit code 0.\n1', 'p1: Exit code 3.']);
   expect(await stack.api.file(id, 'out.txt')).toBe('built\n');
   await until('it has ended', async () => !(await isRunning(sleep)));
+});
+
+test('what a background command has written is saved before the check, at no further call, and plays the same', async () => {
+  const stack: Stack = await Stack.start(
+    teamOf([runner('solo', { check: 'test -s out.txt', max_attempts: 1 })]),
+    {
+      solo: [
+        background('sleep 1; echo built > out.txt; sleep 600'),
+        async () => {
+          const folders = join(stack.env.CONVOKE_HOME as string, 'folders');
+          await until(
+            'it is written',
+            async () =>
+              (await execa('find', [folders, '-name', 'out.txt', '-size', '+0'], { reject: false })).stdout,
+          );
+          return 'Done.';
+        },
+      ],
+    },
+    { isolated: false },
+  );
+  const run = await stack.api.finish();
+  expect([run.status, await stack.api.file(run.id, 'out.txt')]).toEqual(['completed', 'built\n']);
+  const terminal = new Terminal({}, { CONVOKE_URL: stack.api.url, CONVOKE_TOKEN: TOKEN });
+  expect((await terminal.run(['replay', 'verify', run.id])).stdout).toContain('plays the same');
+});
+
+test("read_file takes ~ for the sandbox's home", async () => {
+  const { results } = await resultsOf([shell('echo cached > ~/note'), read('~/note')]);
+  expect(results[1]).toMatch(/^1\tcached/);
+});
+
+test.each([
+  [{ mounts: ['/no/such/folder'] }, 'sandbox.mounts: "/no/such/folder" does not exist'],
+  [{ env: { MODE: 'env:UNSET_MODE' } }, 'sandbox.env.MODE: UNSET_MODE is not set'],
+])('the settings %j fail the run before any model is called', async (sandbox, cause) => {
+  const { api, model } = await Stack.start(teamOf([runner('solo')], { sandbox }), {});
+  expect(await api.finish()).toMatchObject({ status: 'failed', reason: expect.stringContaining(cause) });
+  expect(model.requests).toEqual([]);
 });
 
 test('what another command leaves running ends with it, and an agent that kills every process loses nothing', async () => {

@@ -76,12 +76,14 @@ test('npm ci works behind a private certificate authority, shows its output as i
   shown.open();
   await stack.api.ended(id);
   expect(await outputsOf(stack, id)).toEqual([
-    expect.stringMatching(/^200\texports\.line200 [^]*\n240\texports\.line240 = 240;\n\[Lines 200 to 240 of 300/),
+    expect.stringMatching(
+      /^200\texports\.line200 [^]*\n240\texports\.line240 = 240;\n\[Lines 200 to 240 of 300/,
+    ),
     expect.stringMatching(/line249 [^]*line250 [^]*line251 /),
     'Exit code 0.\n7',
   ]);
   expect(stack.model.of('solo')[0]?.all).toMatch(
-    /On the PATH: node, npm[^]*It made node_modules\.[^]*added 1 package/,
+    /On the PATH: node, npm[^]*it made node_modules\.[^]*added 1 package/,
   );
   expect(await stack.api.paths(id)).toEqual(['package-lock.json', 'package.json']);
 });
@@ -90,6 +92,10 @@ test.each([
   [
     'seq 500; echo "left is not published"; exit 1',
     /Exit code 1\.\n47\d\n[^]*left is not published\n.*set sandbox\.setup_network/,
+  ],
+  [
+    'echo "npm error Missing: left@1 from lock file"; seq 500; exit 1',
+    /Missing: left@1 from lock file\n…\n471\n[^]*an agent needs `network: true`/,
   ],
   ['no-such-tool install', /no-such-tool: command not found\nA program is missing.*PATH/],
 ])(
@@ -157,10 +163,34 @@ test('setup runs again when a manifest changes, and an agent that breaks it keep
   const run = await stack.api.finish('Go.', attach({ 'go.mod': 'v1' }));
   expect((await outputsOf(stack, run.id)).filter((output) => output.startsWith('Exit'))).toEqual([
     'Exit code 0.\nv1',
-    'Exit code 0.\nv2',
+    expect.stringMatching(/^Exit code 0\.\nv2\n.*setup ran again.*\/tmp.* is gone\.$/),
     expect.stringMatching(/^Exit code 0\.\nv2\n[^]*what it installed before/),
   ]);
   expect(run).toMatchObject({ status: 'failed', reason: expect.stringContaining("The team's setup") });
+});
+
+test.each(['requirements/base.txt', 'dev-requirements.txt', 'tools/install.sh'])(
+  'setup runs again when %s changes',
+  async (path) => {
+    const setup = 'sh ./tools/install.sh';
+    const install = 'cat requirements/* *.txt tools/* > installed #';
+    const stack = await Stack.start(teamOf([runner('solo')], { setup }), {
+      solo: [shell(`printf newer >> ${path}`), shell('grep -c newer installed'), echo],
+    });
+    const files = { 'requirements/base.txt': '', 'dev-requirements.txt': '', 'tools/install.sh': install };
+    expect((await stack.api.finish('Go.', attach(files))).answer).toMatch(/^Heard: Exit code 0\.\n1\n/);
+  },
+);
+
+test('a file that setup made is saved once a command has changed it, unless it is ignored', async () => {
+  const stack = await Stack.start(
+    teamOf([runner('solo')], { setup: 'echo made | tee {kept,left,ignored}' }),
+    {
+      solo: [shell('sleep 0.1'), shell('echo more | tee -a k* i*'), 'Done.'],
+    },
+  );
+  const { id } = await stack.api.finish('Go.', attach({ '.gitignore': 'ignored' }));
+  expect(await stack.api.paths(id)).toEqual(['.gitignore', 'kept']);
 });
 
 test('where commands need approval, so does the first run of setup', async () => {

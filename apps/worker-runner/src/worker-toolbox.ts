@@ -1,6 +1,6 @@
 import { Toolbox, type Identity, type SandboxFiles, type Tool, type ToolContext } from '@convoke/agent';
 import { Secrets } from '@convoke/platform';
-import type { Sandbox } from '@convoke/sandbox';
+import { expandHome, type Sandbox } from '@convoke/sandbox';
 import { listOf, matchesTool } from '@convoke/state';
 import { Files, normalizePath } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
@@ -8,6 +8,7 @@ import { CommandTools } from './commands/command-tools';
 import { Commands } from './commands/commands';
 import { maySetUpUnasked, SandboxBriefing } from './commands/sandbox-briefing';
 import { Setups } from './commands/setups';
+import { Shell } from './commands/shell';
 import { circumstancesOf } from './commands/task-sandbox';
 import { TaskSandboxes } from './commands/task-sandboxes';
 import { Repositories } from './git/repositories';
@@ -26,6 +27,7 @@ export class WorkerToolbox extends Toolbox {
     private readonly commandTools: CommandTools,
     private readonly sandboxes: TaskSandboxes,
     private readonly setups: Setups,
+    private readonly shell: Shell,
     private readonly briefing: SandboxBriefing,
     private readonly mcp: McpTools,
     private readonly repositories: Repositories,
@@ -37,8 +39,10 @@ export class WorkerToolbox extends Toolbox {
   private readonly webSearch = webSearch((value) => this.secrets.resolve(value));
 
   override async toolsFor(identity: Identity): Promise<Tool[]> {
-    const { agent, actor, team } = identity;
+    const { agent, actor, team, snapshot } = identity;
     if (agent.a2a) return (await import('./remote/remote-tools')).remoteTools(agent.a2a, this.secrets);
+    // No agent can mend these settings, so a fault in them ends the task before it has spent anything.
+    if (runsCommands(identity) && actor.steps === 0 && !snapshot.replay_of) await this.shell.settingsOf(team);
     const forCommands = runsCommands(identity) ? this.commandTools[agent.network ? 'online' : 'offline'] : [];
     if (actor.kind !== 'worker') return forCommands;
     const forWeb = [webFetch, ...(team.web.search ? [this.webSearch] : [])];
@@ -63,7 +67,11 @@ export class WorkerToolbox extends Toolbox {
     if (!hasMore) return undefined;
     const look = <T>(path: string, at: (folder: Sandbox['folder'], path: string) => Promise<T>) => {
       const wanted = runsCommands(context) ? path : normalizePath(path) || '.';
-      return sandboxes.of(context).read(context, ({ sandbox }) => at(sandbox.folder, wanted));
+      return sandboxes
+        .of(context)
+        .read(context, ({ sandbox }) =>
+          at(sandbox.folder, runsCommands(context) ? expandHome(wanted, sandbox.home) : wanted),
+        );
     };
     return {
       read: (path, maxBytes) => look(path, (folder, wanted) => folder.read(wanted, maxBytes)),

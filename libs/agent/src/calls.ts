@@ -3,6 +3,7 @@ import { makesTask, messageOf, Problem, STOPPED_WORK, type EventData } from '@co
 import { ATTRIBUTES } from '@convoke/platform';
 import { SPEND, type OpenCall } from '@convoke/state';
 import pMap from 'p-map';
+import { startsBackground } from './background';
 import { budgetSpent, reserveDelegations } from './budget';
 import { recordChanges } from './file-changes';
 import { fitOutput } from './long-output';
@@ -128,8 +129,9 @@ async function stillAllowed(step: Step, calls: OpenCall[]): Promise<OpenCall[]> 
 }
 
 /** This consumes the call's approval: it leaves `cleared` for good in the same commit. */
-function recordIntent({ turn, change }: Step, call: OpenCall, state: OpenCall['state']): void {
+function recordIntent({ turn, change, actor }: Step, call: OpenCall, state: OpenCall['state']): void {
   call.state = state;
+  if (startsBackground(call)) actor.started_background = true;
   change.emit('tool.started', {
     ...turn.who,
     call_id: call.id,

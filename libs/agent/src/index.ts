@@ -1,3 +1,4 @@
+export { ALL_PROCESSES } from './background';
 export * from './tool';
 export { Toolbox } from './toolbox';
 export { Turns } from './turns';

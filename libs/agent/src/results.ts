@@ -43,7 +43,7 @@ export async function settle(
   call: OpenCall,
   outcome: CallOutcome,
   rawOutput: string,
-  { urgent = true, version }: { urgent?: boolean; version?: number } = {},
+  { urgent = !call.quiet, version }: { urgent?: boolean; version?: number } = {},
 ): Promise<void> {
   const { turn, change, actor } = step;
   const output = turn.services.secrets.redact(rawOutput) || '(no output)';

@@ -11,6 +11,7 @@ import {
 } from '@convoke/state';
 import { Files } from '@convoke/workspace';
 import { askHuman, ruleFor } from './approvals';
+import { saveBackgroundWork } from './background';
 import { checkAnswer, recordCheck, resultOfCheck, startCheck, withTerms } from './checks';
 import { awaitsGitApproval, propose } from './proposal';
 import { pathMatcher } from './protected-paths';
@@ -31,6 +32,7 @@ export async function openSubmission(step: Step, text: string): Promise<void> {
     state: 'cleared',
     detached: true,
   };
+  saveBackgroundWork(step);
   actor.calls.push(call);
   const check = turn.task?.check;
   const guardedTeam = actor.task ? undefined : await teamThatGuardsMessages(step);

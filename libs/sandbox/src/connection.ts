@@ -99,7 +99,8 @@ export class Connection {
         this.waiting.set(request, { resolve, reject });
         this.child.stdin.write(`${JSON.stringify([request, method, argument])}\n`);
       });
-      return RESULTS[method].parse(value);
+      const schema: z.ZodType<ResultOf<M>> = RESULTS[method];
+      return schema.parse(value);
     } finally {
       clearTimeout(timer);
       this.waiting.delete(request);

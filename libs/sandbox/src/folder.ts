@@ -32,7 +32,7 @@ export class Folder {
 
   constructor(private readonly connection: Connection) {}
 
-  /** Takes note of the files that are there already. Nothing under `untracked` ever joins the workspace. */
+  /** Takes note of the files that are there already. Nothing in a folder of `untracked` ever joins the workspace. */
   async track(present: Map<string, FileEntry>, untracked: string[]): Promise<void> {
     this.known = present;
     for (const path of await this.connection.ask('track', { paths: [...present.keys()], untracked }))

@@ -5,6 +5,7 @@ export type { Isolation, Mount } from './isolation/isolation';
 export { noIsolation } from './isolation/none';
 export { seatbelt } from './isolation/seatbelt';
 export * from './machine/machine';
+export { expandHome } from './machine/paths';
 export { describeTools } from './machine/tools';
 export { removeFolder } from './remove-folder';
 export * from './sandbox';

@@ -51,6 +51,8 @@ export const pathInside = ({ contained }: Isolation, { path, at }: Mount): strin
 /** A folder, a home and a network that a series of commands share. They all end with it, and with this process. */
 export class Sandbox {
   readonly folder: Folder;
+  /** As its commands see it. */
+  readonly home: string;
   private readonly connection: Connection;
   private readonly commands = new Map<number, Command>();
   private readonly env: Record<string, string>;
@@ -71,6 +73,7 @@ export class Sandbox {
       for (const each of this.commands.values()) each.end('The sandbox has ended.');
     });
     this.folder = new Folder(this.connection);
+    this.home = home;
     this.env = {
       LANG: 'C.UTF-8',
       ...(network || !options.isolation.contained ? machine.networkEnv : OFFLINE_ENV),

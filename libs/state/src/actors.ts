@@ -28,6 +28,8 @@ export interface OpenCall {
   state: 'asked' | 'cleared' | 'started' | 'sent' | 'waiting';
   /** The transcript owes it no tool message, so its result will come as a note. */
   detached: boolean;
+  /** The runtime made it, and its result is no reason to call the model. */
+  quiet?: boolean;
   approval?: { id: string; kind: ApprovalRequest['kind']; note?: string; shown?: Record<string, unknown> };
   /** For a final answer that a commit goes with. It is `settled` once that needs no further approval. */
   proposal?: { commit: string | null; settled: boolean };
@@ -106,6 +108,8 @@ export interface Actor {
   todos?: Todo[];
   /** The commands that it has started in the background, and not yet seen end. */
   background?: { id: string; command: string }[];
+  /** Unlike `background`, this follows from its calls alone, so it is the same in a replay. */
+  started_background?: boolean;
   /** With `by_lead`, it is a teammate whose lead must approve its plan. */
   plan: { approved: boolean; stage: number; by_lead?: boolean };
   /** For each tool, the approval that asked for changes and all notes so far. */

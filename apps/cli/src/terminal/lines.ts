@@ -2,7 +2,6 @@ import { spelledOut, type EventData, type RunEvent, type Todo } from '@convoke/c
 import { quotedLines } from './failures';
 import { brief, elapsed } from './output';
 
-const LAST_SETUP_LINES = 20;
 const TODO_MARKS: Record<Todo['status'], string> = { pending: '[ ]', in_progress: '[>]', done: '[x]' };
 
 export const SCRIPTED =
@@ -27,11 +26,11 @@ export function describeCall(tool: string, args: Record<string, unknown>): strin
 function describeSetupEnd({ command, passed, seconds, output }: EventData<'setup.finished'>): string {
   const time = elapsed(seconds * 1000);
   if (passed) return `Setup finished in ${time}.`;
-  const last = output.trimEnd().split('\n').slice(-LAST_SETUP_LINES).join('\n');
+  const last = output.trimEnd();
   return [
     `! Setup failed after ${time}: ${brief(command, 300)}`,
     ...(last ? [quotedLines(last)] : []),
-    "  Correct it with --setup CMD, or the team file's `setup`. If it could not download, it needs the network: approve that when asked, or set `sandbox.setup_network`.",
+    "  To run another command, use --setup CMD, or the team file's `setup`.",
   ].join('\n');
 }
 

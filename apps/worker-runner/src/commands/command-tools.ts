@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { defineTool, type Tool, type ToolContext, type ToolResult } from '@convoke/agent';
+import { ALL_PROCESSES, defineTool, type Tool, type ToolContext, type ToolResult } from '@convoke/agent';
 import { Problem } from '@convoke/contracts';
 import type { Command } from '@convoke/sandbox';
 import { Injectable } from '@nestjs/common';
@@ -15,6 +15,7 @@ const MAX_COMMAND_CHARS = 32_000;
 const MAX_BACKGROUND = 16;
 /** How long `read_process` waits for a process that has written nothing new. */
 const FIRST_OUTPUT_MS = 2000;
+const NO_PROCESSES = 'You have no background commands.';
 const STRAYS = 'What it left running was stopped. To keep a server up, start it with background: true.';
 
 const commandSchema = z.object({
@@ -50,10 +51,12 @@ export class CommandTools {
       effect: 'write',
       repeatable: true,
       run: (args, context) =>
-        this.withProcess(args.id, context, async (command) => {
-          await waitFor(command, args.wait_seconds, context);
-          return { output: statusOf(command) };
-        }),
+        args.id === ALL_PROCESSES
+          ? this.listProcesses(context)
+          : this.withProcess(args.id, context, async (command) => {
+              await waitFor(command, args.wait_seconds, context);
+              return { output: statusOf(command) };
+            }),
     }),
     defineTool({
       name: 'stop_process',
@@ -104,6 +107,14 @@ export class CommandTools {
     return { output: hadStrays ? `${output}\n${STRAYS}` : output, failed: !passed };
   }
 
+  private async listProcesses(context: ToolContext): Promise<ToolResult> {
+    if (!context.actor.background?.length) return { output: NO_PROCESSES };
+    return this.sandboxes.of(context).act(context, ({ background }) => {
+      const lines = [...background].map(([name, { ending }]) => `${name}: ${ending ?? 'Still running.'}`);
+      return Promise.resolve({ output: lines.join('\n') || NO_PROCESSES });
+    });
+  }
+
   private withProcess(
     wanted: string,
     context: ToolContext,
@@ -137,7 +148,7 @@ async function start(
   const id = `p${Math.max(0, ...taken.map((each) => Number(each.slice(1)))) + 1}`;
   background.set(id, await sandbox.startInBackground(command));
   return {
-    output: `Started in the background with id ${id}. Use read_process for its output, and stop_process to end it.`,
+    output: `Started in the background with id ${id}. Use read_process for its output and its changes to files, and stop_process to end it.`,
     record: (_, recorded) =>
       void (recorded.background = [...(recorded.background ?? []), { id, command: command.slice(0, 200) }]),
   };

@@ -25,11 +25,12 @@ export class Commands {
   }
 
   /** Runs a check in a sandbox of its own, which is thrown away. One that cannot be run has not passed. */
-  async check(command: string, files: Files, circumstances: Circumstances): Promise<Finished> {
+  async check(command: string, given: Files, circumstances: Circumstances): Promise<Finished> {
     const { team, signal, actor } = circumstances;
     // Files that are checked for the whole team need what setup can fetch for any of its agents.
     const network = circumstances.network || (!actor && team.agents.some((agent) => agent.network));
     try {
+      const files = await this.sandboxes.deliverable(given, circumstances);
       const layer = await this.setups.install(files, { ...circumstances, network });
       const { sandbox } = await this.sandboxes.open(files, circumstances, { layer });
       const { passed, output } = await this.run(sandbox, command, {

@@ -58,8 +58,9 @@ export class SandboxBriefing {
     );
     if (!installed) return `The setup \`${setup}\` runs before your first command.`;
     const { paths, output } = installed;
-    const made = paths.length > 0 ? ` It made ${listOf(paths, MAX_NAMED_PATHS)}.` : '';
-    const done = `The setup \`${setup}\` has run, and runs again when you change a manifest.${made}`;
+    const made =
+      paths.length > 0 ? ` Outside the saved files, it made ${listOf(paths, MAX_NAMED_PATHS)}.` : '';
+    const done = `The setup \`${setup}\` has run, and runs again, in a new sandbox, when you change a manifest.${made}`;
     return brief
       ? done
       : `${done} read_file reads what it installed. It ended:\n${lastLines(output, SHOWN_LINES)}`;

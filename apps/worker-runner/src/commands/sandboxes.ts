@@ -39,6 +39,12 @@ export class Sandboxes {
     private readonly repositories: Repositories,
   ) {}
 
+  /** Of these files, those that the human will get. */
+  async deliverable(files: Files, { run, actor }: Circumstances): Promise<Files> {
+    if (!(await this.bus.read.get(repositories(run.id)))) return files;
+    return (await this.repositories.open(run.id, () => {})).committable(files, actor?.worktree ?? MAIN);
+  }
+
   /** The caller closes it. `path` may already hold a home for it. */
   async open(
     files: Files,

@@ -4,24 +4,24 @@ import picomatch from 'picomatch';
 
 const MANIFESTS = [
   ...['package.json', 'package-lock.json', 'npm-shrinkwrap.json', 'yarn.lock', 'pnpm-lock.yaml', 'bun.lock'],
-  ...[
-    'requirements*.txt',
-    'pyproject.toml',
-    'setup.py',
-    'setup.cfg',
-    'uv.lock',
-    'poetry.lock',
-    'Pipfile.lock',
-  ],
-  ...['Cargo.toml', 'Cargo.lock', 'go.mod', 'go.sum', 'Gemfile.lock', 'composer.lock'],
-  ...['pom.xml', '*.gradle', '*.gradle.kts', 'libs.versions.toml'],
+  ...['bun.lockb', 'pnpm-workspace.yaml', '.npmrc', '.yarnrc.yml', '*requirements*.txt', 'constraints*.txt'],
+  ...['pyproject.toml', 'setup.py', 'setup.cfg', 'uv.lock', 'poetry.lock', 'Pipfile', 'Pipfile.lock'],
+  ...['Cargo.toml', 'Cargo.lock', 'go.mod', 'go.sum', 'go.work', 'Gemfile', 'Gemfile.lock', 'composer.lock'],
+  ...['composer.json', 'pom.xml', '*.gradle', '*.gradle.kts', 'libs.versions.toml'],
 ];
 const isManifest = picomatch(`{${MANIFESTS.join()}}`, { dot: true });
+/** These include one another, under any name. */
+const IN_REQUIREMENTS = /(^|\/)requirements\/[^/]+\.txt$/;
 
-/** Whether a change to a path makes `setup` run again. */
-export function affectsSetup({ sandbox }: Team): (path: string) => boolean {
-  const isNamed = picomatch(sandbox.setup_files, { dot: true });
-  return (path) => isManifest(path.slice(path.lastIndexOf('/') + 1)) || isNamed(path);
+/** Whether a change to a path makes `setup` run again: a manifest, or a file that the command or the team names. */
+export function affectsSetup({ setup = '', sandbox }: Team): (path: string) => boolean {
+  const isListed = picomatch(sandbox.setup_files, { dot: true });
+  const words = new Set(setup.split(/[\s'"=;&|<>()]+/).map((word) => word.replace(/^\.\//, '')));
+  return (path) =>
+    isManifest(path.slice(path.lastIndexOf('/') + 1)) ||
+    IN_REQUIREMENTS.test(path) ||
+    words.has(path) ||
+    isListed(path);
 }
 
 export const digestOf = (tree: FileTree, counts: (path: string) => boolean): string =>

@@ -11,6 +11,10 @@ const MAX_LOGGED_CHARS = 200_000;
 const SPARSE_FLUSH_MS = 5000;
 /** A line that never ends is cut from its start, far from the part that is shown. */
 const MAX_PENDING_CHARS = 64_000;
+const LAST_LINES = 30;
+const FIRST_ERRORS = 10;
+const ERROR = /\b(error|ERR!|fatal)/i;
+const SILENCE_MS = 30_000;
 
 const readable = (line: string) => clip(stripVTControlCharacters(line).trimEnd(), MAX_LINE_CHARS);
 
@@ -21,12 +25,22 @@ export const lastLines = (output: string, count: number): string =>
     .map(readable)
     .join('\n');
 
+/** How a command ended, and its last lines. npm and Maven name a failure's cause long before those. */
+export function endOf(output: string, { withFirstErrors = false } = {}): string {
+  const [ending = '', ...lines] = output.split(/[\r\n]+/);
+  const earlier = withFirstErrors ? lines.slice(0, -LAST_LINES) : [];
+  const errors = earlier.filter((line) => ERROR.test(line)).slice(0, FIRST_ERRORS);
+  const shown = [...errors, ...(errors.length > 0 ? ['…'] : []), ...lines.slice(-LAST_LINES)];
+  return [ending, ...shown.map(readable)].join('\n');
+}
+
 /** Passes on what `setup` writes while it runs, in whole lines and a few times a second. */
 export class SetupReport {
   private readonly decoder = new StringDecoder();
   private pending = '';
   private logged = 0;
   private timer: NodeJS.Timeout | undefined;
+  private readonly silence = setInterval(() => this.send('(still running, with no new output)'), SILENCE_MS);
 
   constructor(
     private readonly redact: (text: string) => string,
@@ -42,6 +56,7 @@ export class SetupReport {
     clearTimeout(this.timer);
     this.pending += '\n';
     this.flush();
+    clearInterval(this.silence);
   }
 
   private get isSparse(): boolean {
@@ -56,6 +71,8 @@ export class SetupReport {
     const shown = whole.slice(this.isSparse ? -1 : -MAX_LINES_AT_ONCE).map(readable);
     const text = [...(shown.length < whole.length ? ['…'] : []), ...shown].join('\n');
     this.logged += text.length;
-    if (text) this.send(text);
+    if (!text) return;
+    this.send(text);
+    this.silence.refresh();
   }
 }

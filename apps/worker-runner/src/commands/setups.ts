@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Bus } from '@convoke/bus';
-import { Problem, type EventData, type Team } from '@convoke/contracts';
+import { Problem, type EventData } from '@convoke/contracts';
 import { Secrets, Settings } from '@convoke/platform';
 import { copyInto, type Finished } from '@convoke/sandbox';
 import { isInTaskFolder } from '@convoke/state';
@@ -11,14 +11,13 @@ import { LRUCache } from 'lru-cache';
 import { Folders } from './folders';
 import { Sandboxes, type Circumstances } from './sandboxes';
 import { SetupCache, type Installed } from './setup-cache';
+import { describeFailure } from './setup-failure';
 import { digestOf, setupKey } from './setup-key';
-import { lastLines, SetupReport } from './setup-report';
+import { endOf, SetupReport } from './setup-report';
 import { Shell, timeoutOf } from './shell';
 
-const LAST_LINES = 30;
 /** On the same files, a setup that has failed is not tried again for this long. */
 const FAILURE_TTL_MS = 2 * 60_000;
-const NOT_FOUND = 'Exit code 127.';
 
 type SetupEvent = 'setup.started' | 'setup.output' | 'setup.finished';
 
@@ -124,14 +123,7 @@ export class Setups {
     log('setup.started', { command });
     const report = new SetupReport(redact, (text) => log('setup.output', { text }));
     const { passed, output: whole } = await work((chunk) => report.add(chunk)).finally(() => report.end());
-    const [ending = '', ...lines] = redact(whole).split('\n');
-    const output = [
-      ending,
-      lastLines(lines.join('\n'), LAST_LINES),
-      !passed && remedyFor(ending, team, network),
-    ]
-      .filter(Boolean)
-      .join('\n');
+    const output = passed ? endOf(redact(whole)) : describeFailure(redact(whole), team, network);
     log('setup.finished', {
       command,
       passed,
@@ -141,13 +133,4 @@ export class Setups {
     await logging;
     return { passed, output };
   }
-}
-
-function remedyFor(ending: string, { sandbox }: Team, network: boolean): string | false {
-  if (ending === NOT_FOUND)
-    return 'A program is missing. Install it and put it on the PATH that Convoke starts with, or name its folder in sandbox.mounts.';
-  if (!network) return 'It had no network. If it downloads packages, set sandbox.setup_network: true.';
-  return (
-    ending.includes('sandbox.timeout') && `If it needs longer than ${sandbox.timeout}, raise sandbox.timeout.`
-  );
 }

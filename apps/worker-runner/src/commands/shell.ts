@@ -1,4 +1,4 @@
-import { durationMs, Problem, type Team } from '@convoke/contracts';
+import { durationMs, messageOf, Problem, type Team } from '@convoke/contracts';
 import { findSandbox, SANDBOX_EXEC } from '@convoke/host';
 import { Secrets, Settings } from '@convoke/platform';
 import {
@@ -46,17 +46,28 @@ export class Shell {
   ) {}
 
   /** Throws, saying how to get one, if there is no sandbox and the team has not opted out. */
-  async basisFor({ sandbox }: Team): Promise<Basis> {
-    const { mounts = [], env = {} } = sandbox;
+  async basisFor(team: Team): Promise<Basis> {
+    const { sandbox } = team;
     const isolation = sandbox.run_commands_without_sandbox
       ? noIsolation
       : await (this.isolation ??= this.findIsolation());
+    return { isolation, limits: sandbox, ...(await this.settingsOf(team)) };
+  }
+
+  /** Throws if one of the team's mounts or variables cannot be had here. */
+  async settingsOf({ sandbox: { mounts = [], env = {} } }: Team): Promise<Pick<Basis, 'machine' | 'env'>> {
     return {
-      isolation,
       machine: await this.machines.forceFetch(JSON.stringify(mounts), { context: mounts }),
-      limits: sandbox,
-      env: Object.fromEntries(Object.entries(env).map(([name, value]) => [name, this.secrets.reveal(value)])),
+      env: Object.fromEntries(Object.entries(env).map(([name, value]) => [name, this.valueOf(name, value)])),
     };
+  }
+
+  private valueOf(name: string, value: string): string {
+    try {
+      return this.secrets.reveal(value);
+    } catch (error) {
+      throw new Problem('invalid', `sandbox.env.${name}: ${messageOf(error)}`);
+    }
   }
 
   private async findIsolation(): Promise<Isolation> {

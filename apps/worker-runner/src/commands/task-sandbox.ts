@@ -11,6 +11,8 @@ import { affectsSetup } from './setup-key';
 import type { Setups } from './setups';
 
 const MAX_NAMED_PATHS = 5;
+const SET_UP_AGAIN = 'setup ran again for a changed manifest';
+const RENEWED = `Before this, ${SET_UP_AGAIN}. What you had in /tmp, your home and ignored folders is gone.`;
 
 export const circumstancesOf = ({ run, team, agent, actor, signal }: ToolContext): Circumstances => ({
   run,
@@ -69,6 +71,7 @@ export class TaskSandbox {
       context.signal.throwIfAborted();
       const { changes, notes, record } = await this.collect(context, ready);
       const why = this.closedFor ?? 'their runner restarted, or they stood idle for too long';
+      const renewal = this.closedFor === SET_UP_AGAIN && RENEWED;
       this.closedFor = undefined;
       const named = lost.map(({ id, command }) => `${id} (${oneLine(command, 60)})`).join(', ');
       const loss =
@@ -76,7 +79,7 @@ export class TaskSandbox {
         `These background processes have ended, because ${why}: ${named}. Start again what you need.`;
       return {
         ...result,
-        output: [result.output, ...notes, loss, warning].filter(Boolean).join('\n'),
+        output: [result.output, ...notes, renewal, loss, warning].filter(Boolean).join('\n'),
         changes,
         async record(change, actor) {
           actor.background &&= actor.background.filter(({ id }) => !lost.some((each) => each.id === id));
@@ -116,8 +119,7 @@ export class TaskSandbox {
     const written = this.current && (await pathsWrittenSince(this.current.files.version, files, context));
     const isSetUp = written && !written.some(affectsSetup(context.team));
     const { layer, warning } = isSetUp ? { layer: this.current?.layer } : await this.setUp(files, context);
-    if (this.current && this.current.layer?.folder !== layer?.folder)
-      await this.close('setup ran again for the changed dependencies');
+    if (this.current && this.current.layer?.folder !== layer?.folder) await this.close(SET_UP_AGAIN);
 
     if (!this.current) {
       const opened = await this.sandboxes.open(files, circumstancesOf(context), { layer });

@@ -10,8 +10,9 @@ import {
   type Branch,
   type Repository,
 } from '@convoke/state';
-import { diffTrees, Files, sameEntry, sha256, treeOf, type FileTree } from '@convoke/workspace';
+import { diffTrees, Files, ignoringIn, sameEntry, sha256, treeOf, type FileTree } from '@convoke/workspace';
 import type { Changes } from './from-workspace';
+import { layoutOf } from './layout';
 import { Objects } from './objects';
 
 const MAX_TRIES = 20;
@@ -94,6 +95,20 @@ export class RunRepository {
     const parents = resolves ? await this.objects.parentsOf(branch.head) : [branch.head];
     const commit = await this.objects.commit(tree, parents, { author: worktree || 'team', message });
     return { branch, version, files, inner, commit };
+  }
+
+  /** These files, less those that no commit would hold because .gitignore has come to name them. */
+  async committable(files: Files, worktree: string): Promise<Files> {
+    const isIgnored = await ignoringIn(files.store, files.tree);
+    const entries = new Map(files.tree.entries());
+    const suspects = [...entries].flatMap(([path, entry]) =>
+      !(entry.type === 'blob' && entry.oid) && !isInTaskFolder(path) && isIgnored(path) ? [path] : [],
+    );
+    if (suspects.length === 0) return files;
+    const { own, inner } = await layoutOf(this.objects.git, (await this.branch(worktree))?.head ?? this.base);
+    const tracked = new Set([...own, ...inner].map(({ path }) => path));
+    for (const path of suspects) if (!tracked.has(path)) entries.delete(path);
+    return new Files({ ...files, tree: treeOf(entries) });
   }
 
   /** The files that a move would leave. */

@@ -1,10 +1,16 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { entriesOf, matching } from './paths';
+import { attempt } from '../attempt';
+import { entriesOf, isProgram, matching, statOf } from './paths';
 import type { View } from './view';
 
 /** Names that hold credentials in whichever folder they are. */
 const NAMES =
   /^(\.env(\..*)?|.*\.env|\.envrc|\.?npmrc|\.yarnrc(\.yml)?|[._]netrc|\.git-credentials|\.pypirc|pip\.conf|\.?condarc|\.mambarc|uv(-receipt)?\.toml|gradle\.properties|settings-security\.xml|\.?credentials(\.(toml|json|ya?ml|db|tfrc\.json))?|auth\.(json|toml)|\.pgpass|\.my\.cnf|\.vault-token|id_(rsa|dsa|ecdsa|ed25519)(_sk)?|.*\.(key|p12|pfx)|jmxremote\.password|\.(ssh|aws|azure|gnupg|kube|docker|password-store))$/i;
+
+/** Beside programs, such a name is no module's. */
+const TELLING_WORD = /secret|token|passw|credential|api[-_]?key/i;
+const MAX_KEY_BYTES = 2 ** 16;
 
 /** Paths that hold them within a toolchain's or a project's folder. */
 const IN_FOLDER = [
@@ -37,13 +43,29 @@ export const MAX_SEARCHED_FOLDERS = 500;
 export const isCredentialName = (name: string, isFolder: boolean): boolean =>
   NAMES.test(name) && name !== 'go.env' && !(isFolder && name.endsWith('.env'));
 
+/** Other files of this kind hold certificates, which tools need. */
+const isPrivateKey = (path: string): boolean =>
+  /\.pem$/i.test(path) &&
+  (statOf(path)?.size ?? Infinity) <= MAX_KEY_BYTES &&
+  !!attempt(() => statOf(path)?.isFile() && readFileSync(path).includes('PRIVATE KEY'));
+
+/** For a folder on the PATH, where people keep a script's credentials next to it. */
+export function maskCredentialsBesidePrograms(view: View, folder: string): void {
+  maskCredentials(view, folder);
+  for (const entry of entriesOf(folder)) {
+    const path = join(folder, entry.name);
+    if (TELLING_WORD.test(entry.name) && !entry.isSymbolicLink() && !isProgram(path)) view.mask(path);
+  }
+}
+
 /** Masks the credentials at the top of `folder`, and returns the folders in it that are left. */
 export function maskCredentials(view: View, folder: string): string[] {
   for (const path of matching(folder, IN_FOLDER)) view.mask(path);
   return entriesOf(folder).flatMap((entry) => {
     const path = join(folder, entry.name);
     // A socket takes connections even in a read-only mount.
-    if (isCredentialName(entry.name, entry.isDirectory()) || entry.isSocket()) view.mask(path);
+    if (isCredentialName(entry.name, entry.isDirectory()) || entry.isSocket() || isPrivateKey(path))
+      view.mask(path);
     else if (entry.isDirectory()) return [path];
     return [];
   });

@@ -97,6 +97,23 @@ const SHAPES: Record<string, Shape> = {
     secret: '.cargo/credentials',
     writable: '.cargo/registry .rustup/tmp',
   },
+  'rustup outside the home': {
+    env: { PATH: '~/../cargo/bin', RUSTUP_HOME: '~/../rustup' },
+    programs: '../cargo/bin/rustup ../rustup/toolchains/stable/bin/rustc',
+    needed: '../rustup/settings.toml ../rustup/update-hashes/stable',
+  },
+  Corepack: {
+    env: { PATH: '~/bin' },
+    programs: 'bin/pnpm',
+    needed: '.cache/node/corepack/v1/pnpm/9.15.9/bin/pnpm.cjs',
+    writable: '.cache/node/corepack/v1/yarn',
+  },
+  'scripts with their credentials beside them': {
+    env: { PATH: '~/bin' },
+    programs: 'bin/deploy bin/refresh-token',
+    needed: 'bin/common.sh',
+    secret: 'bin/github-token.txt bin/secrets.sh bin/client_secret.json',
+  },
   Go: {
     env: { PATH: '~/sdk/go1/bin:~/go/bin' },
     programs: 'sdk/go1/bin/go go/bin/gopls',
@@ -170,6 +187,16 @@ test.each(Object.entries(SHAPES))('shows %s whole enough to run, and no secret',
   for (const folder of shape.writable?.split(' ') ?? []) {
     expect(machine.mounts.filter((mount) => isWithin(join(home, folder), mount))).toEqual([]);
   }
+});
+
+test('masks a .pem file that holds a private key, and not one that holds a certificate', async () => {
+  const { inspect } = fakeHome({
+    'bin/deploy.pem': `-----BEGIN PRIVATE KEY-----\n${SECRET}`,
+    'bin/ca.pem': '-----BEGIN CERTIFICATE-----',
+  });
+  const { machine, missing } = await inspect({ PATH: '~/bin' });
+  expect(machine.masks.map(({ path }) => path)).toContainEqual(expect.stringMatching(/deploy\.pem$/));
+  expect(missing(['bin/ca.pem'])).toEqual([]);
 });
 
 test("shows a script's interpreter, though it is not on the PATH", async () => {

@@ -1,6 +1,8 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { attempt } from '../attempt';
 import { maskCredentials } from './credentials';
-import { matching } from './paths';
+import { isWithin, matching } from './paths';
 import type { Toolchains } from './toolchains';
 import type { View } from './view';
 
@@ -29,10 +31,20 @@ export function showManagedToolchains(
     variables[name] = root;
   }
 
-  // These two are shown a toolchain at a time, so that in a home they can lock their folder and install another.
+  // These are shown a toolchain at a time, so that in a home they can lock their folder and install another.
   const rustup = env.RUSTUP_HOME || join(home, '.rustup');
   if (view.show(join(rustup, 'settings.toml'))) variables.RUSTUP_HOME = rustup;
   for (const toolchain of matching(rustup, ['toolchains/*'])) toolchains.showRoot(toolchain);
+  // Every rustup command wants this folder, and outside the home cannot make it.
+  if (!isWithin(view.realPath(rustup) ?? home, home)) view.show(join(rustup, 'update-hashes'));
+
+  const corepack = env.COREPACK_HOME || join(env.XDG_CACHE_HOME || join(home, '.cache'), 'node/corepack');
+  for (const manager of matching(corepack, ['v1/*/*']))
+    if (view.show(manager)) variables.COREPACK_HOME = corepack;
+  const defaults = join(corepack, 'lastKnownGood.json');
+  // A copy, since Corepack writes to it.
+  const versions = attempt(() => readFileSync(defaults, 'utf8'));
+  if (versions && variables.COREPACK_HOME) view.write(defaults, versions);
 
   const pythons = env.UV_PYTHON_INSTALL_DIR || join(data, 'uv/python');
   for (const python of matching(pythons, ['cpython-*', 'pypy-*', 'graalpy-*'])) {

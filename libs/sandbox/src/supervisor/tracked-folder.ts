@@ -58,9 +58,15 @@ export class TrackedFolder {
   private readonly root = emptyDirectory();
   private readonly reportedAsIgnored = new Set(ALWAYS_IGNORED);
   private untracked = new Set<string>();
+  /** Those of them that are single files, such as a new lockfile. Each is tracked once a command has changed it. */
+  private readonly untouched = new Map<string, Stats>();
 
   track(paths: string[], untracked: string[]): string[] {
     this.untracked = new Set(untracked);
+    for (const path of untracked) {
+      const stats = lstat(path);
+      if (stats?.isFile()) this.untouched.set(path, stats);
+    }
     return paths.filter((path) => !this.note(path));
   }
 
@@ -89,6 +95,7 @@ export class TrackedFolder {
   }
 
   scan(): Scan {
+    this.trackTouched();
     const refs = ['HEAD', 'packed-refs', 'logs/refs/stash', 'refs', 'reftable']
       .flatMap((name) => listFiles(`.git/${name}`, Infinity) ?? [])
       .map(
@@ -98,6 +105,16 @@ export class TrackedFolder {
     const scan: Scan = { touched: [], deleted: [], ignored: [], unreadable: [], refs: refs.join() };
     this.visit('', this.root, lstatSync('.'), { rules: [], rulesChanged: false, untracked: false }, scan);
     return scan;
+  }
+
+  private trackTouched(): void {
+    for (const [path, before] of this.untouched) {
+      const now = lstat(path);
+      if (now?.mtimeMs === before.mtimeMs && now.size === before.size) continue;
+      this.untouched.delete(path);
+      this.untracked.delete(path);
+      this.directoryAt(path.split('/').slice(0, -1)).mark = null;
+    }
   }
 
   private visit(

@@ -1,4 +1,6 @@
-import { isExecutable } from '@convoke/workspace';
+import { Problem } from '@convoke/contracts';
+import { isInTaskFolder } from '@convoke/state';
+import { ignoringIn, isExecutable } from '@convoke/workspace';
 import { z } from 'zod';
 import { defineTool } from '../../tool';
 
@@ -13,6 +15,12 @@ export const writeFile = defineTool({
     const files = await context.files();
     const path = files.target(written);
     const before = files.tree.get(path) ?? null;
+    const isNewInRepository = context.snapshot.repository && !before && !isInTaskFolder(path);
+    if (isNewInRepository && (await ignoringIn(files.store, files.tree))(path))
+      throw new Problem(
+        'invalid',
+        `${path} was not written: git ignores it, so it would not reach the branch. Choose another path, or change .gitignore first. For a trial, use a command.`,
+      );
     const bytes = Buffer.from(content);
     const after = await files.write(bytes, isExecutable(before));
     return { output: `Wrote ${path} (${bytes.length} bytes).`, changes: [{ path, before, after }] };

@@ -2,6 +2,7 @@ import mammoth from 'mammoth';
 import Turndown from 'turndown';
 import { descendants, relationsOf, repack, xmlOf, type Parts } from './package';
 import { tableOf } from './table';
+import { withPlainRuns } from './word-runs';
 
 /** Word's own limit. */
 const MAX_COLUMNS = 63;
@@ -62,6 +63,12 @@ function markdownOf(html: string): string {
       })
       // Marks of emphasis would split the words that are searched for.
       .addRule('emphasis', { filter: ['strong', 'em'], replacement: (content) => content })
+      .addRule('raised', {
+        filter: 'sup',
+        // Neither a note's mark nor an ordinal's ending is a power.
+        replacement: (content) => (/^(\[.*|st|nd|rd|th|\s*)$/.test(content) ? content : `^{${content}}`),
+      })
+      .addRule('lowered', { filter: 'sub', replacement: (content) => `_{${content}}` })
       .addRule('struck out', { filter: 's', replacement: (content) => `~~${content}~~` })
       .addRule('table', {
         filter: 'table',
@@ -91,7 +98,7 @@ function marginsOf(parts: Parts, main: string): string[] {
 /** Tracked changes are shown as if accepted. */
 export async function wordText(parts: Parts, main: string): Promise<string> {
   const { value: html } = await mammoth.convertToHtml(
-    { buffer: await repack(parts) },
+    { buffer: await repack(new Map([...parts].map(([name, part]) => [name, withPlainRuns(part)]))) },
     {
       styleMap: STYLES,
       includeEmbeddedStyleMap: false,

@@ -119,9 +119,7 @@ test("a task's check, its diff and its review see accepted work and its own, and
   const diff =
     'diff --git a/main.txt b/main.txt\n--- a/main.txt\n+++ b/main.txt\n@@ -1,3 +1,3 @@\n one\n two\n-three\n+THREE';
   expect(await resultsOf(stack, run, 'bob', 'check')).toEqual([
-    expect.stringMatching(
-      /passed\.\nExit code 0\.\nearly\.txt\nmain\.txt\nold\.txt\ntasks\none\ntwo\nTHREE$/,
-    ),
+    expect.stringMatching(/passed\.\nExit code 0\.\nearly\.txt\nmain\.txt\nold\.txt\none\ntwo\nTHREE$/),
   ]);
   expect(await resultsOf(stack, run, 'bob', 'show_diff')).toEqual([diff]);
   expect(await resultsOf(stack, run, 'judge', 'show_diff')).toEqual([diff]);

@@ -4,12 +4,12 @@ import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import type { RunView } from '@convoke/contracts';
 import { freePort, isAlive } from '@convoke/host';
-import { call, hang, until, type Script } from '@convoke/testing';
+import { call, hang, tempFolder, until, type Script } from '@convoke/testing';
 import { describe, expect, test } from '@jest/globals';
 import { atEnd } from './support/clean-up';
 import { Terminal } from './support/command';
 import { echo, write } from './support/plays';
-import { fakeModel, teamOf } from './support/stack';
+import { fakeModel, LEAD, teamOf } from './support/stack';
 
 const RUN = ['run', '--team', 'team.yaml', '--task', 'Work'];
 
@@ -88,6 +88,26 @@ test('Ctrl-C pauses a run, leaves no process behind, and says how to resume', as
     exitCode: 0,
     stdout: 'Done.',
   });
+});
+
+test("Ctrl-C does not wait for a lead's check, which is run again on resuming", async () => {
+  const check = 'test -e "$GATE/open" || sleep 600';
+  const gate = tempFolder();
+  const { terminal } = await terminalWith(
+    { lead: ['Done.'] },
+    {
+      agents: [{ ...LEAD, check, max_attempts: 1 }, { name: 'solo' }],
+      sandbox: { mounts: [gate], env: { GATE: gate } },
+    },
+  );
+  const running = terminal.run(RUN);
+  let said = '';
+  running.stderr.on('data', (chunk: Buffer) => (said += chunk.toString()));
+  await until('the check runs', () => said.includes('lead: check'));
+  running.kill('SIGINT');
+  expect((await running).exitCode).toBe(3);
+  writeFileSync(join(gate, 'open'), '');
+  expect((await terminal.run(['resume', /convoke resume (\S+)/.exec(said)?.[1] ?? ''])).exitCode).toBe(0);
 });
 
 test('--out names the files that the run deleted, and with --force deletes those that are unchanged', async () => {

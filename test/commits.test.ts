@@ -7,13 +7,13 @@ import { after, delegate, echo, shell, write } from './support/plays';
 import { LEAD, runner, Stack, teamOf } from './support/stack';
 
 /** Runs a team on a repository of two commits and a tag. */
-async function runOnHistory(agents: object[], script: (stack: () => Stack) => Script) {
+async function runOnHistory(agents: object[], script: (stack: () => Stack) => Script, fields: object = {}) {
   const repo = await tempRepository({ 'a.txt': 'first\n' });
   await repo.git('tag', 'v1.0.0');
   await writeFile(join(repo.folder, 'a.txt'), 'first\nsecond\n');
   await repo.git('commit', '-qam', 'Add a second line');
   const stack: Stack = await Stack.start(
-    teamOf(agents, { repository: { path: repo.folder } }),
+    teamOf(agents, { repository: { path: repo.folder }, ...fields }),
     script(() => stack),
   );
   const run = await stack.api.finish('Tidy up');
@@ -102,4 +102,43 @@ test('a file that git ignores is not written, and no check sees one that the bra
   );
   expect(run.reason).toMatch(/late\.log was not written: git ignores it[^]*\n\.git\n\.gitignore\na\.txt$/);
   expect(await git('ls-tree', '--name-only', run.branch ?? '')).toBe('.gitignore\na.txt');
+});
+
+test("a check sees a file that was committed by force, and neither it nor a command sees the tasks' notes", async () => {
+  const check = 'test -f dist/x -a ! -e tasks';
+  const { run, outputs } = await runOnHistory([{ ...LEAD, check }, runner('ann', { check })], () => ({
+    lead: [delegate('ann'), 'Done.'],
+    ann: [
+      shell('ls; echo dist > .gitignore; mkdir dist; touch dist/x; git add -f dist; git commit -qm Dist'),
+      'Done.',
+    ],
+  }));
+  expect([run.status, outputs[0]]).toEqual([
+    'completed',
+    expect.stringMatching(/^Exit code 0\.\na\.txt\nNot saved/),
+  ]);
+});
+
+test('commits that end at the same moment all arrive, without what setup made', async () => {
+  const names = ['ann', 'bob', 'cat'];
+  const work = (name: string, stack: () => Stack) => [
+    shell('true'),
+    after(
+      () => until('all are ready', () => names.every((each) => stack().model.of(each).length > 1)),
+      shell(`touch ${name}; git add -A; git commit -qm ${name}`),
+    ),
+    'Done.',
+  ];
+  const { log, run } = await runOnHistory(
+    [LEAD, ...names.map((name) => runner(name))],
+    (stack) => ({
+      lead: [names.map((name) => delegate(name)), 'Done.'],
+      ...Object.fromEntries(names.map((name) => [name, work(name, stack)])),
+    }),
+    { setup: "touch 'made [1].txt'" },
+  );
+  expect((await log('--no-merges')).split('\n').sort()).toEqual(
+    names.map((name) => `${name} (Convoke): ${name}`),
+  );
+  expect(run.git?.refs).toHaveLength(1);
 });

@@ -77,7 +77,20 @@ test("neither side is lost when the caller's commit has moved on, and another re
   ]);
 });
 
-test('uncommitted changes that have grown since the last run are merged with its work', async () => {
+test('a commit that the caller has dropped since the last run does not come back with its work', async () => {
+  const { ask, told, filesOf } = await start();
+  const repo = await tempRepository({ base: '' });
+  await repo.commit({ oops: '' });
+  await ask('c', 'one=1', repo.folder);
+  await repo.git('reset', '--hard', 'HEAD~');
+  const second = await ask('c', 'two=2', repo.folder);
+  expect([await filesOf(second), await told(second)]).toEqual([
+    'base,one,two',
+    expect.stringContaining('which changes one.'),
+  ]);
+});
+
+test('uncommitted changes that have grown or been undone since the last run are taken as they are now', async () => {
   const { api, filesOf } = await start();
   const repo = await tempRepository({ base: '' });
   const ask = async (task: string) => {
@@ -95,6 +108,14 @@ test('uncommitted changes that have grown since the last run are merged with its
   expect([await filesOf(second), await repo.git('show', `${second.branch}:base`)]).toEqual([
     'base,one,two',
     'Better draft',
+  ]);
+  repo.write({ base: '', other: '' });
+  await repo.git('add', 'other');
+  const third = await ask('three=3');
+  await fetchRun(api, third, repo.folder);
+  expect([await filesOf(third), await repo.git('show', `${third.branch}:base`)]).toEqual([
+    'base,one,other,three,two',
+    '',
   ]);
 });
 

@@ -9,7 +9,7 @@ import { atEnd } from './support/clean-up';
 import { TOKEN } from './support/client';
 import { BIN, Terminal } from './support/command';
 import { delegate, shell, write } from './support/plays';
-import { LEAD, Stack, teamOf } from './support/stack';
+import { LEAD, runner, Stack, teamOf } from './support/stack';
 
 async function terminalWith(script: Script, files: Record<string, string>) {
   const stack = await Stack.start([], script);
@@ -82,6 +82,26 @@ test("in a repository, init proposes the project's commands, and run and chat wo
     expect.stringMatching(/Asking the Manager[^]*cannot change/),
   ]);
 }, 120_000);
+
+test("a follow-up keeps --check, and the repository's check of a team file holds for a folder", async () => {
+  const { terminal, git } = await terminalWith(
+    { lead: passingOnTo('coder'), coder: obeying },
+    {
+      'in/a.txt': '',
+      'other.json': JSON.stringify(teamOf([LEAD, runner('coder')], { repository: { check: 'false' } })),
+    },
+  );
+  await git('init', '-q');
+  await git('add', '.');
+  await git('commit', '-qm', 'Start');
+  const work = ['run', '--repo', '.', '--conversation', 'fix', '--task'];
+  expect((await terminal.run([...work, 'Do: touch good', '--check', 'test ! -f bad'])).exitCode).toBe(0);
+  expect((await terminal.run([...work, 'Do: touch bad'])).exitCode).toBe(1);
+
+  const withFile = ['run', '--team', 'other.json', '--task', 'Do: true'];
+  expect((await terminal.run([...withFile, '--files', 'in'])).stderr).toContain('The check `false` failed');
+  expect((await terminal.run(withFile)).stderr).toContain('Add --repo DIR');
+});
 
 test("a chat on a folder goes on from its own work, and --out follows it but for the user's changes", async () => {
   const { terminal, at, textOf } = await terminalWith(

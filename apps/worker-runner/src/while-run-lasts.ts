@@ -1,7 +1,10 @@
 import { Superseded, type Bus } from '@convoke/bus';
 import { conclusions } from '@convoke/state';
 
-/** Does long work for an event. The run's end aborts `signal`, and what the work then throws is no fault. */
+/**
+ * Does long work for an event. The run's end aborts `signal`, and what the work then throws is no fault. So does the
+ * service's stop, and the event is then delivered again.
+ */
 export async function whileRunLasts(
   bus: Bus,
   run: string,
@@ -14,8 +17,9 @@ export async function whileRunLasts(
       if (await bus.read.get(conclusions(run))) over.abort();
   })().catch(() => {});
   try {
-    await work(over.signal);
+    await work(AbortSignal.any([over.signal, bus.stopping.signal]));
   } catch (error) {
+    bus.stopping.signal.throwIfAborted();
     if (!(error instanceof Superseded) && !over.signal.aborted) throw error;
   } finally {
     over.abort();

@@ -81,6 +81,8 @@ export class Bus {
   readonly permits: Permits;
   readonly signals: Signals;
   readonly doorbell: Doorbell;
+  /** Aborted when the service stops reading its events, for handlers that take long. */
+  readonly stopping = new AbortController();
 
   private constructor(
     readonly options: BusOptions,

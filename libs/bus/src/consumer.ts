@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf, parseEvent, type RunEvent } from '@convoke/contracts';
+import { messageOf, parseEvent, Problem, type RunEvent } from '@convoke/contracts';
 import type { Redis } from 'ioredis';
 import type { Bus } from './bus';
 import { mailField } from './commit';
@@ -49,6 +49,7 @@ export class Consumer {
 
   async stop(): Promise<void> {
     this.stopping = true;
+    this.bus.stopping.abort(new Problem('unavailable', 'The service is stopping'));
     this.blocking.disconnect();
     // While Redis is away, neither of these may ever end.
     const taken = this.reading.then(() => this.takeUnread()).catch(() => {});

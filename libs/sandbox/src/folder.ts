@@ -30,7 +30,10 @@ export class Folder {
   /** What commands have changed since `show`. The workspace may have refused it. */
   private readonly collected = new Set<string>();
 
-  constructor(private readonly connection: Connection) {}
+  constructor(
+    private readonly connection: Connection,
+    private readonly isHidden: (path: string) => boolean,
+  ) {}
 
   /** Takes note of the files that are there already. Nothing in a folder of `untracked` ever joins the workspace. */
   async track(present: Map<string, FileEntry>, untracked: string[]): Promise<void> {
@@ -48,7 +51,7 @@ export class Folder {
     const gone: string[] = [];
     const fresh: [string, FileEntry][] = [];
     for (const path of suspects) {
-      const entry = files.tree.isFolder(path) ? undefined : files.tree.get(path);
+      const entry = files.tree.isFolder(path) || this.isHidden(path) ? undefined : files.tree.get(path);
       if (entry && !sameEntry(known.get(path), entry)) fresh.push([path, entry]);
       if (!entry && known.delete(path)) gone.push(path);
     }

@@ -35,6 +35,8 @@ export interface SandboxOptions extends Omit<Plan, 'layer'> {
   limits: Pick<Team['sandbox'], 'memory_mb' | 'max_processes'>;
   env: Record<string, string>;
   layer?: Layer;
+  /** Files of the workspace that its commands do not get. */
+  isHidden: (path: string) => boolean;
   /** Puts files into the workspace before any command can, and returns them. */
   fill?: (workspace: string) => Promise<Map<string, FileEntry>>;
 }
@@ -72,7 +74,7 @@ export class Sandbox {
       this.watching?.abort();
       for (const each of this.commands.values()) each.end('The sandbox has ended.');
     });
-    this.folder = new Folder(this.connection);
+    this.folder = new Folder(this.connection, options.isHidden);
     this.home = home;
     this.env = {
       LANG: 'C.UTF-8',

@@ -1,7 +1,7 @@
 import { MANAGER_TEAM, type FileEntry, type Run, type Snapshot } from '@convoke/contracts';
 import { isWithin, type FileTree } from '@convoke/workspace';
 import type { Actor } from './actors';
-import { TASK_ID } from './board';
+import { TASK_FILES, TASK_ID } from './board';
 import { MAIN, WORKTREES } from './git';
 
 const SHARED = 'shared';
@@ -15,6 +15,10 @@ const encodeCharacter = (character: string) => `%${Buffer.from(character).toStri
 
 /** Tasks' folders belong to the run: every worktree shows them, and no commit holds them. */
 export const isInTaskFolder = (path: string): boolean => IN_TASK_FOLDER.test(path);
+
+/** Whether it is one of the files that the runtime itself writes for a task. */
+export const isTaskNote = (path: string): boolean =>
+  isInTaskFolder(path) && TASK_FILES.includes(path.split('/').slice(2).join('/'));
 
 /** Which of a run's files someone sees, and under which paths. */
 export class Scope {

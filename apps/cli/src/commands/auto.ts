@@ -58,7 +58,7 @@ async function run(options: Options): Promise<void> {
     !inputs.repo && !inputs.upload && options.profile === 'auto' ? file?.read().team : undefined;
   const { profile, team: built } = earlier
     ? { profile: undefined, team: earlier }
-    : await chooseTeam(task, inputs, options);
+    : await chooseTeam(task, inputs, { ...options, ...(!options.dryRun && file?.keepCommands(options)) });
   const team = namedTeam({ ...built, channels: channelsFromEnv(process.env) }, name);
   if (options.save) {
     await saveTeam(team, options.save, options.force);

@@ -1,4 +1,5 @@
 import { AUTO_TEAM, teamSchema, type RunRequest } from '@convoke/contracts';
+import type { Commands } from '@convoke/teams';
 import { sha256 } from '@convoke/workspace';
 import { z } from 'zod';
 import type { Home } from '../home';
@@ -6,6 +7,8 @@ import type { Home } from '../home';
 const notesSchema = z.object({
   /** The built-in team that it began with. */
   team: teamSchema.optional(),
+  /** The `--setup` and `--check` that were given for that team. */
+  commands: z.object({ setup: z.string().optional(), check: z.string().optional() }).optional(),
   /** The folders that were sent, and the run that they were sent with. */
   sent: z.object({ run: z.string(), repo: z.string().optional(), files: z.string().optional() }).optional(),
   /** By `--out` folder: each path that its runs wrote there, and what it then held. */
@@ -33,6 +36,14 @@ export class ConversationFile {
     } catch {
       return {};
     }
+  }
+
+  /** Returns the commands that hold for its built-in team: those given now, or else earlier. */
+  keepCommands({ setup, check }: Commands): Commands {
+    const earlier = this.read().commands;
+    const commands = { setup: setup ?? earlier?.setup, check: check ?? earlier?.check };
+    if ((setup ?? check) !== undefined) this.update({ commands });
+    return commands;
   }
 
   update(changes: ConversationNotes): void {

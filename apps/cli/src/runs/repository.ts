@@ -19,6 +19,7 @@ import { Home, HOME_NAME } from '../home';
 import { CONVOKE, say, shellWord } from '../terminal/output';
 
 const ENV_FILE = /^\.env(\.(?!example$|sample$|template$).*)?$/i;
+const IS_ADDRESS = /^(\w+:\/\/|git@)/;
 const MAX_NAMED = 8;
 
 const named = (paths: string[]) =>
@@ -39,6 +40,11 @@ export async function readRepository(
     throw new Problem(
       'invalid',
       `Uncommitted changes lie on top of HEAD, not of ${ref}. Leave out --uncommitted or the ref.`,
+    );
+  if (IS_ADDRESS.test(folder))
+    throw new Problem(
+      'invalid',
+      '--repo takes a folder. Clone the repository first, or put its address in a team file, as repository.url.',
     );
   try {
     const source = await openSource(new Git(folder, process.env), ref);

@@ -29,9 +29,10 @@ export async function prepareAddress(
   let definition = given.definition;
   if (!definition && given.team === undefined && given.agent === undefined) {
     const isNewWork = Boolean(inputs.repo ?? (inputs.upload && !earlier));
+    const commands = conversation?.keepCommands(options);
     definition =
       isNewWork && (earlier || (await isBare(api)))
-        ? await builtInTeam(inputs, options, undefined, (profile) =>
+        ? await builtInTeam(inputs, { ...options, ...commands }, undefined, (profile) =>
             say(`Using the built-in ${profile} team. \`${CONVOKE} init\` writes a team file to edit.`),
           )
         : earlier;
@@ -43,7 +44,16 @@ export async function prepareAddress(
     );
   if (definition) {
     const repo = inputs.repo ?? sent?.repo;
-    definition = withCommands(definition, options, Boolean(repo ?? definition.repository?.url));
+    const inRepository = Boolean(repo ?? definition.repository?.url);
+    const hasFiles = Boolean(inputs.upload ?? sent?.files);
+    const unused = inRepository || options.check !== undefined ? undefined : definition.repository?.check;
+    if (unused && !hasFiles)
+      say(
+        'This team checks a repository, and none is given: nothing is checked, and no project is in its workspace. Add --repo DIR.',
+      );
+    // A folder is held to the same check as the repository would be.
+    const check = unused && hasFiles ? (leadOf(definition).check ?? unused) : options.check;
+    definition = withCommands(definition, { setup: options.setup, check }, inRepository);
     if (!given.definition) conversation?.update({ team: definition });
     const project = repo ?? inputs.upload?.root ?? sent?.files;
     if (project && definition.sandbox.setup_network === 'ask')

@@ -65,7 +65,6 @@ export class ChecksController {
       const { passed, output } = await checkFiles(context, task, files, (copy) =>
         this.commands.check(command, copy, circumstances),
       );
-      signal.throwIfAborted();
       const shown = clipMiddle(this.secrets.redact(output), MAX_OUTPUT_CHARS);
       const result = { passed, output: shown, ms: Date.now() - startMs };
       await bus.handle(event, (change) =>

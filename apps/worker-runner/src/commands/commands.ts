@@ -1,6 +1,7 @@
 import { isOutage } from '@convoke/bus';
 import { Problem } from '@convoke/contracts';
 import type { Finished, RunOptions, Sandbox } from '@convoke/sandbox';
+import { isInTaskFolder } from '@convoke/state';
 import type { Files } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import pLimit from 'p-limit';
@@ -29,14 +30,18 @@ export class Commands {
     const { team, signal, actor } = circumstances;
     // Files that are checked for the whole team need what setup can fetch for any of its agents.
     const network = circumstances.network || (!actor && team.agents.some((agent) => agent.network));
+    // The tasks' folders are no part of the result, and would fail a project's linters.
+    const isHidden = command.includes('tasks/') ? () => false : isInTaskFolder;
     try {
       const files = await this.sandboxes.deliverable(given, circumstances);
       const layer = await this.setups.install(files, { ...circumstances, network });
-      const { sandbox } = await this.sandboxes.open(files, circumstances, { layer });
+      const { sandbox } = await this.sandboxes.open(files, circumstances, { layer, isHidden });
       const { passed, output } = await this.run(sandbox, command, {
         signal,
         timeout: timeoutOf(team),
       }).finally(() => void sandbox.close());
+      // A check that was cut off has not failed.
+      signal.throwIfAborted();
       return { passed, output };
     } catch (error) {
       if (!(error instanceof Problem) || isOutage(error)) throw error;

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Bus } from '@convoke/bus';
 import type { HeldSkill, Run, Team } from '@convoke/contracts';
 import { pathInside, Sandbox, type Layer, type Mount } from '@convoke/sandbox';
-import { MAIN, repositories, type Actor } from '@convoke/state';
+import { isTaskNote, MAIN, repositories, type Actor } from '@convoke/state';
 import type { Files } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { Checkout } from '../git/checkout';
@@ -20,6 +20,14 @@ export interface Circumstances {
   signal: AbortSignal;
   /** Whose branch and stashes its .git has. Without one it has the run's branch. */
   actor?: Pick<Actor, 'agent' | 'thread' | 'worktree'>;
+}
+
+interface OpenOptions {
+  layer?: Layer;
+  /** It may already hold a home. */
+  path?: string;
+  /** By default, the tasks' notes in a repository, where its linters would take them for the project's. */
+  isHidden?: (path: string) => boolean;
 }
 
 export interface Opened {
@@ -42,14 +50,14 @@ export class Sandboxes {
   /** Of these files, those that the human will get. */
   async deliverable(files: Files, { run, actor }: Circumstances): Promise<Files> {
     if (!(await this.bus.read.get(repositories(run.id)))) return files;
-    return (await this.repositories.open(run.id, () => {})).committable(files, actor?.worktree ?? MAIN);
+    return (await this.repositories.open(run.id, () => {})).asCommitted(files, actor?.worktree ?? MAIN);
   }
 
-  /** The caller closes it. `path` may already hold a home for it. */
+  /** The caller closes it. */
   async open(
     files: Files,
     { run, team, network, skills, actor }: Circumstances,
-    { layer, path = this.folders.fresh() }: { layer?: Layer; path?: string } = {},
+    { layer, path = this.folders.fresh(), isHidden }: OpenOptions = {},
   ): Promise<Opened> {
     const basis = await this.shell.basisFor(team);
     const mounts: Mount[] = [];
@@ -65,6 +73,7 @@ export class Sandboxes {
       await mkdir(drafts, { recursive: true, mode: 0o700 });
       checkout = await Checkout.open(repository, actor ?? { agent: 'team', thread: '', worktree: MAIN }, {
         drafts,
+        installed: layer?.paths ?? [],
         draftsInside: mount({ path: drafts, at: '/run/convoke/git' }),
         objectsInside: mount({
           path: join(repository.objects.folder, 'objects'),
@@ -73,7 +82,16 @@ export class Sandboxes {
       });
     }
     const fill = checkout && ((workspace: string) => checkout.fill(workspace, files.tree));
-    const sandbox = await Sandbox.open({ ...basis, folder: path, mounts, network, env, layer, fill });
+    const sandbox = await Sandbox.open({
+      ...basis,
+      folder: path,
+      mounts,
+      network,
+      env,
+      layer,
+      fill,
+      isHidden: isHidden ?? ((each) => checkout !== undefined && isTaskNote(each)),
+    });
     try {
       await sandbox.folder.show(files);
     } catch (error) {

@@ -30,6 +30,8 @@ interface Places {
   drafts: string;
   draftsInside: string;
   objectsInside: string;
+  /** What `setup` has made in the workspace. */
+  installed: string[];
 }
 
 type Owner = Pick<Actor, 'agent' | 'thread' | 'worktree'>;
@@ -104,6 +106,7 @@ export class Checkout {
       ...state,
       author: owner.agent,
       objects: places.objectsInside,
+      installed: places.installed,
     });
   }
 
@@ -124,27 +127,34 @@ export class Checkout {
     const after = { ...before, head, side };
     if (keyOf(after) === keyOf(before)) return { note };
 
-    const branch = (await repository.branch(owner.worktree ?? MAIN)) as Branch;
-    const to = head === before.head ? branch.head : await this.joined(branch.head, head);
-    const keepPack = await repository.storePack([to, ...side.map(([, commit]) => commit)]);
+    const landOn = async (onto: string) => {
+      await repository.parts.catchUp();
+      const to = head === before.head ? onto : await this.joined(onto, head, before.head);
+      return { onto, to, keepPack: await repository.storePack([to, ...side.map(([, commit]) => commit)]) };
+    };
+    const worktree = owner.worktree ?? MAIN;
+    let landing = await landOn(((await repository.branch(worktree)) as Branch).head);
     this.state = after;
     return {
       note,
       async record(change) {
-        const ref = branches(change.space, branch.worktree);
-        const isCurrent = (await change.get(ref))?.head === branch.head;
-        const missed: Ref[] = isCurrent || to === branch.head ? [] : [['refs/heads/unmerged', to]];
+        const ref = branches(change.space, worktree);
+        const branch = await change.get(ref);
+        // Another agent's commit can come between the two.
+        if (branch && branch.head !== landing.onto) landing = await landOn(branch.head);
+        const { onto, to, keepPack } = landing;
+        const missed: Ref[] = branch || to === onto ? [] : [['refs/heads/unmerged', to]];
         keepPack(change);
         change.put(sideRefs(change.space, owner.thread), { owner: owner.agent, refs: [...side, ...missed] });
-        if (isCurrent && to !== branch.head) change.put(ref, { ...branch, head: to });
+        if (branch && to !== onto) change.put(ref, { ...branch, head: to });
       },
     };
   }
 
   /** Agents that share the run's files share its branch, and two can commit at once. The files settle any conflict. */
-  private async joined(theirs: string, ours: string): Promise<string> {
+  private async joined(theirs: string, ours: string, start: string): Promise<string> {
     const { objects } = this.repository;
-    if (theirs === this.state.head || (await objects.contains(ours, theirs))) return ours;
+    if (theirs === start || (await objects.contains(ours, theirs))) return ours;
     const { tree, open } = await objects.merge(theirs, ours, 'theirs');
     const author = this.owner.agent;
     return objects.commit(open ? `${ours}^{tree}` : tree, [theirs, ours], {

@@ -60,7 +60,9 @@ export async function chooseStart(
   const isSameStart = [earlier.source.commit, earlier.known].includes(commit);
   if (ref !== undefined && ref !== earlier.source.ref && !isSameStart)
     return afresh(`since it names another ref, ${ref}`);
-  if (await trial.contains(tip, commit)) return both(tip, goingOn(earlier));
+  // An older commit is also in the earlier branch, but the caller has then left behind what came after it.
+  const isOnTheWay = isSameStart || (await trial.contains(commit, earlier.source.commit));
+  if (isOnTheWay && (await trial.contains(tip, commit))) return both(tip, goingOn(earlier));
   if ((await trial.git.run(['merge-base', commit, tip], { allow: 1 })).code !== 0)
     return afresh('which shares no history with the last run, as far as it was sent');
   if (ref === undefined && earlier.source.ref !== undefined && !uncommitted)
@@ -71,7 +73,9 @@ export async function chooseStart(
 
   // On another branch, or after a rebase, a merge would bring along commits that the caller has left behind.
   const movedOn = await trial.contains(commit, earlier.known);
-  const merged = movedOn ? await trial.merge(commit, tip) : undefined;
+  // It would also bring back uncommitted changes that they have since undone.
+  const isRedraft = uncommitted && earlier.source.uncommitted;
+  const merged = movedOn && !isRedraft ? await trial.merge(commit, tip) : undefined;
   const result = merged && !merged.open ? merged : await replay(trial, earlier, commit);
   if (!result.open) {
     if (result.tree === (await treeOf(trial, commit))) return included;
@@ -79,9 +83,10 @@ export async function chooseStart(
       author: 'team',
       message: `${movedOn ? 'Merge' : 'Apply'} the earlier work of this conversation`,
     });
+    const brought = await trial.git.fields(['diff', '--name-only', '-z', commit, start]);
     return both(
       start,
-      `This run starts from your commit ${short(commit)} with ${WORK} (${short(tip)}) merged in.`,
+      `This run starts from your commit ${short(commit)} with ${WORK} (${short(tip)}) merged in, which changes ${listOf(brought, MAX_NAMED)}.`,
     );
   }
   if (await wasSquashed(trial, earlier, commit)) return included;

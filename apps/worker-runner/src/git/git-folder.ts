@@ -20,6 +20,8 @@ export interface GitState {
   side: Ref[];
 }
 
+const literalPattern = (path: string) => `/${path.replace(/[\\*?[ ]/g, '\\$&').replaceAll('\n', '?')}`;
+
 async function makeGitFolder(folder: string, files: Record<string, string>): Promise<void> {
   for (const inner of ['objects/info', 'refs', 'info', 'logs/refs'])
     await mkdir(join(folder, inner), { recursive: true });
@@ -52,11 +54,18 @@ export async function checkOut(
   return written;
 }
 
-/** Writes a .git that has the run's history, which commands find at the path `objects`. */
+/** Writes a .git that has the run's history, which commands find at the path `objects`, and passes over what is `installed`. */
 export async function writeGitFolder(
   folder: string,
   source: Objects,
-  { branch, head, side, author, objects }: GitState & { author: string; objects: string },
+  {
+    branch,
+    head,
+    side,
+    author,
+    objects,
+    installed,
+  }: GitState & { author: string; objects: string; installed: string[] },
 ): Promise<void> {
   const [tags, shallow] = await Promise.all([
     source.git.text(['for-each-ref', '--format=%(objectname) %(refname)', 'refs/tags']),
@@ -73,7 +82,7 @@ export async function writeGitFolder(
     HEAD: `ref: ${branch}`,
     'packed-refs': [...refs, tags].filter(Boolean).join('\n'),
     config: `[core]\nrepositoryformatversion = 0\neditor = true\n[gc]\nauto = 0\n[user]\nname = "${name}"\nemail = ${EMAIL}`,
-    'info/exclude': ['/tasks/task-*/', ...ALWAYS_IGNORED].join('\n'),
+    'info/exclude': ['/tasks/task-*/', ...ALWAYS_IGNORED, ...installed.map(literalPattern)].join('\n'),
     'objects/info/alternates': objects,
     ...(shallow && { shallow: shallow.trim() }),
     ...(stashes.length > 0 && { [`logs/${STASH}`]: stashes.toReversed().join('\n') }),

@@ -1,5 +1,6 @@
 import { Bus, Change, type Rule } from '@convoke/bus';
 import { Problem, type FileWrite } from '@convoke/contracts';
+import { MODES } from '@convoke/git';
 import {
   branches,
   isInTaskFolder,
@@ -12,8 +13,9 @@ import {
 } from '@convoke/state';
 import { diffTrees, Files, ignoringIn, sameEntry, sha256, treeOf, type FileTree } from '@convoke/workspace';
 import type { Changes } from './from-workspace';
-import { layoutOf } from './layout';
+import { isShown, layoutOf } from './layout';
 import { Objects } from './objects';
+import { storeFiles } from './to-workspace';
 
 const MAX_TRIES = 20;
 
@@ -97,17 +99,32 @@ export class RunRepository {
     return { branch, version, files, inner, commit };
   }
 
-  /** These files, less those that no commit would hold because .gitignore has come to name them. */
-  async committable(files: Files, worktree: string): Promise<Files> {
+  /** These files as a commit would have them: of those that git ignores, only the ones that the branch tracks. */
+  async asCommitted(files: Files, worktree: string): Promise<Files> {
+    const { objects, base } = this;
+    const head = (await this.branch(worktree))?.head ?? base;
     const isIgnored = await ignoringIn(files.store, files.tree);
     const entries = new Map(files.tree.entries());
-    const suspects = [...entries].flatMap(([path, entry]) =>
+    const written = [...entries].flatMap(([path, entry]) =>
       !(entry.type === 'blob' && entry.oid) && !isInTaskFolder(path) && isIgnored(path) ? [path] : [],
     );
-    if (suspects.length === 0) return files;
-    const { own, inner } = await layoutOf(this.objects.git, (await this.branch(worktree))?.head ?? this.base);
-    const tracked = new Set([...own, ...inner].map(({ path }) => path));
-    for (const path of suspects) if (!tracked.has(path)) entries.delete(path);
+    if (written.length > 0) {
+      const { own, inner } = await layoutOf(objects.git, head);
+      const tracked = new Set([...own, ...inner].map(({ path }) => path));
+      for (const path of written) if (!tracked.has(path)) entries.delete(path);
+    }
+    // No workspace takes in what an agent has committed with `git add -f`.
+    const { entries: committed } = await objects.changes(base, head);
+    const forced = committed.filter(
+      (entry) =>
+        entry.mode !== MODES.absent && isShown(entry) && !entries.has(entry.path) && isIgnored(entry.path),
+    );
+    if (forced.length > 0) {
+      const first = new Set((await objects.git.list(base)).map(({ path }) => path));
+      const added = forced.filter(({ path }) => !first.has(path));
+      for (const [path, entry] of (await storeFiles(objects, head, added, [])).files)
+        entries.set(path, entry);
+    }
     return new Files({ ...files, tree: treeOf(entries) });
   }
 

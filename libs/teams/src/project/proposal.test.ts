@@ -184,6 +184,12 @@ const CASES: [string, files: Files, setup: unknown, check: string | undefined, p
     '(cd core && cargo fetch)',
     "(cd core && cargo test --offline) && (cd 'my api' && go test ./...)",
   ],
+  [
+    'projects in folders of folders',
+    { 'services/api/go.mod': '', 'services/api/tool/go.mod': '', 'a/b/c/go.mod': '' },
+    undefined,
+    '(cd services/api && go test ./...)',
+  ],
 ];
 
 test.each(CASES)(
@@ -214,6 +220,15 @@ test('says what it leaves out: a broken manifest, a missing tool, and projects p
   expect([findings.length, findings.at(-1)?.remark]).toEqual([
     MAX_PARTS + 1,
     expect.stringContaining('only'),
+  ]);
+});
+
+test('a project in a folder that the check at the top leaves out is named', async () => {
+  const { findings } = await proposeForCode(
+    projectOf({ ...pkg(), 'backend/go.mod': '', 'web/package.json': pkg()['package.json'] }),
+  );
+  expect(findings.slice(1)).toEqual([
+    { source: 'backend/go.mod', remark: expect.stringContaining('may not cover') },
   ]);
 });
 

@@ -27,7 +27,8 @@ export async function proposeForCode(given: Project): Promise<Proposal> {
     const isCovered = fallback === plainPython && (await python(project));
     if (lacksCheck() && !isCovered) findings.push(...(await findingsOf(project, [fallback])));
   }
-  if (lacksCheck()) findings.push(...(await findingsInParts(project)));
+  const parts = await findingsInParts(project);
+  findings.push(...(lacksCheck() ? parts : uncovered(findings, parts)));
   return proposalOf(findings);
 }
 
@@ -50,33 +51,54 @@ async function findingsOf(project: Project, ecosystems: Ecosystem[]): Promise<Fi
   });
 }
 
-async function findingsInParts(project: Project): Promise<Finding[]> {
+function* foldersOf(project: Project): Iterable<[name: string, part: Project]> {
   const parts = new Map<string, Set<string>>();
   for (const path of project.paths) {
     const [, folder, inner] = /^([^/]+)\/(.*)$/s.exec(path) ?? [];
     if (folder && inner) parts.set(folder, (parts.get(folder) ?? new Set<string>()).add(inner));
   }
-  const findings: Finding[] = [];
   for (const [folder, paths] of [...parts].sort(([a], [b]) => (a < b ? -1 : 1))) {
     if (NOT_PARTS.test(folder)) continue;
-    const part: Project = {
-      ...project,
-      paths,
-      read: (path) => project.read(`${folder}/${path}`),
-      isExecutable: (path) => project.isExecutable(`${folder}/${path}`),
-    };
+    const read = (path: string) => project.read(`${folder}/${path}`);
+    yield [
+      folder,
+      { ...project, paths, read, isExecutable: (path) => project.isExecutable(`${folder}/${path}`) },
+    ];
+  }
+}
+
+/** The projects in folders. A folder that is none, such as `packages`, is looked into in its turn. */
+async function* partsOf(project: Project, above = ''): AsyncIterable<Finding> {
+  for (const [name, part] of foldersOf(project)) {
+    const folder = above + name;
     const inside = (command?: string) => command && `(cd ${quoted(folder)} && ${command})`;
-    for (const { source, setup, check, remark } of await findingsOf(part, ECOSYSTEMS)) {
-      const path = `${folder}/${source}`;
-      if (findings.length === MAX_PARTS)
-        return [
-          ...findings,
-          { source: path, remark: `only the first ${MAX_PARTS} projects in folders count` },
-        ];
-      findings.push({ source: path, setup: inside(setup), check: inside(check), remark });
-    }
+    const found = await findingsOf(part, ECOSYSTEMS);
+    for (const { source, setup, check, remark } of found)
+      yield { source: `${folder}/${source}`, setup: inside(setup), check: inside(check), remark };
+    if (found.length === 0 && !above) yield* partsOf(part, `${folder}/`);
+  }
+}
+
+async function findingsInParts(project: Project): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for await (const finding of partsOf(project)) {
+    if (findings.length === MAX_PARTS)
+      return [
+        ...findings,
+        { source: finding.source, remark: `only the first ${MAX_PARTS} projects in folders count` },
+      ];
+    findings.push(finding);
   }
   return findings;
+}
+
+/** A check at the top may cover the folders of its own kind, as workspaces and modules do, but no others. */
+function uncovered(top: Finding[], parts: Finding[]): Finding[] {
+  return parts.flatMap(({ source, check }) =>
+    check && !top.some((each) => source.endsWith(`/${each.source}`))
+      ? [{ source, remark: `the check may not cover it. Its own would be \`${check}\`` }]
+      : [],
+  );
 }
 
 const withCleanText = (project: Project): Project => ({

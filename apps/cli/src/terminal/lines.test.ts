@@ -11,6 +11,6 @@ test("setup's output is shown as plain, marked lines, and its failure with its l
   );
   const output = Array.from({ length: 50 }, (_, index) => `line ${index}`).join('\n');
   expect(shown('setup.finished', { command: 'npm ci', passed: false, seconds: 3, output })).toMatch(
-    /^! Setup failed after 3s: npm ci\n {2}│ line 30\n[^]*line 49\n.*--setup CMD.*setup_network/,
+    /^! Setup failed after 3s: npm ci\n {2}│ line 0\n[^]*line 49\n.*--setup CMD/,
   );
 });

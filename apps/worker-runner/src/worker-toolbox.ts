@@ -66,12 +66,10 @@ export class WorkerToolbox extends Toolbox {
       (isGranted ? context.team.setup : await setups.cached(await context.files(), circumstancesOf(context)));
     if (!hasMore) return undefined;
     const look = <T>(path: string, at: (folder: Sandbox['folder'], path: string) => Promise<T>) => {
-      const wanted = runsCommands(context) ? path : normalizePath(path) || '.';
+      const confined = runsCommands(context) ? undefined : normalizePath(path) || '.';
       return sandboxes
         .of(context)
-        .read(context, ({ sandbox }) =>
-          at(sandbox.folder, runsCommands(context) ? expandHome(wanted, sandbox.home) : wanted),
-        );
+        .read(context, ({ sandbox }) => at(sandbox.folder, confined ?? expandHome(path, sandbox.home)));
     };
     return {
       read: (path, maxBytes) => look(path, (folder, wanted) => folder.read(wanted, maxBytes)),

@@ -45,14 +45,9 @@ export async function prepareAddress(
   if (definition) {
     const repo = inputs.repo ?? sent?.repo;
     const inRepository = Boolean(repo ?? definition.repository?.url);
-    const hasFiles = Boolean(inputs.upload ?? sent?.files);
-    const unused = inRepository || options.check !== undefined ? undefined : definition.repository?.check;
-    if (unused && !hasFiles)
-      say(
-        'This team checks a repository, and none is given: nothing is checked, and no project is in its workspace. Add --repo DIR.',
-      );
-    // A folder is held to the same check as the repository would be.
-    const check = unused && hasFiles ? (leadOf(definition).check ?? unused) : options.check;
+    const check =
+      options.check ??
+      (inRepository ? undefined : checkWithoutRepository(definition, Boolean(inputs.upload ?? sent?.files)));
     definition = withCommands(definition, { setup: options.setup, check }, inRepository);
     if (!given.definition) conversation?.update({ team: definition });
     const project = repo ?? inputs.upload?.root ?? sent?.files;
@@ -62,6 +57,17 @@ export async function prepareAddress(
   if (!usesRemoteServer() && mayNeedSandbox(definition)) await fetchSandbox(say);
   await uploadLocalSkills(api, definition);
   return { ...given, definition };
+}
+
+/** A folder is held to the same check as the team's repository would be. Undefined leaves the team's checks as they are. */
+function checkWithoutRepository(team: Team, hasFiles: boolean): string | undefined {
+  const check = team.repository?.check;
+  if (!check) return undefined;
+  if (hasFiles) return leadOf(team).check ?? check;
+  say(
+    'This team checks a repository, and none is given: nothing is checked, and no project is in its workspace. Add --repo DIR.',
+  );
+  return undefined;
 }
 
 /** The Manager has nobody to hand work to, and the caller may bring a team. */

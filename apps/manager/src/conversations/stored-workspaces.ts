@@ -125,8 +125,10 @@ export class StoredWorkspaces {
       '',
       `${taskFolder(run.id, null)}/attachments/`,
     );
-    const files = await loadManifest(blobs, manifest);
-    const base = attached.size > 0 ? await saveManifest(blobs, prefix, [...files, ...attached]) : manifest;
+    const base =
+      attached.size > 0
+        ? await saveManifest(blobs, prefix, [...(await loadManifest(blobs, manifest)), ...attached])
+        : manifest;
     return { workspace: { base, prefix, authored: 0 }, mounts: [], paths: [...attached.keys()] };
   }
 

@@ -128,7 +128,6 @@ export class Checkout {
     if (keyOf(after) === keyOf(before)) return { note };
 
     const landOn = async (onto: string) => {
-      await repository.parts.catchUp();
       const to = head === before.head ? onto : await this.joined(onto, head, before.head);
       return { onto, to, keepPack: await repository.storePack([to, ...side.map(([, commit]) => commit)]) };
     };
@@ -141,7 +140,10 @@ export class Checkout {
         const ref = branches(change.space, worktree);
         const branch = await change.get(ref);
         // Another agent's commit can come between the two.
-        if (branch && branch.head !== landing.onto) landing = await landOn(branch.head);
+        if (branch && branch.head !== landing.onto) {
+          await repository.parts.catchUp();
+          landing = await landOn(branch.head);
+        }
         const { onto, to, keepPack } = landing;
         const missed: Ref[] = branch || to === onto ? [] : [['refs/heads/unmerged', to]];
         keepPack(change);

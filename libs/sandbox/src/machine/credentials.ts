@@ -1,7 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { attempt } from '../attempt';
-import { entriesOf, isProgram, matching, statOf } from './paths';
+import { entriesOf, isProgram, matching } from './paths';
+import { readText } from './text';
 import type { View } from './view';
 
 /** Names that hold credentials in whichever folder they are. */
@@ -45,27 +44,23 @@ export const isCredentialName = (name: string, isFolder: boolean): boolean =>
 
 /** Other files of this kind hold certificates, which tools need. */
 const isPrivateKey = (path: string): boolean =>
-  /\.pem$/i.test(path) &&
-  (statOf(path)?.size ?? Infinity) <= MAX_KEY_BYTES &&
-  !!attempt(() => statOf(path)?.isFile() && readFileSync(path).includes('PRIVATE KEY'));
+  /\.pem$/i.test(path) && !!readText(path, MAX_KEY_BYTES)?.includes('PRIVATE KEY');
 
-/** For a folder on the PATH, where people keep a script's credentials next to it. */
-export function maskCredentialsBesidePrograms(view: View, folder: string): void {
-  maskCredentials(view, folder);
-  for (const entry of entriesOf(folder)) {
-    const path = join(folder, entry.name);
-    if (TELLING_WORD.test(entry.name) && !entry.isSymbolicLink() && !isProgram(path)) view.mask(path);
-  }
-}
-
-/** Masks the credentials at the top of `folder`, and returns the folders in it that are left. */
-export function maskCredentials(view: View, folder: string): string[] {
+/**
+ * Masks the credentials at the top of `folder`, and returns the folders in it that are left. On the PATH, people also
+ * keep a script's credentials next to it.
+ */
+export function maskCredentials(view: View, folder: string, { onPath = false } = {}): string[] {
   for (const path of matching(folder, IN_FOLDER)) view.mask(path);
   return entriesOf(folder).flatMap((entry) => {
     const path = join(folder, entry.name);
-    // A socket takes connections even in a read-only mount.
-    if (isCredentialName(entry.name, entry.isDirectory()) || entry.isSocket() || isPrivateKey(path))
-      view.mask(path);
+    const isMasked =
+      isCredentialName(entry.name, entry.isDirectory()) ||
+      // A socket takes connections even in a read-only mount.
+      entry.isSocket() ||
+      isPrivateKey(path) ||
+      (onPath && TELLING_WORD.test(entry.name) && !entry.isSymbolicLink() && !isProgram(path));
+    if (isMasked) view.mask(path);
     else if (entry.isDirectory()) return [path];
     return [];
   });

@@ -1,8 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { attempt } from '../attempt';
 import { maskCredentials } from './credentials';
 import { isWithin, matching } from './paths';
+import { readText } from './text';
 import type { Toolchains } from './toolchains';
 import type { View } from './view';
 
@@ -43,7 +42,7 @@ export function showManagedToolchains(
     if (view.show(manager)) variables.COREPACK_HOME = corepack;
   const defaults = join(corepack, 'lastKnownGood.json');
   // A copy, since Corepack writes to it.
-  const versions = attempt(() => readFileSync(defaults, 'utf8'));
+  const versions = readText(defaults);
   if (versions && variables.COREPACK_HOME) view.write(defaults, versions);
 
   const pythons = env.UV_PYTHON_INSTALL_DIR || join(data, 'uv/python');

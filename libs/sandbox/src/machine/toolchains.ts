@@ -1,7 +1,7 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { attempt } from '../attempt';
-import { maskCredentials, maskCredentialsBesidePrograms, maskToolchainCredentials } from './credentials';
+import { maskCredentials, maskToolchainCredentials } from './credentials';
 import { entriesOf, isProgram, isWithin, matching } from './paths';
 import type { View } from './view';
 
@@ -71,7 +71,7 @@ export class Toolchains {
     const hasScripts =
       !view.isShown(folder) || view.homes.some((home) => dirname(folder) === `${home}/.local`);
     if (BIN_NAMES.includes(basename(folder))) view.show(folder);
-    maskCredentialsBesidePrograms(view, folder);
+    maskCredentials(view, folder, { onPath: true });
 
     const entries = entriesOf(folder).filter((entry) => !entry.isDirectory());
     if (!view.isShown(folder)) {

@@ -1,9 +1,8 @@
-import { closeSync, constants, openSync, readdirSync, readSync, statSync, type Stats } from 'node:fs';
+import { closeSync, constants, openSync, readdirSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { attempt } from '../attempt';
+import { statOf } from '../machine/paths';
 import { PART_BYTES, type ResultOf } from './protocol';
-
-const statOf = (path: string): Stats | undefined => attempt(() => statSync(path));
 
 export function readPart(path: string, offset: number): ResultOf<'read'> {
   const stats = statOf(path);

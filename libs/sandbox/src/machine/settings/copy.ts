@@ -1,8 +1,7 @@
 import { basename, join } from 'node:path';
+import { attempt } from '../../attempt';
 import { installPrefix } from '../installs';
 import { bundleOf } from '../named-files';
-import { attempt } from '../../attempt';
-
 import { readText } from '../text';
 import type { View } from '../view';
 import { isTable, keepAllowed, merge, type Table } from './allow-list';

@@ -39,6 +39,19 @@ test('M4: JSON that an answer quotes is part of the answer, and never runs', asy
   expect(await api.paths(run.id)).toEqual([]);
 });
 
+test('an argument that a tool does not take is named with the result, and none that it takes is', async () => {
+  const { api, model } = await Stack.start(teamOf(['solo']), {
+    solo: [
+      call('write_file', { path: 'a.txt', content: 'one\ntwo\n', mode: null }),
+      call('read_file', { path: 'a.txt', offset: 2, limit: null }),
+      'Done.',
+    ],
+  });
+  await api.finish();
+  expect(model.requests[1]?.news).not.toContain('Ignored');
+  expect(model.requests[2]?.news).toContain('Ignored: offset. read_file takes path, line, limit, column.');
+});
+
 test('a stream that ends early runs nothing, and the call is made again', async () => {
   let tries = 0;
   const { api } = await Stack.start(teamOf(['solo']), {

@@ -8,6 +8,7 @@ import {
   type OpenCall,
 } from '@convoke/state';
 import { giveUp } from './giving-up';
+import { clearRepeats } from './progress';
 import { refusedRepeat } from './recovery';
 import { settle } from './results';
 import { SUBMIT } from './submission';
@@ -91,7 +92,7 @@ export async function takeDecision(
   if (status !== 'changes_requested') return settle(step, call, 'refused', `This was not done. ${refusal}`);
 
   actor.revisions[call.tool] = { approval, notes };
-  actor.progress.stale = 0;
+  clearRepeats(actor);
   const draft = call.tool === SUBMIT ? String(call.arguments.text) : JSON.stringify(call.arguments);
   const again =
     call.tool === SUBMIT ? 'Reply with the whole revised text' : `Revise it and call ${call.tool} again`;

@@ -6,7 +6,7 @@ import { planRefusal } from './plans';
 import { settle } from './results';
 import { SUBMIT } from './submission';
 import type { Tool } from './tool';
-import { normalizeArguments } from './tools/arguments';
+import { describeIgnored, normalizeArguments } from './tools/arguments';
 import type { Step } from './turn';
 
 /** A call that is not one: the model has to try again. */
@@ -33,7 +33,9 @@ export async function gate(step: Step, { id, name, arguments: json }: ToolCall):
   try {
     const tool = turn.tools.get(name);
     if (!tool) throw new Malformed(await noSuchTool(step, name));
-    call.arguments = parseArguments(tool, json, { literally: playsFirstVersion(turn.playback) });
+    const given = readArguments(tool, json);
+    call.arguments = parseArguments(tool, given, { literally: playsFirstVersion(turn.playback) });
+    call.remark = describeIgnored(tool, given, call.arguments);
 
     const refusal = tool.effect === 'write' ? planRefusal(turn, actor, name) : undefined;
     if (refusal) throw new Problem('forbidden', refusal);
@@ -80,15 +82,8 @@ async function noSuchTool({ turn, change, actor }: Step, name: string): Promise<
   return `${lacking} You do not change files or run commands yourself: delegate that.${open && `\nYour open tasks:\n${open}`}`;
 }
 
-/**
- * What comes out is what a human is shown and what runs.
- * Broken JSON is never repaired: a cut-off path, once mended, is a valid wrong one.
- */
-function parseArguments(
-  tool: Tool,
-  json: string,
-  { literally }: { literally: boolean },
-): Record<string, unknown> {
+/** Broken JSON is never repaired: a cut-off path, once mended, is a valid wrong one. */
+function readArguments(tool: Tool, json: string): Record<string, unknown> {
   let value: unknown;
   try {
     value = JSON.parse(json.trim() || '{}');
@@ -100,9 +95,15 @@ function parseArguments(
   if (typeof value !== 'object' || value === null || Array.isArray(value))
     throw new Malformed('the arguments must be a JSON object.');
   // Only a tool with a schema of its own can mean something by null.
-  const given = Object.fromEntries(
-    Object.entries(value).filter(([, each]) => tool.jsonSchema || each !== null),
-  );
+  return Object.fromEntries(Object.entries(value).filter(([, each]) => tool.jsonSchema || each !== null));
+}
+
+/** What comes out is what a human is shown and what runs. */
+function parseArguments(
+  tool: Tool,
+  given: Record<string, unknown>,
+  { literally }: { literally: boolean },
+): Record<string, unknown> {
   const parsed = tool.schema.safeParse(literally ? given : normalizeArguments(tool, given));
   if (parsed.success) return parsed.data as Record<string, unknown>;
   const faults = parsed.error.issues.slice(0, 5).map(({ path, message }) => `${path.join('.')}: ${message}`);

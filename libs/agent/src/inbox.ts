@@ -11,6 +11,7 @@ import {
 } from '@convoke/state';
 import { takeDecision } from './approvals';
 import { dropCheckForNews, takeCheckResult } from './checks';
+import { clearRepeats } from './progress';
 import { takeProposal } from './proposal';
 import { takeReply } from './reply';
 import { answerCall, settle, tell } from './results';
@@ -62,7 +63,7 @@ async function take(step: Step, item: InboxItem): Promise<void> {
       tell(step, `Message from ${item.from} (a human):\n${item.text}`, { pinned: true });
       owe(HUMAN);
       actor.interrupted = 'by human';
-      actor.progress.stale = 0;
+      clearRepeats(actor);
       return;
     case 'teammate message':
       tell(step, `Message from teammate ${item.from}:\n${item.text}`);

@@ -2,7 +2,7 @@ import type { Actor } from '@convoke/state';
 import { expect, test } from '@jest/globals';
 import { judgeProgress } from './progress';
 
-type Made = [tool: string, argument: string, output: string, fruitless?: boolean];
+type Made = [tool: string, argument: string, output: string, failed?: boolean];
 
 /** The number of the reply at which the agent is stopped, if it is within 300. */
 function stopsAt(
@@ -11,8 +11,14 @@ function stopsAt(
 ): number | undefined {
   const actor = { progress: { seen: [], stale: 0 }, background };
   for (let step = 1; step <= 300; step++)
-    for (const [tool, argument, output, fruitless = false] of callsOf(step))
-      if (judgeProgress(actor, { tool, step, arguments: { argument } }, { output, fruitless }).stop)
+    for (const [tool, argument, output, failed = false] of callsOf(step))
+      if (
+        judgeProgress(
+          actor,
+          { tool, step, arguments: { argument } },
+          { output, failed, changedFiles: tool === 'edit_file' },
+        ).stop
+      )
         return step;
   return undefined;
 }
@@ -25,6 +31,17 @@ test('an edit that is made and undone again and again is a loop, though the test
 
 test('new edits are no loop, even beside a test that always fails', () => {
   expect(stopsAt((step) => [failingTests(step), ['edit_file', `${step}`, 'Edited.']])).toBeUndefined();
+});
+
+test('a command whose result differs only in its numbers is a loop, unless files change meanwhile', () => {
+  const curl = (step: number): Made => [
+    'run_command',
+    'curl',
+    `request ${(step * 7919e6).toString(16)}, pid ${step}`,
+  ];
+  expect(stopsAt((step) => [curl(step)])).toBe(41);
+  expect(stopsAt((step) => [['edit_file', 'next', `Migrated ${step}.`]])).toBeUndefined();
+  expect(stopsAt((step) => [['read_file', `page ${step}`, `${step},1,2`]])).toBeUndefined();
 });
 
 test('an agent whose every call fails is stopped, however it varies them', () => {

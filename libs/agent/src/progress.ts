@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { TASK_ID, type Actor, type OpenCall } from '@convoke/state';
+import { TASK_ID, type Actor, type OpenCall, type Repeats } from '@convoke/state';
 
 /** Long enough to notice a cycle of several calls. */
 const REMEMBERED_CALLS = 24;
@@ -7,6 +7,9 @@ const REPEATS = { warnAt: 3, stopAt: 8 };
 const FAILING_REPLIES = { warnAt: 10, stopAt: 20 };
 /** Waiting for a command in the background means asking the same thing again. */
 const PATIENCE_WHILE_WAITING = 5;
+/** A result whose numbers change may be a count that is getting somewhere, or only a process id. */
+const PATIENCE_WITH_NUMBERS = 5;
+const NUMBERS = /[\da-f]{6,}|\d+/g;
 
 /** What differs between two runs of one call whatever they did: a new task's id, timings, and a kept output's name. */
 const INCIDENTAL = new RegExp(
@@ -27,24 +30,33 @@ export interface Judgement {
 
 type Call = Pick<OpenCall, 'tool' | 'arguments' | 'step'>;
 
-/** Finds loops by lack of progress, never by the number of steps. `fruitless` is a failure that changed no file. */
+/** Finds loops by lack of progress, never by the number of steps. */
 export function judgeProgress(
   { progress, background = [] }: Pick<Actor, 'progress' | 'background'>,
   call: Call,
-  { output, fruitless }: { output: string; fruitless: boolean },
+  { output, failed, changedFiles }: { output: string; failed: boolean; changedFiles: boolean },
 ): Judgement {
   const patience = background.length > 0 ? PATIENCE_WHILE_WAITING : 1;
+  const result = output.replace(INCIDENTAL, '');
+  if (changedFiles || !progress.alike) progress.alike = { seen: [], stale: 0 };
   return {
-    ...judgeFailures(progress, call, fruitless),
-    ...judgeRepeats(progress, call, output, patience),
+    ...judgeFailures(progress, call, failed && !changedFiles),
+    ...judgeRepeats(progress.alike, call, result.replace(NUMBERS, ''), patience * PATIENCE_WITH_NUMBERS),
+    ...judgeRepeats(progress, call, result, patience),
   };
 }
 
+/** After a human's word, the same calls may well be called for. */
+export function clearRepeats({ progress }: Pick<Actor, 'progress'>): void {
+  progress.stale = 0;
+  delete progress.alike;
+}
+
 /** A call that was made before with the same result brings nothing new, and any other call clears the count. */
-function judgeRepeats(progress: Actor['progress'], call: Call, output: string, patience: number): Judgement {
+function judgeRepeats(progress: Repeats, call: Call, result: string, patience: number): Judgement {
   const entries = Object.entries(call.arguments).sort(([a], [b]) => a.localeCompare(b));
   const fingerprint = createHash('sha1')
-    .update(JSON.stringify([call.tool, entries, output.replace(INCIDENTAL, '')]))
+    .update(JSON.stringify([call.tool, entries, result]))
     .digest('base64url')
     .slice(0, 8);
   if (!progress.seen.includes(fingerprint)) {

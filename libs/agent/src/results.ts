@@ -54,9 +54,10 @@ export async function settle(
 
   const { warning, stop } = judgeProgress(actor, call, {
     output,
-    fruitless: outcome === 'failed' && version === undefined,
+    failed: outcome === 'failed',
+    changedFiles: version !== undefined,
   });
-  const text = warning ? `${output}\n\n${warning}` : output;
+  const text = [output, call.remark, warning].filter(Boolean).join('\n\n');
   if (!call.detached) answerCall(step, call, text);
   else
     tell(step, call.tool === SUBMIT ? text : `${lateResultOf(call.tool)}\n${text}`, {

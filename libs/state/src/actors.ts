@@ -28,6 +28,8 @@ export interface OpenCall {
   state: 'asked' | 'cleared' | 'started' | 'sent' | 'waiting';
   /** The transcript owes it no tool message, so its result will come as a note. */
   detached: boolean;
+  /** Told to the model with the result. */
+  remark?: string;
   /** The runtime made it, and its result is no reason to call the model. */
   quiet?: boolean;
   approval?: { id: string; kind: ApprovalRequest['kind']; note?: string; shown?: Record<string, unknown> };
@@ -37,6 +39,11 @@ export interface OpenCall {
   check?: { version: number; result?: CheckResult };
   /** For a final answer: the version of the files that passed its check. */
   passed_at?: number;
+}
+
+export interface Repeats {
+  seen: string[];
+  stale: number;
 }
 
 export interface CheckResult {
@@ -100,9 +107,9 @@ export interface Actor {
   told_of_open_tasks: boolean;
   /**
    * Fingerprints of recent calls with their results, and how many calls in a row were among them. `failing` counts
-   * the replies in a row, up to `step`, whose calls all failed.
+   * the replies in a row, up to `step`, whose calls all failed. `alike` overlooks the numbers in a result.
    */
-  progress: { seen: string[]; stale: number; failing?: { replies: number; step: number } };
+  progress: Repeats & { alike?: Repeats; failing?: { replies: number; step: number } };
   /** `since` is the workspace's version when it began; `seen` holds later versions of single files. */
   files: { since: number | null; seen: Record<string, number>; changed: string[] };
   todos?: Todo[];

@@ -1,3 +1,4 @@
+import { oneLine } from '@convoke/state';
 import { z } from 'zod';
 import type { Tool } from '../tool';
 
@@ -102,4 +103,18 @@ function jsonSchemaOf({ schema, jsonSchema }: Pick<Tool, 'schema' | 'jsonSchema'
 export function normalizeArguments(tool: Pick<Tool, 'schema' | 'jsonSchema'>, given: Json): Json {
   const root = jsonSchemaOf(tool);
   return asMeant(root, formsOf(root, [root]), given, 0) as Json;
+}
+
+/** Models bring the parameters of other programs' tools, such as `offset` or `cwd`, and would think that they had held. */
+export function describeIgnored(
+  tool: Pick<Tool, 'name' | 'schema' | 'jsonSchema'>,
+  given: Json,
+  kept: Json,
+): string | undefined {
+  const known = Object.keys(jsonSchemaOf(tool).properties ?? {});
+  const ignored = Object.keys(given).filter(
+    (name) => given[name] !== null && !Object.hasOwn(kept, name) && !known.includes(name),
+  );
+  if (ignored.length === 0) return undefined;
+  return `Ignored: ${oneLine(ignored.join(', '), 200)}. ${tool.name} takes ${known.join(', ') || 'no arguments'}.`;
 }

@@ -51,6 +51,9 @@ test("in a repository, init proposes the project's commands, and run and chat wo
   expect(textOf('teams/team.yaml')).toMatch(
     /setup_network: ask\n[^]*setup: npm .*\nrepository:\n +check: CI=true npm test/,
   );
+  expect(textOf('teams/team.yaml').match(/name: \w+(?=\n(?: {4}.*\n)* +network: ask)/g)).toEqual([
+    'name: coder',
+  ]);
   const dry = (...flags: string[]) =>
     terminal.run(['auto', '--task', 'Draft a blog post', '--dry-run', ...flags]);
   expect((await dry('--repo', '.', '--uncommitted', '--check', '')).stdout).toMatch(

@@ -4,7 +4,8 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { call, latch, outsidePorts, tempFolder, until } from '@convoke/testing';
+import { wishOf } from '@convoke/contracts';
+import { call, latch, outsidePorts, tempFolder, tempRepository, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { atEnd } from './support/clean-up';
@@ -88,6 +89,72 @@ test('npm ci works behind a private certificate authority, shows its output as i
   expect(await stack.api.paths(id)).toEqual(['package-lock.json', 'package.json']);
 });
 
+test('with `network: ask`, an agent adds a dependency by one approved command, and no other has the network', async () => {
+  const mirror = await privateMirror(Promise.resolve());
+  const tarball = `${mirror.url}/left/-/left-1.0.0.tgz`;
+  const repo = await tempRepository({
+    'package.json': '{}',
+    'package-lock.json': '{"lockfileVersion": 3, "packages": {"": {}}}',
+  });
+  const probe = `node -e 'fetch("${tarball}").then(() => console.log("online"), () => console.log("offline"))'`;
+  const add = `npm install --no-audit ${tarball} >/dev/null && git commit -qam "Add left"`;
+  const online = (command: string, rest = {}) => call('run_command', { command, network: true, ...rest });
+  const stack = await Stack.start(
+    teamOf([{ ...runner('solo'), network: 'ask' }], {
+      setup: 'npm ci --no-audit',
+      sandbox: { setup_network: true },
+      repository: { path: repo.folder, check: `node -e 'require("left")' && ${probe} | grep offline` },
+    }),
+    {
+      solo: [
+        shell(probe),
+        online(probe, { background: true }),
+        online(probe),
+        online(add),
+        shell(`node -p 'require("left").line7'; git log -1 --format=%s; ${probe}`),
+        'Done.',
+      ],
+    },
+    { env: { NODE_EXTRA_CA_CERTS: mirror.certificate } },
+  );
+  const { api } = stack;
+  const id = await api.start();
+  await api.decide(await api.pending(id), 'reject');
+  const approval = await api.pending(id);
+  expect([wishOf(approval), approval.arguments]).toEqual([
+    'wants the network for this command',
+    { command: add, network: true },
+  ]);
+  await api.decide(approval);
+  const run = await api.ended(id);
+  expect((await outputsOf(stack, id)).slice(0, 5)).toEqual([
+    'Exit code 0.\noffline',
+    expect.stringContaining('a background command cannot have it'),
+    expect.stringContaining('rejected it'),
+    expect.stringMatching(/^Exit code 0\.[^]*in a sandbox of its own/),
+    expect.stringMatching(/^Exit code 0\.\n7\nAdd left\noffline\n/),
+  ]);
+  expect(run.status).toBe('completed');
+  expect(await repo.git('show', `${run.branch}:package-lock.json`)).toContain(tarball);
+});
+
+test('only `network: ask` lets an agent ask, and an approved command gives the network to no setup or check', async () => {
+  const mirror = await privateMirror(Promise.resolve());
+  const probe = `(: </dev/tcp/127.0.0.1/${new URL(mirror.url).port}) 2>/dev/null && echo online || echo offline`;
+  const outputsFor = async (network: 'ask' | false) => {
+    const stack = await Stack.start(
+      teamOf([{ ...runner('solo'), network, check: `${probe}; exit 1`, max_attempts: 1 }], {
+        setup: `mkdir deps; (${probe}) > deps/setup`,
+        policies: { approval_mode: 'auto' },
+      }),
+      { solo: [call('run_command', { command: `cat deps/setup; ${probe}`, network: true }), 'Done.'] },
+    );
+    return (await outputsOf(stack, (await stack.api.finish()).id)).join('\n').match(/o(n|ff)line$/gm);
+  };
+  expect(await outputsFor('ask')).toEqual(['offline', 'online', 'offline']);
+  expect(await outputsFor(false)).toEqual(['offline', 'offline', 'offline']);
+});
+
 test.each([
   [
     'seq 500; echo "left is not published"; exit 1',
@@ -95,7 +162,7 @@ test.each([
   ],
   [
     'echo "npm error Missing: left@1 from lock file"; seq 500; exit 1',
-    /Missing: left@1 from lock file\n…\n471\n[^]*an agent needs `network: true`/,
+    /Missing: left@1 from lock file\n…\n471\n[^]*an agent needs the network: `network: ask`/,
   ],
   ['no-such-tool install', /no-such-tool: command not found\nA program is missing.*PATH/],
 ])(

@@ -43,7 +43,7 @@ export class WorkerToolbox extends Toolbox {
     if (agent.a2a) return (await import('./remote/remote-tools')).remoteTools(agent.a2a, this.secrets);
     // No agent can mend these settings, so a fault in them ends the task before it has spent anything.
     if (runsCommands(identity) && actor.steps === 0 && !snapshot.replay_of) await this.shell.settingsOf(team);
-    const forCommands = runsCommands(identity) ? this.commandTools[agent.network ? 'online' : 'offline'] : [];
+    const forCommands = runsCommands(identity) ? this.commandTools.toolsFor(agent) : [];
     if (actor.kind !== 'worker') return forCommands;
     const forWeb = [webFetch, ...(team.web.search ? [this.webSearch] : [])];
     return [

@@ -62,6 +62,8 @@ export const contextFileNameSchema = z
   .string()
   .regex(/^\w[\w-]{0,40}\.md$/, 'must be a name such as SOUL.md');
 
+const grant = z.union([z.boolean(), z.literal('ask')]).default(false);
+
 export const agentSchema = z.strictObject({
   name,
   role: name.default('worker'),
@@ -72,8 +74,8 @@ export const agentSchema = z.strictObject({
   only_tools: names.unwrap().optional(),
   required_skills: names,
   read_only: z.boolean().default(false),
-  /** Its commands can reach the network. */
-  network: z.boolean().default(false),
+  /** Its commands can reach the network. With `ask`, only a command for which a human approves it. */
+  network: grant,
   /** A stopped agent acknowledges no task. */
   state: z.enum(['running', 'stopped']).default('running'),
   /** A command that must exit 0 before any result of this agent is accepted. A lead's holds for the final files. */
@@ -151,7 +153,7 @@ export const sandboxSchema = z.strictObject({
   memory_mb: count.default(4096),
   max_processes: count.max(100_000).default(256),
   /** `setup` can reach the network, even for an agent whose commands cannot. With `ask`, a human decides first. */
-  setup_network: z.union([z.boolean(), z.literal('ask')]).default(false),
+  setup_network: grant,
   /** Globs of further files whose change makes `setup` run again. */
   setup_files: names,
   /** Further variables for commands: literals, or `env:NAME`. */

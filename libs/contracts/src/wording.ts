@@ -13,8 +13,15 @@ const WISHES: Record<Approval['kind'], (tool: string) => string> = {
 };
 
 /** What an agent wants of a human, to follow its name. */
-export const wishOf = ({ kind, tool }: Pick<Approval, 'kind' | 'tool'>): string =>
-  asksForSetupNetwork({ kind, tool }) ? "wants the network for the team's setup" : WISHES[kind](tool);
+export function wishOf({
+  kind,
+  tool,
+  arguments: given,
+}: Pick<Approval, 'kind' | 'tool' | 'arguments'>): string {
+  if (asksForSetupNetwork({ kind, tool })) return "wants the network for the team's setup";
+  if (kind === 'tool' && tool === 'run_command' && given.network) return 'wants the network for this command';
+  return WISHES[kind](tool);
+}
 
 /** Spells out what could drive a terminal or reorder a line, so that a model's text is seen as it is. */
 export const spelledOut = (text: string): string =>

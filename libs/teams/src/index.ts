@@ -9,6 +9,6 @@ export { profileFor } from './auto/choice';
 export { teamOfProfile } from './auto/team';
 export { topologyOf, type Position, type Topology } from './topology';
 export { teamFileOf } from './write';
-export { forDocuments, runsCommands, withCommands, type Commands } from './project/team';
+export { forCode, forDocuments, runsCommands, withCommands, type Commands } from './project/team';
 export { proposeForCode, proposeForDocuments, type Proposal } from './project/proposal';
 export type { Project } from './project/project';

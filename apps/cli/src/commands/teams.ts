@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { leadOf, PROFILES, type Profile } from '@convoke/contracts';
 import {
+  forCode,
   proposeForCode,
   runsCommands,
   teamOfProfile,
@@ -56,7 +57,7 @@ async function init({
   const bare = namedTeam(teamOfProfile(profile), name);
   const top = runsCommands(bare) ? await workTreeOf(existsSync(dir) ? dir : '.') : undefined;
   const team = top
-    ? adopt(bare, await proposeForCode(await projectOfWorkTree(top)), commands, true)
+    ? adopt(forCode(bare), await proposeForCode(await projectOfWorkTree(top)), commands, true)
     : withCommands(bare, commands, false);
   await saveTeam(team, path, force);
   if (json)

@@ -1,5 +1,6 @@
 import type { Profile, Team } from '@convoke/contracts';
 import {
+  forCode,
   forDocuments,
   proposeForCode,
   proposeForDocuments,
@@ -56,6 +57,6 @@ export async function builtInTeam(
   if (project && !repo && chosen === 'assistant')
     return adopt(forDocuments(team), await proposeForDocuments(project), options, false);
   return code && runsCommands(team)
-    ? adopt(team, code, options, Boolean(repo))
+    ? adopt(forCode(team), code, options, Boolean(repo))
     : withCommands(team, options, Boolean(repo));
 }

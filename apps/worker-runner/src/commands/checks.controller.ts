@@ -59,7 +59,7 @@ export class ChecksController {
 
     await whileRunLasts(bus, run.id, async (signal) => {
       const startMs = Date.now();
-      const { network } = agentIn(team, actor.agent);
+      const network = agentIn(team, actor.agent).network === true;
       const circumstances = { run, team, signal, network, skills: actor.skills };
       const context = { bus, run, actor, scope, history: () => Promise.resolve(history) };
       const { passed, output } = await checkFiles(context, task, files, (copy) =>

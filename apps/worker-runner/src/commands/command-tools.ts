@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ALL_PROCESSES, defineTool, type Tool, type ToolContext, type ToolResult } from '@convoke/agent';
-import { Problem } from '@convoke/contracts';
+import { Problem, type Agent } from '@convoke/contracts';
 import type { Command } from '@convoke/sandbox';
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
@@ -17,6 +17,8 @@ const MAX_BACKGROUND = 16;
 const FIRST_OUTPUT_MS = 2000;
 const NO_PROCESSES = 'You have no background commands.';
 const STRAYS = 'What it left running was stopped. To keep a server up, start it with background: true.';
+const RAN_APART =
+  'It ran in a sandbox of its own, so only its changes to the saved files are kept. setup installs what a changed manifest names.';
 
 const commandSchema = z.object({
   command: z
@@ -30,6 +32,14 @@ const commandSchema = z.object({
     .optional()
     .describe('For a server: returns an id at once, and lives until your task ends'),
 });
+const askingSchema = commandSchema
+  .extend({
+    network: z.boolean().optional().describe('Asks a human to let this one command reach the network'),
+  })
+  .refine(({ network, background }) => !(network && background), {
+    path: ['network'],
+    message: 'a background command cannot have it',
+  });
 const id = z.string().trim().toLowerCase();
 
 /** `run_command`, and the two tools for what it starts in the background. */
@@ -78,22 +88,31 @@ export class CommandTools {
         }),
     }),
   ];
-  readonly offline = [this.runCommand(' There is no network, but for localhost.'), ...this.forProcesses];
-  readonly online = [this.runCommand(''), ...this.forProcesses];
+  private readonly byNetwork = {
+    true: this.runCommand('', commandSchema),
+    false: this.runCommand(' There is no network, but for localhost.', commandSchema),
+    ask: this.runCommand(' There is no network, but for localhost, unless you ask for it.', askingSchema),
+  };
 
-  private runCommand(network: string): Tool {
+  toolsFor({ network }: Agent): Tool[] {
+    return [this.byNetwork[`${network}`], ...this.forProcesses];
+  }
+
+  private runCommand(aboutNetwork: string, schema: z.ZodType<z.infer<typeof askingSchema>>): Tool {
     return defineTool({
       name: 'run_command',
-      description: `Run a shell command in the workspace.${network}`,
-      schema: commandSchema,
+      description: `Run a shell command in the workspace.${aboutNetwork}`,
+      schema,
       effect: 'write',
       repeatable: false,
-      run: (args, context) =>
-        this.sandboxes
-          .of(context)
-          .act(context, (ready) =>
-            args.background ? start(args, ready, context) : this.run(args, ready, context),
-          ),
+      asks: (args) => (args.network ? { kind: 'tool', arguments: args } : undefined),
+      run: async (args, context) => {
+        const work = (ready: Ready) =>
+          args.background ? start(args, ready, context) : this.run(args, ready, context);
+        if (!args.network) return this.sandboxes.of(context).act(context, work);
+        const result = await this.sandboxes.actWithNetwork(context, work);
+        return { ...result, output: `${result.output}\n${RAN_APART}` };
+      },
     });
   }
 

@@ -29,7 +29,7 @@ export class Commands {
   async check(command: string, given: Files, circumstances: Circumstances): Promise<Finished> {
     const { team, signal, actor } = circumstances;
     // Files that are checked for the whole team need what setup can fetch for any of its agents.
-    const network = circumstances.network || (!actor && team.agents.some((agent) => agent.network));
+    const network = circumstances.network || (!actor && team.agents.some((agent) => agent.network === true));
     // The tasks' folders are no part of the result, and would fail a project's linters.
     const isHidden = command.includes('tasks/') ? () => false : isInTaskFolder;
     try {

@@ -13,6 +13,11 @@ import { circumstancesOf } from './task-sandbox';
 
 const MAX_NAMED_PATHS = 8;
 const SHOWN_LINES = 5;
+const NETWORK = {
+  true: 'with the network',
+  false: 'with no network but localhost, so nothing can be downloaded',
+  ask: 'with no network but localhost. To add a dependency, run the package manager with `network: true`, which a human must approve',
+};
 
 /** Setup runs the project's scripts. Where commands wait for a human or a plan, so does it. */
 export const maySetUpUnasked = (context: ToolContext): boolean => !context.needsApproval('run_command');
@@ -30,10 +35,9 @@ export class SandboxBriefing {
     const { timeout, memory_mb } = team.sandbox;
     try {
       const { machine, isolation } = await this.shell.basisFor(team);
-      const network = agent.network
-        ? 'with the network'
-        : 'with no network but localhost, so nothing can be downloaded';
-      const place = isolation.contained ? ` in ${MOUNT_POINT}, ${network}` : ' in the workspace';
+      const place = isolation.contained
+        ? ` in ${MOUNT_POINT}, ${NETWORK[`${agent.network}`]}`
+        : ' in the workspace';
       const lines = [
         `Commands run on ${type()} ${architecture()}, each in a new bash${place}.`,
         `On the PATH: ${describeTools(machine).join(', ') || 'the basic utilities'}.`,

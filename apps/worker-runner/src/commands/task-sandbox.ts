@@ -19,7 +19,7 @@ export const circumstancesOf = ({ run, team, agent, actor, signal }: ToolContext
   team,
   actor,
   signal,
-  network: agent.network,
+  network: agent.network === true,
   skills: actor.skills,
 });
 
@@ -41,6 +41,8 @@ export class TaskSandbox {
   constructor(
     private readonly sandboxes: Sandboxes,
     private readonly setups: Setups,
+    /** Where its commands differ from the agent's others. `setup` gains nothing by it. */
+    private readonly granted: Partial<Pick<Circumstances, 'network'>> = {},
   ) {}
 
   get isBusy(): boolean {
@@ -122,7 +124,11 @@ export class TaskSandbox {
     if (this.current && this.current.layer?.folder !== layer?.folder) await this.close(SET_UP_AGAIN);
 
     if (!this.current) {
-      const opened = await this.sandboxes.open(files, circumstancesOf(context), { layer });
+      const opened = await this.sandboxes.open(
+        files,
+        { ...circumstancesOf(context), ...this.granted },
+        { layer },
+      );
       this.current = { ...opened, files, layer, background: new Map() };
     } else {
       const { sandbox, checkout } = this.current;

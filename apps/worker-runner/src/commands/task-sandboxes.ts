@@ -1,10 +1,10 @@
-import type { ToolContext } from '@convoke/agent';
+import type { ToolContext, ToolResult } from '@convoke/agent';
 import { Bus } from '@convoke/bus';
 import { conclusions, halts } from '@convoke/state';
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { Sandboxes } from './sandboxes';
 import { Setups } from './setups';
-import { TaskSandbox } from './task-sandbox';
+import { TaskSandbox, type Ready } from './task-sandbox';
 
 const LOOK_EVERY_MS = 500;
 /** Of those with no background process. Each holds a process and a folder. */
@@ -40,6 +40,16 @@ export class TaskSandboxes implements OnApplicationShutdown {
     this.held.set(key, { run: run.id, actor: actor.id, sandbox });
     this.lookLater();
     return sandbox;
+  }
+
+  /** For one command that was granted the network. In the task's own sandbox, background commands would gain it too. */
+  async actWithNetwork(
+    context: ToolContext,
+    work: (ready: Ready) => Promise<ToolResult>,
+  ): Promise<ToolResult> {
+    const sandbox = new TaskSandbox(this.sandboxes, this.setups, { network: true });
+    const actor = { ...context.actor, background: [] };
+    return sandbox.act({ ...context, actor }, work).finally(() => sandbox.close());
   }
 
   async onApplicationShutdown(): Promise<void> {

@@ -32,6 +32,14 @@ export function withCommands(given: Team, { setup, check }: Commands, inReposito
   return teamSchema.parse(team);
 }
 
+/** Lets the members that may write ask for the network, without which they could not add a dependency. */
+export const forCode = (team: Team): Team => ({
+  ...team,
+  agents: team.agents.map((agent) =>
+    agent.allowed_tools.includes('run_command') && !agent.read_only ? { ...agent, network: 'ask' } : agent,
+  ),
+});
+
 /** Lets the members that may write also run commands, as work on a folder of documents needs. */
 export const forDocuments = (team: Team): Team => ({
   ...team,

@@ -44,12 +44,14 @@ test('an argument that a tool does not take is named with the result, and none t
     solo: [
       call('write_file', { path: 'a.txt', content: 'one\ntwo\n', mode: null }),
       call('read_file', { path: 'a.txt', offset: 2, limit: null }),
+      call('read_file', { file_path: 'a.txt' }),
       'Done.',
     ],
   });
   await api.finish();
   expect(model.requests[1]?.news).not.toContain('Ignored');
   expect(model.requests[2]?.news).toContain('Ignored: offset. read_file takes path, line, limit, column.');
+  expect(model.requests[3]?.news).toMatch(/wrong arguments.*\nIgnored: file_path\./);
 });
 
 test('a stream that ends early runs nothing, and the call is made again', async () => {

@@ -97,7 +97,7 @@ test('with `network: ask`, an agent adds a dependency by one approved command, a
     'package-lock.json': '{"lockfileVersion": 3, "packages": {"": {}}}',
   });
   const probe = `node -e 'fetch("${tarball}").then(() => console.log("online"), () => console.log("offline"))'`;
-  const add = `npm install --no-audit ${tarball} >/dev/null && git commit -qam "Add left"`;
+  const add = `npm install --no-audit ${tarball} >/dev/null; git stash || git commit -qam "Add left"`;
   const online = (command: string, rest = {}) => call('run_command', { command, network: true, ...rest });
   const stack = await Stack.start(
     teamOf([{ ...runner('solo'), network: 'ask' }], {
@@ -111,7 +111,7 @@ test('with `network: ask`, an agent adds a dependency by one approved command, a
         online(probe, { background: true }),
         online(probe),
         online(add),
-        shell(`node -p 'require("left").line7'; git log -1 --format=%s; ${probe}`),
+        shell(`node -p 'require("left").line7'; git status --short; ${probe}`),
         'Done.',
       ],
     },
@@ -131,11 +131,43 @@ test('with `network: ask`, an agent adds a dependency by one approved command, a
     'Exit code 0.\noffline',
     expect.stringContaining('a background command cannot have it'),
     expect.stringContaining('rejected it'),
-    expect.stringMatching(/^Exit code 0\.[^]*in a sandbox of its own/),
-    expect.stringMatching(/^Exit code 0\.\n7\nAdd left\noffline\n/),
+    expect.stringMatching(/Permission denied[^]*\.git is read-only/),
+    expect.stringMatching(/^Exit code 0\.\n7\n[^]*M package-lock.json\n[^]*offline\n/),
   ]);
   expect(run.status).toBe('completed');
   expect(await repo.git('show', `${run.branch}:package-lock.json`)).toContain(tarball);
+});
+
+test('an approved command runs though setup fails, also after a restart, and an agent keeps what was installed', async () => {
+  const stack = await Stack.start(
+    teamOf([{ ...runner('solo'), network: 'ask' }], {
+      setup: 'grep -q good lock && mkdir deps && cp lock deps',
+    }),
+    {
+      solo: [
+        write('lock', 'stale'),
+        call('run_command', { command: 'cat deps/lock', network: true }),
+        shell('cat deps/lock'),
+        'Done.',
+      ],
+    },
+  );
+  const outputsFrom = async (lock: string) => {
+    const id = await stack.api.start('Go.', attach({ lock }));
+    const approval = await stack.api.pending(id);
+    await stack.restart('worker-runner');
+    await stack.api.decide(approval);
+    await stack.api.ended(id);
+    return (await outputsOf(stack, id)).slice(1);
+  };
+  expect(await outputsFrom('good')).toEqual([
+    expect.stringMatching(/^Exit code 0\.\ngood\nIt ran[^\n]*$/),
+    expect.stringMatching(/^Exit code 0\.\ngood\n[^]*Checks fail until it works/),
+  ]);
+  expect(await outputsFrom('bad')).toEqual([
+    expect.stringMatching(/^Exit code 1\.\ncat: /),
+    expect.stringContaining('Nothing was run.'),
+  ]);
 });
 
 test('only `network: ask` lets an agent ask, and an approved command gives the network to no setup or check', async () => {
@@ -162,7 +194,7 @@ test.each([
   ],
   [
     'echo "npm error Missing: left@1 from lock file"; seq 500; exit 1',
-    /Missing: left@1 from lock file\n…\n471\n[^]*an agent needs the network: `network: ask`/,
+    /Missing: left@1 from lock file\n…\n471\n[^]*which `network: ask` in the team file/,
   ],
   ['no-such-tool install', /no-such-tool: command not found\nA program is missing.*PATH/],
 ])(

@@ -107,7 +107,8 @@ function parseArguments(
   const parsed = tool.schema.safeParse(literally ? given : normalizeArguments(tool, given));
   if (parsed.success) return parsed.data as Record<string, unknown>;
   const faults = parsed.error.issues.slice(0, 5).map(({ path, message }) => `${path.join('.')}: ${message}`);
-  throw new Malformed(`wrong arguments for ${tool.name}. ${faults.join('; ')}`);
+  const lines = [`wrong arguments for ${tool.name}. ${faults.join('; ')}`, describeIgnored(tool, given, {})];
+  throw new Malformed(lines.filter(Boolean).join('\n'));
 }
 
 /** Only the latest plan, or request to pass a gate, can be approved. */

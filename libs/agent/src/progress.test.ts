@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Actor } from '@convoke/state';
 import { expect, test } from '@jest/globals';
 import { judgeProgress } from './progress';
@@ -16,7 +17,7 @@ function stopsAt(
         judgeProgress(
           actor,
           { tool, step, arguments: { argument } },
-          { output, failed, changedFiles: tool === 'edit_file' },
+          { output, failed, changedFiles: tool === 'edit_file' || argument === 'migrate' },
         ).stop
       )
         return step;
@@ -34,14 +35,10 @@ test('new edits are no loop, even beside a test that always fails', () => {
 });
 
 test('a command whose result differs only in its numbers is a loop, unless files change meanwhile', () => {
-  const curl = (step: number): Made => [
-    'run_command',
-    'curl',
-    `request ${(step * 7919e6).toString(16)}, pid ${step}`,
-  ];
+  const curl = (step: number): Made => ['run_command', 'curl', `request ${randomUUID()}, pid ${step}`];
   expect(stopsAt((step) => [curl(step)])).toBe(41);
-  expect(stopsAt((step) => [['edit_file', 'next', `Migrated ${step}.`]])).toBeUndefined();
-  expect(stopsAt((step) => [['read_file', `page ${step}`, `${step},1,2`]])).toBeUndefined();
+  expect(stopsAt((step) => [['run_command', 'migrate', `Migrated ${step}.`]])).toBeUndefined();
+  expect(stopsAt((step) => [['queue__next', '', `Ticket ${step}`]])).toBeUndefined();
 });
 
 test('an agent whose every call fails is stopped, however it varies them', () => {

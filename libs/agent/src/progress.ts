@@ -7,9 +7,9 @@ const REPEATS = { warnAt: 3, stopAt: 8 };
 const FAILING_REPLIES = { warnAt: 10, stopAt: 20 };
 /** Waiting for a command in the background means asking the same thing again. */
 const PATIENCE_WHILE_WAITING = 5;
-/** A result whose numbers change may be a count that is getting somewhere, or only a process id. */
+/** A command's numbers may be ids, or a count that is getting somewhere. Warned, an agent can loop in the shell. */
 const PATIENCE_WITH_NUMBERS = 5;
-const NUMBERS = /[\da-f]{6,}|\d+/g;
+const NUMBERS = /[\da-f]{4,}|\d+/gi;
 
 /** What differs between two runs of one call whatever they did: a new task's id, timings, and a kept output's name. */
 const INCIDENTAL = new RegExp(
@@ -38,11 +38,18 @@ export function judgeProgress(
 ): Judgement {
   const patience = background.length > 0 ? PATIENCE_WHILE_WAITING : 1;
   const result = output.replace(INCIDENTAL, '');
+  const gist = call.tool === 'run_command' ? result.replace(NUMBERS, '') : result;
   if (changedFiles || !progress.alike) progress.alike = { seen: [], stale: 0 };
   return {
     ...judgeFailures(progress, call, failed && !changedFiles),
-    ...judgeRepeats(progress.alike, call, result.replace(NUMBERS, ''), patience * PATIENCE_WITH_NUMBERS),
-    ...judgeRepeats(progress, call, result, patience),
+    ...judgeRepeats(
+      progress.alike,
+      call,
+      gist,
+      patience * PATIENCE_WITH_NUMBERS,
+      'the same results but for their numbers',
+    ),
+    ...judgeRepeats(progress, call, result, patience, 'the same results'),
   };
 }
 
@@ -53,7 +60,13 @@ export function clearRepeats({ progress }: Pick<Actor, 'progress'>): void {
 }
 
 /** A call that was made before with the same result brings nothing new, and any other call clears the count. */
-function judgeRepeats(progress: Repeats, call: Call, result: string, patience: number): Judgement {
+function judgeRepeats(
+  progress: Repeats,
+  call: Call,
+  result: string,
+  patience: number,
+  same: string,
+): Judgement {
   const entries = Object.entries(call.arguments).sort(([a], [b]) => a.localeCompare(b));
   const fingerprint = createHash('sha1')
     .update(JSON.stringify([call.tool, entries, result]))
@@ -66,13 +79,12 @@ function judgeRepeats(progress: Repeats, call: Call, result: string, patience: n
   }
   if (++progress.stale >= REPEATS.stopAt * patience) {
     return {
-      stop: `it was in a loop with no progress: ${progress.stale} calls in a row (the last was ${call.tool}) repeated earlier calls with the same results`,
+      stop: `it was in a loop with no progress: ${progress.stale} calls in a row (the last was ${call.tool}) repeated earlier calls with ${same}`,
     };
   }
   if (progress.stale < REPEATS.warnAt * patience) return {};
   return {
-    warning:
-      'Warning: you are repeating calls and getting the same results. Do something different or finish, or you will be stopped.',
+    warning: `Warning: you are repeating calls and getting ${same}. Do something different or finish, or you will be stopped.`,
   };
 }
 

@@ -39,7 +39,8 @@ function alone(team: Team): Team {
     }),
     required_skills: distinct([lead, ...workers].flatMap(({ required_skills }) => required_skills)),
     context_files: Object.fromEntries(workers.flatMap(({ context_files }) => Object.entries(context_files))),
-    network: workers.some(({ network }) => network === true),
+    network:
+      ([true, 'ask'] as const).find((most) => workers.some(({ network }) => network === most)) ?? false,
     read_only: workers.every(({ read_only }) => read_only),
     max_attempts: Math.max(...workers.map(({ max_attempts }) => max_attempts)),
     check: allOf(workers.map(({ check }) => check)),

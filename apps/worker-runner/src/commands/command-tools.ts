@@ -18,7 +18,10 @@ const FIRST_OUTPUT_MS = 2000;
 const NO_PROCESSES = 'You have no background commands.';
 const STRAYS = 'What it left running was stopped. To keep a server up, start it with background: true.';
 const RAN_APART =
-  'It ran in a sandbox of its own, so only its changes to the saved files are kept. setup installs what a changed manifest names.';
+  'It ran in a sandbox of its own, where .git is read-only. Only its changes to the saved files are kept.';
+const SETUP_FOLLOWS = 'setup installs what a changed manifest names.';
+const NO_SETUP =
+  'The team has no setup, so no other command or check gets what it installed. If they need it, say that the human must give one, as with --setup.';
 
 const commandSchema = z.object({
   command: z
@@ -34,7 +37,10 @@ const commandSchema = z.object({
 });
 const askingSchema = commandSchema
   .extend({
-    network: z.boolean().optional().describe('Asks a human to let this one command reach the network'),
+    network: z
+      .boolean()
+      .optional()
+      .describe('Asks a human to let this one command reach the network. It cannot commit'),
   })
   .refine(({ network, background }) => !(network && background), {
     path: ['network'],
@@ -111,7 +117,8 @@ export class CommandTools {
           args.background ? start(args, ready, context) : this.run(args, ready, context);
         if (!args.network) return this.sandboxes.of(context).act(context, work);
         const result = await this.sandboxes.actWithNetwork(context, work);
-        return { ...result, output: `${result.output}\n${RAN_APART}` };
+        const next = context.team.setup ? SETUP_FOLLOWS : NO_SETUP;
+        return { ...result, output: `${result.output}\n${RAN_APART} ${next}` };
       },
     });
   }

@@ -11,7 +11,7 @@ function remedyFor(output: string, { sandbox }: Team, network: boolean): string 
   if (ending === 'Exit code 127.')
     return 'A program is missing. Install it and put it on the PATH that Convoke starts with, or name its folder in sandbox.mounts.';
   if (STALE_LOCKFILE.test(output))
-    return 'The lockfile does not match the manifest. To update it, an agent needs the network: `network: ask` or `true` in the team file.';
+    return 'The lockfile does not match the manifest. An agent can update it with the network, which `network: ask` in the team file lets it ask for.';
   if (!network) return 'It had no network. If it downloads packages, set sandbox.setup_network: true.';
   if (UNTRUSTED.test(output))
     return "A server's certificate is not trusted. Start Convoke with its authority in SSL_CERT_FILE and NODE_EXTRA_CA_CERTS, or in the system's store.";

@@ -41,8 +41,8 @@ export class TaskSandbox {
   constructor(
     private readonly sandboxes: Sandboxes,
     private readonly setups: Setups,
-    /** Where its commands differ from the agent's others. `setup` gains nothing by it. */
-    private readonly granted: Partial<Pick<Circumstances, 'network'>> = {},
+    /** For a command that a human let have the network. `setup` gains nothing by that. */
+    private readonly grantsNetwork = false,
   ) {}
 
   get isBusy(): boolean {
@@ -126,7 +126,7 @@ export class TaskSandbox {
     if (!this.current) {
       const opened = await this.sandboxes.open(
         files,
-        { ...circumstancesOf(context), ...this.granted },
+        { ...circumstancesOf(context), ...(this.grantsNetwork && { network: true }) },
         { layer },
       );
       this.current = { ...opened, files, layer, background: new Map() };
@@ -148,7 +148,13 @@ export class TaskSandbox {
       return { layer: await this.setups.install(files, circumstances) };
     } catch (error) {
       if (!(error instanceof Problem) || isOutage(error) || error.kind === 'forbidden') throw error;
-      const layer = this.current?.layer ?? (await this.setups.earlier(circumstances));
+      const layer =
+        this.current?.layer ??
+        (await this.setups.earlier(circumstances)) ??
+        // After a restart, only the cache knows what was installed.
+        (await this.setups.cached(await context.files(context.actor.files.since ?? 0), circumstances));
+      // This may be the very command that mends the lockfile.
+      if (this.grantsNetwork) return { layer };
       if (!layer) throw new Problem('invalid', `Nothing was run. ${error.message}`);
       return {
         layer,

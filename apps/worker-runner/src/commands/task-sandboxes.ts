@@ -4,6 +4,7 @@ import { conclusions, halts } from '@convoke/state';
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { Sandboxes } from './sandboxes';
 import { Setups } from './setups';
+import { timeoutOf } from './shell';
 import { TaskSandbox, type Ready } from './task-sandbox';
 
 const LOOK_EVERY_MS = 500;
@@ -42,14 +43,23 @@ export class TaskSandboxes implements OnApplicationShutdown {
     return sandbox;
   }
 
-  /** For one command that was granted the network. In the task's own sandbox, background commands would gain it too. */
+  /**
+   * For one command that was granted the network, which background commands would gain too in the task's own sandbox.
+   * Its .git is read-only, since the task's has an index, a branch and stashes that could not be joined with it.
+   */
   async actWithNetwork(
     context: ToolContext,
     work: (ready: Ready) => Promise<ToolResult>,
   ): Promise<ToolResult> {
-    const sandbox = new TaskSandbox(this.sandboxes, this.setups, { network: true });
-    const actor = { ...context.actor, background: [] };
-    return sandbox.act({ ...context, actor }, work).finally(() => sandbox.close());
+    const { team, signal, actor } = context;
+    const own = new TaskSandbox(this.sandboxes, this.setups, true);
+    return own
+      .act({ ...context, actor: { ...actor, background: [] } }, async (ready) => {
+        if (ready.checkout)
+          await ready.sandbox.run('chmod -R a-w .git', { signal, timeout: timeoutOf(team) });
+        return work(ready);
+      })
+      .finally(() => own.close());
   }
 
   async onApplicationShutdown(): Promise<void> {

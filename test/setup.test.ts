@@ -131,7 +131,7 @@ test('with `network: ask`, an agent adds a dependency by one approved command, a
     'Exit code 0.\noffline',
     expect.stringContaining('a background command cannot have it'),
     expect.stringContaining('rejected it'),
-    expect.stringMatching(/Permission denied[^]*\.git is read-only/),
+    expect.stringMatching(/index\.lock': Permission denied\nIt ran .*\.git is read-only/),
     expect.stringMatching(/^Exit code 0\.\n7\n[^]*M package-lock.json\n[^]*offline\n/),
   ]);
   expect(run.status).toBe('completed');

@@ -173,7 +173,8 @@ export class TaskSandbox {
       );
       return { changes: [], notes: paths ? [`Undone, since a review changes no files: ${paths}.`] : [] };
     }
-    const commits = agent.read_only ? undefined : await checkout?.collectCommits(sandbox, refs, signal);
+    const mayCommit = !agent.read_only && !this.grantsNetwork;
+    const commits = mayCommit ? await checkout?.collectCommits(sandbox, refs, signal) : undefined;
     return { changes, notes: [...notes, ...(commits?.note ? [commits.note] : [])], record: commits?.record };
   }
 }

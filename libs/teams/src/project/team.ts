@@ -1,4 +1,4 @@
-import { leadOf, teamSchema, type Team } from '@convoke/contracts';
+import { leadOf, teamSchema, type Agent, type Team } from '@convoke/contracts';
 import picomatch from 'picomatch';
 
 /** One that is undefined stays as the team has it, and an empty one is taken away. */
@@ -10,13 +10,13 @@ export interface Commands {
 const DOCUMENT_GOAL =
   'Do what is asked, and report briefly. Compute, draw charts and write Word, Excel and PowerPoint files with Python.';
 
+const hasCommands = ({ allowed_tools }: Pick<Agent, 'allowed_tools'>): boolean =>
+  allowed_tools.some((tool) => picomatch.isMatch('run_command', tool, { nocase: true }));
+
 /** Whether a run of this team can come to need a sandbox. */
 export const runsCommands = ({ agents, teammates, repository }: Team): boolean =>
   Boolean(repository?.check) ||
-  [...agents, ...(teammates ? [teammates] : [])].some(
-    ({ check, allowed_tools }) =>
-      check ?? allowed_tools.some((tool) => picomatch.isMatch('run_command', tool, { nocase: true })),
-  );
+  [...agents, ...(teammates ? [teammates] : [])].some((agent) => agent.check ?? hasCommands(agent));
 
 /** The check is the repository's, or the lead's where there is none. A team's first `setup` asks for the network. */
 export function withCommands(given: Team, { setup, check }: Commands, inRepository: boolean): Team {
@@ -36,7 +36,7 @@ export function withCommands(given: Team, { setup, check }: Commands, inReposito
 export const forCode = (team: Team): Team => ({
   ...team,
   agents: team.agents.map((agent) =>
-    agent.allowed_tools.includes('run_command') && !agent.read_only ? { ...agent, network: 'ask' } : agent,
+    hasCommands(agent) && !agent.read_only ? { ...agent, network: 'ask' } : agent,
   ),
 });
 

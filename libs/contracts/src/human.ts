@@ -14,7 +14,13 @@ export const reachSchema = z.union([
 export type Reach = z.infer<typeof reachSchema>;
 
 /** A human as the services see one: who acts, and what they may do. */
-export const principalSchema = z.object({ name: z.string(), role: z.enum(ROLES), reach: reachSchema });
+export const principalSchema = z.object({
+  /** Tells them from anyone who had their name before, or has it later. */
+  id: z.string().optional(),
+  name: z.string(),
+  role: z.enum(ROLES),
+  reach: reachSchema,
+});
 export type Principal = z.infer<typeof principalSchema>;
 
 /** The holder of `CONVOKE_TOKEN`. */

@@ -34,6 +34,8 @@ export const runSchema = z.object({
   id: z.string(),
   /** The team that was asked; `MANAGER_TEAM` for the Manager and for standalone workers. */
   team: z.string(),
+  /** Tells that team from a deleted one that had its name. */
+  team_uid: z.string().optional(),
   /** The top agent. */
   agent: z.string(),
   /** The top agent is a standalone worker, asked without the Manager. */
@@ -47,6 +49,8 @@ export const runSchema = z.object({
   /** The run before it in the conversation. */
   previous: z.string().nullable(),
   requester: principalSchema,
+  /** The group chat in which it was asked. */
+  group: z.string().optional(),
   /** The chat that asked, and how it wants to hear of progress. */
   reply_to: z.object({ chat: z.string(), progress: z.enum(['direct', 'leader', 'off']) }).optional(),
   /** No chat asked for it, and none followed a team's work when it began. */
@@ -66,7 +70,7 @@ export type Run = z.infer<typeof runSchema>;
 
 /** The definitions that a run fixed when it started: the team that was asked and, for the Manager, every other. */
 export const snapshotSchema = z.object({
-  teams: z.array(teamSchema),
+  teams: z.array(teamSchema.extend({ uid: z.string().optional() })),
   /** The workers, teams and teammates that have been created since. */
   added: z.array(z.string()).optional(),
   skills: z.array(teamSkillsSchema).optional(),

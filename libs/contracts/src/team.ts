@@ -246,6 +246,8 @@ export const teamSchema = z.strictObject({
   workspace: workspaceSchema.prefault({}),
   sandbox: sandboxSchema.prefault({}),
   memory: memorySchema.optional(),
+  /** With `team`, all who reach the team see its conversations. Otherwise each is private. */
+  visibility: z.enum(['private', 'team']).optional(),
   skills: z.array(skillNeedSchema).max(200).default([]),
   mcp_servers: z.array(mcpServerSchema).max(50).default([]),
   web: webSchema.prefault({}),
@@ -260,7 +262,8 @@ export const teamSchema = z.strictObject({
   /** What a spawned teammate gets when no member has its name. */
   teammates: agentSchema.omit({ name: true, id: true, a2a: true, summoning: true }).optional(),
 });
-export type Team = z.infer<typeof teamSchema>;
+/** In a run's snapshot, `uid` tells a team from a deleted one that had its name. */
+export type Team = z.infer<typeof teamSchema> & { uid?: string };
 export type TeamInput = z.input<typeof teamSchema>;
 
 /** The Manager and the standalone workers are stored as one team of this name, which the Manager leads. */

@@ -1,0 +1,25 @@
+import { recordKind, type Bus } from '@convoke/bus';
+import { SYSTEM, type Principal, type Run, type Team } from '@convoke/contracts';
+
+/**
+ * What a person's belongings hang on. Those with no id of their own go by their name, which nobody else can get:
+ * the administrator, a chat's guests, and humans who were added before there were ids.
+ */
+export const personId = ({ id, name }: Pick<Principal, 'id' | 'name'>): string => id ?? name;
+
+/** A name of a team or standalone worker is its id until it is deleted, which leaves a new id here for the next. */
+export const nextIds = (name: string) => recordKind<string>('next-id')(SYSTEM, name.toLowerCase());
+
+/** The id of the team or standalone worker that has this name now. */
+export const currentId = async (bus: Bus, name: string): Promise<string> =>
+  (await bus.read.get(nextIds(name))) ?? name;
+
+/** A definition with its id, as a run's snapshot holds it. */
+export const identified = async (bus: Bus, team: Team): Promise<Team> => ({
+  ...team,
+  uid: await bus.read.get(nextIds(team.name)),
+});
+
+export const teamId = ({ uid, name }: Pick<Team, 'uid' | 'name'>): string => uid ?? name;
+
+export const teamIdOfRun = ({ team_uid, team }: Pick<Run, 'team_uid' | 'team'>): string => team_uid ?? team;

@@ -5,6 +5,8 @@ import type { FileEntry } from '@convoke/contracts';
 import { until } from '@convoke/testing';
 import { afterEach, beforeEach, expect, it } from '@jest/globals';
 import { openBlobStore, type BlobStore, type StoredBlob } from './blob-store';
+import { storeStream, streamEntry } from './content';
+import { sha256 } from './entries';
 import { loadManifest, saveManifest } from './manifest';
 
 /** The promises that every blob store keeps. */
@@ -38,6 +40,34 @@ export function blobStoreSuite(place: () => Parameters<typeof openBlobStore>[0])
     await store.put(key, bytes);
     expect(bytes.equals(await store.get(key))).toBe(true);
     expect(bytes.equals(await buffer(await store.stream(key)))).toBe(true);
+  });
+
+  it.each([0, 70_000, 9_000_000])(
+    'stores a stream of %d bytes under its hash, and nothing else',
+    async (size) => {
+      const bytes = randomBytes(size);
+      const chunks = Array.from({ length: Math.ceil(size / 50_000) }, (_, index) =>
+        bytes.subarray(index * 50_000, (index + 1) * 50_000),
+      );
+      const blob = `${key}/${sha256(bytes)}`;
+      const entry = await storeStream(store, key, Readable.from(chunks), true);
+      expect(entry).toEqual({ type: 'blob', blob, size, executable: true });
+      expect(await Readable.from(store.list(key)).toArray()).toMatchObject([{ key: blob }]);
+      await store.copy(blob, `${key}/a copy`);
+      expect(bytes.equals(await store.get(`${key}/a copy`))).toBe(true);
+      if (size === 0) return;
+      const tail = await buffer(await streamEntry(store, entry, { start: size - 10, end: size - 2 }));
+      expect(tail).toEqual(bytes.subarray(-10, -1));
+    },
+  );
+
+  it("keeps nothing of a stream that breaks off, and throws the stream's own error", async () => {
+    function* breaking() {
+      yield Buffer.alloc(9_000_000);
+      throw new Error('The sender left');
+    }
+    await expect(store.putStream(`${key}/a`, Readable.from(breaking()))).rejects.toThrow(/^The sender left/);
+    await expect(store.get(`${key}/a`)).rejects.toMatchObject({ kind: 'not_found' });
   });
 
   it('keeps a blob whole when several put it at once', async () => {

@@ -1,4 +1,5 @@
 export * from './blob-store';
+export * from './content';
 export * from './entries';
 export * from './files';
 export * from './manifest';

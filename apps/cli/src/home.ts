@@ -1,5 +1,14 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf, Problem } from '@convoke/contracts';
 
@@ -24,11 +33,14 @@ export class Home {
       mkdirSync(this.path, { recursive: true, mode: 0o700 });
       if (!existsSync(this.at('.gitignore'))) writeFileSync(this.at('.gitignore'), '*\n');
     } catch (error) {
-      throw new Problem(
-        'invalid',
-        `Cannot keep data in ${this.path}: ${messageOf(error)}. Set CONVOKE_HOME to a folder that you can write to.`,
-      );
+      throw this.unwritable(error);
     }
+  }
+
+  /** The same through a link and after a move, and another for a copy. */
+  identity(path = this.path): string | undefined {
+    const found = statSync(path, { bigint: true, throwIfNoEntry: false });
+    return found && `${found.dev}:${found.ino}`;
   }
 
   read(name: string): string | undefined {
@@ -58,8 +70,22 @@ export class Home {
   private draft(name: string, text: string): string {
     this.make();
     const path = this.at(`${name}.${randomBytes(4).toString('hex')}`);
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, text, { mode: 0o600, flush: true });
+    try {
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, text, { mode: 0o600, flush: true });
+    } catch (error) {
+      if (existsSync(path)) rmSync(path);
+      throw this.unwritable(error);
+    }
     return path;
+  }
+
+  private unwritable(error: unknown): Problem {
+    return /ENOSPC|EDQUOT/.test(messageOf(error))
+      ? new Problem('unavailable', `The disk of ${this.path} is full. Free some room on it, and try again.`)
+      : new Problem(
+          'invalid',
+          `Cannot keep data in ${this.path}: ${messageOf(error)}. Set CONVOKE_HOME to a folder that you can write to.`,
+        );
   }
 }

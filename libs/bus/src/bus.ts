@@ -17,6 +17,7 @@ import { Commit, isFinal, mailField, operationAddress, type Operation } from './
 import { COMMIT_SCRIPT } from './commit-script';
 import { connect, connectFirst, openFormat, type Log } from './connection';
 import { crashPoint } from './crash-points';
+import { Deletions } from './deletions';
 import { Doorbell } from './doorbell';
 import { checkDurability } from './durability';
 import { randomId, type Keys } from './keys';
@@ -76,6 +77,7 @@ type Scripted = Redis & {
 /** One service's way to the shared state. Every change goes through `transact`. */
 export class Bus {
   readonly archives: Archives;
+  readonly deletions: Deletions;
   readonly read: Reader;
   readonly presence: Presence;
   readonly permits: Permits;
@@ -90,7 +92,8 @@ export class Bus {
     readonly keys: Keys,
   ) {
     redis.defineCommand('convokeCommit', { lua: COMMIT_SCRIPT });
-    this.archives = new Archives(redis, keys, options.blobs);
+    this.deletions = new Deletions(redis, keys.prefix);
+    this.archives = new Archives(redis, keys, options.blobs, this.deletions);
     this.read = new Reader(redis, keys, this.archives);
     this.presence = new Presence(redis, keys, this.read);
     this.permits = new Permits(redis, keys);

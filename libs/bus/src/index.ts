@@ -1,6 +1,7 @@
 export * from './bus';
 export * from './change';
 export * from './crash-points';
+export * from './deletions';
 export * from './keys';
 export * from './lease';
 export * from './records';

@@ -1,5 +1,6 @@
-import { spawn, type ChildProcess } from 'node:child_process';
+import { spawn, spawnSync, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
 
 /**
@@ -8,11 +9,15 @@ import { createServer, type AddressInfo } from 'node:net';
  */
 export function tieToThisProcess(child: ChildProcess, signal: 'TERM' | 'KILL'): void {
   if (child.pid === undefined) return;
-  const watcher = spawn('/bin/sh', ['-c', `read _; kill -${signal} -${child.pid}`], {
-    detached: true,
-    stdio: ['pipe', 'ignore', 'ignore'],
-    env: {},
-  });
+  const watcher = spawn(
+    '/bin/sh',
+    ['-c', `read _; kill -${signal} -${child.pid}; kill -CONT -${child.pid}`],
+    {
+      detached: true,
+      stdio: ['pipe', 'ignore', 'ignore'],
+      env: {},
+    },
+  );
   watcher.on('error', () => {});
   child.once('exit', () => watcher.kill('SIGKILL'));
 }
@@ -25,6 +30,7 @@ export async function stopChild(child: ChildProcess, patienceMs: number): Promis
   if (hasExited(child)) return;
   const timer = setTimeout(() => child.kill('SIGKILL'), patienceMs);
   child.kill('SIGTERM');
+  child.kill('SIGCONT');
   await once(child, 'exit');
   clearTimeout(timer);
 }
@@ -35,6 +41,20 @@ export function isAlive(pid: number): boolean {
   } catch {
     return false;
   }
+}
+
+/** Unlike `isAlive`, this knows one that Ctrl-Z has stopped, and one that has died and was not yet waited for. */
+export function processState(pid: number): 'running' | 'suspended' | 'gone' {
+  let state: string | undefined;
+  try {
+    state =
+      process.platform === 'linux'
+        ? /\) (\S) [^)]*$/.exec(readFileSync(`/proc/${pid}/stat`, 'utf8'))?.[1]
+        : spawnSync('/bin/ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'utf8' }).stdout.trim()[0];
+  } catch {
+    // It has gone, or is hidden from this user.
+  }
+  return state === 'T' ? 'suspended' : state === 'Z' || !isAlive(pid) ? 'gone' : 'running';
 }
 
 /** A loopback port that was free a moment ago. */

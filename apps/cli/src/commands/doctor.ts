@@ -2,8 +2,21 @@ import { existsSync } from 'node:fs';
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, Problem, type Team } from '@convoke/contracts';
-import { findProgram, findSandbox, REDIS, SANDBOX_EXEC } from '@convoke/host';
+import {
+  describeDamage,
+  ensureProgram,
+  type LogDamage,
+  findProgram,
+  findSandbox,
+  fullDisk,
+  inspectLog,
+  isLocked,
+  pastRecoveries,
+  REDIS,
+  SANDBOX_EXEC,
+} from '@convoke/host';
 import { credentialsOf, resolveModel } from '@convoke/models';
 import { openBlobStore } from '@convoke/workspace';
 import { Option, type Command } from 'commander';
@@ -13,9 +26,10 @@ import { Home } from '../home';
 import { readTeam } from '../runs/addressing';
 import { runningServer } from '../server/registry';
 import { serviceEnv } from '../server/services';
-import { EXIT, print, printJson, table } from '../terminal/output';
+import { EXIT, print, printJson, say, table } from '../terminal/output';
 
 const MODEL_TIMEOUT_MS = 5000;
+const SECOND_LOOK_MS = 500;
 
 /** Says how things are, or throws what is wrong. A warning is something that Convoke can do without. */
 type Check = () => Promise<string | { warning: string }>;
@@ -56,6 +70,14 @@ async function doctor({
   await look('server', () => checkServer(home));
   if (!usesRemoteServer()) {
     await look('redis', checkRedis);
+    if (!process.env.REDIS_URL && existsSync(home.at('redis'))) {
+      await look('redis log', () => checkRedisLog(home));
+      for (const recovery of await pastRecoveries(home.at('redis')))
+        await look('recovery', () =>
+          Promise.resolve({ warning: `${recovery} Delete that folder once you have looked.` }),
+        );
+    }
+    await look('disk', () => checkDisk(home));
     await look('files', () => checkFiles(home));
     await look('sandbox', () => checkSandbox(home));
   }
@@ -107,6 +129,25 @@ async function checkRedis(): ReturnType<Check> {
   const redis = await connectFirst(url, log);
   await checkDurability(redis, log).finally(() => redis.disconnect());
   return warning ? { warning } : 'REDIS_URL answers, and is set to lose nothing';
+}
+
+async function checkRedisLog(home: Home): Promise<string> {
+  const folder = home.at('redis');
+  const binary = await ensureProgram(REDIS, process.env, say);
+  let damage = inspectLog(folder, binary);
+  // A running Redis may be in the middle of a commit or a rewrite. Only what a second look finds too is damage.
+  if (damage && isLocked(folder)) {
+    const again = await sleep(SECOND_LOOK_MS).then(() => inspectLog(folder, binary));
+    const where = (found?: LogDamage) => JSON.stringify(found?.sound ?? found?.faults);
+    if (where(again) !== where(damage)) damage = undefined;
+  }
+  if (damage) throw new Problem('unavailable', describeDamage(folder, damage));
+  return 'sound';
+}
+
+function checkDisk(home: Home): Promise<string> {
+  const full = fullDisk(home.path);
+  return full ? Promise.reject(new Problem('unavailable', full)) : Promise.resolve('has room');
 }
 
 async function checkFiles(home: Home): Promise<string> {

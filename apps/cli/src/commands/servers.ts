@@ -14,7 +14,7 @@ import { signInLink, usesRemoteServer } from '../client/connection';
 import { Home } from '../home';
 import { readTeam } from '../runs/addressing';
 import { runEmbedded } from '../server/embedded';
-import { runningServer } from '../server/registry';
+import { holderOf, runningServer, suspensionOf } from '../server/registry';
 import { report, serviceEnv, startInProcess, untilSignalled } from '../server/services';
 import { serve } from '../server/supervisor';
 import { profileOption } from '../teams/team-files';
@@ -133,9 +133,12 @@ async function dashboard(): Promise<void> {
   });
 }
 
-async function ps({ json }: { json?: boolean }): Promise<void> {
+function ps({ json }: { json?: boolean }): void {
   const home = new Home();
-  const processes = (await runningServer(home))?.processes ?? [];
+  const holder = holderOf(home);
+  const processes = holder?.processes ?? [];
+  const suspension = holder && suspensionOf(home, holder);
+  if (suspension) say(suspension);
   if (json) return printJson(processes);
   if (processes.length === 0) return say(`No server is running on ${home.path}.`);
   print(table([['SERVICE', 'PID'], ...processes.map(({ service: name, pid }) => [name, String(pid)])]));

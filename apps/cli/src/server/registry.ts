@@ -1,16 +1,20 @@
 import { once } from 'node:events';
-import { rmSync } from 'node:fs';
+import { closeSync, existsSync, rmSync } from 'node:fs';
 import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isAlive } from '@convoke/host';
-import { lock } from 'proper-lockfile';
+import { Problem } from '@convoke/contracts';
+import { isLocked, lockFolder, processState } from '@convoke/host';
 import type { Home } from '../home';
+import { say } from '../terminal/output';
 
 const RECORD = 'server.json';
-const GREETING_TIMEOUT_MS = 20_000;
-const LOCK = { realpath: false, stale: 30_000, retries: { retries: 800, factor: 1, minTimeout: 50 } };
-const OLD_REDIS_PATIENCE_MS = 10_000;
+const GREETING_TIMEOUT_MS = 15_000;
+/** For a process that has the home's lock to say who it is, or to let go. */
+const HOLDER_PATIENCE_MS = 5000;
+const LOOK_EVERY_MS = 1000;
+/** While one of these is suspended, the server answers nobody. */
+const VITAL = ['redis', 'gateway'];
 
 export interface ProcessEntry {
   service: string;
@@ -22,6 +26,8 @@ export interface ServerRecord {
   pid: number;
   /** Where it answers for itself. A process id alone may have been given to another program. */
   control_port: number;
+  /** The folder that it serves. A copy of the home has a copy of this record, and another identity. */
+  home?: { identity: string | undefined; path: string };
   url?: string;
   redis_url?: string;
   processes: ProcessEntry[];
@@ -35,20 +41,64 @@ function recordIn(home: Home): ServerRecord | undefined {
   }
 }
 
-async function greet(home: Home) {
+/** The record of the process that has this very folder, whether it answers or not. */
+export function holderOf(home: Home): ServerRecord | undefined {
   const record = recordIn(home);
-  if (!record || !isAlive(record.pid)) return undefined;
-  const socket = connect(record.control_port, '127.0.0.1').setTimeout(GREETING_TIMEOUT_MS, () =>
-    socket.destroy(),
-  );
+  const isOfThisFolder = record?.home !== undefined && record.home.identity === home.identity();
+  return isOfThisFolder && processState(record.pid) !== 'gone' && isLocked(home.path) ? record : undefined;
+}
+
+/** Says which processes keep a server from answering, and what to do, or nothing. */
+export function suspensionOf(home: Home, { pid, processes }: ServerRecord): string | undefined {
+  const vital = new Set([
+    pid,
+    ...processes.flatMap((each) => (VITAL.includes(each.service) ? each.pid : [])),
+  ]);
+  const ids = [...vital].filter((each) => processState(each) === 'suspended').join(' ');
+  if (!ids) return undefined;
+  return `Convoke (process ${pid}) holds ${home.path}, and is suspended. Let it go on with \`fg\` in its terminal or with \`kill -CONT ${ids}\`, or set another CONVOKE_HOME.`;
+}
+
+/** Throws if the home is held by a server that cannot be used. */
+async function greet(home: Home) {
+  const holder = holderOf(home);
+  const record = holder ?? recordIn(home);
+  // A server of an earlier release takes no lock, so only its greeting tells of it.
+  if (!record || (!holder && (record.home || processState(record.pid) === 'gone'))) return undefined;
+  const refuse = (why: string) => new Problem('conflict', why);
+  if (record.home && !isAt(home, record.home.path))
+    throw refuse(
+      `${home.path} was moved from ${record.home.path} while its server (process ${record.pid}) ran. That server is stopping: try again in a moment.`,
+    );
+  let refusal = holder && suspensionOf(home, holder);
+  if (refusal) throw refuse(refusal);
+
+  const socket = connect(record.control_port, '127.0.0.1').setTimeout(GREETING_TIMEOUT_MS, () => {
+    refusal = `Process ${record.pid} holds ${home.path}, and does not answer. End it, or set another CONVOKE_HOME.`;
+    socket.destroy();
+  });
   const reader = createInterface({ input: socket }).on('error', () => {});
   socket.on('close', () => reader.close());
   const lines = reader[Symbol.asyncIterator]();
-  const hear = async () => (await lines.next().catch(() => undefined))?.value as string | undefined;
-  if ((await hear()) === `convoke ${record.pid}`) return { record, socket: socket.setTimeout(0), hear };
+  const hear = async () => {
+    const looking = setInterval(() => {
+      if ((refusal ??= suspensionOf(home, recordIn(home) ?? record))) socket.destroy();
+    }, LOOK_EVERY_MS);
+    const line = (await lines.next().catch(() => undefined))?.value as string | undefined;
+    clearInterval(looking);
+    if (refusal) throw refuse(refusal);
+    return line;
+  };
+  const isConvoke = (await hear()) === `convoke ${record.pid}`;
+  if (isConvoke && holder) return { record, socket: socket.setTimeout(0), hear };
   socket.destroy();
-  return undefined;
+  if (!isConvoke) return undefined;
+  throw refuse(
+    `An earlier release of Convoke (process ${record.pid}) serves ${home.path}, or the home that it is a copy of. Stop it first.`,
+  );
 }
+
+const isAt = (home: Home, path: string) => home.identity(path) === home.identity();
 
 export async function runningServer(home: Home): Promise<ServerRecord | undefined> {
   const found = await greet(home);
@@ -68,7 +118,7 @@ export async function holdServer(home: Home): Promise<{ url: string; leave(): Pr
     url,
     async leave() {
       socket.write('leave\n');
-      await hear();
+      await hear().catch(() => {});
       socket.destroy();
     },
   };
@@ -80,41 +130,46 @@ export class Registration {
   onIdle: () => boolean = () => false;
   readonly clients = new Set<Socket>();
   private stopping = false;
+  private isUnsaved = false;
+  private readonly watching = setInterval(() => this.look(), LOOK_EVERY_MS).unref();
 
   private constructor(
     private readonly home: Home,
+    private readonly lock: number,
     private record: ServerRecord,
   ) {}
 
   /** Undefined if the home has a server already. */
   static async elect(home: Home): Promise<Registration | undefined> {
     home.make();
-    const release = await lock(home.at(RECORD), LOCK);
-    try {
+    let lock: number | undefined;
+    for (const deadline = Date.now() + HOLDER_PATIENCE_MS; lock === undefined;) {
       if (await runningServer(home)) return undefined;
-      // The Redis of a server that was killed takes a moment to follow it, and two must never share a folder.
-      const old = recordIn(home)?.processes.find(({ service }) => service === 'redis');
-      for (const until = Date.now() + OLD_REDIS_PATIENCE_MS; old && isAlive(old.pid) && Date.now() < until;)
-        await sleep(50);
-      const server = createServer((socket) => registration.welcome(socket)).listen(0, '127.0.0.1');
-      await once(server, 'listening');
-      server.unref();
-      const registration = new Registration(home, {
-        pid: process.pid,
-        control_port: (server.address() as AddressInfo).port,
-        processes: [],
-      });
-      registration.update({});
-      return registration;
-    } finally {
-      await release();
+      if ((lock = lockFolder(home.path)) !== undefined) break;
+      if (Date.now() > deadline)
+        throw new Problem(
+          'conflict',
+          `Another process holds ${home.path}, and does not answer. \`lsof ${home.path}\` names it: let it go on or end it, or set another CONVOKE_HOME.`,
+        );
+      await sleep(50);
     }
+    const server = createServer((socket) => registration.welcome(socket)).listen(0, '127.0.0.1');
+    await once(server, 'listening');
+    server.unref();
+    const registration = new Registration(home, lock, {
+      pid: process.pid,
+      control_port: (server.address() as AddressInfo).port,
+      home: { identity: home.identity(), path: home.path },
+      processes: [],
+    });
+    home.write(RECORD, JSON.stringify(registration.record));
+    return registration;
   }
 
   /** Giving the `url` says that the server is ready. */
   update(fields: Partial<ServerRecord>): void {
     this.record = { ...this.record, ...fields };
-    this.home.write(RECORD, JSON.stringify(this.record));
+    this.save();
     if (fields.url) for (const client of this.clients) client.write(`${fields.url}\n`);
   }
 
@@ -124,7 +179,31 @@ export class Registration {
   }
 
   withdraw(): void {
-    rmSync(this.home.at(RECORD), { force: true });
+    clearInterval(this.watching);
+    if (this.isInPlace) rmSync(this.home.at(RECORD), { force: true });
+    closeSync(this.lock);
+  }
+
+  private get isInPlace(): boolean {
+    return this.home.identity() === this.record.home?.identity;
+  }
+
+  /** A full disk must not end the server. The next look tries again. */
+  private save(): void {
+    try {
+      if (this.isInPlace) this.home.write(RECORD, JSON.stringify(this.record));
+      this.isUnsaved = false;
+    } catch {
+      this.isUnsaved = true;
+    }
+  }
+
+  /** Its Redis would go on in the folder that was moved, while its files went to whatever is now at that path. */
+  private look(): void {
+    if (this.isInPlace) return void ((this.isUnsaved || !existsSync(this.home.at(RECORD))) && this.save());
+    clearInterval(this.watching);
+    say(`${this.home.path} was moved or deleted, so its server stops.`);
+    process.kill(process.pid, 'SIGTERM');
   }
 
   private welcome(socket: Socket): void {

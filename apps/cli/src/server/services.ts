@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { messageOf, Problem, type ServiceName } from '@convoke/contracts';
-import { BUBBLEWRAP, ensureProgram, freePort, REDIS, startRedis, type RedisServer } from '@convoke/host';
+import { BUBBLEWRAP, ensureProgram, freePort, REDIS, type RedisServer } from '@convoke/host';
 import type { RunningService, StartOptions } from '@convoke/platform';
 import type { Home } from '../home';
 import { entry } from '../version';
@@ -38,7 +38,9 @@ export async function ownRedis(home: Home, say: Say): Promise<(() => Promise<Red
     port: await freePort(),
     password: home.secret('redis-password'),
   };
-  return () => startRedis(options);
+  // This loads the stores' clients, which a command that only asks a server does not need.
+  const { startHomeRedis } = await import('./home-redis');
+  return () => startHomeRedis(home, options, serviceEnv(home), say);
 }
 
 /** Work that needs no command can go on without a sandbox, so its lack is only a warning here. */

@@ -1,7 +1,7 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, Problem, SERVICES, type ServiceName } from '@convoke/contracts';
-import { hasExited, stopChild } from '@convoke/host';
+import { hasExited, stopChild, type RedisServer } from '@convoke/host';
 import { signInLink } from '../client/connection';
 import type { Home } from '../home';
 import { say } from '../terminal/output';
@@ -55,7 +55,7 @@ class Supervisor {
   }
 
   /** Redis goes last, so that the services can hand their work over. */
-  async stop(): Promise<void> {
+  async stop(redis: () => RedisServer | undefined): Promise<void> {
     this.stopping = true;
     const stop = (wanted: (service: string) => boolean) =>
       Promise.all(
@@ -64,6 +64,7 @@ class Supervisor {
         ),
       );
     await stop((service) => service !== 'redis');
+    await redis()?.stop();
     await stop(() => true);
   }
 
@@ -126,6 +127,7 @@ export async function serve(home: Home, { listen, teamFiles, runners }: ServeOpt
     );
   }
   const supervisor = new Supervisor(registration);
+  let latestRedis: RedisServer | undefined;
 
   async function start(): Promise<void> {
     const startRedis = await ownRedis(home, say);
@@ -133,7 +135,7 @@ export async function serve(home: Home, { listen, teamFiles, runners }: ServeOpt
     const redis =
       startRedis &&
       (await supervisor.keep('redis', (adopt) =>
-        startRedis().then((started) => (adopt(started.child), started)),
+        startRedis().then((started) => (adopt(started.child), (latestRedis = started))),
       ));
     const env = serviceEnv(home, {
       REDIS_URL: redis?.url ?? process.env.REDIS_URL,
@@ -173,7 +175,7 @@ export async function serve(home: Home, { listen, teamFiles, runners }: ServeOpt
     messageOf(error),
   );
   registration.beginToStop();
-  await supervisor.stop();
+  await supervisor.stop(() => latestRedis);
   registration.withdraw();
   if (failure) say(failure);
   process.exit(failure ? 2 : 0);

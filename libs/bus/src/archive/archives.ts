@@ -3,6 +3,7 @@ import type { BlobStore } from '@convoke/workspace';
 import type { Redis } from 'ioredis';
 import { LRUCache } from 'lru-cache';
 import { crashPoint } from '../crash-points';
+import type { Deletions } from '../deletions';
 import { randomId, type Keys } from '../keys';
 import { pairsOf, scanHash } from '../scan';
 import {
@@ -50,6 +51,7 @@ export class Archives {
     private readonly redis: Redis,
     private readonly keys: Keys,
     private readonly blobs: BlobStore,
+    private readonly deletions: Deletions,
   ) {
     for (const [name, lua] of Object.entries(ARCHIVE_SCRIPTS)) redis.defineCommand(name, { lua });
   }
@@ -143,7 +145,7 @@ export class Archives {
     for (const key of [keys.records(space), ...this.otherKeys(space, listsIn(Object.keys(live)))])
       batch.unlink(key);
     for (const [name, stored] of kept) batch.hset(keys.records(space), name, stored);
-    await batch.exec();
+    await Promise.all([batch.exec(), this.deletions.record(space)]);
     await this.blobs.removeAll(`${ARCHIVE_PREFIX}/${space}`);
   }
 

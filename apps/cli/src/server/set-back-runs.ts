@@ -1,0 +1,28 @@
+import { ARCHIVE_PREFIX, type Bus } from '@convoke/bus';
+import { RUN_INDEX, runs } from '@convoke/state';
+
+const PAGE = 1000;
+const REASON =
+  "Redis's log was damaged, and this run's latest steps may be lost. What it did in them would be done again.";
+
+/** After commits were lost, pauses the runs that seem to be running, and returns how many. */
+export async function pauseSetBackRuns(bus: Bus): Promise<number> {
+  const stored = new Set<string>();
+  for await (const { key } of bus.options.blobs.list(ARCHIVE_PREFIX)) stored.add(key);
+  let paused = 0;
+  for (let page = await bus.read.oldest(RUN_INDEX, PAGE); page.length > 0;) {
+    for (const id of page.map((member) => member.split(' ')[1] as string)) {
+      // Among the lost commits may be a deletion, whose archives are gone.
+      if ((await bus.archives.dropIfLost(id, stored)) || (await bus.archives.keyOf(id))) continue;
+      paused += await bus.transact(id, async (change) => {
+        const run = await change.get(runs(id));
+        if (run?.status !== 'running') return 0;
+        change.put(runs(id), { ...run, status: 'paused', reason: REASON });
+        change.emit('run.paused', { by: null, reason: REASON });
+        return 1;
+      });
+    }
+    page = await bus.read.oldest(RUN_INDEX, PAGE, page.at(-1));
+  }
+  return paused;
+}

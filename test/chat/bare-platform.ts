@@ -1,8 +1,16 @@
+import { Readable } from 'node:stream';
 import { channelSchema } from '@convoke/contracts';
 import { until, type FakeChat } from '@convoke/testing';
 import { expect } from '@jest/globals';
 import { PLATFORMS, type Inbound, type Inlet } from '@convoke/gateway';
 import { atEnd } from '../support/clean-up';
+
+export const outgoing = (key: string, { name, bytes }: { name: string; bytes: Buffer }) => ({
+  key,
+  name,
+  size: bytes.length,
+  open: () => Readable.from([bytes]),
+});
 
 /** A platform on its fake with no gateway round it, for what needs a store that stalls or fails. */
 export async function barePlatform<Fake extends FakeChat>(

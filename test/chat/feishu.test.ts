@@ -3,6 +3,7 @@ import { fakeFeishu, feishuHook, serveOnLoopback, until } from '@convoke/testing
 import { describe, expect, test } from '@jest/globals';
 import { PLATFORMS, type Inbound, type Inlet } from '@convoke/gateway';
 import { atEnd } from '../support/clean-up';
+import { outgoing } from './bare-platform';
 import { chatting, parrot } from './chatting';
 import { conformance } from './conformance';
 
@@ -99,7 +100,7 @@ describe('in particular', () => {
   test('a file that is sent twice under one key arrives once, under its name', async () => {
     const { chat, platform } = await alone();
     const file = { name: '报告.md', bytes: Buffer.from('Le rapport') };
-    const send = () => platform.sendFile({ chat: 'oc_ann' }, { key: '1', ...file });
+    const send = () => platform.sendFile({ chat: 'oc_ann' }, outgoing('1', file));
     await send();
     await send();
     expect(chat.seen).toMatchObject([{ file }]);

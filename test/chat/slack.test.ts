@@ -1,7 +1,7 @@
 import { fakeSlack, latch, serveOnLoopback, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { atEnd } from '../support/clean-up';
-import { barePlatform } from './bare-platform';
+import { barePlatform, outgoing } from './bare-platform';
 import { conformance } from './conformance';
 
 conformance(fakeSlack);
@@ -60,7 +60,7 @@ test('the token goes to no address that a file names', async () => {
   let requests = 0;
   const elsewhere = await serveOnLoopback((_, __, response) => response.end(String(++requests)));
   atEnd(elsewhere.stop);
-  await expect(platform.download(chat.fileAt(elsewhere.url), 100)).rejects.toThrow('does not keep this file');
+  await expect(platform.download(chat.fileAt(elsewhere.url))).rejects.toThrow('does not keep this file');
   expect(requests).toBe(0);
 });
 
@@ -69,7 +69,7 @@ test("what is sent to a user's id arrives in their direct chat, and pings nobody
   const place = { chat: chat.ids.bob };
   const buttons = [{ label: 'Approve' as const, value: 'approve' }];
   await platform.send(place, { key: 'a', markdown: chat.pingingText, buttons });
-  await platform.sendFile(place, { key: 'b', name: 'a.txt', bytes: Buffer.from('a') });
+  await platform.sendFile(place, outgoing('b', { name: 'a.txt', bytes: Buffer.from('a') }));
   expect(chat.seen).toMatchObject([
     { where: 'bob', pings: false, buttons: ['Approve'] },
     { where: 'bob', file: { name: 'a.txt' } },

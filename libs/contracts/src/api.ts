@@ -24,8 +24,8 @@ export const attachmentSchema = z.strictObject({
 export type Attachment = z.infer<typeof attachmentSchema>;
 
 export const MAX_ATTACHMENTS = 100_000;
-export const MAX_ATTACHMENT_BYTES = 512 * 2 ** 20;
-export const MAX_ATTACHED_BYTES = 4 * 2 ** 30;
+export const MAX_ATTACHMENT_BYTES = 8 * 2 ** 30;
+export const MAX_ATTACHED_BYTES = 16 * 2 ** 30;
 
 export const runRequestSchema = z.strictObject({
   task: words,

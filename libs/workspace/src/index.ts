@@ -1,4 +1,5 @@
 export * from './blob-store';
+export { wholeIfSmall } from './chunks';
 export * from './content';
 export * from './entries';
 export * from './files';

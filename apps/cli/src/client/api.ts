@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, Problem, PROBLEM_STATUS, problemDetailsSchema } from '@convoke/contracts';
 import type { ProblemKind, RunEvent, RunStanding } from '@convoke/contracts';
+import { streamedBody } from '@convoke/workspace';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { Home } from '../home';
 import { connect, type Connection } from './connection';
+import { Multipart } from './multipart';
 
 /** How long a client that follows a run keeps trying to get back to its server. */
 const RECONNECT_PATIENCE_MS = 60_000;
@@ -36,9 +38,11 @@ export class Api {
 
   async send<T>(method: string, path: string, body: object = {}): Promise<T> {
     const payload =
-      body instanceof FormData
-        ? { body }
-        : { body: JSON.stringify(body), headers: { 'Content-Type': 'application/json' } };
+      body instanceof Multipart
+        ? { ...streamedBody(body), headers: { 'Content-Type': body.type } }
+        : body instanceof FormData
+          ? { body }
+          : { body: JSON.stringify(body), headers: { 'Content-Type': 'application/json' } };
     const response = await this.fetch(path, { method, ...payload });
     return (response.status === 204 ? undefined : await response.json()) as T;
   }
@@ -100,6 +104,7 @@ export class Api {
       ...init,
       headers: { ...init.headers, Authorization: `Bearer ${token}` },
     }).catch((error: Error) => {
+      if (error.cause instanceof Problem) throw error.cause;
       throw new Problem(
         'unavailable',
         `Cannot reach Convoke at ${url}: ${messageOf(error.cause ?? error)}. Start it with \`convoke serve\`, or correct CONVOKE_URL.`,

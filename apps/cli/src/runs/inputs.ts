@@ -63,15 +63,11 @@ export async function readInputs(options: InputOptions, team?: Team): Promise<In
 }
 
 /** Starts a run, or reaches the one that is live in the request's conversation. */
-export async function postRun(
-  api: Api,
-  request: RunRequest,
-  { upload, repository }: Inputs,
-): Promise<RunView> {
+export function postRun(api: Api, request: RunRequest, { upload, repository }: Inputs): Promise<RunView> {
   return api.send(
     'POST',
     '/v1/runs?attach=true',
-    upload || repository ? await multipartOf(request, upload, repository) : request,
+    upload || repository ? multipartOf(request, upload, repository) : request,
   );
 }
 

@@ -183,8 +183,8 @@ test('says why a folder cannot be used, and what to do', async () => {
   const crowded = await treeOf(MAX_ATTACHMENTS / 1000 + 1, `040000 tree ${folder}`);
   const ref = await repo.git('commit-tree', '-m', 'Crowded', crowded);
   await expect(read(repo.folder, { ref })).rejects.toThrow(/101000 files, and the limit is 100000.*--files/);
-  const heavy = Array.from({ length: 17 }, () => ({ path: 'a', size: MAX_ATTACHED_BYTES / 16 }));
-  expect(() => refuseTooManyBytes(heavy)).toThrow(/4352 MB, and the limit is 4096 MB/);
+  const heavy = Array.from({ length: 65 }, () => ({ path: 'a', size: MAX_ATTACHED_BYTES / 64 }));
+  expect(() => refuseTooManyBytes(heavy)).toThrow(/16640 MB, and the limit is 16384 MB/);
 
   process.env.GIT_TEST_ASSUME_DIFFERENT_OWNER = '1';
   await expect(read(repo.folder)).rejects.toThrow(/another user.*safe\.directory/);

@@ -1,4 +1,4 @@
-import { existsSync, openAsBlob, readFileSync, realpathSync } from 'node:fs';
+import { createReadStream, existsSync, readFileSync, realpathSync } from 'node:fs';
 import { lstat, readdir, readlink } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import {
@@ -11,6 +11,7 @@ import {
   type RunRequest,
 } from '@convoke/contracts';
 import { ignoreRules, isIgnored, megabytes, normalizePath, type IgnoreRules } from '@convoke/workspace';
+import { Multipart } from '../client/multipart';
 import type { RepositoryUpload } from './repository';
 
 const ENV_FILE = /^\.env(\.(?!example$|sample$|template$).*)?$/i;
@@ -125,14 +126,10 @@ async function linkWithin(real: string, target: string): Promise<string> {
 }
 
 /** The files are read from disk as they are sent. */
-export async function multipartOf(
-  request: RunRequest,
-  upload?: Upload,
-  repository?: RepositoryUpload,
-): Promise<FormData> {
+export function multipartOf(request: RunRequest, upload?: Upload, repository?: RepositoryUpload): Multipart {
   const { root = '', attachments = [] } = upload ?? {};
-  const form = new FormData();
-  form.append(
+  const form = new Multipart();
+  form.addField(
     'request',
     JSON.stringify({
       ...request,
@@ -140,8 +137,19 @@ export async function multipartOf(
       repository: repository && { ...repository, pack: undefined, part: 'repository' },
     }),
   );
-  if (repository) form.append('repository', new Blob([repository.pack]), 'repository');
-  for (const { path, part } of attachments)
-    if (part) form.append(part, await openAsBlob(join(root, path)), part);
+  if (repository) form.addFile('repository', () => [repository.pack]);
+  for (const { path, part } of attachments) if (part) form.addFile(part, () => contentOf(join(root, path)));
   return form;
+}
+
+async function* contentOf(file: string): AsyncGenerator<Uint8Array> {
+  try {
+    const before = await lstat(file);
+    yield* createReadStream(file);
+    const after = await lstat(file);
+    if (after.mtimeMs !== before.mtimeMs || after.size !== before.size)
+      throw new Error('it changed meanwhile');
+  } catch (error) {
+    throw new Problem('invalid', `Cannot send ${file}: ${messageOf(error)}. Mend that, and try again.`);
+  }
 }

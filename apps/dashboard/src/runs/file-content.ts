@@ -2,6 +2,8 @@ import type { FileView } from '@convoke/contracts';
 import { request } from '../api/client';
 
 const MAX_TEXT_BYTES = 2 ** 20;
+/** How much of a longer text is shown. */
+const START_BYTES = 64 * 2 ** 10;
 const MAX_IMAGE_BYTES = 10 * 2 ** 20;
 /** Raster formats only: an SVG can hold script, so it is shown as text. */
 const IMAGE_TYPES = new Map([
@@ -12,7 +14,7 @@ const IMAGE_TYPES = new Map([
   ['webp', 'image/webp'],
 ]);
 
-export type Content = { text: string } | { image: string } | { unshown: string };
+export type Content = { text: string } | { start: string } | { image: string } | { unshown: string };
 
 const dataUrlOf = (blob: Blob) =>
   new Promise<string>((resolve, reject) => {
@@ -25,10 +27,13 @@ const dataUrlOf = (blob: Blob) =>
 export async function contentOf(url: string, file: FileView): Promise<Content> {
   if (file.link !== null) return { unshown: `This is a link to ${file.link}.` };
   const type = IMAGE_TYPES.get(file.path.split('.').at(-1)?.toLowerCase() ?? '');
-  if (file.size > (type ? MAX_IMAGE_BYTES : MAX_TEXT_BYTES))
-    return { unshown: 'This file is too large to show. Download it.' };
-  const bytes = await (await request(url)).arrayBuffer();
+  if (type && file.size > MAX_IMAGE_BYTES)
+    return { unshown: 'This image is too large to show. Download it.' };
+  const isCut = !type && file.size > MAX_TEXT_BYTES;
+  const response = await request(url, isCut ? { headers: { Range: `bytes=0-${START_BYTES - 1}` } } : {});
+  const bytes = await response.arrayBuffer();
   if (type) return { image: await dataUrlOf(new Blob([bytes], { type })) };
-  const text = new TextDecoder().decode(bytes);
-  return text.includes('\0') ? { unshown: 'This file is not text. Download it.' } : { text };
+  const text = new TextDecoder().decode(bytes, { stream: isCut });
+  if (text.includes('\0')) return { unshown: 'This file is not text. Download it.' };
+  return isCut ? { start: text } : { text };
 }

@@ -41,11 +41,18 @@ export function FilePreview({ run, file: { path: name, was, is, change } }: { ru
 
   function show([before, after]: [Content, Content]) {
     if ('unshown' in after) return <p className="muted">{after.unshown}</p>;
+    if ('start' in after)
+      return (
+        <>
+          <p className="muted">This file is large, so only its start is shown. Download it for the rest.</p>
+          <Exact text={after.start} />
+        </>
+      );
     if (view === 'Changes')
       return 'text' in before && 'text' in after ? (
         <DiffView before={before.text} after={after.text} />
       ) : (
-        <p className="muted">This file was {change}. Only text can be compared.</p>
+        <p className="muted">This file was {change}. Only text of up to 1 MB can be compared.</p>
       );
     if ('image' in after) return <img className="preview" src={after.image} alt={name} />;
     return view === 'Preview' && views.includes('Source') ? (

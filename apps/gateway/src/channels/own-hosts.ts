@@ -1,5 +1,4 @@
-import { readAtMost } from '@convoke/workspace';
-import { REQUEST_TIMEOUT_MS } from './platform';
+import { Transfer } from './transfer';
 
 /** Returns `address` if it is on one of a platform's `hosts` or at its `baseUrl`, and throws otherwise. */
 export function ownAddress(address: string | undefined, hosts: RegExp, baseUrl: string): URL {
@@ -12,15 +11,11 @@ export function ownAddress(address: string | undefined, hosts: RegExp, baseUrl: 
 /** A redirect is not followed, since it could lead to any host. */
 export async function fetchFile(
   url: URL,
-  maxBytes: number,
   headers?: Record<string, string>,
-): Promise<Buffer> {
-  const response = await fetch(url, {
-    headers,
-    redirect: 'manual',
-    signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
-  });
-  if (response.ok) return readAtMost(response.body, maxBytes, 'It');
+): Promise<AsyncIterable<Uint8Array>> {
+  const transfer = new Transfer();
+  const response = await fetch(url, { headers, redirect: 'manual', signal: transfer.signal });
+  if (response.ok) return transfer.watch(response.body);
   await response.body?.cancel();
   throw new Error(`${url.host} answered ${response.status}`);
 }

@@ -72,7 +72,9 @@ export interface Outgoing {
 export interface OutgoingFile {
   key: string;
   name: string;
-  bytes: Buffer;
+  size: number;
+  /** Reads it from its start. */
+  open: () => AsyncIterable<Uint8Array>;
 }
 
 export interface Hook {
@@ -84,6 +86,7 @@ export interface Hook {
 export interface Platform {
   /** Whether sending twice under one key makes one message. */
   idempotent: boolean;
+  /** A server of the user's own may take less, and `sendFile` then throws `TooLarge`. */
   maxFileBytes: number;
   /** Whether its group rooms show the team's delegations and results. */
   showsTeam?: boolean;
@@ -98,7 +101,7 @@ export interface Platform {
   /** Returns the message's id. These two throw a `SendFailure`; any other error counts as an unknown outcome. */
   send(place: Place, message: Outgoing): Promise<string>;
   sendFile(place: Place, file: OutgoingFile): Promise<void>;
-  download(ref: string, maxBytes: number): Promise<Buffer>;
+  download(ref: string): Promise<AsyncIterable<Uint8Array>>;
 }
 
 /** Every field of `channel` is resolved: none is `env:` or sealed any more. */
@@ -134,6 +137,12 @@ export class SendFailure extends Error {
       NEVER_CONNECTED.test(`${code} ${messageOf(error)}`) ? 'later' : 'unknown',
       messageOf(error) || String(code),
     );
+  }
+}
+
+export class TooLarge extends SendFailure {
+  constructor() {
+    super('refused', 'The platform takes no file of this size.');
   }
 }
 

@@ -17,7 +17,6 @@ import { follow, followings } from './news';
 import { chatSessions, touchSession } from './sessions';
 import { latestInChat, latestRunOf, shownIn, type Answer, type Visit } from './visit';
 
-const MAX_FILE_BYTES = 50 * 2 ** 20;
 const MAX_FILES = 20;
 const REMEMBER_MS = 24 * 3_600_000;
 
@@ -71,10 +70,10 @@ export class Requests {
       message.attachments.length > MAX_FILES ? [`Only the first ${MAX_FILES} files were taken.`] : [];
     for (const [index, name] of names.entries()) {
       try {
-        const bytes = await (
+        const content = await (
           await this.channels.platformOf(channel)
-        ).download(message.attachments[index]?.ref ?? '', MAX_FILE_BYTES);
-        await attachments.addPart(name, name, bytes);
+        ).download(message.attachments[index]?.ref ?? '');
+        await attachments.addPart(name, name, content);
       } catch (error) {
         faults.push(`${name} could not be fetched: ${this.secrets.redact(messageOf(error))}`);
       }

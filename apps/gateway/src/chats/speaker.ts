@@ -1,10 +1,11 @@
-import { Bus, crashPoint, isOutage, recordKind, type Rule } from '@convoke/bus';
+import { Bus, crashPoint, recordKind, type Rule } from '@convoke/bus';
 import { messageOf, type Delivery } from '@convoke/contracts';
 import { Log, Secrets, Settings } from '@convoke/platform';
 import { Workspaces } from '@convoke/state';
-import { entrySize, megabytes, readEntry, sha256 } from '@convoke/workspace';
+import { entrySize, sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { Channels } from '../channels/channels';
+import { prepareFile, tooLargeNote } from '../channels/file-sending';
 import { literal, splitMarkdown } from '../channels/markdown/split';
 import { SendFailure, type Place, type Platform } from '../channels/platform';
 import { outboxes, parkIfEmpty, type Posting } from './chat';
@@ -147,11 +148,7 @@ export class Speaker {
           buttons: part.buttons,
           voice: part.voice,
         });
-    const bytes = await readEntry(this.workspaces.blobs, part.entry).catch((error: unknown) =>
-      isOutage(error) ? Promise.reject(error as Error) : undefined,
-    );
-    if (!bytes) return () => Promise.reject(new SendFailure('refused', 'The file has been deleted.'));
-    return () => platform.sendFile(place, { key, name: part.name, bytes });
+    return prepareFile(this.workspaces.blobs, platform, place, { key, name: part.name, entry: part.entry });
   }
 }
 
@@ -160,9 +157,8 @@ function partsOfPost(queued: Queued, platform: Platform): Queued[] {
   if (queued.type === 'file') {
     const size = entrySize(queued.entry);
     if (size > 0 && size <= platform.maxFileBytes) return [queued];
-    const why =
-      size === 0 ? 'is empty' : `is too large for this chat (${megabytes(size)}). It is with the run's files`;
-    return [{ type: 'text', id: queued.id, markdown: `${literal(queued.name)} ${why}.` }];
+    const markdown = size === 0 ? `${literal(queued.name)} is empty.` : tooLargeNote(queued.name, size);
+    return [{ type: 'text', id: queued.id, markdown }];
   }
   const all = splitMarkdown(queued.markdown, (markdown) => platform.fits(markdown)).slice(
     0,

@@ -6,6 +6,26 @@ import type { z } from 'zod';
 
 export const MAX_JSON_BYTES = 32 * 2 ** 20;
 const MAX_NAMED_FAULTS = 10;
+const MAX_BODY_MS = 5 * 60_000;
+const MAX_UPLOAD_MS = 6 * 3_600_000;
+
+const uploads = new WeakSet<IncomingMessage>();
+
+/** For files, from a caller who is known. */
+export const allowSlowBody = (request: IncomingMessage): void => void uploads.add(request);
+
+/** Node has one limit for all requests, and its own would cut a large upload short. */
+function limitTimeOfBodies(app: NestExpressApplication): void {
+  app.getHttpServer().requestTimeout = MAX_UPLOAD_MS;
+  app.use((request: IncomingMessage, _: unknown, next: () => void) => {
+    if (request.headers['content-length'] ?? request.headers['transfer-encoding']) {
+      const cutOff = () => request.complete || uploads.has(request) || request.destroy();
+      const timer = setTimeout(cutOff, MAX_BODY_MS).unref();
+      request.once('close', () => clearTimeout(timer));
+    }
+    next();
+  });
+}
 
 export const isMultipart = ({ headers }: IncomingMessage): boolean =>
   /^multipart\/form-data/i.test(headers['content-type'] ?? '');
@@ -15,6 +35,7 @@ export const isZip = ({ headers }: IncomingMessage): boolean =>
 
 /** Whatever is neither multipart nor a ZIP nor signed by a platform is read as JSON, since `curl -d` calls it a form. */
 export function parseJsonBodies(app: NestExpressApplication): void {
+  limitTimeOfBodies(app);
   app.useBodyParser('json', {
     limit: MAX_JSON_BYTES,
     type: (request: IncomingMessage) =>

@@ -1,30 +1,28 @@
-import { on } from 'node:events';
-import type { IncomingMessage } from 'node:http';
-import type { Readable } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
 import {
   MAX_ATTACHED_BYTES,
   MAX_ATTACHMENT_BYTES,
   MAX_ATTACHMENTS,
-  messageOf,
   Problem,
   type Attachment,
   type FileEntry,
 } from '@convoke/contracts';
+import { MAX_PACK_BYTES } from '@convoke/git';
 import {
+  atMost,
   foldersAbove,
   megabytes,
   normalizePath,
   saveManifest,
-  sha256,
   storeBytes,
+  storeStream,
+  wholeIfSmall,
   type BlobStore,
 } from '@convoke/workspace';
-import busboy from 'busboy';
-import { MAX_JSON_BYTES } from '../http/bodies';
 
 const PARALLEL_WRITES = 16;
 const BASE64 = /^[\w+/\s-]*={0,2}\s*$/;
+
+type Content = AsyncIterable<Uint8Array> | Uint8Array[];
 
 const invalid = (message: string) => new Problem('invalid', message);
 
@@ -50,24 +48,21 @@ export class Attachments {
         throw invalid(`The content of "${path}" is not base64.`);
       if (part !== undefined) this.byPart.set(part, attachment);
       else if (link !== undefined) this.entries.set(this.claim(path), { type: 'link', target: link });
-      else await this.add(path, Buffer.from(content ?? '', encoding ?? 'utf8'), executable);
+      else await this.add(path, [Buffer.from(content ?? '', encoding ?? 'utf8')], executable);
     }
   }
 
   /** A part that no attachment names goes under its file name. */
-  async addPart(part: string, filename: string, bytes: Buffer): Promise<void> {
+  async addPart(part: string, filename: string, content: Content): Promise<void> {
     const listed = this.byPart.get(part);
     this.byPart.delete(part);
-    await this.add(listed?.path ?? filename, bytes, listed?.executable);
+    await this.add(listed?.path ?? filename, content, listed?.executable);
   }
 
   /** Stores a repository's pack, and returns its key. */
-  async addPack(bytes: Buffer): Promise<string> {
-    if (bytes.length > MAX_ATTACHMENT_BYTES)
-      throw new Problem('too_large', `A repository's files may pack to ${megabytes(MAX_ATTACHMENT_BYTES)}.`);
-    const key = `${this.prefix}/${sha256(bytes)}`;
-    await this.blobs.put(key, bytes);
-    return key;
+  async addPack(content: AsyncIterable<Uint8Array>): Promise<string> {
+    const pack = atMost(content, MAX_PACK_BYTES, "The repository's pack");
+    return (await storeStream(this.blobs, this.prefix, pack)).blob;
   }
 
   /** Returns the key of their manifest, or null if there are none. */
@@ -97,15 +92,41 @@ export class Attachments {
     return path;
   }
 
-  private async add(written: string, bytes: Buffer, executable = false): Promise<void> {
+  /** A file that cannot be read is left out. One that the store does not take fails `finish` too. */
+  private async add(written: string, content: Content, executable = false): Promise<void> {
     const path = this.claim(written);
-    if (bytes.length > MAX_ATTACHMENT_BYTES)
-      throw new Problem(
-        'too_large',
-        `"${path}" is over the limit of ${megabytes(MAX_ATTACHMENT_BYTES)} for one attachment.`,
-      );
-    if ((this.bytes += bytes.length) > MAX_ATTACHED_BYTES)
-      throw new Problem('too_large', `Attachments may total ${megabytes(MAX_ATTACHED_BYTES)}.`);
+    const bytesBefore = this.bytes;
+    try {
+      const peeked = await wholeIfSmall(this.counted(path, content));
+      if (Buffer.isBuffer(peeked)) await this.storeMeanwhile(path, peeked, executable);
+      else this.entries.set(path, await storeStream(this.blobs, this.prefix, peeked, executable));
+    } catch (error) {
+      this.entries.delete(path);
+      this.bytes = bytesBefore;
+      if (error instanceof Problem && error.kind === 'unavailable') this.failure ??= error;
+      throw error;
+    }
+  }
+
+  private async *counted(path: string, content: Content): AsyncGenerator<Uint8Array> {
+    let size = 0;
+    for await (const chunk of content) {
+      if ((size += chunk.length) > MAX_ATTACHMENT_BYTES)
+        throw new Problem(
+          'too_large',
+          `"${path}" is over the limit of ${megabytes(MAX_ATTACHMENT_BYTES)} for one attachment. Split it, or leave it out.`,
+        );
+      if ((this.bytes += chunk.length) > MAX_ATTACHED_BYTES)
+        throw new Problem(
+          'too_large',
+          `Attachments may total ${megabytes(MAX_ATTACHED_BYTES)}, and "${path}" passes that. Send fewer.`,
+        );
+      yield chunk;
+    }
+  }
+
+  /** Small files are written side by side, while the next ones are read. */
+  private async storeMeanwhile(path: string, bytes: Buffer, executable: boolean): Promise<void> {
     const write = storeBytes(this.blobs, this.prefix, bytes, executable)
       .then(
         (entry) => this.entries.set(path, entry),
@@ -114,41 +135,5 @@ export class Attachments {
       .finally(() => this.writing.delete(write));
     this.writing.add(write);
     if (this.writing.size >= PARALLEL_WRITES) await Promise.race(this.writing);
-  }
-}
-
-export type Part = { name: string; filename: string | undefined; bytes: Buffer };
-
-/** Reads a multipart body one part at a time, so that memory does not grow with the upload. */
-export async function* partsOf(request: IncomingMessage): AsyncGenerator<Part> {
-  try {
-    const parser = busboy({
-      headers: request.headers,
-      preservePath: true,
-      defParamCharset: 'utf8',
-      limits: { fieldSize: MAX_JSON_BYTES, fileSize: MAX_ATTACHMENT_BYTES + 1 },
-    });
-    parser.on('field', (name, value) => parser.emit('part', name, value));
-    parser.on('file', (name, stream, { filename }) =>
-      parser.emit(
-        'part',
-        name,
-        stream.on('error', () => {}),
-        filename,
-      ),
-    );
-    request.once('error', (error) => parser.destroy(error)).pipe(parser);
-    for await (const part of on(parser, 'part', { close: ['close'] })) {
-      const [name, content, filename] = part as [string, string | Readable, string | undefined];
-      yield {
-        name,
-        filename,
-        bytes: typeof content === 'string' ? Buffer.from(content) : await buffer(content),
-      };
-    }
-  } catch (error) {
-    throw invalid(`The multipart body cannot be read: ${messageOf(error)}.`);
-  } finally {
-    request.unpipe().resume();
   }
 }

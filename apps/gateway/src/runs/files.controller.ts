@@ -2,9 +2,9 @@ import { pipeline } from 'node:stream/promises';
 import { Bus } from '@convoke/bus';
 import { Problem, type FileView, type Run } from '@convoke/contracts';
 import { repositories, Workspaces } from '@convoke/state';
-import { entrySha256, entrySize, isExecutable } from '@convoke/workspace';
-import { Controller, Get, Param, Query, Res } from '@nestjs/common';
-import type { Response } from 'express';
+import { entrySha256, entrySize, isExecutable, streamEntry, type ByteRange } from '@convoke/workspace';
+import { Controller, Get, Param, Query, Req, Res } from '@nestjs/common';
+import type { Request, Response } from 'express';
 import { z } from 'zod';
 import { Access, TheRun } from '../access/access';
 import { pageOfList, pageSchema } from '../http/paging';
@@ -22,6 +22,14 @@ const filesPageSchema = pageSchema.extend({
   limit: z.coerce.number().int().min(1).max(20_000).default(5000),
   ...versionSchema.shape,
 });
+
+/** The whole file answers a request for several ranges, or for a range of another version. */
+function rangeIn(request: Request, size: number, tag: string): ByteRange | 'outside' | undefined {
+  if ((request.get('if-range') ?? tag) !== tag) return undefined;
+  const ranges = request.range(size, { combine: true });
+  if (ranges === -1) return 'outside';
+  return Array.isArray(ranges) && ranges.type === 'bytes' && ranges.length === 1 ? ranges[0] : undefined;
+}
 
 @Controller('v1/runs/:run')
 export class FilesController {
@@ -78,12 +86,19 @@ export class FilesController {
     @TheRun() run: Run,
     @Param('path') segments: string[],
     @Query({ schema: versionSchema }) { version }: z.infer<typeof versionSchema>,
+    @Req() request: Request,
     @Res() response: Response,
   ) {
     const files = await filesOfRun(this.workspaces, run.id, version);
     const { path, entry } = files.find(segments.join('/'));
-    const content = entry.type === 'blob' ? await files.store.stream(entry.blob) : [await files.read(entry)];
-    response.attachment(path).set({ 'Content-Length': entrySize(entry), ...INERT });
+    const size = entrySize(entry);
+    const tag = `"${entrySha256(entry)}"`;
+    const range = rangeIn(request, size, tag);
+    response.set({ 'Accept-Ranges': 'bytes', ETag: tag });
+    if (range === 'outside') return void response.status(416).set('Content-Range', `bytes */${size}`).end();
+    const content = await streamEntry(files.store, entry, range);
+    if (range) response.status(206).set('Content-Range', `bytes ${range.start}-${range.end}/${size}`);
+    response.attachment(path).set({ 'Content-Length': range ? range.end - range.start + 1 : size, ...INERT });
     await pipeline(content, response);
   }
 }

@@ -8,13 +8,15 @@ import {
   type Run,
 } from '@convoke/contracts';
 import { RUN_INDEX, runs, viewOfRun, Workspaces } from '@convoke/state';
+import { readAtMost } from '@convoke/workspace';
 import { Controller, Get, Post, Query, Req, Res } from '@nestjs/common';
 import type { Request, Response } from 'express';
 import { z } from 'zod';
 import { Access, Caller, reachesRun, TheRun } from '../access/access';
-import { isMultipart, validated } from '../http/bodies';
+import { isMultipart, MAX_JSON_BYTES, validated } from '../http/bodies';
+import { partsOf, type Part } from '../http/multipart';
 import { pageOfIndex, pageSchema } from '../http/paging';
-import { Attachments, partsOf, type Part } from './attachments';
+import { Attachments } from './attachments';
 import { attachSchema } from './events.controller';
 import { Intake } from './intake';
 import { Settling, waitSchema } from './settling';
@@ -22,9 +24,10 @@ import { Settling, waitSchema } from './settling';
 const startSchema = attachSchema.extend(waitSchema.shape);
 const filterSchema = pageSchema.extend({ status: runStatusSchema.optional(), team: z.string().optional() });
 
-function requestIn(part: Part | undefined): unknown {
+async function requestIn(part: Part | undefined): Promise<unknown> {
+  const bytes = part?.name === 'request' && (await readAtMost(part.content, MAX_JSON_BYTES, 'The request'));
   try {
-    if (part?.name === 'request') return JSON.parse(new TextDecoder().decode(part.bytes));
+    if (bytes) return JSON.parse(new TextDecoder().decode(bytes));
   } catch {
     // Refused below.
   }
@@ -55,7 +58,7 @@ export class RunsController {
     try {
       const request = validated(
         runRequestSchema,
-        parts ? requestIn((await parts.next()).value as Part | undefined) : http.body,
+        parts ? await requestIn((await parts.next()).value as Part | undefined) : http.body,
       );
       const prepared = await this.intake.prepare({
         human,
@@ -67,13 +70,13 @@ export class RunsController {
       const attachments = new Attachments(this.workspaces.blobs, prepared.prefix);
       await attachments.addListed(request.attachments ?? []);
       const { repository } = request;
-      for await (const { name, filename, bytes } of parts ?? []) {
+      for await (const { name, filename, content } of parts ?? []) {
         if (name === repository?.part)
           prepared.snapshot.repository = {
             ...packedRepositorySchema.parse(repository),
-            pack: await attachments.addPack(bytes),
+            pack: await attachments.addPack(content),
           };
-        else await attachments.addPart(name, filename ?? name, bytes);
+        else await attachments.addPart(name, filename ?? name, content);
       }
       if (repository && !(prepared.snapshot.repository && 'pack' in prepared.snapshot.repository))
         throw new Problem(

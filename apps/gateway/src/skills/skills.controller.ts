@@ -26,7 +26,7 @@ import { z } from 'zod';
 import { Access, Caller } from '../access/access';
 import { isMultipart, isZip, validated } from '../http/bodies';
 import { pageOfList, pageSchema } from '../http/paging';
-import { partsOf } from '../runs/attachments';
+import { partsOf } from '../http/multipart';
 import { Teams } from '../teams/teams';
 
 const listSchema = pageSchema.extend({
@@ -134,7 +134,8 @@ export class SkillsController {
     });
     if (isZip(http)) return stored(await readAtMost(http, MAX_SKILL_BYTES, 'The ZIP'));
     if (isMultipart(http))
-      for await (const { filename, bytes } of partsOf(http)) if (filename) return stored(bytes);
+      for await (const { filename, content } of partsOf(http))
+        if (filename) return stored(await readAtMost(content, MAX_SKILL_BYTES, 'The ZIP'));
     const need = validated(skillNeedSchema, http.body);
     if (need.source?.type === 'local')
       throw new Problem(

@@ -12,6 +12,7 @@ import { DiscordAPIError, HTTPError, RateLimitError, REST } from '@discordjs/res
 import { render } from '../markdown/render';
 import { fetchFile, ownAddress } from '../own-hosts';
 import { REQUEST_TIMEOUT_MS, SendFailure, type Button, type OpenPlatform } from '../platform';
+import { readExactly } from '../transfer';
 import { MARKUP } from './markup';
 import { receive } from './session';
 
@@ -103,17 +104,19 @@ export const openDiscord: OpenPlatform = ({
       return id;
     },
 
-    async sendFile({ chat }, { key, name, bytes }) {
-      const message = { ...PINGING_NOBODY, nonce: key, enforce_nonce: true, files: [{ name, data: bytes }] };
+    async sendFile({ chat }, { key, name, size, open }) {
+      // The SDK takes no stream, and Discord no large file.
+      const data = await readExactly(open(), size);
+      const message = { ...PINGING_NOBODY, nonce: key, enforce_nonce: true, files: [{ name, data }] };
       await toChat(chat, (channel) => api().channels.createMessage(channel, message));
     },
 
-    async download(ref, maxBytes) {
+    async download(ref) {
       const [channel = '', message = '', id] = ref.split('/');
       const { attachments } = await api().channels.getMessage(channel, message);
       const file = attachments.find((each) => each.id === id);
       if (!file) throw new Error('It was removed from its message.');
-      return fetchFile(ownAddress(file.url, HOSTS, baseUrl), maxBytes);
+      return fetchFile(ownAddress(file.url, HOSTS, baseUrl));
     },
   };
 };

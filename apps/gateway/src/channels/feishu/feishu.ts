@@ -1,15 +1,8 @@
 import { addAbortSignal } from 'node:stream';
-import { readAtMost } from '@convoke/workspace';
 import type { Client } from '@larksuiteoapi/node-sdk';
 import { LRUCache } from 'lru-cache';
-import {
-  REQUEST_TIMEOUT_MS,
-  SendFailure,
-  untilAborted,
-  type Inlet,
-  type OpenPlatform,
-  type Place,
-} from '../platform';
+import { SendFailure, untilAborted, type Inlet, type OpenPlatform, type Place } from '../platform';
+import { readExactly, Transfer } from '../transfer';
 import { clientOf, Refusal } from './api';
 import { checkAppId, holdConnection } from './connection';
 import { cardOf, fits, isPlain, textOf, type Content } from './content';
@@ -126,19 +119,21 @@ export const openFeishu: OpenPlatform = (channel) => {
       }
     },
 
-    async sendFile(place, { key, name, bytes }) {
-      const uploaded = await files.create({ data: { file_type: 'stream', file_name: name, file: bytes } });
+    async sendFile(place, { key, name, size, open }) {
+      // The SDK can tell the length of no stream but a local file's, and Feishu takes no large file.
+      const file = await readExactly(open(), size);
+      const uploaded = await files.create({ data: { file_type: 'stream', file_name: name, file } });
       await post(place, { msg_type: 'file', content: JSON.stringify({ file_key: uploaded?.file_key }) }, key);
     },
 
-    async download(ref, maxBytes) {
+    async download(ref) {
       const { message, key, type } = resourceSchema.parse(JSON.parse(ref));
       const resource = await messageResource.get({
         path: { message_id: encodeURIComponent(message), file_key: encodeURIComponent(key) },
         params: { type },
       });
-      const stream = addAbortSignal(AbortSignal.timeout(REQUEST_TIMEOUT_MS), resource.getReadableStream());
-      return readAtMost(stream, maxBytes, 'It');
+      const transfer = new Transfer();
+      return transfer.watch(addAbortSignal(transfer.signal, resource.getReadableStream()));
     },
   };
 };

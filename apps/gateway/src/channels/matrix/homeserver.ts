@@ -1,5 +1,5 @@
 import { messageOf } from '@convoke/contracts';
-import { readAtMost } from '@convoke/workspace';
+import { streamedBody } from '@convoke/workspace';
 // The package's index would add its rooms, calls and crypto to the bundle, and those need Node 22.
 import {
   ClientPrefix,
@@ -10,9 +10,11 @@ import {
   type Method,
 } from 'matrix-js-sdk/lib/http-api/index.js';
 import { TypedEventEmitter } from 'matrix-js-sdk/lib/models/typed-event-emitter.js';
-import { REQUEST_TIMEOUT_MS, SendFailure } from '../platform';
+import { REQUEST_TIMEOUT_MS, SendFailure, TooLarge, type OutgoingFile } from '../platform';
+import { Transfer } from '../transfer';
 
-const TRANSFER_TIMEOUT_MS = 5 * 60_000;
+/** Synapse's default limit. Past its limit it hangs up with no answer, so it is asked about a larger file first. */
+const USUAL_UPLOAD_BYTES = 50 * 2 ** 20;
 const MXC = /^mxc:\/\/([\w[][\w.:[\]-]*)\/([\w-]+)$/;
 
 interface Request {
@@ -84,43 +86,63 @@ export class Homeserver {
     );
   }
 
-  async upload(filename: string, type: string, bytes: Buffer): Promise<string> {
-    const { content_uri } = await this.request<{ content_uri: string }>('POST', '/upload', {
-      prefix: '/_matrix/media/v3',
-      query: { filename },
-      headers: { 'Content-Type': type },
-      body: bytes,
-      timeoutMs: TRANSFER_TIMEOUT_MS,
-    });
-    return content_uri;
+  async upload({ name, size, open }: OutgoingFile, type: string): Promise<string> {
+    if (size > USUAL_UPLOAD_BYTES && size > (await this.uploadLimit())) throw new TooLarge();
+    const transfer = new Transfer();
+    const headers = { 'Content-Type': type, 'Content-Length': String(size) };
+    try {
+      const { content_uri } = await this.client({
+        ...streamedBody(transfer.watch(open())),
+        signal: transfer.signal,
+      }).request<{ content_uri: string }>('POST' as Method, '/upload', { filename: name }, undefined, {
+        prefix: '/_matrix/media/v3',
+        priority: undefined,
+        headers: { ...headers, Authorization: `Bearer ${this.token}` },
+      });
+      return content_uri;
+    } catch (error) {
+      throw error instanceof HTTPError && error.httpStatus === 413 ? new TooLarge() : failureOf(error);
+    }
+  }
+
+  private async uploadLimit(): Promise<number> {
+    const config = await this.request<{ 'm.upload.size'?: number }>('GET', '/media/config', {
+      prefix: ClientPrefix.V1,
+    }).catch(unlessRefused());
+    return config?.['m.upload.size'] ?? Infinity;
   }
 
   /** The server that `uri` names is never contacted: the homeserver fetches from it. */
-  async download(uri: string, maxBytes: number): Promise<Buffer> {
+  async download(uri: string): Promise<AsyncIterable<Uint8Array>> {
     const [, server, id] = MXC.exec(uri) ?? [];
     if (!server || !id) throw new Error('Its address is no mxc:// URI');
-    return this.within(TRANSFER_TIMEOUT_MS, async (http) => {
-      const url = http.getUrl(route`/media/download/${server}/${id}`, undefined, ClientPrefix.V1);
-      const response = await http.fetch(url, { headers: { Authorization: `Bearer ${this.token}` } });
-      if (!response.ok) throw new Error(`The homeserver answered ${response.status}`);
-      return readAtMost(response.body, maxBytes, 'It');
-    });
+    const transfer = new Transfer();
+    const http = this.client({ signal: transfer.signal });
+    const url = http.getUrl(route`/media/download/${server}/${id}`, undefined, ClientPrefix.V1);
+    const response = await http.fetch(url, { headers: { Authorization: `Bearer ${this.token}` } });
+    if (!response.ok) throw new Error(`The homeserver answered ${response.status}`);
+    return transfer.watch(response.body);
   }
 
-  /** The SDK's own timeout ends at the headers and never clears its timer, and its errors drop their cause. */
+  /** The SDK's errors drop their cause, and it sends no stream. */
+  private client(overrides: RequestInit): Http {
+    const fetchFn: typeof fetch = (url, init) =>
+      fetch(url, { ...init, ...overrides }).catch((error: unknown) => {
+        throw new Error(messageOf(SendFailure.of(error)));
+      });
+    const options = { baseUrl: this.baseUrl, prefix: ClientPrefix.V3, onlyData: true as const, fetchFn };
+    return new MatrixHttpApi(new TypedEventEmitter(), options);
+  }
+
+  /** The SDK's own timeout ends at the headers and never clears its timer. */
   private async within<T>(timeoutMs: number, use: (http: Http) => Promise<T>): Promise<T> {
     this.scope.signal?.throwIfAborted();
     const stop = new AbortController();
     const abort = () => stop.abort();
     const timer = setTimeout(() => stop.abort(new Error('The homeserver did not answer in time')), timeoutMs);
     this.scope.signal?.addEventListener('abort', abort);
-    const fetchFn: typeof fetch = (url, init) =>
-      fetch(url, { ...init, signal: stop.signal }).catch((error: unknown) => {
-        throw new Error(messageOf(SendFailure.of(error)));
-      });
     try {
-      const options = { baseUrl: this.baseUrl, prefix: ClientPrefix.V3, onlyData: true as const, fetchFn };
-      return await use(new MatrixHttpApi(new TypedEventEmitter(), options));
+      return await use(this.client({ signal: stop.signal }));
     } catch (error) {
       throw failureOf(error);
     } finally {

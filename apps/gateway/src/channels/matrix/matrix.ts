@@ -8,9 +8,6 @@ import { roomFor } from './rooms';
 import { Sync } from './sync';
 import { OwnUsers } from './users';
 
-/** Synapse's default. */
-const MAX_FILE_BYTES = 50 * 2 ** 20;
-
 const whoIs = async (server: Homeserver) =>
   (await server.request<{ user_id: string }>('GET', '/account/whoami')).user_id;
 
@@ -36,7 +33,7 @@ export const openMatrix: OpenPlatform = ({
 
   return {
     idempotent: true,
-    maxFileBytes: MAX_FILE_BYTES,
+    maxFileBytes: Infinity,
     showsTeam: true,
     fits,
 
@@ -79,20 +76,21 @@ export const openMatrix: OpenPlatform = ({
       return replaces ?? event_id;
     },
 
-    async sendFile(place, { key, name, bytes }) {
+    async sendFile(place, file) {
+      const { key, name, size } = file;
       const room = await roomFor(bot, (await identify()).own, place.chat);
       const mimetype = lookup(name) || 'application/octet-stream';
       await put(bot, room, 'm.room.message', key, {
         msgtype: /^image\/(png|jpeg|gif|webp)$/.test(mimetype) ? 'm.image' : 'm.file',
         body: name,
         filename: name,
-        url: await bot.upload(name, mimetype, bytes),
-        info: { mimetype, size: bytes.length },
+        url: await bot.upload(file, mimetype),
+        info: { mimetype, size },
         ...markOf(),
         ...threadOf(place),
       });
     },
 
-    download: (ref, maxBytes) => bot.download(ref, maxBytes),
+    download: (ref) => bot.download(ref),
   };
 };

@@ -1,7 +1,9 @@
+import { streamedBody } from '@convoke/workspace';
 import { WebClient, type KnownBlock } from '@slack/web-api';
 import { render } from '../markdown/render';
 import { fetchFile, ownAddress } from '../own-hosts';
-import { REQUEST_TIMEOUT_MS, SendFailure, type Button, type OpenPlatform } from '../platform';
+import { SendFailure, type Button, type OpenPlatform, type OutgoingFile } from '../platform';
+import { Transfer } from '../transfer';
 import { clientOptions, failed, failedUnseen, SILENT } from './client';
 import { MRKDWN } from './mrkdwn';
 import { receive } from './socket';
@@ -47,16 +49,17 @@ export const openSlack: OpenPlatform = ({
   }
 
   /** Step by step, because `uploadV2` does not tell which step failed, and only the last one shows the file. */
-  async function upload(filename: string, bytes: Buffer): Promise<string> {
+  async function upload({ name, size, open }: OutgoingFile): Promise<string> {
     const { upload_url, file_id = '' } = await web.files.getUploadURLExternal({
-      filename,
-      length: bytes.length,
+      filename: name,
+      length: size,
     });
+    const transfer = new Transfer();
     const response = await fetch(ownAddress(upload_url, HOSTS, baseUrl), {
+      ...streamedBody(transfer.watch(open())),
       method: 'POST',
-      body: new Uint8Array(bytes),
-      redirect: 'manual',
-      signal: AbortSignal.timeout(4 * REQUEST_TIMEOUT_MS),
+      headers: { 'Content-Length': String(size) },
+      signal: transfer.signal,
     });
     await response.body?.cancel();
     if (!response.ok) throw SendFailure.ofStatus(response.status, `Slack answered ${response.status}`);
@@ -65,8 +68,7 @@ export const openSlack: OpenPlatform = ({
 
   return {
     idempotent: false,
-    // Slack takes 1 GB, but a file is sent from memory and within a timeout.
-    maxFileBytes: 100 * 10 ** 6,
+    maxFileBytes: 10 ** 9,
 
     async check() {
       const { user } = await web.auth.test();
@@ -105,22 +107,22 @@ export const openSlack: OpenPlatform = ({
       return ts;
     },
 
-    async sendFile({ chat, thread }, { name, bytes }) {
+    async sendFile({ chat, thread }, file) {
       const channel_id = await channelOf(chat);
-      const id = await upload(name, bytes).catch(failedUnseen);
+      const id = await upload(file).catch(failedUnseen);
       await web.files
         .completeUploadExternal({
-          files: [{ id, title: name }],
+          files: [{ id, title: file.name }],
           ...(thread ? { channel_id, thread_ts: thread } : { channel_id }),
         })
         .catch(failed);
     },
 
-    async download(ref, maxBytes) {
+    async download(ref) {
       const { file } = await web.files.info({ file: ref });
       // The address of a file that is kept elsewhere is whatever its sender chose.
       const url = ownAddress(file?.is_external ? undefined : file?.url_private, HOSTS, baseUrl);
-      return fetchFile(url, maxBytes, { authorization: `Bearer ${token}` });
+      return fetchFile(url, { authorization: `Bearer ${token}` });
     },
   };
 };

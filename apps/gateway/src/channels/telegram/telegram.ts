@@ -1,5 +1,4 @@
 import { Problem } from '@convoke/contracts';
-import { readAtMost } from '@convoke/workspace';
 import { Api, GrammyError, HttpError, InputFile } from 'grammy';
 import type { Update, UserFromGetMe } from 'grammy/types';
 import { HTML, PLAIN, render, type Dialect } from '../markdown/render';
@@ -7,13 +6,16 @@ import {
   REQUEST_TIMEOUT_MS,
   sameSecret,
   SendFailure,
+  TooLarge,
   untilAborted,
   type Inlet,
   type OpenPlatform,
   type Place,
 } from '../platform';
+import { MAX_TRANSFER_MS, Transfer } from '../transfer';
 import { inboundOf, isDirect, updateIn } from './updates';
 
+const PUBLIC_API = 'https://api.telegram.org';
 const MAX_CHARS = 4096;
 const MAX_RAW_BYTES = 32_000;
 /** Telegram drops the formatting past its hundredth entity. */
@@ -26,6 +28,7 @@ type Signal = Parameters<Api['getMe']>[0];
 function failureOf(error: unknown): SendFailure {
   if (!(error instanceof GrammyError))
     return SendFailure.of(error instanceof HttpError ? error.error : error);
+  if (error.error_code === 413) return new TooLarge();
   const seconds = error.parameters.retry_after;
   return SendFailure.ofStatus(error.error_code, error.description, seconds && seconds * 1000);
 }
@@ -36,13 +39,14 @@ const refusedFor = (error: unknown, words: string) =>
 export const openTelegram: OpenPlatform = ({
   name,
   token = '',
-  base_url = 'https://api.telegram.org',
+  base_url = PUBLIC_API,
   mode,
   secret_token,
   public_url,
 }) => {
   const apiRoot = base_url.replace(/\/$/, '');
   const api = new Api(token, { apiRoot, timeoutSeconds: POLL_SECONDS + REQUEST_TIMEOUT_MS / 1000 });
+  const uploads = new Api(token, { apiRoot, timeoutSeconds: MAX_TRANSFER_MS / 1000 });
   let known: UserFromGetMe | undefined;
   const me = async () => (known ??= await api.getMe());
 
@@ -73,7 +77,8 @@ export const openTelegram: OpenPlatform = ({
 
   return {
     idempotent: false,
-    maxFileBytes: 50 * 10 ** 6,
+    // A Bot API server of one's own takes more.
+    maxFileBytes: (apiRoot === PUBLIC_API ? 50 : 2000) * 10 ** 6,
     check: async () => `@${(await me()).username}`,
 
     async listen(inlet, signal) {
@@ -138,19 +143,20 @@ export const openTelegram: OpenPlatform = ({
         });
       }),
 
-    async sendFile(place, { name: filename, bytes }) {
-      await toChat(place.chat, (chat) =>
-        api.sendDocument(chat, new InputFile(bytes, filename), topicOf(place)),
-      );
+    async sendFile(place, { name: filename, open }) {
+      await toChat(place.chat, (chat) => {
+        const transfer = new Transfer();
+        const file = new InputFile(transfer.watch(open()), filename);
+        return uploads.sendDocument(chat, file, topicOf(place), transfer.signal as Signal);
+      });
     },
 
-    async download(ref, maxBytes) {
+    async download(ref) {
       const { file_path } = await api.getFile(ref);
-      const response = await fetch(`${apiRoot}/file/bot${token}/${file_path}`, {
-        signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
-      });
+      const transfer = new Transfer();
+      const response = await fetch(`${apiRoot}/file/bot${token}/${file_path}`, { signal: transfer.signal });
       if (!response.ok) throw new Error(`Telegram answered ${response.status}`);
-      return readAtMost(response.body, maxBytes, 'It');
+      return transfer.watch(response.body);
     },
   };
 };

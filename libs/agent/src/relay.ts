@@ -1,5 +1,5 @@
 import type { Message } from '@convoke/contracts';
-import { transcripts } from '@convoke/state';
+import { readTranscript } from '@convoke/state';
 import { giveUp } from './giving-up';
 import { takeReply } from './reply';
 import type { Outcome, Turn } from './turn';
@@ -49,7 +49,7 @@ function nextMove(transcript: Message[]): Move {
 
 /** Takes a model's place, so that a remote member passes the same gate, checks and recovery as any worker. */
 export async function relay(turn: Turn): Promise<Outcome> {
-  const move = nextMove(await turn.services.bus.read.items(transcripts(turn.run.id, turn.actor.thread)));
+  const move = nextMove(await readTranscript(turn.services.bus, turn.run, turn.actor.thread));
   return turn.begin(async (step): Promise<Outcome> => {
     const { change, actor } = step;
     const about = { ...turn.who, step: actor.steps, model: MODEL };

@@ -151,6 +151,7 @@ export interface Briefing {
 export const briefings = recordKind<Briefing>('briefing');
 /** The latest that humans have said to a run's top agent since the request. */
 export const humanWords = listKind<string>('human-words');
+/** Read with `readTranscript`, since a top agent's first messages may be kept apart. */
 export const transcripts = listKind<Message>('transcript');
 
 /** Present once an actor may do nothing more: its task ended or was taken from it. */

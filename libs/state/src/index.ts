@@ -13,6 +13,7 @@ export * from './scope';
 export * from './spans';
 export * from './spend';
 export * from './text';
+export * from './transcripts';
 export * from './workspaces';
 export * from './steering';
 export * from './links';

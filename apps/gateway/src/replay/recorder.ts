@@ -11,7 +11,7 @@ import {
   type Snapshot,
 } from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
-import { journals, recordingVersions, snapshots, transcripts, Workspaces } from '@convoke/state';
+import { journals, readTranscript, recordingVersions, snapshots, Workspaces } from '@convoke/state';
 import { entrySize, isExecutable, megabytes, readEntry, sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { withoutCredentials } from '../teams/credentials';
@@ -40,7 +40,7 @@ export class Recorder {
     const [snapshot, log, transcript, journal, history, version = 1] = await Promise.all([
       read.get(snapshots(run.id)),
       this.bus.log(run.id, '0', MAX_RECORDED_EVENTS + 1),
-      read.items(transcripts(run.id, TOP_ACTOR)),
+      readTranscript(this.bus, run, TOP_ACTOR),
       read.items(journals(run.id)),
       this.workspaces.open(run.id),
       read.get(recordingVersions(run.id)),

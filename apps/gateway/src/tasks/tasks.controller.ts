@@ -9,7 +9,7 @@ import {
   type Run,
   type TaskDetail,
 } from '@convoke/contracts';
-import { actors, MAIN, Scope, tasks, transcripts, viewOfTask } from '@convoke/state';
+import { actors, MAIN, readTranscript, Scope, tasks, viewOfTask } from '@convoke/state';
 import { Body, Controller, Get, HttpCode, Param, Post, Query } from '@nestjs/common';
 import { z } from 'zod';
 import { Access, Caller, TheRun } from '../access/access';
@@ -88,7 +88,7 @@ export class TasksController {
     const actor = await this.bus.read.get(actors(run.id, id));
     if (!actor) throw new Problem('not_found', `${run.id} has no actor ${id}.`);
     const from = Number(/^\d{1,9}$/.exec(cursor ?? '')?.[0] ?? 0);
-    const messages = await this.bus.read.items(transcripts(run.id, actor.thread), from, from + limit);
+    const messages = await readTranscript(this.bus, run, actor.thread, from, from + limit);
     return {
       messages: messages.slice(0, limit),
       next_cursor: messages.length > limit ? String(from + limit) : null,

@@ -1,6 +1,8 @@
-import { listKind, type Bus, type Change } from '@convoke/bus';
-import { TOP_ACTOR, type Message, type Run } from '@convoke/contracts';
-import { clipMiddle, repositories, transcripts, type Conclusion } from '@convoke/state';
+import { listKind, recordKind, type Bus, type Change } from '@convoke/bus';
+import { TOP_ACTOR, type FileEntry, type Message, type Run } from '@convoke/contracts';
+import { clipMiddle, openings, textsOf, transcripts, type Conclusion, type Passages } from '@convoke/state';
+import { loadManifest, unlessMissing } from '@convoke/workspace';
+import { PassageTable } from './passages';
 
 const MAX_EXCHANGES = 40;
 const MAX_SIDE_CHARS = 8000;
@@ -13,16 +15,31 @@ export interface Exchange {
   answered: string;
 }
 
+/** Those that no run has been told yet. The next to start moves them to the stored history. */
 export const exchanges = listKind<Exchange>('history');
+
+/** What a conversation's latest run was told of the earlier ones. */
+interface StoredHistory {
+  manifest: string;
+  history: Passages;
+  /** The run that began this manifest's line of generations. */
+  since: string;
+}
+
+export const storedHistories = recordKind<StoredHistory>('stored-history');
 
 export async function exchangeOf(
   bus: Bus,
   run: Run,
   { status, answer, reason }: Conclusion,
 ): Promise<Exchange> {
-  const transcript = await bus.read.items(transcripts(run.id, TOP_ACTOR));
-  const said = transcript.flatMap((message) =>
-    message.role === 'user' && message.pinned ? [message.text] : [],
+  // Passages are never pinned, so a run can end while the blob store is away.
+  const [opening, transcript] = await Promise.all([
+    run.previous ? bus.read.get(openings(run.id)) : undefined,
+    bus.read.items(transcripts(run.id, TOP_ACTOR)),
+  ]);
+  const said = [...(opening?.parts ?? []), ...transcript].flatMap((message) =>
+    'role' in message && message.role === 'user' && message.pinned ? [message.text] : [],
   );
   return {
     asked: clipMiddle(said.join('\n\n') || run.task, MAX_SIDE_CHARS),
@@ -35,22 +52,31 @@ export function keepExchange(change: Change, run: Run, exchange: Exchange): void
   change.trim(exchanges(run.conversation_key), -MAX_EXCHANGES);
 }
 
-/** What came before a run's request: the earlier exchanges, and how its repository stands to them. */
-export async function historyOf(bus: Bus, run: Run): Promise<Message[]> {
-  const { notes = [] } = (await bus.read.get(repositories(run.id))) ?? {};
-  const told = `The human was told this about the repository:\n${notes.join('\n')}`;
-  return [
-    ...(await exchangesBefore(bus, run)),
-    ...(notes.length > 0 ? [{ role: 'user' as const, text: told }] : []),
-  ];
-}
+const messagesOf = ({ asked, answered }: Exchange): Message[] => [
+  { role: 'user', text: asked },
+  { role: 'assistant', text: answered, calls: [] },
+];
 
-async function exchangesBefore(bus: Bus, run: Run): Promise<Message[]> {
-  const all = run.previous ? await bus.read.items(exchanges(run.conversation_key)) : [];
-  let room = MAX_HISTORY_CHARS;
-  const tooOld = all.findLastIndex(({ asked, answered }) => (room -= asked.length + answered.length) < 0);
-  return all.slice(tooOld + 1).flatMap(({ asked, answered }): Message[] => [
-    { role: 'user', text: asked },
-    { role: 'assistant', text: answered, calls: [] },
+/** The latest exchanges that fit, as passages of the conversation's table. `taken` of `exchanges` are in it then. */
+export async function historyBefore(bus: Bus, { conversation_key: key }: Run) {
+  const [record, fresh] = await Promise.all([
+    bus.read.get(storedHistories(key)),
+    bus.read.items(exchanges(key)),
   ]);
+  // A backup can be restored without its files.
+  const entries = record && (await unlessMissing(loadManifest(bus.options.blobs, record.manifest)));
+  const all = [
+    ...(entries ? textsOf(entries, record.history).map((json) => JSON.parse(json) as Message[]) : []),
+    ...fresh.map(messagesOf),
+  ].slice(-MAX_EXCHANGES);
+  let room = MAX_HISTORY_CHARS;
+  const tooOld = all.findLastIndex(
+    (pair) => (room -= pair.reduce((sum, { text }) => sum + text.length, 0)) < 0,
+  );
+  const table = new PassageTable(entries ?? new Map<string, FileEntry>());
+  const history = table.refer(
+    'history',
+    all.slice(tooOld + 1).map((pair) => JSON.stringify(pair)),
+  );
+  return { table, stored: entries && record, history, taken: fresh.length };
 }

@@ -18,7 +18,10 @@ import {
   foldersAbove,
   loadManifest,
   mergeChanges,
-  saveManifest,
+  movedEntries,
+  saveManifestOver,
+  saveNextManifest,
+  wholeOf,
   treeOf,
 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
@@ -41,14 +44,6 @@ export const origins = recordKind<Mount[]>('origins');
 
 /** These stay with their run. A task's result is carried on. */
 const BOOKKEEPING = new RegExp(`^tasks/${TASK_ID.source}/(spec\\.md|meta\\.json|output/.*)$`);
-
-function moved(entries: Iterable<[string, FileEntry]>, from: string, to: string): Entries {
-  return new Map(
-    [...entries].flatMap(([path, entry]) =>
-      path.startsWith(from) ? [[to + path.slice(from.length), entry] as const] : [],
-    ),
-  );
-}
 
 /** Lays files over others. A file takes the place of a folder of its name, and the other way round. */
 function overlay(under: Entries, over: Entries): Entries {
@@ -104,12 +99,12 @@ export class StoredWorkspaces {
       mounts.push({ ...place, manifest });
       // The run needs it until it ends, though another may move the head on. A fresh blob is not collected.
       if (manifest) await blobs.put(manifest, await blobs.get(manifest));
-      files = overlay(files, moved(await loadManifest(blobs, manifest), place.from, place.at));
+      files = overlay(files, movedEntries(await loadManifest(blobs, manifest), place.from, place.at));
     }
     files = overlay(files, await loadManifest(blobs, attachments));
 
     const authored = [...files.values()].filter((entry) => entry.type !== 'text' && entry.authored).length;
-    const base = files.size > 0 ? await saveManifest(blobs, prefix, files) : null;
+    const base = files.size > 0 ? await this.baseOf(files, prefix, mounts, attachments !== null) : null;
     return {
       workspace: { base, prefix, authored },
       mounts,
@@ -117,17 +112,30 @@ export class StoredWorkspaces {
     };
   }
 
+  /** A run's first manifest refers to what is stored, and is the stored one itself if it adds nothing. */
+  private async baseOf(files: Entries, prefix: string, mounts: Mount[], attached: boolean) {
+    const layers = mounts.flatMap(({ manifest, from, at }) => (manifest ? [{ manifest, from, at }] : []));
+    const [only, ...others] = layers;
+    if (only?.at === '' && others.length === 0 && !attached) return only.manifest;
+    return saveManifestOver(this.workspaces.blobs, prefix, files, layers);
+  }
+
   /** A repository carries its own files on. Attachments go where no commit holds them. */
   private async fromRepository(run: Run, { manifest, prefix }: Repository, attachments: string | null) {
     const { blobs } = this.workspaces;
-    const attached = moved(
+    const attached = movedEntries(
       await loadManifest(blobs, attachments),
       '',
       `${taskFolder(run.id, null)}/attachments/`,
     );
     const base =
       attached.size > 0
-        ? await saveManifest(blobs, prefix, [...(await loadManifest(blobs, manifest)), ...attached])
+        ? await saveManifestOver(
+            blobs,
+            prefix,
+            new Map([...(await loadManifest(blobs, manifest)), ...attached]),
+            [wholeOf(manifest)],
+          )
         : manifest;
     return { workspace: { base, prefix, authored: 0 }, mounts: [], paths: [...attached.keys()] };
   }
@@ -145,8 +153,8 @@ export class StoredWorkspaces {
         ([path]) => at !== '' || !mounts.some((other) => other.at !== '' && path.startsWith(other.at)),
       );
       const changes = diffTrees(
-        treeOf(moved(await loadManifest(blobs, manifest), from, from)),
-        treeOf(moved(mine, at, from)),
+        treeOf(movedEntries(await loadManifest(blobs, manifest), from, from)),
+        treeOf(movedEntries(mine, at, from)),
       );
       if (changes.length === 0) continue;
       // What a team keeps must not lie under a conversation's prefix, which goes when the conversation does.
@@ -157,13 +165,14 @@ export class StoredWorkspaces {
         copies.set(after, { ...after, blob });
       }
       const conflicts = await this.bus.transact(space, async (change) => {
-        const head = await loadManifest(blobs, (await change.get(heads(space))) ?? null);
+        const stored = (await change.get(heads(space))) ?? null;
+        const head = await loadManifest(blobs, stored);
         const merge = mergeChanges(treeOf(head), changes, `${from}conflicts`);
         for (const [path, entry] of merge.writes) {
           if (entry) head.set(path, copies.get(entry) ?? entry);
           else head.delete(path);
         }
-        change.put(heads(space), await saveManifest(blobs, prefix, head));
+        change.put(heads(space), await saveNextManifest(blobs, prefix, head, stored));
         return merge.conflicts;
       });
       for (const { path, keptAt } of conflicts)

@@ -1,9 +1,9 @@
 import { ARCHIVE_PREFIX, type Bus } from '@convoke/bus';
 import { Problem, SYSTEM } from '@convoke/contracts';
 import { collections, RUN_INDEX, SIGNATURES } from '@convoke/state';
-import { loadManifest, unlessMissing, type BlobStore, type StoredBlob } from '@convoke/workspace';
+import { blobsNamedBy, unlessMissing, type BlobStore, type StoredBlob } from '@convoke/workspace';
 import { LRUCache } from 'lru-cache';
-import { heads } from '../conversations/stored-workspaces';
+import { manifestsKeptBy } from '../conversations/kept-manifests';
 
 const DAY_MS = 86_400_000;
 /** What is left over goes the next day. */
@@ -60,15 +60,12 @@ export async function collectBlobs(
   const settledMs = Date.now() - graceMs;
   const beforeEveryRunMs = oldest ? Date.parse(oldest.split(' ')[0] as string) - graceMs : settledMs;
 
-  const namedBy = async (manifest: string) =>
-    [...(await loadManifest(blobs, manifest)).values()].flatMap((entry) =>
-      entry.type === 'blob' ? [entry.blob] : [],
-    );
+  const namedBy = (manifest: string) => blobsNamedBy(blobs, manifest);
   const stored = new LRUCache<string, Set<string>>({
     max: 16,
     fetchMethod: async (space) => {
-      const head = await bus.read.get(heads(space));
-      return new Set(head ? [head, ...(await namedBy(head))] : []);
+      const kept = await manifestsKeptBy(bus, space);
+      return new Set([...kept, ...(await Promise.all(kept.map(namedBy))).flat()]);
     },
   });
 

@@ -1,13 +1,13 @@
 import { Bus, recordKind, type Rule } from '@convoke/bus';
-import { hasEnded, TOP_ACTOR, type Message, type Run, type Snapshot } from '@convoke/contracts';
+import { hasEnded, TOP_ACTOR, type Run, type Snapshot } from '@convoke/contracts';
 import {
+  actors,
   agentIn,
+  briefings,
   conclusions,
   conductorOf,
   kindOf,
   scores,
-  listOf,
-  recall,
   repositories,
   runs,
   runWorkspaces,
@@ -18,12 +18,11 @@ import {
   usesSkills,
 } from '@convoke/state';
 import { Injectable } from '@nestjs/common';
-import { exchangeOf, historyOf, keepExchange } from '../conversations/history';
+import { exchangeOf, keepExchange } from '../conversations/history';
 import { keepMemories } from '../conversations/memory';
+import { beginningOf, type Beginning } from '../conversations/opening';
 import { origins, StoredWorkspaces } from '../conversations/stored-workspaces';
 import { settleSetupNetwork } from './setup-network';
-
-const MAX_NAMED_FILES = 40;
 
 /** The manifest of the files that came with the request, kept while the run is being prepared. */
 const arrivals = recordKind<string | null>('arrival');
@@ -64,27 +63,18 @@ export class RunLife {
 
     const team = teamIn(snapshot, run.team);
     const agent = agentIn(team, run.agent);
-    const [{ workspace, mounts, paths }, history, memory] = await Promise.all([
-      this.stored.open(run, snapshot, attachments),
-      historyOf(this.bus, run),
-      recall(this.bus, team, run.memory_key, run.task),
-    ]);
-    const notes = [
-      paths.length > 0 ? `The workspace has these files: ${listOf(paths, MAX_NAMED_FILES)}` : '',
-      memory,
-    ].filter(Boolean);
+    const { workspace, mounts, paths } = await this.stored.open(run, snapshot, attachments);
     const score = snapshot.replay_of ? await this.bus.read.get(scores(id)) : undefined;
-    const opening: Message[] = score?.opening ?? [
-      ...history,
-      { role: 'user', text: run.task, pinned: true },
-      ...notes.map((text) => ({ role: 'user' as const, text })),
-    ];
+    const beginning: Beginning = score
+      ? { messages: score.opening }
+      : await beginningOf(this.bus, run, team, paths);
 
     return async (change) => {
       if (await change.get(runWorkspaces(id))) return;
       change.put(runWorkspaces(id), workspace);
       if (await change.get(conclusions(id))) return;
       change.put(origins(id), mounts);
+      beginning.record?.(change);
       if (score) change.wake(conductorOf(id));
       change.emit('run.started', { agent: agent.name, scripted: run.scripted });
       startActor(
@@ -97,7 +87,7 @@ export class RunLife {
           task: null,
           skills: skillsOf(snapshot, team.name, agent.name),
         },
-        opening,
+        beginning.messages,
       );
     };
   }
@@ -128,6 +118,8 @@ export class RunLife {
       if (hasEnded(current.status)) return;
       change.put(runs(id), { ...current, ...outcome, ended_at: change.nowIso });
       keepExchange(change, run, exchange);
+      // Each lists the conversation's files, and is of use only while its agent works.
+      for (const { thread } of await change.peekAll(actors)) change.delete(briefings(id, thread));
       for (const text of conflicts) change.emit('run.notice', { task: null, text });
       change.emit('run.ended', outcome);
       change.retire(id);

@@ -1,5 +1,5 @@
 import { Problem, type Message } from '@convoke/contracts';
-import { outputCuts, summaries, transcripts, type Summary } from '@convoke/state';
+import { outputCuts, readTranscript, summaries, type Summary } from '@convoke/state';
 import type { Turn } from '../turn';
 import { clipToFit, dropOutputs, inWireOrder, joinUserMessages, summaryMessages, tokensIn } from './history';
 
@@ -15,7 +15,7 @@ export interface History {
 export async function loadHistory({ services: { bus }, run, actor }: Turn): Promise<History> {
   const { thread, history_from: from } = actor;
   const [recent, summary, outputCut = 0] = await Promise.all([
-    bus.read.items(transcripts(run.id, thread), from),
+    readTranscript(bus, run, thread, from),
     from > 0 ? bus.read.get(summaries(run.id, thread)) : undefined,
     bus.read.get(outputCuts(run.id, thread)),
   ]);

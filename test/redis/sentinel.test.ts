@@ -1,5 +1,6 @@
-import { startSentinels, tempFolder, type RedisNode, type Sentinels } from '@convoke/testing';
+import { startSentinels, tempFolder, until, type RedisNode, type Sentinels } from '@convoke/testing';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { Stack, teamOf } from '../support/stack';
 import { finishesThrough } from './at-work';
 import { verdictOn } from './opening';
 
@@ -28,6 +29,29 @@ test("a server that asks for the client's certificate gets it, and a user can be
   const verdicts = [await verdictOn(url), await verdictOn(`${url}&tls_cert=${cert}&tls_key=${key}`)];
   await primary.call('CONFIG', 'SET', 'tls-auth-clients', 'optional');
   expect(verdicts).toEqual([expect.stringMatching(/^Cannot use Redis/), '']);
+});
+
+test('a request that the replica lacks when the primary dies is not lost, and a start waits for the successor', async () => {
+  const { api, model } = await Stack.start(
+    teamOf(['solo']),
+    { solo: ['Done.'] },
+    { env: { REDIS_URL: group.url } },
+  );
+  const { primary, replica } = group.roles();
+  // The replica takes no write while it is paused, and forgets those that wait once its link is cut.
+  await replica.call('CLIENT', 'PAUSE', 60_000, 'WRITE');
+  const accepted = api.start();
+  await until('the primary has the run', async () => (await primary.call('KEYS', '*:run-*:log')).length > 0);
+  const failover = group.failOver(async () => {
+    await primary.kill();
+    await replica.call('CLIENT', 'KILL', 'TYPE', 'master');
+    await replica.call('CLIENT', 'UNPAUSE');
+  });
+  expect(await verdictOn(group.url)).toBe('');
+  await failover;
+  expect(await api.ended(await accepted)).toMatchObject({ status: 'completed', answer: 'Done.' });
+  expect(model.requests).toHaveLength(1);
+  await group.heal();
 });
 
 test('runs finish through a failover from a primary that falls silent, and no recorded step is repeated', async () => {

@@ -26,6 +26,7 @@ import { Permits } from './permits';
 import { Presence } from './presence';
 import { Reader } from './reader';
 import { parseDueMember, type ListRef } from './records';
+import { Replication } from './replication';
 import { listSetAside, takeSetAside, type SetAsideEntry } from './set-aside';
 import { Signals } from './signals';
 import { Glance, type SavingSource } from './sources';
@@ -37,6 +38,8 @@ export type { TurnState } from './reader';
 const MAX_CONFLICTS = 200;
 const RESEND_WINDOW_MS = 5 * 60_000;
 const ASK_TIMEOUT_MS = 10_000;
+/** A service cannot answer while Redis is away, so a wait in which the connection broke begins again. */
+const MAX_ASK_WAITS = 3;
 const LOOK_AGAIN_MS = 1000;
 
 export interface BusOptions {
@@ -85,6 +88,8 @@ export class Bus {
   readonly doorbell: Doorbell;
   /** Aborted when the service stops reading its events, for handlers that take long. */
   readonly stopping = new AbortController();
+  private readonly replication: Replication;
+  private disconnections = 0;
 
   private constructor(
     readonly options: BusOptions,
@@ -99,6 +104,8 @@ export class Bus {
     this.permits = new Permits(redis, keys);
     this.signals = new Signals(() => this.connect());
     this.doorbell = new Doorbell(redis, keys, options.log);
+    this.replication = new Replication(redis, keys);
+    redis.on(redis.isCluster ? 'node error' : 'close', () => this.disconnections++);
   }
 
   /** With `restoring`, it works on those keys and does not yet make them an installation. */
@@ -129,9 +136,8 @@ export class Bus {
       const commit = new Commit(this.keys, change, operation, JSON.stringify({ value }), measure?.list);
       const keysAndArgs = [...commit.keyNames, ...commit.args];
       crashPoint('commit:before', change.lastEvent);
-      const [outcome, ...rest] = await (this.redis as Scripted).convokeCommit(
-        commit.keyNames.length,
-        keysAndArgs,
+      const [outcome, ...rest] = await this.replication.send(space, operation, () =>
+        (this.redis as Scripted).convokeCommit(commit.keyNames.length, keysAndArgs),
       );
       if (outcome === 'seen') {
         source?.forget();
@@ -197,16 +203,21 @@ export class Bus {
   ): Promise<Reply> {
     const [service] = SUBSCRIBERS[type] ?? [];
     if (!service) throw new Error(`No service handles ${type}`);
+    let { disconnections } = this;
     const operation = handlingOf(
       space,
       mailField(service, await this.transact(space, (change) => change.emit(type, data))),
     );
-    for await (const _ of this.changes(space, AbortSignal.timeout(patienceMs))) {
-      const handled = await this.resultOf<Handled>(space, operation);
-      if (!handled) continue;
-      const { value, problem } = handled;
-      if (problem) throw new Problem(problem.kind, problem.message);
-      return value as Reply;
+    for (let waits = 0; waits < MAX_ASK_WAITS; waits++) {
+      for await (const _ of this.changes(space, AbortSignal.timeout(patienceMs))) {
+        const handled = await this.resultOf<Handled>(space, operation);
+        if (!handled) continue;
+        const { value, problem } = handled;
+        if (problem) throw new Problem(problem.kind, problem.message);
+        return value as Reply;
+      }
+      if (disconnections === this.disconnections) break;
+      disconnections = this.disconnections;
     }
     throw new Problem(
       'unavailable',

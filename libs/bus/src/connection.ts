@@ -13,21 +13,23 @@ export interface Log {
 
 const CONNECT_TIMEOUT_MS = 5000;
 const MAX_RECONNECT_DELAY_MS = 500;
-/** A command waits through about ten seconds of reconnecting before it fails. */
+/** With one server, a command waits through about ten seconds of reconnecting before it fails. */
 const RECONNECTS_PER_COMMAND = 20;
-/** The client of a Cluster or of Sentinels would wait for ever while it finds no primary. */
-const COMMAND_TIMEOUT_MS = 15_000;
+/**
+ * How long a command or a start waits for a new primary. By default, Sentinels give the old one 30 s and a Cluster
+ * 15 s, before an election that may have to be repeated.
+ */
+const FAILOVER_WAIT_MS = 60_000;
 /** How long a server that neither answers nor hangs up is waited for, before another is asked. */
 const SILENCE_MS = 2000;
 const SLOTS_REFRESH_MS = 5000;
 const CLUSTER_RETRY_MS = 250;
-const CLUSTER_TRIES_PER_COMMAND = 80;
 /** Enough to spread over a few primaries. Each costs every service a connection. */
 const CLUSTER_PARTITIONS = 16;
 const RECONNECT_AND_RESEND = 2;
 
 const MAY_PASS =
-  /ECONNREFUSED|ECONNRESET|EPIPE|EHOSTUNREACH|ETIMEDOUT|timeout|timed out|Connection is closed/;
+  /ECONNREFUSED|ECONNRESET|EPIPE|EHOSTUNREACH|ETIMEDOUT|timeout|timed out|Connection is closed|socket disconnected/;
 const AWAY =
   /max retries per request|Connection is closed|^Command timed out$|^Too many Cluster redirections|^None of startup nodes|^Cluster is ended|^(BUSY|LOADING|OOM|READONLY|CLUSTERDOWN|MASTERDOWN|NOREPLICAS|TRYAGAIN) /;
 
@@ -70,7 +72,7 @@ function clientOf(address: RedisAddress, options: ConnectOptions): Redis {
     // The primary has become a replica, and the address may lead to its successor by now.
     reconnectOnError: ({ message }: Error) => message.startsWith('READONLY') && RECONNECT_AND_RESEND,
   } satisfies RedisOptions;
-  const commandTimeout = options.maxRetriesPerRequest === null ? undefined : COMMAND_TIMEOUT_MS;
+  const commandTimeout = options.maxRetriesPerRequest === null ? undefined : FAILOVER_WAIT_MS;
 
   switch (address.kind) {
     case 'single':
@@ -90,6 +92,7 @@ function clientOf(address: RedisAddress, options: ConnectOptions): Redis {
         failoverDetector: true,
         commandTimeout,
         ...reconnecting,
+        maxRetriesPerRequest: FAILOVER_WAIT_MS / MAX_RECONNECT_DELAY_MS,
         ...server,
       });
     case 'cluster': {
@@ -101,7 +104,7 @@ function clientOf(address: RedisAddress, options: ConnectOptions): Redis {
         // Certificates are made out to names, so a name must not be replaced by its address.
         dnsLookup: (name, found) => found(null, name),
         clusterRetryStrategy: retryDelay,
-        maxRedirections: CLUSTER_TRIES_PER_COMMAND,
+        maxRedirections: FAILOVER_WAIT_MS / CLUSTER_RETRY_MS,
         retryDelayOnFailover: CLUSTER_RETRY_MS,
         retryDelayOnClusterDown: CLUSTER_RETRY_MS,
         slotsRefreshTimeout: SILENCE_MS,
@@ -129,7 +132,13 @@ export async function connectFirst(url: string, log: Log): Promise<Redis> {
   try {
     await new Promise((resolve, reject) => {
       let cause = `it did not answer${address.kind === 'cluster' ? ', or some slots have no primary' : ''}`;
-      timer = setTimeout(() => reject(new Error(cause)), 2 * CONNECT_TIMEOUT_MS);
+      const giveUp = () => reject(new Error(cause));
+      timer = setTimeout(() => {
+        // Sentinels that have named a primary are the right ones, though that primary may just have died.
+        const isPrimaryNamed = address.kind === 'sentinel' && redis.stream !== undefined;
+        if (isPrimaryNamed) timer = setTimeout(giveUp, FAILOVER_WAIT_MS);
+        else giveUp();
+      }, 2 * CONNECT_TIMEOUT_MS);
       const failed = (error: unknown) => {
         cause = causeOf(error);
         if (address.kind === 'single' || !MAY_PASS.test(cause)) reject(new Error(cause));

@@ -1,6 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '@convoke/contracts';
 import { Superseded, type Bus } from './bus';
+import { isOutage } from './connection';
 import { crashPoint } from './crash-points';
 import { Lease } from './lease';
 import type { TurnRef } from './records';
@@ -52,6 +54,8 @@ export async function startTurnWorker(bus: Bus, options: TurnWorkerOptions): Pro
       .catch((error: unknown) => {
         const fields = { run_id: turn.run, actor: turn.actor };
         if (error instanceof Superseded) log.info(fields, 'Lost a lease');
+        else if (isOutage(error))
+          log.warn({ ...fields, cause: messageOf(error) }, 'A turn waits for a store');
         else log.error({ ...fields, err: error }, 'A turn broke off; it goes on when its lease runs out');
       })
       .finally(() => turns.delete(taking));

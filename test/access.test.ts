@@ -21,6 +21,7 @@ const LEAST: Record<string, Role> = {
   'POST /v1/runs/:run/pause': 'operator',
   'POST /v1/runs/:run/resume': 'operator',
   'POST /v1/runs/:run/cancel': 'operator',
+  'POST /v1/runs/:run/retry': 'operator',
   'POST /v1/runs/:run/tasks/:task/retry': 'operator',
   'GET /v1/approvals': 'viewer',
   'GET /v1/approvals/:approval': 'viewer',

@@ -47,6 +47,7 @@ import { EventsController } from './runs/events.controller';
 import { FilesController } from './runs/files.controller';
 import { Intake } from './runs/intake';
 import { Overload } from './runs/overload';
+import { Retries } from './runs/retries';
 import { Settling } from './runs/settling';
 import { RunsController } from './runs/runs.controller';
 import { Snapshots } from './runs/snapshots';
@@ -105,6 +106,7 @@ export const CONTROLLERS = [
     Humans,
     Intake,
     Overload,
+    Retries,
     Settling,
     Snapshots,
     StartUp,

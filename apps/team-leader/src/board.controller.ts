@@ -10,6 +10,8 @@ import { checkDeadline } from './board/deadlines';
 import { closeBoard } from './board/ending';
 import { cancel, retry } from './board/updates';
 import { endWait, WAIT_TIMER } from './board/waiting';
+import { effectsInLog } from './retry/effects';
+import { retryRun } from './retry/retry-run';
 import { finishGitJob } from './teammates/merging';
 
 /** Wires the board's rules to the bus. */
@@ -52,10 +54,16 @@ export class BoardController {
     return this.bus.handle(event, (change) =>
       Board.apply(change, this.surroundings, (board) => {
         if (board.concluded)
-          throw new Problem('conflict', `${event.run} has ended. Ask again in its conversation.`);
+          throw new Problem('conflict', `${event.run} has just ended. Retry it again to have it go on.`);
         return retry(board, event.data.task, event.data.by);
       }),
     );
+  }
+
+  @EventPattern('run.retry_requested')
+  async runRetryRequested(event: EventOf<'run.retry_requested'>) {
+    const effects = await effectsInLog(this.bus, event.run);
+    return this.bus.handle(event, (change) => retryRun(change, this.surroundings, event.data, effects));
   }
 
   @EventPattern('task.cancel_requested')
@@ -67,7 +75,7 @@ export class BoardController {
 
   @EventPattern('run.ended')
   async runEnded(event: EventOf<'run.ended'>) {
-    // No task is made or reopened after a run's conclusion.
+    // No task is made or reopened after a run's conclusion, and a retry waits until this is handled.
     if ((await this.bus.read.all(tasks, event.run)).every(({ status }) => taskHasEnded(status))) return;
     return this.bus.handle(event, (change) => Board.apply(change, this.surroundings, closeBoard));
   }

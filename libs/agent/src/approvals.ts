@@ -86,6 +86,13 @@ export async function takeDecision(
     status === 'expired'
       ? 'No human decided in time, so it is refused.'
       : `${by} rejected it.${note ? ` Their note: ${note}` : ''}`;
+  if (call.made_before)
+    return settle(
+      step,
+      call,
+      'refused',
+      `This call was made before the retry, and was not repeated. ${refusal}`,
+    );
   if (call.approval.kind === 'repeat') return settle(step, call, 'unknown', refusedRepeat(refusal));
   if (call.tool === SUBMIT && call.approval.kind === 'tool')
     return giveUp(step, `its check was not approved. ${refusal}`);

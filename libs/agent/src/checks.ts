@@ -23,7 +23,7 @@ import type { Outcome, Step, Turn } from './turn';
 const MAX_CHECK_OUTPUT_CHARS = 6000;
 const MAX_NAMED = 10;
 
-/** How many of the top agent's answers have failed its check. */
+/** How many of the top agent's answers have failed its check. A retry counts anew. */
 const failedAnswers = recordKind<number>('failed-answers');
 
 /** So that no text of one command can change what the other means. */
@@ -186,7 +186,12 @@ export async function checkAnswer(turn: Turn, call: OpenCall): Promise<Outcome |
     delete open.check;
     if (result.passed) open.passed_at = files.version;
     else
-      await sendBack(step, open, result.detail, ((await change.get(failedAnswers(change.space))) ?? 0) + 1);
+      await sendBack(
+        step,
+        open,
+        result.detail,
+        ((await change.get(failedAnswers(change.space, turn.run.retried?.at))) ?? 0) + 1,
+      );
     return 'go on';
   });
 }
@@ -200,7 +205,7 @@ async function sendBack(step: Step, call: OpenCall, evidence: string, attempts: 
     said: String(call.arguments.text),
     evidence,
   });
-  change.put(failedAnswers(change.space), attempts);
+  change.put(failedAnswers(change.space, turn.run.retried?.at), attempts);
   if (!rejection.isFinal) return settle(step, call, 'failed', rejection.text);
   actor.calls = [];
   await giveUp(step, rejection.text);

@@ -1,6 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Problem, type ToolCall } from '@convoke/contracts';
-import { describeUnfinished, oneLine, playsFirstVersion, tasks, type OpenCall } from '@convoke/state';
+import {
+  describeUnfinished,
+  earlierEffects,
+  fingerprintOfCall,
+  oneLine,
+  playsFirstVersion,
+  tasks,
+  type OpenCall,
+} from '@convoke/state';
 import { askHuman, ruleFor } from './approvals';
 import { planRefusal } from './plans';
 import { settle } from './results';
@@ -60,9 +68,13 @@ export async function gate(step: Step, { id, name, arguments: json }: ToolCall):
       throw new Problem('conflict', 'The same call is already waiting for a human. Its result will follow.');
     }
 
-    const ask =
+    let ask =
       (await tool.asks?.(call.arguments, turn.contextFor(call))) ??
       (ruleFor(turn, name) && { kind: 'tool', arguments: call.arguments });
+    if (await wasMadeBeforeRetry(step, tool, call)) {
+      call.made_before = true;
+      ask = { arguments: call.arguments, ...ask, kind: 'repeat' };
+    }
     if (ask?.kind === 'plan' || ask?.kind === 'gate') await withdrawEarlier(step, name);
     if (ask) askHuman(step, call, ask);
     actor.calls.push(call);
@@ -72,6 +84,14 @@ export async function gate(step: Step, { id, name, arguments: json }: ToolCall):
     await settle(step, call, 'refused', `Refused: ${error.message}`);
     return error instanceof Malformed ? error.message : undefined;
   }
+}
+
+/** An agent that is told to go on may start over instead. Only a human can say that an effect should happen twice. */
+async function wasMadeBeforeRetry({ turn, change }: Step, tool: Tool, call: OpenCall): Promise<boolean> {
+  if (!turn.run.retried || !('run' in tool) || tool.repeatable) return false;
+  return (
+    (await change.peek(earlierEffects(turn.run.id, fingerprintOfCall(call.tool, call.arguments)))) ?? false
+  );
 }
 
 /** A tool that an agent was not granted is one that it does not have. */

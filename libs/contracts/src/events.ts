@@ -62,6 +62,15 @@ export const EVENTS = {
     answer: text.nullable(),
     reason: text.nullable(),
   }),
+  /** `ended_at` names the end that the human saw, so that two requests are one retry. */
+  'run.retry_requested': z.object({
+    by: text,
+    task: text.nullable(),
+    budget: budgetSchema.optional(),
+    ended_at: text,
+  }),
+  /** The run goes on after its end, and will end again. */
+  'run.retried': z.object({ by: text, budget: budgetSchema }),
   /** Something that the requester should know now: a blocker, a stopped loop, a change of model. */
   'run.notice': z.object({ text, task: text.nullable() }),
   /** `run_stamp` names the state of the run that the actor saw, so that a raised budget outdates the event. */
@@ -192,6 +201,8 @@ export const SUBSCRIBERS: Partial<Record<EventType, readonly ServiceName[]>> = {
   'git.requested': ['worker-runner'],
   'git.finished': ['team-leader'],
   'run.control_requested': ['manager'],
+  'run.retry_requested': ['team-leader'],
+  'run.retried': ['manager'],
   'run.concluded': ['manager'],
   'run.ended': ['manager', 'team-leader', 'approval', 'gateway'],
   ...Object.fromEntries(CHAT_EVENTS.map((type) => [type, ['gateway']])),

@@ -63,6 +63,10 @@ export const runSchema = z.object({
   require_plan_approval: z.boolean(),
   scripted: z.boolean(),
   trace: z.object({ trace_id: z.string(), span_id: z.string(), sampled: z.boolean() }),
+  /** Set once it has gone on after an end. Its files reached its conversation up to `saved_version`. */
+  retried: z
+    .object({ at: z.iso.datetime(), times: z.number(), saved_version: z.number().nullable() })
+    .optional(),
   created_at: z.iso.datetime(),
   ended_at: z.iso.datetime().nullable(),
 });

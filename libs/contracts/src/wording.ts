@@ -3,7 +3,7 @@ import { asksForSetupNetwork, type Approval } from './approval';
 const WISHES: Record<Approval['kind'], (tool: string) => string> = {
   tool: (tool) => `wants to call ${tool}`,
   repeat: (tool) =>
-    `called ${tool}, and the outcome was lost in a crash: it may have happened. Approving runs it again`,
+    `called ${tool} before a crash or a retry, so it may have happened. Approving runs it again`,
   message: () => 'wants to send this',
   plan: () => 'submits this plan',
   gate: () => 'wants to close this stage',

@@ -28,6 +28,8 @@ export interface OpenCall {
   state: 'asked' | 'cleared' | 'started' | 'sent' | 'waiting';
   /** The transcript owes it no tool message, so its result will come as a note. */
   detached: boolean;
+  /** The same call was made before the run was retried. */
+  made_before?: boolean;
   /** Told to the model with the result. */
   remark?: string;
   /** The runtime made it, and its result is no reason to call the model. */
@@ -195,6 +197,16 @@ type NewActor = Pick<Actor, 'id' | 'kind' | 'team' | 'agent' | 'task'> &
     >
   >;
 
+/** No fault is held against an actor that is new, or that a human has had go on. */
+export const FRESH_START = {
+  model: { index: 0, window: null, failures: 0, overflows: 0, not_before: 0 },
+  gave_up: false,
+  strikes: 0,
+  faults: 0,
+  told_of_open_tasks: false,
+  progress: { seen: [], stale: 0 },
+} satisfies Partial<Actor>;
+
 /** Makes an actor and wakes it with `opening` as the start of its transcript. */
 export function startActor(change: Change, fields: NewActor, opening: Message[]): void {
   const { thread = fields.id } = fields;
@@ -212,13 +224,8 @@ export function startActor(change: Change, fields: NewActor, opening: Message[])
     interrupted: null,
     owes_reply: [],
     history_from: 0,
-    model: { index: 0, window: null, failures: 0, overflows: 0, not_before: 0 },
-    gave_up: false,
+    ...FRESH_START,
     reservation: null,
-    strikes: 0,
-    faults: 0,
-    told_of_open_tasks: false,
-    progress: { seen: [], stale: 0 },
     files: { since: null, seen: {}, changed: [] },
     plan: { approved: false, stage: 0 },
     revisions: {},

@@ -8,6 +8,7 @@ export * from './identity';
 export * from './inbox';
 export * from './memory';
 export * from './run-view';
+export * from './retries';
 export * from './runs';
 export * from './scope';
 export * from './spans';

@@ -83,7 +83,9 @@ export const searchMemories = (entries: MemoryEntry[], query: string): string =>
 export function withEntry(entries: MemoryEntry[], entry: MemoryEntry, maxRuns: number): MemoryEntry[] {
   const alike = entries.filter((each) => isNote(each) === isNote(entry));
   const ofRun = alike.filter(({ run_id }) => run_id === entry.run_id);
-  if (ofRun.some(({ outcome }) => !isNote(entry) || outcome === entry.outcome)) return entries;
+  if (ofRun.some(({ outcome }) => outcome === entry.outcome)) return entries;
+  // A run that was retried is remembered by its last end.
+  if (!isNote(entry) && ofRun[0]) return [...entries.filter((each) => each !== ofRun[0]), entry];
   if (ofRun.length >= MAX_NOTES_IN_RUN)
     throw new Problem('too_large', `One run may leave ${MAX_NOTES_IN_RUN} notes. Put the rest in a file.`);
   const excess = alike.length + 1 - (isNote(entry) ? MAX_NOTES : maxRuns);

@@ -75,7 +75,7 @@ export class Api {
           ?.pipeThrough(new TextDecoderStream())
           .pipeThrough(new EventSourceParserStream()) ?? []) {
           lastId = id ?? lastId;
-          ended ||= event === 'run.ended';
+          ended = event === 'run.ended' || (ended && event !== 'run.retried');
           yield event === 'standing'
             ? { type: event, data: JSON.parse(data) as RunStanding }
             : (JSON.parse(data) as RunEvent);

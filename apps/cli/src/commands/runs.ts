@@ -8,6 +8,7 @@ import { headingOf, quotedLines } from '../terminal/failures';
 import { limitOption } from '../terminal/options';
 import { brief, EXIT, print, printJson, say, table } from '../terminal/output';
 import { addDiff } from './diff';
+import { addRetry } from './retry';
 
 type Json = { json?: boolean };
 
@@ -39,10 +40,7 @@ export function addRuns(program: Command): void {
   command('cancel <run>', 'end it now, with all its commands').action((run: string, options: Json) =>
     control(route`/v1/runs/${run}/cancel`, options),
   );
-  command('retry <run> <task>', 'start a failed or blocked task again').action(
-    (run: string, task: string, options: Json) =>
-      control(route`/v1/runs/${run}/tasks/${task}/retry`, options),
-  );
+  addRetry(runs);
 }
 
 async function list({ json, limit }: Json & { limit: number }): Promise<void> {

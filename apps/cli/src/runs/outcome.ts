@@ -71,6 +71,8 @@ export async function reportOutcome(
   say(`\n${summaryOf(run)}`);
   const delivered = ended && (await handOver(api, run, options));
   const sent = await deliverOrPreview(api, run, options);
+  if (['failed', 'cancelled', 'completed_with_failures'].includes(run.status))
+    say(`\nTo keep what was accepted and do the rest:\n  ${CONVOKE} runs retry ${run.id}`);
   if (!ended) {
     const pending = await pendingIn(api, run.id);
     for (const approval of pending) say(`\n${describeApproval(approval)}`);

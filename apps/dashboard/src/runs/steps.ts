@@ -30,6 +30,8 @@ function noteOn({
       return { who: data.by ?? 'Convoke', what: 'paused the run', text: data.by ? undefined : data.reason };
     case 'run.resumed':
       return { who: data.by, what: 'resumed the run' };
+    case 'run.retried':
+      return { who: data.by, what: 'retried the run' };
     case 'run.notice':
       return { who: 'Convoke', what: 'notice', text: data.text };
     case 'run.ended':

@@ -28,7 +28,7 @@ export function useRunLog(run: string, wanted = true): RunEvent[] {
       message(_name, data) {
         const event = JSON.parse(data) as RunEvent;
         log.push(event);
-        runEnded ||= event.type === 'run.ended';
+        runEnded = event.type === 'run.ended' || (runEnded && event.type !== 'run.retried');
         if (++undrawn % BACKLOG === 0) {
           clearTimeout(due);
           due = setTimeout(draw, NEXT_PAGE_MS);

@@ -73,6 +73,10 @@ export const OPERATIONS: Record<string, [summary: string, reply?: z.ZodType | st
   'GET /v1/runs/:run/actors': ['List who has worked in a run', listOfKind('actors', actorViewSchema)],
   'GET /v1/runs/:run/actors/:actor/messages': ['Read a transcript', listOfKind('messages', messageSchema)],
   'GET /v1/runs/:run/tasks/:task': ['Show a task', taskDetailSchema],
+  'POST /v1/runs/:run/retry': [
+    'Do again what failed or was cut off, also after the run has ended',
+    runViewSchema,
+  ],
   'POST /v1/runs/:run/tasks/:task/retry': ['Start a task again', runViewSchema],
   'POST /v1/runs/:run/messages': ['Steer a run', z.object({ delivered_to: z.array(text) })],
   'POST /v1/runs/:run/pause': ['Pause a run', runViewSchema],

@@ -101,6 +101,11 @@ export class Replays {
     then: Score['then'],
   ): Promise<string> {
     const { run, opening, version } = recording;
+    if (events.some(({ type }) => type === 'run.retried'))
+      throw new Problem(
+        'invalid',
+        `${run.id} was retried after its end, which cannot be played again. Fork it at a step before that.`,
+      );
     const { task, budget, require_plan_approval, agent, standalone, scripted } = run;
     const snapshot: Snapshot = {
       ...recording.snapshot,

@@ -12,10 +12,11 @@ import {
 } from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
 import { addressees, runs, snapshots, steer, viewOfRun } from '@convoke/state';
-import { Body, Controller, HttpCode, Param, Post, Query } from '@nestjs/common';
+import { Body, Controller, Headers, HttpCode, Param, Post, Query } from '@nestjs/common';
 import { z } from 'zod';
 import { Access, Caller, outOfReach, reachesRun, TheRun } from '../access/access';
 import { attachSchema } from './events.controller';
+import { Retries, retrySchema } from './retries';
 import { Snapshots } from './snapshots';
 
 /** A cancel has taken effect when it is acknowledged. This is only for the reply to show the run as ended. */
@@ -31,6 +32,7 @@ export class ControlsController {
     private readonly bus: Bus,
     private readonly snapshots: Snapshots,
     private readonly secrets: Secrets,
+    private readonly retries: Retries,
   ) {}
 
   @Post('messages')
@@ -94,11 +96,26 @@ export class ControlsController {
     return viewOfRun(this.bus, run.id);
   }
 
+  @Post('retry')
+  @Access('operator')
+  @HttpCode(200)
+  async retryRun(
+    @Caller() human: Principal,
+    @TheRun() run: Run,
+    @Body({ schema: retrySchema }) request: z.infer<typeof retrySchema>,
+    @Query({ schema: attachSchema }) { attach }: z.infer<typeof attachSchema>,
+    @Headers('idempotency-key') idempotencyKey?: string,
+  ) {
+    if (attach) await this.bus.presence.attach(run.id);
+    await this.retries.retry(human, run, { ...request, idempotencyKey });
+    return viewOfRun(this.bus, run.id);
+  }
+
   @Post('tasks/:task/retry')
   @Access('operator')
   @HttpCode(200)
   async retry(@Caller() human: Principal, @TheRun() run: Run, @Param('task') task: string) {
-    await this.bus.ask(run.id, 'task.retry_requested', { by: human.name, task });
+    await this.retries.retry(human, run, { task });
     return viewOfRun(this.bus, run.id);
   }
 

@@ -143,7 +143,7 @@ export class Intake {
             throw new Problem('conflict', 'This conversation is being deleted. Try again in a moment.');
           if (
             (await change.get(latestRuns(key))) !== latest ||
-            (live && (await change.get(conclusions(live))))
+            (latest && !(await change.get(conclusions(latest))) ? latest : undefined) !== live
           )
             throw new Overtaken();
           await (run && snapshot

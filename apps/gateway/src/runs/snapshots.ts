@@ -85,6 +85,10 @@ export class Snapshots {
     return { snapshot: { teams: [team, ...reachable], repository }, team, agent, standalone, profile };
   }
 
+  async isBuiltIn(team: string): Promise<boolean> {
+    return team === MANAGER_TEAM || this.teams.isAuto(team);
+  }
+
   private async profileOf({
     team,
     definition,

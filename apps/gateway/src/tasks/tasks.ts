@@ -14,6 +14,7 @@ import { z } from 'zod';
 import { outOfReach, reachesRun } from '../access/access';
 import { RUN_ID } from '../access/access.guard';
 import { pageOfIndex, type Page } from '../http/paging';
+import { Retries } from '../runs/retries';
 
 /** Tasks that a human has taken off the boards that span runs. Their runs keep them. */
 const deletedTasks = recordKind<string>('deleted-task');
@@ -21,7 +22,10 @@ const deletedTasks = recordKind<string>('deleted-task');
 /** Reads and changes tasks for a human, across runs. */
 @Injectable()
 export class Tasks {
-  constructor(private readonly bus: Bus) {}
+  constructor(
+    private readonly bus: Bus,
+    private readonly retries: Retries,
+  ) {}
 
   /** A page counts runs, the latest first, and passes over those with no task to show. */
   async list(
@@ -53,7 +57,7 @@ export class Tasks {
     const task = run && (await bus.read.get(tasks(runId, id)));
     if (!task) throw new Problem('not_found', `${runId} has no task ${id}.`);
     const request = { by: human.name, task: id };
-    if (action === 'retry') return bus.ask(runId, 'task.retry_requested', request);
+    if (action === 'retry') return this.retries.retry(human, run, { task: id });
     if (action === 'cancel') return bus.ask(runId, 'task.cancel_requested', request);
     if (!taskHasEnded(task.status)) await bus.ask(runId, 'task.cancel_requested', request);
     await bus.transact(runId, (change) => {

@@ -145,15 +145,22 @@ export class StoredWorkspaces {
     const { blobs } = this.workspaces;
     const mounts = (await this.bus.read.get(origins(run.id))) ?? [];
     const history = await this.workspaces.open(run.id);
-    const final = [...history.at(history.version).entries()].filter(([path]) => !BOOKKEEPING.test(path));
+    const filesAt = (version: number) =>
+      [...history.at(version).entries()].filter(([path]) => !BOOKKEEPING.test(path));
+    // What a retried run saved at its earlier end is not another run's change.
+    const saved = run.retried?.saved_version ?? undefined;
     const notes: string[] = [];
     const copies = new Map<FileEntry, FileEntry>();
     for (const { space, prefix, from, at, manifest } of mounts) {
-      const mine = final.filter(
-        ([path]) => at !== '' || !mounts.some((other) => other.at !== '' && path.startsWith(other.at)),
-      );
+      const isMine = ([path]: [string, FileEntry]) =>
+        at !== '' || !mounts.some((other) => other.at !== '' && path.startsWith(other.at));
+      const mine = filesAt(history.version).filter(isMine);
       const changes = diffTrees(
-        treeOf(movedEntries(await loadManifest(blobs, manifest), from, from)),
+        treeOf(
+          saved === undefined
+            ? movedEntries(await loadManifest(blobs, manifest), from, from)
+            : movedEntries(filesAt(saved).filter(isMine), at, from),
+        ),
         treeOf(movedEntries(mine, at, from)),
       );
       if (changes.length === 0) continue;

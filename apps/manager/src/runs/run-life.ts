@@ -54,6 +54,13 @@ export class RunLife {
     };
   }
 
+  /** A run that had ended before it began is prepared anew. In any other, the board has set the agents going. */
+  async preparationAgain(id: string): Promise<Rule<void>> {
+    if (await this.bus.read.get(origins(id))) return () => {};
+    const [first] = await this.bus.log(id, '0', 1);
+    return this.preparation(id, first?.event.type === 'run.requested' ? first.event.data.attachments : null);
+  }
+
   private async admission(run: Run, snapshot: Snapshot, attachments: string | null): Promise<Rule<void>> {
     const { id } = run;
     // A quick reply can come before the last run's files and answer are stored.
@@ -70,7 +77,7 @@ export class RunLife {
       : await beginningOf(this.bus, run, team, paths);
 
     return async (change) => {
-      if (await change.get(runWorkspaces(id))) return;
+      if (await change.get(origins(id))) return;
       change.put(runWorkspaces(id), workspace);
       if (await change.get(conclusions(id))) return;
       change.put(origins(id), mounts);

@@ -1,7 +1,7 @@
 import { Bus } from '@convoke/bus';
 import { SYSTEM, type EventOf, type EventType } from '@convoke/contracts';
 import { Tracing } from '@convoke/platform';
-import { conclude, snapshots } from '@convoke/state';
+import { conclude, FILES_NOT_KEPT, snapshots } from '@convoke/state';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 import { control, pauseForBudget } from './controls';
@@ -11,6 +11,7 @@ import { exportLongSpans } from './spans';
 /** A run waits for these. The others come from a human, who is told that they went unanswered. */
 const VITAL_EVENTS: string[] = [
   'run.requested',
+  'run.retried',
   'skills.requested',
   'skills.resolved',
   'repository.requested',
@@ -39,6 +40,11 @@ export class RunsController {
   @EventPattern('run.requested')
   async requested(event: EventOf<'run.requested'>) {
     return this.bus.handle(event, await this.life.preparation(event.run, event.data.attachments));
+  }
+
+  @EventPattern('run.retried')
+  async retried(event: EventOf<'run.retried'>) {
+    return this.bus.handle(event, await this.life.preparationAgain(event.run));
   }
 
   @EventPattern('skills.resolved')
@@ -87,10 +93,7 @@ export class RunsController {
     const { service, event_type: type, reason } = event.data;
     if (event.run === SYSTEM) return;
     if (ENDING_EVENTS.includes(type))
-      return this.bus.handle(
-        event,
-        await this.life.ending(event.run, `Its files could not be kept: ${reason}`),
-      );
+      return this.bus.handle(event, await this.life.ending(event.run, `${FILES_NOT_KEPT}: ${reason}`));
     if (!VITAL_EVENTS.includes(type)) return;
     return this.bus.handle(event, (change) =>
       conclude(change, {

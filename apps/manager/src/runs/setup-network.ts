@@ -35,7 +35,7 @@ export async function settleSetupNetwork(
 ): Promise<Rule<void> | undefined> {
   for (const team of snapshot.teams.filter(isUndecided)) {
     const kept = projectsOf(run, snapshot, hasAttachments).map((project) => consentOf(run, team, project));
-    const question = questions(run.id, team.name);
+    const question = questions(run.id, run.retried ? `${team.name} ${run.retried.times}` : team.name);
     const asked = await bus.read.get(question);
     const approval = asked ? await bus.read.get(approvals(run.id, asked)) : undefined;
     if (asked && (approval?.status ?? 'pending') === 'pending') return () => {};

@@ -16,7 +16,11 @@ export async function exportLongSpans(bus: Bus, tracing: Tracing, id: string): P
     allTasks.flatMap(({ assignments }) => assignments.map(({ actor, at }) => [actor, at] as const)),
   );
 
+  // What had ended before a retry was exported then.
+  const sinceMs = run.retried ? Date.parse(run.retried.at) : 0;
+
   for (const task of allTasks) {
+    if (task.ended_at && Date.parse(task.ended_at) < sinceMs) continue;
     tracing.record({
       name: `delegate ${task.assigned_to ?? 'nobody'}`,
       kind: 'internal',
@@ -29,6 +33,7 @@ export async function exportLongSpans(bus: Bus, tracing: Tracing, id: string): P
     });
   }
   for (const actor of allActors) {
+    if (actor.stepped_at < sinceMs) continue;
     tracing.record({
       name: `invoke_agent ${actor.agent}`,
       kind: 'internal',

@@ -4,7 +4,8 @@ import type { Board } from './board';
 import { dispatch } from './dispatch';
 import { tasksNamed } from './titles';
 
-const isStuck = (status: TaskStatus) => status === 'failed' || status === 'cancelled' || status === 'blocked';
+export const isStuck = (status: TaskStatus): boolean =>
+  status === 'failed' || status === 'cancelled' || status === 'blocked';
 
 /** Whether only its dependencies, its link or the lack of an assignee keep a task from starting. */
 export const isUnstarted = (task: Task): boolean =>

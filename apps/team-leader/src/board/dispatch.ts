@@ -17,6 +17,7 @@ import { DEADLINE_TIMER, type Board } from './board';
 import { briefOf } from './briefs';
 import { historyToContinue } from './continuing';
 import { setStatus } from './dependencies';
+import { resumeActor } from './resuming';
 import { takeKeptMessages } from './talk';
 
 /** One delegator's tasks for one agent: how many are at work, and the two ends of the queue behind them. */
@@ -90,11 +91,25 @@ export async function leavePlace(board: Board, task: Task): Promise<void> {
   await begin(board, successor);
 }
 
+/** Frees every place on a task's link, and empties its queue. */
+export async function emptyLink({ change, run }: Board, task: Task): Promise<void> {
+  const name = linkOf(task);
+  const link = await change.get(links(run.id, name));
+  if (!link) return;
+  for (let at = link.head; at < link.tail; at++) change.delete(queued(run.id, `${name}|${at}`));
+  change.put(links(run.id, name), { ...link, active: 0, head: link.tail });
+}
+
 async function begin(board: Board, task: Task): Promise<void> {
   const { deadlines } = teamIn(board.snapshot, task.team);
   const timer = board.timer(DEADLINE_TIMER, task.id);
+  const last = task.assignments.at(-1);
+  if (task.actor) board.answer(task.actor, task.held_call, task.resume_with ?? 'Go on.');
+  else if (task.resume_with && last) {
+    const { id, kind } = await resumeActor(board, last.actor, task.resume_with);
+    task.actor = { id, kind };
+  }
   if (task.actor) {
-    board.answer(task.actor, task.held_call, task.resume_with ?? 'Go on.');
     task.held_call = task.resume_with = null;
     board.change.schedule(timer, durationMs(deadlines.progress));
     return setStatus(board, task, 'in_progress');

@@ -6,6 +6,8 @@ import { setStatus } from './dependencies';
 import { leavePlace } from './dispatch';
 import { WAIT_TIMER } from './waiting';
 
+export const RUN_ENDED = 'the run ended';
+
 /** Takes a task from whoever has it, with its review and all that was delegated under it. */
 export async function takeAway(board: Board, task: Task, why: string): Promise<void> {
   const { change, run } = board;
@@ -67,4 +69,4 @@ async function close(board: Board, belongs: (task: Task) => boolean, why: string
   }
 }
 
-export const closeBoard = (board: Board): Promise<void> => close(board, () => true, 'the run ended');
+export const closeBoard = (board: Board): Promise<void> => close(board, () => true, RUN_ENDED);

@@ -1,0 +1,62 @@
+import { recordKind, type Change } from '@convoke/bus';
+import { Problem, type Budget, type Run } from '@convoke/contracts';
+import { sha256 } from '@convoke/workspace';
+import { deletions, latestRuns } from './conversations';
+import { repositories } from './git';
+import { playbacks } from './replays';
+import { conclusions, runs } from './runs';
+import { journals } from './workspaces';
+
+/** How a run's reason says that its files did not reach its conversation. */
+export const FILES_NOT_KEPT = 'Its files could not be kept';
+
+/** The calls that took effect outside the workspace, or may have, before a run was retried. By `fingerprintOfCall`. */
+export const earlierEffects = recordKind<true>('earlier-effect');
+
+export const fingerprintOfCall = (tool: string, args: Record<string, unknown>): string =>
+  sha256(JSON.stringify([tool, args], sortKeys));
+
+const sortKeys = (_: string, value: unknown) =>
+  typeof value === 'object' && value !== null && !Array.isArray(value)
+    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+    : value;
+
+/**
+ * Takes back a run's end. It keeps its files, its commits and all that it has spent. Whoever calls this sets its
+ * agents going in the same change, so that no message or control can find the run half open.
+ */
+export async function reopen(change: Change, run: Run, by: string, raised: Budget = {}): Promise<void> {
+  const { id, conversation_key: conversation } = run;
+  const refuse = (why: string) => new Problem('conflict', `${id} cannot be retried: ${why}`);
+  if (run.status === 'rejected')
+    throw refuse('it ended because an approval was refused. Ask again in its conversation.');
+  if (await change.peek(playbacks(id))) throw refuse('it plays a recording. Fork the recorded run instead.');
+  if (await change.get(deletions(conversation))) throw refuse('its conversation is being deleted.');
+  const latest = await change.get(latestRuns(conversation));
+  if (latest !== id)
+    throw refuse(
+      `its conversation has gone on with ${latest}, which began from its files. Ask there for what is missing.`,
+    );
+  // A request or a deletion that has just seen this run as ended must look again.
+  change.put(latestRuns(conversation), id);
+
+  const budget = { ...run.budget, ...raised };
+  const saved_version = run.reason?.includes(FILES_NOT_KEPT)
+    ? (run.retried?.saved_version ?? null)
+    : await change.peekLength(journals(id));
+  change.delete(conclusions(id));
+  change.put(runs(id), {
+    ...run,
+    status: 'running',
+    reason: null,
+    answer: null,
+    ended_at: null,
+    budget,
+    // Its chats stopped following it at its end.
+    unheard: true,
+    retried: { at: change.nowIso, times: (run.retried?.times ?? 0) + 1, saved_version },
+  });
+  const repository = await change.get(repositories(id));
+  if (repository) change.put(repositories(id), { ...repository, closed: null });
+  change.emit('run.retried', { by, budget });
+}

@@ -106,11 +106,15 @@ const LEAST: Record<string, Role> = {
   'GET /v1/skills/:name/zip': 'viewer',
 };
 
+/** The team is open, so that only roles and reach keep anyone out. */
 async function waitingRun() {
-  const stack = await Stack.start([teamOf([LEAD, 'worker']), teamOf(['other'], { name: 'other' })], {
-    lead: [delegate('worker'), 'Done.'],
-    worker: ({ step }) => (step === 0 ? call('ask_human', { question: 'May I?' }) : 'Done.'),
-  });
+  const stack = await Stack.start(
+    [teamOf([LEAD, 'worker'], { visibility: 'team' }), teamOf(['other'], { name: 'other' })],
+    {
+      lead: [delegate('worker'), 'Done.'],
+      worker: ({ step }) => (step === 0 ? call('ask_human', { question: 'May I?' }) : 'Done.'),
+    },
+  );
   const run = await stack.api.start();
   const approval = await stack.api.pending(run);
   const values: Record<string, string> = { ':run': run, ':approval': approval.id, ':team': 'team' };

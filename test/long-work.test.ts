@@ -92,7 +92,9 @@ describe('compaction', () => {
       model.requests.reduce((sum, { bill }) => sum + (bill?.input ?? 0), 0),
     );
     expect([counted(SPEND.heldTokens), counted(SPEND.reservedTokens)]).toEqual([charged, 0]);
-    expect((await bus.read.counters(teamKey('team')))(`tokens ${run.created_at.slice(0, 7)}`)).toBe(charged);
+    expect((await bus.read.counters(teamKey({ name: 'team' })))(`tokens ${run.created_at.slice(0, 7)}`)).toBe(
+      charged,
+    );
 
     const asked = model.requests.length;
     expect((await api.ended(await replay(stack, id))).status).toBe('completed');

@@ -63,6 +63,7 @@ describe('a team room', () => {
   });
 
   test('named in team_room shows its own team’s part of a run from elsewhere, and a mention reaches a worker on its second task', async () => {
+    const open = { visibility: 'team' };
     const steered = latch();
     const { chat, stack, hears, textsIn } = await chatting(
       fakeMatrix,
@@ -81,9 +82,10 @@ describe('a team room', () => {
               ? (await steered.opened, read('notes.md'))
               : `Written${news.includes('In French') ? ' in French' : ''}.`,
       },
-      { team: pair, channel: ({ group }) => ({ team_room: group }) },
+      { team: { ...pair, ...open }, channel: ({ group }) => ({ team_room: group }) },
     );
     await stack.apply(teamOf(['other'], { name: 'other' }));
+    await stack.apply(teamOf([{ name: 'manager', role: 'manager' }], { name: 'manager', ...open }));
     const { id } = await stack.api.post<{ id: string }>('/v1/runs', { task: 'Two things' });
     await hears('group', 'Write it');
     await until('the worker is at work', () => stack.model.of('worker').length > 1);

@@ -73,7 +73,7 @@ export async function decide(
     );
   }
 
-  approval.decisions.push({ by: human.name, verdict, note, at: change.nowIso });
+  approval.decisions.push({ by: human.name, by_id: human.id, verdict, note, at: change.nowIso });
   audit(change, human.name, `approval.${verdict}`, id, {
     tool: approval.tool,
     agent: approval.agent,

@@ -1,7 +1,9 @@
 import { startService, type StartOptions } from '@convoke/platform';
 import { Module, type DynamicModule } from '@nestjs/common';
-import { APP_FILTER, APP_GUARD, APP_PIPE } from '@nestjs/core';
+import { APP_FILTER, APP_GUARD, APP_INTERCEPTOR, APP_PIPE } from '@nestjs/core';
+import { AccessWatch } from './access/access-watch';
 import { AccessGuard } from './access/access.guard';
+import { AccessInterceptor } from './access/access.interceptor';
 import { AuditController } from './access/audit.controller';
 import { Humans } from './access/humans';
 import { HumansController } from './access/humans.controller';
@@ -23,6 +25,7 @@ import { News } from './chats/news';
 import { NewsController } from './chats/news.controller';
 import { Pairings } from './chats/pairings';
 import { ProfileCommand } from './chats/profiles';
+import { Readers } from './chats/readers';
 import { Requests } from './chats/requests';
 import { Speaker } from './chats/speaker';
 import { TeamRooms } from './chats/team-rooms';
@@ -114,6 +117,8 @@ export const CONTROLLERS = [
     Tasks,
     Feed,
     Sessions,
+    AccessWatch,
+    Readers,
     SocketServer,
     { provide: API_CONTROLLERS, useValue: CONTROLLERS },
     ...[Channels, Connections, Inlets],
@@ -121,6 +126,7 @@ export const CONTROLLERS = [
     ...[Programs, Threads],
     ...[Recorder, Replays],
     { provide: APP_GUARD, useClass: AccessGuard },
+    { provide: APP_INTERCEPTOR, useClass: AccessInterceptor },
     { provide: APP_FILTER, useClass: ProblemFilter },
     { provide: APP_PIPE, useValue: validation },
   ],

@@ -24,7 +24,7 @@ export class BoardController {
     timers: Timers,
   ) {
     this.surroundings = {
-      recall: (team, run, request) => recall(bus, team, run.memory_key, request),
+      recall: (team, run, request) => recall(bus, team, run, request),
       turnState: (turn) => bus.read.turnState(turn),
       isServed: async ({ service }) => (await bus.presence.alive()).includes(service),
     };

@@ -40,7 +40,7 @@ export async function chargeTeam(
       cost: `nano_usd ${today.slice(0, 7)}`,
     },
   ];
-  const space = teamKey(turn.team.name);
+  const space = teamKey(turn.team);
 
   const grant = await bus.transact(
     space,

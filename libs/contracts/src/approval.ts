@@ -51,7 +51,13 @@ export const approvalSchema = approvalRequestSchema.extend({
   run_id: z.string(),
   status: approvalStatusSchema,
   decisions: z.array(
-    z.object({ by: z.string(), verdict: verdictSchema, note: z.string().nullable(), at: z.iso.datetime() }),
+    z.object({
+      by: z.string(),
+      by_id: z.string().optional(),
+      verdict: verdictSchema,
+      note: z.string().nullable(),
+      at: z.iso.datetime(),
+    }),
   ),
   created_at: z.iso.datetime(),
   expires_at: z.iso.datetime().nullable(),

@@ -98,5 +98,7 @@ export const memoryEntrySchema = z.object({
   task: z.string(),
   outcome: z.string(),
   noted_by: z.string().optional(),
+  /** The person or group whose run it was. */
+  asker: z.string().optional(),
 });
 export type MemoryEntry = z.infer<typeof memoryEntrySchema>;

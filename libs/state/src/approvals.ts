@@ -1,19 +1,9 @@
 import { recordKind } from '@convoke/bus';
-import {
-  leadOf,
-  reaches,
-  type Approval,
-  type ApprovalRequest,
-  type Principal,
-  type Team,
-} from '@convoke/contracts';
+import { leadOf, type Approval, type ApprovalRequest, type Team } from '@convoke/contracts';
 import { SKILL_INSTALLER } from './skills';
 
 /** The approval service's. */
 export const approvals = recordKind<Approval>('approval');
-
-export const reachesApproval = (human: Principal, { team, agent, by_worker }: Approval): boolean =>
-  reaches(human, team, by_worker ? agent : null);
 
 /** An approval's id names its run, so that it can be found with no index. */
 export const approvalId = (run: string, unique: string): string =>

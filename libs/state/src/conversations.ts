@@ -1,23 +1,32 @@
 import { createHash } from 'node:crypto';
-import { recordKind } from '@convoke/bus';
-import type { Team } from '@convoke/contracts';
+import { recordKind, type Bus } from '@convoke/bus';
+import { MANAGER_TEAM, type Principal, type Team } from '@convoke/contracts';
+import { nextWorkerIds, personId, teamId } from './identity';
 
 const digest = (...parts: string[]) =>
   createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
 
 /** The space of one caller's conversation with one top agent. Two callers who choose one name never meet. */
-export const conversationKey = (caller: string, team: string, agent: string, name: string): string =>
-  `conversation-${digest(caller, team, agent, name)}`;
+export async function conversationKey(
+  bus: Bus,
+  caller: Principal,
+  team: Team,
+  agent: string,
+  name: string,
+): Promise<string> {
+  const workerId = team.name === MANAGER_TEAM ? await bus.read.get(nextWorkerIds(agent)) : undefined;
+  return `conversation-${digest(personId(caller), teamId(team), workerId ?? agent, name)}`;
+}
 
 /** The space of what a team shares across conversations: files, memory and spend. */
-export const teamKey = (team: string): string => `team-${digest(team)}`;
+export const teamKey = (team: Pick<Team, 'name' | 'uid'>): string => `team-${digest(teamId(team))}`;
 
 /** The conversation's latest run, moved by the gateway as it accepts a request. */
 export const latestRuns = recordKind<string>('latest-run');
 
 /** Where a run's new blobs go: under the team, and under the conversation unless the team shares its workspace. */
 export const blobPrefix = (team: Team, conversation: string): string =>
-  `${teamKey(team.name)}/${team.workspace.scope === 'shared' ? 'shared' : conversation}`;
+  `${teamKey(team)}/${team.workspace.scope === 'shared' ? 'shared' : conversation}`;
 
 /** Present while a conversation is being deleted, when it takes no request. */
 export const deletions = recordKind<true>('deletion');

@@ -7,10 +7,14 @@ import { SYSTEM, type Principal, type Run, type Team } from '@convoke/contracts'
  */
 export const personId = ({ id, name }: Pick<Principal, 'id' | 'name'>): string => id ?? name;
 
-/** A name of a team or standalone worker is its id until it is deleted, which leaves a new id here for the next. */
+/** The first team of a name has that name as its id. Deleting a team leaves a new id here, for the next. */
 export const nextIds = (name: string) => recordKind<string>('next-id')(SYSTEM, name.toLowerCase());
 
-/** The id of the team or standalone worker that has this name now. */
+/** The same for standalone workers. */
+export const nextWorkerIds = (name: string) =>
+  recordKind<string>('next-worker-id')(SYSTEM, name.toLowerCase());
+
+/** The id of the team that has this name now. */
 export const currentId = async (bus: Bus, name: string): Promise<string> =>
   (await bus.read.get(nextIds(name))) ?? name;
 
@@ -23,3 +27,8 @@ export const identified = async (bus: Bus, team: Team): Promise<Team> => ({
 export const teamId = ({ uid, name }: Pick<Team, 'uid' | 'name'>): string => uid ?? name;
 
 export const teamIdOfRun = ({ team_uid, team }: Pick<Run, 'team_uid' | 'team'>): string => team_uid ?? team;
+
+/** A team's name in a list, where a deleted team must not pass for the one that has its name now. */
+export async function teamLabel(bus: Bus, run: Pick<Run, 'team_uid' | 'team'>): Promise<string> {
+  return (await currentId(bus, run.team)) === teamIdOfRun(run) ? run.team : `${run.team} (deleted)`;
+}

@@ -4,6 +4,7 @@ export * from './audit';
 export * from './board';
 export * from './conversations';
 export * from './definitions';
+export * from './humans';
 export * from './identity';
 export * from './inbox';
 export * from './memory';

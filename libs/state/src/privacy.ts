@@ -1,7 +1,16 @@
 import { recordKind, type Bus } from '@convoke/bus';
-import { MANAGER_TEAM, reaches, SYSTEM, type Principal, type Run } from '@convoke/contracts';
+import {
+  hasRole,
+  MANAGER_TEAM,
+  reaches,
+  SYSTEM,
+  type Approval,
+  type Principal,
+  type Run,
+} from '@convoke/contracts';
 import { appliedTeams, teamDefinition } from './definitions';
 import { currentId, personId, teamIdOfRun } from './identity';
+import { runs } from './runs';
 
 /** What decides who may see a run. None of it changes once the run has begun. */
 export type RunOwnership = Pick<
@@ -41,9 +50,49 @@ export async function isOpenToTeam(bus: Bus, run: Pick<Run, 'team' | 'team_uid'>
   return team?.visibility === 'team' && (await currentId(bus, team.name)) === teamIdOfRun(run);
 }
 
+/** Whether a team's approvals, or those of one of its workers, are within someone's reach. */
+export const reachesApproval = (human: Principal, { team, agent, by_worker }: Approval): boolean =>
+  reaches(human, team, by_worker ? agent : null);
+
+/** Whether its terms let someone decide an approval. With nobody named, they let any operator who reaches the agent. */
+export function isApprover(human: Principal, approval: Approval): boolean {
+  const { approvers } = approval.terms;
+  const named =
+    approvers.length === 0 || approvers.some((name) => name.toLowerCase() === human.name.toLowerCase());
+  return named && hasRole(human, 'operator') && reachesApproval(human, approval);
+}
+
+/** A question is a part of its conversation, so it is put to nobody outside that, unless it names them. */
+const isAsked = (human: Principal, approval: Approval) =>
+  !approval.auto &&
+  isApprover(human, approval) &&
+  (approval.kind !== 'question' || approval.terms.approvers.length > 0);
+
+/** Whether an approval is, or was, someone's business. */
+export const isPartyTo = async (bus: Bus, human: Principal, approval: Approval): Promise<boolean> =>
+  isAsked(human, approval) || seesItsRun(bus, human, approval);
+
+/** In an open team, someone who reaches only one worker sees that worker's part. */
+async function seesItsRun(bus: Bus, human: Principal, approval: Approval): Promise<boolean> {
+  if (human.role === 'admin') return true;
+  const run = reachesApproval(human, approval) ? await bus.read.get(runs(approval.run_id)) : undefined;
+  return run !== undefined && ((await maySeeRun(bus, human, run)) || isOpenToTeam(bus, run));
+}
+
+/** An approver sees an action while it waits, and afterwards only if they had a part in the decision. */
+export async function maySeeApproval(bus: Bus, human: Principal, approval: Approval): Promise<boolean> {
+  const decided = approval.decisions.some(({ by, by_id }) => (by_id ?? by) === personId(human));
+  if (decided && reachesApproval(human, approval)) return true;
+  return approval.status === 'pending' ? isPartyTo(bus, human, approval) : seesItsRun(bus, human, approval);
+}
+
 const personAudience = (human: Principal) => `person:${personId(human)}`;
 const groupAudience = (chat: string) => `group:${chat}`;
 export const teamAudience = (id: string): string => `team:${id}`;
+
+/** Who hears a run's answer: the group in which it was asked, or else its owner. */
+export const askerOf = ({ requester, group }: Pick<Run, 'requester' | 'group'>): string =>
+  group ? groupAudience(group) : personAudience(requester);
 
 /** The names under which a run is listed. */
 export const audiencesOfRun = (run: RunOwnership): string[] => [

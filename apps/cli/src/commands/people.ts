@@ -11,7 +11,7 @@ type HumanOptions = Json & {
   identity?: string[];
   everything?: boolean;
 };
-type Shown = Human & { has_token: boolean; token?: string };
+type Shown = Human & { has_token: boolean; revoked: boolean; token?: string };
 type AuditEntry = Record<'at' | 'by' | 'action' | 'subject', string> & { detail: object };
 
 const listed = (text: string, earlier: string[] = []) => [
@@ -58,7 +58,7 @@ export function addPeople(program: Command): void {
   command('token <name>', 'replace their token').action((name: string, options: Json) =>
     change('POST', route`/v1/humans/${name}/token`, options),
   );
-  command('revoke <name>', 'take their token away').action((name: string, options: Json) =>
+  command('revoke <name>', 'end all their access, in chat too').action((name: string, options: Json) =>
     change('DELETE', route`/v1/humans/${name}/token`, options),
   );
   command('remove <name>', 'remove a human').action((name: string, options: Json) =>
@@ -76,13 +76,13 @@ export function addPeople(program: Command): void {
 async function list({ json }: Json): Promise<void> {
   const humans = await Api.use((api) => api.list<Shown>('/v1/humans', 'humans'));
   if (json) return printJson(humans);
-  const rows = humans.map(({ name, role, reach, has_token, identities }) => [
+  const rows = humans.map(({ name, role, reach, has_token, revoked, identities }) => [
     name,
     role,
     reach === 'everything'
       ? reach
       : [...reach.teams.map((team) => `team ${team}`), ...reach.workers].join(', ') || 'nothing',
-    has_token ? 'yes' : 'revoked',
+    revoked ? 'revoked' : has_token ? 'yes' : 'none',
     identities.join(', '),
   ]);
   print(table([['NAME', 'ROLE', 'REACH', 'TOKEN', 'IDENTITIES'], ...rows]));

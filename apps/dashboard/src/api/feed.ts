@@ -44,7 +44,7 @@ async function reloadSoon(prefixes: string[]): Promise<void> {
   reloading = false;
 }
 
-/** Follows every run in the human's reach. Returns what stops it. */
+/** Follows every run that the human may see. Returns what stops it. */
 export function openFeed(): () => void {
   const closed = new AbortController();
   connection.set('connecting');

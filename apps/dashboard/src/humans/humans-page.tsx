@@ -13,11 +13,11 @@ import { Table } from '../ui/table';
 import { Audit } from './audit';
 import { HumanForm, type Issued } from './human-form';
 
-type HumanView = Human & { has_token: boolean };
+type HumanView = Human & { has_token: boolean; revoked: boolean };
 type Show = (issued: Issued) => void;
 
 function TokenForm({
-  human: { name, has_token },
+  human: { name, has_token, revoked },
   show,
   close,
 }: {
@@ -31,12 +31,14 @@ function TokenForm({
       <p>
         {has_token
           ? `The token that ${name} has now will stop working.`
-          : `${name} has no token, and can only use chat.`}
+          : revoked
+            ? `${name} is revoked. A new token gives them their access again, in chat too.`
+            : `${name} has no token, and can only use chat.`}
       </p>
-      {has_token && (
+      {!revoked && (
         <div className="row">
           <Action className="danger" done="Revoked." act={() => send('DELETE', url).then(close)}>
-            Only revoke it
+            Revoke all access
           </Action>
         </div>
       )}
@@ -69,7 +71,7 @@ const People = ({ show }: { show: Show }) => (
             reach === 'everything'
               ? 'Everything'
               : [...reach.teams, ...reach.workers].join(', ') || 'Nothing',
-          Token: ({ has_token }) => (has_token ? 'Issued' : 'None'),
+          Token: ({ has_token, revoked }) => (revoked ? 'Revoked' : has_token ? 'Issued' : 'None'),
           Actions: (human) => (
             <>
               <Opener title={`Edit ${human.name}`} label="Edit">

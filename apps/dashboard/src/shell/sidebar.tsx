@@ -21,7 +21,7 @@ import {
 import { useState } from 'react';
 import { Link, useLocation } from 'wouter';
 import { usePendingApprovals } from '../api/resources';
-import { setToken } from '../api/token';
+import { signOut } from '../api/sign-out';
 import { dark, switchTheme } from './theme';
 
 const GROUPS: Record<string, [to: string, label: string, icon: LucideIcon, only?: 'admin'][]> = {
@@ -86,7 +86,7 @@ export function Sidebar({ me }: { me: Principal }) {
         >
           {isDark ? <Sun /> : <Moon />}
         </button>
-        <button className="icon" aria-label="Sign out" onClick={() => setToken(null)}>
+        <button className="icon" aria-label="Sign out" onClick={() => void signOut()}>
           <LogOut />
         </button>
       </div>

@@ -1,12 +1,16 @@
-import { refusal, request } from '../api/client';
+import { refusal, request, send } from '../api/client';
 import { setToken } from '../api/token';
 import { Form, Input, type Values } from '../ui/form';
 
 async function signIn(values: Values): Promise<void> {
   const given = values.text('token');
   refusal.set(null);
-  await request('/v1/me', { headers: { Authorization: `Bearer ${given}` } }).finally(() => refusal.set(null));
-  setToken(given);
+  // The browser keeps a session, which signing out can end, and never the token itself.
+  const asked = await request('/v1/sign-in-codes', {
+    method: 'POST',
+    headers: { Authorization: `Bearer ${given}` },
+  }).finally(() => refusal.set(null));
+  setToken((await send<{ token: string }>('POST', '/sign-in', (await asked.json()) as object)).token);
 }
 
 export function SignIn() {

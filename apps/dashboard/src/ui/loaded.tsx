@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { ApiError } from '../api/client';
 
 interface Loading<T> {
   data: T | undefined;
@@ -17,7 +18,9 @@ interface Props<T> {
 
 /** Something that is loading, has failed, is empty or is there. */
 export function Loaded<T>({ query, empty, children }: Props<T>) {
-  const { data, error } = query;
+  const { error } = query;
+  // What was loaded earlier stays through an outage, and goes once it is refused.
+  const data = error instanceof ApiError && error.status === 403 ? undefined : query.data;
   return (
     <>
       {error && (

@@ -1,15 +1,24 @@
 import { Bus } from '@convoke/bus';
 import { OUTBOUND_MESSAGE_ALIAS, Problem, reaches, type Approval, type Run } from '@convoke/contracts';
 import { Readiness } from '@convoke/platform';
-import { approvals, reachesApproval, runOfApproval, runs } from '@convoke/state';
+import { approvals, isOpenToTeam, maySeeApproval, runOfApproval, runs } from '@convoke/state';
 import { Injectable, type CanActivate, type ExecutionContext } from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
-import { ACCESS, outOfReach, reachesRun, refuseRole, type AccessRule, type GrantedRequest } from './access';
+import {
+  ACCESS,
+  notTheirs,
+  outOfReach,
+  refuseApproval,
+  refuseRole,
+  refuseRun,
+  type AccessRule,
+  type GrantedRequest,
+} from './access';
 import { Humans, ON_BEHALF_HEADER } from './humans';
 
 export const RUN_ID = /^run-[0-9a-f]{1,32}$/;
 
-/** The one check of every route: the token, the role, and the reach to whatever `:run`, `:approval` or `:team` names. */
+/** The one check of every route: the token, the role, and the right to whatever `:run`, `:approval` or `:team` names. */
 @Injectable()
 export class AccessGuard implements CanActivate {
   constructor(
@@ -33,8 +42,10 @@ export class AccessGuard implements CanActivate {
     const params = request.params as Partial<Record<string, string>>;
     const run = params.run === undefined ? undefined : await this.run(params.run);
     const approval = params.approval === undefined ? undefined : await this.approval(params.approval);
-    if (run && !rule.ownReach && !reachesRun(human, run)) throw outOfReach(human, run.id);
-    if (approval && !reachesApproval(human, approval)) throw outOfReach(human, approval.id);
+    if (run && !(rule.ownReach && (await isOpenToTeam(this.bus, run)))) await refuseRun(this.bus, human, run);
+    if (approval) await refuseApproval(this.bus, human, approval);
+    if (approval && rule.role === 'viewer' && !(await maySeeApproval(this.bus, human, approval)))
+      throw notTheirs(human, approval.id);
     if (params.team !== undefined && !reaches(human, params.team))
       throw outOfReach(human, `Team "${params.team}"`);
     request.granted = { human, run, approval };

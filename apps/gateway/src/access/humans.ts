@@ -1,27 +1,27 @@
-import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import { createHash, randomBytes, randomUUID, timingSafeEqual } from 'node:crypto';
 import { Bus, recordKind, type Change } from '@convoke/bus';
 import { ADMIN, MANAGER_TEAM, Problem, SYSTEM, type Human, type Principal } from '@convoke/contracts';
 import { Settings } from '@convoke/platform';
-import { audit, oneLine } from '@convoke/state';
+import { audit, humanNamed, humans, oneLine, principalOf, type HumanRecord } from '@convoke/state';
 import { Injectable } from '@nestjs/common';
+import { withRevocation } from './early-revocations';
 import { SESSION_PREFIX, Sessions } from './sessions';
 
 const TOKEN_BYTES = 32;
 export const ON_BEHALF_HEADER = 'x-goclaw-user-id';
 
-/** A token is random and long, so a plain hash keeps it safe. */
-type Stored = Human & { token_sha256: string | null; created_at: string };
-export type HumanView = Human & { has_token: boolean; created_at: string };
+export type HumanView = Human & { has_token: boolean; revoked: boolean; created_at: string };
 
-const humans = recordKind<Stored>('human');
 /** Both lead to a human's name. */
 const tokens = recordKind<string>('token');
 const identities = recordKind<string>('identity');
 
-const humanNamed = (name: string) => humans(SYSTEM, name.toLowerCase());
+export const bearerIn = (authorization: string | undefined): string =>
+  /^Bearer +(.+)$/i.exec(authorization ?? '')?.[1]?.trim() ?? '';
 const hashOf = (token: string) => createHash('sha256').update(token).digest('hex');
-const viewOf = ({ token_sha256, ...human }: Stored): HumanView => ({
+const viewOf = ({ id, token_sha256, revoked = false, ...human }: HumanRecord): HumanView => ({
   ...human,
+  revoked,
   has_token: token_sha256 !== null,
 });
 
@@ -60,7 +60,7 @@ export class Humans {
 
   /** For a session, the hash of the token that opened it. */
   async hashOfToken(authorization: string | undefined): Promise<string> {
-    const token = /^Bearer +(.+)$/i.exec(authorization ?? '')?.[1]?.trim();
+    const token = bearerIn(authorization);
     if (!token)
       throw new Problem(
         'unauthenticated',
@@ -69,18 +69,27 @@ export class Humans {
     return (token.startsWith(SESSION_PREFIX) && (await this.sessions.tokenHashOf(token))) || hashOf(token);
   }
 
-  async withIdentity(identity: string): Promise<Principal | undefined> {
-    return this.principal(await this.bus.read.get(identities(SYSTEM, identity)));
+  async withIdentity(identity: string): Promise<Principal | 'revoked' | undefined> {
+    const human = await this.named(await this.bus.read.get(identities(SYSTEM, identity)));
+    return human?.revoked ? 'revoked' : principalOf(human);
   }
 
   async list(): Promise<HumanView[]> {
-    return (await this.bus.read.all(humans, SYSTEM)).map(viewOf).sort((a, b) => a.name.localeCompare(b.name));
+    const all = await Promise.all(
+      (await this.bus.read.all(humans, SYSTEM)).map((human) => withRevocation(this.bus, human)),
+    );
+    return all.flatMap((human) => (human ? viewOf(human) : [])).sort((a, b) => a.name.localeCompare(b.name));
   }
 
   /** The token is returned this once. */
   async create(by: Principal, human: Human): Promise<HumanView & { token: string }> {
     const token = newToken();
-    const view = await this.bus.transact(SYSTEM, async (change) => {
+    return { ...(await this.add(by, human, hashOf(token))), token };
+  }
+
+  /** Without a token, they have only their chats. */
+  add(by: Principal, human: Human, token_sha256: string | null): Promise<HumanView> {
+    return this.bus.transact(SYSTEM, async (change) => {
       if (human.name.toLowerCase() === ADMIN.name || (await change.get(humanNamed(human.name))))
         throw new Problem('conflict', `There already is a human called ${human.name}.`);
       audit(change, by.name, 'human.create', human.name, {
@@ -88,23 +97,32 @@ export class Humans {
         reach: human.reach,
         identities: human.identities,
       });
-      return replace(change, undefined, { ...human, token_sha256: hashOf(token), created_at: change.nowIso });
+      return replace(change, undefined, {
+        ...human,
+        id: `human:${randomUUID()}`,
+        token_sha256,
+        revoked: false,
+        created_at: change.nowIso,
+      });
     });
-    return { ...view, token };
   }
 
   update(by: Principal, name: string, fields: Partial<Omit<Human, 'name'>>): Promise<HumanView> {
     return this.alter(by, name, 'human.update', fields, fields);
   }
 
-  /** The earlier token stops working. */
+  /** The earlier token stops working, with its sessions. Someone who was revoked has access again. */
   async issueToken(by: Principal, name: string): Promise<HumanView & { token: string }> {
     const token = newToken();
-    return { ...(await this.alter(by, name, 'token.issue', { token_sha256: hashOf(token) })), token };
+    return {
+      ...(await this.alter(by, name, 'token.issue', { token_sha256: hashOf(token), revoked: false })),
+      token,
+    };
   }
 
+  /** Ends all their access, their chats' too. */
   revokeToken(by: Principal, name: string): Promise<HumanView> {
-    return this.alter(by, name, 'token.revoke', { token_sha256: null });
+    return this.alter(by, name, 'token.revoke', { token_sha256: null, revoked: true });
   }
 
   remove(by: Principal, name: string): Promise<void> {
@@ -119,7 +137,7 @@ export class Humans {
     by: Principal,
     name: string,
     action: string,
-    fields: Partial<Stored>,
+    fields: Partial<HumanRecord>,
     detail = {},
   ): Promise<HumanView> {
     return this.bus.transact(SYSTEM, async (change) => {
@@ -130,26 +148,34 @@ export class Humans {
   }
 
   async principal(name: string | undefined): Promise<Principal | undefined> {
+    return principalOf(await this.named(name));
+  }
+
+  private async named(name: string | undefined): Promise<HumanRecord | undefined> {
     const human = name === undefined ? undefined : await this.bus.read.get(humanNamed(name));
-    return human && { name: human.name, role: human.role, reach: human.reach };
+    return human && withRevocation(this.bus, human);
   }
 }
 
 const newToken = () => `cvh_${randomBytes(TOKEN_BYTES).toString('base64url')}`;
 
-async function required(change: Change, name: string): Promise<Stored> {
+async function required(change: Change, name: string): Promise<HumanRecord> {
   const human = await change.get(humanNamed(name));
   if (!human) throw new Problem('not_found', `There is no human called "${name}".`);
   return human;
 }
 
-function forget(change: Change, human: Stored): void {
+function forget(change: Change, human: HumanRecord): void {
   change.delete(humanNamed(human.name));
   if (human.token_sha256) change.delete(tokens(SYSTEM, human.token_sha256));
   for (const identity of human.identities) change.delete(identities(SYSTEM, identity));
 }
 
-async function replace(change: Change, earlier: Stored | undefined, human: Stored): Promise<HumanView> {
+async function replace(
+  change: Change,
+  earlier: HumanRecord | undefined,
+  human: HumanRecord,
+): Promise<HumanView> {
   const { name, role, reach } = human;
   if (reach !== 'everything' && role === 'admin')
     throw new Problem('invalid', 'An admin can change any reach, so it must be "everything".');

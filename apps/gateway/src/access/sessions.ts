@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { Bus } from '@convoke/bus';
-import { Problem } from '@convoke/contracts';
+import { Problem, SYSTEM } from '@convoke/contracts';
 import { sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 
@@ -28,6 +28,12 @@ export class Sessions {
         'This link is used up or over 15 minutes old. `convoke dashboard` prints a new one.',
       );
     return this.keep(SESSION_PREFIX, tokenHash, SESSION_MS);
+  }
+
+  /** Every gateway hears of it, and closes what the session has open. */
+  async close(session: string): Promise<void> {
+    const { redis, keys } = this.bus;
+    if (await redis.del(this.keyOf(session))) await redis.publish(keys.changedChannel(SYSTEM), '');
   }
 
   async tokenHashOf(session: string): Promise<string | undefined> {

@@ -207,7 +207,7 @@ export class AgentsController {
     validated(contextFileNameSchema, name);
     return this.teams.edit(caller.name, 'agent.update', agentName, async (organisation) => {
       const { team, agent } = agentFor(organisation, caller, agentName, teamName);
-      const ref = personalFiles(team, agent, caller);
+      const ref = await personalFiles(this.bus, team, agent, caller);
       if (agent.type === 'open')
         return this.bus.transact(SYSTEM, async (change) =>
           change.put(ref, withFile((await change.get(ref)) ?? {}, name, content)),

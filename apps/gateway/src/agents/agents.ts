@@ -12,6 +12,7 @@ import {
   type Team,
 } from '@convoke/contracts';
 import { resolveModel } from '@convoke/models';
+import { currentId, nextWorkerIds, personId } from '@convoke/state';
 import { sha256 } from '@convoke/workspace';
 import { Organisation } from '../teams/organisation';
 
@@ -98,11 +99,14 @@ export function summon(agent: Agent): void {
 }
 
 /** What one human has made of an open agent's context files. */
-export const personalFiles = (team: Team, agent: Agent, human: Principal) =>
-  recordKind<Agent['context_files']>('personal-files')(
+export async function personalFiles(bus: Bus, team: Team, agent: Agent, human: Principal) {
+  const workerId = team.name === MANAGER_TEAM ? await bus.read.get(nextWorkerIds(agent.name)) : undefined;
+  const agentId = agent.id ?? workerId ?? [await currentId(bus, team.name), agent.name];
+  return recordKind<Agent['context_files']>('personal-files')(
     SYSTEM,
-    sha256(JSON.stringify([agent.id ?? [team.name, agent.name], human.name])),
+    sha256(JSON.stringify([agentId, personId(human)])),
   );
+}
 
 export async function contextFilesFor(
   bus: Bus,
@@ -112,7 +116,7 @@ export async function contextFilesFor(
 ): Promise<Agent['context_files']> {
   return {
     ...agent.context_files,
-    ...(agent.type === 'open' && (await bus.read.get(personalFiles(team, agent, human)))),
+    ...(agent.type === 'open' && (await bus.read.get(await personalFiles(bus, team, agent, human)))),
   };
 }
 

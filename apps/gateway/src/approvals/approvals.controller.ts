@@ -11,8 +11,8 @@ import {
   APPROVAL_INDEX,
   approvalIndexMember,
   approvals,
+  maySeeApproval,
   PENDING_APPROVAL_INDEX,
-  reachesApproval,
   runOfApproval,
 } from '@convoke/state';
 import { Body, Controller, Get, HttpCode, Post, Query } from '@nestjs/common';
@@ -46,18 +46,24 @@ export class ApprovalsController {
     @Caller() caller: Principal,
     @Query({ schema: filterSchema }) { run, status, ...page }: z.infer<typeof filterSchema>,
   ) {
-    const wanted = (approval: Approval) =>
-      reachesApproval(caller, approval) && (!status || approval.status === status);
+    const wanted = async (approval: Approval | undefined) =>
+      approval &&
+      (!status || approval.status === status) &&
+      (await maySeeApproval(this.bus, caller, approval))
+        ? approval
+        : undefined;
+    const ofRun = run ? await Promise.all((await this.bus.read.all(approvals, run)).map(wanted)) : [];
     const { items, next_cursor } = run
-      ? pageOfList((await this.bus.read.all(approvals, run)).filter(wanted), approvalIndexMember, page)
+      ? pageOfList(
+          ofRun.flatMap((each) => each ?? []),
+          approvalIndexMember,
+          page,
+        )
       : await pageOfIndex(
           this.bus,
           status === 'pending' ? PENDING_APPROVAL_INDEX : APPROVAL_INDEX,
           page,
-          async (id) => {
-            const approval = await this.bus.read.get(approvals(runOfApproval(id) ?? '', id));
-            return approval && wanted(approval) ? approval : undefined;
-          },
+          async (id) => wanted(await this.bus.read.get(approvals(runOfApproval(id) ?? '', id))),
         );
     return { approvals: items, next_cursor };
   }

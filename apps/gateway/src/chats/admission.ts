@@ -1,12 +1,5 @@
-import {
-  hasRole,
-  MANAGER_TEAM,
-  type Approval,
-  type Channel,
-  type Principal,
-  type Reach,
-} from '@convoke/contracts';
-import { reachesApproval } from '@convoke/state';
+import { MANAGER_TEAM, type Approval, type Channel, type Principal, type Reach } from '@convoke/contracts';
+import { isApprover } from '@convoke/state';
 import type { Inbound } from '../channels/platform';
 
 /** Someone who may write on a channel. A guest was let in by a policy, not by name, and so decides no approval. */
@@ -29,10 +22,11 @@ export function admitSender(
   channel: Channel,
   listed: string[],
   inbound: Inbound,
-  known: Principal | undefined,
+  known: Principal | 'revoked' | undefined,
 ): Visitor | 'pair' | 'ignore' {
   const policy = inbound.direct ? channel.dm_policy : channel.group_policy;
-  if (policy === 'disabled') return 'ignore';
+  // Someone who is revoked does not come back in as a guest, or by being listed.
+  if (policy === 'disabled' || known === 'revoked') return 'ignore';
   if (known) return { human: known, guest: false };
   // No human's name has a colon, so nobody can pass for a named approver.
   const human: Principal = { name: identityOf(channel, inbound), role: 'operator', reach: reachOf(channel) };
@@ -42,9 +36,5 @@ export function admitSender(
   return policy === 'pairing' ? 'pair' : 'ignore';
 }
 
-export function mayDecide({ human, guest }: Visitor, approval: Approval): boolean {
-  const { approvers } = approval.terms;
-  const named =
-    approvers.length === 0 || approvers.some((name) => name.toLowerCase() === human.name.toLowerCase());
-  return !guest && named && hasRole(human, 'operator') && reachesApproval(human, approval);
-}
+export const mayDecide = ({ human, guest }: Visitor, approval: Approval): boolean =>
+  !guest && isApprover(human, approval);

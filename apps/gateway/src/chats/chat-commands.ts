@@ -13,13 +13,17 @@ import {
   approvals,
   BUDGET_SPENT,
   conversationKey,
-  memoryOf,
+  identified,
+  maySeeApproval,
+  memoriesFor,
   oneLine,
   PENDING_APPROVAL_INDEX,
+  personId,
   runOfApproval,
   viewOfRun,
 } from '@convoke/state';
 import { Injectable } from '@nestjs/common';
+import { refuseApproval } from '../access/access';
 import { literal } from '../channels/markdown/split';
 import { pageOfIndex } from '../http/paging';
 import { Snapshots } from '../runs/snapshots';
@@ -103,7 +107,7 @@ export class ChatCommands {
       case 'reset':
         if (live) await control('cancel');
         return async (change) => {
-          await startAfresh(change, human.name);
+          await startAfresh(change, personId(human));
           post(change, 'We start afresh, with no history and no files.');
         };
       case 'memory':
@@ -136,6 +140,7 @@ export class ChatCommands {
     if (others.length > 0) return 'Several approvals wait. Use their buttons, or add the id of one.';
     const ownQuestion = approval.kind === 'question' && approval.run_id === live?.id;
     if (visit.guest && !ownQuestion) throw new Problem('forbidden', 'You may not decide approvals.');
+    await refuseApproval(bus, visit.human, approval);
     if (!note && (verdict === 'answer' || verdict === 'request_changes'))
       return 'Add what you want to say after the command.';
     const { status, terms, decisions } = await bus.ask<Approval>(
@@ -160,27 +165,34 @@ export class ChatCommands {
     const { bus } = this;
     const { items } = await pageOfIndex(bus, PENDING_APPROVAL_INDEX, { limit: MAX_LISTED }, async (id) => {
       const approval = await bus.read.get(approvals(runOfApproval(id) ?? '', id));
-      return approval && mayDecide(visit, approval) && (visit.chat.direct || approval.run_id === live?.id)
-        ? approval
-        : undefined;
+      if (!approval || !mayDecide(visit, approval)) return undefined;
+      const shown = visit.chat.direct
+        ? await maySeeApproval(bus, visit.human, approval)
+        : approval.run_id === live?.id;
+      return shown ? approval : undefined;
     });
     return items.length === 0
       ? 'Nothing waits for you.'
       : (change) => items.reverse().forEach((approval) => post(change, approvalPost(approval)));
   }
 
-  private async memory({ human, channel, conversation }: Visit): Promise<string> {
-    const { team, agent } = await this.snapshots.targetOf(human, {
+  private async memory({ human, channel, conversation, chat, space }: Visit): Promise<string> {
+    const { bus } = this;
+    const target = await this.snapshots.targetOf(human, {
       team: channel.team,
       agent: channel.agent,
     });
-    const memory = memoryOf(team, conversationKey(human.name, team.name, agent, conversation));
-    const entries = memory ? await this.bus.read.items(memory, -MAX_LISTED) : [];
+    const team = await identified(bus, target.team);
+    const memory_key = await conversationKey(bus, human, team, target.agent, conversation);
+    const asking = { requester: human, group: chat.direct ? undefined : space, memory_key };
+    const entries = (await memoriesFor(bus, team, asking)).slice(-MAX_LISTED);
     const lines = entries.map(
       ({ at, task, outcome }) =>
         `- ${at.slice(0, 10)}: ${literal(oneLine(task, 100))} → ${literal(oneLine(outcome, 200))}`,
     );
-    return lines.join('\n') || (memory ? 'I remember nothing yet.' : 'This team keeps no memory.');
+    return (
+      lines.join('\n') || (team.memory?.enabled ? 'I remember nothing yet.' : 'This team keeps no memory.')
+    );
   }
 }
 

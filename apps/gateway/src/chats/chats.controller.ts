@@ -1,6 +1,6 @@
 import { Bus } from '@convoke/bus';
 import { Problem, type ChatView, type Principal } from '@convoke/contracts';
-import { audit, conclusions, runs } from '@convoke/state';
+import { audit, conclusions, personId, runs } from '@convoke/state';
 import { Controller, Get, HttpCode, Param, Post, Query } from '@nestjs/common';
 import { z } from 'zod';
 import { Access, Caller } from '../access/access';
@@ -48,7 +48,10 @@ export class ChatsController {
         });
     }
     await bus.transact(id, async (change) => {
-      for (const { human } of view.conversations) await startAfresh(change, human);
+      for (const { latest_run } of view.conversations) {
+        const run = await bus.read.get(runs(latest_run));
+        if (run) await startAfresh(change, personId(run.requester));
+      }
       change.put(chatSessions(id), { ...(await change.require(chatSessions(id))), profile: undefined });
       audit(change, by, 'chat.reset', id, { channel: view.channel, chat: view.target });
     });

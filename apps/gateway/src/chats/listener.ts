@@ -1,7 +1,7 @@
 import { Bus, crashPoint, isOutage, recordKind, type Rule } from '@convoke/bus';
-import { Problem, SYSTEM } from '@convoke/contracts';
+import { Problem } from '@convoke/contracts';
 import { Log, Secrets } from '@convoke/platform';
-import { oneLine } from '@convoke/state';
+import { asOfNow, maySeeRun, oneLine, runs } from '@convoke/state';
 import { Injectable } from '@nestjs/common';
 import { Humans } from '../access/humans';
 import { Channels } from '../channels/channels';
@@ -10,18 +10,18 @@ import { admitSender, identityOf } from './admission';
 import { arrivals, parkIfEmpty, post, type Arrival } from './chat';
 import { ChatCommands } from './chat-commands';
 import type { ChatTurn } from './chat-turns';
-import { News } from './news';
+import { followings, News } from './news';
 import { Pairings } from './pairings';
 import { ProfileCommand } from './profiles';
+import { Readers } from './readers';
 import { Requests } from './requests';
+import { isShownInRooms } from './team-rooms';
 import { conversationIn, type Answer } from './visit';
 
 const NOTICE_EVERY_MS = 60_000;
 
 /** When the chat was last told something that it should not hear again soon. */
 const notices = recordKind<number>('notice');
-/** Where a human last wrote to a bot alone. Approvals that name them go there. */
-export const directChats = (name: string) => recordKind<string>('direct-chat')(SYSTEM, name.toLowerCase());
 
 /** Takes a chat's arrivals in order. Whatever it does for one can be done again, if it dies before that is recorded. */
 @Injectable()
@@ -35,6 +35,7 @@ export class Listener {
     private readonly commands: ChatCommands,
     private readonly profile: ProfileCommand,
     private readonly news: News,
+    private readonly readers: Readers,
     private readonly secrets: Secrets,
     private readonly log: Log,
   ) {}
@@ -61,7 +62,7 @@ export class Listener {
 
   private async take(turn: ChatTurn, arrival: Arrival): Promise<Answer> {
     const { channel, space, chat } = turn;
-    if (arrival.type === 'news') return this.news.tell(turn, arrival.run);
+    if (arrival.type === 'news') return this.takeNews(turn, arrival.run);
     if (!channel) return undefined;
     crashPoint('delivery:message-stored');
     const identity = identityOf(channel, arrival);
@@ -72,6 +73,9 @@ export class Listener {
         { channel: channel.name, identity, chat: chat.place.chat },
         'Ignored a sender who is not allowed',
       );
+    const human = known === 'revoked' ? undefined : known;
+    if (arrival.direct) await this.readers.noteDirect(space, identity, human);
+    else if (human) await this.readers.noteInGroup(space, human);
     if (arrival.type === 'unreadable')
       return notice(
         'encrypted',
@@ -90,8 +94,6 @@ export class Listener {
         : 'I do not know you, and too many others are waiting. Try again in an hour.';
       return notice('pairing', NOTICE_EVERY_MS, text);
     }
-    if (known && arrival.direct && (await this.bus.read.get(directChats(known.name))) !== space)
-      await this.bus.transact(SYSTEM, (change) => change.put(directChats(known.name), space));
 
     const visit = {
       ...visitor,
@@ -106,6 +108,27 @@ export class Listener {
     if (command?.toLowerCase() === 'profile') return this.profile.run(visit, rest.trim());
     if (command) return this.commands.run(visit, command.toLowerCase(), rest.trim());
     return arrival.type === 'message' ? this.requests.take(visit, arrival) : undefined;
+  }
+
+  /** A chat hears of a run only while it may: a direct one while its human sees the run, a team room while the team is open. */
+  private async takeNews(turn: ChatTurn, id: string): Promise<Answer> {
+    const { bus } = this;
+    const ref = followings(turn.space, id);
+    const [following, run] = await Promise.all([bus.read.get(ref), bus.read.get(runs(id))]);
+    if (!following || !run) return undefined;
+    const { human, guest } = following.visitor;
+    const now = turn.chat.direct
+      ? await this.readers.stillReading(turn.space, human)
+      : await asOfNow(bus, human);
+    const mayHear = following.team
+      ? await isShownInRooms(bus, run, following.team)
+      : !turn.chat.direct || (now && (await maySeeRun(bus, now, run)));
+    if (!mayHear) return (change) => change.delete(ref);
+    // A group goes on hearing of its run, but is offered only the approvals that whoever asked may still give.
+    const visitor = now ? { human: now, guest } : { human, guest: true };
+    if (JSON.stringify(visitor) !== JSON.stringify(following.visitor))
+      await turn.lease.commit(async (change) => change.put(ref, { ...(await change.require(ref)), visitor }));
+    return this.news.tell(turn, id);
   }
 }
 

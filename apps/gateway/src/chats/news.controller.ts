@@ -6,7 +6,7 @@ import { EventPattern } from '@nestjs/microservices';
 import { Humans } from '../access/humans';
 import { mayDecide } from './admission';
 import { arrive, post } from './chat';
-import { directChats } from './listener';
+import { directChats, Readers } from './readers';
 import { TeamRooms } from './team-rooms';
 import { approvalPost } from './wording';
 
@@ -16,6 +16,7 @@ export class NewsController {
   constructor(
     private readonly bus: Bus,
     private readonly humans: Humans,
+    private readonly readers: Readers,
     private readonly teamRooms: TeamRooms,
   ) {}
 
@@ -31,11 +32,10 @@ export class NewsController {
   /** Whoever an approval names gets it in their own chat, wherever the run came from. */
   private async callApprovers(approval: Approval, runChat: string | undefined): Promise<void> {
     for (const name of approval.terms.approvers) {
-      const [chat, human] = await Promise.all([
-        this.bus.read.get(directChats(name)),
-        this.humans.principal(name),
-      ]);
-      if (!chat || chat === runChat || !human || !mayDecide({ human, guest: false }, approval)) continue;
+      const human = await this.humans.principal(name);
+      const chat = human && (await this.bus.read.get(directChats(human)));
+      if (!chat || chat === runChat || !mayDecide({ human, guest: false }, approval)) continue;
+      if (!(await this.readers.stillReading(chat, human))) continue;
       const operation = { id: `${approval.id}:${chat}`, rememberMs: 3_600_000 };
       await this.bus.transact(chat, (change) => post(change, approvalPost(approval)), { operation });
     }

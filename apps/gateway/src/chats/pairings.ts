@@ -78,7 +78,7 @@ export class Pairings {
     };
     const human = known
       ? await this.humans.update(by, known.name, { identities: [...known.identities, identity] })
-      : await this.humans.create(by, fresh).then(() => this.humans.revokeToken(by, fresh.name));
+      : await this.humans.add(by, fresh, null);
     await this.bus.transact(SYSTEM, async (change) =>
       change.put(
         pendingPairings(SYSTEM),

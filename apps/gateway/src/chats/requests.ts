@@ -1,7 +1,7 @@
 import { Bus } from '@convoke/bus';
 import { hasRole, messageOf, Problem, reaches, runRequestSchema } from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
-import { halts, runs, steer, tasks, Workspaces } from '@convoke/state';
+import { halts, personId, runs, steer, tasks, Workspaces } from '@convoke/state';
 import { sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { Channels } from '../channels/channels';
@@ -13,8 +13,9 @@ import { Intake } from '../runs/intake';
 import { Teams } from '../teams/teams';
 import { post } from './chat';
 import { ChatCommands } from './chat-commands';
-import { follow, followings } from './news';
+import { follow, followings, type Following } from './news';
 import { chatSessions, touchSession } from './sessions';
+import { isShownInRooms } from './team-rooms';
 import { latestInChat, latestRunOf, shownIn, type Answer, type Visit } from './visit';
 
 const MAX_FILES = 20;
@@ -64,6 +65,7 @@ export class Requests {
       request,
       idempotencyKey: key,
       replyTo: { chat: space, progress: channel.progress },
+      group: message.direct ? undefined : space,
     });
     const attachments = new Attachments(this.workspaces.blobs, prepared.prefix);
     const faults =
@@ -92,25 +94,26 @@ export class Requests {
       if (started && prepared.profile && (channel.progress !== 'off' || visit.chat.trial))
         post(change, `The ${prepared.profile} team takes this.`);
       await touchSession(change, { kind: channel.kind });
-      change.put(latestInChat(space, human.name), run);
+      change.put(latestInChat(space, personId(human)), run);
       await follow(change, run, visit, { user: message.sender.id });
     };
   }
 
   /** A message that mentions an agent who is at work on a run of this chat goes to that agent. */
   private async steerWorker(
-    { human, guest, space }: Visit,
+    { human, guest, space, chat }: Visit,
     { agent, text }: Written,
     key: string,
   ): Promise<boolean> {
     const handle = agent ?? handleOf(/^\s*@([^\s:,]+)/.exec(text)?.[1] ?? '');
     if (!handle) return false;
+    const isOwn = ({ visitor }: Following) => personId(visitor.human) === personId(human);
     const followed = (await this.bus.read.all(followings, space)).filter(
-      ({ visitor }) => !guest || visitor.human.name === human.name,
+      (following) => isOwn(following) || !(guest || chat.direct),
     );
-    for (const { run } of followed.sort(
-      (a, b) => Number(b.visitor.human.name === human.name) - Number(a.visitor.human.name === human.name),
-    )) {
+    for (const { run, team: roomTeam } of followed.sort((a, b) => Number(isOwn(b)) - Number(isOwn(a)))) {
+      const record = roomTeam && (await this.bus.read.get(runs(run)));
+      if (record && !(await isShownInRooms(this.bus, record, roomTeam))) continue;
       const steered = await this.bus.transact(
         run,
         async (change) => {

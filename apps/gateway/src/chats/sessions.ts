@@ -21,7 +21,7 @@ export async function touchSession(change: Change, fields: Omit<ChatSession, 'us
 }
 
 /** A person's next request in this chat begins a new conversation. */
-export async function startAfresh(change: Change, human: string): Promise<void> {
-  change.put(resets(change.space, human), ((await change.get(resets(change.space, human))) ?? 0) + 1);
-  change.delete(latestInChat(change.space, human));
+export async function startAfresh(change: Change, person: string): Promise<void> {
+  change.put(resets(change.space, person), ((await change.get(resets(change.space, person))) ?? 0) + 1);
+  change.delete(latestInChat(change.space, person));
 }

@@ -10,6 +10,7 @@ import { literal, splitMarkdown } from '../channels/markdown/split';
 import { SendFailure, type Place, type Platform } from '../channels/platform';
 import { outboxes, parkIfEmpty, type Posting } from './chat';
 import type { ChatTurn } from './chat-turns';
+import { Readers } from './readers';
 import { keepUndelivered, textOf } from './undelivered';
 
 const MAX_TRIES = 12;
@@ -40,6 +41,7 @@ export class Speaker {
     private readonly bus: Bus,
     private readonly channels: Channels,
     private readonly workspaces: Workspaces,
+    private readonly readers: Readers,
     private readonly settings: Settings,
     private readonly secrets: Secrets,
     private readonly log: Log,
@@ -74,6 +76,10 @@ export class Speaker {
     const shown = slot ? await this.bus.read.get(slots(space, slot)) : undefined;
     if (slot && !state.started && later.some((each) => each.type === 'text' && each.slot === slot))
       return advance(1);
+    if (chat.direct && (await this.readers.hasLostAccess(space)))
+      return advance(1, (change) =>
+        slot ? undefined : keepUndelivered(change, chat, first, 'failed', 'Its reader no longer has access.'),
+      );
     if (shown && later.length === 0 && shown.at + EDIT_EVERY_MS > Date.now())
       return waitFor(shown.at + EDIT_EVERY_MS - Date.now());
 

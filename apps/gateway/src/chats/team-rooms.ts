@@ -1,6 +1,6 @@
 import { Bus, type Change } from '@convoke/bus';
-import type { Channel, RunEvent } from '@convoke/contracts';
-import { tasks } from '@convoke/state';
+import type { Channel, Run, RunEvent } from '@convoke/contracts';
+import { isOpenToTeam, runs, snapshots, tasks } from '@convoke/state';
 import { Injectable } from '@nestjs/common';
 import { Channels } from '../channels/channels';
 import { reachOf } from './admission';
@@ -13,7 +13,14 @@ const REMEMBER_MS = 24 * 3_600_000;
 
 type RoomChannel = Channel & { team_room: string };
 
-/** Has each `team_room` follow the runs in which its team gets a task. */
+/** Anyone may be in a room, so the team that was asked must be open, and so must the one whose work the room shows. */
+export async function isShownInRooms(bus: Bus, run: Run, team: string): Promise<boolean> {
+  if (!(await isOpenToTeam(bus, run))) return false;
+  const shown = (await bus.read.get(snapshots(run.id)))?.teams.find(({ name }) => name === team);
+  return shown !== undefined && isOpenToTeam(bus, { team, team_uid: shown.uid });
+}
+
+/** Has each `team_room` follow the open runs in which its team gets a task. */
 @Injectable()
 export class TeamRooms {
   private known = { at: 0, channels: [] as RoomChannel[] };
@@ -36,6 +43,8 @@ export class TeamRooms {
       else if (event.type === 'task.changed') {
         const task = await bus.read.get(tasks(run, event.data.task.id));
         if (!task || task.team !== channel.team) continue;
+        const record = await bus.read.get(runs(run));
+        if (!record || !(await isShownInRooms(bus, record, task.team))) continue;
         const begin = async (change: Change) => {
           await openChat(change, channel, place, {});
           const human = { name: `room:${place.chat}`, role: 'viewer', reach: reachOf(channel) } as const;

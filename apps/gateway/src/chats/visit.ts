@@ -1,6 +1,6 @@
 import { Bus, recordKind, type Rule } from '@convoke/bus';
 import type { Approval, Channel, Principal, Run } from '@convoke/contracts';
-import { approvals, conclusions, runs } from '@convoke/state';
+import { approvals, conclusions, maySeeRun, personId, runs } from '@convoke/state';
 import type { Inbound } from '../channels/platform';
 import type { Visitor } from './admission';
 import type { Chat } from './chat';
@@ -25,11 +25,12 @@ export const latestInChat = recordKind<string>('latest-in-chat');
 
 /** Everyone in a chat has a conversation of their own, since a conversation also belongs to its caller. */
 export const conversationIn = async (bus: Bus, space: string, human: Principal): Promise<string> =>
-  `${space}-${(await bus.read.get(resets(space, human.name))) ?? 0}`;
+  `${space}-${(await bus.read.get(resets(space, personId(human)))) ?? 0}`;
 
 export async function latestRunOf(bus: Bus, { space, human }: Visit): Promise<{ run?: Run; live?: Run }> {
-  const id = await bus.read.get(latestInChat(space, human.name));
-  const run = id ? await bus.read.get(runs(id)) : undefined;
+  const id = await bus.read.get(latestInChat(space, personId(human)));
+  const found = id ? await bus.read.get(runs(id)) : undefined;
+  const run = found && (await maySeeRun(bus, human, found)) ? found : undefined;
   return { run, live: run && !(await bus.read.get(conclusions(run.id))) ? run : undefined };
 }
 

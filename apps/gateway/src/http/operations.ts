@@ -35,7 +35,7 @@ const text = z.string();
 const listOfKind = (plural: string, item: z.ZodType) =>
   z.looseObject({ [plural]: z.array(item), next_cursor: text.nullable() });
 const human = humanSchema
-  .extend({ has_token: z.boolean(), created_at: text, token: text.optional() })
+  .extend({ has_token: z.boolean(), revoked: z.boolean(), created_at: text, token: text.optional() })
   .loose();
 const skill = skillSchema
   .pick({ name: true, description: true, origins: true })
@@ -83,7 +83,7 @@ export const OPERATIONS: Record<string, [summary: string, reply?: z.ZodType | st
   'POST /v1/runs/:run/resume': ['Resume a run', runViewSchema],
   'POST /v1/runs/:run/cancel': ['Cancel a run', runViewSchema],
   'POST /v1/runs/:run/deliver': ["Send a run's answer to its team's chats", listOfKind('deliveries', sent)],
-  'GET /v1/events': ['Follow every run in reach', EVENTS],
+  'GET /v1/events': ['Follow every run that you may see', EVENTS],
   'GET /v1/tasks': ["List the latest runs' tasks", listOfKind('tasks', boardTaskSchema)],
   'POST /v1/tasks/bulk': ['Cancel, retry or delete tasks', bulkResultSchema],
   'GET /v1/conversations': ['List conversations', listOfKind('conversations', conversationViewSchema)],
@@ -171,7 +171,7 @@ export const OPERATIONS: Record<string, [summary: string, reply?: z.ZodType | st
   'PATCH /v1/humans/:name': ['Change a human', human],
   'DELETE /v1/humans/:name': ['Remove a human'],
   'POST /v1/humans/:name/token': ["Replace a human's token", human],
-  'DELETE /v1/humans/:name/token': ["Revoke a human's token", human],
+  'DELETE /v1/humans/:name/token': ["End all of a human's access", human],
   'GET /v1/audit': [
     'Read the audit trail',
     listOfKind('entries', z.looseObject({ at: text, by: text, action: text, subject: text })),

@@ -28,7 +28,7 @@ import {
 } from '@convoke/state';
 import { sameEntry, type Files } from '@convoke/workspace';
 import type { Request } from 'express';
-import { outOfReach, reachesRun, refuseRole } from '../access/access';
+import { refuseRole, refuseRun } from '../access/access';
 import { RUN_ID } from '../access/access.guard';
 import type { Humans } from '../access/humans';
 import { validated } from '../http/bodies';
@@ -134,7 +134,7 @@ export class Program {
   async run(id: string): Promise<Run> {
     const run = RUN_ID.test(id) ? await this.gateway.bus.read.get(runs(id)) : undefined;
     if (!run) throw new Problem('not_found', `There is no run "${oneLine(id, 80)}".`);
-    if (!reachesRun(this.human, run)) throw outOfReach(this.human, id);
+    await refuseRun(this.gateway.bus, this.human, run);
     return run;
   }
 
@@ -156,8 +156,7 @@ export class Program {
     for await (const _ of bus.changes(id, this.gone)) {
       const run = await this.run(id);
       // A wait outlives the check that began it, and a token can be revoked meanwhile.
-      if (!reachesRun(await humans.authenticate(this.http.headers.authorization), run))
-        throw outOfReach(this.human, id);
+      await refuseRun(bus, await humans.authenticate(this.http.headers.authorization), run);
       const standing = await standingOf(bus, run);
       const progress: string[] = [];
       for (let more = true; more;) {

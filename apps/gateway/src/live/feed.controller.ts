@@ -17,7 +17,7 @@ export class FeedController {
   ) {}
 
   @Get()
-  @Access('viewer')
+  @Access('viewer', { ownWatch: true })
   async stream(@Req() request: Request, @Res() response: Response) {
     const closed = new Promise((resolve) => response.once('close', resolve));
     const send = (text: string) =>

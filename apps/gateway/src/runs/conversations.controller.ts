@@ -1,9 +1,27 @@
 import { Bus } from '@convoke/bus';
-import { MANAGER_TEAM, Problem, SYSTEM, type ConversationView, type Principal } from '@convoke/contracts';
-import { latestRuns, oneLine, RUN_INDEX, runs, runsIn, viewOfRun } from '@convoke/state';
+import {
+  MANAGER_TEAM,
+  Problem,
+  SYSTEM,
+  type ConversationView,
+  type Principal,
+  type Run,
+} from '@convoke/contracts';
+import {
+  latestRuns,
+  maySeeRun,
+  oneLine,
+  ownsRun,
+  reachesRun,
+  RUN_INDEX,
+  runs,
+  runsIn,
+  teamLabel,
+  viewOfRun,
+} from '@convoke/state';
 import { Controller, Delete, Get, HttpCode, Param, Query } from '@nestjs/common';
 import { z } from 'zod';
-import { Access, Caller, outOfReach, reachesRun } from '../access/access';
+import { Access, Caller, refuseRun } from '../access/access';
 import { pageOfIndex, pageSchema, type Page } from '../http/paging';
 
 const filterSchema = pageSchema.extend({ all: z.stringbool().default(false) });
@@ -27,14 +45,12 @@ export class ConversationsController {
       async (id): Promise<ConversationView | undefined> => {
         const run = await read.get(runs(id));
         const shown =
-          run &&
-          reachesRun(caller, run) &&
-          (run.requester.name === caller.name || (all && caller.role === 'admin'));
+          run && reachesRun(caller, run) && (ownsRun(caller, run) || (all && caller.role === 'admin'));
         if (!shown || (await read.get(latestRuns(run.conversation_key))) !== id) return undefined;
         return {
           id: run.conversation_key,
           name: run.conversation,
-          team: run.team === MANAGER_TEAM ? null : run.team,
+          team: run.team === MANAGER_TEAM ? null : await teamLabel(this.bus, run),
           agent: run.agent,
           requested_by: run.requester.name,
           latest_run: id,
@@ -54,10 +70,18 @@ export class ConversationsController {
     @Param('id') id: string,
     @Query({ schema: pageSchema }) { limit, cursor }: Page,
   ) {
-    await this.refuseStranger(caller, id);
+    await refuseRun(this.bus, caller, await this.latestIn(id));
     const found = await runsIn(this.bus, id, limit + 1, cursor || undefined);
+    // A group sees the runs that were asked for in its chat, and not those that their owner added from elsewhere.
+    const views = await Promise.all(
+      found
+        .slice(0, limit)
+        .map(async (run) =>
+          (await maySeeRun(this.bus, caller, run)) ? viewOfRun(this.bus, run.id) : undefined,
+        ),
+    );
     return {
-      runs: await Promise.all(found.slice(0, limit).map((run) => viewOfRun(this.bus, run.id))),
+      runs: views.filter(Boolean),
       next_cursor: found[limit]?.id ?? null,
     };
   }
@@ -66,7 +90,10 @@ export class ConversationsController {
   @Access('operator')
   @HttpCode(204)
   async remove(@Caller() caller: Principal, @Param('id') conversation: string) {
-    await this.refuseStranger(caller, conversation);
+    const run = await this.latestIn(conversation);
+    await refuseRun(this.bus, caller, run);
+    if (!ownsRun(caller, run) && caller.role !== 'admin')
+      throw new Problem('forbidden', 'Only its owner or an administrator may delete a conversation.');
     await this.bus.ask(
       SYSTEM,
       'conversation.delete_requested',
@@ -75,10 +102,9 @@ export class ConversationsController {
     );
   }
 
-  private async refuseStranger(caller: Principal, id: string): Promise<void> {
+  private async latestIn(id: string): Promise<Run> {
     const [run] = /^conversation-[0-9a-f]{32}$/.test(id) ? await runsIn(this.bus, id, 1) : [];
     if (!run) throw new Problem('not_found', `There is no conversation "${id}".`);
-    if (!reachesRun(caller, run) || (run.requester.name !== caller.name && caller.role !== 'admin'))
-      throw outOfReach(caller, 'That conversation');
+    return run;
   }
 }

@@ -5,8 +5,8 @@ import { runs, standingOf } from '@convoke/state';
 import { Controller, Get, Query, Req, Res } from '@nestjs/common';
 import type { Request, Response } from 'express';
 import { z } from 'zod';
-import { Access, reachesRun, TheRun } from '../access/access';
-import { Humans } from '../access/humans';
+import { Access, TheRun } from '../access/access';
+import { AccessWatch } from '../access/access-watch';
 
 const PAGE = 500;
 const KEEP_ALIVE_MS = 15_000;
@@ -27,7 +27,7 @@ const logPageSchema = z.object({ cursor: z.string().regex(EVENT_ID).default('0')
 export class EventsController {
   constructor(
     private readonly bus: Bus,
-    private readonly humans: Humans,
+    private readonly access: AccessWatch,
   ) {}
 
   @Get('log')
@@ -68,8 +68,8 @@ export class EventsController {
     let shown = '';
     try {
       for await (const _ of bus.changes(run.id, closed.signal)) {
-        // A stream outlives the check that opened it, and a token can be revoked meanwhile.
-        if (!reachesRun(await this.humans.authenticate(request.headers.authorization), run)) break;
+        await this.access.checked();
+        if (response.destroyed) break;
         const current = (await bus.read.get(runs(run.id))) ?? run;
         const standing = await standingOf(bus, current);
         for (let more = true; more;) {

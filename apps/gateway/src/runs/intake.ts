@@ -18,25 +18,28 @@ import {
   blobPrefix,
   conclusions,
   conversationKey,
+  cues,
   deletions,
+  identified,
   isFromTeam,
   journals,
   lastRunOnRepository,
   latestRuns,
+  markOf,
+  personId,
+  playbacks,
   recordingVersions,
   repositories,
   RUN_INDEX,
   runIndexMember,
   runs,
+  scores,
   snapshots,
   steer,
   taskFolder,
+  teamIn,
   traceparentOf,
   Workspaces,
-  cues,
-  markOf,
-  playbacks,
-  scores,
   type Cue,
   type Score,
 } from '@convoke/state';
@@ -59,6 +62,8 @@ export interface Envelope {
   /** A client is about to follow the run. */
   attach?: boolean;
   replyTo?: Run['reply_to'];
+  /** The group chat in which it is asked. */
+  group?: string;
   firstTask?: TaskOrder;
   /** For a run that plays a recording. */
   replay?: { target: Target; scripted: boolean; score: Score; cues: Cue[] };
@@ -96,12 +101,15 @@ export class Intake {
   async prepare(envelope: Envelope): Promise<Prepared> {
     const { human, request, idempotencyKey } = envelope;
     const startMs = Date.now();
-    const target = envelope.replay?.target ?? (await this.snapshots.targetOf(human, request));
+    const asked = envelope.replay?.target ?? (await this.snapshots.targetOf(human, request));
+    const teams = await Promise.all(asked.snapshot.teams.map((team) => identified(this.bus, team)));
+    const snapshot = { ...asked.snapshot, teams };
+    const target = { ...asked, snapshot, team: teamIn(snapshot, asked.team.name) };
     const fresh = {
       fingerprint: digest(request),
       conversation: request.conversation ?? `chat-${randomId()}`,
     };
-    const id = digest(human.name, idempotencyKey);
+    const id = digest(personId(human), idempotencyKey);
     const first = idempotencyKey
       ? await this.bus.transact(`request-${id}`, () => fresh, {
           operation: { id, rememberMs: IDEMPOTENCY_WINDOW_MS },
@@ -109,7 +117,7 @@ export class Intake {
       : fresh;
     if (first.fingerprint !== fresh.fingerprint)
       throw new Problem('conflict', 'This Idempotency-Key was used for another request. Use a new key.');
-    const key = conversationKey(human.name, target.team.name, target.agent, first.conversation);
+    const key = await conversationKey(this.bus, human, target.team, target.agent, first.conversation);
 
     return {
       ...envelope,
@@ -125,7 +133,7 @@ export class Intake {
     const { bus } = this;
     const { human, key, idempotencyKey } = prepared;
     const operation = idempotencyKey
-      ? { id: `accept:${digest(human.name, idempotencyKey)}`, rememberMs: IDEMPOTENCY_WINDOW_MS }
+      ? { id: `accept:${digest(personId(human), idempotencyKey)}`, rememberMs: IDEMPOTENCY_WINDOW_MS }
       : undefined;
     for (let round = 0; round < MAX_ROUNDS; round++) {
       const repeated = operation && (await bus.resultOf<Accepted>(key, operation));
@@ -195,6 +203,7 @@ export class Intake {
       key,
       traceparent,
       replyTo,
+      group,
       replay,
     }: Prepared,
     previous: string | undefined,
@@ -208,14 +217,18 @@ export class Intake {
       // Recorded replies name tasks, so a replay's tasks must get the same ids.
       id: this.bus.keys.newRunId(key, snapshot.replay_of && markOf(snapshot.replay_of)),
       team: team.name,
+      team_uid: team.uid,
       agent,
       standalone,
       task: this.secrets.redact(request.task),
       conversation,
       conversation_key: key,
-      memory_key: request.memory_of ? conversationKey(human.name, team.name, agent, request.memory_of) : key,
+      memory_key: request.memory_of
+        ? await conversationKey(this.bus, human, team, agent, request.memory_of)
+        : key,
       previous: previous ?? null,
       requester: human,
+      group,
       reply_to: replyTo && { ...replyTo, progress: team.progress ?? replyTo.progress },
       unheard: !replyTo && !(await this.channels.all()).some(({ team_room }) => team_room),
       status: 'running',

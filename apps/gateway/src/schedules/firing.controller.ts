@@ -6,6 +6,7 @@ import { Channels } from '../channels/channels';
 import { arrive, chats, chatSpace, openChat } from '../chats/chat';
 import { follow } from '../chats/news';
 import { Intake } from '../runs/intake';
+import { refuseOrphan } from './schedule-owners';
 
 /** Starts the run of a schedule whose time has come. */
 @Controller()
@@ -30,7 +31,9 @@ export class FiringController {
   }
 
   /** Each time is a conversation of its own, and all of a schedule's share one memory. */
-  private async start({ name, team, task, deliver_to: target }: Schedule, due: string): Promise<string> {
+  private async start(schedule: Schedule, due: string): Promise<string> {
+    await refuseOrphan(this.bus, schedule);
+    const { name, team, task, deliver_to: target } = schedule;
     const human: Principal = { name: `schedule:${name}`, role: 'operator', reach: 'everything' };
     const channel = target && (await this.channels.named(target.channel));
     if (target && !channel)

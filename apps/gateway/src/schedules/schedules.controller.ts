@@ -8,6 +8,7 @@ import { Channels } from '../channels/channels';
 import { validated } from '../http/bodies';
 import { pageOfList, pageSchema, type Page } from '../http/paging';
 import { Teams } from '../teams/teams';
+import { ownSchedule } from './schedule-owners';
 
 const bodySchema = scheduleSchema.partial({ name: true });
 
@@ -42,6 +43,7 @@ export class SchedulesController {
     if (target && !(await this.channels.named(target.channel)))
       throw new Problem('not_found', `There is no channel "${target.channel}".`);
     await this.bus.ask(SYSTEM, 'schedule.change_requested', { by: caller.name, name, schedule });
+    await ownSchedule(this.bus, caller, schedule);
     return { ...(await this.bus.read.get(scheduleNamed(name))), running: undefined };
   }
 

@@ -10,8 +10,10 @@ import {
 } from '@convoke/contracts';
 import {
   approvals,
+  maySeeApproval,
+  ownsRun,
   PENDING_APPROVAL_INDEX,
-  reachesApproval,
+  reachesRun,
   RUN_INDEX,
   runOfApproval,
   runs,
@@ -19,7 +21,7 @@ import {
   viewOfRun,
 } from '@convoke/state';
 import { z } from 'zod';
-import { outOfReach, reachesRun } from '../access/access';
+import { refuseApproval, refuseRun } from '../access/access';
 import { RUN_ID } from '../access/access.guard';
 import { bindingOf } from '../channels/channels';
 import { pageOfIndex } from '../http/paging';
@@ -43,7 +45,7 @@ const approvalParams = z.object({
 export async function liveRunIn(bus: Bus, human: Principal, conversation: string): Promise<Run | undefined> {
   const isIt = (run?: Run) =>
     run?.conversation === conversation &&
-    run.requester.name === human.name &&
+    ownsRun(human, run) &&
     !hasEnded(run.status) &&
     reachesRun(human, run);
   return (
@@ -55,9 +57,16 @@ export function chatMethods(bus: Bus, teams: Teams, intake: Intake): Record<stri
   const decide = (verdict: Verdict) =>
     method('operator', approvalParams, async ({ id }, { human }) => {
       const run = runOfApproval(id);
-      if (!run || !(await bus.read.get(approvals(run, id))))
-        throw new Problem('not_found', `There is no approval "${id}".`);
-      await bus.ask(run, 'approval.decision_requested', { id, human, verdict, note: null, stop: false });
+      const approval = run && (await bus.read.get(approvals(run, id)));
+      if (!approval) throw new Problem('not_found', `There is no approval "${id}".`);
+      await refuseApproval(bus, human, approval);
+      await bus.ask(approval.run_id, 'approval.decision_requested', {
+        id,
+        human,
+        verdict,
+        note: null,
+        stop: false,
+      });
       return { ok: true };
     });
 
@@ -97,7 +106,7 @@ export function chatMethods(bus: Bus, teams: Teams, intake: Intake): Record<stri
       z.object({ sessionKey: idSchema.default('socket'), runId: z.string().regex(RUN_ID).optional() }),
       async ({ sessionKey, runId }, { human }) => {
         const run = await (runId ? bus.read.get(runs(runId)) : liveRunIn(bus, human, sessionKey));
-        if (run && !reachesRun(human, run)) throw outOfReach(human, run.id);
+        if (run) await refuseRun(bus, human, run);
         const runIds = run && !hasEnded(run.status) ? [run.id] : [];
         for (const id of runIds)
           await bus.ask(id, 'run.control_requested', { by: human.name, control: { action: 'cancel' } });
@@ -105,10 +114,10 @@ export function chatMethods(bus: Bus, teams: Teams, intake: Intake): Record<stri
       },
     ),
     'exec.approval.list': method('viewer', z.object({}), async (_, { human }) => {
-      const load = async (id: string) =>
-        [await bus.read.get(approvals(runOfApproval(id) ?? '', id))].find(
-          (each) => each && reachesApproval(human, each),
-        );
+      const load = async (id: string) => {
+        const approval = await bus.read.get(approvals(runOfApproval(id) ?? '', id));
+        return approval && (await maySeeApproval(bus, human, approval)) ? approval : undefined;
+      };
       return {
         pending: (await pageOfIndex(bus, PENDING_APPROVAL_INDEX, { limit: 200 }, load)).items.map(
           wireApproval,

@@ -59,7 +59,7 @@ const connectSchema = z
   .object({ token: z.string().optional(), user_id: z.coerce.string().optional() })
   .default({});
 
-/** `/ws`: requests, their responses, and the events of every run in reach. */
+/** `/ws`: requests, their responses, and the events of every run that its human may see. */
 @Injectable()
 export class SocketServer implements OnApplicationBootstrap, OnModuleDestroy {
   readonly methods: Map<string, Method>;
@@ -138,6 +138,7 @@ export class SocketServer implements OnApplicationBootstrap, OnModuleDestroy {
           role,
           user_id: credentials.user ?? own,
           server: { name: 'convoke', version: packageVersion() },
+          methods: [...this.methods.keys()],
         };
       }
       if (!credentials.authorization)

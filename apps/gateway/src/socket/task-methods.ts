@@ -15,13 +15,16 @@ import {
   agentNamed,
   approvals,
   conclusions,
+  currentId,
   inOrder,
+  maySeeRun,
   RUN_INDEX,
   runs,
   snapshots,
   steer,
   taskId,
   tasks,
+  teamIdOfRun,
   teamIn,
   type Task,
 } from '@convoke/state';
@@ -124,7 +127,11 @@ export function taskMethods(
   }
   async function runsOfTeam(human: Principal, teamId: string): Promise<Run[]> {
     const { name } = await teamFor(teams, human, teamId);
-    const load = async (id: string) => [await bus.read.get(runs(id))].find((run) => run?.team === name);
+    const id = await currentId(bus, name);
+    const load = async (runId: string) => {
+      const run = await bus.read.get(runs(runId));
+      return run && teamIdOfRun(run) === id && (await maySeeRun(bus, human, run)) ? run : undefined;
+    };
     return (await pageOfIndex(bus, RUN_INDEX, RECENT, load)).items;
   }
   const listing = (team: Team, all: OnBoard[]) => ({

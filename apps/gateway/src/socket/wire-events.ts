@@ -45,7 +45,10 @@ export function wireEvents(
   teamId: (name: string) => string,
 ): WireEvent[] {
   const { type, data, at: timestamp } = event;
+  if (type === 'approval.opened') return [['exec.approval.requested', wireApproval(data.approval)]];
   if (!run) {
+    if (type === 'approval.changed' && data.approval.status !== 'pending')
+      return [['exec.approval.resolved', wireApproval(data.approval)]];
     const name = type === 'audited' ? AUDITED_EVENTS[data.action] : undefined;
     if (!name || type !== 'audited') return [];
     const state =
@@ -111,8 +114,6 @@ export function wireEvents(
           { ...context, from_agent_key: data.from, to_agent_key: data.to, content: data.text },
         ],
       ];
-    case 'approval.opened':
-      return [['exec.approval.requested', wireApproval(data.approval)]];
     case 'approval.changed': {
       const { status, actor } = data.approval;
       const ofTask = actor.includes('.') && (status === 'approved' || status === 'rejected');

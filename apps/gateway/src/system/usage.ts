@@ -1,11 +1,29 @@
 import type { Bus } from '@convoke/bus';
 import { MANAGER_TEAM, type Principal, type UsageRow } from '@convoke/contracts';
-import { NANO_PER_USD, SPEND, totalsOfDay } from '@convoke/state';
-import { reachesRun } from '../access/access';
+import {
+  isOpenToTeam,
+  NANO_PER_USD,
+  personId,
+  reachesRun,
+  SPEND,
+  teamIdOfRun,
+  teamLabel,
+  totalsOfDay,
+} from '@convoke/state';
 
-/** One row for each team that the caller reaches, and one for the Manager and standalone workers. */
+/** One row for each team, and one for the Manager and standalone workers. Of a private team, people see their own part. */
 export async function usageOfDay(bus: Bus, caller: Principal, day: string): Promise<UsageRow[]> {
-  const totals = (await totalsOfDay(bus, day)).filter((total) => reachesRun(caller, total));
+  const all = (await totalsOfDay(bus, day)).filter((total) => reachesRun(caller, total));
+  const teams = new Map<string, { label: string; whole: boolean }>();
+  for (const [id, total] of new Map(all.map((total) => [teamIdOfRun(total), total])))
+    teams.set(id, {
+      label: await teamLabel(bus, total),
+      whole: caller.role === 'admin' || (await isOpenToTeam(bus, total)),
+    });
+  const totals = all.flatMap((total) => {
+    const team = teams.get(teamIdOfRun(total));
+    return team && (team.whole || total.person === personId(caller)) ? [{ ...total, team: team.label }] : [];
+  });
   return [...new Set(totals.map(({ team }) => team))].sort().map((team) => {
     const sum = (counter: string) =>
       totals.reduce(

@@ -20,7 +20,9 @@ import {
   conversationKey,
   delegatesOf,
   forgetRuns,
+  identified,
   kindOf,
+  memoriesFor,
   memoryOf,
   teamDefinition,
 } from '@convoke/state';
@@ -196,8 +198,19 @@ export class TeamsController {
     @Param('team') name: string,
     @Query({ schema: memoryQuerySchema }) query: MemoryQuery,
   ) {
-    const memory = await this.memoryFor(caller, name, query);
-    return { entries: memory ? await this.bus.read.items(memory) : [], next_cursor: null };
+    const { team, memory, memory_key } = await this.memoryFor(caller, name, query);
+    const entries =
+      memory && caller.role === 'admin'
+        ? await this.bus.read.items(memory)
+        : await memoriesFor(this.bus, team, { requester: caller, memory_key });
+    // A note is shared, and the name of the conversation in which it was made is not.
+    const whole = caller.role === 'admin' || team.visibility === 'team' || team.memory?.scope !== 'team';
+    return {
+      entries: entries.map(({ asker, ...entry }) =>
+        whole || !entry.noted_by ? entry : { ...entry, conversation: '' },
+      ),
+      next_cursor: null,
+    };
   }
 
   @Delete('teams/:team/memory/:entry')
@@ -209,7 +222,7 @@ export class TeamsController {
     @Param('entry') run: string,
     @Query({ schema: memoryQuerySchema }) query: MemoryQuery,
   ) {
-    const memory = await this.memoryFor(caller, name, query);
+    const { memory } = await this.memoryFor(caller, name, query);
     if (memory?.space.startsWith('team-') && caller.role !== 'admin')
       throw new Problem('forbidden', "Only an administrator may change a team's shared memory.");
     const forgotten =
@@ -221,12 +234,15 @@ export class TeamsController {
   }
 
   private async memoryFor(caller: Principal, name: string, { conversation, scope, lead }: MemoryQuery) {
-    const team =
+    const team = await identified(
+      this.bus,
       scope && lead
         ? validated(teamSchema, { name, agents: [{ name: lead }], memory: { scope } })
-        : await this.teams.named(name, (each) => reaches(caller, each));
+        : await this.teams.named(name, (each) => reaches(caller, each)),
+    );
     if (team.memory?.scope === 'conversation' && !conversation)
       throw new Problem('invalid', `Team "${team.name}" remembers each conversation apart. Name one.`);
-    return memoryOf(team, conversationKey(caller.name, team.name, leadOf(team).name, conversation ?? ''));
+    const memory_key = await conversationKey(this.bus, caller, team, leadOf(team).name, conversation ?? '');
+    return { team, memory_key, memory: memoryOf(team, memory_key) };
   }
 }

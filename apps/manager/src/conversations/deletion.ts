@@ -44,7 +44,7 @@ export async function deleteConversation(
     { operation: null },
   );
   const all = (await runsIn(bus, key, Infinity)).reverse();
-  if (all[0]) await blobs.removeAll(`${teamKey(all[0].team)}/${key}`);
+  if (all[0]) await blobs.removeAll(`${teamKey({ name: all[0].team, uid: all[0].team_uid })}/${key}`);
   for (const run of all) if (run.id !== last) await deleteRun(bus, run);
   await bus.archives.purge(key, auditEntries);
   return all.length;

@@ -29,7 +29,7 @@ export async function keepMemories(
     const { asked, answered } = team.name === run.team ? exchange : part;
     if (!asked) continue;
     const entry = { run_id: run.id, conversation: run.conversation, at: run.created_at, status };
-    await addMemory(bus, team, run.memory_key, {
+    await addMemory(bus, team, run, {
       ...entry,
       task: compact(asked, MAX_TASK_CHARS),
       outcome: compact(answered, MAX_OUTCOME_CHARS),

@@ -19,7 +19,7 @@ const notesOf = (...texts: string[]): Message[] =>
 export async function beginningOf(bus: Bus, run: Run, team: Team, paths: string[]): Promise<Beginning> {
   const [repository, memory] = await Promise.all([
     bus.read.get(repositories(run.id)),
-    recall(bus, team, run.memory_key, run.task),
+    recall(bus, team, run, run.task),
   ]);
   const told = repository?.notes?.join('\n');
   const request: Message[] = [

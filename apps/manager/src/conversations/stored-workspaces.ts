@@ -80,13 +80,13 @@ export class StoredWorkspaces {
     );
     const places = [
       {
-        space: own.workspace.scope === 'shared' ? teamKey(own.name) : run.conversation_key,
+        space: own.workspace.scope === 'shared' ? teamKey(own) : run.conversation_key,
         prefix,
         from: '',
         at: '',
       },
       ...sharing.map((team) => ({
-        space: teamKey(team.name),
+        space: teamKey(team),
         prefix: blobPrefix(team, ''),
         from: 'shared/',
         at: `${sharedFolderOf(team.name)}/`,

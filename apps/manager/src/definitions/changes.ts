@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Change } from '@convoke/bus';
 import { MANAGER_TEAM, Problem, type DefinitionChange, type Team } from '@convoke/contracts';
 import { agentIn, agentNamed, audit, hashOfTeam, teamDefinition, teamDefinitions } from '@convoke/state';
+import { freeNames } from './freed-names';
 
 const same = (a: unknown, b: unknown) =>
   isDeepStrictEqual(JSON.parse(JSON.stringify(a ?? null)), JSON.parse(JSON.stringify(b)));
@@ -39,10 +40,12 @@ async function replace(
 ): Promise<void> {
   const rank = ({ name, team }: (typeof teams)[number]) => (team ? (name === MANAGER_TEAM ? 1 : 2) : 0);
   const attempts = new Set<string | undefined>([undefined]);
+  const replaced: Team[] = [];
   for (const { name, before } of teams) {
     const current = await change.get(teamDefinition(name));
     if (hashOfTeam(current) !== before)
       throw new Problem('overloaded', `Team "${name}" is being changed by someone else. Try again.`);
+    if (current) replaced.push(current);
     for (const { summoning } of current?.agents ?? []) attempts.add(summoning?.attempt);
   }
   for (const { name, team } of teams.toSorted((a, b) => rank(a) - rank(b))) {
@@ -52,6 +55,16 @@ async function replace(
       if (id && summoning && !attempts.has(summoning.attempt))
         change.emit('agent.summon_requested', { agent: id, attempt: summoning.attempt });
   }
+  // Deleting the Manager's team puts the built-in one in its place.
+  const deleted = teams.filter(
+    ({ name, team }) => !team || (action === 'team.delete' && subject.toLowerCase() === name),
+  );
+  await freeNames(
+    change,
+    replaced,
+    teams.flatMap(({ team }) => team ?? []),
+    deleted.map(({ name }) => name),
+  );
   audit(change, by, action, subject);
 }
 

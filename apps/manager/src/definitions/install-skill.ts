@@ -1,7 +1,7 @@
 import { defineTool, type ToolContext } from '@convoke/agent';
 import { Problem, SYSTEM, type Skill } from '@convoke/contracts';
 import { MAX_SKILL_BYTES, readZip, refusedSkill, storeSkill } from '@convoke/skills';
-import { agentNamed, grantSkills, heldSkillOf, snapshots } from '@convoke/state';
+import { agentNamed, grantSkills, heldSkillOf, refuseFormerAdmin, snapshots } from '@convoke/state';
 import { entrySize, megabytes } from '@convoke/workspace';
 import { z } from 'zod';
 
@@ -41,6 +41,7 @@ export const installSkill = defineTool({
     const { team, agent, fresh } = await read(args, context);
     if (context.approved && 'sha256' in context.approved && context.approved.sha256 !== fresh.sha256)
       throw new Problem('conflict', `${args.path} has changed since it was approved.`);
+    await refuseFormerAdmin(bus, run.requester);
     const by = run.requester.name;
     const skills = await bus.ask<Skill[]>(SYSTEM, 'skill.install_requested', {
       by,

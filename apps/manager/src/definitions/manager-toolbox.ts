@@ -15,7 +15,7 @@ import {
   type DefinitionChange,
   type Snapshot,
 } from '@convoke/contracts';
-import { defaultManager, snapshots, teamIn } from '@convoke/state';
+import { defaultManager, identified, refuseFormerAdmin, snapshots, teamIn } from '@convoke/state';
 import { checkTeam } from '@convoke/teams';
 import { z } from 'zod';
 import { installSkill } from './install-skill';
@@ -42,6 +42,7 @@ async function create(
   addTo: (snapshot: Snapshot) => void,
 ): Promise<ToolResult> {
   const { bus, run } = context;
+  await refuseFormerAdmin(bus, run.requester);
   const { added = [] } = (await bus.read.get(snapshots(run.id))) ?? {};
   if (added.length >= MAX_CREATED_IN_RUN)
     throw new Problem('invalid', `One run may create ${MAX_CREATED_IN_RUN} workers and teams.`);
@@ -81,7 +82,7 @@ const createTeam = defineTool({
   schema: z.object({ name, description: z.string().max(10_000), members: z.array(member).min(1).max(50) }),
   effect: 'write',
   repeatable: true,
-  run({ members, ...args }, context) {
+  async run({ members, ...args }, context) {
     const { team: own, agent } = context;
     const lead = { name: `${args.name}-lead`, role: 'lead', goal: args.description };
     const agents = members.some(({ role }) => role === 'lead') ? members : [lead, ...members];
@@ -95,8 +96,9 @@ const createTeam = defineTool({
       models: { ...own.models, default_model: agent.model },
     });
     checkTeam(team);
+    const kept = await identified(context.bus, team);
     return create(context, team.name, { action: 'create_team', team }, (snapshot) =>
-      snapshot.teams.push(team),
+      snapshot.teams.push(kept),
     );
   },
 });

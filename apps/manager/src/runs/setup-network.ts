@@ -4,6 +4,7 @@ import {
   approvalId,
   approvals,
   conclusions,
+  personId,
   requestBeforeStart,
   scores,
   snapshots,
@@ -56,7 +57,7 @@ export async function settleSetupNetwork(
       };
     // What no human saw must not stand once the team stops approving by itself.
     if (allowed && approval && !approval.auto)
-      await bus.transact(teamKey(team.name), (change) => {
+      await bus.transact(teamKey(team), (change) => {
         for (const consent of kept) change.put(consent, true);
       });
     await bus.transact(run.id, record(team.name, allowed));
@@ -93,10 +94,10 @@ function projectsOf(run: Run, snapshot: Snapshot, hasAttachments: boolean): stri
 }
 
 /** Stricter terms ask again, as another command does. */
-const consentOf = ({ requester }: Run, { name, setup, policies }: Team, project: string) =>
+const consentOf = ({ requester }: Run, { name, uid, setup, policies }: Team, project: string) =>
   consents(
-    teamKey(name),
-    sha256(JSON.stringify([requester.name, setup, project, policies.approvers, policies.quorum])),
+    teamKey({ name, uid }),
+    sha256(JSON.stringify([personId(requester), setup, project, policies.approvers, policies.quorum])),
   );
 
 /** A replay does as the original did. For another command, only a fork has a human to ask. */

@@ -1,4 +1,5 @@
 import type { Run, Team } from '@convoke/contracts';
+import { teamId } from '@convoke/state';
 import { entrySha256, sha256, type FileTree } from '@convoke/workspace';
 import picomatch from 'picomatch';
 
@@ -34,7 +35,7 @@ export const digestOf = (tree: FileTree, counts: (path: string) => boolean): str
 
 /** Setup sees the whole workspace, so what it makes is shared only among runs that share their files or their memory. */
 export function setupKey(run: Run, team: Team, tree: FileTree, toolchains: string | undefined): string {
-  const owner = team.workspace.scope === 'shared' ? team.name : [team.name, run.memory_key];
+  const owner = team.workspace.scope === 'shared' ? teamId(team) : [team.name, run.memory_key];
   const { run_commands_without_sandbox, setup_network, env, mounts } = team.sandbox;
   const settings = [run_commands_without_sandbox, setup_network === true, env, mounts];
   const manifests = digestOf(tree, affectsSetup(team));

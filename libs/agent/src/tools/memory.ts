@@ -1,5 +1,5 @@
 import { Problem } from '@convoke/contracts';
-import { addMemory, memoryOf, searchMemories } from '@convoke/state';
+import { addMemory, memoriesFor, searchMemories } from '@convoke/state';
 import { z } from 'zod';
 import { defineTool, type Identity, type Tool } from '../tool';
 
@@ -19,7 +19,7 @@ const remember = (shared: boolean, redact: (text: string) => string) =>
     repeatable: true,
     async run({ note }, { bus, run, snapshot, team, agent }) {
       if (snapshot.replay_of) throw new Problem('forbidden', 'A replay or a fork adds nothing to memory.');
-      await addMemory(bus, team, run.memory_key, {
+      await addMemory(bus, team, run, {
         run_id: run.id,
         conversation: run.conversation,
         at: new Date().toISOString(),
@@ -38,8 +38,7 @@ const recall = defineTool({
   effect: 'read',
   repeatable: true,
   async run({ query }, { bus, run, team }) {
-    const memory = memoryOf(team, run.memory_key);
-    const found = searchMemories(memory ? await bus.read.items(memory) : [], query);
+    const found = searchMemories(await memoriesFor(bus, team, run), query);
     return { output: found || "Nothing in the team's memory matches." };
   },
 });

@@ -25,7 +25,7 @@ export class A2aController {
   }
 
   @Post('a2a')
-  @Access('operator')
+  @Access('operator', { ownWatch: true })
   @HttpCode(200)
   async serve(@Param('team') name: string, @Req() request: GrantedRequest, @Res() response: Response) {
     const program = this.programs.behind(request, response);

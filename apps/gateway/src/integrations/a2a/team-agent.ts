@@ -20,7 +20,7 @@ import {
 import type { A2ARequestHandler } from '@a2a-js/sdk/server';
 import type { Bus } from '@convoke/bus';
 import { hasEnded, type Run, type RunView } from '@convoke/contracts';
-import { oneLine, RUN_INDEX, runs } from '@convoke/state';
+import { currentId, oneLine, ownsRun, personId, RUN_INDEX, runs, teamIdOfRun } from '@convoke/state';
 import { sha256 } from '@convoke/workspace';
 import { RUN_ID } from '../../access/access.guard';
 import { validated } from '../../http/bodies';
@@ -114,7 +114,8 @@ export class TeamAgent implements A2ARequestHandler {
       const page = validated(pageSchema, { limit: pageSize, cursor: pageToken || undefined });
       const { items, next_cursor } = await pageOfIndex(bus, RUN_INDEX, page, async (id) => {
         const run = await bus.read.get(runs(id));
-        if (!this.owns(run) || (contextId && run.conversation !== contextId)) return undefined;
+        if (!run || !(await this.owns(run)) || (contextId && run.conversation !== contextId))
+          return undefined;
         if (run.ended_at && Date.parse(run.ended_at) < Date.parse(statusTimestampAfter ?? ''))
           return undefined;
         const view = await program.view(id);
@@ -135,7 +136,7 @@ export class TeamAgent implements A2ARequestHandler {
     if (!message?.messageId) throw new RequestMalformedError('Send a message, with a messageId.');
     if (configuration?.taskPushNotificationConfig) return noPush();
     const order = { team: team.name, ...orderIn(message) };
-    const key = sha256(JSON.stringify(['a2a', program.human.name, team.name, message.messageId]));
+    const key = sha256(JSON.stringify(['a2a', personId(program.human), team.name, message.messageId]));
     if (!message.taskId) return program.ask({ ...order, conversation: message.contextId || undefined }, key);
 
     const view = await this.own(message.taskId);
@@ -188,17 +189,15 @@ export class TeamAgent implements A2ARequestHandler {
     return { ...taskOf(view), artifacts: await artifactsOf(this.call.program, view, this.call.origin) };
   }
 
-  private owns(run: Run | undefined): run is Run {
-    return (
-      run?.team === this.call.team.name &&
-      !run.standalone &&
-      run.requester.name === this.call.program.human.name
-    );
+  private async owns(run: Run | undefined): Promise<boolean> {
+    const { bus, program, team } = this.call;
+    if (!run || run.standalone || !ownsRun(program.human, run)) return false;
+    return teamIdOfRun(run) === (await currentId(bus, team.name));
   }
 
   private async own(id: string): Promise<RunView> {
     const { bus, program } = this.call;
-    if (RUN_ID.test(id) && this.owns(await bus.read.get(runs(id)))) return program.view(id);
+    if (RUN_ID.test(id) && (await this.owns(await bus.read.get(runs(id))))) return program.view(id);
     throw new TaskNotFoundError(`You have no task "${oneLine(id, 80)}" with this team.`);
   }
 

@@ -13,7 +13,7 @@ export class McpController {
   ) {}
 
   @Post()
-  @Access('viewer')
+  @Access('viewer', { ownWatch: true })
   @HttpCode(200)
   async serve(@Req() request: GrantedRequest, @Res() response: Response) {
     const program = this.programs.behind(request, response);

@@ -65,7 +65,7 @@ export class CompletionsController {
   }
 
   @Post('chat/completions')
-  @Access('operator')
+  @Access('operator', { ownWatch: true })
   @HttpCode(200)
   async complete(
     @Body({ schema: completionRequestSchema }) request: CompletionRequest,

@@ -1,6 +1,6 @@
 import { Bus, randomId } from '@convoke/bus';
 import { hasEnded, leadOf, Problem, type RunView } from '@convoke/contracts';
-import { appliedTeams, approvals, latestRuns, runs } from '@convoke/state';
+import { appliedTeams, approvals, currentId, latestRuns, personId, runs, teamIdOfRun } from '@convoke/state';
 import { sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { questionOf, type Program } from '../program';
@@ -96,6 +96,7 @@ export class Threads {
     const thread = json ? (JSON.parse(json) as Thread) : undefined;
     const run = thread && (await read.get(runs(thread.run)));
     if (!run || (await read.get(latestRuns(run.conversation_key))) !== run.id) return null;
+    if (teamIdOfRun(run) !== (await currentId(this.bus, run.team))) return null;
     const asked = thread.question && (await read.get(approvals(run.id, thread.question)));
     return asked && asked.status === 'pending' && !hasEnded(run.status)
       ? thread
@@ -104,7 +105,7 @@ export class Threads {
 
   private keyOf(kind: string, { human }: Program, team: string, subject: unknown): string {
     return this.bus.keys.records(
-      `chat-${kind}-1-${sha256(JSON.stringify([human.name, team.toLowerCase(), subject]))}`,
+      `chat-${kind}-1-${sha256(JSON.stringify([personId(human), team.toLowerCase(), subject]))}`,
     );
   }
 }

@@ -33,6 +33,8 @@ tests:
       - { series: 'convoke_tokens_total{job="c",kind="cached"}', values: 0+500000x60 }
       - { series: 'convoke_cost_usd_total{job="c"}', values: 0+0.5x60 }
       - { series: 'convoke_approvals_oldest_seconds{job="c"}', values: 0+60x60 }
+      - { series: 'convoke_backup_failed{job="c"}', values: 0x60 }
+      - { series: 'convoke_backup_success_timestamp_seconds{job="c"}', values: 0x30 1800x30 }
     promql_expr_test:
       - { expr: 'max_over_time(ALERTS{alertstate="firing"}[1h])', eval_time: 1h, exp_samples: [] }
 
@@ -79,3 +81,23 @@ tests:
           - { labels: '{alertname="ConvokeTokensHigh"}', value: 1 }
           - { labels: '{alertname="ConvokeCostHigh"}', value: 1 }
           - { labels: '{alertname="ConvokeApprovalWaiting"}', value: 1 }
+
+  - name: a backup that fails, backups that stop and an installation with none each raise an alert
+    interval: 1m
+    input_series:
+      - { series: 'convoke_redis_up{job="daily"}', values: 1x1700 }
+      - { series: 'convoke_backup_success_timestamp_seconds{job="daily"}', values: 60x1440 86460x260 }
+      - { series: 'convoke_backup_success_timestamp_seconds{job="stopped"}', values: 60x1700 }
+      - { series: 'convoke_backup_success_timestamp_seconds{job="never"}', values: 0x1700 }
+      - { series: 'convoke_backup_failed{job="failing"}', values: 0x60 1x1640 }
+    promql_expr_test:
+      - expr: count by (alertname, job) (ALERTS{alertstate="firing"})
+        eval_time: 25h
+        exp_samples:
+          - { labels: '{alertname="ConvokeBackupFailed",job="failing"}', value: 1 }
+      - expr: count by (alertname, job) (ALERTS{alertstate="firing"})
+        eval_time: 27h
+        exp_samples:
+          - { labels: '{alertname="ConvokeBackupFailed",job="failing"}', value: 1 }
+          - { labels: '{alertname="ConvokeBackupStale",job="stopped"}', value: 1 }
+          - { labels: '{alertname="ConvokeNeverBackedUp",job="never"}', value: 1 }

@@ -62,6 +62,13 @@ test("leaves the runners' count to the autoscaler, which aims at a share of thei
   expect(JSON.stringify(ofKind(manifests, 'PodMonitor'))).toContain('"replacement":"prod/convoke"');
 });
 
+test('alerts on missing backups after the time that suits their schedule', async () => {
+  const weekly = { ...EVERYTHING, backup: { ...EVERYTHING.backup, alertAfterHours: 170 } };
+  expect(JSON.stringify(ofKind(await render(weekly), 'PrometheusRule'))).toMatch(
+    /ConvokeBackupStale.*> 170 \* 3600.*ConvokeNeverBackedUp.*"for":"170h"/,
+  );
+});
+
 test.each([
   [{ image: {} }, 'Set image.repository'],
   [{ s3: {} }, 'Set s3.bucket'],

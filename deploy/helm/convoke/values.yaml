@@ -88,6 +88,8 @@ backup:
   schedule: '17 3 * * *'
   # s3://BUCKET/PREFIX. Each backup gets a folder under it, and none is ever deleted.
   to: ''
+  # The alerts fire when no backup has succeeded for this long. Keep it above the schedule's longest gap.
+  alertAfterHours: 26
   # With false, only Redis is copied.
   files: true
   resources:

@@ -25,6 +25,7 @@ export * from './skills';
 export * from './schedules';
 export * from './usage';
 export * from './replays';
+export * from './backups';
 export * from './collections';
 export * from './privacy';
 export * from './rejection';

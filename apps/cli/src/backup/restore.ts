@@ -3,13 +3,21 @@ import { ARCHIVE_PREFIX, Keys, openFormat, restorePartition, type Bus, type Dump
 import { messageOf, Problem, SYSTEM } from '@convoke/contracts';
 import type { Settings } from '@convoke/platform';
 import { collections, runs } from '@convoke/state';
-import { openBlobStore, sha256, unlessMissing } from '@convoke/workspace';
-import pMap from 'p-map';
+import { openBlobStore } from '@convoke/workspace';
 import { CONVOKE, count, say } from '../terminal/output';
-import { copyBlobs, isInstalled, MANIFEST, printOf, Vault, withBus, withRedis } from './stores';
+import {
+  copyBlobs,
+  howMany,
+  isInstalled,
+  MANIFEST,
+  printOf,
+  Vault,
+  withBus,
+  withRedis,
+  type Manifest,
+} from './stores';
 
 const ARCHIVABLE = /^(run|conversation)-[0-9a-f]+$/;
-const CONCURRENCY = { concurrency: 32 };
 
 /** An installation exists once it has its format key, and that comes last. So a restore that broke off can be run again. */
 export async function restore(settings: Settings, place: string): Promise<void> {
@@ -25,23 +33,20 @@ export async function restore(settings: Settings, place: string): Promise<void> 
       'conflict',
       'Convoke already has data here. Restore into a new CONVOKE_HOME, Redis or CONVOKE_REDIS_PREFIX.',
     );
-  const damaged = (what: string) => new Problem('invalid', `The backup in ${place} is damaged: ${what}.`);
 
   if (manifest.files !== null) {
     const from = vault.key('files');
     const copied = await copyBlobs(vault.store, from, openBlobStore(settings.blobStore), (key) =>
       key.slice(from.length + 1),
     );
-    if (copied < manifest.files) throw damaged(`it has ${copied} of its ${count(manifest.files, 'file')}`);
+    if (copied < manifest.files)
+      throw vault.damaged(`it has ${copied} of its ${count(manifest.files, 'file')}`);
   }
 
   const keys = new Keys(settings.values.CONVOKE_REDIS_PREFIX, manifest.partitions);
 
-  const ids: string[] = [];
   for (const part of manifest.parts) {
-    const bytes = await unlessMissing(vault.store.get(vault.key(part.name)));
-    if (!bytes || sha256(bytes) !== part.sha256) throw damaged(`${part.name} is missing or has changed`);
-    const dumped = JSON.parse(gunzipSync(bytes).toString()) as DumpedKey[];
+    const dumped = await stepsIn(vault, part);
     await withRedis(settings, (redis) => restorePartition(redis, keys, part.partition, dumped)).catch(
       (error: unknown) => {
         throw new Problem(
@@ -50,10 +55,9 @@ export async function restore(settings: Settings, place: string): Promise<void> 
         );
       },
     );
-    ids.push(...dumped.flatMap(([name]) => (ARCHIVABLE.test(name) ? [name] : [])));
   }
 
-  const { paused, lost } = await withBus(settings, (bus) => settle(bus, ids, manifest.taken_at), keys);
+  const { paused, lost } = await withBus(settings, (bus) => settle(bus, vault, manifest), keys);
   await withRedis(settings, (redis) => openFormat(redis, keys.prefix, keys.partitions));
   say(`Restored the backup of ${manifest.taken_at}.`);
   if (lost > 0)
@@ -70,18 +74,33 @@ export async function restore(settings: Settings, place: string): Promise<void> 
     );
 }
 
-async function settle(bus: Bus, ids: string[], takenAt: string): Promise<{ paused: number; lost: number }> {
+const stepsIn = async (vault: Vault, part: Manifest['parts'][number]) =>
+  JSON.parse(gunzipSync(await vault.read(part)).toString()) as DumpedKey[];
+
+/** One may come more than once. */
+async function* spacesIn(vault: Vault, { parts }: Manifest): AsyncGenerator<string> {
+  for (const part of parts)
+    yield* new Set((await stepsIn(vault, part)).flatMap(([name]) => (ARCHIVABLE.test(name) ? [name] : [])));
+}
+
+async function settle(bus: Bus, vault: Vault, manifest: Manifest): Promise<{ paused: number; lost: number }> {
   // Under the original's name, a copy that shared its bucket would collect the original's newer files.
   await bus.transact(SYSTEM, (change) => change.delete(collections(SYSTEM)));
-  // Retention goes on deleting archives while a backup is taken.
+  let paused = 0;
+  const lost = await howMany(spacesIn(vault, manifest), async (id) => {
+    if (await pause(bus, id, manifest.taken_at)) paused++;
+    return dropIfLost(bus, id);
+  });
+  return { paused, lost };
+}
+
+/** Retention goes on deleting archives while a backup is taken. */
+async function dropIfLost({ archives, options }: Bus, id: string): Promise<boolean> {
+  if (!(await archives.keyOf(id))) return false;
   const stored = new Set<string>();
-  for await (const { key } of bus.options.blobs.list(ARCHIVE_PREFIX)) stored.add(key);
-  const howMany = async (act: (id: string) => Promise<boolean>) =>
-    (await pMap(ids, act, CONCURRENCY)).filter(Boolean).length;
-  return {
-    lost: await howMany((id) => bus.archives.dropIfLost(id, stored)),
-    paused: await howMany((id) => pause(bus, id, takenAt)),
-  };
+  for await (const { key } of options.blobs.list(`${ARCHIVE_PREFIX}/${id}`, { retired: true }))
+    stored.add(key);
+  return archives.dropIfLost(id, stored);
 }
 
 async function pause(bus: Bus, id: string, takenAt: string): Promise<boolean> {

@@ -1,10 +1,11 @@
 import { resolve } from 'node:path';
 import { Bus, connectFirst, Keys } from '@convoke/bus';
-import { FORMAT_VERSION, messageOf, Problem } from '@convoke/contracts';
+import { messageOf, Problem } from '@convoke/contracts';
 import { Settings } from '@convoke/platform';
 import { SIGNATURES } from '@convoke/state';
-import { openBlobStore, sha256, unlessMissing, type BlobStore } from '@convoke/workspace';
-import pMap from 'p-map';
+import { openBlobStore, sha256, unlessMissing, wholeIfSmall, type BlobStore } from '@convoke/workspace';
+import pLimit from 'p-limit';
+import { pMapIterable } from 'p-map';
 import { z } from 'zod';
 import { usesRemoteServer } from '../client/connection';
 import { Home } from '../home';
@@ -12,7 +13,9 @@ import { holdServer, Registration, runningServer } from '../server/registry';
 import { ownRedis, serviceEnv } from '../server/services';
 import { say } from '../terminal/output';
 
-const PARALLEL_COPIES = 8;
+const CONCURRENCY = 8;
+/** Version 1 has only keys that are dumped whole, each once. */
+export const BACKUP_VERSION = 2;
 export const MANIFEST = 'backup.json';
 const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 
@@ -64,32 +67,59 @@ export class Vault {
     } catch (error) {
       throw new Problem('invalid', `${MANIFEST} in ${this.place} is damaged: ${messageOf(error)}`);
     }
-    if (manifest.version > FORMAT_VERSION)
+    if (manifest.version > BACKUP_VERSION)
       throw new Problem('invalid', `${this.place} was written by a later Convoke. Upgrade this one.`);
     return manifest;
   }
+
+  damaged = (what: string) => new Problem('invalid', `The backup in ${this.place} is damaged: ${what}.`);
+
+  async read({ name, sha256: written }: Manifest['parts'][number]): Promise<Buffer> {
+    const bytes = await unlessMissing(this.store.get(this.key(name)));
+    if (!bytes || sha256(bytes) !== written) throw this.damaged(`${name} is missing or has changed`);
+    return bytes;
+  }
+
+  countFiles = (): Promise<number> => howMany(this.store.list(this.key('files')), () => true);
+}
+
+/** How many pass the test. Unlike `pMap`, it keeps nothing of each. */
+export async function howMany<T>(
+  all: AsyncIterable<T>,
+  passes: (each: T) => boolean | Promise<boolean>,
+): Promise<number> {
+  let passed = 0;
+  for await (const result of pMapIterable(all, passes, { concurrency: CONCURRENCY })) if (result) passed++;
+  return passed;
 }
 
 /** Returns how many were copied. One that is deleted meanwhile is passed over, and so is the store's signature. */
-export async function copyBlobs(
+export function copyBlobs(
   from: BlobStore,
   under: string,
   to: BlobStore,
   rename: (key: string) => string,
 ): Promise<number> {
-  let copied = 0;
-  await pMap(
-    from.list(under),
-    async ({ key }) => {
-      if (key.startsWith(`${SIGNATURES}/`)) return;
-      const bytes = await unlessMissing(from.get(key));
-      if (!bytes) return;
-      await to.put(rename(key), bytes);
-      copied++;
-    },
-    { concurrency: PARALLEL_COPIES },
+  const oneAtATime = pLimit(1);
+  /** A large one is opened again in its turn, as a server hangs up on a reader that waits. */
+  async function copy(key: string, inTurn = false): Promise<boolean> {
+    const stream = await unlessMissing(from.stream(key));
+    if (!stream) return false;
+    try {
+      const content = await wholeIfSmall(stream);
+      if (Buffer.isBuffer(content)) await to.put(rename(key), content);
+      else if (inTurn) await to.putStream(rename(key), content);
+      else return oneAtATime(() => copy(key, true));
+      return true;
+    } finally {
+      stream.destroy();
+    }
+  }
+  // A retired blob may be in use again.
+  return howMany(
+    from.list(under, { retired: true }),
+    ({ key }) => !key.startsWith(`${SIGNATURES}/`) && copy(key),
   );
-  return copied;
 }
 
 /** Lends `work` the installation's settings. Its Redis is the user's, the running server's, or the home's own, started for this. */

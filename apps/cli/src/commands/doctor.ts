@@ -79,6 +79,7 @@ async function doctor({
     }
     await look('disk', () => checkDisk(home));
     await look('files', () => checkFiles(home));
+    await look('backup', async () => (await import('../backup/status')).checkBackups(home));
     await look('sandbox', () => checkSandbox(home));
   }
   let team: Team | undefined;

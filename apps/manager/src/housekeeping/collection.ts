@@ -1,13 +1,14 @@
 import { ARCHIVE_PREFIX, type Bus } from '@convoke/bus';
 import { Problem, SYSTEM } from '@convoke/contracts';
-import { collections, RUN_INDEX, SIGNATURES } from '@convoke/state';
+import { Backups, collections, RUN_INDEX, SIGNATURES } from '@convoke/state';
 import { blobsNamedBy, unlessMissing, type BlobStore, type StoredBlob } from '@convoke/workspace';
 import { LRUCache } from 'lru-cache';
 import { manifestsKeptBy } from '../conversations/kept-manifests';
 
 const DAY_MS = 86_400_000;
 /** What is left over goes the next day. */
-const MAX_REMOVED = 1_000_000;
+const MAX_UNUSED = 1_000_000;
+const MANIFEST = /\/manifests\/[0-9a-f]+$/;
 const WORKSPACE_BLOB = /^(team-[0-9a-f]+)\/([^/]+)\//;
 
 /** Leaves this installation's name in the store, and returns the key that holds it. */
@@ -22,25 +23,35 @@ export async function signStore(bus: Bus, blobs: BlobStore): Promise<string> {
   return `${SIGNATURES}/${id}`;
 }
 
-/** Once a day, by whichever replica looks first. */
+/** What a backup's Redis data names must stay where the backup will look for it. */
+class BackupUnderWay extends Error {
+  override message = 'A backup is being taken';
+}
+
+/** Once a day, by whichever replica looks first. After giving way to a backup, it goes on at the next look. */
 export async function collectBlobsIfDue(bus: Bus, blobs: BlobStore, signal: AbortSignal): Promise<void> {
   await signStore(bus, blobs);
-  const due = await bus.transact(SYSTEM, async (change) => {
-    const last = await change.require(collections(SYSTEM));
-    if (change.now - last.at_ms < DAY_MS) return false;
-    change.put(collections(SYSTEM), { ...last, at_ms: change.now });
-    return true;
+  const last = await bus.transact(SYSTEM, async (change) => {
+    const record = await change.require(collections(SYSTEM));
+    if (change.now - record.at_ms < DAY_MS) return null;
+    change.put(collections(SYSTEM), { ...record, at_ms: change.now });
+    return record;
   });
-  if (due)
+  if (!last) return;
+  try {
     bus.options.log.info(
-      { removed: await collectBlobs(bus, blobs, DAY_MS, signal) },
+      { retired: await collectBlobs(bus, blobs, DAY_MS, signal) },
       'Collected unused blobs',
     );
+  } catch (error) {
+    if (!(error instanceof BackupUnderWay)) throw error;
+    await bus.transact(SYSTEM, (change) => change.put(collections(SYSTEM), last));
+  }
 }
 
 /**
- * Removes the blobs that nothing refers to, and returns how many. No run is opened: whatever a run uses was put
- * after it began, or is named by a manifest that was. `graceMs` covers uploads before a run, and clocks that differ.
+ * Retires the blobs that nothing refers to, and returns how many. Any of them may come into use at this very moment,
+ * so it can still be read. A later collection reinstates it, or deletes it if it has stayed unused for `graceMs`.
  */
 export async function collectBlobs(
   bus: Bus,
@@ -56,6 +67,44 @@ export async function collectBlobs(
         'conflict',
         `Another installation has used this blob store. If it is gone, delete ${key} there.`,
       );
+  const backups = new Backups(bus.redis, bus.keys.prefix);
+  const unlessStopped = async () => {
+    signal?.throwIfAborted();
+    if (await backups.isRunning()) throw new BackupUnderWay();
+  };
+  await unlessStopped();
+  const settledMs = Date.now() - graceMs;
+  const { unused, stillUnused, usedAgain } = await survey(bus, blobs, graceMs, signal);
+
+  for (const key of usedAgain) {
+    await unlessStopped();
+    await blobs.reinstate(key);
+  }
+  // These come first, as a blob may be in both lists, and retiring it relies on the retired copy.
+  for (const { key, retiredAtMs = Infinity } of stillUnused.values()) {
+    await unlessStopped();
+    if (retiredAtMs < settledMs) await blobs.removeRetired(key);
+  }
+  for (const blob of unused.values()) {
+    await unlessStopped();
+    await blobs.retire(blob);
+  }
+  await blobs.removeDrafts(Date.now() - Math.max(graceMs, DAY_MS));
+  return unused.size;
+}
+
+interface Survey {
+  unused: Map<string, StoredBlob>;
+  /** These two are retired. */
+  stillUnused: Map<string, StoredBlob>;
+  usedAgain: string[];
+}
+
+/**
+ * No run is opened: whatever a run uses was put after it began, or is named by a manifest that was. `graceMs` covers
+ * uploads before a run, and clocks that differ.
+ */
+async function survey(bus: Bus, blobs: BlobStore, graceMs: number, signal?: AbortSignal): Promise<Survey> {
   const [oldest] = await bus.read.oldest(RUN_INDEX, 1);
   const settledMs = Date.now() - graceMs;
   const beforeEveryRunMs = oldest ? Date.parse(oldest.split(' ')[0] as string) - graceMs : settledMs;
@@ -81,29 +130,32 @@ export async function collectBlobs(
     );
   }
 
-  const unused = new Map<string, number>();
+  const found: Survey = { unused: new Map(), stillUnused: new Map(), usedAgain: [] };
+  const { unused, stillUnused, usedAgain } = found;
+  const listOf = (blob: StoredBlob) => (blob.retiredAtMs === undefined ? unused : stillUnused);
   const eachBlob = async (visit: (blob: StoredBlob) => Promise<void>) => {
-    for await (const blob of blobs.list('')) {
+    for await (const blob of blobs.list('', { retired: true })) {
       signal?.throwIfAborted();
       await visit(blob);
     }
   };
   await eachBlob(async (blob) => {
-    if (unused.size < MAX_REMOVED && (await seemsUnused(blob))) unused.set(blob.key, blob.putAtMs);
+    const list = listOf(blob);
+    if (list.size >= MAX_UNUSED) return;
+    if (await seemsUnused(blob)) list.set(blob.key, blob);
+    else if (list === stillUnused) usedAgain.push(blob.key);
   });
-  if (unused.size === 0) return 0;
   // Only now, so that a run which began from a head that has since moved on is seen.
-  if ([...unused].some(([key, putAtMs]) => putAtMs < beforeEveryRunMs && WORKSPACE_BLOB.test(key)))
-    await eachBlob(async ({ key, putAtMs }) => {
-      if (putAtMs < beforeEveryRunMs || !/\/manifests\/[0-9a-f]+$/.test(key)) return;
+  if ([...unused.keys(), ...stillUnused.keys()].some((key) => WORKSPACE_BLOB.test(key)))
+    await eachBlob(async (blob) => {
+      const { key, putAtMs } = blob;
+      if (putAtMs < beforeEveryRunMs || !MANIFEST.test(key) || listOf(blob).get(key)?.putAtMs === putAtMs)
+        return;
       // Retention may have deleted it since it was listed.
-      for (const named of (await unlessMissing(namedBy(key))) ?? []) unused.delete(named);
+      for (const named of (await unlessMissing(namedBy(key))) ?? []) {
+        unused.delete(named);
+        if (stillUnused.delete(named)) usedAgain.push(named);
+      }
     });
-  let removed = 0;
-  await eachBlob(async ({ key, putAtMs }) => {
-    if (unused.get(key) !== putAtMs) return;
-    await blobs.remove(key);
-    removed++;
-  });
-  return removed;
+  return found;
 }

@@ -53,6 +53,25 @@ groups:
         annotations:
           summary: '{{ $value }} events could not be handled. GET /v1/set-aside says why.'
 
+      - alert: ConvokeBackupFailed
+        expr: max by (job) (convoke_backup_failed) == 1
+        labels: { severity: critical }
+        annotations:
+          summary: The last backup failed or was cut off. `convoke doctor` says why.
+
+      - alert: ConvokeBackupStale
+        expr: time() - (max by (job) (convoke_backup_success_timestamp_seconds) > 0) > 26 * 3600
+        labels: { severity: critical }
+        annotations:
+          summary: No backup has succeeded for {{ $value | humanizeDuration }}.
+
+      - alert: ConvokeNeverBackedUp
+        expr: max by (job) (convoke_backup_success_timestamp_seconds) == 0
+        for: 26h
+        labels: { severity: warning }
+        annotations:
+          summary: No backup of this installation has ever succeeded.
+
       - alert: ConvokeModelSlow
         expr: >-
           histogram_quantile(0.95,

@@ -23,7 +23,8 @@ kind: PrometheusRule
 metadata:
   name: {{ include "convoke.name" . }}
   labels: {{- toYaml $labels | nindent 4 }}
-spec: {{- .Files.Get "files/alerts.yml" | nindent 2 }}
+{{- $hours := int .Values.backup.alertAfterHours }}
+spec: {{- .Files.Get "files/alerts.yml" | replace "> 26 * 3600" (printf "> %d * 3600" $hours) | replace "for: 26h" (printf "for: %dh" $hours) | nindent 2 }}
 {{- end }}
 {{- if .Values.monitoring.dashboard }}
 ---

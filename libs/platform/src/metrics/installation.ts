@@ -1,6 +1,6 @@
 import type { Bus } from '@convoke/bus';
 import { SERVICES, type ServiceName } from '@convoke/contracts';
-import { PENDING_APPROVAL_INDEX } from '@convoke/state';
+import { Backups, PENDING_APPROVAL_INDEX } from '@convoke/state';
 import { Gauge, type Registry } from 'prom-client';
 
 const READ_TIMEOUT_MS = 3000;
@@ -26,13 +26,14 @@ async function survey({ redis, keys, read, presence }: Bus) {
   }
 
   const pending = (partition: number) => keys.index(partition, PENDING_APPROVAL_INDEX);
-  const [queues, alive, approvals, approvalAge, setAside, memory] = await Promise.all([
+  const [queues, alive, approvals, approvalAge, setAside, memory, backups] = await Promise.all([
     Promise.all(SERVICES.map(queue)),
     presence.alive(),
     each((p) => redis.zcard(pending(p))),
     oldest(async (p) => Date.parse((await redis.zrange(pending(p), '0', '0'))[0]?.split(' ')[0] ?? '')),
     each((p) => redis.xlen(keys.setAside(p))),
     read.memory(),
+    new Backups(redis, keys.prefix).status(),
   ]);
 
   return {
@@ -42,6 +43,7 @@ async function survey({ redis, keys, read, presence }: Bus) {
     approvalAge,
     setAside: sum(setAside),
     memory,
+    backups,
   };
 }
 
@@ -73,6 +75,11 @@ export async function describeInstallation(bus: Bus, registry: Registry): Promis
   gauge('approvals_oldest_seconds', 'How long the oldest of them has waited.').set(found.approvalAge);
   gauge('set_aside_entries', 'Events that could not be handled, and wait for an operator.').set(
     found.setAside,
+  );
+  const { failure, succeededAtMs = 0 } = found.backups;
+  gauge('backup_failed', 'Whether the last backup failed or was cut off.').set(failure ? 1 : 0);
+  gauge('backup_success_timestamp_seconds', 'When a backup last succeeded; 0 if none has.').set(
+    succeededAtMs / 1000,
   );
   const { used, max } = found.memory;
   gauge('redis_memory_bytes', "Memory that Redis, or a Cluster's fullest primary, uses.").set(used);

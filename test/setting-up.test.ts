@@ -81,17 +81,20 @@ test("the shell's variables win over the working folder's .env, and that over th
   expect(without.stdout).toContain('B_KEY, not set');
 });
 
-test("a project's .env gives a run its model, but neither its stores nor how programs start; --workdir keeps the data", async () => {
+test("a project's .env gives a run its model, but no setting, store or server; --workdir keeps the data", async () => {
   const model = await fakeModel({ solo: ['Hello.'] }, { key: KEY });
   const terminal = terminalWith({
     'team.yaml':
       'name: team\nagents: [{name: solo, model: mock/any}]\npolicies: {require_approval_for_messages: true}',
-    '.env': `CONVOKE_MODEL=vllm/fake\nVLLM_BASE_URL=${model.url}\nVLLM_API_KEY=${KEY}\nREDIS_URL=${model.url}\nNODE_OPTIONS=--no-such-flag`,
+    '.env': `CONVOKE_MODEL=vllm/fake\nVLLM_BASE_URL=${model.url}\nVLLM_API_KEY=${KEY}\nREDIS_URL=${model.url}\nNODE_OPTIONS=--no-such-flag\nLOG_LEVEL=WARNING\nAWS_REGION=\nCONVOKE_URL=${model.url}\nCONVOKE_LEASE=never\nS3_BUCKET=shop\nS3_ENDPOINT=${model.url}\nOTEL_EXPORTER_OTLP_ENDPOINT=${model.url}\nOTEL_EXPORTER_OTLP_PROTOCOL=grpc`,
   });
   const { stdout, stderr } = await terminal.run(['run', '--task', 'Greet', '--workdir', 'data', '--json']);
   const { id, status } = JSON.parse(stdout) as RunView;
   expect([status, model.requests.length]).toEqual(['waiting_approval', 1]);
-  expect(stderr).toContain('REDIS_URL in .env is not used');
+  expect(stderr.match(/\w+ in \.env is not used/g)).toEqual([
+    'CONVOKE_URL in .env is not used',
+    'CONVOKE_LEASE in .env is not used',
+  ]);
   expect(stderr).toContain(`convoke --workdir data resume ${id}`);
   await terminal.run([
     'approvals',
@@ -127,7 +130,9 @@ test('onboard saves nothing unless the model answers, and warns of one that call
   expect(refused.stderr).toMatch(/401[^]*Nothing was saved/);
   expect(refused.stderr).not.toContain('a-wrong-key');
   expect((await onboard(KEY)).stderr).toContain('called no tool');
-  expect(textOf(terminal, '.env')).toBe(`CONVOKE_MODEL=vllm/fake\nVLLM_BASE_URL=${model.url}\n`);
+  expect(textOf(terminal, '.env')).toBe(
+    `CONVOKE_MODEL=vllm/fake\nVLLM_BASE_URL=${model.url}\nVLLM_API_KEY=${KEY}\n`,
+  );
 });
 
 test("on a terminal onboard asks, never shows the key, and keeps the file's other lines", async () => {

@@ -4,7 +4,7 @@ import 'reflect-metadata';
 import { Problem, PROBLEM_STATUS } from '@convoke/contracts';
 import { CommanderError } from 'commander';
 import { program } from './program';
-import { loadEnvFiles } from './start/env-files';
+import { findEnvFiles } from './start/env-files';
 import { withStandardFlags } from './start/flags';
 import { enterWorkdir } from './start/workdir';
 import { EXIT, printJson, say } from './terminal/output';
@@ -12,8 +12,8 @@ import { EXIT, printJson, say } from './terminal/output';
 // A reader such as `head` may leave early.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
-program.hook('preAction', async (_, command) => {
-  await loadEnvFiles(command);
+program.hook('preAction', (_, command) => {
+  findEnvFiles(command);
   enterWorkdir(command);
 });
 

@@ -10,6 +10,7 @@ import {
 } from '@convoke/contracts';
 import { MODES, withFetched } from '@convoke/git';
 import { Secrets, Settings } from '@convoke/platform';
+import { withoutLogin } from '@convoke/secrets';
 import {
   bundledSkills,
   describeSkill,
@@ -48,7 +49,7 @@ export class Sources {
     if (source?.type === 'local') return UPLOADED;
     if (!source || !isOutside(source)) return BUILTIN_REGISTRY;
     const address = this.secrets.resolve(source.url ?? source.registry ?? '').replace(/(?<=:\/\/)[^/]*@/, '');
-    return [address, source.ref, source.path].filter(Boolean).join(' ');
+    return [this.secrets.redact(address), source.ref, source.path].filter(Boolean).join(' ');
   }
 
   async fetch(need: SkillNeed): Promise<SkillPackage> {
@@ -125,9 +126,10 @@ export class Sources {
     { name, version = '' }: SkillNeed,
     { registry = '', token }: SkillSource,
   ): Promise<SkillFiles> {
-    const address = `${this.secrets.resolve(registry).replace(/\/$/, '')}/v1/skills/${name}/zip?version=${encodeURIComponent(version)}`;
+    const { url, headers: login } = withoutLogin(this.secrets.resolve(registry, { token }));
+    const address = `${url.href.replace(/\/$/, '')}/v1/skills/${name}/zip?version=${encodeURIComponent(version)}`;
     const response = await fetch(address, {
-      headers: token ? { Authorization: `Bearer ${this.secrets.resolve(token)}` } : {},
+      headers: token ? { Authorization: `Bearer ${this.secrets.resolve(token)}` } : login,
       signal: AbortSignal.timeout(REGISTRY_TIMEOUT_MS),
     });
     if (!response.ok)

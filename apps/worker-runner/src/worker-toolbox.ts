@@ -36,8 +36,6 @@ export class WorkerToolbox extends Toolbox {
     super();
   }
 
-  private readonly webSearch = webSearch((value) => this.secrets.resolve(value));
-
   override async toolsFor(identity: Identity): Promise<Tool[]> {
     const { agent, actor, team, snapshot } = identity;
     if (agent.a2a) return (await import('./remote/remote-tools')).remoteTools(agent.a2a, this.secrets);
@@ -45,7 +43,7 @@ export class WorkerToolbox extends Toolbox {
     if (runsCommands(identity) && actor.steps === 0 && !snapshot.replay_of) await this.shell.settingsOf(team);
     const forCommands = runsCommands(identity) ? this.commandTools.toolsFor(agent) : [];
     if (actor.kind !== 'worker') return forCommands;
-    const forWeb = [webFetch, ...(team.web.search ? [this.webSearch] : [])];
+    const forWeb = [webFetch, ...(team.web.search ? [webSearch(this.secrets)] : [])];
     return [
       ...forCommands,
       ...forWeb.filter(({ name }) => matchesTool(agent.allowed_tools, name)),

@@ -57,7 +57,7 @@ export function askHuman({ turn, change, actor }: Step, call: OpenCall, ask: Ask
     actor: actor.id,
     call_id: call.id,
     tool,
-    arguments: ask.arguments,
+    arguments: turn.services.secrets.redactAll(ask.arguments),
     terms: ask.kind === 'question' ? { ...terms, approvers: [], quorum: 1 } : terms,
     auto,
     revises: actor.revisions[call.tool]?.approval ?? null,

@@ -7,6 +7,7 @@ import { startsBackground } from './background';
 import { budgetSpent, reserveDelegations } from './budget';
 import { recordChanges } from './file-changes';
 import { fitOutput } from './long-output';
+import { asShownTo, withMasksRestored } from './masks';
 import { planRefusal } from './plans';
 import { awaitCue, playResult, resultFor, takeCue } from './replay/playing';
 import { settle, tell } from './results';
@@ -219,10 +220,11 @@ async function attempt(
   const files = async (wanted?: number) => {
     const opened = await context.files(wanted);
     version = opened.version;
-    return opened;
+    return asShownTo(turn, call, opened);
   };
   try {
-    return { ...(await tool.run(call.arguments, { ...context, files })), version };
+    const result = await tool.run(call.arguments, { ...context, files });
+    return { ...(await withMasksRestored(turn, call, result)), version };
   } catch (error) {
     if (isOutage(error)) throw error;
     if (!(error instanceof Problem) && !turn.lease.signal.aborted)

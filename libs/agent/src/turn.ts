@@ -95,6 +95,7 @@ export class Turn implements Identity {
     ]);
     const run = valueOf<Run>(stored);
     if (!run || !snapshot || !actor) return undefined;
+    services.secrets.learn(snapshot.teams);
     return new Turn(services, lease, run, snapshot, actor, task);
   }
 

@@ -50,6 +50,12 @@ export interface BusOptions {
   service: ServiceName;
   /** Advance only the runs that a client is attached to. */
   attachedOnly: boolean;
+  /** Gives a run's work the variables of the client that is attached to it. */
+  scopes?: {
+    attach(run: string): void;
+    has(run: string): boolean;
+    withinRun<T>(run: string, work: () => T): T;
+  };
   /** Where archives are kept. */
   blobs: BlobStore;
   log: Log;
@@ -100,7 +106,7 @@ export class Bus {
     this.deletions = new Deletions(redis, keys.prefix);
     this.archives = new Archives(redis, keys, options.blobs, this.deletions);
     this.read = new Reader(redis, keys, this.archives);
-    this.presence = new Presence(redis, keys, this.read);
+    this.presence = new Presence(redis, keys, this.read, (run) => options.scopes?.attach(run));
     this.permits = new Permits(redis, keys);
     this.signals = new Signals(() => this.connect());
     this.doorbell = new Doorbell(redis, keys, options.log);
@@ -279,7 +285,12 @@ export class Bus {
   }
 
   async mayAdvance(run: string): Promise<boolean> {
+    if (this.options.scopes?.has(run) === false) return false;
     return !this.options.attachedOnly || this.presence.isAttached(run);
+  }
+
+  withinRun<T>(run: string, work: () => T): T {
+    return this.options.scopes ? this.options.scopes.withinRun(run, work) : work();
   }
 
   /** A further connection, for a command that blocks. */

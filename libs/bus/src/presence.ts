@@ -21,6 +21,7 @@ export class Presence {
     private readonly redis: Redis,
     private readonly keys: Keys,
     private readonly read: Reader,
+    private readonly onAttach: (run: string) => void,
   ) {}
 
   async beat(service: ServiceName): Promise<void> {
@@ -39,6 +40,7 @@ export class Presence {
 
   /** To be repeated every `ATTACHMENT_BEAT_MS`. */
   async attach(run: string): Promise<void> {
+    this.onAttach(run);
     await this.redis.set(this.keys.attached(run), '1', 'PX', ATTACHMENT_TTL_MS);
   }
 

@@ -38,7 +38,7 @@ export async function startTurnWorker(bus: Bus, options: TurnWorkerOptions): Pro
     crashPoint('dispatch:lease-claimed', service);
     leases.add(lease);
     try {
-      await options.take(lease);
+      await bus.withinRun(turn.run, () => options.take(lease));
     } finally {
       lease.end();
       leases.delete(lease);

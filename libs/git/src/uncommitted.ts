@@ -36,13 +36,15 @@ export async function workTreeState(git: Git): Promise<WorkTreeState> {
 
 /**
  * Commits the tracked files as they are on disk, and these untracked ones, on top of `head`. Undefined if that changes
- * nothing. It works on a copy of the index in `scratch`. The same files always give the same commit.
+ * nothing. It works on a copy of the index in `scratch`. The same files always give the same commit. The paths in
+ * `heldBack` stay as `head` has them.
  */
 export async function commitWorkTree(
   repository: Git,
   scratch: string,
   head: string,
   untracked: string[],
+  heldBack: string[] = [],
 ): Promise<string | undefined> {
   refuseTooManyFiles(untracked.length);
   const [index, copy] = [await repository.pathOf('index'), join(scratch, 'index')];
@@ -67,6 +69,10 @@ export async function commitWorkTree(
   await git.run([...apart, 'update-index', '--add', '--remove', '--replace', '-z', '--stdin'], {
     input: asFields(untracked),
   });
+  if (heldBack.length > 0)
+    await git.run([...apart, 'reset', '--quiet', head, '--pathspec-from-file=-', '--pathspec-file-nul'], {
+      input: asFields(heldBack.map((path) => `:(literal)${path}`)),
+    });
   const tree = await git.text([...apart, 'write-tree']);
   if (tree === (await git.resolve(`${head}^{tree}`))) return undefined;
   return git.text(['commit-tree', '--no-gpg-sign', '-p', head, '-m', 'Add uncommitted changes', tree]);

@@ -29,7 +29,8 @@ export interface ModelSpec {
 
 /** Turns `env:NAME` and sealed values into what they stand for, and takes them out of text. */
 export interface SecretSource {
-  resolve(value: string): string;
+  /** For an address, `sentWith` is what will be sent to it: one from a `.env` file gets no key from elsewhere. */
+  resolve(value: string, sentWith?: Record<string, string | undefined>): string;
   redact(text: string): string;
 }
 
@@ -137,7 +138,10 @@ function headerValue(stored: string, field: string, secrets: SecretSource): stri
 /** Throws a problem that names the variable if the address, the key or a header is missing. */
 export function credentialsOf({ ref, provider }: ModelSpec, secrets: SecretSource) {
   try {
-    const baseUrl = secrets.resolve(provider.base_url ?? '');
+    const baseUrl = secrets.resolve(provider.base_url ?? '', {
+      api_key: provider.api_key,
+      ...provider.headers,
+    });
     if (!/^https?:\/\//i.test(baseUrl) || !URL.canParse(baseUrl)) {
       throw new Problem(
         'invalid',

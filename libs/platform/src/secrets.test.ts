@@ -49,10 +49,10 @@ describe('redaction', () => {
   });
 
   it('takes out whatever it has resolved, also without its scheme', () => {
-    const secrets = secretsOf({ HEADER: 'Bearer abcdefghij' });
+    const secrets = secretsOf({ HEADER: 'Bearer abcde12345' });
     secrets.resolve('env:HEADER');
     secrets.resolve(secretsOf().seal(VALUE));
-    expect(secrets.redact(`abcdefghij ${VALUE}`)).toBe('[redacted] [redacted]');
+    expect(secrets.redact(`abcde12345 ${VALUE}`)).toBe('[redacted] [redacted]');
   });
 
   it("takes out an address's password and query, and leaves its host", () => {

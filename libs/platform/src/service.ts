@@ -1,7 +1,9 @@
 import 'reflect-metadata';
+import type { IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { Bus, PRESENCE_BEAT_MS, startSweeper } from '@convoke/bus';
 import { messageOf, Problem, type ServiceName, type Team } from '@convoke/contracts';
+import type { Loans } from '@convoke/secrets';
 import { Workspaces } from '@convoke/state';
 import { openBlobStore } from '@convoke/workspace';
 import { Module, type DynamicModule, type Type } from '@nestjs/common';
@@ -25,6 +27,8 @@ export interface StartOptions {
   teams?: Team[];
   /** Standard output by default. */
   logTo?: LogSink;
+  /** Given where commands share the server, and each brings its own variables. */
+  loans?: Loans;
 }
 
 export interface RunningService {
@@ -75,10 +79,11 @@ async function bringUp(
   onStop: (step: () => unknown) => void,
 ): Promise<string> {
   const { name } = service;
-  const settings = new Settings(options.env);
+  const { loans } = options;
+  const settings = new Settings(options.env, loans);
   const { values } = settings;
   const address = parseListen(name === 'gateway' ? values.CONVOKE_LISTEN : values.CONVOKE_HEALTH_LISTEN);
-  const secrets = new Secrets(values.CONVOKE_SECRET_KEY, options.env);
+  const secrets = new Secrets(values.CONVOKE_SECRET_KEY, options.env, loans);
   const log = new Log(name, values.LOG_LEVEL, secrets, options.logTo);
   onStop(() => log.info({}, 'Stopped'));
 
@@ -94,6 +99,7 @@ async function bringUp(
     prefix: values.CONVOKE_REDIS_PREFIX,
     partitions: values.CONVOKE_PARTITIONS,
     attachedOnly: values.CONVOKE_ATTACHED_ONLY,
+    scopes: loans,
     service: name,
     blobs,
     log,
@@ -124,6 +130,8 @@ async function bringUp(
   );
   onStop(() => app.close());
   app.disable('x-powered-by');
+  if (loans)
+    app.use((request: IncomingMessage, _: unknown, next: () => void) => loans.withinRequest(request, next));
   service.configure?.(app);
   const transport = new StreamsTransport(bus, tracing, log);
   app

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { DEFAULT_LEASE_MS } from '@convoke/bus';
 import { durationMs, durationSchema, Problem, profileChoiceSchema } from '@convoke/contracts';
+import { Variables, type Loans } from '@convoke/secrets';
 import { z } from 'zod';
 
 const count = z.coerce.number().int().positive();
@@ -49,8 +50,13 @@ const schema = z.object({
 /** What a service reads from its environment. An empty variable counts as unset. */
 export class Settings {
   readonly values: z.infer<typeof schema>;
+  private readonly own: Variables;
 
-  constructor(readonly env: NodeJS.ProcessEnv) {
+  constructor(
+    env: NodeJS.ProcessEnv,
+    private readonly loans?: Loans,
+  ) {
+    this.own = new Variables(env);
     const parsed = schema.safeParse(
       Object.fromEntries(Object.entries(env).filter(([, value]) => value?.trim())),
     );
@@ -61,6 +67,11 @@ export class Settings {
       );
     }
     this.values = parsed.data;
+  }
+
+  /** Where models and their keys are looked up. It is that of a run's own command, if that has lent it. */
+  get env(): NodeJS.ProcessEnv {
+    return (this.loans?.variables ?? this.own).env;
   }
 
   get home(): string {

@@ -39,7 +39,10 @@ export class StreamsTransport extends Server implements CustomTransportStrategy 
     }
     if (subscribed.length > 0) {
       this.consumers = this.bus.keys.allPartitions.map(
-        (partition) => new Consumer(this.bus, partition, (event) => this.dispatch(event)),
+        (partition) =>
+          new Consumer(this.bus, partition, (event) =>
+            this.bus.withinRun(event.run, () => this.dispatch(event)),
+          ),
       );
       await Promise.all(this.consumers.map((consumer) => consumer.start()));
     }

@@ -2,6 +2,7 @@ import { readdir, readFile, stat } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
 import { Problem, type SkillNeed, type Team } from '@convoke/contracts';
 import { packagePath } from '@convoke/host';
+import { isKeyFileName } from '@convoke/secrets';
 import { megabytes } from '@convoke/workspace';
 import { describeSkill, fitsNeed } from './description';
 import {
@@ -28,7 +29,7 @@ export async function readSkillAt(path: string): Promise<SkillFiles> {
   async function visit(folder: string): Promise<void> {
     for (const child of await readdir(join(path, folder), { withFileTypes: true })) {
       const inner = posix.join(folder, child.name);
-      if (isLitter(inner)) continue;
+      if (isLitter(inner) || (!child.isDirectory() && isKeyFileName(inner))) continue;
       if (child.isSymbolicLink()) throw linkRefusal(inner);
       if (child.isDirectory()) await visit(inner);
       if (!child.isFile()) continue;

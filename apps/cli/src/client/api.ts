@@ -99,10 +99,10 @@ export class Api {
     path: string,
     init: Omit<RequestInit, 'headers'> & { headers?: Record<string, string> } = {},
   ): Promise<Response> {
-    const { url, token } = this.connection;
+    const { url, token, headers } = this.connection;
     const response = await fetch(url + path, {
       ...init,
-      headers: { ...init.headers, Authorization: `Bearer ${token}` },
+      headers: { ...headers, ...init.headers, Authorization: `Bearer ${token}` },
     }).catch((error: Error) => {
       if (error.cause instanceof Problem) throw error.cause;
       throw new Problem(

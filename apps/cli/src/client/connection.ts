@@ -2,6 +2,7 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import { closeSync, openSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Problem } from '@convoke/contracts';
+import { loanOf } from '@convoke/secrets';
 import type { Home } from '../home';
 import { holdServer } from '../server/registry';
 import type { Report } from '../server/services';
@@ -14,6 +15,7 @@ const MAX_LOG_BYTES = 10 * 2 ** 20;
 export interface Connection {
   url: string;
   token: string;
+  headers?: Record<string, string>;
   leave(): Promise<void>;
 }
 
@@ -37,12 +39,13 @@ export async function connect(home: Home): Promise<Connection> {
 async function holdOrStart(home: Home) {
   let candidate: ChildProcess | undefined;
   let failure: string | undefined;
+  const { text, headers } = loanOf(process.env);
   for (;;) {
-    const held = await holdServer(home);
+    const held = await holdServer(home, text);
     if (held) {
       if (candidate?.connected) candidate.disconnect();
       candidate?.unref();
-      return held;
+      return { ...held, headers };
     }
     if (!candidate) {
       if (failure) throw new Problem('unavailable', failure);

@@ -26,6 +26,7 @@ import { Home } from '../home';
 import { readTeam } from '../runs/addressing';
 import { runningServer } from '../server/registry';
 import { serviceEnv } from '../server/services';
+import { commandVariables } from '../start/env-files';
 import { EXIT, print, printJson, say, table } from '../terminal/output';
 
 const MODEL_TIMEOUT_MS = 5000;
@@ -173,7 +174,7 @@ async function checkSandbox(home: Home): ReturnType<Check> {
 
 /** Asks for the server's list of models, which costs nothing. */
 async function checkModel(home: Home, ref: string, team: Team | undefined): Promise<string> {
-  const spec = await resolveModel(ref, team?.models.providers ?? {}, process.env);
+  const spec = await resolveModel(ref, team?.models.providers ?? {}, commandVariables().env);
   if (spec.scripted) return `${ref} is scripted: no model answers`;
   const { Secrets } = await import('@convoke/platform');
   const { baseUrl, apiKey, headers } = credentialsOf(

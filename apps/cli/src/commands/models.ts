@@ -1,9 +1,10 @@
 import { leadOf, messageOf, type Team } from '@convoke/contracts';
 import { credentialsOf, resolveModel, type ModelSpec } from '@convoke/models';
+import { variableIn } from '@convoke/secrets';
 import { withModels } from '@convoke/teams';
 import type { Command } from 'commander';
 import { modelOption } from '../runs/addressing';
-import { envSources } from '../start/env-files';
+import { commandVariables, shownPath } from '../start/env-files';
 import { localSecrets } from '../teams/local-secrets';
 import { DEFAULT_TEAM_FILE, readTeamOrAdvise } from '../teams/team-files';
 import { CONVOKE, EXIT, print, printJson, say, table } from '../terminal/output';
@@ -35,12 +36,13 @@ export function addModels(program: Command): void {
 
 async function setUpOf({ team: file, model }: Options) {
   const written = await readTeamOrAdvise(file, Boolean(model));
-  const team = withModels(written, [], process.env, model || undefined);
+  const { env } = commandVariables();
+  const team = withModels(written, [], env, model || undefined);
   const reasonFor = (own: string | undefined) => {
-    if (model) return model === process.env.CONVOKE_MODEL ? 'CONVOKE_MODEL' : '--model';
+    if (model) return model === env.CONVOKE_MODEL ? 'CONVOKE_MODEL' : '--model';
     if (own) return 'its own model';
     if (written.models.default_model) return 'default_model';
-    return process.env.OPENAI_API_KEY ? 'OPENAI_API_KEY is set' : 'no model is set';
+    return env.OPENAI_API_KEY ? 'OPENAI_API_KEY is set' : 'no model is set';
   };
   const agents = [
     ...team.agents,
@@ -58,7 +60,7 @@ async function setUpOf({ team: file, model }: Options) {
 async function bindingOf(ref: string, team: Team): Promise<Binding> {
   const binding: Binding = { model: ref, fault: null };
   try {
-    const spec = await resolveModel(ref, team.models.providers, process.env);
+    const spec = await resolveModel(ref, team.models.providers, commandVariables().env);
     if (spec.scripted) return { ...binding, kind: 'scripted' };
     Object.assign(binding, {
       kind: spec.provider.kind,
@@ -66,19 +68,17 @@ async function bindingOf(ref: string, team: Team): Promise<Binding> {
       key: keyOf(spec),
       context_window: spec.contextWindow,
     });
-    credentialsOf(spec, localSecrets());
+    credentialsOf(spec, localSecrets(commandVariables()));
   } catch (error) {
     binding.fault = messageOf(error);
   }
   return binding;
 }
 
-const variableIn = (reference = '') => /^env:\s*(\S+)/.exec(reference)?.[1];
-
 /** Without any password or query that it may hold. */
 function addressOf({ provider: { base_url = '' } }: ModelSpec): string {
   const variable = variableIn(base_url);
-  const address = variable ? (process.env[variable] ?? '') : base_url;
+  const address = variable ? (commandVariables().find(variable)?.value ?? '') : base_url;
   const url = URL.canParse(address) ? new URL(address) : undefined;
   return [url?.host && url.origin + url.pathname, variable && `(${variable})`].filter(Boolean).join(' ');
 }
@@ -86,8 +86,9 @@ function addressOf({ provider: { base_url = '' } }: ModelSpec): string {
 function keyOf({ provider: { api_key } }: ModelSpec): string {
   const variable = variableIn(api_key);
   if (!variable) return api_key ? 'in the team file' : 'none';
-  if (!process.env[variable]?.trim()) return `${variable}, not set`;
-  return `${variable}, from ${envSources.get(variable) ?? 'the environment'}`;
+  const found = commandVariables().find(variable);
+  if (!found) return `${variable}, not set`;
+  return `${variable}, from ${found.file ? shownPath(found.file) : 'the environment'}`;
 }
 
 async function explain(options: Options): Promise<void> {

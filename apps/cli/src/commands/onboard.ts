@@ -1,8 +1,9 @@
 import { spawnSync } from 'node:child_process';
 import { Problem } from '@convoke/contracts';
 import { MOCK, PRESETS, resolveModel, tryToolCall, type Preset } from '@convoke/models';
+import { addressVariableOf, Variables } from '@convoke/secrets';
 import type { Command } from 'commander';
-import { ENV_FILE, saveInEnvFile } from '../start/env-files';
+import { commandVariables, ENV_FILE, saveInEnvFile } from '../start/env-files';
 import { localSecrets } from '../teams/local-secrets';
 import { CONVOKE, EXIT, print, printJson, say } from '../terminal/output';
 
@@ -22,23 +23,27 @@ export function addOnboard(program: Command): void {
 }
 
 async function onboard({ model: given, baseUrl: address, json }: Options): Promise<void> {
-  const { model, baseUrl, key } = given
-    ? { model: given, baseUrl: address, key: undefined }
-    : await ask(address);
+  const {
+    model,
+    baseUrl,
+    key: typed,
+  } = given ? { model: given, baseUrl: address, key: undefined } : await ask(address);
   const { providerName } = await resolveModel(model, {}, process.env);
   const preset = PRESETS.get(providerName);
   if (!preset)
     throw new Problem('invalid', `${MOCK} is a script, and needs no setting up. Name a real model.`);
+  // An address in the file gets only a key that is in the file.
+  const key = typed || (baseUrl && commandVariables().env[preset.keyEnv]?.trim());
   const variables = {
     CONVOKE_MODEL: model,
-    ...(baseUrl && { [addressVariable(providerName)]: baseUrl }),
+    ...(baseUrl && { [addressVariableOf(providerName)]: baseUrl }),
     ...(key && { [preset.keyEnv]: key }),
   };
-  const env = { ...process.env, ...variables };
+  const tried = new Variables({ ...process.env, ...variables });
   say(`Asking ${model} to call a tool...`);
-  const trial = await tryToolCall(await resolveModel(model, {}, env), {
+  const trial = await tryToolCall(await resolveModel(model, {}, tried.env), {
     signal: AbortSignal.timeout(TRIAL_MS),
-    secrets: localSecrets(env),
+    secrets: localSecrets(tried),
   });
   if ('fault' in trial) {
     process.exitCode = EXIT.otherEnd;
@@ -57,8 +62,6 @@ async function onboard({ model: given, baseUrl: address, json }: Options): Promi
   if (json) return printJson({ model, ...trial, saved });
   print(`${model} answers. Saved ${saved.join(', ')} in ${ENV_FILE}.\nNext: ${CONVOKE} auto --task "..."`);
 }
-
-const addressVariable = (provider: string) => `${provider.toUpperCase()}_BASE_URL`;
 
 async function ask(address: string | undefined): Promise<Choice> {
   if (!process.stdin.isTTY || !process.stderr.isTTY)
@@ -90,7 +93,8 @@ async function ask(address: string | undefined): Promise<Choice> {
   const name = await answered(
     text({ output, validate, message: 'Which model? Write its name as the provider does.' }),
   );
-  const current = process.env[addressVariable(provider)] || usual;
+  const { env } = commandVariables();
+  const current = env[addressVariableOf(provider)] || usual;
   const baseUrl =
     address ??
     (hosted
@@ -98,7 +102,7 @@ async function ask(address: string | undefined): Promise<Choice> {
       : await answered(
           text({ output, message: 'Its address', placeholder: current, defaultValue: current }),
         ));
-  const hasKey = Boolean(process.env[keyEnv]?.trim());
+  const hasKey = Boolean(env[keyEnv]?.trim());
   const ifEmpty = hasKey ? ` (Enter keeps ${keyEnv})` : hosted ? '' : ' (Enter for none)';
   const key = await answered(
     password({ output, message: `Its key${ifEmpty}`, validate: ifEmpty ? undefined : validate }),

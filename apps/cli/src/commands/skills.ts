@@ -6,6 +6,7 @@ import { describeSkill, readSkillAt } from '@convoke/skills';
 import { Command, Option } from 'commander';
 import { Api, route } from '../client/api';
 import { uploadSkill } from '../client/skills';
+import { commandVariables } from '../start/env-files';
 import { brief, CONVOKE, print, printJson, say, shellWord, table } from '../terminal/output';
 
 type Shown = Pick<Skill, 'name' | 'description' | 'origins'> & {
@@ -78,7 +79,7 @@ async function install(what: string | undefined, options: InstallOptions): Promi
     url: url && existsSync(url) ? resolve(url) : url,
     ref,
     registry,
-    token: tokenEnv && process.env[tokenEnv],
+    token: tokenEnv && commandVariables().find(tokenEnv)?.value,
   };
   const skill = await Api.use((api) =>
     files

@@ -5,6 +5,7 @@ import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } fr
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { Contents } from '../runs/contents';
+import { commandVariables } from '../start/env-files';
 import { count, say } from '../terminal/output';
 import { ARMS, teamFor } from './arms';
 import type { Trial } from './trial';
@@ -39,7 +40,7 @@ const digests = (contents: Contents) =>
   [...contents].map(([path, content]) => [path, 'link' in content ? content.link : digest(content.bytes)]);
 
 const modelsOf = (team: Team, override: string | undefined) =>
-  withModels(team, [], process.env, override).agents.map(({ model }) => model);
+  withModels(team, [], commandVariables().env, override).agents.map(({ model }) => model);
 
 function parseLine(line: string): Result | undefined {
   try {

@@ -4,8 +4,10 @@ import { Problem, type RunRequest, type RunView, type Team } from '@convoke/cont
 import type { Command } from 'commander';
 import type { Api } from '../client/api';
 import { Home } from '../home';
+import { DEFAULT_TEAM_FILE } from '../teams/team-files';
 import { say } from '../terminal/output';
 import type { ConversationNotes } from './conversation-file';
+import { KeyFiles } from './key-files';
 import { readRepository, type RepositoryUpload } from './repository';
 import { gather, multipartOf, type Upload } from './upload';
 
@@ -14,6 +16,8 @@ export interface InputOptions {
   repo?: string;
   ref?: string;
   uncommitted?: boolean;
+  include?: string[];
+  team?: string;
   out?: string;
 }
 
@@ -30,7 +34,12 @@ export const withInputOptions = (command: Command): Command =>
     .option('--files <folder>', 'becomes the workspace')
     .option('--repo <folder>', 'work on this git repository, and add the result to it as a new branch')
     .option('--ref <ref>', 'with --repo: start from this branch, tag or commit')
-    .option('--uncommitted', 'with --repo: start from the working tree, with its changes');
+    .option('--uncommitted', 'with --repo: start from the working tree, with its changes')
+    .option(
+      '--include <glob>',
+      'send this key file, such as .env, which is otherwise left out; may be repeated',
+      (glob, earlier: string[] = []) => [...earlier, glob],
+    );
 
 export function refuseOddInputs(options: InputOptions, team?: Team): void {
   const { uncommitted } = options;
@@ -56,10 +65,15 @@ export async function readInputs(options: InputOptions, team?: Team): Promise<In
     [new Home().path]: "Convoke's home",
     ...(out && { [resolve(out)]: 'the --out folder' }),
   };
-  const upload = files ? await gather(files, avoided) : undefined;
+  const keyFiles = new KeyFiles(options.include, { file: options.team ?? DEFAULT_TEAM_FILE, team });
+  const upload = files ? await gather(files, avoided, keyFiles) : undefined;
   for (const line of upload?.leftOut ?? []) say(line);
   const ref = options.ref ?? (options.repo || uncommitted ? undefined : team?.repository?.ref);
-  return { upload, repo, repository: repo ? await readRepository(repo, { ref, uncommitted }) : undefined };
+  return {
+    upload,
+    repo,
+    repository: repo ? await readRepository(repo, { ref, uncommitted, keyFiles }) : undefined,
+  };
 }
 
 /** Starts a run, or reaches the one that is live in the request's conversation. */

@@ -1,5 +1,5 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { join, posix, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { Problem, type RunView } from '@convoke/contracts';
 import {
   commitWorkTree,
@@ -17,8 +17,8 @@ import { isWithin } from '@convoke/workspace';
 import { Api, route } from '../client/api';
 import { Home, HOME_NAME } from '../home';
 import { CONVOKE, say, shellWord } from '../terminal/output';
+import { INCLUDE_ADVICE, KEY_FILE_REASON, KeyFiles } from './key-files';
 
-const ENV_FILE = /^\.env(\.(?!example$|sample$|template$).*)?$/i;
 const IS_ADDRESS = /^(\w+:\/\/|git@)/;
 const MAX_NAMED = 8;
 
@@ -32,9 +32,9 @@ export type RepositoryUpload = RepositoryPack;
 /** What `--repo` sends. The repository is only read. */
 export async function readRepository(
   folder: string,
-  options: { ref?: string; uncommitted?: boolean } = {},
+  options: { ref?: string; uncommitted?: boolean; keyFiles?: KeyFiles } = {},
 ): Promise<RepositoryUpload> {
-  const { uncommitted = false } = options;
+  const { uncommitted = false, keyFiles = new KeyFiles() } = options;
   const ref = options.ref === 'HEAD' ? undefined : options.ref;
   if (ref !== undefined && uncommitted)
     throw new Problem(
@@ -54,8 +54,13 @@ export async function readRepository(
       say(
         `${folder} is part of the repository ${source.git.folder}. The run gets all of it, so name ${source.subfolder} in the task.`,
       );
+    const committed = keyFiles.committedAmong((await source.git.list(source.commit)).map(({ path }) => path));
+    if (committed.length > 0)
+      say(`These may hold secrets, and the run gets them, since they are committed: ${named(committed)}.`);
     const snapshot =
-      ref === undefined && source.hasWorkTree ? await lookAtWorkTree(source, uncommitted) : undefined;
+      ref === undefined && source.hasWorkTree
+        ? await lookAtWorkTree(source, uncommitted, keyFiles)
+        : undefined;
     return { ...(await packRepository(source, { snapshot })), ref: options.ref };
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
@@ -64,7 +69,11 @@ export async function readRepository(
 }
 
 /** Says what of the work tree the run will not get. Returns what commits the rest, if that is `wanted`. */
-async function lookAtWorkTree({ git, commit }: Source, wanted: boolean): Promise<PackOptions['snapshot']> {
+async function lookAtWorkTree(
+  { git, commit }: Source,
+  wanted: boolean,
+  keyFiles: KeyFiles,
+): Promise<PackOptions['snapshot']> {
   const [state, operation] = await Promise.all([workTreeState(git), operationInProgress(git)]);
   const { changed, conflicting, dirtySubmodules } = state;
   if (wanted && conflicting.length > 0)
@@ -76,7 +85,11 @@ async function lookAtWorkTree({ git, commit }: Source, wanted: boolean): Promise
     say(`A ${operation} is in progress in ${git.folder}. The run starts from where HEAD is now.`);
 
   const whyLeftOut = reasonsToLeaveOut(git.folder);
-  const untracked = state.untracked.filter((path) => !whyLeftOut(path));
+  const heldBack = await keyFiles.heldBackAmong(git.folder, [
+    ...changed,
+    ...state.untracked.filter((path) => !whyLeftOut(path)),
+  ]);
+  const untracked = state.untracked.filter((path) => !whyLeftOut(path) && !heldBack.has(path));
   if (!wanted) {
     if ([changed, conflicting, dirtySubmodules, untracked].some((paths) => paths.length > 0))
       say(
@@ -86,11 +99,19 @@ async function lookAtWorkTree({ git, commit }: Source, wanted: boolean): Promise
   }
   for (const why of new Set(state.untracked.map(whyLeftOut)))
     if (why) say(`Left out ${named(state.untracked.filter((path) => whyLeftOut(path) === why))} (${why}).`);
+  if (heldBack.size > 0) say(`Left out ${named([...heldBack])} (${KEY_FILE_REASON}). ${INCLUDE_ADVICE}`);
   if (dirtySubmodules.length > 0)
     say(
       `Left out the changes inside ${named(dirtySubmodules)} (a submodule; commit them there to send them).`,
     );
-  return (apart, scratch) => commitWorkTree(apart, scratch, commit, untracked);
+  return (apart, scratch) =>
+    commitWorkTree(
+      apart,
+      scratch,
+      commit,
+      untracked,
+      changed.filter((path) => heldBack.has(path)),
+    );
 }
 
 /** Why an untracked path is never sent, if it is not. */
@@ -102,8 +123,7 @@ function reasonsToLeaveOut(folder: string): (path: string) => string | undefined
     if (path.split('/').includes(HOME_NAME) || (isWithin(home, top) && isWithin(join(top, path), home)))
       return "Convoke's home";
     if (path.endsWith('/')) return 'a repository of its own';
-    if (path.includes('\uFFFD')) return 'its name is not UTF-8';
-    return ENV_FILE.test(posix.basename(path)) ? 'may hold secrets' : undefined;
+    return path.includes('\uFFFD') ? 'its name is not UTF-8' : undefined;
   };
 }
 

@@ -12,9 +12,9 @@ import {
 } from '@convoke/contracts';
 import { ignoreRules, isIgnored, megabytes, normalizePath, type IgnoreRules } from '@convoke/workspace';
 import { Multipart } from '../client/multipart';
+import { INCLUDE_ADVICE, KEY_FILE_REASON, KeyFiles } from './key-files';
 import type { RepositoryUpload } from './repository';
 
-const ENV_FILE = /^\.env(\.(?!example$|sample$|template$).*)?$/i;
 const MAX_NAMED = 8;
 
 export interface Upload {
@@ -46,7 +46,11 @@ function rulesAbove(root: string): IgnoreRules {
 }
 
 /** What `--files` sends. `avoided` maps folders that are never sent to the reason. */
-export async function gather(folder: string, avoided: Record<string, string>): Promise<Upload> {
+export async function gather(
+  folder: string,
+  avoided: Record<string, string>,
+  keyFiles = new KeyFiles(),
+): Promise<Upload> {
   const attachments: Attachment[] = [];
   const skipped = new Map<string, string[]>();
   const avoid = new Map(
@@ -66,8 +70,10 @@ export async function gather(folder: string, avoided: Record<string, string>): P
         avoid.get(real) ??
         (child.name === '.convoke' ? "Convoke's home" : undefined) ??
         (child.name === '.git' ? "git's own data" : undefined) ??
-        (ENV_FILE.test(child.name) && !child.isDirectory() ? 'may hold secrets' : undefined) ??
-        (isIgnored(rules, real, child.isDirectory()) ? 'in .gitignore' : undefined) ??
+        (child.isFile() && (await keyFiles.holdsBack(root, path)) ? KEY_FILE_REASON : undefined) ??
+        (isIgnored(rules, real, child.isDirectory()) && !keyFiles.isAskedFor(path)
+          ? 'in .gitignore'
+          : undefined) ??
         (target && isOutside(root, target)
           ? 'links outside the workspace; copy it in to send it'
           : undefined) ??
@@ -104,7 +110,10 @@ export async function gather(folder: string, avoided: Record<string, string>): P
     return {
       root,
       attachments,
-      leftOut: [...skipped].map(([why, paths]) => `Left out ${named(paths)} (${why}).`),
+      leftOut: [...skipped].map(
+        ([why, paths]) =>
+          `Left out ${named(paths)} (${why}).${why === KEY_FILE_REASON ? ` ${INCLUDE_ADVICE}` : ''}`,
+      ),
     };
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;

@@ -1,5 +1,6 @@
 import { messageOf, SERVICES } from '@convoke/contracts';
 import type { RedisServer } from '@convoke/host';
+import { Loans } from '@convoke/secrets';
 import type { Home } from '../home';
 import { Registration } from './registry';
 import { ownRedis, report, serviceEnv, startInProcess, untilReady, untilSignalled } from './services';
@@ -11,6 +12,8 @@ const FIRST_CLIENT_PATIENCE_MS = 5000;
 export async function runEmbedded(home: Home): Promise<never> {
   const registration = await Registration.elect(home);
   if (!registration) process.exit(0);
+  const loans = new Loans(process.env);
+  registration.onLoan = (loan, socket) => socket.once('close', loans.open(loan));
   let redis: RedisServer | undefined;
   let services: Awaited<ReturnType<typeof startInProcess>> | undefined;
   const unneeded = new Promise<void>((resolve) => {
@@ -27,6 +30,7 @@ export async function runEmbedded(home: Home): Promise<never> {
     registration.update({ processes: processes() });
     const REDIS_URL = redis?.url ?? process.env.REDIS_URL;
     services = await startInProcess(SERVICES, {
+      loans,
       env: serviceEnv(home, {
         REDIS_URL,
         CONVOKE_LISTEN: ':0',

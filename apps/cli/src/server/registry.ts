@@ -107,10 +107,14 @@ export async function runningServer(home: Home): Promise<ServerRecord | undefine
 }
 
 /** Keeps the home's server running until `leave`, which waits for it to exit if nobody else needs it. */
-export async function holdServer(home: Home): Promise<{ url: string; leave(): Promise<void> } | undefined> {
+export async function holdServer(
+  home: Home,
+  loan?: string,
+): Promise<{ url: string; leave(): Promise<void> } | undefined> {
   const found = await greet(home);
   if (!found) return undefined;
   const { socket, hear } = found;
+  if (loan) socket.write(`lend ${loan}\n`);
   socket.write('hold\n');
   const url = await hear();
   if (!url) return undefined;
@@ -128,6 +132,8 @@ export async function holdServer(home: Home): Promise<{ url: string; leave(): Pr
 export class Registration {
   /** Called when the last client has left. Returns whether the server now stops. */
   onIdle: () => boolean = () => false;
+  /** Called with the variables that a client lends, for as long as its socket is open. */
+  onLoan?: (loan: string, socket: Socket) => void;
   readonly clients = new Set<Socket>();
   private stopping = false;
   private isUnsaved = false;
@@ -214,6 +220,7 @@ export class Registration {
       .on('line', (line) => {
         if (this.stopping) return;
         if (line === 'leave' && !leave()) socket.end();
+        if (line.startsWith('lend ')) this.onLoan?.(line.slice('lend '.length), socket);
         if (line !== 'hold') return;
         this.clients.add(socket);
         if (this.record.url) socket.write(`${this.record.url}\n`);

@@ -1,7 +1,8 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { chmod, writeFile } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, relative, resolve } from 'node:path';
 import { messageOf, Problem } from '@convoke/contracts';
+import { ENV_PATHS, Variables, type EnvFile } from '@convoke/secrets';
 import { readTextFile } from '@convoke/teams';
 import type { Command } from 'commander';
 import { parse } from 'dotenv';
@@ -9,53 +10,39 @@ import { say } from '../terminal/output';
 
 export const ENV_FILE = '.env';
 
-/** These change what programs do as they start, and Convoke starts several. */
-const FOR_PROGRAMS =
-  /^((NODE|LD|DYLD|GIT|NPM|XDG|CONDA|MAMBA|OPENSSL|SSL)_.*|PYTHON.*|PATH|HOME|SHELL|TMPDIR|(BASH_)?ENV)$/i;
-/** In a project's file these name the project's own stores, in which Convoke must not start to keep its data. */
-const FOR_STORES = /^(REDIS_URL|S3_BUCKET|S3_ENDPOINT)$/;
+/** A user may have meant these for Convoke, but in a project's file they would let the project steer it. */
+const SETTING = /^CONVOKE_(?!MODEL$)/;
+const COMMANDS_WITH_BOTS = ['serve', 'service', 'auto'];
+const BOT_TOKEN = /^(TELEGRAM_BOT_TOKEN|FEISHU_APP_SECRET)$/;
 
-/** The file from which each variable was taken. */
-export const envSources = new Map<string, string>();
+/** This command's environment, and its `.env` files. */
+export const commandVariables = (): Variables => new Variables(process.env);
 
-/** Adds the variables in the working folder's `.env`, and then those beside each team file. What is set stays. */
-export async function loadEnvFiles(command: Command): Promise<void> {
+/** A path as the user would write it. */
+export const shownPath = ({ path }: EnvFile): string => relative('.', path);
+
+/** Notes which files a command has: the working folder's `.env`, and then the one beside each team file. */
+export function findEnvFiles(command: Command): void {
   // A server that a command started has them from that command.
   if (process.connected || /^(false|no|off|0)$/i.test(process.env.CONVOKE_ENV_FILES ?? '')) return;
   const teamFiles = [command.getOptionValue('team') as string | string[] | undefined].flat();
-  const paths = ['.', ...teamFiles.flatMap((file) => (file ? dirname(file) : []))].map((folder) =>
-    join(folder, ENV_FILE),
-  );
-  for (const path of new Map(paths.map((each) => [resolve(each), each])).values()) await load(path);
+  const folders = ['.', ...teamFiles.flatMap((file) => (file ? dirname(file) : []))];
+  process.env[ENV_PATHS] = [...new Set(folders.map((folder) => resolve(folder, ENV_FILE)))].join('\n');
 
-  // The parser has looked for these already.
+  const variables = commandVariables();
+  const mayWantBot = COMMANDS_WITH_BOTS.includes(command.name()) && !teamFiles.some(Boolean);
+  for (const file of variables.files) {
+    if (file.fault) say(`warning: ${shownPath(file)}: ${file.fault}. Its variables are not used.`);
+    for (const name of file.values.keys())
+      if (!(name in process.env) && (SETTING.test(name) || (mayWantBot && BOT_TOKEN.test(name))))
+        say(`${name} in ${shownPath(file)} is not used. If it is meant for Convoke, export it.`);
+  }
+
+  // The parser has looked only in the environment.
   for (const option of command.options) {
-    const name = option.attributeName();
-    if (option.envVar && envSources.has(option.envVar) && command.getOptionValueSource(name) !== 'cli')
-      command.setOptionValueWithSource(name, process.env[option.envVar], 'env');
-  }
-}
-
-async function load(path: string): Promise<void> {
-  for (const [name, value] of Object.entries(await variablesIn(path))) {
-    if (!value.trim() || name in process.env || FOR_PROGRAMS.test(name)) continue;
-    if (FOR_STORES.test(name))
-      say(`${name} in ${path} is not used. To keep Convoke's data there, export it.`);
-    else {
-      process.env[name] = value;
-      envSources.set(name, path);
-    }
-  }
-}
-
-async function variablesIn(path: string): Promise<Record<string, string>> {
-  try {
-    // Python's virtual environments are often folders of this name.
-    return statSync(path).isFile() ? parse(await readTextFile(path)) : {};
-  } catch (error) {
-    if (!['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? ''))
-      say(`warning: ${messageOf(error)}. Its variables are not used.`);
-    return {};
+    const [name, value] = [option.attributeName(), option.envVar && variables.env[option.envVar]];
+    if (value && command.getOptionValueSource(name) !== 'cli' && !process.env[option.envVar as string])
+      command.setOptionValueWithSource(name, value, 'env');
   }
 }
 
@@ -71,7 +58,7 @@ export async function saveInEnvFile(variables: Record<string, string>): Promise<
       text = earlier.test(text)
         ? text.replace(earlier, (_, exported = '') => `${exported as string}${line}`)
         : text + (/(^|\n)$/.test(text) ? '' : newline) + line + newline;
-      if (name in process.env && !envSources.has(name) && process.env[name] !== value)
+      if (name in process.env && process.env[name] !== value)
         say(`warning: ${name} is also set in your shell, and that value wins. Unset it.`);
     }
     if (existsSync(ENV_FILE)) await chmod(ENV_FILE, 0o600);

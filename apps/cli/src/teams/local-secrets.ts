@@ -1,18 +1,24 @@
 import { Problem } from '@convoke/contracts';
 import type { SecretSource } from '@convoke/models';
+import { Redactor, variableIn, type SentWith, type Variables } from '@convoke/secrets';
 
-/** Reads a team file's `env:NAME` in this command's own environment, with no server and no home. */
-export function localSecrets(env = process.env): SecretSource {
-  const resolved = new Set<string>();
+/** Reads a team file's `env:NAME` in this command's own variables, with no server and no home. */
+export function localSecrets(variables: Variables): SecretSource {
+  const redactor = new Redactor();
+  function reveal(reference: string): string {
+    const name = variableIn(reference);
+    const value = name === undefined ? reference : variables.find(name)?.value;
+    if (value === undefined)
+      throw new Problem('invalid', `${name} is not set. Export it, or put it in .env.`);
+    return value;
+  }
   return {
-    resolve(reference) {
-      if (!reference.startsWith('env:')) return reference;
-      const name = reference.slice('env:'.length).trim();
-      const value = env[name]?.trim();
-      if (!value) throw new Problem('invalid', `${name} is not set. Export it, or put it in .env.`);
-      if (!/^https?:\/\/[^@?]*$/i.test(value)) resolved.add(value);
+    resolve(reference: string, sentWith: SentWith = {}) {
+      const value = reveal(reference);
+      variables.refuseForeignKeys(reference, sentWith, reveal);
+      redactor.learn('key', value);
       return value;
     },
-    redact: (text) => [...resolved].reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text),
+    redact: (text) => redactor.redact(text),
   };
 }

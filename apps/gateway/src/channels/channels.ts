@@ -14,6 +14,7 @@ import {
   type TeamChannel,
 } from '@convoke/contracts';
 import { Secrets, Settings } from '@convoke/platform';
+import { withChannelCredentials } from '@convoke/secrets';
 import { agentNamed, appliedTeams, audit } from '@convoke/state';
 import { channelsFromEnv } from '@convoke/teams';
 import { Injectable } from '@nestjs/common';
@@ -26,12 +27,8 @@ const MAX_OPEN_PLATFORMS = 500;
 const ownChannels = recordKind<Channel>('channel');
 const ownChannel = (name: string) => ownChannels(SYSTEM, name.toLowerCase());
 
-export const sealChannel = <T extends TeamChannel>(channel: T, secrets: Secrets): T => ({
-  ...channel,
-  ...Object.fromEntries(
-    CHANNEL_SECRETS.flatMap((field) => (channel[field] ? [[field, secrets.seal(channel[field])]] : [])),
-  ),
-});
+export const sealChannel = <T extends TeamChannel>(channel: T, secrets: Secrets): T =>
+  withChannelCredentials(channel, secrets.sealField);
 
 /** The channels that were added through the API, and those of applied teams. */
 @Injectable()
@@ -117,8 +114,10 @@ export class Channels {
   async platformOf(channel: Channel): Promise<Platform> {
     const resolved = { ...channel, allow_from: [] };
     for (const field of CHANNEL_SECRETS) resolved[field] &&= this.secrets.resolve(resolved[field]);
-    for (const field of ['app_id', 'base_url', 'public_url'] as const)
-      resolved[field] &&= this.secrets.reveal(resolved[field]);
+    const credentials = Object.fromEntries(CHANNEL_SECRETS.map((field) => [field, channel[field]]));
+    for (const field of ['base_url', 'public_url'] as const)
+      resolved[field] &&= this.secrets.resolve(resolved[field], credentials);
+    resolved.app_id &&= this.secrets.reveal(resolved.app_id);
     const key = JSON.stringify(channelSchema.keyof().options.map((field) => resolved[field]));
     const platform = this.platforms.get(key) ?? (await PLATFORMS[channel.kind]())(resolved);
     this.platforms.set(key, platform);

@@ -11,6 +11,7 @@ import {
   type Snapshot,
 } from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
+import { withCredentials } from '@convoke/secrets';
 import { journals, readTranscript, recordingVersions, snapshots, Workspaces } from '@convoke/state';
 import { entrySize, isExecutable, megabytes, readEntry, sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
@@ -76,19 +77,14 @@ export class Recorder {
   /** Takes out every credential, and every secret that this installation knows, wherever it stands. */
   withoutSecrets({ contents, ...recording }: Recording): Recording {
     const { secrets } = this;
-    // A secret is known once it has been resolved, and only a runner may have done that so far.
-    JSON.stringify(recording.snapshot, (key, value: unknown) => {
-      if (typeof value === 'string') secrets.learn(key === 'api_key_env' ? `env:${value}` : value);
-      return value;
-    });
-    const redacted = (_: string, value: unknown) =>
-      typeof value === 'string' ? secrets.redact(value) : value;
+    secrets.learn(recording.snapshot.teams);
+    const teams = recording.snapshot.teams.map((team) => withCredentials(team, secrets.sealField));
     const redactedFile = (base64: string) =>
       Buffer.from(secrets.redact(Buffer.from(base64, 'base64').toString('latin1')), 'latin1').toString(
         'base64',
       );
     return {
-      ...(JSON.parse(JSON.stringify(withoutCredentials(recording), redacted)) as typeof recording),
+      ...secrets.redactAll(withoutCredentials({ ...recording, snapshot: { ...recording.snapshot, teams } })),
       contents: Object.fromEntries(
         Object.entries(contents).map(([name, file]) => [name, redactedFile(file)]),
       ),

@@ -1,7 +1,9 @@
 import { pipeline } from 'node:stream/promises';
 import { Bus } from '@convoke/bus';
 import { Problem, type FileView, type Run } from '@convoke/contracts';
-import { repositories, Workspaces } from '@convoke/state';
+import { Secrets } from '@convoke/platform';
+import { maskedPatch } from '@convoke/secrets';
+import { repositories, snapshots, Workspaces } from '@convoke/state';
 import { entrySha256, entrySize, isExecutable, streamEntry, type ByteRange } from '@convoke/workspace';
 import { Controller, Get, Param, Query, Req, Res } from '@nestjs/common';
 import type { Request, Response } from 'express';
@@ -36,6 +38,7 @@ export class FilesController {
   constructor(
     private readonly bus: Bus,
     private readonly workspaces: Workspaces,
+    private readonly secrets: Secrets,
   ) {}
 
   /** The run's branch and recovery refs, for `git fetch`. */
@@ -55,7 +58,10 @@ export class FilesController {
   @Get('diff')
   @Access('viewer')
   async diff(@TheRun() run: Run, @Res() response: Response) {
-    const patch = await patchOfRun(this.bus, this.workspaces, run.id);
+    this.secrets.learn((await this.bus.read.get(snapshots(run.id)))?.teams ?? []);
+    const patch = maskedPatch(await patchOfRun(this.bus, this.workspaces, run.id), (text) =>
+      this.secrets.redact(text),
+    );
     await pipeline(patch, response.attachment(`${run.id}.diff`).type('text/x-diff').set(INERT));
   }
 

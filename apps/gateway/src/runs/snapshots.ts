@@ -80,6 +80,7 @@ export class Snapshots {
       asked.name === MANAGER_TEAM && !standalone
         ? applied.filter(({ name }) => name !== MANAGER_TEAM).map(equipped)
         : [];
+    this.secrets.learn([team, ...reachable]);
     const repository =
       team.repository?.path || team.repository?.url ? { from_team: true as const } : undefined;
     return { snapshot: { teams: [team, ...reachable], repository }, team, agent, standalone, profile };

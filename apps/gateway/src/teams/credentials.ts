@@ -1,11 +1,15 @@
 import { KEPT_SECRET, Problem } from '@convoke/contracts';
+import { loginAddressesIn } from '@convoke/secrets';
 
 const SEALED = /^sealed:/;
 
+const holdsCredential = (key: string, value: string) =>
+  SEALED.test(value) || (['setup', 'check'].includes(key) && loginAddressesIn(value).length > 0);
+
 /** A definition as an administrator may see it. */
 export const withoutCredentials = <T>(definition: T): T =>
-  JSON.parse(JSON.stringify(definition), (_, value: unknown) =>
-    typeof value === 'string' && SEALED.test(value) ? KEPT_SECRET : value,
+  JSON.parse(JSON.stringify(definition), (key, value: unknown) =>
+    typeof value === 'string' && holdsCredential(key, value) ? KEPT_SECRET : value,
   ) as T;
 
 /** An item of a list is known by its name, or else by its kind. */
@@ -26,7 +30,8 @@ function counterpartOf(index: number, edited: unknown[], earlier: unknown[]): un
 /** Puts back each credential that an edited definition only says to keep. */
 export function withKeptCredentials(edited: unknown, earlier: unknown): unknown {
   if (edited === KEPT_SECRET) {
-    if (typeof earlier === 'string' && SEALED.test(earlier)) return earlier;
+    // It need not be sealed: it can be a command, or an argument that an earlier release stored.
+    if (typeof earlier === 'string') return earlier;
     throw new Problem(
       'invalid',
       `"${KEPT_SECRET}" stands where no credential is stored, or where it could mean several. Give the value itself.`,

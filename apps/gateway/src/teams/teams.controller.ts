@@ -102,7 +102,9 @@ export class TeamsController {
     const team = await this.teams.named(name, (each) => reaches(caller, each));
     return {
       ...viewOfTeam(team),
-      ...(caller.role === 'admin' && { definition: withoutCredentials(withoutDefaults(team)) }),
+      ...(caller.role === 'admin' && {
+        definition: withoutCredentials(withoutDefaults(this.teams.sealed(team))),
+      }),
     };
   }
 

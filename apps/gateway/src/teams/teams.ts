@@ -9,11 +9,11 @@ import {
   teamSchema,
   type DefinitionChange,
   type Skill,
-  type SkillNeed,
   type SkillOrder,
   type Team,
 } from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
+import { withCredentials, withSkillCredentials } from '@convoke/secrets';
 import {
   appliedTeams,
   defaultManager,
@@ -24,14 +24,10 @@ import {
 } from '@convoke/state';
 import { checkTeam, teamOfProfile } from '@convoke/teams';
 import { Injectable } from '@nestjs/common';
-import { sealChannel } from '../channels/channels';
 import { validated } from '../http/bodies';
 import { Organisation } from './organisation';
 
 const MAX_EDIT_TRIES = 20;
-
-const mapValues = <T>(record: Record<string, T>, change: (value: T) => T) =>
-  Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value)]));
 
 /** The way in for definitions. No credential gets past it unencrypted. */
 @Injectable()
@@ -42,48 +38,13 @@ export class Teams {
   ) {}
 
   sealed(team: Team): Team {
-    const seal = (value: string) => this.secrets.seal(value);
-    const sealAll = (values?: Record<string, string>) => values && mapValues(values, seal);
-    const sealed = structuredClone(team);
-    for (const each of [
-      ...Object.values(sealed.models.providers),
-      ...(sealed.web.search ? [sealed.web.search] : []),
-    ]) {
-      each.base_url = this.sealAddress(each.base_url);
-      each.api_key &&= seal(each.api_key);
-    }
-    for (const each of [...Object.values(sealed.models.providers), ...sealed.mcp_servers])
-      each.headers = sealAll(each.headers);
-    for (const each of sealed.mcp_servers)
-      Object.assign(each, { url: this.sealAddress(each.url), env: sealAll(each.env) });
-    for (const { a2a } of sealed.agents)
-      if (a2a) Object.assign(a2a, { url: this.sealAddress(a2a.url), headers: sealAll(a2a.headers) });
-    if (sealed.repository) sealed.repository.url = this.sealAddress(sealed.repository.url);
-    return {
-      ...sealed,
-      channels: sealed.channels.map((channel) => sealChannel(channel, this.secrets)),
-      skills: sealed.skills.map((need) => this.sealNeed(need)),
-    };
-  }
-
-  /** An address can hold a password or a key. */
-  private sealAddress(address: string | undefined): string | undefined {
-    return address && /:\/\/.*[@?]/.test(address) ? this.secrets.seal(address) : address;
-  }
-
-  private sealNeed({ source, ...need }: SkillNeed): SkillNeed {
-    return {
-      ...need,
-      source: source && {
-        ...source,
-        url: this.sealAddress(source.url),
-        token: source.token && this.secrets.seal(source.token),
-      },
-    };
+    this.secrets.learn([team]);
+    return withCredentials(team, this.secrets.sealField);
   }
 
   async installSkill(by: string, order: SkillOrder): Promise<Skill> {
-    const sealed = 'need' in order ? { need: this.sealNeed(order.need) } : order;
+    const sealed =
+      'need' in order ? { need: withSkillCredentials(order.need, this.secrets.sealField) } : order;
     const [skill] = await this.bus.ask<[Skill]>(
       SYSTEM,
       'skill.install_requested',

@@ -38,6 +38,7 @@ export function propose(
   repository: RunRepository,
   run: Run,
   pushTo: string | undefined,
+  redact: (text: string) => string,
 ): Promise<{ commit: string | null; details: Record<string, unknown> }> {
   return repository.retrying(async () => {
     const main = await repository.tip(MAIN, commitMessageOf(run.task));
@@ -47,7 +48,9 @@ export function propose(
     // The branch also holds the work of earlier runs. Unless a human has approved that, they are shown it now.
     const { base, origin = base, approved } = repository.parts.record;
     const from = approved ? base : origin;
-    const bytes = await repository.objects.git.bytes(['diff', from, commit]);
+    const bytes = Buffer.from(
+      redact((await repository.objects.git.bytes(['diff', from, commit])).toString()),
+    );
     const path = `${taskFolder(run.id, null)}/output/${commit.slice(0, 12)}.diff`;
     const long = bytes.length > MAX_DIFF_CHARS;
     const kept: FileWrite[] = long

@@ -83,6 +83,7 @@ export class GitController {
           repository,
           run,
           this.pushAddress(snapshot, team)?.replace(/(?<=:\/\/)[^/]*@/, ''),
+          (text) => this.secrets.redact(text),
         );
         const top = { id: actor, kind: kindOf(team, agentIn(team, run.agent)) };
         return this.bus.handle(event, (change) =>
@@ -167,6 +168,7 @@ export class GitController {
       this.bus.read.get(snapshots(id)),
     ]);
     if (!run || !snapshot) throw new Error(`There is no run ${id}`);
+    this.secrets.learn(snapshot.teams);
     return { run, snapshot, team: teamIn(snapshot, run.team) };
   }
 }

@@ -3,6 +3,7 @@ import { Secrets } from '@convoke/platform';
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import type { McpClient } from './client';
+import { resolvedServer } from './credentials';
 
 const IDLE_MS = 5 * 60_000;
 const MAX_IDLE = 64;
@@ -25,7 +26,9 @@ export class McpConnections implements OnApplicationShutdown {
 
   constructor(private readonly secrets: Secrets) {}
 
-  async use<T>(server: McpServer, run: Run, work: (client: McpClient) => Promise<T>): Promise<T> {
+  async use<T>(stored: McpServer, run: Run, work: (client: McpClient) => Promise<T>): Promise<T> {
+    // A run with other credentials, or a replaced one, gets a connection of its own.
+    const server = resolvedServer(stored, this.secrets);
     const key = JSON.stringify([server, run.conversation_key]);
     const connection = this.open.get(key) ?? this.connect(server, key);
     this.idle.delete(key);
@@ -49,7 +52,7 @@ export class McpConnections implements OnApplicationShutdown {
   private connect(server: McpServer, key: string): Connection {
     const forget = () => void (this.open.get(key) === connection && this.open.delete(key));
     const client = import('./client').then(({ connectTo }) =>
-      connectTo(server, (value) => this.secrets.resolve(value)),
+      connectTo(server, (text) => this.secrets.redact(text)),
     );
     const connection: Connection = { client, users: 0 };
     client.then((connected) => (connected.onclose = forget), forget);

@@ -7,6 +7,7 @@ import {
 } from '@a2a-js/sdk/client';
 import type { Agent } from '@convoke/contracts';
 import type { Secrets } from '@convoke/platform';
+import { withoutLogin } from '@convoke/secrets';
 import { Agent as Dispatcher, fetch as fetchWith, type RequestInit } from 'undici';
 
 const dispatcher = new Dispatcher({ maxResponseSize: 64 * 2 ** 20 });
@@ -17,12 +18,12 @@ export async function connect(
   secrets: Secrets,
   signal: AbortSignal,
 ): Promise<Client> {
-  const url = new URL(secrets.resolve(remote.url));
+  const { url, headers: login } = withoutLogin(secrets.resolve(remote.url, remote.headers));
   const fetchImpl = ((address: string | URL, init: RequestInit = {}) => {
     const headers = new Headers(init.headers as Record<string, string>);
     // A card can name any address. Credentials go only to the one that the team file names.
     if (new URL(address).origin === url.origin)
-      for (const [name, value] of Object.entries(remote.headers ?? {}))
+      for (const [name, value] of Object.entries({ ...login, ...remote.headers }))
         headers.set(name, secrets.resolve(value));
     return fetchWith(address, { ...init, headers: [...headers], signal, dispatcher, redirect: 'error' });
   }) as unknown as typeof fetch;

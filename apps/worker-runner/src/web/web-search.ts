@@ -1,5 +1,7 @@
 import { defineTool, type Tool } from '@convoke/agent';
 import { durationMs, messageOf, Problem, type Web } from '@convoke/contracts';
+import type { Secrets } from '@convoke/platform';
+import { withoutLogin } from '@convoke/secrets';
 import { oneLine } from '@convoke/state';
 import { readAtMost } from '@convoke/workspace';
 import { z } from 'zod';
@@ -19,7 +21,7 @@ const hits = z.array(
 const replySchema = z.object({ results: hits.optional(), web: z.object({ results: hits }).optional() });
 
 /** The engine's address is the administrator's choice, so it may be a private one. */
-export const webSearch = (resolveValue: (value: string) => string): Tool =>
+export const webSearch = (secrets: Secrets): Tool =>
   defineTool({
     name: 'web_search',
     description: 'Search the web. Returns titles, addresses and snippets.',
@@ -32,8 +34,9 @@ export const webSearch = (resolveValue: (value: string) => string): Tool =>
         base_url = BRAVE,
         api_key = kind === 'brave' ? 'env:BRAVE_API_KEY' : undefined,
       } = web.search as NonNullable<Web['search']>;
-      const base = resolveValue(base_url).replace(/(\/res\/v1\/web)?(\/search)?\/?$/, '');
-      const key = api_key && resolveValue(api_key);
+      const { url, headers: login } = withoutLogin(secrets.resolve(base_url, { api_key }));
+      const base = url.href.replace(/(\/res\/v1\/web)?(\/search)?\/?$/, '');
+      const key = api_key && secrets.resolve(api_key);
       const q = encodeURIComponent(query);
       const [address, credentials] =
         kind === 'brave'
@@ -45,7 +48,7 @@ export const webSearch = (resolveValue: (value: string) => string): Tool =>
       const late = AbortSignal.timeout(durationMs(web.timeout));
       try {
         const response = await fetch(address, {
-          headers: { Accept: 'application/json', ...credentials },
+          headers: { Accept: 'application/json', ...login, ...credentials },
           signal: AbortSignal.any([signal, late]),
         });
         const advice =

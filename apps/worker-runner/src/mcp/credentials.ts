@@ -1,0 +1,31 @@
+import type { McpServer } from '@convoke/contracts';
+import type { Secrets } from '@convoke/platform';
+import { argumentNamesOf, isAddress } from '@convoke/secrets';
+
+const NAMES_ADDRESS = /(url|uri|host|endpoint|proxy|server|domain)$/i;
+
+/** A server's entry, with what each reference in it stands for. Any of a program's arguments and variables can be an address. */
+export function resolvedServer(server: McpServer, secrets: Secrets): McpServer {
+  const names = argumentNamesOf(server);
+  const sentWith = {
+    ...Object.fromEntries(
+      server.args.map((arg, index) => [`argument ${index + 1} ${names[index]}`.trim(), arg]),
+    ),
+    ...server.env,
+    ...server.headers,
+  };
+  const resolved = (name: string, value: string) => {
+    const found = secrets.reveal(value);
+    const isServer = NAMES_ADDRESS.test(name) || isAddress(found);
+    return isServer ? secrets.reveal(value, sentWith) : found;
+  };
+  const allOf = (values: Record<string, string> = {}) =>
+    Object.fromEntries(Object.entries(values).map(([name, value]) => [name, resolved(name, value)]));
+  return {
+    ...server,
+    url: server.url && secrets.resolve(server.url, server.headers),
+    args: server.args.map((arg, index) => resolved(names[index] as string, arg)),
+    env: allOf(server.env),
+    headers: allOf(server.headers),
+  };
+}

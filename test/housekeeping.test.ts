@@ -70,6 +70,17 @@ describe('archiving', () => {
     await stack.api.send('DELETE', `/v1/conversations/${conversation}`);
     expect(await blobsOf(stack)).toEqual([]);
   });
+
+  test("deleting a conversation of a team that shares its workspace leaves only the team's files", async () => {
+    const stack = await Stack.start(teamOf(['solo'], { workspace: { scope: 'shared' } }), {
+      solo: [write('a.md', 'A draft'), write('a.md', 'For all'), 'Done.'],
+    });
+    const { id } = await stack.api.finish();
+    await stack.quiet(id);
+    await stack.api.send('DELETE', `/v1/conversations/${await conversationOf(stack, id)}`);
+    const hashes = (await blobsOf(stack)).map((key) => key.slice(-64));
+    expect(['A draft', 'For all'].map((text) => hashes.includes(sha256(text)))).toEqual([false, true]);
+  });
 });
 
 test('retention deletes a finished run with all that it left, and keeps one that waits', async () => {

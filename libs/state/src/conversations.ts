@@ -24,9 +24,11 @@ export const teamKey = (team: Pick<Team, 'name' | 'uid'>): string => `team-${dig
 /** The conversation's latest run, moved by the gateway as it accepts a request. */
 export const latestRuns = recordKind<string>('latest-run');
 
-/** Where a run's new blobs go: under the team, and under the conversation unless the team shares its workspace. */
-export const blobPrefix = (team: Team, conversation: string): string =>
-  `${teamKey(team)}/${team.workspace.scope === 'shared' ? 'shared' : conversation}`;
+/** Where a run's new blobs go, so that they are deleted with its conversation. */
+export const blobPrefix = (team: Team, conversation: string): string => `${teamKey(team)}/${conversation}`;
+
+/** Where copies go of the files that a team with a shared workspace keeps. */
+export const sharedBlobPrefix = (team: Team): string => `${teamKey(team)}/shared`;
 
 /** Present while a conversation is being deleted, when it takes no request. */
 export const deletions = recordKind<true>('deletion');

@@ -44,9 +44,7 @@ export async function beginningOf(bus: Bus, run: Run, team: Team, paths: string[
     ...request,
     ...[listed, recalled].flatMap((note) => (note.ranges.length > 0 ? [{ note }] : [])),
   ];
-  // Under the conversation even if the team shares its workspace, so that it goes when the conversation does.
-  const own: Team = { ...team, workspace: { ...team.workspace, scope: 'isolated' } };
-  const prefix = blobPrefix(own, run.conversation_key);
+  const prefix = blobPrefix(team, run.conversation_key);
   const manifest = await saveNextManifest(bus.options.blobs, prefix, table.entries, last?.manifest);
   return {
     messages: [],

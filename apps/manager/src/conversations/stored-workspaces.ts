@@ -3,6 +3,7 @@ import { MANAGER_TEAM, type FileEntry, type Run, type Snapshot } from '@convoke/
 import {
   blobPrefix,
   repositories,
+  sharedBlobPrefix,
   sharedFolderOf,
   TASK_ID,
   taskFolder,
@@ -81,13 +82,13 @@ export class StoredWorkspaces {
     const places = [
       {
         space: own.workspace.scope === 'shared' ? teamKey(own) : run.conversation_key,
-        prefix,
+        prefix: own.workspace.scope === 'shared' ? sharedBlobPrefix(own) : prefix,
         from: '',
         at: '',
       },
       ...sharing.map((team) => ({
         space: teamKey(team),
-        prefix: blobPrefix(team, ''),
+        prefix: sharedBlobPrefix(team),
         from: 'shared/',
         at: `${sharedFolderOf(team.name)}/`,
       })),
@@ -168,7 +169,7 @@ export class StoredWorkspaces {
       for (const { after } of changes) {
         if (after?.type !== 'blob' || after.blob.startsWith(`${prefix}/`)) continue;
         const blob = `${prefix}/${entrySha256(after)}`;
-        await blobs.put(blob, await blobs.get(after.blob));
+        await blobs.copy(after.blob, blob);
         copies.set(after, { ...after, blob });
       }
       const conflicts = await this.bus.transact(space, async (change) => {

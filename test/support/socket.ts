@@ -1,0 +1,46 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { until } from '@convoke/testing';
+import { WebSocket } from 'ws';
+import { atEnd } from './clean-up';
+import type { Client } from './client';
+
+export interface Frame {
+  id?: string;
+  ok?: boolean;
+  event?: string;
+  payload: Record<string, unknown>;
+  error?: { code: string; message: string };
+}
+
+/** `/ws`, connected as a client's human. */
+export async function openSocket({ url, token }: Client) {
+  const socket = new WebSocket(`${url.replace('http', 'ws')}/ws`);
+  const frames: Frame[] = [];
+  socket.on('message', (data: Buffer) => frames.push(JSON.parse(data.toString()) as Frame));
+  atEnd(() => socket.terminate());
+  await once(socket, 'open');
+  const ask = (method: string, params: object = {}) => {
+    const id = randomUUID();
+    socket.send(JSON.stringify({ type: 'req', id, method, params }));
+    return until(`${method} is answered`, () => frames.find((frame) => frame.id === id));
+  };
+  const methods = (await ask('connect', { token })).payload.methods as string[];
+  return { ask, frames, methods, isOpen: () => socket.readyState === WebSocket.OPEN };
+}
+
+/** Server-sent events, collected as they come. */
+export async function openStream(client: Client, path: string) {
+  const { status, body } = await client.fetch('GET', path);
+  if (status !== 200 || !body) throw new Error(`GET ${path}: ${status}`);
+  const stream = { text: '', open: true };
+  const stop = new AbortController();
+  atEnd(() => stop.abort());
+  void body
+    .pipeThrough(new TextDecoderStream())
+    .pipeTo(new WritableStream({ write: (text) => void (stream.text += text) }), { signal: stop.signal })
+    .catch(() => {})
+    .then(() => (stream.open = false));
+  await until('the stream begins', () => stream.text);
+  return stream;
+}

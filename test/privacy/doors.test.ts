@@ -1,5 +1,12 @@
 // The models play scripts, so these tests prove the runtime and not the answers.
-import type { Approval, ConversationView, MemoryEntry, RunView, UsageRow } from '@convoke/contracts';
+import type {
+  Approval,
+  ConversationView,
+  FileView,
+  MemoryEntry,
+  RunView,
+  UsageRow,
+} from '@convoke/contracts';
 import { call, until, type Asked } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { attach, type Client } from '../support/client';
@@ -311,4 +318,16 @@ test('an approver sees the action that they must decide, and no more; a note is 
   expect(entries).toMatchObject([{ outcome: 'Plans are text files.' }]);
   expect(feed.text + JSON.stringify([socket.frames, entries])).not.toContain(SECRET);
   expect(ottosFeed.text).not.toContain(run);
+});
+
+test("a private team's shared workspace carries files to others, and not its tasks' results", async () => {
+  const { api, work } = await anaAtWork({ workspace: { scope: 'shared' } });
+  const { ended } = await work();
+  const resultsIn = async (run: string) =>
+    (await api.get<{ files: FileView[] }>(`/v1/runs/${run}/files`)).files.filter(({ path }) =>
+      path.endsWith('result.md'),
+    );
+  const { id } = await (await api.human('otto')).finish('Look');
+  expect([await api.paths(id), await resultsIn(id)]).toEqual([['notes.txt', `${SECRET}.txt`], []]);
+  expect(await resultsIn(ended.id)).toHaveLength(1);
 });

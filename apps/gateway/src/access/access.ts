@@ -47,12 +47,12 @@ export const outOfReach = (human: Principal, subject: string): Problem =>
 export const notTheirs = (human: Principal, subject: string): Problem =>
   new Problem(
     'forbidden',
-    `${subject} belongs to a conversation that is not open to ${human.name}. Ask its owner or an administrator.`,
+    `${subject} is private, and not open to ${human.name}. Ask its owner or an administrator.`,
   );
 
-export async function refuseRun(bus: Bus, human: Principal, run: Run): Promise<void> {
+export async function refuseRun(bus: Bus, human: Principal, run: Run, subject = run.id): Promise<void> {
   if (!(await maySeeRun(bus, human, run)))
-    throw (reachesRun(human, run) ? notTheirs : outOfReach)(human, run.id);
+    throw (reachesRun(human, run) ? notTheirs : outOfReach)(human, subject);
 }
 
 /** For a decision. The approval service then holds it to the approval's terms. */

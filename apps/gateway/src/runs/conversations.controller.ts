@@ -70,7 +70,7 @@ export class ConversationsController {
     @Param('id') id: string,
     @Query({ schema: pageSchema }) { limit, cursor }: Page,
   ) {
-    await refuseRun(this.bus, caller, await this.latestIn(id));
+    await refuseRun(this.bus, caller, await this.latestIn(id), id);
     const found = await runsIn(this.bus, id, limit + 1, cursor || undefined);
     // A group sees the runs that were asked for in its chat, and not those that their owner added from elsewhere.
     const views = await Promise.all(
@@ -91,7 +91,7 @@ export class ConversationsController {
   @HttpCode(204)
   async remove(@Caller() caller: Principal, @Param('id') conversation: string) {
     const run = await this.latestIn(conversation);
-    await refuseRun(this.bus, caller, run);
+    await refuseRun(this.bus, caller, run, conversation);
     if (!ownsRun(caller, run) && caller.role !== 'admin')
       throw new Problem('forbidden', 'Only its owner or an administrator may delete a conversation.');
     await this.bus.ask(

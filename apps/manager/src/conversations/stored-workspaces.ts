@@ -2,6 +2,8 @@ import { Bus, recordKind } from '@convoke/bus';
 import { MANAGER_TEAM, type FileEntry, type Run, type Snapshot } from '@convoke/contracts';
 import {
   blobPrefix,
+  isInTaskFolder,
+  isOpenToTeam,
   repositories,
   sharedBlobPrefix,
   sharedFolderOf,
@@ -150,6 +152,9 @@ export class StoredWorkspaces {
       [...history.at(version).entries()].filter(([path]) => !BOOKKEEPING.test(path));
     // What a retried run saved at its earlier end is not another run's change.
     const saved = run.retried?.saved_version ?? undefined;
+    // A task's result is a part of its conversation, so only an open team keeps it with the files that it shares.
+    const sharesResults =
+      mounts.some(({ space }) => space !== run.conversation_key) && (await isOpenToTeam(this.bus, run));
     const notes: string[] = [];
     const copies = new Map<FileEntry, FileEntry>();
     for (const { space, prefix, from, at, manifest } of mounts) {
@@ -163,7 +168,7 @@ export class StoredWorkspaces {
             : movedEntries(filesAt(saved).filter(isMine), at, from),
         ),
         treeOf(movedEntries(mine, at, from)),
-      );
+      ).filter(({ path }) => space === run.conversation_key || sharesResults || !isInTaskFolder(path));
       if (changes.length === 0) continue;
       // What a team keeps must not lie under a conversation's prefix, which goes when the conversation does.
       for (const { after } of changes) {

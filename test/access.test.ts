@@ -221,7 +221,7 @@ test('a planted secret is in no prompt, event, log, span, reply or stored record
       lead: [[delegate('snoop'), delegate('refused')], echo],
       snoop: [[shell('env; cat config.txt'), read('config.txt')], echo],
       refused: ({ headers }) =>
-        httpError(401, { message: `Wrong key: ${headers.authorization} ${String(headers['x-auth'])}` }),
+        httpError(400, { message: `Wrong key: ${headers.authorization} ${String(headers['x-auth'])}` }),
     },
     { env: { ...collector.env, VLLM_API_KEY: secrets.variable, LOG_LEVEL: 'debug' } },
   );

@@ -195,17 +195,6 @@ describe('bad input gets its cause and the next step, and no stack trace', () =>
   test('a missing key', () =>
     expectRefusal(plain(), [...RUN, '--model', 'openai/gpt-4.1'], {}, /OPENAI_API_KEY is not set.*Set it/));
 
-  test('an unreachable model', async () => {
-    const env = { VLLM_BASE_URL: `http://127.0.0.1:${await freePort()}/v1` };
-    await expectRefusal(
-      plain(),
-      [...RUN, '--model', 'vllm/x'],
-      env,
-      /Cannot reach vllm\/x at http:\/\/127.*Start the server/,
-      1,
-    );
-  });
-
   test('an unreachable Redis', async () => {
     await expectRefusal(
       plain(),

@@ -197,7 +197,7 @@ test('steering, waits, a failed model and a cancel all play the same', async () 
   const stack = await Stack.start(teamOf([LEAD, 'slow', 'broken', 'stuck']), {
     lead: [[createTask('One', 'slow'), wait], 'It is under way.', delegate('broken'), delegate('stuck')],
     slow: [after(done.opened, write('one.txt')), 'One is done.'],
-    broken: [httpError(403, { message: 'No.' })],
+    broken: [httpError(404, { message: 'No.' })],
     stuck: [hang],
   });
   const id = await stack.api.start();

@@ -4,7 +4,7 @@ import { chunks, delta, httpError, startFakeModel, type Asked, type Reply } from
 import { jobIn, type Ledgers } from './history';
 import { playOf, requestFor } from './workload';
 
-/** Convoke gives up on a step after six failures in a row, as it should. Faults stay well below that. */
+/** Each failure in a row doubles the wait before the next try, and a trial has a time limit. */
 const MAX_FAILURES_OF_A_STEP = 2;
 const OUTPUT_TOKENS = 20;
 

@@ -7,15 +7,13 @@ import { LEAD, Stack, teamOf } from '../support/stack';
 
 async function startBoth(far: Script['far'], terms: object = {}, a2a: object = {}) {
   const remote = await Stack.start(teamOf(['far']), { far });
-  const member = {
-    name: 'partner',
-    a2a: { url: `${remote.api.url}/v1/teams/team`, headers: { Authorization: `Bearer ${TOKEN}` }, ...a2a },
-  };
-  const home = await Stack.start(teamOf([LEAD, member]), {
+  const address = { url: `${remote.api.url}/v1/teams/team`, headers: { Authorization: `Bearer ${TOKEN}` } };
+  const teamWith = (fields: object) => teamOf([LEAD, { name: 'partner', a2a: { ...address, ...fields } }]);
+  const home = await Stack.start(teamWith(a2a), {
     lead: [delegate('partner', 'Write the report.', terms), echo],
   });
   const remoteRuns = async () => (await remote.api.get<{ runs: { status: string }[] }>('/v1/runs')).runs;
-  return { remote, home, remoteRuns };
+  return { remote, home, remoteRuns, teamWith };
 }
 
 test('a remote member is held to its deliverables, and is sent back in the same context', async () => {
@@ -64,11 +62,35 @@ test('a cancelled run cancels its remote task', async () => {
   expect((await home.api.ended(id)).status).toBe('cancelled');
 });
 
-test.each([
-  [{ timeout: '2s' }, 'did not finish in 2s'],
-  [{ headers: {} }, '401'],
-])('a remote agent with %j fails its task, with the cause', async (a2a, cause) => {
-  const { home } = await startBoth([hang], {}, a2a);
+test('a remote agent that does not finish in time fails its task, with the cause', async () => {
+  const { home } = await startBoth([hang], {}, { timeout: '2s' });
   const { tasks } = await home.api.finish();
-  expect(tasks).toMatchObject([{ status: 'failed', reason: expect.stringContaining(cause) }]);
+  expect(tasks).toMatchObject([
+    { status: 'failed', reason: expect.stringContaining('did not finish in 2s') },
+  ]);
+});
+
+test('a remote member waits for its key, and then through an outage, and its task is sent once', async () => {
+  const done = latch();
+  const { home, remote, remoteRuns, teamWith } = await startBoth(
+    [after(done.opened, 'Done far away.')],
+    {},
+    { headers: {} },
+  );
+  const id = await home.api.start();
+  const waitsFor = (kind?: string) =>
+    home.api.until(id, `it waits for ${kind}`, ({ waiting_on }) => waiting_on[0]?.kind === kind);
+  expect((await waitsFor('key')).waiting_on).toMatchObject([
+    { agent: 'partner', description: expect.stringContaining('401') },
+  ]);
+  await home.apply(teamWith({}));
+  await until('the remote agent works', () => remote.model.requests.length > 0);
+  await waitsFor(undefined);
+  await remote.stop('gateway');
+  await waitsFor('outage');
+  await remote.add('gateway');
+  await waitsFor(undefined);
+  done.open();
+  expect(await home.api.ended(id)).toMatchObject({ status: 'completed', tasks: [{ attempts: 1 }] });
+  expect(await remoteRuns()).toHaveLength(1);
 });

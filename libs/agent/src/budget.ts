@@ -1,3 +1,4 @@
+import type { Change } from '@convoke/bus';
 import { durationMs, type Usage } from '@convoke/contracts';
 import { worstCostUsd, type ModelSpec } from '@convoke/models';
 import { addToDay, BUDGET_SPENT, NANO_PER_USD, runs, SPEND, type Reservation } from '@convoke/state';
@@ -64,6 +65,9 @@ export function roomIn({ limit, forInput, perOutputToken }: Allowance, used: num
 export const tooLittle = (room: number, wanted: number): boolean =>
   room < Math.min(MIN_OUTPUT_TOKENS, wanted);
 
+/** Takes the room for a reply that there is now, and that there would be if no other call had reserved any. */
+export const mustWait = (now: number, alone: number): boolean => now < Math.min(alone, AMPLE_OUTPUT_TOKENS);
+
 export const reservationFor = (
   spec: ModelSpec,
   input_tokens: number,
@@ -73,6 +77,8 @@ export const reservationFor = (
   tokens: input_tokens + output_tokens,
   nano_usd: nanoUsd(worstCostUsd(spec, input_tokens, output_tokens)),
 });
+
+export const timeSpent = (limit: string): string => `the run has worked for max_duration (${limit})`;
 
 export type Grant = { maxOutputTokens: number } | { spent: string } | 'wait';
 
@@ -86,7 +92,7 @@ export async function reserve(
   const { id, budget } = turn.run;
   const counted = await turn.services.bus.read.counters(id);
   if (budget.max_duration && counted(SPEND.workedMs) >= durationMs(budget.max_duration)) {
-    return { spent: `the run has worked for max_duration (${budget.max_duration})` };
+    return { spent: timeSpent(budget.max_duration) };
   }
   const allowances = allowancesFor(
     budget,
@@ -104,7 +110,7 @@ export async function reserve(
     alone = Math.min(alone, roomIn(allowance, counted(allowance.counter) - reserved));
     if (tooLittle(alone, wanted)) return { spent: `${allowance.name} leaves no room for another model call` };
   }
-  if (now < Math.min(alone, AMPLE_OUTPUT_TOKENS)) return 'wait';
+  if (mustWait(now, alone)) return 'wait';
 
   const reservation = (actor.reservation = reservationFor(spec, inputTokens, now));
   for (const { counter, limit } of allowances) {
@@ -176,11 +182,13 @@ export async function reserveDelegations({ turn, change }: Step, wanted: number)
 export async function budgetSpent(step: Step, why: string): Promise<Outcome> {
   const { turn, change } = step;
   const outcome = await turn.park(step);
-  if (outcome === 'parked') {
-    change.emit('budget.spent', {
-      reason: `${BUDGET_SPENT}: ${why}.`,
-      run_stamp: await change.stamp(runs(turn.run.id)),
-    });
-  }
+  if (outcome === 'parked') await askForPause(change, why);
   return outcome;
+}
+
+export async function askForPause(change: Change, why: string): Promise<void> {
+  change.emit('budget.spent', {
+    reason: `${BUDGET_SPENT}: ${why}.`,
+    run_stamp: await change.stamp(runs(change.space)),
+  });
 }

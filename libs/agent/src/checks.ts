@@ -151,8 +151,12 @@ export function takeCheckResult(
 }
 
 /** News that comes while a lead's files are checked is read at once, and may lead to more work. */
-export function dropCheckForNews({ turn, change, actor }: Step): void {
-  const call = actor.unread && actor.calls.find((each) => isOnRunner(each) || each.check?.result);
+export function dropCheckForNews(step: Step): void {
+  if (step.actor.unread) dropCheck(step);
+}
+
+export function dropCheck({ turn, change, actor }: Step): void {
+  const call = actor.calls.find((each) => isOnRunner(each) || each.check?.result);
   if (!call) return;
   const about = { ...turn.who, call_id: call.id, tool: 'check' };
   change.emit('tool.finished', { ...about, outcome: 'unknown', output: STOPPED_CALL });

@@ -10,7 +10,7 @@ import {
   type OpenCall,
 } from '@convoke/state';
 import { takeDecision } from './approvals';
-import { dropCheckForNews, takeCheckResult } from './checks';
+import { dropCheck, dropCheckForNews, takeCheckResult } from './checks';
 import { clearRepeats } from './progress';
 import { takeProposal } from './proposal';
 import { takeReply } from './reply';
@@ -88,6 +88,8 @@ async function take(step: Step, item: InboxItem): Promise<void> {
       return;
     case 'check result':
       return takeCheckResult(step, item);
+    case 'check stopped':
+      return dropCheck(step);
     case 'proposal':
       return takeProposal(step, item);
     case 'decision':

@@ -1,6 +1,7 @@
 export { ALL_PROCESSES } from './background';
 export * from './tool';
 export { Toolbox } from './toolbox';
+export { withinWorkingTime } from './working-time';
 export { Turns } from './turns';
 export * from './tools/files/media';
 export { maxFilesOf } from './file-changes';

@@ -1,20 +1,25 @@
 import { isOutage, Superseded, type Lease } from '@convoke/bus';
-import { Problem } from '@convoke/contracts';
+import { Problem, TroubledCall } from '@convoke/contracts';
 import { actors } from '@convoke/state';
 import { readyCalls, runCalls } from './calls';
 import { interruptWaits, takeInbox } from './inbox';
 import { backOff, failTurn, isInterrupted, recover } from './recovery';
 import { relay } from './relay';
+import { takeAppliedConnections } from './renewal';
 import { playModel } from './replay/playing';
 import { tell } from './results';
+import { SUBMIT } from './submission';
 import { think } from './think';
 import { MEMORY_TOOLS } from './tools/memory';
 import { Turn, type Outcome, type Services } from './turn';
+import { waitToRepeat } from './waiting';
+import { abortIfOutOfTime, OutOfTime, pauseOutOfTime, watchWorkingTime } from './working-time';
 
 /** The one loop of the Manager, leads and workers. Everything that it knows is in the actor's record. */
 async function nextStep(turn: Turn): Promise<Outcome> {
   const { lease } = turn;
   if (isInterrupted(turn.actor)) await recover(turn);
+  if (lease.signal.reason instanceof OutOfTime) return pauseOutOfTime(turn, lease.signal.reason);
   if (lease.signal.aborted || lease.stopping.aborted) return handOver(turn);
 
   if (turn.actor.brings.length > 0) await bringIn(turn);
@@ -55,12 +60,21 @@ export async function takeTurn(services: Services, lease: Lease): Promise<void> 
       lease.release(change, madeMeanwhile ? 0 : null);
     });
   }
+  const done = new AbortController();
   try {
+    if (turn.actor.trouble && (await takeAppliedConnections(turn))) return;
     await turn.equip();
     for (const name of MEMORY_TOOLS) turn.outside.add(name);
+    if (!turn.playback) {
+      if (readyCalls(turn).some(({ tool }) => tool !== SUBMIT)) await abortIfOutOfTime(turn);
+      void watchWorkingTime(services.bus, turn.run, done.signal, (reason) => lease.abort(reason));
+    }
     while ((await nextStep(turn)) === 'go on');
   } catch (error) {
     if (error instanceof Superseded) throw error;
-    await (error instanceof Problem && !isOutage(error) ? failTurn(turn, error) : backOff(turn, error));
+    if (error instanceof TroubledCall) await waitToRepeat(turn, error);
+    else await (error instanceof Problem && !isOutage(error) ? failTurn(turn, error) : backOff(turn, error));
+  } finally {
+    done.abort();
   }
 }

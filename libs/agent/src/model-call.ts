@@ -1,4 +1,4 @@
-import { crashPoint } from '@convoke/bus';
+import { crashPoint, stampOf } from '@convoke/bus';
 import { budgetTokens } from '@convoke/contracts';
 import {
   callModel,
@@ -11,13 +11,17 @@ import {
   type ModelSpec,
 } from '@convoke/models';
 import { ATTRIBUTES } from '@convoke/platform';
-import { NANO_PER_USD, SPEND } from '@convoke/state';
-import { budgetSpent, charge, countUsage, nanoUsd, reserve, type Charge } from './budget';
+import { NANO_PER_USD, runs, SPEND } from '@convoke/state';
+import { MAX_RETRY_AFTER_MS } from './back-off';
+import { budgetSpent, charge, countUsage, nanoUsd, reservationFor, reserve, type Charge } from './budget';
+import { takeFailure } from './model-failures';
 import { chargeTeam } from './team-caps';
 import type { Outcome, Step, Turn } from './turn';
 
-/** How soon to look again when other calls' reservations fill the budget. */
-const RESERVATION_WAIT_MS = 250;
+/** How soon to look again when other calls' reservations fill a budget. It varies, so that no call is always last. */
+const reservationWaitMs = () => 100 + Math.random() * 300;
+/** The longest that a provider's own `requests_per_minute` or `tokens_per_minute` holds a call back. */
+const BUCKET_MS = 60_000;
 const NO_CHARGE: Charge = { tokens: 0, nano_usd: 0 };
 
 /** One call to a model, and what its caller adds to the commits that pay for it. */
@@ -28,7 +32,7 @@ export interface PaidCall {
   /** For the first commit, whether that begins the call or parks. */
   first(step: Step): void;
   begun(step: Step): void;
-  failed(step: Step, failure: ModelFailure, chargedTokens: number): Promise<void>;
+  failed(step: Step, failure: ModelFailure, chargedTokens: number): Promise<Outcome>;
   /** `capped` says that the budget had shrunk the room for the reply. */
   replied(step: Step, reply: ModelReply, terms: { usd: number; capped: boolean }): Promise<Outcome>;
 }
@@ -42,14 +46,16 @@ export async function payAndCall(turn: Turn, call: PaidCall): Promise<Outcome> {
       return rule(step);
     });
   const inputTokens = estimateTokens(request);
-  const permitInMs = await takePermit(turn, spec, inputTokens);
-  if (permitInMs > 0) return begin((step) => turn.park(step, permitInMs));
+  const permit = await takePermit(turn, spec, inputTokens);
+  if (typeof permit === 'object') return begin((step) => takeFailure(step, permit, inputTokens));
+  if (permit > 0) return begin((step) => turn.park(step, permit));
 
   const team = await chargeTeam(turn, spec, inputTokens, request.maxOutputTokens);
+  if (team === 'wait') return begin((step) => turn.park(step, reservationWaitMs()));
   if ('spent' in team) return begin((step) => budgetSpent(step, team.spent));
   const granted = await begin(async (step) => {
     const grant = await reserve(step, spec, inputTokens, team.maxOutputTokens);
-    if (grant === 'wait') return turn.park(step, RESERVATION_WAIT_MS);
+    if (grant === 'wait') return turn.park(step, reservationWaitMs());
     if ('spent' in grant) return budgetSpent(step, grant.spent);
     call.begun(step);
     return grant;
@@ -63,17 +69,24 @@ export async function payAndCall(turn: Turn, call: PaidCall): Promise<Outcome> {
   return next;
 }
 
-function takePermit(
-  turn: Turn,
-  { endpointKey, provider, scripted }: ModelSpec,
+/** Returns how long the provider's own limits hold the call back, or a failure if its server has asked all to wait. */
+async function takePermit(
+  { services: { bus }, actor, run, lease }: Turn,
+  { ref, endpointKey, provider, scripted }: ModelSpec,
   inputTokens: number,
-): Promise<number> | number {
+): Promise<number | ModelFailure> {
   const { requests_per_minute: requests, tokens_per_minute: tokens } = provider;
   const demands = [
     ...(requests ? [{ bucket: 'requests', amount: 1, perMinute: requests }] : []),
     ...(tokens ? [{ bucket: 'tokens', amount: inputTokens, perMinute: tokens }] : []),
   ];
-  return scripted && demands.length === 0 ? 0 : turn.services.bus.permits.take(endpointKey, demands);
+  if (scripted && demands.length === 0) return 0;
+  const resumed = actor.trouble && actor.trouble.run_stamp !== stampOf(await lease.memo.stored(runs(run.id)));
+  if (resumed) await bus.permits.unpause(endpointKey);
+  const waitMs = await bus.permits.take(endpointKey, demands);
+  if (waitMs <= (demands.length > 0 ? BUCKET_MS : 0)) return waitMs;
+  const reason = `${ref} has asked for a wait until ${new Date(Date.now() + waitMs).toISOString().slice(11, 19)} UTC.`;
+  return { kind: 'transient', trouble: 'rate_limit', reason, billed: false, retryAfterMs: waitMs };
 }
 
 /** Returns what the call cost. */
@@ -99,14 +112,15 @@ async function callAndRecord(
     const { failure } = outcome;
     if (failure.kind === 'aborted') return { cost: reserved };
     if (failure.retryAfterMs && failure.kind === 'transient')
-      await services.bus.permits.pause(spec.endpointKey, failure.retryAfterMs);
-    const cost = failure.billed ? reserved : NO_CHARGE;
-    await turn.commit((step) => {
+      await services.bus.permits.pause(spec.endpointKey, Math.min(failure.retryAfterMs, MAX_RETRY_AFTER_MS));
+    const billed = failure.inputOnly ? reservationFor(spec, estimateTokens(request), 0) : reserved;
+    const cost = failure.billed ? billed : NO_CHARGE;
+    const next = await turn.commit((step) => {
       charge(step, cost);
-      step.change.cover(SPEND.workedMs, Date.now() - startMs);
+      if (!failure.trouble) step.change.cover(SPEND.workedMs, Date.now() - startMs);
       return call.failed(step, failure, cost.tokens);
     });
-    return { cost };
+    return { cost, next };
   }
 
   const { usage } = outcome;

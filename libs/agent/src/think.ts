@@ -3,7 +3,7 @@ import { estimateTokens, replyFault, resolveModel, type ModelRequest, type Model
 import { briefings, SPEND } from '@convoke/state';
 import { finishCalls, readyCalls, startCalls } from './calls';
 import { fitsWindow, writeBriefing } from './context/briefing';
-import { compact } from './context/compaction';
+import { compact, type Compacted } from './context/compaction';
 import { tokensIn } from './context/history';
 import { fitMessages, loadHistory, messagesOf } from './context/messages';
 import { rosterOf, systemPrompt } from './context/prompt';
@@ -19,17 +19,14 @@ const MAX_IMAGES = 8;
 /** After the provider has said "too long", the estimate was wrong, and the next request must be smaller. */
 const SHARE_AFTER_OVERFLOW = 0.7;
 
-type Prepared = Pick<PaidCall, 'spec' | 'request' | 'first'>;
+type Prepared = Pick<PaidCall, 'spec' | 'request' | 'first'> & Pick<Compacted, 'keep'>;
 
 /** One model step. */
 export async function think(turn: Turn): Promise<Outcome> {
-  const waitMs = turn.actor.model.not_before - Date.now();
-  if (waitMs > 0) return turn.begin((step) => turn.park(step, waitMs));
-
   const prepared = await prepare(turn).catch(async (error: unknown): Promise<Outcome> => {
     if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
     const failure = { kind: 'permanent', reason: error.message, billed: false } as const;
-    return (await turn.begin((step) => takeFailure(step, failure, 0))) ?? 'go on';
+    return turn.begin((step) => takeFailure(step, failure, 0));
   });
   if (typeof prepared === 'string') return prepared;
   return payAndCall(turn, asStep(turn, prepared)).finally(() => finishCalls(turn));
@@ -75,7 +72,7 @@ async function prepare(turn: Turn): Promise<Prepared | Outcome> {
   if (typeof compacted === 'string') return compacted;
   const messages = fitMessages(compacted, room, window);
   const images = spec.vision ? await loadImages(turn, messages) : undefined;
-  return { spec, first, request: { ...request, messages, images } };
+  return { spec, first, keep: compacted.keep, request: { ...request, messages, images } };
 }
 
 const outputCap = ({ contextWindow, maxOutputTokens }: ModelSpec, window: number) =>
@@ -102,7 +99,13 @@ function asStep(turn: Turn, prepared: Prepared): PaidCall {
     onText: draftsOf(turn, request.step),
     begun: ({ change }) => void change.emit('model.called', about),
     failed(step, failure, chargedTokens) {
-      step.change.emit('model.failed', { ...about, reason: failure.reason, charged_tokens: chargedTokens });
+      const again = (failure.trouble && step.actor.trouble && true) || undefined;
+      step.change.emit('model.failed', {
+        ...about,
+        reason: failure.reason,
+        charged_tokens: chargedTokens,
+        again,
+      });
       return takeFailure(step, failure, estimateTokens(request));
     },
     async replied(step, reply, { usd, capped }) {
@@ -112,6 +115,7 @@ function asStep(turn: Turn, prepared: Prepared): PaidCall {
       const cutShort = capped && reply.finish === 'length';
       const standing = await turn.standing(change);
       const unused = cutShort || standing === 'over';
+      await prepared.keep?.(step);
       const fault = replyFault(reply, [...turn.tools.keys()]);
       change.emit('model.replied', {
         ...about,
@@ -122,7 +126,7 @@ function asStep(turn: Turn, prepared: Prepared): PaidCall {
         fault: fault ?? undefined,
         unused: unused || undefined,
       });
-      actor.model = { ...actor.model, failures: 0, overflows: 0 };
+      actor.model = { index: actor.model.index, window: actor.model.window, failures: 0, overflows: 0 };
       actor.faults = 0;
       if (!cutShort) actor.steps++;
       if (unused) return 'go on';

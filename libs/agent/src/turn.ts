@@ -7,6 +7,7 @@ import {
   agentIn,
   conclusions,
   halts,
+  hideTrouble,
   inboxes,
   playbacks,
   runs,
@@ -25,6 +26,7 @@ import { loadSkill } from './skills';
 import { authorshipFor, treeWithout } from './task-files';
 import type { Toolbox } from './toolbox';
 import { toolsOf } from './tools/catalogue';
+import { endWaitOnProgress } from './waiting';
 
 export interface Services {
   bus: Bus;
@@ -127,6 +129,7 @@ export class Turn implements Identity {
         actor = JSON.parse(JSON.stringify(this.actor)) as Actor;
         change.traceparent = this.traceparent;
         const result = await rule({ turn: this, change, actor });
+        endWaitOnProgress({ turn: this, change, actor });
         actor.stepped_at = change.now;
         change.put(actors(this.run.id, actor.id), actor);
         return result;
@@ -144,10 +147,11 @@ export class Turn implements Identity {
   }
 
   /** Releases the lease, unless the inbox has filled meanwhile. */
-  async park({ change }: Step, wakeInMs: number | null = null): Promise<Outcome> {
+  async park({ change, actor }: Step, wakeInMs: number | null = null): Promise<Outcome> {
     const inbox = inboxes(this.run.id, this.actor.id);
     if ((await change.peekLength(inbox)) > 0) return 'go on';
     change.guard({ guard: 'length', list: inbox, length: 0 });
+    if (actor.trouble) hideTrouble(change, actor);
     this.lease.release(change, wakeInMs);
     return 'parked';
   }

@@ -1,6 +1,6 @@
 import { Bus, startTurnWorker } from '@convoke/bus';
-import { Log, Metrics, Secrets, Settings, Tracing } from '@convoke/platform';
-import { CONDUCTOR, Workspaces } from '@convoke/state';
+import { Log, Metrics, Secrets, Settings, Timers, Tracing } from '@convoke/platform';
+import { CONDUCTOR, RETRY_TIMER, retryRule, retryWaitingActors, Workspaces } from '@convoke/state';
 import {
   Inject,
   Injectable,
@@ -25,7 +25,10 @@ export class Turns implements OnApplicationBootstrap, BeforeApplicationShutdown 
     @Inject(Tracing) readonly tracing: Tracing,
     @Inject(Log) readonly log: Log,
     @Inject(Metrics) private readonly metrics: Metrics,
-  ) {}
+    @Inject(Timers) timers: Timers,
+  ) {
+    timers.on(RETRY_TIMER, retryRule);
+  }
 
   async onApplicationBootstrap(): Promise<void> {
     this.stop = await startTurnWorker(this.bus, {
@@ -34,6 +37,8 @@ export class Turns implements OnApplicationBootstrap, BeforeApplicationShutdown 
       take: (lease) =>
         lease.turn.actor === CONDUCTOR ? conduct(this.bus, lease) : this.metrics.turn(takeTurn(this, lease)),
     });
+    // A service is often started again to give it a new key.
+    await retryWaitingActors(this.bus, this.bus.options.service);
   }
 
   async beforeApplicationShutdown(): Promise<void> {

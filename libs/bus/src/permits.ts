@@ -73,4 +73,8 @@ export class Permits {
     await this.redis.convokePermit(this.keys.permits(name), Math.ceil(ms));
     this.openAt.delete(name);
   }
+
+  async unpause(name: string): Promise<void> {
+    await this.redis.hdel(this.keys.permits(name), 'paused_to');
+  }
 }

@@ -5,6 +5,7 @@ import { profileChoiceSchema } from './profile';
 import { runStatusSchema } from './run';
 import { budgetSchema, teamSchema } from './team';
 import { usageSchema } from './transcript';
+import { TROUBLE_KINDS } from './trouble';
 
 export const MAX_TASK_CHARS = 200_000;
 
@@ -53,11 +54,13 @@ export type RunRequest = z.infer<typeof runRequestSchema>;
 export const messageRequestSchema = z.strictObject({ text: words, to: z.string().optional() });
 
 export const waitSchema = z.object({
-  kind: z.enum(['approval', 'question', 'budget', 'resume']),
+  kind: z.enum(['approval', 'question', 'budget', 'resume', ...TROUBLE_KINDS]),
   /** The approval's id. */
   id: z.string().nullable(),
   agent: z.string().nullable(),
   description: z.string(),
+  /** For trouble that can pass: when the agent first met it. */
+  since: z.iso.datetime().optional(),
 });
 
 export const runViewSchema = z.object({
@@ -84,8 +87,11 @@ export const runViewSchema = z.object({
 });
 export type RunView = z.infer<typeof runViewSchema>;
 
-/** Sent between a run's events to a client that is attached. `quiet` says that nothing will happen unaided. */
-export type RunStanding = Pick<RunView, 'status' | 'waiting_on'> & { quiet: boolean };
+/**
+ * Sent between a run's events to a client that is attached. `quiet` says that nothing will happen unaided, and
+ * `stalled` that nothing will before the next try of an agent that waits for trouble to pass.
+ */
+export type RunStanding = Pick<RunView, 'status' | 'waiting_on'> & { quiet: boolean; stalled?: boolean };
 
 export const fileViewSchema = z.object({
   path: z.string(),

@@ -89,8 +89,15 @@ export const EVENTS = {
     /** The work had been stopped, or the budget cut the reply short. */
     unused: z.boolean().optional(),
   }),
-  /** `charged_tokens` is what a call with an unknown outcome cost the budget. */
-  'model.failed': step.extend({ step: z.number(), model: text, reason: text, charged_tokens: z.number() }),
+  'model.failed': step.extend({
+    step: z.number(),
+    model: text,
+    reason: text,
+    /** What a call with an unknown outcome cost the budget. */
+    charged_tokens: z.number(),
+    /** The agent was waiting already, and goes on waiting. */
+    again: z.boolean().optional(),
+  }),
   /** A model call that summarizes an agent's history. It is paid for like the others, and is no step. */
   'compaction.called': step.extend({ model: text }),
   'compaction.replied': step.extend({ model: text, text, usage: usageSchema, cost_usd: z.number() }),

@@ -19,3 +19,4 @@ export * from './steps';
 export * from './profile';
 export * from './recording';
 export * from './todo';
+export * from './trouble';

@@ -81,6 +81,8 @@ export const snapshotSchema = z.object({
   repository: repositorySourceSchema.optional(),
   /** A task that the human put on the board. The top agent's first step is to delegate it, with no model call. */
   first_task: taskOrderSchema.optional(),
+  /** The asked team came with the request, and declared these providers itself. No applied team of its name is it. */
+  from_file: z.object({ providers: z.array(z.string()) }).optional(),
   /** The run whose recording this one plays. */
   replay_of: z.string().optional(),
 });

@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Problem } from '@convoke/contracts';
 import { callModel, type CallOptions } from './call';
-import { retryDelayMs } from './failures';
-
 import type { ModelSpec } from './spec';
 
 const MAX_TRIES = 3;
+const FIRST_DELAY_MS = 500;
 const MAX_WAIT_MS = 20_000;
 const MAX_OUTPUT_TOKENS = 2000;
 
@@ -31,8 +30,10 @@ export async function askModel(
     if (outcome.ok && outcome.message.text.trim()) return outcome.message.text.trim();
     if (outcome.ok) throw new Problem('invalid', `${spec.ref} gave an empty reply.`);
     const { failure } = outcome;
-    const delayMs = failure.kind === 'transient' && tries < MAX_TRIES ? retryDelayMs(failure, tries) : null;
-    if (delayMs === null || delayMs > MAX_WAIT_MS) throw new Problem('invalid', failure.reason);
+    if (failure.kind !== 'transient') throw new Problem('invalid', failure.reason);
+    const delayMs = failure.retryAfterMs ?? FIRST_DELAY_MS * tries;
+    if (tries === MAX_TRIES || delayMs > MAX_WAIT_MS)
+      throw new Problem('invalid', `${failure.reason} Try again later.`);
     await sleep(delayMs);
   }
 }

@@ -41,11 +41,15 @@ export async function callModel(
 ): Promise<ModelOutcome> {
   if (spec.provider.kind === 'mock') return playScript(spec, request);
   const protocol = PROTOCOLS[spec.provider.kind];
+  let call: Call | undefined;
   try {
-    return await ask(request, callTo(protocol, spec, options));
+    call = callTo(protocol, spec, options);
+    return await ask(request, call);
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    return failed({ kind: 'permanent', reason: error.message, billed: false }, options);
+    // Only the credentials can keep a call from being made up.
+    const kind = call ? ({ kind: 'permanent' } as const) : ({ kind: 'account', trouble: 'key' } as const);
+    return failed({ ...kind, reason: error.message, billed: false }, options);
   }
 }
 
@@ -104,7 +108,11 @@ async function put(question: Question, request: ModelRequest, call: Call): Promi
   const failure = judgeRefusal({ ...refusal, message }, spec);
   // The Responses API opens its stream before it looks at the request.
   return failed(
-    { ...failure, billed: begun && (failure.kind === 'transient' || reader.spoken !== '') },
+    {
+      ...failure,
+      billed: begun && (failure.kind === 'transient' || reader.spoken !== ''),
+      inputOnly: !reader.spoken,
+    },
     call,
   );
 }
@@ -114,7 +122,13 @@ function judgeEnding(
   begun: boolean,
   { spec: { ref, provider }, url: { origin }, protocol: { title } }: Call,
 ): ModelFailure {
-  const transient = (billed: boolean, reason: string) => ({ kind: 'transient' as const, billed, reason });
+  const transient = (billed: boolean, reason: string): ModelFailure => ({
+    kind: 'transient',
+    trouble: 'outage',
+    billed,
+    inputOnly: !begun,
+    reason,
+  });
   switch (ending.how) {
     case 'aborted':
       return { kind: 'aborted', billed: true, reason: 'The call was stopped.' };

@@ -3,7 +3,6 @@ import { freePort } from '@convoke/host';
 import { call, chunks, hang, httpError, serveOnLoopback, type Break, type Reply } from '@convoke/testing';
 import { describe, expect, it } from '@jest/globals';
 import { answered, CONTEXT_WINDOW, KEY, page, TASK, useServer, type Setup } from './asking.suite';
-import { retryDelayMs } from './failures';
 
 const KINDS = ['openai-compatible', 'openai-responses', 'anthropic'];
 const READ = call('read_file', { path: 'a' });
@@ -154,12 +153,16 @@ describe.each(KINDS)('a provider of kind %s', (kind) => {
 
     it.each<[Record<string, string>, number]>([
       [{ 'retry-after': '90' }, 90_000],
+      [{ 'retry-after': '3600' }, 3_600_000],
       [{ 'retry-after': '2', 'retry-after-ms': '1500' }, 1500],
     ])('carries the wait of %j, and is not tried again behind the caller', async (headers, ms) => {
       const failure = await failureOf(busy(headers));
-      expect(failure).toMatchObject({ kind: 'transient', billed: false });
-      expect(retryDelayMs(failure, 1)).toBe(ms);
-      expect(retryDelayMs(failure, 12)).toBeNull();
+      expect(failure).toMatchObject({
+        kind: 'transient',
+        trouble: 'rate_limit',
+        billed: false,
+        retryAfterMs: ms,
+      });
       expect(server().requests).toHaveLength(1);
     });
 
@@ -173,13 +176,28 @@ describe.each(KINDS)('a provider of kind %s', (kind) => {
     });
 
     it.each([
-      ['Add credit', httpError(429, { code: 'insufficient_quota', message: 'No quota' })],
-      ['Add credit', httpError(402, { message: 'No balance' })],
-      ['Add credit', page(200, 'application/json', '{"error":{"code":402,"message":"No credit"}}')],
-      ['Check VLLM_API_KEY', httpError(403, { message: 'Forbidden' })],
+      ['credit', 'Add credit', httpError(429, { code: 'insufficient_quota', message: 'No quota' })],
+      ['credit', 'Add credit', httpError(402, { message: 'No balance' })],
+      ['credit', 'Add credit', httpError(400, { message: 'Your credit balance is too low' })],
+      ['credit', 'Add credit', page(200, 'application/json', '{"error":{"code":402,"message":"No credit"}}')],
+      ['key', 'Check VLLM_API_KEY', httpError(401, { message: 'Unauthorized' })],
+      ['key', 'Check VLLM_API_KEY', httpError(403, { message: 'Forbidden' })],
+      ['key', 'Check VLLM_API_KEY', httpError(400, { message: 'API key not valid.' })],
+    ])('is the account\'s when its %s must be mended, and says "%s" (%#)', async (trouble, words, reply) => {
+      expect(await failureOf(reply)).toMatchObject({
+        kind: 'account',
+        trouble,
+        billed: false,
+        reason: expect.stringContaining(words),
+      });
+    });
+
+    it.each([
+      ['other words', httpError(403, { message: 'Your input was flagged' })],
+      ["Check the model's name", httpError(503, { code: 'model_not_found', message: 'No such model' })],
+      ["Check the provider's settings", httpError(501, { message: 'Not implemented' })],
       ["Check the model's name", httpError(404, { message: 'No such model' })],
       ['Bad field', page(400, 'application/json', '[{"error":{"message":"Bad field"}}]')],
-      ['a wait of 60 minutes', busy({ 'retry-after': '3600' })],
     ])('is permanent when trying again cannot help, and says "%s" (%#)', async (words, reply) => {
       expect(await failureOf(reply)).toMatchObject({
         kind: 'permanent',
@@ -201,6 +219,11 @@ describe.each(KINDS)('a provider of kind %s', (kind) => {
       ['request (5000 tokens) exceeds the available context size (4096 tokens)', 4096],
     ])('is an overflow when the server says "%s"', async (message, contextWindow) => {
       expect(await failureOf(httpError(400, { message }))).toMatchObject({ kind: 'overflow', contextWindow });
+    });
+
+    it('is an overflow when one request is larger than the whole rate limit', async () => {
+      const message = 'Request too large for gpt-4.1 on tokens per min (TPM): Limit 30000, Requested 41000.';
+      expect((await failureOf(httpError(429, { message }))).kind).toBe('overflow');
     });
 
     it.each<Break>(['end', 'drop', 'error'])(
@@ -260,17 +283,17 @@ describe.each(KINDS)('a provider of kind %s', (kind) => {
 
     it('names the missing variable and sends nothing', async () => {
       expect(await failureOf('Never sent', { settings: { api_key_env: 'TEAM_KEY' } })).toMatchObject({
-        kind: 'permanent',
+        trouble: 'key',
         reason: expect.stringContaining('TEAM_KEY is not set'),
       });
       expect(server().requests).toEqual([]);
     });
 
     it.each(['sk-0123456789\nabcdef', 'sk-0123456789…'])(
-      'is permanent, and names the variable, when the key was pasted as %j',
+      'is one of the key, and names the variable, when the key was pasted as %j',
       async (key) => {
         const failure = await failureOf('Never sent', { key });
-        expect(failure).toMatchObject({ kind: 'permanent', reason: expect.stringContaining('VLLM_API_KEY') });
+        expect(failure).toMatchObject({ trouble: 'key', reason: expect.stringContaining('VLLM_API_KEY') });
         expect(failure.reason).not.toContain('0123456789');
       },
     );

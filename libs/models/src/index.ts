@@ -2,6 +2,7 @@ export * from './call';
 export * from './failures';
 export { MODEST_OUTPUT_TOKENS } from './output-cap';
 export { MOCK, PRESET_NAMES, PRESETS, type Preset } from './presets';
+export { retryAfterOf } from './refusals';
 export * from './reply-faults';
 export * from './request';
 export * from './spec';

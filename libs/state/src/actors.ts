@@ -9,6 +9,7 @@ import {
   type ServiceName,
   type Team,
   type Todo,
+  type Trouble,
 } from '@convoke/contracts';
 import { deliver } from './inbox';
 
@@ -93,8 +94,21 @@ export interface Actor {
 
   /** The model sees the actor's summary, if it has one, and then the transcript from this index on. */
   history_from: number;
-  /** `index` counts along its fallback models; `window` is the context size in use; the rest count in a row. */
-  model: { index: number; window: number | null; failures: number; overflows: number; not_before: number };
+  model: {
+    /** It counts along the agent's fallback models. */
+    index: number;
+    /** The context size in use. */
+    window: number | null;
+    /** These two count in a row. */
+    failures: number;
+    overflows: number;
+    /** The first trouble that can pass among the models that it has left since its last reply or wait. */
+    passing?: Trouble;
+    /** Each of its models has failed since its last reply. */
+    all_failed?: boolean;
+  };
+  /** Set while it waits for trouble to pass. `told` is what people have heard; a resume changes the run's stamp. */
+  trouble?: { since: number; tries: number; run_stamp: string; told?: string[] };
   reservation: Reservation | null;
   /** In a replay: its model call has begun, and the recorded reply is yet to come. */
   awaits_reply?: boolean;
@@ -199,7 +213,8 @@ type NewActor = Pick<Actor, 'id' | 'kind' | 'team' | 'agent' | 'task'> &
 
 /** No fault is held against an actor that is new, or that a human has had go on. */
 export const FRESH_START = {
-  model: { index: 0, window: null, failures: 0, overflows: 0, not_before: 0 },
+  model: { index: 0, window: null, failures: 0, overflows: 0 },
+  trouble: undefined,
   gave_up: false,
   strikes: 0,
   faults: 0,

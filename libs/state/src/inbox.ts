@@ -14,6 +14,8 @@ export type InboxItem =
   /** The run's files are committed. `commit` is null if there is nothing to write to the repository. */
   | { type: 'proposal'; call_id: string; commit: string | null; details: Record<string, unknown> }
   | { type: 'check result'; call_id: string; version: number; result: CheckResult }
+  /** The run's time ran out during the check, which is to be run again. */
+  | { type: 'check stopped' }
   /** The result of `call_id` if that call is open, else a note, which wakes the model only if it is `urgent`. */
   | { type: 'task news'; call_id: string | null; text: string; failed: boolean; urgent: boolean }
   | {

@@ -16,6 +16,7 @@ import { branchNameOf, repositories } from './git';
 import { runs } from './runs';
 import { NANO_PER_USD, SPEND } from './spend';
 import { oneLine } from './text';
+import { troublesOf } from './troubles';
 
 /** Every reason for a pause by the budget starts like this. */
 export const BUDGET_SPENT = 'The budget is spent';
@@ -34,8 +35,9 @@ export async function standingOf(bus: Bus, run: Run): Promise<RunStanding> {
   const quiet = await bus.read.isQuiet(run.id);
   if (hasEnded(run.status)) return { status: run.status, waiting_on: [], quiet };
   const now = new Date().toISOString();
+  const [asked, troubles] = await Promise.all([bus.read.all(approvals, run.id), troublesOf(bus, run.id)]);
   // One that is past its time is about to be refused, and nobody can answer it.
-  const pending = (await bus.read.all(approvals, run.id)).filter(
+  const pending = asked.filter(
     ({ status, expires_at }) => status === 'pending' && (!expires_at || expires_at > now),
   );
   const waits = pending.sort((a, b) => a.created_at.localeCompare(b.created_at)).map(waitFor);
@@ -49,6 +51,8 @@ export async function standingOf(bus: Bus, run: Run): Promise<RunStanding> {
     });
     return { status: 'paused', waiting_on: waits, quiet };
   }
+  if (troubles.length > 0)
+    return { status: 'running', waiting_on: [...waits, ...troubles], quiet: false, stalled: quiet };
   return { status: quiet && waits.length > 0 ? 'waiting_approval' : 'running', waiting_on: waits, quiet };
 }
 

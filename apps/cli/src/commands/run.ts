@@ -1,4 +1,4 @@
-import { hasEnded, type RunView } from '@convoke/contracts';
+import { hasEnded, isTrouble, type RunView } from '@convoke/contracts';
 import { type Command } from 'commander';
 import { Api, route } from '../client/api';
 import { addressOf, budgetOf, readTeam, withAddressOptions, type AddressOptions } from '../runs/addressing';
@@ -31,7 +31,7 @@ export function addRun(program: Command): void {
     .option('--checkpoint <file>', 'names the run, in place of its id')
     .option(
       '--team <file>',
-      'a run keeps the team that it started with, but takes higher daily and monthly caps from this',
+      'a run keeps the team that it started with, but takes from this the caps, addresses and keys that it waits for',
     );
   withResultOptions(resuming).action(resume);
 }
@@ -67,8 +67,14 @@ async function resume(
           ? (await readTeam(options.team, true)).budget
           : undefined;
       const team_caps = capped && { daily: capped.daily, monthly: capped.monthly };
-      if (current.status === 'paused' || budget)
-        await api.send('POST', route`/v1/runs/${run_id}/resume?attach=true`, { budget, team_caps });
+      const troubled = current.waiting_on.some(isTrouble);
+      const definition = options.team && troubled ? await readTeam(options.team, true) : undefined;
+      if (current.status === 'paused' || budget || troubled)
+        await api.send('POST', route`/v1/runs/${run_id}/resume?attach=true`, {
+          budget,
+          team_caps,
+          definition,
+        });
       current = await follow(api, current, interrupted, { rejoining: true, allowSetupNetwork });
     }
     const conversationFile = conversation ? new ConversationFile(home, conversation) : undefined;

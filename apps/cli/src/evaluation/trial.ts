@@ -1,9 +1,10 @@
-import { hasEnded, Problem, type RunEvent, type RunView } from '@convoke/contracts';
+import { hasEnded, isTrouble, Problem, type RunEvent, type RunView } from '@convoke/contracts';
 import { route, type Api } from '../client/api';
 import { uploadLocalSkills } from '../client/skills';
 import { timelineOf } from '../replay/timeline';
 import { contentsOfRun, formOf } from '../runs/contents';
 import { cancelUnlessEnded, unlessConflict } from '../runs/follow';
+import { maxWait, Patience } from '../runs/patience';
 import { teamFor, type Arm } from './arms';
 import { grade } from './grading';
 import type { Figures } from './results';
@@ -22,7 +23,10 @@ export interface Trial {
 async function attend(api: Api, id: string, interrupted: AbortSignal) {
   const events: RunEvent[] = [];
   let stuck: Pick<RunView, 'status' | 'reason'> | undefined;
-  for await (const update of api.follow(id, interrupted)) {
+  const givenUp = new AbortController();
+  const patience = new Patience(maxWait(), () => givenUp.abort());
+  for await (const update of api.follow(id, AbortSignal.any([interrupted, givenUp.signal]))) {
+    patience.take(update);
     if (update.type !== 'standing') {
       events.push(update);
       if (update.type === 'approval.opened' && update.data.approval.kind === 'question')
@@ -32,10 +36,21 @@ async function attend(api: Api, id: string, interrupted: AbortSignal) {
       continue;
     }
     const { quiet, status, waiting_on: waits } = update.data;
+    // Only a person could mend these.
+    if (waits.some(({ kind }) => kind === 'key' || kind === 'credit')) givenUp.abort();
     if (stuck || !quiet || status === 'running' || hasEnded(status)) continue;
     if (status === 'waiting_approval' && waits.some(({ kind }) => kind === 'question')) continue;
     stuck = { status, reason: waits.map(({ description }) => description).join('; ') };
     await cancelUnlessEnded(api, id);
+  }
+  patience.reset();
+  if (givenUp.signal.aborted) {
+    const { waiting_on: waits } = await api.get<RunView>(route`/v1/runs/${id}`);
+    await cancelUnlessEnded(api, id);
+    throw new Problem(
+      'unavailable',
+      `${id} got no reply from its model. ${waits.find(isTrouble)?.description ?? ''}`,
+    );
   }
   return { events, stuck };
 }

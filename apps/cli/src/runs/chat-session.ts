@@ -1,6 +1,7 @@
 import {
   asksForSetupNetwork,
   hasEnded,
+  isTrouble,
   type Approval,
   type RunRequest,
   type RunView,
@@ -13,6 +14,7 @@ import { CONVOKE, plain, print, say } from '../terminal/output';
 import type { ChatWork } from './chat-work';
 import { pauseUnlessEnded } from './follow';
 import { summaryOf } from './outcome';
+import { maxWait, Patience } from './patience';
 import type { SetupConsent } from './setup-consent';
 
 const HELP = `While a run is live, what you type steers it. Commands:
@@ -38,6 +40,7 @@ export class ChatSession {
   private watching = Promise.resolve();
   private rest = Promise.resolve();
   private atRest = () => {};
+  private readonly patience = new Patience(maxWait(), () => this.atRest());
 
   constructor(
     private readonly api: Api,
@@ -60,7 +63,11 @@ export class ChatSession {
     if (!decision && !control && command !== 'status') return say(HELP);
     if (!run) return say('No run is live.');
     if (control) return this.stirring(() => this.api.send('POST', route`/v1/runs/${run}/` + control));
-    if (!decision) return say(summaryOf(await this.api.get<RunView>(route`/v1/runs/${run}`)));
+    if (!decision) {
+      const view = await this.api.get<RunView>(route`/v1/runs/${run}`);
+      const troubles = view.waiting_on.filter(isTrouble).map(({ description }) => plain(description));
+      return say([summaryOf(view), ...troubles].join('\n'));
+    }
     if (!first) return say('Nothing waits for a decision.');
     await this.stirring(() => decide(this.api, first, decision, rest || undefined));
   }
@@ -72,6 +79,7 @@ export class ChatSession {
   /** Pauses a live run, and returns whether there was one. */
   async leave(): Promise<boolean> {
     await this.watching;
+    this.patience.reset();
     if (!this.run) return false;
     await pauseUnlessEnded(this.api, this.run);
     say(`${this.run} is paused. To go on: ${CONVOKE} resume ${this.run}`);
@@ -104,6 +112,7 @@ export class ChatSession {
 
   private async watch(id: string): Promise<void> {
     for await (const update of this.api.follow(id, this.leaving)) {
+      this.patience.take(update);
       if (update.type === 'standing') {
         if (await this.consent?.answers(update.data)) continue;
         const { status, waiting_on, quiet } = update.data;

@@ -1,9 +1,10 @@
-import { hasEnded, Problem, type RunStanding, type RunView } from '@convoke/contracts';
+import { hasEnded, isTrouble, Problem, type RunStanding, type RunView } from '@convoke/contracts';
 import { route, type Api } from '../client/api';
 import { askInline } from '../terminal/approvals';
 import { describeCall } from '../terminal/lines';
-import { say } from '../terminal/output';
+import { plain, say } from '../terminal/output';
 import { viewFor } from '../terminal/views';
+import { maxWait, Patience } from './patience';
 import { SetupConsent } from './setup-consent';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -29,7 +30,10 @@ export async function cancelUnlessEnded(api: Api, run: string): Promise<void> {
   await api.send('POST', route`/v1/runs/${run}/cancel`).catch(unlessConflict);
 }
 
-/** Shows a run until it ends, or until it waits for something that cannot be given here. */
+/**
+ * Shows a run until it ends, or until it waits for something that cannot be given here. With no terminal, that
+ * includes trouble that has not passed in time.
+ */
 export async function follow(
   api: Api,
   run: RunView,
@@ -37,6 +41,7 @@ export async function follow(
   { rejoining = false, allowSetupNetwork = false } = {},
 ): Promise<RunView> {
   const canAsk = process.stdin.isTTY && process.stderr.isTTY;
+  const limit = process.stderr.isTTY ? undefined : maxWait();
   const view = viewFor(run);
   const consent = allowSetupNetwork ? new SetupConsent(api) : undefined;
   const done = new AbortController();
@@ -45,6 +50,23 @@ export async function follow(
   let asking = Promise.resolve();
   let standing: RunStanding | undefined;
   const running = new Map<string, string>();
+
+  const patience = limit ? new Patience(limit, () => done.abort()) : undefined;
+  let toldOfWait = false;
+
+  /** The log's notice names the trouble, unless that was written before this command began. */
+  async function tellOfWait({ waiting_on }: RunStanding): Promise<void> {
+    toldOfWait = true;
+    const lines = [
+      ...new Set(
+        rejoining ? waiting_on.filter(isTrouble).map(({ description }) => `! ${plain(description)}`) : [],
+      ),
+      limit
+        ? `The run waits. If it gets no further in ${limit} (CONVOKE_MAX_WAIT), this command ends, and \`resume\` goes on.`
+        : 'The run waits, and goes on by itself. Ctrl-C pauses it.',
+    ];
+    await view.aside(() => Promise.resolve(say(lines.join('\n'))));
+  }
 
   function stopIfStuck(): void {
     const canGoOn = canAsk && standing?.waiting_on.some(({ id }) => id && !putOff.has(id));
@@ -65,6 +87,7 @@ export async function follow(
 
   try {
     for await (const update of api.follow(run.id, AbortSignal.any([done.signal, interrupted.signal]))) {
+      patience?.take(update);
       if (update.type !== 'standing') {
         view.take(update, rejoining && !standing);
         if (update.type === 'tool.started' && /^run_command$|__/.test(update.data.tool))
@@ -77,6 +100,7 @@ export async function follow(
       }
       if (await consent?.answers(update.data)) continue;
       standing = update.data;
+      if (standing.stalled && !toldOfWait) await tellOfWait(standing);
       const pending = standing.waiting_on.flatMap(({ id }) => id ?? []);
       for (const [id, moot] of asked) if (!pending.includes(id)) moot.abort();
       for (const id of canAsk ? pending.filter((each) => !asked.has(each)) : []) {
@@ -88,6 +112,7 @@ export async function follow(
     }
   } finally {
     done.abort();
+    patience?.reset();
     await asking;
     view.close();
   }

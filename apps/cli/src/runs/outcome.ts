@@ -1,4 +1,11 @@
-import { asksForSetupNetwork, hasEnded, type Approval, type Channel, type RunView } from '@convoke/contracts';
+import {
+  asksForSetupNetwork,
+  hasEnded,
+  isTrouble,
+  type Approval,
+  type Channel,
+  type RunView,
+} from '@convoke/contracts';
 import { route, type Api } from '../client/api';
 import { describeApproval } from '../terminal/approvals';
 import { failuresOf } from '../terminal/failures';
@@ -76,6 +83,7 @@ export async function reportOutcome(
   if (!ended) {
     const pending = await pendingIn(api, run.id);
     for (const approval of pending) say(`\n${describeApproval(approval)}`);
+    for (const { description } of run.waiting_on.filter(isTrouble)) say(plain(description));
     if (options.out) say(`\n${options.out} gets the files when the run ends.`);
     say(`\n${waysOn(run, pending)}\nCheckpoint: ${checkpointPath(api.home, run.id)}`);
   }

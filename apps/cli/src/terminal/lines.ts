@@ -48,7 +48,7 @@ export function noticeOf(event: RunEvent): string | undefined {
     case 'approval.reminded':
       return `! ${event.data.id} is still waiting for a decision.`;
     case 'model.failed':
-      return `! ${brief(event.data.agent)}: ${spelledOut(event.data.reason)}`;
+      return event.data.again ? undefined : `! ${brief(event.data.agent)}: ${spelledOut(event.data.reason)}`;
     case 'setup.started':
       return `Setup: ${brief(event.data.command, 300)}`;
     case 'setup.output':

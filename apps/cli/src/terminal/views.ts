@@ -58,6 +58,7 @@ class TreeView implements View {
       this.ending = MARKS[data.status === 'completed' ? 'completed' : 'failed'] as string;
     if (type === 'todos.updated') this.todos.set(data.task, data.todos);
     if (type === 'model.called') this.doing.set(data.task, 'thinking');
+    if (type === 'model.failed') this.doing.set(data.task, `waiting: ${data.reason}`);
     if (type === 'tool.started')
       this.doing.set(
         data.task,

@@ -4,6 +4,7 @@ import { path } from '../api/client';
 import { useOne } from '../api/queries';
 import { ApprovalsOfRun } from '../approvals/approval-card';
 import { Controls } from '../runs/controls';
+import { Troubles } from '../runs/troubles';
 import { useRunLog } from '../runs/use-run-log';
 import { count, tokensOf } from '../ui/format';
 import { Status } from '../ui/status';
@@ -53,6 +54,7 @@ export function Turn({ listed, recent }: { listed: RunView; recent: boolean }) {
         </ul>
       )}
       {text && <Reply from={run.agent} text={text} />}
+      <Troubles run={run} />
       {live && <ApprovalsOfRun run={run.id} />}
       {run.reason && <p className={run.status === 'failed' ? 'notice bad' : 'notice warn'}>{run.reason}</p>}
       <div className="row turn-foot">

@@ -14,6 +14,7 @@ import { Graph } from './graph';
 import { Timeline } from './timeline';
 import { Todos } from './todos';
 import { Transcripts } from './transcripts';
+import { Troubles } from './troubles';
 import { useRunLog } from './use-run-log';
 
 const costsOf = (events: RunEvent[]) =>
@@ -87,6 +88,7 @@ export function RunPage({ id, tab }: { id: string; tab?: string }) {
             {run.reason && (
               <p className={run.status === 'failed' ? 'notice bad' : 'notice warn'}>{run.reason}</p>
             )}
+            <Troubles run={run} />
             <ApprovalsOfRun run={id} />
             <Tabs
               base={path`/runs/${id}`}

@@ -1,5 +1,7 @@
 import type { Bus } from '@convoke/bus';
 import {
+  DEFAULT_MAX_WAIT,
+  durationMs,
   hasEnded,
   leadOf,
   MANAGER_TEAM,
@@ -190,6 +192,11 @@ export class Program {
       .map(([path, entry]) => ({ path, entry, read: () => after.read(entry) }));
   }
 }
+
+/** Whether trouble has stopped a run for so long that a caller who hears nothing meanwhile should be told. */
+export const isLongStalled = ({ stalled, waiting_on }: RunStanding): boolean =>
+  Boolean(stalled) &&
+  waiting_on.some(({ since }) => since && Date.now() - Date.parse(since) >= durationMs(DEFAULT_MAX_WAIT));
 
 /** The question that a run is held up by, if it is. */
 export const questionOf = ({ status, waiting_on }: Pick<RunStanding, 'status' | 'waiting_on'>) =>

@@ -1,4 +1,4 @@
-import { hasEnded, type RunEvent, type RunView } from '@convoke/contracts';
+import { hasEnded, isTrouble, type RunEvent, type RunView } from '@convoke/contracts';
 import { oneLine } from '@convoke/state';
 
 const MAX_LINE_CHARS = 500;
@@ -14,6 +14,7 @@ export function progressIn({ type, data }: RunEvent): string | undefined {
 
 export function describeWait(run: string, { kind, description }: RunView['waiting_on'][number]): string {
   if (kind === 'question') return description;
+  if (isTrouble({ kind })) return `${description} ${run} keeps trying, and goes on by itself.`;
   const step = kind === 'approval' ? 'decide it' : 'resume it';
   return `${description.replace(/\.$/, '')}. A human must ${step}, in Convoke's dashboard or command line (${run}).`;
 }

@@ -6,6 +6,7 @@ import {
   Problem,
   reaches,
   teamCapsSchema,
+  teamSchema,
   type Principal,
   type Run,
   type RunControl,
@@ -23,7 +24,11 @@ import { Snapshots } from './snapshots';
 const ENDING_WAIT_MS = 1500;
 
 const resumeSchema = z
-  .strictObject({ budget: budgetSchema.optional(), team_caps: teamCapsSchema.optional() })
+  .strictObject({
+    budget: budgetSchema.optional(),
+    team_caps: teamCapsSchema.optional(),
+    definition: teamSchema.optional(),
+  })
   .default({});
 
 @Controller('v1/runs/:run')
@@ -73,13 +78,14 @@ export class ControlsController {
   async resume(
     @Caller() human: Principal,
     @TheRun() run: Run,
-    @Body({ schema: resumeSchema }) { budget, team_caps }: z.infer<typeof resumeSchema>,
+    @Body({ schema: resumeSchema }) { budget, team_caps, definition }: z.infer<typeof resumeSchema>,
     @Query({ schema: attachSchema }) { attach }: z.infer<typeof attachSchema>,
   ) {
     if (team_caps && human.role !== 'admin')
       throw new Problem('forbidden', "Only an administrator may change a team's caps.");
     if (budget?.max_cost_usd)
       await this.snapshots.checkModels((await this.bus.read.get(snapshots(run.id))) ?? { teams: [] }, budget);
+    if (definition) await this.snapshots.reconnect(human, run, definition);
     if (attach) await this.bus.presence.attach(run.id);
     await this.control(human, run, { action: 'resume', budget, team_caps });
     return viewOfRun(this.bus, run.id);

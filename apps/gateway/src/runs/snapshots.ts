@@ -8,13 +8,21 @@ import {
   type Budget,
   type Principal,
   type Profile,
+  type Run,
   type RunRequest,
   type Snapshot,
   type Team,
 } from '@convoke/contracts';
 import { credentialsOf, resolveModel } from '@convoke/models';
 import { Secrets, Settings } from '@convoke/platform';
-import { agentIn, appliedTeams, defaultManager, teamDefinition } from '@convoke/state';
+import {
+  agentIn,
+  appliedTeams,
+  defaultManager,
+  renewConnections,
+  snapshots,
+  teamDefinition,
+} from '@convoke/state';
 import { checkTeam, profileFor, teamOfProfile, withModels } from '@convoke/teams';
 import { Injectable } from '@nestjs/common';
 import { outOfReach, reachesRun } from '../access/access';
@@ -83,7 +91,14 @@ export class Snapshots {
     this.secrets.learn([team, ...reachable]);
     const repository =
       team.repository?.path || team.repository?.url ? { from_team: true as const } : undefined;
-    return { snapshot: { teams: [team, ...reachable], repository }, team, agent, standalone, profile };
+    const from_file = request.definition && { providers: Object.keys(asked.models.providers) };
+    return {
+      snapshot: { teams: [team, ...reachable], repository, from_file },
+      team,
+      agent,
+      standalone,
+      profile,
+    };
   }
 
   async isBuiltIn(team: string): Promise<boolean> {
@@ -104,6 +119,24 @@ export class Snapshots {
         `Only the built-in team "${AUTO_TEAM}" has profiles. Leave the profile out.`,
       );
     return undefined;
+  }
+
+  /** Gives a run the addresses and keys that its team file has now. The rest of its team stays as it began. */
+  async reconnect(human: Principal, run: Run, definition: Team): Promise<void> {
+    if (human.role !== 'admin')
+      throw new Problem('forbidden', "Only an administrator may change a run's addresses and keys.");
+    const latest = this.teams.sealed(definition);
+    await this.bus.transact(run.id, async (change) => {
+      const snapshot = await change.require(snapshots(run.id));
+      const teams = snapshot.teams.map((team) =>
+        team.name === run.team ? renewConnections(team, latest) : team,
+      );
+      const providers = new Set([
+        ...(snapshot.from_file?.providers ?? []),
+        ...Object.keys(latest.models.providers),
+      ]);
+      change.put(snapshots(run.id), { ...snapshot, teams, from_file: { providers: [...providers] } });
+    });
   }
 
   /** Refuses now what would fail at the first model call. Returns whether the asked team has a scripted model. */

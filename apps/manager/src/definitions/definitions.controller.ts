@@ -1,5 +1,6 @@
 import { Bus } from '@convoke/bus';
 import type { EventOf } from '@convoke/contracts';
+import { retryWaitingActors } from '@convoke/state';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 import { changeDefinition } from './changes';
@@ -9,7 +10,8 @@ export class DefinitionsController {
   constructor(private readonly bus: Bus) {}
 
   @EventPattern('definition.change_requested')
-  changeRequested(event: EventOf<'definition.change_requested'>) {
-    return this.bus.handle(event, (change) => changeDefinition(change, event.data.by, event.data.change));
+  async changeRequested(event: EventOf<'definition.change_requested'>) {
+    await this.bus.handle(event, (change) => changeDefinition(change, event.data.by, event.data.change));
+    await retryWaitingActors(this.bus);
   }
 }

@@ -1,4 +1,4 @@
-import { checkFiles } from '@convoke/agent';
+import { checkFiles, withinWorkingTime } from '@convoke/agent';
 import { Bus } from '@convoke/bus';
 import type { EventOf } from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
@@ -61,11 +61,18 @@ export class ChecksController {
     await whileRunLasts(bus, run.id, async (signal) => {
       const startMs = Date.now();
       const network = agentIn(team, actor.agent).network === true;
-      const circumstances = { run, team, signal, network, skills: actor.skills };
+      const circumstances = { run, team, network, skills: actor.skills };
       const context = { bus, run, actor, scope, history: () => Promise.resolve(history) };
-      const { passed, output } = await checkFiles(context, task, files, (copy) =>
-        this.commands.check(command, copy, circumstances),
+      const checked = await withinWorkingTime(bus, { event, run, actor }, (outOfTime) =>
+        checkFiles(context, task, files, (copy) =>
+          this.commands.check(command, copy, {
+            ...circumstances,
+            signal: AbortSignal.any([signal, outOfTime]),
+          }),
+        ),
       );
+      if (!checked) return;
+      const { passed, output } = checked;
       const shown = clipMiddle(this.secrets.redact(output), MAX_OUTPUT_CHARS);
       const result = { passed, output: shown, ms: Date.now() - startMs };
       await bus.handle(event, (change) =>

@@ -5,10 +5,11 @@ import {
   RestTransportFactory,
   type Client,
 } from '@a2a-js/sdk/client';
-import type { Agent } from '@convoke/contracts';
+import { messageOf, type Agent } from '@convoke/contracts';
 import type { Secrets } from '@convoke/platform';
 import { withoutLogin } from '@convoke/secrets';
 import { Agent as Dispatcher, fetch as fetchWith, type RequestInit } from 'undici';
+import { setbackIn, setbackOf, type Setback } from './troubles';
 
 const dispatcher = new Dispatcher({ maxResponseSize: 64 * 2 ** 20 });
 
@@ -17,15 +18,28 @@ export async function connect(
   remote: NonNullable<Agent['a2a']>,
   secrets: Secrets,
   signal: AbortSignal,
+  /** Hears how each request went, which the SDK's errors do not tell. */
+  hear: (setback: Setback | undefined) => void = () => {},
 ): Promise<Client> {
-  const { url, headers: login } = withoutLogin(secrets.resolve(remote.url, remote.headers));
+  const resolve: Secrets['resolve'] = (...given) => {
+    try {
+      return secrets.resolve(...given);
+    } catch (error) {
+      hear({ kind: 'key', reason: messageOf(error), untaken: true });
+      throw error;
+    }
+  };
+  const { url, headers: login } = withoutLogin(resolve(remote.url, remote.headers));
   const fetchImpl = ((address: string | URL, init: RequestInit = {}) => {
     const headers = new Headers(init.headers as Record<string, string>);
     // A card can name any address. Credentials go only to the one that the team file names.
     if (new URL(address).origin === url.origin)
       for (const [name, value] of Object.entries({ ...login, ...remote.headers }))
-        headers.set(name, secrets.resolve(value));
-    return fetchWith(address, { ...init, headers: [...headers], signal, dispatcher, redirect: 'error' });
+        headers.set(name, resolve(value));
+    return fetchWith(address, { ...init, headers: [...headers], signal, dispatcher, redirect: 'error' }).then(
+      (response) => (hear(setbackIn(response)), response),
+      (error: unknown) => (hear(setbackOf(error)), Promise.reject(error as Error)),
+    );
   }) as unknown as typeof fetch;
 
   const options = { fetchImpl, legacyCompat: { enabled: true } };

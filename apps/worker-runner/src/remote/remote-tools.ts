@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SendMessageRequest } from '@a2a-js/sdk';
 import { AWAIT_REMOTE, defineTool, SEND_REMOTE, type Tool, type ToolContext } from '@convoke/agent';
-import { durationMs, messageOf, Problem, type Agent } from '@convoke/contracts';
+import { durationMs, messageOf, Problem, TroubledCall, type Agent } from '@convoke/contracts';
 import type { Secrets } from '@convoke/platform';
 import { conclusions, halts } from '@convoke/state';
 import { z } from 'zod';
 import { connect } from './client';
 import { isWorking, resultOf } from './results';
+import type { Setback } from './troubles';
 
 const FIRST_LOOK_MS = 100;
 const MAX_LOOK_MS = 5000;
@@ -20,6 +21,9 @@ export function remoteTools(remote: NonNullable<Agent['a2a']>, secrets: Secrets)
   const silent = (error: unknown) =>
     new Problem('invalid', `the remote agent did not answer: ${messageOf((error as Error).cause ?? error)}`);
 
+  const troubled = ({ callId }: ToolContext, { kind, reason, retryAfterMs }: Setback) =>
+    new TroubledCall(callId, { kind, subject: 'its remote agent', reason, retryAfterMs });
+
   const send = defineTool({
     name: SEND_REMOTE,
     description: 'Send a message to the remote agent.',
@@ -32,23 +36,31 @@ export function remoteTools(remote: NonNullable<Agent['a2a']>, secrets: Secrets)
         message: { messageId, taskId, contextId, role: 'ROLE_USER', parts: [{ text }] },
         configuration: { returnImmediately: true },
       });
-      const reply = await connect(remote, secrets, inTime(context))
-        .then((client) => client.sendMessage(request))
-        .catch((error: unknown) => Promise.reject(silent(error)));
+      let setback: Setback | undefined;
+      let sent = false;
+      const reply = await connect(remote, secrets, inTime(context), (heard) => (setback = heard))
+        .then((client) => ((sent = true), client.sendMessage(request)))
+        .catch((error: unknown) => {
+          // A message that may have arrived is not sent again.
+          throw setback && (!sent || setback.untaken) ? troubled(context, setback) : silent(error);
+        });
       return resultOf(reply, context);
     },
   });
 
-  async function settled(id: string, signal: AbortSignal) {
+  async function settled(id: string, signal: AbortSignal, context: ToolContext) {
+    const last: { setback?: Setback } = {};
     let client: Awaited<ReturnType<typeof connect>> | undefined;
     for (let delayMs = FIRST_LOOK_MS, failures = 0; ; delayMs = Math.min(1.5 * delayMs, MAX_LOOK_MS)) {
       await sleep(delayMs, undefined, { signal });
       try {
-        client ??= await connect(remote, secrets, signal);
+        client ??= await connect(remote, secrets, signal, (heard) => (last.setback = heard));
         const task = await client.getTask({ id, tenant: '' });
-        if (!isWorking(task)) return task;
+        // Only a result shows that a wait for trouble is over.
+        if (!isWorking(task) || context.actor.trouble) return task;
         failures = 0;
       } catch (error) {
+        if (last.setback && !signal.aborted) throw troubled(context, last.setback);
         if (++failures === MAX_FAILED_LOOKS) throw error;
       }
     }
@@ -62,7 +74,8 @@ export function remoteTools(remote: NonNullable<Agent['a2a']>, secrets: Secrets)
     repeatable: true,
     async run({ task_id: id }, context) {
       const signal = inTime(context);
-      const task = await settled(id, signal).catch(async (error: unknown) => {
+      const task = await settled(id, signal, context).catch(async (error: unknown) => {
+        if (error instanceof TroubledCall) throw error;
         // A runner that merely stops leaves the task to its successor.
         if (!context.signal.aborted || (await isOver(context)))
           await connect(remote, secrets, AbortSignal.timeout(CANCEL_MS))

@@ -14,6 +14,9 @@ const WORTH_A_CALL_SHARE = 0.15;
 /** The step that waits for room: its model, and its request without messages. */
 type Waiting = Pick<PaidCall, 'spec' | 'request' | 'first'>;
 
+/** With `keep`, the history is not stored yet: that is for the commit of the step's reply. */
+export type Compacted = History & { keep?: (step: Step) => Promise<unknown> };
+
 /**
  * Makes a history fit `room`: by dropping old tool output if that is enough, and else by putting a summary in place of
  * the old steps. Returns an outcome if the actor must stop or wait first.
@@ -23,7 +26,7 @@ export async function compact(
   history: History,
   room: number,
   waiting: Waiting,
-): Promise<History | Outcome> {
+): Promise<Compacted | Outcome> {
   if (tokensIn(messagesOf(history)) <= room) return history;
   const cut = cutPoint(history.recent, room);
   if (cut === 0) return history;
@@ -38,19 +41,20 @@ export async function compact(
     return stopped ?? lighter;
   }
   const outcome = await replaceSteps(turn, history, cut, room, waiting);
-  const goesOn = turn.actor.history_from > from && !turn.lease.signal.aborted && !turn.lease.stopping.aborted;
-  return goesOn ? loadHistory(turn) : outcome;
+  const goesOn = !turn.lease.signal.aborted && !turn.lease.stopping.aborted;
+  if (typeof outcome !== 'string') return goesOn ? outcome : 'go on';
+  return goesOn && turn.actor.history_from > from ? loadHistory(turn) : outcome;
 }
 
 const isLoose = (message: Message) => message.role !== 'user' || !message.pinned;
 
 async function replaceSteps(
   turn: Turn,
-  { summary: earlier, recent }: History,
+  { summary: earlier, recent, outputCut }: History,
   cut: number,
   room: number,
   { spec, request, first }: Waiting,
-): Promise<Outcome> {
+): Promise<Compacted | Outcome> {
   const { bus, secrets } = turn.services;
   const dropped = recent.slice(0, cut);
   const openTasks = describeUnfinished(await bus.read.all(tasks, turn.run.id), turn.actor.id);
@@ -68,7 +72,8 @@ async function replaceSteps(
     return turn.begin((step) => store(step));
 
   const about = { ...turn.who, model: spec.ref };
-  return payAndCall(turn, {
+  const heard = { trouble: false };
+  const outcome = await payAndCall(turn, {
     spec,
     first,
     request: { ...request, ...summaryRequest(earlier, dropped, room) },
@@ -76,9 +81,10 @@ async function replaceSteps(
       if (actor.reservation) actor.reservation.compaction = true;
       change.emit('compaction.called', about);
     },
-    async failed(step, { reason }, chargedTokens) {
+    async failed(step, { reason, trouble }, chargedTokens) {
       step.change.emit('compaction.failed', { ...about, reason, charged_tokens: chargedTokens });
-      await store(step);
+      heard.trouble = trouble !== undefined;
+      return heard.trouble ? 'go on' : store(step);
     },
     replied(step, { message, usage, finish }, { usd }) {
       // Notes that were cut off lack their last part, which is what is left to do.
@@ -89,4 +95,7 @@ async function replaceSteps(
       return store(step, text);
     },
   });
+  if (!heard.trouble) return outcome;
+  // The step is tried on the digest, which stays only if it is answered. If it waits, the summary is asked for again.
+  return { summary: digest, recent: recent.slice(cut), outputCut: Math.max(0, outputCut - cut), keep: store };
 }

@@ -73,7 +73,7 @@ describe('the Responses API', () => {
 
   it.each([
     ['context_length_exceeded', 'overflow'],
-    ['insufficient_quota', 'permanent'],
+    ['insufficient_quota', 'account'],
     ['invalid_prompt', 'permanent'],
   ])('does not charge for %s, which it reports inside its stream', async (code, kind) => {
     expect(await failureOf(failing({ code, message: 'No.' }))).toMatchObject({ kind, billed: false });

@@ -1,6 +1,12 @@
 import { Artifact, Message, Role, TaskState, type Task, type TaskStatus } from '@a2a-js/sdk';
 import { ContentTypeNotSupportedError } from '@a2a-js/sdk/errors';
-import type { Attachment, RunStanding, RunStatus, RunView } from '@convoke/contracts';
+import {
+  isTrouble,
+  type Attachment,
+  type RunStanding,
+  type RunStatus,
+  type RunView,
+} from '@convoke/contracts';
 import { entrySize, sha256 } from '@convoke/workspace';
 import { extension, lookup } from 'mime-types';
 import { questionOf, type Program } from '../program';
@@ -44,7 +50,9 @@ export function statusOf(
 export function taskOf(view: RunView): Task {
   const { id, conversation, status, answer, scripted, usage, ended_at } = view;
   const text =
-    answer !== null || status === 'running' ? null : (questionOf(view)?.description ?? outcomeOf(view));
+    answer !== null || (status === 'running' && !view.waiting_on.some(isTrouble))
+      ? null
+      : (questionOf(view)?.description ?? outcomeOf(view));
   return {
     id,
     contextId: conversation,

@@ -25,7 +25,7 @@ import { sha256 } from '@convoke/workspace';
 import { RUN_ID } from '../../access/access.guard';
 import { validated } from '../../http/bodies';
 import { pageOfIndex, pageSchema } from '../../http/paging';
-import { questionOf, type Offer, type Program } from '../program';
+import { isLongStalled, questionOf, type Offer, type Program } from '../program';
 import { cardOf } from './card';
 import { answerOf, artifactsOf, orderIn, stateOf, statusOf, taskOf } from './tasks';
 
@@ -68,7 +68,8 @@ export class TeamAgent implements A2ARequestHandler {
       const { program } = this.call;
       const id = await this.take(request);
       if (!request.configuration?.returnImmediately)
-        for await (const { status } of program.follow(id)) if (status !== 'running') break;
+        for await (const sighting of program.follow(id))
+          if (sighting.status !== 'running' || isLongStalled(sighting)) break;
       return this.whole(await program.view(id));
     });
   }

@@ -1,9 +1,9 @@
-import { hasEnded, Problem, type RunView } from '@convoke/contracts';
+import { hasEnded, isTrouble, Problem, type RunView } from '@convoke/contracts';
 import { Body, Controller, Get, HttpCode, Param, Post, Req, Res } from '@nestjs/common';
 import type { Response } from 'express';
 import { Access, type GrantedRequest } from '../../access/access';
 import { openEventStream } from '../event-stream';
-import { MAX_WAIT_MS, questionOf, type Offer, type Program } from '../program';
+import { isLongStalled, MAX_WAIT_MS, questionOf, type Offer, type Program } from '../program';
 import { Programs } from '../programs';
 import { describeWait, outcomeOf } from '../wording';
 import { completionRequestSchema, saidIn, type CompletionRequest } from './request';
@@ -33,6 +33,10 @@ const standingIn = ({ id, status, conversation, scripted }: RunView) => ({
 
 /** Why a run gives no reply, as OpenAI's clients read an error. */
 function failureOf(view: RunView) {
+  if (view.waiting_on.some(isTrouble)) {
+    const message = `${outcomeOf(view)} Get its answer from /v1/runs/${view.id}.`;
+    return { status: 503, error: { message, type: 'run_error', code: 'run_waiting' } };
+  }
   const ended = hasEnded(view.status);
   const message = ended
     ? outcomeOf(view)
@@ -83,7 +87,7 @@ export class CompletionsController {
     const head = { id: `chatcmpl-${run}`, created: Math.floor(Date.now() / 1000), model: request.model };
     if (request.stream) return this.stream(program, chat, run, head, request, response);
 
-    const { view, content } = await this.replyOf(program, chat, run, () => {});
+    const { view, content } = await this.replyOf(program, chat, run);
     if (content === null) {
       const { status, error } = failureOf(view);
       return void response
@@ -132,14 +136,15 @@ export class CompletionsController {
   }
 
   /** Waits, through any approvals, for the answer or for a question. */
-  private async replyOf(program: Program, chat: Chat, run: string, tell: (line: string) => void) {
+  private async replyOf(program: Program, chat: Chat, run: string, tell?: (line: string) => void) {
     const told = new Set<string>();
     for await (const sighting of program.follow(run)) {
-      sighting.progress.forEach(tell);
-      if (questionOf(sighting)) break;
-      for (const wait of sighting.waiting_on) {
+      for (const line of sighting.progress) tell?.(line);
+      if (questionOf(sighting) || (!tell && isLongStalled(sighting))) break;
+      // The progress tells of trouble.
+      for (const wait of sighting.waiting_on.filter((each) => !isTrouble(each))) {
         const key = wait.id ?? wait.description;
-        if (wait.kind !== 'question' && !told.has(key)) tell(describeWait(run, wait));
+        if (wait.kind !== 'question' && !told.has(key)) tell?.(describeWait(run, wait));
         told.add(key);
       }
     }

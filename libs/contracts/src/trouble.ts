@@ -1,0 +1,31 @@
+import { Problem } from './problem';
+
+/** Trouble that can pass. It makes a run wait, and never fail. */
+export const TROUBLE_KINDS = ['outage', 'rate_limit', 'key', 'credit', 'storage'] as const;
+export type TroubleKind = (typeof TROUBLE_KINDS)[number];
+
+export const isTrouble = ({ kind }: { kind: string }): boolean =>
+  (TROUBLE_KINDS as readonly string[]).includes(kind);
+
+/** How long a caller that nobody watches is held while trouble stops all of its run. */
+export const DEFAULT_MAX_WAIT = '2m';
+
+export interface Trouble {
+  kind: TroubleKind;
+  /** What has it: a model, a remote agent, a store. People hear once of each kind and subject. */
+  subject: string;
+  /** The cause, and what a person can do about it. */
+  reason: string;
+  /** The wait that the other side asked for. */
+  retryAfterMs?: number;
+}
+
+/** Thrown by a tool whose call certainly had no effect. Its actor waits, and then makes the call again. */
+export class TroubledCall extends Problem {
+  constructor(
+    readonly callId: string,
+    readonly trouble: Trouble,
+  ) {
+    super('unavailable', trouble.reason);
+  }
+}

@@ -422,6 +422,5 @@ test('an administrator adds a schedule and a viewer, who gets about by keyboard 
   }
   expect(await viewer.page.getByRole('link', { name: /Channels|Humans/ }).count()).toBe(0);
   await stack.api.send('DELETE', '/v1/humans/vera/token');
-  await viewer.page.reload();
   await viewer.sees('wrong or revoked');
 });

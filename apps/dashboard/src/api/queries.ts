@@ -1,9 +1,15 @@
-import { QueryClient, useInfiniteQuery, useQuery } from '@tanstack/react-query';
+import { QueryCache, QueryClient, useInfiniteQuery, useQuery } from '@tanstack/react-query';
 import { ApiError, get, getAll, getPage } from './client';
 import { token } from './token';
 
 /** A query's key starts with its URL. */
 export const queries = new QueryClient({
+  queryCache: new QueryCache({
+    // What was loaded earlier stays through an outage, and goes once it is refused.
+    onError(error, query) {
+      if (error instanceof ApiError && error.status === 403) query.setState({ data: undefined });
+    },
+  }),
   defaultOptions: {
     queries: {
       // The gateway is often on this very machine, which needs no network.

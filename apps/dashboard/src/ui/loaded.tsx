@@ -1,5 +1,4 @@
 import type { ReactNode } from 'react';
-import { ApiError } from '../api/client';
 
 interface Loading<T> {
   data: T | undefined;
@@ -18,9 +17,7 @@ interface Props<T> {
 
 /** Something that is loading, has failed, is empty or is there. */
 export function Loaded<T>({ query, empty, children }: Props<T>) {
-  const { error } = query;
-  // What was loaded earlier stays through an outage, and goes once it is refused.
-  const data = error instanceof ApiError && error.status === 403 ? undefined : query.data;
+  const { data, error } = query;
   return (
     <>
       {error && (

@@ -59,45 +59,6 @@ test('a path outside the workspace is refused, through a link too', async () => 
   expect((await api.finish()).answer?.match(/is outside the workspace/g)).toHaveLength(5);
 });
 
-test('a write over 10 MB is refused, by a tool or by a command', async () => {
-  const { api, model } = await Stack.start(
-    teamOf([runner('solo')], {
-      models: { providers: { vllm: { context_window: 20_000_000 } } },
-      budget: { max_tokens: 100_000_000 },
-    }),
-    {
-      solo: [
-        [
-          shell('head -c 11000000 /dev/zero > big.bin; echo a > small.txt'),
-          write('big.txt', 'x'.repeat(11_000_000)),
-        ],
-        'Done.',
-      ],
-    },
-  );
-  expect(await api.paths((await api.finish()).id)).toEqual(['small.txt']);
-  expect(
-    model.requests[1]?.news.match(/over the limit of 10 MB a file \(workspace\.max_file_mb\)/g),
-  ).toHaveLength(2);
-});
-
-test("agents may make 100 files, and the user's own do not count", async () => {
-  const { api, model } = await Stack.start(teamOf([runner('solo')]), {
-    solo: [
-      shell('for n in $(seq 100); do echo $n > made-$n; done'),
-      [write('one-more'), read('given-1'), write('given-1', 'edited')],
-      'Done.',
-    ],
-  });
-  const { id } = await api.finish(
-    'Make them',
-    attach(Object.fromEntries(Array.from({ length: 150 }, (_, n) => [`given-${n}`, 'given']))),
-  );
-  expect(await api.paths(id)).toHaveLength(250);
-  expect(model.requests[2]?.news).toContain('agents may make 100 files');
-  expect(await api.file(id, 'given-1')).toBe('edited');
-});
-
 test("a read-only agent writes only in its own task's folder", async () => {
   const { api } = await Stack.start(teamOf([LEAD, runner('analyst', { read_only: true })]), {
     lead: [delegate('analyst'), 'Done.'],

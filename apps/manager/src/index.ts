@@ -5,6 +5,7 @@ import { ConversationsController } from './conversations/conversations.controlle
 import { StoredWorkspaces } from './conversations/stored-workspaces';
 import { DefinitionsController } from './definitions/definitions.controller';
 import { ManagerToolbox } from './definitions/manager-toolbox';
+import { StoredLimits } from './definitions/stored-limits';
 import { SummoningController } from './definitions/summoning.controller';
 import { Housekeeper } from './housekeeping/housekeeper';
 import { RunLife } from './runs/run-life';
@@ -21,7 +22,14 @@ export { collectBlobs } from './housekeeping/collection';
     SchedulesController,
     ConversationsController,
   ],
-  providers: [Housekeeper, Turns, RunLife, StoredWorkspaces, { provide: Toolbox, useClass: ManagerToolbox }],
+  providers: [
+    Housekeeper,
+    Turns,
+    RunLife,
+    StoredLimits,
+    StoredWorkspaces,
+    { provide: Toolbox, useClass: ManagerToolbox },
+  ],
 })
 class ManagerModule {}
 

@@ -71,7 +71,13 @@ export class WorkerToolbox extends Toolbox {
     };
     return {
       read: (path, maxBytes) => look(path, (folder, wanted) => folder.read(wanted, maxBytes)),
-      list: (path, max) => look(path, (folder, wanted) => folder.list(wanted, max)),
+      async *stream(path) {
+        yield* await look(path, (folder, wanted) => Promise.resolve(folder.stream(wanted)));
+      },
+      list: (path, max) =>
+        look(path, async (folder, wanted) =>
+          (await folder.list(wanted, max))?.map((file) => (file.path === wanted ? { ...file, path } : file)),
+        ),
     };
   }
 

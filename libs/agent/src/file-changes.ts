@@ -1,5 +1,9 @@
-import { MAX_ATTACHMENTS, type FileChange, type FileEntry, type FileWrite } from '@convoke/contracts';
+import type { FileChange, FileEntry, FileWrite } from '@convoke/contracts';
 import {
+  conflictKeptAt,
+  describeUndoneStep,
+  isAuthored,
+  isInTaskFolder,
   journals,
   listOf,
   runWorkspaces,
@@ -7,129 +11,204 @@ import {
   TASK_ID,
   taskFolder,
   taskWrites,
-  type Actor,
-  type FileHistory,
+  tooManyFiles,
+  type RunWorkspace,
 } from '@convoke/state';
-import { mergeChanges } from '@convoke/workspace';
-import { pathMatcher } from './protected-paths';
-import type { Identity, ToolResult } from './tool';
+import {
+  entrySha256,
+  mergeChanges,
+  pathMatcher,
+  rebaseChanges,
+  sameEntry,
+  withCurrentDefaults,
+  type FileTree,
+} from '@convoke/workspace';
+import { conflictsFolderOf, describeConflict, resolvedBy } from './conflicts';
+import { deliverablesOf } from './deliverables';
+import { knowsFile, lastSeen, MAX_SEEN_FILES, see } from './seen-files';
+import type { ToolResult } from './tool';
 import type { Step } from './turn';
 
-const MAX_SEEN_FILES = 100;
 const MAX_REPORTED_FILES = 200;
+const MAX_IGNORED_FILES = 100;
 const MAX_NAMED_PATHS = 10;
 const IN_TASK_FOLDER = new RegExp(`^(tasks/${TASK_ID.source})(?:/(.*))?$`);
 
-const isAuthored = (entry: FileEntry | null | undefined) =>
-  entry != null && entry.type !== 'text' && entry.authored === true;
-const authored = (entry: FileEntry | null, flag: boolean): FileEntry | null =>
-  entry === null || entry.type === 'text' ? entry : { ...entry, authored: flag || undefined };
+type Refusals = [path: string, why: string][];
 
-/** Returns why this actor may not change a path, if it may not. */
-function rightsOf({ turn, actor }: Step): (path: string) => string | undefined {
+/** The changes that this actor may not make. */
+function forbiddenAmong({ turn, actor }: Step, changes: FileChange[]): Refusals {
   const own = taskFolder(turn.run.id, actor.task);
   const isProtected = pathMatcher(turn.task?.protected ?? []);
-  return (path) => {
+  const refusalOf = ({ path, after }: FileChange) => {
     const [, folder, inner = ''] = IN_TASK_FOLDER.exec(path) ?? [];
     if (actor.kind === 'reviewer') return 'a review changes no files';
     if (turn.snapshot.repository && /(^|\/)\.git(\/|$)/i.test(path)) return "that is git's own data";
     if (turn.scope.toRoot(path) === undefined) return "that is another team's space";
+    if (!after && conflictKeptAt(path) && !turn.agent.read_only) return undefined;
     if (path === 'tasks' || (folder && folder !== own)) return "that is another task's folder";
     if (folder && ['', ...TASK_FILES].includes(inner.split('/')[0] as string))
       return 'the runtime writes that; your reply becomes result.md';
     if (turn.agent.read_only && !folder) return `you are read-only, and may write only in ${own}/`;
     return isProtected(path) ? 'your task protects that path' : undefined;
   };
+  return changes.flatMap((change): Refusals => {
+    const why = refusalOf(change);
+    return why ? [[change.path, why]] : [];
+  });
 }
 
-/** Work on a repository can rightly make any number of files. */
-export const maxFilesOf = ({ snapshot, team }: Identity): number =>
-  snapshot.repository ? MAX_ATTACHMENTS : team.workspace.max_files;
-
-function see(actor: Actor, path: string, version: number): void {
-  const others = Object.entries(actor.files.seen).filter(([each]) => each !== path);
-  actor.files.seen = Object.fromEntries([...others.slice(1 - MAX_SEEN_FILES), [path, version]]);
+/** Marks the files that an agent made, and those that it is to deliver. One of the user's that it moves stays theirs. */
+function marked(writes: FileWrite[], head: FileTree, isDeliverable: (path: string) => boolean): FileWrite[] {
+  const moved = new Map<string | null, number>();
+  for (const [path, entry] of writes) {
+    const old = head.get(path);
+    if (!entry && old && !isAuthored(path, old))
+      moved.set(entrySha256(old), (moved.get(entrySha256(old)) ?? 0) + 1);
+  }
+  const isMoved = (entry: FileEntry) => {
+    const left = moved.get(entrySha256(entry)) ?? 0;
+    moved.set(entrySha256(entry), left - 1);
+    return left > 0;
+  };
+  return writes.map(([path, entry]) => {
+    if (!entry || entry.type === 'text' || isInTaskFolder(path)) return [path, entry];
+    const old = head.get(path);
+    const authored = (old ? isAuthored(path, old) : !isMoved(entry)) || undefined;
+    const deliverable = (old?.type === 'blob' && old.deliverable) || isDeliverable(path);
+    return [path, { ...entry, authored, ...(deliverable && entry.type === 'blob' && { deliverable }) }];
+  });
 }
 
-/** What the agent believes a file holds. To overwrite anything else would lose a teammate's work. */
-function lastSeen(actor: Actor, history: FileHistory, { path, before }: FileChange): FileEntry | null {
-  const version = Object.hasOwn(actor.files.seen, path) ? actor.files.seen[path] : undefined;
-  if (version === undefined && actor.files.changed.includes(path)) return before;
-  return history.at(version ?? actor.files.since ?? 0).get(path) ?? null;
+/** Only a repository leaves saved files out of what it delivers, so only there do deliverables need a mark. */
+async function deliverableMatcher({ turn, actor }: Step): Promise<(path: string) => boolean> {
+  const { run, snapshot, services, scope } = turn;
+  if (!snapshot.repository) return () => false;
+  const history = () => services.workspaces.open(run.id);
+  const matches = pathMatcher(await deliverablesOf({ bus: services.bus, run, snapshot, actor, history }));
+  return (path) => matches(scope.fromRoot(path) ?? path);
 }
 
-/**
- * Records a step's changes to files with its result: within the agent's rights and the workspace's limit,
- * and merged with what others have changed meanwhile. Returns what the agent must be told.
- */
+interface Plan {
+  writes: FileWrite[];
+  /** By how many the files that agents made grow. */
+  growth: number;
+  notes: string[];
+  /** The paths at which the agent's change stands, alone or merged. */
+  landed: string[];
+  allLost: boolean;
+  /** Only a human can raise a limit, so they are told too. */
+  pastLimit?: boolean;
+}
+
+const refusal = (note: string, pastLimit = false): Plan => ({
+  writes: [],
+  growth: 0,
+  notes: [note],
+  landed: [],
+  allLost: true,
+  pastLimit,
+});
+
+/** What a step's changes come to, merged with what others have changed meanwhile: all of them, or none. */
+async function plan(
+  step: Step,
+  workspace: RunWorkspace,
+  given: FileChange[],
+  { head, overwrites }: { head: FileTree; overwrites: boolean },
+): Promise<Plan> {
+  const { turn } = step;
+  const forbidden = forbiddenAmong(step, given);
+  if (forbidden.length > 0) return refusal(describeUndoneStep(forbidden));
+  const history = await turn.services.workspaces.open(turn.run.id);
+  const place = { store: turn.services.workspaces.blobs, prefix: workspace.prefix };
+  const changes: FileChange[] = [];
+  for (const each of given) {
+    const change = { ...each, path: turn.scope.toRoot(each.path) ?? each.path };
+    // A kept copy never changes, and the one who deletes it need not have seen it.
+    const isBlind = overwrites && !conflictKeptAt(change.path);
+    changes.push(isBlind ? { ...change, before: await lastSeen(step, place, history, change) } : change);
+  }
+  const rebased = await rebaseChanges(place, head, changes);
+  const { writes: merged, conflicts } = mergeChanges(head, rebased, conflictsFolderOf(turn));
+  const writes = marked(merged, head, await deliverableMatcher(step));
+  const growthAt = ([path, entry]: FileWrite) =>
+    Number(isAuthored(path, entry)) - Number(isAuthored(path, head.get(path)));
+  const growth = writes.reduce((sum, write) => sum + growthAt(write), 0);
+  const { max_files } = withCurrentDefaults(turn.team.workspace);
+  const shown = (path: string) => turn.scope.fromRoot(path) ?? path;
+  if (growth > 0 && workspace.authored + growth > max_files) {
+    const added = writes.filter((write) => growthAt(write) > 0);
+    return refusal(describeUndoneStep(added.map(([path]) => [shown(path), tooManyFiles(max_files)])), true);
+  }
+
+  const lost = new Set(conflicts.map(({ path }) => path));
+  const applied = rebased.filter(({ path }) => !lost.has(path));
+  const resolved = await resolvedBy(step, place, history, workspace.conflicts ?? [], applied);
+  const joined = rebased.filter(({ after }, index) => !sameEntry(after, changes[index]?.after));
+  const notes = conflicts.map((conflict) => describeConflict(turn, conflict));
+  return {
+    writes: [...writes, ...resolved.map((keptAt): FileWrite => [keptAt, null])],
+    growth,
+    notes: [
+      joined.length > 0 &&
+        `Merged with a teammate's changes: ${listOf(
+          joined.map(({ path }) => shown(path)),
+          MAX_NAMED_PATHS,
+        )}.`,
+      notes.length > 0 && listOf(notes, MAX_NAMED_PATHS, '\n'),
+    ].filter((note) => note !== false),
+    landed: applied.map(({ path }) => path),
+    allLost: given.length > 0 && applied.length === 0,
+  };
+}
+
+/** Records a step's changes to files with its result. Returns what the agent must be told. */
 export async function recordChanges(
   step: Step,
   result: ToolResult & { version?: number },
   { overwrites, kept }: { overwrites: boolean; kept?: FileChange },
 ): Promise<{ notes: string[]; allLost: boolean; version?: number }> {
   const { turn, change, actor } = step;
-  const { changes = [], saw, version } = result;
+  const { changes = [], ignored = [], undone, saw, version } = result;
+  const { id } = turn.run;
   if (saw && version !== undefined) see(actor, turn.scope.toRoot(saw) ?? saw, version);
-  if (changes.length === 0 && !kept) return { notes: [], allLost: false };
+  if (changes.length === 0 && ignored.length === 0 && !undone && !kept) return { notes: [], allLost: false };
 
-  const workspace = await change.require(runWorkspaces(turn.run.id));
-  const history = await turn.services.workspaces.open(turn.run.id);
+  const workspace = await change.require(runWorkspaces(id));
+  const history = await turn.services.workspaces.open(id);
   const headVersion = history.version;
   const head = history.at(headVersion);
-  const maxFiles = maxFilesOf(turn);
-  const refusalOf = rightsOf(step);
-  const refused = new Map<string, string[]>();
-  const allowed: FileChange[] = [];
-  let room = maxFiles - workspace.authored;
-  // Deletes go first, since they make room.
-  for (const each of changes.toSorted((a, b) => Number(a.after !== null) - Number(b.after !== null))) {
-    const path = turn.scope.toRoot(each.path) ?? each.path;
-    const current = head.get(path);
-    const isNew = each.after !== null && !current;
-    const full = `agents may make ${maxFiles} files in this workspace (workspace.max_files); delete some first`;
-    const refusal = refusalOf(each.path) ?? (isNew && room <= 0 ? full : undefined);
-    if (refusal) {
-      if (!refused.has(refusal)) refused.set(refusal, []);
-      refused.get(refusal)?.push(each.path);
-      continue;
-    }
-    room += isNew ? -1 : Number(each.after === null && isAuthored(current));
-    const before = overwrites ? lastSeen(actor, history, { ...each, path }) : each.before;
-    allowed.push({ path, before, after: authored(each.after, isNew || isAuthored(current)) });
-  }
-
-  const { writes, conflicts } = mergeChanges(
-    head,
-    allowed,
-    `${taskFolder(turn.run.id, actor.task)}/conflicts`,
-  );
+  const { writes, growth, notes, landed, allLost, pastLimit } = undone
+    ? refusal(undone, true)
+    : await plan(step, workspace, changes, { head, overwrites });
+  if (pastLimit)
+    change.emit('run.notice', {
+      task: actor.task,
+      text: turn.services.secrets.redact(`A step of ${actor.agent} was undone. ${notes.join(' ')}`),
+    });
   const all: FileWrite[] = kept ? [...writes, [kept.path, kept.after]] : writes;
   if (all.length > 0) {
-    workspace.authored += all.reduce(
-      (sum, [path, entry]) => sum + Number(isAuthored(entry)) - Number(isAuthored(head.get(path))),
-      0,
-    );
-    change.guard({ guard: 'length', list: journals(turn.run.id), length: headVersion });
-    change.append(journals(turn.run.id), all);
+    change.guard({ guard: 'length', list: journals(id), length: headVersion });
+    change.append(journals(id), all);
     if (actor.task && !actor.worktree && writes.length > 0)
-      change.append(taskWrites(turn.run.id), { version: headVersion + 1, task: actor.task });
-    change.put(runWorkspaces(turn.run.id), workspace);
+      change.append(taskWrites(id), { version: headVersion + 1, task: actor.task });
   }
-  for (const [path] of writes.slice(-MAX_SEEN_FILES)) see(actor, path, headVersion + 1);
+  if (all.length > 0 || ignored.length > 0) {
+    const conflicts = new Set(workspace.conflicts);
+    for (const [path, entry] of writes) if (conflictKeptAt(path)) conflicts[entry ? 'add' : 'delete'](path);
+    change.put(runWorkspaces(id), {
+      ...workspace,
+      authored: workspace.authored + growth,
+      conflicts: [...conflicts],
+      ignored: [...new Set([...(workspace.ignored ?? []), ...ignored])].slice(0, MAX_IGNORED_FILES),
+    });
+  }
+  for (const path of landed.slice(-MAX_SEEN_FILES))
+    if (knowsFile(actor, history, path)) see(actor, path, headVersion + Number(all.length > 0));
   actor.files.changed = [...new Set([...actor.files.changed, ...writes.map(([path]) => path)])].slice(
     0,
     MAX_REPORTED_FILES,
   );
-
-  const notes = [...refused].map(([why, paths]) => `Not saved: ${listOf(paths, MAX_NAMED_PATHS)} (${why}).`);
-  const conflictNotes = conflicts.map(({ path, keptAt }) => {
-    const yours = keptAt ? ` Your version is kept at ${keptAt}.` : '';
-    return `Conflict: ${turn.scope.fromRoot(path)} was changed by a teammate, and their version stands.${yours} Read it again before you change it.`;
-  });
-  if (conflicts.length > 0) notes.push(listOf(conflictNotes, MAX_NAMED_PATHS, '\n'));
-  return {
-    notes,
-    allLost: changes.length > 0 && allowed.length === conflicts.length,
-    version: all.length > 0 ? headVersion + 1 : undefined,
-  };
+  return { notes, allLost, version: all.length > 0 ? headVersion + 1 : undefined };
 }

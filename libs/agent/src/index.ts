@@ -4,6 +4,6 @@ export { Toolbox } from './toolbox';
 export { withinWorkingTime } from './working-time';
 export { Turns } from './turns';
 export * from './tools/files/media';
-export { maxFilesOf } from './file-changes';
+export { deliverablesOf } from './deliverables';
 export { AWAIT_REMOTE, SEND_REMOTE, type RemoteState } from './relay';
 export { checkFiles } from './checks';

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { FileChange } from '@convoke/contracts';
 import { clip, clipMiddle, taskFolder, type OpenCall } from '@convoke/state';
+import { storeBytes } from '@convoke/workspace';
 import type { Turn } from './turn';
 
 /** Above the file tools' own page size, so that their output is never cut twice. */
@@ -19,11 +20,11 @@ export async function fitOutput(
   const output = clipMiddle(whole, MAX_OUTPUT_CHARS - 200);
   const files = await turn.files();
   const bytes = Buffer.from(clip(whole, MAX_KEPT_CHARS));
-  if (turn.actor.pinned_version !== null || bytes.length > files.maxFileBytes) return { output };
+  if (turn.actor.pinned_version !== null) return { output };
   const name = `${call.tool}-${createHash('sha256').update(bytes).digest('hex').slice(0, 8)}.txt`;
   const path = `${taskFolder(turn.run.id, turn.actor.task)}/output/${name}`;
   return {
     output: `${output}\n[The whole output is in ${path}]`,
-    kept: { path, before: null, after: await files.write(bytes) },
+    kept: { path, before: null, after: await storeBytes(files.store, files.prefix, bytes) },
   };
 }

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { Problem, type FileChange, type FileEntry } from '@convoke/contracts';
 import { MASK, restoreMasks } from '@convoke/secrets';
 import { listOf, type OpenCall } from '@convoke/state';
-import { entrySize, Files, isExecutable } from '@convoke/workspace';
+import { entrySize, Files } from '@convoke/workspace';
 import type { ToolResult } from './tool';
 import { MAX_READ_BYTES } from './tools/files/text';
 import type { Turn } from './turn';
@@ -21,6 +21,7 @@ const writesMask = (call: OpenCall) => JSON.stringify(call.arguments).includes(M
 export function asShownTo({ services: { secrets } }: Turn, call: OpenCall, files: Files): Files {
   if (call.tool !== 'read_file' && !(call.tool === 'edit_file' && writesMask(call))) return files;
   const shown = new Files(files);
+  shown.mask = (text) => secrets.redact(text);
   shown.read = async (entry) => {
     const bytes = await files.read(entry);
     return isUtf8(bytes) ? Buffer.from(secrets.redact(bytes.toString())) : bytes;
@@ -72,8 +73,7 @@ export async function withMasksRestored(turn: Turn, call: OpenCall, result: Tool
       );
     if (restored.includes(MASK) && !(await textOf(files, change.before)).includes(MASK))
       literal.push(change.path);
-    const after =
-      restored === text ? change.after : await files.write(Buffer.from(restored), isExecutable(change.after));
+    const after = restored === text ? change.after : await files.write(Buffer.from(restored), change.after);
     changes.push({ ...change, after });
   }
   const note = `\n${MASK} is plain text in ${listOf(literal, MAX_NAMED_PATHS)}: no credential stands behind it there.`;

@@ -1,14 +1,5 @@
 import type { FileEntry } from '@convoke/contracts';
-import { treeOf, type FileTree } from '@convoke/workspace';
-import picomatch from 'picomatch';
-
-/** Whether a path is one of these files, lies under one of these folders, or matches one of these globs. */
-export function pathMatcher(patterns: string[]): (path: string) => boolean {
-  if (patterns.length === 0) return () => false;
-  const glob = picomatch(patterns, { dot: true, nonegate: true });
-  return (path) =>
-    glob(path) || patterns.some((pattern) => path === pattern || path.startsWith(`${pattern}/`));
-}
+import { pathMatcher, treeOf, type FileTree } from '@convoke/workspace';
 
 /** The submitted files, with everything that is protected as it was when the task began. */
 export function restoreProtected(submitted: FileTree, base: FileTree, patterns: string[]): FileTree {

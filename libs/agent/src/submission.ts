@@ -9,12 +9,12 @@ import {
   type OpenCall,
   type Task,
 } from '@convoke/state';
-import { Files } from '@convoke/workspace';
+import { Files, pathMatcher } from '@convoke/workspace';
 import { askHuman, ruleFor } from './approvals';
 import { saveBackgroundWork } from './background';
 import { checkAnswer, recordCheck, resultOfCheck, startCheck, withTerms } from './checks';
+import { describeOwnConflicts } from './conflicts';
 import { awaitsGitApproval, propose } from './proposal';
-import { pathMatcher } from './protected-paths';
 import { tell } from './results';
 import type { Outcome, Step, Turn } from './turn';
 
@@ -112,7 +112,7 @@ async function submitTask(turn: Turn, task: Task, call: OpenCall): Promise<Outco
   const record = async (step: Step) => {
     const { change, actor } = step;
     const submission = {
-      result: String(call.arguments.text),
+      result: String(call.arguments.text) + describeOwnConflicts(turn, files),
       version: files.version,
       files: actor.files.changed,
       evidence,

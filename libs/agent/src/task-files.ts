@@ -1,16 +1,7 @@
 import type { Bus } from '@convoke/bus';
 import { taskHasEnded, type FileEntry } from '@convoke/contracts';
 import { isInTaskFolder, tasks, taskWrites, type FileHistory, type Task } from '@convoke/state';
-import {
-  comparableText,
-  isExecutable,
-  mergeLines,
-  sameEntry,
-  storeBytes,
-  treeOf,
-  type Files,
-  type FileTree,
-} from '@convoke/workspace';
+import { mergeEntries, treeOf, type Files, type FileTree } from '@convoke/workspace';
 
 /** Versions of the workspace, each with the task that wrote it. */
 export type Versions = Map<number, string>;
@@ -64,28 +55,15 @@ export async function treeWithout(history: FileHistory, files: Files, undone: Ve
     let kept: FileEntry | null = null;
     for (const { version, value } of history.timelineOf(path)) {
       if (version > files.version) break;
-      if (!undone.has(version)) kept = await redo(files, written, value, kept);
+      if (!undone.has(version)) {
+        const redone: FileEntry | null | undefined = await mergeEntries(files, written, value, kept);
+        // An edit that cannot be moved to the other version stays whole.
+        kept = redone === undefined ? value : redone;
+      }
       written = value;
     }
     if (kept) entries.set(path, kept);
     else entries.delete(path);
   }
   return treeOf(entries);
-}
-
-/** Makes the edit from `before` to `after` on another version of the file. One that cannot be moved stays whole. */
-async function redo(
-  { store, prefix }: Files,
-  before: FileEntry | null,
-  after: FileEntry | null,
-  onto: FileEntry | null,
-): Promise<FileEntry | null> {
-  const entries = [before, after, onto];
-  if (sameEntry(before, onto) || entries.some((entry) => entry?.type !== 'blob')) return after;
-  const [base, ours, theirs] = await Promise.all(entries.map((entry) => comparableText(store, entry)));
-  const merged =
-    base === undefined || ours === undefined || theirs === undefined
-      ? undefined
-      : mergeLines(base, ours, theirs);
-  return merged === undefined ? after : storeBytes(store, prefix, Buffer.from(merged), isExecutable(after));
 }

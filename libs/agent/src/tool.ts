@@ -29,7 +29,9 @@ export interface Identity {
 export interface SandboxFiles {
   /** Undefined if there is no such file. Refuses one that is larger than `maxBytes`. */
   read(path: string, maxBytes: number): Promise<Buffer | undefined>;
-  /** Up to `max` of the files at or under a path, each by a path that `read` takes. Undefined if there is nothing. */
+  /** A file of any size, in parts. */
+  stream(path: string): AsyncIterable<Buffer>;
+  /** Up to `max` of the files at or under a path, each by a path that `read` takes. A file lists itself. Undefined if there is nothing. */
   list(path: string, max: number): Promise<{ path: string; size: number }[] | undefined>;
 }
 
@@ -60,6 +62,10 @@ export interface ToolResult {
   failed?: boolean;
   /** Recorded with the result, after the agent's rights and the workspace's limits are checked. */
   changes?: FileChange[];
+  /** Why a command's changes were all undone. The agent and the human are told. */
+  undone?: string;
+  /** Files that a command made and that are not saved, since they are ignored. The human is told. */
+  ignored?: string[];
   /** The file whose content the agent has now seen. */
   saw?: string;
   /** Shown to a model that takes images. */

@@ -16,7 +16,7 @@ import {
 } from '@convoke/state';
 import { Scope, snapshots, taskOfActor, tasks, teamIn, traceparentOf } from '@convoke/state';
 import type { Actor, OpenCall, Playback, Task, Workspaces } from '@convoke/state';
-import { Files } from '@convoke/workspace';
+import { Files, withCurrentDefaults } from '@convoke/workspace';
 import pLimit from 'p-limit';
 import { ruleFor } from './approvals';
 import { planRefusal } from './plans';
@@ -182,7 +182,7 @@ export class Turn implements Identity {
       version: version ?? history.version,
       store: workspaces.blobs,
       prefix,
-      maxFileBytes: Math.floor(this.team.workspace.max_file_mb * MB),
+      maxFileBytes: Math.floor(withCurrentDefaults(this.team.workspace).max_file_mb * MB),
     });
     const reviewed = this.task?.reviews;
     if (!reviewed || files.version !== this.actor.pinned_version) return files;

@@ -18,6 +18,8 @@ export const attachmentSchema = z.strictObject({
   /** In a multipart request, the name of the part that holds its content. */
   part: z.string().optional(),
   executable: z.boolean().optional(),
+  /** Its permissions, such as 384 for 0600. They take the place of `executable`. */
+  mode: z.number().int().min(0).max(0o777).optional(),
   /** Makes it a link to this path. */
   link: z.string().min(1).max(1024).optional(),
 });
@@ -98,6 +100,8 @@ export const fileViewSchema = z.object({
   size: z.number(),
   sha256: z.string().nullable(),
   executable: z.boolean(),
+  /** Its permissions, unless they are 0644, or 0755 for an executable file. */
+  mode: z.number().optional(),
   /** Where it points, if it is a link. */
   link: z.string().nullable(),
 });

@@ -10,6 +10,10 @@ export const fileEntrySchema = z.discriminatedUnion('type', [
     blob: z.string(),
     size: z.number(),
     executable: z.boolean().optional(),
+    /** Its permissions, unless they are 644, or 755 for an executable file. */
+    mode: z.number().optional(),
+    /** A task was to deliver it, so it is committed even if git ignores it. */
+    deliverable: z.boolean().optional(),
     /** Its name in git, if it came from there. */
     oid: z.string().optional(),
     authored,

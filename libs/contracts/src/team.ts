@@ -209,8 +209,10 @@ export const repositorySchema = z.strictObject({
 
 export const workspaceSchema = z.strictObject({
   scope: z.enum(['isolated', 'shared']).default('isolated'),
-  max_file_mb: z.number().positive().max(500).default(10),
-  max_files: count.max(100_000).default(100),
+  max_file_mb: z.number().positive().max(1_000_000).default(8192),
+  max_files: count.max(1_000_000).default(100_000),
+  /** What one command may write to the workspace in all. */
+  max_step_mb: z.number().positive().max(1_000_000).default(16_384),
 });
 
 export const memorySchema = z.strictObject({

@@ -33,12 +33,13 @@ const RESULTS: { [M in Method]: z.ZodType<ResultOf<M>> } = {
   link: z.null(),
   remove: z.null(),
   scan: z.object({
-    touched: z.array(z.object({ path: text, size: number, executable: z.boolean(), link: text.optional() })),
+    touched: z.array(z.object({ path: text, size: number, mode: number, link: text.optional() })),
     deleted: paths,
     ignored: paths,
     unreadable: paths,
     refs: text,
   }),
+  describe: z.union([z.object({ sha256: text, mode: number }), z.object({ link: text })]).nullable(),
   read: z.object({ bytes: text, size: number }).nullable(),
   list: z.array(z.object({ path: text, size: number })).nullable(),
 };

@@ -1,163 +1,223 @@
-import { messageOf, Problem, type FileChange, type FileEntry } from '@convoke/contracts';
-import { listOf } from '@convoke/state';
+import { Problem, type FileChange, type FileEntry } from '@convoke/contracts';
 import {
   entrySha256,
-  isExecutable,
+  entrySize,
   megabytes,
-  normalizePath,
+  permissionsOf,
   sameEntry,
-  sha256,
+  storeStream,
+  streamEntry,
+  withPermissions,
   type Files,
 } from '@convoke/workspace';
 import pMap from 'p-map';
 import type { Connection } from './connection';
+import { refusalOf, type StepLimits } from './step-limits';
 import { PART_BYTES, type Scan } from './supervisor/protocol';
 
 const PARALLEL_FILES = 16;
-const MAX_NAMED_PATHS = 5;
+/** The supervisor hashes one file at a time, and a request that waits behind many large ones would time out. */
+const PARALLEL_COMPARISONS = 2;
+
+type Touched = Scan['touched'][number];
 
 export interface Collected {
   changes: FileChange[];
-  notes: string[];
+  /** Set if none of the changes can be kept. The next `show` undoes them. */
+  refusal?: string;
+  ignored: string[];
   /** It differs whenever a commit, a branch or a stash in the folder's .git does. */
   refs: string;
 }
 
+interface FolderOptions {
+  isHidden: (path: string) => boolean;
+  /** Of a file's mode, git keeps only whether it is executable. */
+  isCheckout: boolean;
+}
+
 /** A workspace as a sandbox's real files. It is only a cache: what counts is what `collect` finds. */
 export class Folder {
-  /** What is on disk. Null stands for a file that could not be saved. */
+  /** What is on disk. Null stands for a file that was not saved. */
   private known = new Map<string, FileEntry | null>();
-  /** What commands have changed since `show`. The workspace may have refused it. */
-  private readonly collected = new Set<string>();
+  /** What may differ from the workspace though nobody has written it there, as after a step that was refused. */
+  private readonly unsettled = new Set<string>();
 
   constructor(
     private readonly connection: Connection,
-    private readonly isHidden: (path: string) => boolean,
+    private readonly options: FolderOptions,
   ) {}
 
-  /** Takes note of the files that are there already. Nothing in a folder of `untracked` ever joins the workspace. */
+  /** Takes note of the files that are there already. What is in a folder of `untracked` is ignored. */
   async track(present: Map<string, FileEntry>, untracked: string[]): Promise<void> {
     this.known = present;
     for (const path of await this.connection.ask('track', { paths: [...present.keys()], untracked }))
       this.known.delete(path);
   }
 
-  /** Makes the folder hold this version. With `written`, no other path has been written since it last held one. */
-  async show(files: Files, written?: Iterable<string>): Promise<void> {
-    const { known, connection } = this;
-    const suspects = new Set(written ? [...written, ...this.collected] : known.keys());
+  /**
+   * Makes the folder hold this version. With `written`, no other path has been written since it last held one.
+   * With `isInUse`, a file that a background command has changed is left for `collect`, so that both changes merge.
+   */
+  async show(
+    files: Files,
+    { written, isInUse = false }: { written?: Iterable<string>; isInUse?: boolean } = {},
+  ): Promise<void> {
+    const { known, connection, unsettled } = this;
+    const suspects = new Set(written ? [...written, ...unsettled] : known.keys());
     if (!written) for (const [path] of files.tree.entries()) suspects.add(path);
-    this.collected.clear();
+    unsettled.clear();
     const gone: string[] = [];
     const fresh: [string, FileEntry][] = [];
     for (const path of suspects) {
-      const entry = files.tree.isFolder(path) || this.isHidden(path) ? undefined : files.tree.get(path);
-      if (entry && !sameEntry(known.get(path), entry)) fresh.push([path, entry]);
-      if (!entry && known.delete(path)) gone.push(path);
+      const entry =
+        files.tree.isFolder(path) || this.options.isHidden(path) ? undefined : files.tree.get(path);
+      if (entry ? sameEntry(known.get(path), entry) : !known.has(path)) continue;
+      if (isInUse && (await this.hasChanged(path))) unsettled.add(path);
+      else if (entry) fresh.push([path, entry]);
+      else if (known.delete(path)) gone.push(path);
     }
     if (gone.length > 0) await connection.ask('remove', { paths: gone });
     await pMap(fresh, ([path, entry]) => this.place(files, path, entry), { concurrency: PARALLEL_FILES });
   }
 
-  /** What commands have changed since the last look, with the new content stored. */
-  async collect(files: Files, maxNewFiles: number): Promise<Collected> {
-    const { touched, deleted, ignored, unreadable, refs } = await this.connection.ask('scan', null);
-    const unsaved = new Map([
-      ['ignored, so only you see it', ignored],
-      ['its name is not UTF-8', unreadable],
-    ]);
-    const note = (why: string, path: string) => {
-      if (!unsaved.has(why)) unsaved.set(why, []);
-      unsaved.get(why)?.push(path);
-    };
+  /** What commands have changed since the last look, with the new content stored: all of it, or none. */
+  async collect(
+    files: Files,
+    { limits, deliverables }: { limits: StepLimits; deliverables: string[] },
+  ): Promise<Collected> {
+    const { known, unsettled } = this;
+    const scan = await this.connection.ask('scan', { deliverables });
+    const { touched, deleted, ignored, refs } = scan;
+    const stored = await this.storedAlready(scan);
+    const refusal = refusalOf(
+      { ...scan, written: touched.filter(({ path }) => !stored.has(path)) },
+      limits,
+      files,
+    );
     const changes: FileChange[] = [];
+    const record = (path: string, after: FileEntry | null) => {
+      const before = known.get(path) ?? null;
+      if (!refusal && !sameEntry(before, after)) changes.push({ path, before, after });
+      unsettled.add(path);
+    };
     for (const path of deleted) {
-      const before = this.known.get(path);
-      if (before) changes.push({ path, before, after: null });
-      this.known.delete(path);
-      this.collected.add(path);
+      record(path, null);
+      known.delete(path);
     }
-    let room = maxNewFiles + changes.length;
-    const take = async (file: Scan['touched'][number]) => {
-      const { path } = file;
-      const fault = faultIn(path);
-      if (fault) return note(fault, JSON.stringify(path));
-      const before = this.known.get(path) ?? null;
-      const refusal =
-        !before && room-- <= 0
-          ? `agents may make ${maxNewFiles} files (workspace.max_files)`
-          : files.tooLarge(file.size);
-      // A file above the limit can have come with the run, and be touched without being changed.
-      const isComparable = before?.type === 'blob' && before.size === file.size;
-      const after = refusal && !isComparable ? null : await this.entryOf(files, file, before);
-      this.known.set(path, after);
-      this.collected.add(path);
-      if (!after) note(refusal ?? 'it changed while it was read', path);
-      else if (!sameEntry(before, after)) changes.push({ path, before, after });
+    const take = async (file: Touched) => {
+      const entry = refusal ? null : await this.entryOf(files, file, stored.get(file.path));
+      // A background command has removed it since the scan, and the next one will say so.
+      if (entry === undefined) return;
+      record(file.path, entry);
+      known.set(file.path, entry);
     };
     await pMap(touched, take, { concurrency: PARALLEL_FILES });
-    const notes = [...unsaved].flatMap(([why, paths]) =>
-      paths.length > 0 ? [`Not saved: ${listOf(paths, MAX_NAMED_PATHS)} (${why}).`] : [],
-    );
-    return { changes, notes, refs };
+    return { changes, refusal, ignored, refs };
   }
 
   /** Any file that commands can read. Undefined if there is none. */
   async read(path: string, maxBytes: number): Promise<Buffer | undefined> {
+    const opened = await this.open(path);
+    if (!opened) return undefined;
+    if (opened.size > maxBytes)
+      throw new Problem(
+        'too_large',
+        `${path} has ${megabytes(opened.size)}, and the limit is ${megabytes(maxBytes)}. Use a command on it.`,
+      );
     const parts: Buffer[] = [];
-    for (let offset = 0; ;) {
-      const part = await this.connection.ask('read', { path, offset });
-      if (!part) return undefined;
-      const bytes = Buffer.from(part.bytes, 'base64');
-      parts.push(bytes);
-      offset += bytes.length;
-      if (Math.max(offset, part.size) > maxBytes)
-        throw new Problem(
-          'too_large',
-          `${path} has ${megabytes(part.size)}, and the limit is ${megabytes(maxBytes)}. Use a command on it.`,
-        );
-      if (offset >= part.size || bytes.length === 0) return Buffer.concat(parts);
-    }
+    for await (const part of opened.parts) parts.push(part);
+    return Buffer.concat(parts);
+  }
+
+  /** As `read`, for a file of any size. One that is not there is empty. */
+  async *stream(path: string): AsyncGenerator<Buffer> {
+    yield* (await this.open(path))?.parts ?? [];
   }
 
   async list(path: string, max: number): Promise<{ path: string; size: number }[] | undefined> {
     return (await this.connection.ask('list', { path, max })) ?? undefined;
   }
 
-  private async place(files: Files, path: string, entry: FileEntry): Promise<void> {
-    if (entry.type === 'link') await this.connection.ask('link', { path, target: entry.target });
-    else {
-      const content = await files.read(entry);
-      const executable = isExecutable(entry);
-      for (let at = 0; at === 0 || at < content.length; at += PART_BYTES) {
-        const bytes = content.toString('base64', at, at + PART_BYTES);
-        await this.connection.ask('write', { path, bytes, executable, append: at > 0 });
+  /** What is appended to the file after this call is left out, so that the parts end. */
+  private async open(path: string): Promise<{ size: number; parts: AsyncIterable<Buffer> } | undefined> {
+    const { connection } = this;
+    const first = await connection.ask('read', { path, offset: 0 });
+    if (!first) return undefined;
+    const { size } = first;
+    async function* parts(part: typeof first) {
+      for (
+        let offset = 0;
+        part?.bytes;
+        part = offset < size ? await connection.ask('read', { path, offset }) : null
+      ) {
+        const bytes = Buffer.from(part.bytes, 'base64').subarray(0, size - offset);
+        if (bytes.length === 0) return;
+        offset += bytes.length;
+        yield bytes;
       }
+    }
+    return { size, parts: parts(first) };
+  }
+
+  private async place(files: Files, path: string, entry: FileEntry): Promise<void> {
+    const { connection } = this;
+    let append = false;
+    const write = async (bytes: Buffer, mode?: number) => {
+      await connection.ask('write', { path, bytes: bytes.toString('base64'), mode, append });
+      append = true;
+    };
+    if (entry.type === 'link') await connection.ask('link', { path, target: entry.target });
+    else if (entry.type === 'text' || entry.size <= PART_BYTES)
+      await write(await files.read(entry), permissionsOf(entry));
+    else {
+      for await (const chunk of await streamEntry(files.store, entry)) await write(chunk as Buffer);
+      await write(Buffer.of(), permissionsOf(entry));
     }
     this.known.set(path, entry);
   }
 
-  /** Null if it cannot be saved. A background process can remove a file, or make it grow, after the scan. */
-  private async entryOf(
-    files: Files,
-    { path, size, executable, link }: Scan['touched'][number],
-    before: FileEntry | null,
-  ): Promise<FileEntry | null> {
-    if (link !== undefined) return { type: 'link', target: link };
-    const bytes = await this.read(path, Math.max(size, files.maxFileBytes)).catch((error: unknown) => {
-      if (!(error instanceof Problem && error.kind === 'too_large')) throw error;
-    });
-    if (!bytes) return null;
-    if (before && entrySha256(before) === sha256(bytes) && isExecutable(before) === executable) return before;
-    return files.tooLarge(bytes.length) ? null : files.write(bytes, executable);
+  private async hasChanged(path: string): Promise<boolean> {
+    const known = this.known.get(path);
+    if (known === null) return false;
+    const now = await this.connection.ask('describe', { path });
+    if (!now || !known) return Boolean(now ?? known);
+    if ('link' in now) return !sameEntry(known, { type: 'link', target: now.link });
+    return now.sha256 !== entrySha256(known) || !sameEntry(known, this.withMode(known, now.mode));
   }
-}
 
-/** Why no workspace can hold a file of this name. */
-function faultIn(path: string): string | undefined {
-  try {
-    return path && normalizePath(path) === path ? undefined : 'that is no path in the workspace';
-  } catch (error) {
-    return messageOf(error);
+  /** The files that were only moved, touched or given another mode. They cost no copy, and count toward no limit. */
+  private async storedAlready({ touched, deleted }: Scan): Promise<Map<string, FileEntry>> {
+    const earlier = [...deleted, ...touched.map(({ path }) => path)].flatMap((path) => {
+      const entry = this.known.get(path);
+      return entry && entry.type !== 'link' ? [entry] : [];
+    });
+    const sizes = new Set(earlier.map(entrySize));
+    const byContent = new Map(earlier.map((entry) => [entrySha256(entry), entry]));
+    const stored = new Map<string, FileEntry>();
+    const compare = async ({ path, size }: Touched) => {
+      const now = sizes.has(size) && (await this.connection.ask('describe', { path }));
+      const entry = now && 'sha256' in now && byContent.get(now.sha256);
+      if (entry && entry.type === 'blob')
+        stored.set(path, { type: 'blob', blob: entry.blob, size: entry.size });
+      else if (entry && entry === this.known.get(path)) stored.set(path, entry);
+    };
+    await pMap(touched, compare, { concurrency: PARALLEL_COMPARISONS });
+    return stored;
+  }
+
+  /** Undefined if the file is gone. */
+  private async entryOf(files: Files, { path, mode, link }: Touched, stored?: FileEntry) {
+    if (link !== undefined) return { type: 'link', target: link } satisfies FileEntry;
+    const before = this.known.get(path);
+    const opened = stored ? undefined : await this.open(path);
+    const content = opened ? await storeStream(files.store, files.prefix, opened.parts) : stored;
+    if (!content) return undefined;
+    const after = this.withMode(content, mode);
+    return before && sameEntry(before, after) ? before : after;
+  }
+
+  private withMode(entry: FileEntry, mode: number): FileEntry {
+    return withPermissions(entry, this.options.isCheckout ? (mode & 0o100 ? 0o755 : 0o644) : mode);
   }
 }

@@ -74,7 +74,10 @@ export class Sandbox {
       this.watching?.abort();
       for (const each of this.commands.values()) each.end('The sandbox has ended.');
     });
-    this.folder = new Folder(this.connection, options.isHidden);
+    this.folder = new Folder(this.connection, {
+      isHidden: options.isHidden,
+      isCheckout: options.fill !== undefined,
+    });
     this.home = home;
     this.env = {
       LANG: 'C.UTF-8',

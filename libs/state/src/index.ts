@@ -19,6 +19,7 @@ export * from './text';
 export * from './transcripts';
 export * from './troubles';
 export * from './workspaces';
+export * from './file-outcome';
 export * from './steering';
 export * from './links';
 export * from './verdict';

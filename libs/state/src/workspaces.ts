@@ -3,6 +3,7 @@ import type { FileEntry, FileWrite } from '@convoke/contracts';
 import { loadManifest, type BlobStore } from '@convoke/workspace';
 import { LRUCache } from 'lru-cache';
 import { FileHistory, type JournalEntry } from './file-history';
+import { isInTaskFolder } from './scope';
 
 export type { FileHistory };
 
@@ -12,9 +13,17 @@ export interface RunWorkspace {
   base: string | null;
   /** Where new blobs go. */
   prefix: string;
-  /** How many of its files agents made. */
+  /** How many of its files agents made, outside their tasks' folders. */
   authored: number;
+  /** Where the losing versions of unresolved conflicts are kept. */
+  conflicts?: string[];
+  /** The first of the ignored files that commands made. */
+  ignored?: string[];
 }
+
+/** Whether a file counts toward `workspace.max_files`. */
+export const isAuthored = (path: string, entry: FileEntry | null | undefined): boolean =>
+  entry != null && entry.type !== 'text' && entry.authored === true && !isInTaskFolder(path);
 
 /** Made by the manager when it admits the run. */
 export const runWorkspaces = recordKind<RunWorkspace>('workspace');

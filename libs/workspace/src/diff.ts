@@ -10,7 +10,7 @@ const MAX_COMPARED_BYTES = 8 * 2 ** 20;
 const COMPARE_TIMEOUT_MS = 500;
 
 /** Undefined for a file that is binary, or too large to compare by line. One that is absent is empty. */
-export async function comparableText(store: BlobStore, entry: FileEntry | null): Promise<string | undefined> {
+async function comparableText(store: BlobStore, entry: FileEntry | null): Promise<string | undefined> {
   if (!entry) return '';
   if (entrySize(entry) > MAX_COMPARED_BYTES) return undefined;
   const bytes = await readEntry(store, entry);
@@ -70,7 +70,8 @@ export async function* unifiedDiff(
     const [a, b] = [quoted(`a/${path}`), quoted(`b/${path}`)];
     const head = [`diff --git ${a} ${b}`, ...modeLines(change)].join('\n');
     if (before && after && before.type !== 'link' && entrySha256(before) === entrySha256(after)) {
-      yield `${head}\n`;
+      // Of a file's mode, git knows only whether it is executable.
+      if (modeOf(before) !== modeOf(after)) yield `${head}\n`;
       continue;
     }
     const [old, fresh] = await Promise.all([comparableText(store, before), comparableText(store, after)]);

@@ -31,10 +31,21 @@ export const entrySha256 = (entry: FileEntry): string | null =>
 export const isExecutable = (entry: FileEntry | null | undefined): boolean =>
   entry?.type === 'blob' && entry.executable === true;
 
+export const permissionsOf = (entry: FileEntry | null | undefined): number =>
+  (entry?.type === 'blob' ? entry.mode : undefined) ?? (isExecutable(entry) ? 0o755 : 0o644);
+
+/** Only a stored file has permissions. Its owner can always read it. */
+export function withPermissions(entry: FileEntry, permissions: number): FileEntry {
+  const mode = (permissions & 0o777) | 0o400;
+  if (entry.type !== 'blob' || mode === permissionsOf(entry)) return entry;
+  const isUsual = mode === 0o644 || mode === 0o755;
+  return { ...entry, executable: Boolean(mode & 0o100) || undefined, mode: isUsual ? undefined : mode };
+}
+
 /** Compares what a command would see, not where it is stored or who made it. */
 export function sameEntry(a: FileEntry | null | undefined, b: FileEntry | null | undefined): boolean {
   if (!a || !b) return !a && !b;
   if (a.type === 'link' || b.type === 'link')
     return a.type === 'link' && b.type === 'link' && a.target === b.target;
-  return a === b || (entrySha256(a) === entrySha256(b) && isExecutable(a) === isExecutable(b));
+  return a === b || (entrySha256(a) === entrySha256(b) && permissionsOf(a) === permissionsOf(b));
 }

@@ -1,6 +1,6 @@
 import { Problem, type FileEntry } from '@convoke/contracts';
 import type { BlobStore } from './blob-store';
-import { readEntry, storeBytes } from './entries';
+import { permissionsOf, readEntry, storeBytes, withPermissions } from './entries';
 import { foldersAbove, MOUNT_POINT, normalizePath, outside } from './paths';
 import type { FileTree } from './tree';
 
@@ -92,12 +92,19 @@ export class Files implements FilesOptions {
     return readEntry(this.store, entry);
   }
 
-  /** Stores the bytes. They join the workspace only when the step's result is recorded. */
-  write(bytes: Uint8Array, executable = false): Promise<FileEntry> {
+  /** A text as its reader is shown it. It is for those who stream a file, and so pass `read` by. */
+  mask(text: string): string {
+    return text;
+  }
+
+  /** Stores the bytes, with the mode of the file that they replace. They join the workspace only with the step's result. */
+  write(bytes: Uint8Array, replaced?: FileEntry | null): Promise<FileEntry> {
     const refusal = this.tooLarge(bytes.length);
     if (refusal)
       throw new Problem('too_large', `The file is not written: ${refusal}. Write less, or split it.`);
-    return storeBytes(this.store, this.prefix, bytes, executable);
+    return storeBytes(this.store, this.prefix, bytes).then((entry) =>
+      withPermissions(entry, permissionsOf(replaced)),
+    );
   }
 
   tooLarge(size: number): string | undefined {

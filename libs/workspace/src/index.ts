@@ -11,5 +11,7 @@ export * from './streams';
 export * from './ignoring';
 export * from './unless-missing';
 export * from './diff';
-export * from './line-merge';
+export * from './encoding';
+export * from './file-merge';
+export * from './limits';
 export * from './tree-ignoring';

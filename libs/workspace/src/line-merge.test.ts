@@ -24,3 +24,10 @@ test('the same edit on both sides is made once, and different edits of one line 
   expect(mergeLines('a\nb\nc', 'a\nB\nc', 'a\nB\nc')).toBe('a\nB\nc');
   expect(mergeLines('a\nb\nc', 'a\nB\nc', 'a\nX\nc')).toBeUndefined();
 });
+
+test('an edit merges with a rewrite of most of a long file', () => {
+  const base = Array.from({ length: 40_000 }, (_, index) => `line ${index}`);
+  const rewritten = base.map((line, index) => (index % 2 === 1 && index > 10 ? `new ${line}` : line));
+  const merged = mergeLines(text(base), text(rewritten), text(base.with(2, 'mine')));
+  expect(merged === text(rewritten.with(2, 'mine'))).toBe(true);
+});

@@ -5,8 +5,8 @@ import type { FileTree } from './tree';
 
 export interface Merge {
   writes: FileWrite[];
-  /** `keptAt` is null for a delete, which has nothing to keep. */
-  conflicts: { path: string; keptAt: string | null }[];
+  /** `keptAt` holds the version that lost or, for a delete, the version that was to be deleted. */
+  conflicts: { path: string; keptAt: string }[];
 }
 
 /** Applies changes that were made to an earlier version. Where `head` has moved too, it wins, and the loser is kept aside. */
@@ -27,11 +27,15 @@ export function mergeChanges(head: FileTree, changes: FileChange[], asideFolder:
       merge.writes.push([path, after]);
       continue;
     }
-    const keptAt = after && `${asideFolder}/${versionOf(after)}/${path}`;
-    if (keptAt) merge.writes.push([keptAt, after]);
+    const kept = after ?? change.before;
+    // It was neither there before nor after, so the other side's file is all that there is.
+    if (!kept) continue;
+    const keptAt = `${asideFolder}/${versionOf(path, kept)}${after ? '' : '-deleted'}/${path}`;
+    merge.writes.push([keptAt, kept]);
     merge.conflicts.push({ path, keptAt });
   }
   return merge;
 }
 
-const versionOf = (entry: FileEntry) => (entrySha256(entry) ?? sha256(JSON.stringify(entry))).slice(0, 8);
+const versionOf = (path: string, entry: FileEntry) =>
+  sha256(`${path} ${entrySha256(entry) ?? JSON.stringify(entry)}`).slice(0, 8);

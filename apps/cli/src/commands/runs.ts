@@ -92,7 +92,8 @@ function files(run: string, { json, out, force, notes }: Json & Partial<Destinat
   if (out) refuseFileAsOut(out);
   return Api.use(async (api) => {
     const all = await api.list<FileView>(route`/v1/runs/${run}/files`, 'files');
-    if (out && !(await download(api, run, { out, force, notes }))) process.exitCode = EXIT.badInput;
+    if (out && !(await download(api, run, { out, force, notes, isFetch: true })))
+      process.exitCode = EXIT.badInput;
     if (json) printJson(all);
     else if (!out)
       print(table(all.map(({ path, size, link }) => [path, link ? `-> ${link}` : String(size)])));

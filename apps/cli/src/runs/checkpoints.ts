@@ -14,8 +14,13 @@ const checkpointSchema = z.object({
   repo: z.string().optional(),
   /** The id of its `ConversationFile`. */
   conversation: z.string().regex(/^\w+$/).optional(),
+  /** The folder that was sent with the run. */
+  files: z.string().optional(),
+  /** By `--out` folder: each changed path that has been written there, and what it then held. */
+  written: z.record(z.string(), z.array(z.tuple([z.string(), z.string()]))).optional(),
 });
 export type Checkpoint = Omit<z.infer<typeof checkpointSchema>, 'version'>;
+type FolderNotes = Pick<Checkpoint, 'files' | 'written'>;
 
 export const checkpointPath = (home: Home, run: string): string => home.at('checkpoints', `${run}.json`);
 
@@ -23,9 +28,21 @@ export function saveCheckpoint(
   home: Home,
   { run_id, out, force, notes, repo, conversation }: Checkpoint,
 ): void {
+  const { files, written } = folderNotesOf(home, run_id);
+  const places = { out: out && resolve(out), repo: repo && resolve(repo), files };
+  write(home, { run_id, ...places, force, notes, conversation, written });
+}
+
+export const folderNotesOf = (home: Home, run: string): FolderNotes => read(checkpointPath(home, run)) ?? {};
+
+export function keepFolderNotes(home: Home, run_id: string, notes: FolderNotes): void {
+  write(home, { ...read(checkpointPath(home, run_id)), run_id, ...notes });
+}
+
+function write(home: Home, checkpoint: Checkpoint): void {
   home.write(
-    `checkpoints/${run_id}.json`,
-    `${JSON.stringify({ version: FORMAT_VERSION, run_id, out: out && resolve(out), force, notes, repo: repo && resolve(repo), conversation })}\n`,
+    `checkpoints/${checkpoint.run_id}.json`,
+    `${JSON.stringify({ version: FORMAT_VERSION, ...checkpoint })}\n`,
   );
 }
 

@@ -1,4 +1,4 @@
-import { AUTO_TEAM, teamSchema, type RunRequest } from '@convoke/contracts';
+import { AUTO_TEAM, teamSchema, workspaceSchema, type RunRequest } from '@convoke/contracts';
 import type { Commands } from '@convoke/teams';
 import { sha256 } from '@convoke/workspace';
 import { z } from 'zod';
@@ -6,7 +6,10 @@ import type { Home } from '../home';
 
 const notesSchema = z.object({
   /** The built-in team that it began with. */
-  team: teamSchema.optional(),
+  // It chooses no limits, so those that it was stored with are an earlier release's defaults.
+  team: teamSchema
+    .transform((team) => ({ ...team, workspace: workspaceSchema.parse({ scope: team.workspace.scope }) }))
+    .optional(),
   /** The `--setup` and `--check` that were given for that team. */
   commands: z.object({ setup: z.string().optional(), check: z.string().optional() }).optional(),
   /** The folders that were sent, and the run that they were sent with. */

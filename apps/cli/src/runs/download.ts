@@ -1,17 +1,15 @@
-import { existsSync, statSync } from 'node:fs';
-import { chmod, lstat, mkdir, readFile, readlink, realpath, rm, symlink, writeFile } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
-import { messageOf, Problem, type FileView } from '@convoke/contracts';
-import { foldersAbove, normalizePath, sha256 } from '@convoke/workspace';
+import { existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { messageOf, Problem, type RunView } from '@convoke/contracts';
 import type { Command } from 'commander';
-import pMap from 'p-map';
 import { route, type Api } from '../client/api';
 import { CONVOKE, count, say, shellWord } from '../terminal/output';
+import { folderNotesOf, keepFolderNotes } from './checkpoints';
 import type { ConversationFile } from './conversation-file';
+import { OutFolder } from './out-folder';
+import { OutWriter } from './out-writer';
 import { resultsOf } from './results';
-import { isOutside } from './upload';
 
-const PARALLEL_FILES = 8;
 const MAX_NAMED = 10;
 
 export interface Destination {
@@ -23,8 +21,8 @@ export interface Destination {
 
 export const withDestinationOptions = (command: Command): Command =>
   command
-    .option('--out <folder>', 'receives the final workspace')
-    .option('--force', 'overwrite files in --out that differ')
+    .option('--out <folder>', "receives the run's files, and keeps what you change there meanwhile")
+    .option('--force', 'overwrite older files in --out that differ')
     .option('--notes', "add the tasks' own folders, tasks/task-*/, to --out");
 
 export function refuseFileAsOut(out: string): void {
@@ -33,105 +31,91 @@ export function refuseFileAsOut(out: string): void {
 }
 
 /**
- * Writes a run's results into a folder, never through a link. What an earlier run of the conversation wrote there is
- * replaced unless the user has changed it. Returns whether all of it is there now.
+ * Writes a run's results into a folder. With `isFetch`, the user asks for them after the run, and has seen what
+ * `--force` would overwrite. Returns whether all that the run changed is there now.
  */
 export async function download(
   api: Api,
   run: string,
-  { out, force, notes }: Destination,
+  { out, force, notes, isFetch }: Destination & { isFetch?: boolean },
   conversation?: ConversationFile,
 ): Promise<boolean> {
+  const [results, { created_at }] = await Promise.all([
+    resultsOf(api, run, notes),
+    api.get<RunView>(route`/v1/runs/${run}`),
+  ]);
   const root = resolve(out);
-  const { files, initial, setAside } = await resultsOf(api, run, notes);
-  const written = new Map(conversation?.read().written?.[root]);
-  const kept: string[] = [];
-  const unsafe: string[] = [];
-  const present = new Set(files.map(({ path }) => path));
-  const deleted = initial.filter(({ path }) => !present.has(path));
-  const lingering: string[] = [];
-  const look = (path: string) => lstat(join(root, path)).catch(() => undefined);
-  const blocked = new Set<string>();
-
-  async function write({ path, link, executable, sha256: wanted }: FileView): Promise<void> {
-    const real = join(root, normalizePath(path));
-    if (path.toLowerCase().split('/').includes('.git') || (link !== null && leadsOut(root, path, link)))
-      return void unsafe.push(path);
-    if ([...foldersAbove(path)].some((folder) => blocked.has(folder))) return void kept.push(path);
-    const found = await look(path);
-    const held = found?.isFile()
-      ? sha256(await readFile(real))
-      : found?.isSymbolicLink() && `-> ${await readlink(real)}`;
-    const content = link === null ? (wanted as string) : `-> ${link}`;
-    if (held === content) return executable && found ? chmod(real, found.mode | 0o100) : undefined;
-    const isOurs = held && held === written.get(path);
-    // The user has changed it, and the run has not.
-    if (held && !force && content === written.get(path)) return;
-    if (found && (!(force || isOurs) || found.isDirectory())) return void kept.push(path);
-    const body =
-      link === null
-        ? (await api.fetch(route`/v1/runs/${run}/files/` + path.split('/').map(encodeURIComponent).join('/')))
-            .body
-        : null;
-    await rm(real, { force: true });
-    await (link === null
-      ? writeFile(real, body ?? '', { flag: 'wx', mode: executable ? 0o777 : 0o666 })
-      : symlink(link, real));
-    written.set(path, content);
-  }
-
+  const ofRun = folderNotesOf(api.home, run);
+  const ofConversation = conversation?.read();
+  const [writtenByRun, writtenEarlier] = [
+    new Map(ofRun.written?.[root]),
+    new Map(ofConversation?.written?.[root]),
+  ];
+  // A folder that is made anew holds nothing of what was sent.
+  const real = existsSync(root) ? realpathSync(root) : null;
+  const wasSent = ofRun.files === real;
+  const writer = new OutWriter(new OutFolder(root), results, {
+    wasSent,
+    isSource: wasSent || ofConversation?.sent?.files === real,
+    force: force ? (isFetch ? 'after' : 'before') : undefined,
+    startedAtMs: Date.parse(created_at),
+    writtenByRun: new Map([...writtenByRun].filter(([path]) => results.covers(path))),
+    writtenEarlier,
+    async fetch(path, version) {
+      const name = path.split('/').map(encodeURIComponent).join('/');
+      const query = version === 0 ? '?version=0' : '';
+      return (await api.fetch(route`/v1/runs/${run}/files/` + name + query)).body ?? new Blob([]).stream();
+    },
+  });
   try {
-    await mkdir(root, { recursive: true });
-    for (const folder of new Set(files.flatMap(({ path }) => [...foldersAbove(normalizePath(path))]))) {
-      if (folder.toLowerCase().split('/').includes('.git')) continue;
-      const found = blocked.has(dirname(folder)) ? null : await look(folder);
-      if (found?.isDirectory()) continue;
-      if (found === null || (found && !force)) blocked.add(folder);
-      else await rm(join(root, folder), { force: true }).then(() => mkdir(join(root, folder)));
-    }
-    await pMap(files, write, { concurrency: PARALLEL_FILES });
-    for (const { path, sha256: original } of deleted) {
-      const real = join(await realpath(root), normalizePath(path));
-      const isPlain = (await look(path))?.isFile() && (await realpath(real)) === real;
-      const mayGo = force || written.get(path) === original;
-      if (isPlain && mayGo && sha256(await readFile(real)) === original) await rm(real);
-      else if (isPlain) lingering.push(path);
-    }
+    mkdirSync(root, { recursive: true });
+    await writer.write();
   } catch (error) {
     say(
       `Cannot write to ${out}: ${messageOf(error)}. The files are safe; get them with:\n  ${CONVOKE} runs files ${run} --out FOLDER`,
     );
     return false;
   } finally {
-    conversation?.update({ written: { ...conversation.read().written, [root]: [...written] } });
+    for (const [path, content] of writer.written) {
+      if (writer.isChanged(path, content)) writtenByRun.set(path, content);
+      else writtenByRun.delete(path);
+      if (content) writtenEarlier.set(path, content);
+      else writtenEarlier.delete(path);
+    }
+    keepFolderNotes(api.home, run, { written: { ...ofRun.written, [root]: [...writtenByRun] } });
+    conversation?.update({ written: { ...ofConversation?.written, [root]: [...writtenEarlier] } });
   }
 
-  const named = (paths: string[]) =>
-    paths.sort().slice(0, MAX_NAMED).join(', ') + (paths.length > MAX_NAMED ? ', …' : '');
-  say(`${count(files.length - kept.length - unsafe.length, 'file')} in ${out}`);
-  const again = `${CONVOKE} runs files ${run} --out ${shellWord(out)}`;
-  if (setAside.length > 0)
-    say(
-      `Left out, since they are in tasks' own folders: ${named(setAside)}. To get them:\n  ${again} --notes`,
-    );
-  if (lingering.length > 0)
-    say(
-      `The run deleted these, and they are still in ${out}: ${named(lingering)}.${force ? '' : ' --force deletes those that you have not changed.'}`,
-    );
-  if (unsafe.length > 0)
-    say(`Not written, since they link outside the workspace or lie in .git: ${named(unsafe)}`);
-  if (kept.length > 0)
-    say(
-      `Not overwritten, since they differ: ${named(kept)}. To overwrite them:\n  ${again} --force${notes ? ' --notes' : ''}`,
-    );
-  return kept.length === 0;
-}
-
-/** A `..` after a name may climb from behind another link, so it counts as leaving. */
-function leadsOut(root: string, path: string, link: string): boolean {
-  const climbsLate = link
-    .replace(/^(\.\.?\/+)*(\.\.$)?/, '')
-    .split('/')
-    .includes('..');
-  return link.startsWith('/') || climbsLate || isOutside(root, resolve(root, dirname(path), link));
+  const { merged, clashing, differing, lingering, unsafe } = writer;
+  const again = `${CONVOKE} runs files ${run} --out`;
+  const tell = (paths: string[], words: (named: string) => string) => {
+    const more = paths.length > MAX_NAMED ? ` and ${paths.length - MAX_NAMED} more` : '';
+    if (paths.length > 0) say(words(paths.sort().slice(0, MAX_NAMED).join(', ') + more));
+  };
+  say(
+    `${count(results.files.length - clashing.length - differing.length - unsafe.length, 'file')} in ${out}`,
+  );
+  tell(merged, (named) => `Merged with your own changes: ${named}`);
+  tell(
+    results.setAside,
+    (named) =>
+      `Left out, since they are in tasks' own folders: ${named}. To get them:\n  ${again} ${shellWord(out)} --notes`,
+  );
+  tell(
+    lingering,
+    (named) =>
+      `The run deleted or moved these, and they are still in ${out}: ${named}. They differ from what it had, or their new place could not be written.`,
+  );
+  tell(unsafe, (named) => `Not written, since they link outside the workspace or lie in .git: ${named}`);
+  tell(
+    clashing,
+    (named) =>
+      `Not overwritten, since they differ: ${named}. You and the run both changed them, in ways that do not merge. To get the run's versions:\n  ${again} ANOTHER_FOLDER`,
+  );
+  tell(
+    differing,
+    (named) =>
+      `Not overwritten, since they differ: ${named}. To overwrite those that are neither keys nor folders:\n  ${again} ${shellWord(out)} --force${notes ? ' --notes' : ''}`,
+  );
+  return writer.isComplete;
 }

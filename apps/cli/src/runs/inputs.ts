@@ -6,6 +6,7 @@ import type { Api } from '../client/api';
 import { Home } from '../home';
 import { DEFAULT_TEAM_FILE } from '../teams/team-files';
 import { say } from '../terminal/output';
+import { keepFolderNotes } from './checkpoints';
 import type { ConversationNotes } from './conversation-file';
 import { KeyFiles } from './key-files';
 import { readRepository, type RepositoryUpload } from './repository';
@@ -77,12 +78,18 @@ export async function readInputs(options: InputOptions, team?: Team): Promise<In
 }
 
 /** Starts a run, or reaches the one that is live in the request's conversation. */
-export function postRun(api: Api, request: RunRequest, { upload, repository }: Inputs): Promise<RunView> {
-  return api.send(
+export async function postRun(
+  api: Api,
+  request: RunRequest,
+  { upload, repository }: Inputs,
+): Promise<RunView> {
+  const run = await api.send<RunView>(
     'POST',
     '/v1/runs?attach=true',
     upload || repository ? multipartOf(request, upload, repository) : request,
   );
+  if (upload && run.task === request.task) keepFolderNotes(api.home, run.id, { files: upload.root });
+  return run;
 }
 
 /** What a conversation's file keeps of the inputs. `repo` is its repository, whenever that was sent. */

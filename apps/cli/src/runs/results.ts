@@ -10,6 +10,8 @@ export interface Results {
   initial: FileView[];
   /** What agents put in their tasks' folders, and `files` therefore lacks: a read-only worker's files, or a conflict. */
   setAside: string[];
+  /** Whether a file at this path would be among `files`. */
+  covers(path: string): boolean;
 }
 
 /** A run's files. Those of `tasks/task-*` are among them only `withNotes`. */
@@ -18,7 +20,7 @@ export async function resultsOf(api: Api, run: string, withNotes = false): Promi
     api.list<FileView>(route`/v1/runs/${run}/files`, 'files'),
     api.list<FileView>(route`/v1/runs/${run}/files?version=0`, 'files'),
   ]);
-  if (withNotes) return { files, initial, setAside: [] };
+  if (withNotes) return { files, initial, setAside: [], covers: () => true };
   const { isInTaskFolder, TASK_FILES } = await import('@convoke/state');
   const isResult = ({ path }: FileView) => !isInTaskFolder(path);
   const earlier = new Set(initial.map(({ path }) => path));
@@ -27,6 +29,7 @@ export async function resultsOf(api: Api, run: string, withNotes = false): Promi
   return {
     files: files.filter(isResult),
     initial: initial.filter(isResult),
+    covers: (path) => !isInTaskFolder(path),
     setAside: files.map(({ path }) => path).filter((path) => isAgentsOwn(path) && !earlier.has(path)),
   };
 }

@@ -94,6 +94,7 @@ export async function gather(
           path: normalizePath(path),
           part: `file-${attachments.length}`,
           executable: Boolean(mode & 0o100),
+          mode: mode & 0o777,
         });
       }
       if (attachments.length > MAX_ATTACHMENTS || bytes > MAX_ATTACHED_BYTES)

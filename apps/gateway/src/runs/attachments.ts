@@ -16,6 +16,7 @@ import {
   storeBytes,
   storeStream,
   wholeIfSmall,
+  withPermissions,
   type BlobStore,
 } from '@convoke/workspace';
 
@@ -30,6 +31,7 @@ const invalid = (message: string) => new Problem('invalid', message);
 export class Attachments {
   private readonly entries = new Map<string, FileEntry | undefined>();
   private readonly writing = new Set<Promise<unknown>>();
+  private readonly modes = new Map<string, number>();
   private readonly byPart = new Map<string, Attachment>();
   private failure: Error | undefined;
   private bytes = 0;
@@ -41,7 +43,8 @@ export class Attachments {
 
   async addListed(listed: Attachment[]): Promise<void> {
     for (const attachment of listed) {
-      const { path, content, encoding, link, part, executable } = attachment;
+      const { path, content, encoding, link, part, executable, mode } = attachment;
+      if (mode !== undefined) this.modes.set(normalizePath(path), mode);
       if ([content, link, part].filter((each) => each !== undefined).length !== 1)
         throw invalid(`Attachment "${path}" needs exactly one of content, link and part.`);
       if (encoding === 'base64' && !BASE64.test(content ?? ''))
@@ -74,6 +77,10 @@ export class Attachments {
     for (const path of this.entries.keys()) {
       const file = [...foldersAbove(path)].find((folder) => this.entries.has(folder));
       if (file) throw invalid(`"${file}" is attached both as a file and as a folder.`);
+    }
+    for (const [path, mode] of this.modes) {
+      const entry = this.entries.get(path);
+      if (entry) this.entries.set(path, withPermissions(entry, mode));
     }
     return this.entries.size > 0
       ? saveManifest(this.blobs, this.prefix, this.entries as Map<string, FileEntry>)

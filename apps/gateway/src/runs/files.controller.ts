@@ -81,6 +81,7 @@ export class FilesController {
       size: entrySize(entry),
       sha256: entrySha256(entry),
       executable: isExecutable(entry),
+      mode: entry.type === 'blob' ? entry.mode : undefined,
       link: entry.type === 'link' ? entry.target : null,
     }));
     return { files, next_cursor };

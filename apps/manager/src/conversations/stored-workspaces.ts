@@ -2,6 +2,7 @@ import { Bus, recordKind } from '@convoke/bus';
 import { MANAGER_TEAM, type FileEntry, type Run, type Snapshot } from '@convoke/contracts';
 import {
   blobPrefix,
+  isAuthored,
   isInTaskFolder,
   isOpenToTeam,
   repositories,
@@ -21,6 +22,7 @@ import {
   foldersAbove,
   loadManifest,
   mergeChanges,
+  rebaseChanges,
   movedEntries,
   saveManifestOver,
   saveNextManifest,
@@ -106,7 +108,7 @@ export class StoredWorkspaces {
     }
     files = overlay(files, await loadManifest(blobs, attachments));
 
-    const authored = [...files.values()].filter((entry) => entry.type !== 'text' && entry.authored).length;
+    const authored = [...files].filter(([path, entry]) => isAuthored(path, entry)).length;
     const base = files.size > 0 ? await this.baseOf(files, prefix, mounts, attachments !== null) : null;
     return {
       workspace: { base, prefix, authored },
@@ -180,9 +182,14 @@ export class StoredWorkspaces {
       const conflicts = await this.bus.transact(space, async (change) => {
         const stored = (await change.get(heads(space))) ?? null;
         const head = await loadManifest(blobs, stored);
-        const merge = mergeChanges(treeOf(head), changes, `${from}conflicts`);
+        const own = changes.map((each) => ({
+          ...each,
+          after: each.after && (copies.get(each.after) ?? each.after),
+        }));
+        const rebased = await rebaseChanges({ store: blobs, prefix }, treeOf(head), own);
+        const merge = mergeChanges(treeOf(head), rebased, `${from}conflicts`);
         for (const [path, entry] of merge.writes) {
-          if (entry) head.set(path, copies.get(entry) ?? entry);
+          if (entry) head.set(path, entry);
           else head.delete(path);
         }
         change.put(heads(space), await saveNextManifest(blobs, prefix, head, stored));
@@ -190,7 +197,7 @@ export class StoredWorkspaces {
       });
       for (const { path, keptAt } of conflicts)
         notes.push(
-          `Another run changed ${path} meanwhile, and its version stands.${keptAt ? ` This run's is kept at ${keptAt}.` : ''}`,
+          `Another run changed ${path} meanwhile, and its version stands. This run's is kept at ${keptAt}`,
         );
     }
     return notes;

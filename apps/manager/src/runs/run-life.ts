@@ -8,6 +8,8 @@ import {
   conductorOf,
   kindOf,
   scores,
+  listOf,
+  outcomeOfFiles,
   repositories,
   runs,
   runWorkspaces,
@@ -16,6 +18,7 @@ import {
   startActor,
   teamIn,
   usesSkills,
+  Workspaces,
 } from '@convoke/state';
 import { Injectable } from '@nestjs/common';
 import { exchangeOf, keepExchange } from '../conversations/history';
@@ -33,6 +36,7 @@ export class RunLife {
   constructor(
     private readonly bus: Bus,
     private readonly stored: StoredWorkspaces,
+    private readonly workspaces: Workspaces,
   ) {}
 
   /** Asks for the next thing that a run needs before it can start, or else starts it. */
@@ -109,8 +113,12 @@ export class RunLife {
     const repository = await this.bus.read.get(repositories(id));
     if (repository && !repository.closed && !unsaved)
       return (change) => void change.emit('repository.close_requested', {});
-    const undelivered = repository?.closed?.fault ?? (repository && unsaved);
     const conflicts = unsaved ? [] : await this.stored.save(run);
+    const files = unsaved ? undefined : await outcomeOfFiles(this.bus, this.workspaces, id);
+    const faults = [repository?.closed?.fault, files?.fault, listOf(conflicts, 10, '; ')]
+      .filter(Boolean)
+      .join('; ');
+    const undelivered = faults || (repository && unsaved);
     const exchange = await exchangeOf(this.bus, run, conclusion);
     if (!unsaved && !snapshot.replay_of) await keepMemories(this.bus, run, snapshot, exchange, conclusion);
     const outcome = {
@@ -127,7 +135,7 @@ export class RunLife {
       keepExchange(change, run, exchange);
       // Each lists the conversation's files, and is of use only while its agent works.
       for (const { thread } of await change.peekAll(actors)) change.delete(briefings(id, thread));
-      for (const text of conflicts) change.emit('run.notice', { task: null, text });
+      for (const text of files?.notices ?? []) change.emit('run.notice', { task: null, text });
       change.emit('run.ended', outcome);
       change.retire(id);
       change.retire(run.conversation_key);

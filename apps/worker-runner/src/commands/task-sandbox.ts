@@ -1,9 +1,9 @@
-import { maxFilesOf, type ToolContext, type ToolResult } from '@convoke/agent';
+import { deliverablesOf, type ToolContext, type ToolResult } from '@convoke/agent';
 import { isOutage } from '@convoke/bus';
 import { Problem } from '@convoke/contracts';
 import type { Command } from '@convoke/sandbox';
 import { listOf, oneLine, Scope } from '@convoke/state';
-import type { Files } from '@convoke/workspace';
+import { withCurrentDefaults, type Files } from '@convoke/workspace';
 import pLimit from 'p-limit';
 import type { Circumstances, Opened, Sandboxes } from './sandboxes';
 import { renew, type Installed } from './setup-cache';
@@ -30,6 +30,8 @@ export interface Ready extends Opened {
   background: Map<string, Command>;
 }
 
+type Recorded = Pick<ToolResult, 'changes' | 'ignored' | 'undone' | 'record'> & { notes: string[] };
+
 /** One agent's sandbox, from its first command to the end of its task. */
 export class TaskSandbox {
   usedAtMs = Date.now();
@@ -37,6 +39,7 @@ export class TaskSandbox {
   private current: (Ready & { layer: Installed | undefined }) | undefined;
   /** Why the last one was closed, if that is known. */
   private closedFor: string | undefined;
+  private deliverables: string[] | undefined;
 
   constructor(
     private readonly sandboxes: Sandboxes,
@@ -71,7 +74,7 @@ export class TaskSandbox {
       const lost = (context.actor.background ?? []).filter(({ id }) => !ready.background.has(id));
       const result = await work(ready);
       context.signal.throwIfAborted();
-      const { changes, notes, record } = await this.collect(context, ready);
+      const { changes, notes, record, undone, ignored } = await this.collect(context, ready);
       const why = this.closedFor ?? 'their runner restarted, or they stood idle for too long';
       const renewal = this.closedFor === SET_UP_AGAIN && RENEWED;
       this.closedFor = undefined;
@@ -82,7 +85,9 @@ export class TaskSandbox {
       return {
         ...result,
         output: [result.output, ...notes, renewal, loss, warning].filter(Boolean).join('\n'),
+        undone,
         changes,
+        ignored,
         async record(change, actor) {
           actor.background &&= actor.background.filter(({ id }) => !lost.some((each) => each.id === id));
           await result.record?.(change, actor);
@@ -133,7 +138,7 @@ export class TaskSandbox {
     } else {
       const { sandbox, checkout } = this.current;
       await Promise.all([
-        sandbox.folder.show(files, written),
+        sandbox.folder.show(files, { written, isInUse: this.hasBackground }),
         checkout?.catchUp(sandbox, context.signal, this.hasBackground),
       ]);
       this.current.files = files;
@@ -163,9 +168,16 @@ export class TaskSandbox {
     }
   }
 
-  private async collect(context: ToolContext, { sandbox, checkout, files }: Ready) {
-    const { actor, agent, signal } = context;
-    const { changes, notes, refs } = await sandbox.folder.collect(files, maxFilesOf(context));
+  private async collect(context: ToolContext, { sandbox, checkout, files }: Ready): Promise<Recorded> {
+    const { actor, agent, team, signal } = context;
+    const { changes, ignored, refusal, refs } = await sandbox.folder.collect(files, {
+      limits: withCurrentDefaults(team.workspace),
+      deliverables: (this.deliverables ??= await deliverablesOf(context)),
+    });
+    if (refusal) {
+      checkout?.discardCommits();
+      return { changes: [], notes: [], undone: refusal };
+    }
     if (actor.kind === 'reviewer') {
       const paths = listOf(
         changes.map(({ path }) => path),
@@ -175,7 +187,10 @@ export class TaskSandbox {
     }
     const mayCommit = !agent.read_only && !this.grantsNetwork;
     const commits = mayCommit ? await checkout?.collectCommits(sandbox, refs, signal) : undefined;
-    return { changes, notes: [...notes, ...(commits?.note ? [commits.note] : [])], record: commits?.record };
+    const unsaved =
+      ignored.length > 0 && `Not saved: ${listOf(ignored, MAX_NAMED_PATHS)} (ignored, so only you see it).`;
+    const notes = [unsaved, commits?.note].filter((note) => typeof note === 'string');
+    return { changes, ignored, notes, record: commits?.record };
   }
 }
 

@@ -100,6 +100,11 @@ export class Checkout {
     }
   }
 
+  /** For a step that is undone: the next `catchUp` puts .git back as it was recorded. */
+  discardCommits(): void {
+    this.seen = null;
+  }
+
   private write(folder: string): Promise<void> {
     const { repository, owner, places, state } = this;
     return writeGitFolder(folder, repository.objects, {

@@ -2,7 +2,14 @@ import { posix } from 'node:path';
 import type { FileEntry } from '@convoke/contracts';
 import { MODES, type TreeEntry } from '@convoke/git';
 import { isInTaskFolder } from '@convoke/state';
-import { foldersAbove, ignoringIn, isExecutable, readEntry, sha256, type FileTree } from '@convoke/workspace';
+import {
+  foldersAbove,
+  ignoringIn,
+  isExecutable,
+  sha256,
+  streamEntry,
+  type FileTree,
+} from '@convoke/workspace';
 import { LRUCache } from 'lru-cache';
 import { layoutOf } from './layout';
 import { Staging } from './staging';
@@ -23,6 +30,9 @@ export interface Changes {
 const modeOf = (entry: FileEntry) =>
   entry.type === 'link' ? MODES.link : isExecutable(entry) ? MODES.executable : MODES.file;
 const oidOf = (entry: FileEntry) => (entry.type === 'blob' ? entry.oid : undefined);
+/** Whether a file that the branch does not track is left out of its commits. */
+export const staysOut = (isIgnored: (path: string) => boolean, path: string, entry: FileEntry): boolean =>
+  !(entry.type === 'blob' && entry.deliverable) && isIgnored(path);
 const removed = (entry: TreeEntry): TreeEntry => ({ ...entry, mode: MODES.absent });
 
 /** Turns a workspace's files into git's objects, with a few processes for any number of them. */
@@ -43,7 +53,9 @@ export class ChangeFinder {
       return oid !== undefined && before?.mode === mode && [before.oid, lfs.get(before.oid)].includes(oid);
     };
     const suspects = [...files.entries()].filter(([path, entry]) =>
-      old.has(path) ? !isSame(path, modeOf(entry), oidOf(entry)) : !isInTaskFolder(path) && !isIgnored(path),
+      old.has(path)
+        ? !isSame(path, modeOf(entry), oidOf(entry))
+        : !isInTaskFolder(path) && !staysOut(isIgnored, path, entry),
     );
     let gone = [...old.values()].filter(({ path }) => !files.get(path));
     if (gone.some(({ path }) => isIgnored(path))) {
@@ -78,7 +90,7 @@ export class ChangeFinder {
       some.map(([path, entry]) => ({ path, mode: modeOf(entry), oid: found.get(path) as string }));
     const unknown = () => suspects.filter(([path]) => !found.get(path));
     const contentsOf = (some: File[]) =>
-      some.map(([path, entry]) => ({ path, read: () => readEntry(blobs, entry) }));
+      some.map(([path, entry]) => ({ path, read: () => streamEntry(blobs, entry) }));
     const learn = (oids: Map<string, string>) => oids.forEach((oid, path) => found.set(path, oid));
     if (unknown().length === 0) return entriesOf(suspects);
 

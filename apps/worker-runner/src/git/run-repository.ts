@@ -13,6 +13,7 @@ import {
 } from '@convoke/state';
 import { diffTrees, Files, ignoringIn, sameEntry, sha256, treeOf, type FileTree } from '@convoke/workspace';
 import type { Changes } from './from-workspace';
+import { staysOut } from './from-workspace';
 import { isShown, layoutOf } from './layout';
 import { Objects } from './objects';
 import { storeFiles } from './to-workspace';
@@ -106,7 +107,9 @@ export class RunRepository {
     const isIgnored = await ignoringIn(files.store, files.tree);
     const entries = new Map(files.tree.entries());
     const written = [...entries].flatMap(([path, entry]) =>
-      !(entry.type === 'blob' && entry.oid) && !isInTaskFolder(path) && isIgnored(path) ? [path] : [],
+      !(entry.type === 'blob' && entry.oid) && !isInTaskFolder(path) && staysOut(isIgnored, path, entry)
+        ? [path]
+        : [],
     );
     if (written.length > 0) {
       const { own, inner } = await layoutOf(objects.git, head);

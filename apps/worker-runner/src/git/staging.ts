@@ -8,7 +8,7 @@ const PARALLEL_FILES = 16;
 
 export interface Content {
   path: string;
-  read: () => Promise<Buffer>;
+  read: () => Promise<AsyncIterable<Uint8Array>>;
 }
 
 /**

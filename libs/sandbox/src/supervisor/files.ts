@@ -1,4 +1,5 @@
-import { closeSync, constants, openSync, readdirSync, readSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { closeSync, constants, lstatSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { attempt } from '../attempt';
 import { statOf } from '../machine/paths';
@@ -13,6 +14,24 @@ export function readPart(path: string, offset: number): ResultOf<'read'> {
     const part = Buffer.allocUnsafe(Math.max(0, Math.min(PART_BYTES, stats.size - offset)));
     const length = readSync(file, part, 0, part.length, offset);
     return { bytes: part.toString('base64', 0, length), size: stats.size };
+  } finally {
+    closeSync(file);
+  }
+}
+
+export function describeFile(path: string): ResultOf<'describe'> {
+  const stats = attempt(() => lstatSync(path));
+  if (stats?.isSymbolicLink()) return { link: readlinkSync(path) };
+  const file = stats?.isFile()
+    ? attempt(() => openSync(path, constants.O_RDONLY | constants.O_NONBLOCK))
+    : undefined;
+  if (!stats || file === undefined) return null;
+  try {
+    const [hash, part] = [createHash('sha256'), Buffer.allocUnsafe(PART_BYTES)];
+    // A background command may write faster than this reads.
+    for (let done = 0, length = 1; length > 0 && done < stats.size; done += length)
+      hash.update(part.subarray(0, (length = readSync(file, part))));
+    return { sha256: hash.digest('hex'), mode: stats.mode & 0o777 };
   } finally {
     closeSync(file);
   }

@@ -2,7 +2,7 @@
 // folder: from inside, no link that a command leaves can lead to the machine's own files.
 import { writeFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
-import { listFiles, readPart } from './files';
+import { describeFile, listFiles, readPart } from './files';
 import { Processes } from './processes';
 import type { Method, Report, Requests } from './protocol';
 import { TrackedFolder } from './tracked-folder';
@@ -11,6 +11,8 @@ const STDOUT = 1;
 
 // Agents stop their servers with `pkill node`.
 process.title = 'convoke-sandbox';
+// A new file's mode must not depend on how the runner was started.
+process.umask(0o022);
 
 // This blocks, so a command that writes faster than the runner reads is held back, and nothing piles up here.
 const report = (message: Report) => writeFileSync(STDOUT, `${JSON.stringify(message)}\n`);
@@ -24,7 +26,8 @@ const requests: Requests = {
   write: ({ path, bytes, ...how }) => (folder.write(path, Buffer.from(bytes, 'base64'), how), null),
   link: ({ path, target }) => (folder.link(path, target), null),
   remove: ({ paths }) => (paths.forEach((path) => folder.remove(path)), null),
-  scan: () => folder.scan(),
+  scan: ({ deliverables }) => folder.scan(deliverables),
+  describe: ({ path }) => describeFile(path),
   read: ({ path, offset }) => readPart(path, offset),
   list: ({ path, max }) => listFiles(path, max),
 };

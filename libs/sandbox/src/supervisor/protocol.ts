@@ -7,10 +7,13 @@ export interface Requests {
   stop(command: { id: number }): null;
   /** Takes these files as the workspace's own, and returns those that are not there. `untracked` paths never are. */
   track(files: { paths: string[]; untracked: string[] }): string[];
-  write(part: { path: string; bytes: string; executable: boolean; append: boolean }): null;
+  /** Only a file's last part has a `mode`. */
+  write(part: { path: string; bytes: string; mode?: number; append: boolean }): null;
   link(link: { path: string; target: string }): null;
   remove(files: { paths: string[] }): null;
-  scan(nothing: null): Scan;
+  scan(wanted: { deliverables: string[] }): Scan;
+  /** What a path holds, without its content crossing. Null if it is neither a file nor a link. */
+  describe(file: { path: string }): { sha256: string; mode: number } | { link: string } | null;
   /** Null if there is no such file. */
   read(part: { path: string; offset: number }): { bytes: string; size: number } | null;
   list(folder: { path: string; max: number }): { path: string; size: number }[] | null;
@@ -22,10 +25,11 @@ export type ResultOf<M extends Method> = ReturnType<Requests[M]>;
 
 /** What may have changed in the workspace since the last scan. */
 export interface Scan {
-  touched: { path: string; size: number; executable: boolean; link?: string }[];
+  touched: { path: string; size: number; mode: number; link?: string }[];
   deleted: string[];
-  /** New paths that are passed over. Each name is reported once. */
+  /** What commands have made that is ignored, apart from dependencies. Each path is reported once. */
   ignored: string[];
+  /** Names that are not UTF-8. They have been removed. */
   unreadable: string[];
   /** It differs whenever a commit, a branch or a stash does. */
   refs: string;
@@ -39,7 +43,7 @@ export type Report =
   | { type: 'exit'; id: number; code: number | null; signal: string | null; strays: boolean };
 
 /** Files travel in parts of this size. */
-export const PART_BYTES = 4 * 2 ** 20;
+export const PART_BYTES = 256 * 1024;
 
-/** Folders of these names never join a workspace. */
+/** What commands put in folders of these names is ignored, with or without a .gitignore. */
 export const ALWAYS_IGNORED = ['node_modules', '.git', '__pycache__', '.pytest_cache', '.venv'];

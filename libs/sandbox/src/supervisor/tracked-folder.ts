@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import {
   appendFileSync,
   chmodSync,
@@ -16,6 +17,7 @@ import {
 import { ignoreRules, isIgnored, type IgnoreRules } from '@convoke/workspace/ignoring';
 import { attempt } from '../attempt';
 import { listFiles } from './files';
+import { IgnoredFiles, lstat, type Reason } from './ignored-files';
 import { ALWAYS_IGNORED, type Scan } from './protocol';
 
 /** Tools put one of these in a folder that holds only what they can make again. */
@@ -26,15 +28,33 @@ const TICK_MS = { fine: 20, coarse: 2000 };
 /** How a file looked. Null if it had changed so lately that a further change could look the same. */
 type Mark = Pick<Stats, 'ino' | 'size' | 'ctimeMs' | 'mtimeMs'> | null;
 
+/** `ino` with either time tells a file that was moved from a new one that has taken over its inode. */
+interface File extends Pick<Stats, 'ino' | 'birthtimeMs' | 'mtimeMs'> {
+  mark: Mark;
+}
+
+/** What holds in a folder because of those above it. */
+interface Inherited {
+  rules: IgnoreRules;
+  rulesChanged: boolean;
+  /** Set if no new file in it joins the workspace. */
+  reason?: Reason;
+}
+
+/** One pass over the folder. `gone` holds the deleted files by inode. */
+interface Pass extends Pick<Scan, 'touched' | 'deleted' | 'unreadable'> {
+  gone: Map<number, File>;
+}
+
 interface Directory {
   mark: Mark;
   /** The names to look at for as long as the directory itself does not change. */
-  children: Map<string, Directory | { mark: Mark }>;
+  children: Map<string, Directory | File>;
+  isCache?: boolean;
   gitignore?: { text: string; rules: IgnoreRules };
 }
 
 const emptyDirectory = (): Directory => ({ mark: null, children: new Map() });
-const lstat = (path: string) => attempt(() => lstatSync(path || '.', { throwIfNoEntry: false }));
 const under = (folder: string, name: string) => (folder ? `${folder}/${name}` : name);
 
 function markOf({ ino, size, ctimeMs, mtimeMs }: Stats): Mark {
@@ -48,15 +68,33 @@ const looksSame = (mark: Mark, stats: Stats) =>
   mark.size === stats.size &&
   mark.ino === stats.ino;
 
-function* filesIn(path: string, node: Directory | { mark: Mark }): Iterable<string> {
-  if (!('children' in node)) yield path;
+const fileOf = (stats: Stats): File => ({
+  mark: markOf(stats),
+  ino: stats.ino,
+  birthtimeMs: stats.birthtimeMs,
+  mtimeMs: stats.mtimeMs,
+});
+
+function* filesIn(path: string, node: Directory | File): Iterable<[string, File]> {
+  if (!('children' in node)) yield [path, node];
   else for (const [name, child] of node.children) yield* filesIn(under(path, name), child);
+}
+
+/** A tag that is one of the workspace's own files does not count. */
+const isCache = (path: string, tracked?: Directory) =>
+  CACHE_TAGS.some((tag) => !tracked?.children.has(tag) && existsSync(`${path}/${tag}`));
+
+/** No later request could name such a file, so it goes at once. The step that made it is undone. */
+function removeUnreadableNames(folder: string): void {
+  for (const name of readdirSync(folder || '.', 'buffer'))
+    if (!isUtf8(name))
+      rmSync(Buffer.concat([Buffer.from(under(folder, '')), name]), { force: true, recursive: true });
 }
 
 /** The working folder. Finding its changes takes one `stat` for each file, and lists only folders that changed. */
 export class TrackedFolder {
   private readonly root = emptyDirectory();
-  private readonly reportedAsIgnored = new Set(ALWAYS_IGNORED);
+  private readonly ignored = new IgnoredFiles((path) => this.nodeAt(path) !== undefined);
   private untracked = new Set<string>();
   /** Those of them that are single files, such as a new lockfile. Each is tracked once a command has changed it. */
   private readonly untouched = new Map<string, Stats>();
@@ -70,12 +108,14 @@ export class TrackedFolder {
     return paths.filter((path) => !this.note(path));
   }
 
-  write(path: string, bytes: Buffer, { executable, append }: { executable: boolean; append: boolean }): void {
+  /** The last part of a file comes with its mode, which may forbid further writes. */
+  write(path: string, bytes: Buffer, { mode, append }: { mode?: number; append: boolean }): void {
     if (append) appendFileSync(path, bytes);
     else {
       this.makeRoom(path);
-      writeFileSync(path, bytes, { flag: 'wx', mode: executable ? 0o755 : 0o644 });
+      writeFileSync(path, bytes, { flag: 'wx' });
     }
+    if (mode !== undefined && mode !== 0o644) chmodSync(path, mode);
     this.note(path);
   }
 
@@ -94,7 +134,8 @@ export class TrackedFolder {
     while (names.length > 0 && attempt(() => (rmdirSync(names.join('/')), true))) names.pop();
   }
 
-  scan(): Scan {
+  /** Of ignored files, it takes in the `deliverables`, and those that were moved there from the workspace. */
+  scan(deliverables: string[]): Scan {
     this.trackTouched();
     const refs = ['HEAD', 'packed-refs', 'logs/refs/stash', 'refs', 'reftable']
       .flatMap((name) => listFiles(`.git/${name}`, Infinity) ?? [])
@@ -102,9 +143,36 @@ export class TrackedFolder {
         ({ path }) =>
           `${path} ${path.endsWith('packed-refs') ? lstat(path)?.ctimeMs : readFileSync(path, 'latin1')}`,
       );
-    const scan: Scan = { touched: [], deleted: [], ignored: [], unreadable: [], refs: refs.join() };
-    this.visit('', this.root, lstatSync('.'), { rules: [], rulesChanged: false, untracked: false }, scan);
-    return scan;
+    const pass: Pass = { touched: [], deleted: [], unreadable: [], gone: new Map() };
+    this.visit('', this.root, lstatSync('.'), { rules: [], rulesChanged: false }, pass);
+    this.ignored.prune();
+    for (const [path, stats] of this.ignored.deliverables(deliverables)) this.take(path, stats, pass);
+    this.takeMoved(pass);
+    const { touched, deleted, unreadable } = pass;
+    return { touched, deleted, unreadable, ignored: this.ignored.news(), refs: refs.join() };
+  }
+
+  /** Otherwise a move into an ignored folder would be recorded as a delete. */
+  private takeMoved(pass: Pass): void {
+    if (pass.gone.size === 0) return;
+    const isMoved = (file: Omit<File, 'mark'>) => {
+      const old = pass.gone.get(file.ino);
+      const isSame =
+        old?.mtimeMs === file.mtimeMs || (file.birthtimeMs > 0 && old?.birthtimeMs === file.birthtimeMs);
+      return isSame && pass.gone.delete(file.ino);
+    };
+    for (const { path } of pass.touched) isMoved(this.nodeAt(path) as File);
+    for (const [path, stats] of this.ignored.all()) {
+      if (pass.gone.size === 0) return;
+      if (isMoved(stats)) this.take(path, stats, pass);
+    }
+  }
+
+  private take(path: string, stats: Stats, { touched }: Pass): void {
+    this.note(path, stats);
+    const link = stats.isSymbolicLink() ? attempt(() => readlinkSync(path)) : undefined;
+    if (!link && !(stats.mode & 0o400)) chmodSync(path, stats.mode | 0o400);
+    touched.push({ path, size: stats.size, mode: stats.mode & 0o777, link });
   }
 
   private trackTouched(): void {
@@ -117,13 +185,7 @@ export class TrackedFolder {
     }
   }
 
-  private visit(
-    folder: string,
-    directory: Directory,
-    stats: Stats,
-    above: { rules: IgnoreRules; rulesChanged: boolean; untracked: boolean },
-    scan: Scan,
-  ): void {
+  private visit(folder: string, directory: Directory, stats: Stats, above: Inherited, pass: Pass): void {
     if ((stats.mode & 0o700) !== 0o700) chmodSync(folder || '.', stats.mode | 0o700);
     const { children } = directory;
     const isSame = looksSame(directory.mark, stats);
@@ -137,6 +199,9 @@ export class TrackedFolder {
         ? children.keys()
         : new Set([...children.keys(), ...readdirSync(folder || '.')]);
 
+    if (!isSame) directory.isCache = folder !== '' && isCache(folder, directory);
+    const reasonHere = above.reason ?? (directory.isCache ? 'cache' : undefined);
+
     for (const name of names) {
       const path = under(folder, name);
       const found = lstat(path);
@@ -145,23 +210,32 @@ export class TrackedFolder {
       const isFile = found !== undefined && (found.isFile() || found.isSymbolicLink());
       const isFolder = found?.isDirectory() ?? false;
       if (child && !('children' in child ? isFolder : isFile)) {
-        for (const gone of filesIn(path, child)) scan.deleted.push(gone);
+        for (const [gone, file] of filesIn(path, child)) {
+          pass.deleted.push(gone);
+          pass.gone.set(file.ino, file);
+        }
         children.delete(name);
         child = undefined;
       }
-      if (!found && name.includes('\uFFFD')) scan.unreadable.push(path);
-      const untracked = above.untracked || this.untracked.has(path);
+      const reason = ALWAYS_IGNORED.includes(name)
+        ? 'dependency'
+        : (reasonHere ?? (this.untracked.has(path) ? 'setup' : undefined));
+      if (!found && name.includes('\uFFFD') && !reason && !isIgnored(rules, path, false)) {
+        pass.unreadable.push(path);
+        removeUnreadableNames(folder);
+      }
       if (!found || !(isFile || isFolder)) continue;
-      if (!child && (untracked || this.passesOver(path, name, isFolder, rules, scan))) continue;
+      if (!child) {
+        const why = isFolder && isCache(path) && reason !== 'dependency' ? 'cache' : reason;
+        if (why || isIgnored(rules, path, isFolder)) {
+          this.ignored.add(path, why ?? 'rule');
+          continue;
+        }
+      }
       if (isFolder) {
         children.set(name, (child ??= emptyDirectory()));
-        this.visit(path, child as Directory, found, { rules, rulesChanged, untracked }, scan);
-        continue;
-      }
-      children.set(name, { mark: markOf(found) });
-      const link = found.isSymbolicLink() ? attempt(() => readlinkSync(path)) : undefined;
-      if (!link && !(found.mode & 0o400)) chmodSync(path, found.mode | 0o400);
-      scan.touched.push({ path, size: found.size, executable: Boolean(found.mode & 0o100), link });
+        this.visit(path, child as Directory, found, { rules, rulesChanged, reason }, pass);
+      } else this.take(path, found, pass);
     }
   }
 
@@ -175,23 +249,19 @@ export class TrackedFolder {
     return true;
   }
 
-  private passesOver(path: string, name: string, isFolder: boolean, rules: IgnoreRules, scan: Scan): boolean {
-    const ignored =
-      ALWAYS_IGNORED.includes(name) ||
-      isIgnored(rules, path, isFolder) ||
-      (isFolder && CACHE_TAGS.some((tag) => existsSync(`${path}/${tag}`)));
-    if (ignored && !this.reportedAsIgnored.has(name)) scan.ignored.push(path);
-    if (ignored) this.reportedAsIgnored.add(name);
-    return ignored;
-  }
-
   /** Returns whether the file is there. */
-  private note(path: string): boolean {
-    const stats = lstat(path);
+  private note(path: string, stats = lstat(path)): boolean {
     const names = path.split('/');
     const name = names.pop() as string;
-    if (stats) this.directoryAt(names).children.set(name, { mark: markOf(stats) });
+    if (stats) this.directoryAt(names).children.set(name, fileOf(stats));
     return stats !== undefined;
+  }
+
+  private nodeAt(path: string): Directory | File | undefined {
+    let node: Directory | File | undefined = this.root;
+    for (const name of path.split('/'))
+      node = node && 'children' in node ? node.children.get(name) : undefined;
+    return node;
   }
 
   private directoryAt(names: string[]): Directory {

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { Problem } from '@convoke/contracts';
-import { entrySize, isExecutable } from '@convoke/workspace';
+import { decodeUtf16, encodeUtf16, entrySize, utf16Of } from '@convoke/workspace';
 import { z } from 'zod';
 import { defineTool } from '../../tool';
 import { applyEdit } from './edit/apply';
@@ -16,10 +16,12 @@ function editableText(path: string, bytes: Buffer): string {
       `${path} is not plain text: read_file shows only a rendering of it. Change it with a command, or write a new file.`,
     );
   const text = textOf(path, bytes);
+  const utf16 = utf16Of(bytes);
+  if (utf16 && bytes.length % 2 === 0) return decodeUtf16(bytes, utf16);
   if (isUtf8(bytes)) return text;
   throw new Problem(
     'invalid',
-    `${path} is not UTF-8, and an edit would damage it. Convert it first, or write it anew.`,
+    `${path} is neither UTF-8 nor UTF-16, and an edit would damage it. Convert it first, or write it anew.`,
   );
 }
 
@@ -50,10 +52,12 @@ export const editFile = defineTool({
 
     const { path, entry: before } = files.find(written);
     refuseOversized(path, entrySize(before));
-    const original = editableText(path, await files.read(before));
+    const bytes = await files.read(before);
+    const original = editableText(path, bytes);
     const { text, output } = applyEdit(path, original, edit);
     if (text === original) return { output };
-    const after = await files.write(Buffer.from(text), isExecutable(before));
+    const utf16 = utf16Of(bytes);
+    const after = await files.write(utf16 ? encodeUtf16(text, utf16) : Buffer.from(text), before);
     return { output, changes: [{ path, before, after }] };
   },
 });

@@ -1,7 +1,8 @@
-import { Problem } from '@convoke/contracts';
+import { Problem, type FileEntry } from '@convoke/contracts';
 import { TASK_ID } from '@convoke/state';
-import { entrySize, isWithin, type Files } from '@convoke/workspace';
+import { entrySize, isWithin, streamEntry, type Files } from '@convoke/workspace';
 import type { SandboxFiles, ToolContext, ToolResult } from '../../tool';
+import type { Source } from './line-stream';
 import { readRecent } from './recent-reads';
 import { fromSandbox, pathInSandbox } from './sandbox-fallback';
 import { MAX_READ_BYTES } from './text';
@@ -9,14 +10,24 @@ import { MAX_READ_BYTES } from './text';
 const MAX_SANDBOX_FILES = 50_000;
 const BOOKKEEPING = new RegExp(`^tasks/${TASK_ID.source}/(spec\\.md|meta\\.json)$`);
 
-export interface FoundFile {
+export interface FoundFile extends Source {
   path: string;
-  size: number;
   /** Where it leads, if it is a link. */
   target?: string;
-  /** Undefined if it has gone since it was listed. */
-  read(): Promise<Buffer | undefined>;
 }
+
+export const sourceOf = (files: Files, entry: FileEntry): Source => ({
+  size: entrySize(entry),
+  read: () => files.read(entry),
+  mask: (text) => files.mask(text),
+  stream: () => streamEntry(files.store, entry),
+});
+
+export const sourceInSandbox = (sandbox: SandboxFiles, path: string, size: number): Source => ({
+  size,
+  read: () => sandbox.read(path, MAX_READ_BYTES),
+  stream: () => sandbox.stream(path),
+});
 
 /** The files at or under a path, in order. */
 export interface Folder {
@@ -36,7 +47,7 @@ function workspaceFolder(files: Files, written: string): Folder {
     .filter(([path]) => isWithin(path, folder) && (folder !== '' || !BOOKKEEPING.test(path)))
     .map(([path, entry]) => ({
       path,
-      size: entrySize(entry),
+      ...sourceOf(files, entry),
       target: entry.type === 'link' ? entry.target : undefined,
       read: () => readRecent(files, entry),
     }));
@@ -50,7 +61,7 @@ async function sandboxFolder(sandbox: SandboxFiles, folder: string): Promise<Fol
   if (!listed) return undefined;
   const files = listed
     .slice(0, MAX_SANDBOX_FILES)
-    .map(({ path, size }) => ({ path, size, read: () => sandbox.read(path, MAX_READ_BYTES) }));
+    .map(({ path, size }) => ({ path, ...sourceInSandbox(sandbox, path, size) }));
   const cut = `Only ${MAX_SANDBOX_FILES} of the files in ${folder} were looked at. Name a folder inside it.`;
   return {
     path: folder.replace(/\/$/, ''),

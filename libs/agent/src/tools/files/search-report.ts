@@ -14,6 +14,14 @@ export interface Match {
   at: number;
 }
 
+/** Lines of a file, which has `offset` more before them. Those before `start` and from `end` on are only context. */
+export interface Part {
+  lines: string[];
+  offset: number;
+  start: number;
+  end: number;
+}
+
 const named = (paths: string[]) => clip(listOf(paths, MAX_NAMED_FILES), MAX_NOTE_CHARS);
 
 /** Prints matches as grep does until the page is full, and keeps count of all that it leaves out. */
@@ -22,41 +30,40 @@ export class SearchReport {
   private chars = 0;
   private shown = 0;
   private cutLines = 0;
+  private printed: { path: string; line: number } | undefined;
   private readonly unshown = new Map<string, number>();
   private readonly skipped = new Map<string, string[]>();
 
-  constructor(private readonly context: number) {}
+  constructor(readonly context: number) {}
 
   skip(why: string, path: string): void {
     if (!this.skipped.has(why)) this.skipped.set(why, []);
     this.skipped.get(why)?.push(path);
   }
 
-  /** Takes all the matches of one file. */
-  add(path: string, lines: string[], matches: Match[]): void {
-    let printedTo = -1;
-    for (const [index, { line, at }] of matches.entries()) {
-      if (this.shown === MAX_MATCHES || this.unshown.size > 0) {
-        this.unshown.set(path, matches.length - index);
-        return;
-      }
-      const from = Math.max(line - this.context, printedTo + 1);
+  /** Takes the matches of one part of a file. Its parts come in order. */
+  add(path: string, { lines, offset, end }: Part, matches: Match[]): void {
+    const own = matches.filter(({ line }) => line < end);
+    let printedTo = this.printed?.path === path ? this.printed.line - offset : -Infinity;
+    const leaveOut = (index: number) =>
+      void this.unshown.set(path, (this.unshown.get(path) ?? 0) + own.length - index);
+    for (const [index, { line, at }] of own.entries()) {
+      if (this.shown === MAX_MATCHES || this.unshown.size > 0) return leaveOut(index);
+      const from = Math.max(0, line - this.context, printedTo + 1);
       const to = Math.min(line + this.context, (matches[index + 1]?.line ?? lines.length) - 1);
       const near = lines.slice(from, to + 1);
-      const block = near.map((text, offset) => {
-        const [mark, column] = from + offset === line ? [':', at] : ['-', 0];
-        return `${path}${mark}${from + offset + 1}${mark} ${excerpt(text, column, MAX_LINE_CHARS)}`;
+      const block = near.map((text, step) => {
+        const [mark, column] = from + step === line ? [':', at] : ['-', 0];
+        return `${path}${mark}${offset + from + step + 1}${mark} ${excerpt(text, column, MAX_LINE_CHARS)}`;
       });
-      if (this.context > 0 && this.shown > 0 && (index === 0 || from > printedTo + 1)) block.unshift('--');
+      if (this.context > 0 && this.shown > 0 && from > printedTo + 1) block.unshift('--');
       this.chars += block.join('\n').length + 1;
-      if (this.chars > MAX_SHOWN_CHARS && this.shown > 0) {
-        this.unshown.set(path, matches.length - index);
-        return;
-      }
+      if (this.chars > MAX_SHOWN_CHARS && this.shown > 0) return leaveOut(index);
       this.lines.push(...block);
       this.cutLines += near.filter((text) => text.length > MAX_LINE_CHARS).length;
       this.shown++;
       printedTo = to;
+      this.printed = { path, line: offset + to };
     }
   }
 

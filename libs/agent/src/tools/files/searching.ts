@@ -7,11 +7,12 @@ import { z } from 'zod';
 import { defineTool, type ToolContext } from '../../tool';
 import { withFolder, withNotes, type Folder, type FoundFile } from './folders';
 import { globFilter } from './glob';
+import { headOf, MAX_LINE_CHARS, MAX_WHOLE_TEXT_BYTES, streamLines } from './line-stream';
 import { isPdf, pdfText } from './media';
-import { isOfficeFile, officeText } from './office';
+import { isOfficeFile, mayBeOfficeFile, officeText } from './office';
 import { parseQuery, type Query } from './query';
 import { wholeNumber } from './reading';
-import { SearchReport, type Match } from './search-report';
+import { SearchReport, type Match, type Part } from './search-report';
 import { decode, linesOf, MAX_READ_BYTES } from './text';
 import { withinTime } from './time-limit';
 
@@ -51,8 +52,27 @@ class Matcher {
     // In a longer text, even a plain query needs the time limit.
     if (text.length <= BATCH_CHARS && !this.query.mayMatch(text)) return;
     const lines = linesOf(text);
+    await this.addPart(path, { lines, offset: 0, start: 0, end: lines.length });
+  }
+
+  /** Holds only the lines at hand, and the context of those that come next. */
+  async addStream(path: string, batches: AsyncIterable<string[]>): Promise<void> {
+    const { context } = this.report;
+    let part: Part = { lines: [], offset: 0, start: 0, end: 0 };
+    for await (const batch of batches) {
+      const dropped = Math.max(0, part.end - context);
+      const lines = part.lines.slice(dropped).concat(batch);
+      const start = part.end - dropped;
+      part = { lines, offset: part.offset + dropped, start, end: Math.max(start, lines.length - context) };
+      await this.addPart(path, part);
+    }
+    await this.addPart(path, { ...part, start: part.end, end: part.lines.length });
+  }
+
+  private async addPart(path: string, part: Part): Promise<void> {
+    const { lines } = part;
     const matches: Match[] = [];
-    for (let next = 0; next < lines.length;) {
+    for (let next = part.start; next < lines.length;) {
       const from = next;
       while (next < lines.length && this.chars < BATCH_CHARS)
         this.chars += (lines[next++] as string).length + 1;
@@ -62,7 +82,7 @@ class Matcher {
           const at = this.query.indexIn(lines[line] as string);
           if (at >= 0) matches.push({ line, at });
         }
-        if (to === lines.length) this.report.add(path, lines, matches);
+        if (to === lines.length) this.report.add(path, part, matches);
       });
       if (this.chars >= BATCH_CHARS) await this.flush();
     }
@@ -81,28 +101,48 @@ class Matcher {
   }
 }
 
-/** The text of each file that has one, as `read_file` shows it. The others are reported. */
-async function* textsOf(files: FoundFile[], report: SearchReport): AsyncIterable<[string, string]> {
+const TOO_LATE = `since the search's ${SEARCH_TIMEOUT_MS / 1000} seconds were over`;
+
+/** The text of each file that has one, as `read_file` shows it, or its lines if it is large. The others are reported. */
+async function* textsOf(
+  files: FoundFile[],
+  report: SearchReport,
+  signal: AbortSignal,
+): AsyncIterable<[string, string | AsyncIterable<string[]>]> {
   const deadlineMs = Date.now() + SEARCH_TIMEOUT_MS;
-  const read = async (file: FoundFile) => {
-    const isLate = Date.now() > deadlineMs;
-    return { ...file, isLate, bytes: isLate || file.size > MAX_READ_BYTES ? undefined : await file.read() };
+  const isLate = () => (signal.throwIfAborted(), Date.now() > deadlineMs);
+  async function* linesIn(file: FoundFile, head: Buffer) {
+    const tooLong = (line: number) =>
+      report.skip(`past the first ${MAX_LINE_CHARS} characters of a line`, `${file.path}:${line + 1}`);
+    let count = 0;
+    for await (const lines of streamLines(file, head, tooLong)) {
+      if (isLate()) return report.skip(TOO_LATE, `${file.path} from line ${count + 1}`);
+      count += lines.length;
+      yield lines;
+    }
+  }
+  const begin = async (file: FoundFile) => {
+    if (isLate()) report.skip(TOO_LATE, file.path);
+    else return { file, head: await (file.size > MAX_WHOLE_TEXT_BYTES ? headOf(file) : file.read()) };
+    return { file };
   };
   let documents = 0;
-  for await (const { path, size, isLate, bytes } of pMapIterable(files, read, {
-    concurrency: PARALLEL_READS,
-  })) {
-    if (isLate) report.skip(`since the search's ${SEARCH_TIMEOUT_MS / 1000} seconds were over`, path);
-    else if (size > MAX_READ_BYTES) report.skip(`over ${megabytes(MAX_READ_BYTES)}`, path);
-    if (!bytes) continue;
-    const isDocument = isPdf(bytes) || isOfficeFile(path, bytes);
-    if (isDocument && ++documents > MAX_DOCUMENTS) {
+  for await (const { file, head } of pMapIterable(files, begin, { concurrency: PARALLEL_READS })) {
+    if (!head) continue;
+    const { path, size } = file;
+    const isWhole = size <= MAX_WHOLE_TEXT_BYTES;
+    if (!isPdf(head) && !(isWhole ? isOfficeFile : mayBeOfficeFile)(path, head)) {
+      const text = decode(head);
+      if (text === undefined) report.skip('binary', path);
+      else yield [path, isWhole ? text : linesIn(file, head)];
+    } else if (size > MAX_READ_BYTES) report.skip(`documents over ${megabytes(MAX_READ_BYTES)}`, path);
+    else if (++documents > MAX_DOCUMENTS)
       report.skip(`past the first ${MAX_DOCUMENTS} PDF and Office files`, path);
-      continue;
+    else {
+      const text = await documentText(path, (!isWhole && (await file.read())) || head);
+      if (text === undefined) report.skip('unreadable (read_file says why)', path);
+      else yield [path, text];
     }
-    const text = isDocument ? await documentText(path, bytes) : decode(bytes);
-    if (text === undefined) report.skip(isDocument ? 'unreadable (read_file says why)' : 'binary', path);
-    else yield [path, text];
   }
 }
 
@@ -130,10 +170,8 @@ async function search(
   const query = parseQuery(args.query, args.ignore_case ?? true);
   const report = new SearchReport(Math.min(context, MAX_CONTEXT_LINES));
   const matcher = new Matcher(query, report);
-  for await (const [path, text] of textsOf(files, report)) {
-    signal.throwIfAborted();
-    await matcher.add(path, text);
-  }
+  for await (const [path, text] of textsOf(files, report, signal))
+    await (typeof text === 'string' ? matcher.add(path, text) : matcher.addStream(path, text));
   await matcher.flush();
 
   const none = report.lines.length === 0;

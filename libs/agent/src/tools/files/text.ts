@@ -1,6 +1,7 @@
 import { Problem } from '@convoke/contracts';
-import { megabytes } from '@convoke/workspace';
+import { megabytes, utf16Of } from '@convoke/workspace';
 
+/** For what is held whole: a file that is edited, and a PDF or Office file. */
 export const MAX_READ_BYTES = 64 * 2 ** 20;
 /** What one call of a file tool shows. */
 export const PAGE_CHARS = 16_000;
@@ -9,26 +10,24 @@ export function refuseOversized(path: string, size: number): void {
   if (size <= MAX_READ_BYTES) return;
   throw new Problem(
     'too_large',
-    `${path} has ${megabytes(size)}, and the file tools read up to ${megabytes(MAX_READ_BYTES)}. Use a command on it.`,
+    `${path} has ${megabytes(size)}, and this tool takes such a file up to ${megabytes(MAX_READ_BYTES)}. Use a command on it.`,
   );
 }
 
-const UTF_16: Partial<Record<string, string>> = { fffe: 'utf-16le', feff: 'utf-16be' };
-
 /** Undefined for a binary file. Logs in other encodings are still worth reading, so only a NUL near the start marks one. */
 export function decode(bytes: Buffer): string | undefined {
-  const encoding = UTF_16[bytes.toString('hex', 0, 2)];
+  const encoding = utf16Of(bytes);
   if (!encoding) return bytes.subarray(0, 8000).includes(0) ? undefined : bytes.toString();
   const text = new TextDecoder(encoding).decode(bytes);
   return text.slice(0, 8000).includes('\0') ? undefined : text;
 }
 
-export function textOf(path: string, bytes: Buffer): string {
+export function textOf(path: string, bytes: Buffer, size = bytes.length): string {
   const text = decode(bytes);
   if (text !== undefined) return text;
   throw new Problem(
     'invalid',
-    `${path} is binary (${bytes.length} bytes), so it cannot be shown as text. Use a command on it, or ask for it as text, a PDF, an image or an Office file.`,
+    `${path} is binary (${size} bytes), so it cannot be shown as text. Use a command on it, or ask for it as text, a PDF, an image or an Office file.`,
   );
 }
 

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { createReadStream, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { FileEntry } from '@convoke/contracts';
 import { tempFolder } from '@convoke/testing';
@@ -15,6 +15,7 @@ function sandboxAt(root: string): SandboxFiles {
   const statOf = (path: string) => statSync(join(root, path), { throwIfNoEntry: false });
   return {
     read: (path) => Promise.resolve(statOf(path)?.isFile() ? readFileSync(join(root, path)) : undefined),
+    stream: (path) => createReadStream(join(root, path)),
     list(path) {
       if (!statOf(path)) return Promise.resolve(undefined);
       const inner = statOf(path)?.isFile()
@@ -26,7 +27,7 @@ function sandboxAt(root: string): SandboxFiles {
   };
 }
 
-async function toolsOn(contents: Record<string, string | Buffer>, left?: Record<string, string>) {
+async function callsOn(contents: Record<string, string | Buffer>, left?: Record<string, string>) {
   const store = openBlobStore({ folder: tempFolder() });
   const entries = new Map<string, FileEntry>();
   for (const [path, content] of Object.entries(contents))
@@ -42,18 +43,73 @@ async function toolsOn(contents: Record<string, string | Buffer>, left?: Record<
   } as unknown as ToolContext;
   return async (name: string, args: object) => {
     const tool = [...readTools, ...writeTools].find((each) => each.name === name) as LocalTool;
-    return tool.run(tool.schema.parse(args), context).then(({ output }) => output, String);
+    const { output, changes: [change] = [] } = await tool.run(tool.schema.parse(args), context);
+    return { output, written: change?.after && (await files.read(change.after)) };
   };
 }
 
+async function toolsOn(...given: Parameters<typeof callsOn>) {
+  const use = await callsOn(...given);
+  return (name: string, args: object) => use(name, args).then(({ output }) => output, String);
+}
+
+const wide = (text: string) => Buffer.from(`\uFEFF${text}`, 'utf16le');
+test.each<[string, (text: string) => Buffer]>([
+  ['CRLF and a BOM', (text) => Buffer.from(`\uFEFF${text.replaceAll('\n', '\r\n')}`)],
+  ['lone CRs', (text) => Buffer.from(text.replaceAll('\n', '\r'))],
+  ['mixed line ends', (text) => Buffer.from(text.replace('\n', '\r\n'))],
+  ['UTF-16', (text) => wide(text.replaceAll('\n', '\r\n'))],
+  ['big-endian UTF-16', (text) => wide(text).swap16()],
+])('a file with %s is searched, and keeps its form when it is edited or rewritten', async (_, save) => {
+  const [before, after] = ['name;city\nZoë;Köln\nend\n', 'name;city\nZoë;東京\nend\n'];
+  const use = await callsOn({ 'a.csv': save(before) });
+  expect((await use('search_files', { query: 'köln$' })).output).toBe('a.csv:2: Zoë;Köln');
+  expect((await use('edit_file', { path: 'a.csv', old: 'Köln', new: '東京' })).written).toEqual(save(after));
+  expect((await use('write_file', { path: 'a.csv', content: after })).written).toEqual(save(after));
+});
+
+test('a line is found and read in a log of any size', async () => {
+  const filler = `${'x'.repeat(999)}\n`;
+  const use = await toolsOn({
+    'big.log': Buffer.concat([Buffer.alloc(70_000_000, filler), Buffer.from('the needle\n')]),
+  });
+  expect(await use('search_files', { query: 'needle' })).toBe('big.log:70001: the needle');
+  expect(await use('read_file', { path: 'big.log', line: 70_001 })).toBe('70001\tthe needle');
+  expect(await use('read_file', { path: 'big.log', line: 2 })).toMatch(
+    /\n\[Lines 2 to 16\. Read on with line=17\]$/,
+  );
+});
+
+test('a file that is streamed is searched and read as the same lines are in a small one', async () => {
+  // A long line fills most of a chunk of the stream, so matches and their context lie across chunks.
+  const linesOf = (hits: boolean[], length: number) =>
+    hits.map((hit, n) => `${hit ? 'hit' : 'mis'} ${n} ${'é'.repeat(length)}\r\n`).join('');
+  const hits = fc.array(fc.boolean(), { minLength: 24, maxLength: 24 });
+  const check = fc.asyncProperty(
+    hits,
+    fc.nat(3),
+    fc.constantFrom<(text: string) => Buffer | string>(String, wide),
+    async (which, context, save) => {
+      const [small, large] = await Promise.all(
+        [400, 30_000].map((length) => toolsOn({ a: save(linesOf(which, length)) })),
+      );
+      const search = { query: 'hit', context };
+      expect(await large?.('search_files', search)).toBe(await small?.('search_files', search));
+      expect(await large?.('read_file', { path: 'a', line: 24, column: 29_000 })).toBe(
+        `24\t${'é'.repeat(1008)}`,
+      );
+    },
+  );
+  await fc.assert(check, { seed: 1, numRuns: 12 });
+});
+
 test('read_file numbers a range of lines, however the file was saved', async () => {
   const text = '\uFEFFone\r\n\r\n  thrée\r\nfour\r\n';
-  const wide = Buffer.from(text, 'utf16le');
   const use = await toolsOn({
     utf8: text,
     mac: text.replaceAll('\n', ''),
-    le: wide,
-    be: Buffer.from(wide).swap16(),
+    le: wide(text.slice(1)),
+    be: wide(text.slice(1)).swap16(),
     latin: Buffer.from('é', 'latin1'),
     bin: '\0',
   });
@@ -64,7 +120,7 @@ test('read_file numbers a range of lines, however the file was saved', async () 
   expect(await use('read_file', { path: 'utf8', line: 5 })).toContain('has only 4 lines');
   expect(await use('read_file', { path: 'latin' })).toContain('not UTF-8');
   expect(await use('read_file', { path: 'bin' })).toContain('is binary');
-  expect(await use('edit_file', { path: 'le', old: 'one', new: 'two' })).toContain('would damage it');
+  expect(await use('edit_file', { path: 'latin', old: 'é', new: 'e' })).toContain('would damage it');
 });
 
 test('following the hints reads every character once', () => {

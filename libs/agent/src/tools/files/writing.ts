@@ -1,8 +1,12 @@
 import { Problem } from '@convoke/contracts';
 import { isInTaskFolder } from '@convoke/state';
-import { ignoringIn, isExecutable } from '@convoke/workspace';
+import { ignoringIn, pathMatcher } from '@convoke/workspace';
 import { z } from 'zod';
+import { deliverablesOf } from '../../deliverables';
 import { defineTool } from '../../tool';
+import { sourceOf } from './folders';
+import { headOf, MAX_WHOLE_TEXT_BYTES } from './line-stream';
+import { encodeLike } from './text-format';
 
 export const writeFile = defineTool({
   name: 'write_file',
@@ -16,14 +20,19 @@ export const writeFile = defineTool({
     const path = files.target(written);
     const before = files.tree.get(path) ?? null;
     const isNewInRepository = context.snapshot.repository && !before && !isInTaskFolder(path);
-    if (isNewInRepository && (await ignoringIn(files.store, files.tree))(path))
+    const isIgnored = isNewInRepository && (await ignoringIn(files.store, files.tree))(path);
+    if (isIgnored && !pathMatcher(await deliverablesOf(context))(path))
       throw new Problem(
         'invalid',
         `${path} was not written: git ignores it, so it would not reach the branch. Choose another path, or change .gitignore first. For a trial, use a command.`,
       );
-    const bytes = Buffer.from(content);
-    const after = await files.write(bytes, isExecutable(before));
-    return { output: `Wrote ${path} (${bytes.length} bytes).`, changes: [{ path, before, after }] };
+    const old = before && sourceOf(files, before);
+    const sample = old && (await (old.size > MAX_WHOLE_TEXT_BYTES ? headOf(old) : old.read()));
+    const { bytes, kept } = encodeLike(sample ?? Buffer.of(), content);
+    const after = await files.write(bytes, before);
+    const format =
+      kept.length > 0 ? ` It keeps its ${kept.join(' and ')}. For a plain file, delete it first.` : '';
+    return { output: `Wrote ${path} (${bytes.length} bytes).${format}`, changes: [{ path, before, after }] };
   },
 });
 

@@ -20,6 +20,10 @@ export const isOfficeFile = (path: string, bytes: Buffer): boolean =>
     ? isZip(bytes) || isCompoundFile(bytes) || decode(bytes) === undefined
     : !/\.\w+$/.test(path) && isZip(bytes) && bytes.includes('[Content_Types].xml');
 
+/** As far as a file's name and its first bytes tell. */
+export const mayBeOfficeFile = (path: string, head: Buffer): boolean =>
+  isOfficeFile(path, head) || (!/\.\w+$/.test(path) && isZip(head));
+
 const THREAD = `
   const { parentPort, workerData: { url, bytes } } = require('node:worker_threads');
   import(url).then(({ convert }) => convert(Buffer.from(bytes))).then((result) => parentPort.postMessage(result));

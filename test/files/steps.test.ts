@@ -1,0 +1,150 @@
+import type { RunView, Team } from '@convoke/contracts';
+import { teamDefinition } from '@convoke/state';
+import { call, tempRepository } from '@convoke/testing';
+import { expect, test } from '@jest/globals';
+import { attach } from '../support/client';
+import { delegate, read, shell, write } from '../support/plays';
+import { Puppet } from '../support/puppets';
+import { LEAD, runner, Stack, teamOf } from '../support/stack';
+
+const numbered = (count: number, name: (n: number) => string) =>
+  Object.fromEntries(Array.from({ length: count }, (_, n) => [name(n), `${n}`]));
+const noticesOf = async (stack: Stack, { id }: Pick<RunView, 'id'>) =>
+  (await stack.events(id, 'run.notice')).map(({ text }) => text).join('\n');
+
+test('by default, a large file and hundreds of small ones are saved, also for a team that an earlier release stored', async () => {
+  const stack = await Stack.start(teamOf([runner('solo')]), {
+    solo: [
+      shell('head -c 15000000 /dev/zero > big.bin; for n in {1..300}; do echo $n > $n.txt; done'),
+      'Done.',
+    ],
+  });
+  const { api, bus } = stack;
+  const stored = teamDefinition('team');
+  await bus.transact(stored.space, async (change) => {
+    const workspace = { scope: 'isolated', max_file_mb: 10, max_files: 100 } as Team['workspace'];
+    change.put(stored, { ...(await change.require(stored)), workspace });
+  });
+  const run = await api.finish();
+  expect([run.status, (await api.paths(run.id)).length]).toEqual(['completed', 301]);
+  expect(await api.file(run.id, 'big.bin')).toHaveLength(15_000_000);
+
+  await stack.restart('manager');
+  await stack.apply({
+    ...teamOf(['solo'], { workspace: { max_file_mb: 10, max_files: 100 } }),
+    name: 'chosen',
+  });
+  await stack.restart('manager');
+  expect((await bus.read.get(stored))?.workspace).toMatchObject({ max_file_mb: 8192, max_files: 100_000 });
+  expect((await bus.read.get(teamDefinition('chosen')))?.workspace).toMatchObject({ max_files: 100 });
+});
+
+test('a step past a limit or a right is undone whole, and a move passes no limit', async () => {
+  const solo = new Puppet();
+  const workspace = { max_files: 5, max_file_mb: 0.01, max_step_mb: 0.02 };
+  const stack = await Stack.start(teamOf([LEAD, runner('solo')], { workspace }), {
+    lead: [delegate('solo', 'Work', { protected: ['locked'] }), 'Done.'],
+    solo: solo.script,
+  });
+  const given = { ...numbered(20, (n) => `docs/${n}`), 'docs/large': 'x'.repeat(30_000), keep: 'Kept' };
+  const id = await stack.api.start('Work', attach(given));
+  const list = shell('ls -R; cat keep');
+  const before = await solo.does(list);
+  for (const [command, why] of [
+    ['head -c 20000 /dev/zero > big', 'workspace.max_file_mb'],
+    ['for n in 1 2 3; do head -c 9000 /dev/urandom > part$n; done', 'workspace.max_step_mb'],
+    ['for n in {1..6}; do echo new $n > made$n; done', 'workspace.max_files'],
+    ['mkdir locked; mv manual/1 locked', 'your task protects that path'],
+    ["mv manual/1 $'new\\nline'", 'control character'],
+    ["mv manual/1 $'latin-\\xe9'", 'not UTF-8'],
+  ]) {
+    const told = await solo.does(shell(`mv docs manual; echo Changed > keep; ${command}`));
+    expect(told).toContain(why);
+    expect(told).toContain("None of the step's changes are kept");
+    expect((await solo.does(list)).slice(0, before.length)).toBe(before);
+    // Else the agent would be stopped for making no progress.
+    await solo.does([write('docs/0', `${why}`)]);
+  }
+  expect(await solo.does(write('big', 'x'.repeat(20_000)))).toContain('workspace.max_file_mb');
+  expect(await solo.does(shell('mv docs manual; touch a b c d e'))).toBe('Exit code 0.');
+  expect(await solo.does(write('sixth'))).toContain('agents may make 5 files');
+  await solo.say('Done.');
+  const run = await stack.api.ended(id);
+  expect((await stack.api.paths(id)).filter((path) => path.startsWith('manual/'))).toHaveLength(21);
+  expect(await noticesOf(stack, run)).toMatch(/A step of solo was undone\. Not saved: big /);
+});
+
+test("notes in tasks' folders use up no limit, however long a conversation is", async () => {
+  const { api } = await Stack.start(teamOf([LEAD, 'writer'], { workspace: { max_files: 1 } }), {
+    lead: ({ news }) =>
+      /Turn \d/.test(news)
+        ? delegate('writer', /Turn \d/.exec(news.slice(news.lastIndexOf('Turn ')))?.[0])
+        : 'Done.',
+    writer: ({ task, step }) =>
+      step > 0
+        ? 'Written.'
+        : [
+            write(`${/Its folder is (\S+)\./.exec(task)?.[1]}notes.md`),
+            ...(task.includes('Turn 3') ? [write('result.txt')] : []),
+          ],
+  });
+  let run: RunView | undefined;
+  for (const turn of [1, 2, 3]) run = await api.finish(`Turn ${turn}`, { conversation: 'long' });
+  expect(await api.paths(run?.id ?? '')).toEqual(['result.txt']);
+});
+
+test('an ignored deliverable is saved, as is a file moved to an ignored folder, and other ignored output is named', async () => {
+  const stack = await Stack.start(
+    teamOf([LEAD, runner('builder')], { setup: 'mkdir made; echo old > made/old' }),
+    {
+      lead: [delegate('builder', 'Build', { deliverables: ['dist/report.html', 'made/*.pdf'] }), 'Done.'],
+      builder: [
+        shell(
+          'mkdir -p dist node_modules/x; echo Report > dist/report.html; touch dist/extra.js node_modules/x/a made/{a.pdf,b}',
+        ),
+        shell('mv notes.txt dist/; touch late.log'),
+        'Done.',
+      ],
+    },
+  );
+  const run = await stack.api.finish(
+    'Build',
+    attach({ '.gitignore': 'dist/\n*.log\n', 'notes.txt': 'Mine' }),
+  );
+  expect([run.status, await stack.api.paths(run.id)]).toEqual([
+    'completed',
+    ['.gitignore', 'dist/notes.txt', 'dist/report.html', 'made/a.pdf'],
+  ]);
+  expect(
+    /run's: (.*)\. To get/
+      .exec(await noticesOf(stack, run))?.[1]
+      ?.split(', ')
+      .sort(),
+  ).toEqual(['dist/extra.js', 'late.log', 'made/b']);
+});
+
+test('in a repository, an ignored deliverable is committed, and what a source folder ignores is not', async () => {
+  const repo = await tempRepository({ '.gitignore': 'dist/\n*.o\n', 'src/a.c': 'int a;\n' });
+  const { api } = await Stack.start(
+    teamOf([LEAD, runner('builder')], { repository: { path: repo.folder } }),
+    {
+      lead: [
+        delegate('builder', 'Build', { deliverables: ['dist', 'src'], check: 'test -f dist/a -a -f dist/b' }),
+        'Done.',
+      ],
+      builder: [
+        [
+          shell('mkdir dist; touch dist/a src/a.o'),
+          call('write_file', { path: 'dist/b', content: 'b' }),
+          read('dist/a'),
+        ],
+        'Done.',
+      ],
+    },
+  );
+  const { status, branch } = await api.finish();
+  expect([status, await repo.git('ls-tree', '-r', '--name-only', branch ?? '')]).toEqual([
+    'completed',
+    '.gitignore\ndist/a\ndist/b\nsrc/a.c',
+  ]);
+});

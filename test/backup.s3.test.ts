@@ -1,16 +1,20 @@
 // The models play scripts, so these tests prove the runtime and not the answers.
-import { randomUUID } from 'node:crypto';
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { randomBytes, randomUUID } from 'node:crypto';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import type { RunView } from '@convoke/contracts';
-import { testS3, until } from '@convoke/testing';
+import { Backups } from '@convoke/state';
+import { tempFolder, testS3, until } from '@convoke/testing';
+import { sha256 } from '@convoke/workspace';
 import { expect, test } from '@jest/globals';
 import { Terminal } from './support/command';
+import { scrape, total } from './support/metrics';
 import { echo, write } from './support/plays';
 import { Stack, teamOf } from './support/stack';
 
 test('a running installation is restored with its archives, files, people and approvals, and its live runs paused', async () => {
-  const team = teamOf(['solo'], { approvals: [{ tool: 'write_file' }] });
+  const team = teamOf(['solo'], { approvals: [{ tool: 'write_file' }], visibility: 'team' });
   const stack = await Stack.start(
     team,
     { solo: [write('note.txt', 'Kept.'), echo] },
@@ -26,6 +30,9 @@ test('a running installation is restored with its archives, files, people and ap
     async () => (await stack.bus.redis.exists(stack.bus.keys.log(done))) === 0,
   );
 
+  const large = { key: `skills/${randomUUID()}`, bytes: randomBytes(9_000_000) };
+  await stack.bus.options.blobs.put(large.key, large.bytes);
+
   const terminal = new Terminal({}, stack.env);
   expect(await terminal.run(['backup', 'copy'])).toMatchObject({ exitCode: 0 });
   expect((await terminal.run(['backup', 'copy'])).stderr).toContain('already holds a backup');
@@ -37,6 +44,8 @@ test('a running installation is restored with its archives, files, people and ap
   const restored = await terminal.run(['restore', 'copy'], { env: stack.env });
   expect(restored.stderr).toMatch(/^Restored .*\nPaused 1 live run\. [^\n]*$/);
   await stack.restart();
+  const copied = readFileSync(join(stack.env.CONVOKE_HOME as string, 'blobs', large.key));
+  expect(copied.equals(large.bytes)).toBe(true);
   expect(await ada.run(done)).toEqual(finished);
   expect(await ada.file(done, 'note.txt')).toBe('Kept.');
   await stack.api.decide(approval);
@@ -95,6 +104,8 @@ test("a home's own data goes through a bucket with no server running, and damage
   expect(JSON.parse(shown.stdout)).toEqual(run);
 
   await terminal.run(['backup', 'copy']);
+  await terminal.run(['backup', 'copy']);
+  expect((await terminal.run(['doctor'])).stdout).toMatch(/failed +backup .*already holds a backup/);
   writeFileSync(join(terminal.folder, 'copy/redis/0.json.gz'), 'x');
   expect(await into('third', 'copy')).toMatchObject({
     exitCode: 2,
@@ -102,4 +113,66 @@ test("a home's own data goes through a bucket with no server running, and damage
   });
   rmSync(join(terminal.folder, 'copy/backup.json'));
   expect((await into('third', 'copy')).stderr).toContain('cut short');
+});
+
+test('a backup that fails or dies is no backup, and shows in the metrics until one succeeds', async () => {
+  const env = { CONVOKE_METRICS_LISTEN: ':0' };
+  const stack = await Stack.start(teamOf(['solo']), {}, { env });
+  const gauges = async () => {
+    const scraped = await scrape(stack, 'gateway');
+    return ['failed', 'success_timestamp_seconds'].map((name) => total(scraped, `convoke_backup_${name}`));
+  };
+  expect(await gauges()).toEqual([0, 0]);
+
+  // A file in the way of the blobs lets it fail when Redis's data is already written.
+  const terminal = new Terminal({ 'copy/files': 'In the way' }, stack.env);
+  expect((await terminal.run(['backup', 'copy'])).exitCode).not.toBe(0);
+  const has = (name: string) => existsSync(join(terminal.folder, 'copy', name));
+  expect([has('redis/0.json.gz'), has('backup.json'), await gauges()]).toEqual([true, false, [1, 0]]);
+
+  rmSync(join(terminal.folder, 'copy/files'));
+  expect(await terminal.run(['backup', 'copy'])).toMatchObject({ exitCode: 0 });
+  const [failed, succeededAt] = await gauges();
+  expect([failed, Number(succeededAt) > 0]).toEqual([0, true]);
+
+  const { redis, keys } = stack.bus;
+  const backups = new Backups(redis, keys.prefix);
+  expect([await backups.hold('dying'), await backups.hold('second')]).toEqual([true, false]);
+  expect(await gauges()).toEqual([0, succeededAt]);
+  await redis.pexpire(`${keys.prefix}:{backup}:lease`, 0);
+  expect(await gauges()).toEqual([1, succeededAt]);
+});
+
+// Redis restores only what it, or an older one of its kind, has dumped. So no stored backup could serve every machine.
+test('a backup in the first format is restored', async () => {
+  const stack = await Stack.start(teamOf(['solo']), { solo: [write('a.md', 'Kept.'), 'Done.'] });
+  const run = await stack.api.finish();
+  await stack.quiet(run.id);
+  await stack.stop();
+  const { redis, keys } = stack.bus;
+  const terminal = new Terminal({}, stack.env);
+  const at = (name: string) => join(terminal.folder, 'old', name);
+  cpSync(join(stack.env.CONVOKE_HOME as string, 'blobs'), at('files'), { recursive: true });
+  mkdirSync(at('redis'));
+  const parts = [];
+  for (const partition of keys.allPartitions) {
+    const start = keys.in(partition, '');
+    const names = (await redis.keys(`${start}*`)).filter((key) => !/:(format|presence)$/.test(key));
+    const dumped = names.map(async (key) => [
+      key.slice(start.length),
+      0,
+      (await redis.dumpBuffer(key)).toString('base64'),
+    ]);
+    const [name, bytes] = [`redis/${partition}.json.gz`, gzipSync(JSON.stringify(await Promise.all(dumped)))];
+    writeFileSync(at(name), bytes);
+    parts.push({ partition, name, sha256: sha256(bytes) });
+  }
+  const { partitions } = keys;
+  const manifest = { format: 'convoke-backup', version: 1, taken_at: run.created_at, partitions, parts };
+  writeFileSync(at('backup.json'), JSON.stringify({ ...manifest, files: 1, key_print: '' }));
+
+  Object.assign(stack.env, { CONVOKE_REDIS_PREFIX: `test-${randomUUID()}`, CONVOKE_HOME: tempFolder() });
+  expect(await terminal.run(['restore', 'old'], { env: stack.env })).toMatchObject({ exitCode: 0 });
+  await stack.restart();
+  expect([await stack.api.run(run.id), await stack.api.file(run.id, 'a.md')]).toEqual([run, 'Kept.']);
 });

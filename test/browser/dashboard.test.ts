@@ -265,7 +265,8 @@ test('a run is approved, steered and read, and nothing that an agent wrote runs 
   );
   await stack.api.start('Make the launch page', {
     attachments: [
-      ...(attach({ 'plan.txt': 'one\ntwo\n' }).attachments ?? []),
+      ...(attach({ 'plan.txt': 'one\ntwo\n', 'long.log': `At first\n${'-'.repeat(2 ** 21)}` }).attachments ??
+        []),
       { path: 'dot.png', content: PIXEL, encoding: 'base64' },
     ],
   });
@@ -321,6 +322,10 @@ test('a run is approved, steered and read, and nothing that an agent wrote runs 
   }
   await visitor.press(/^dot\.png/);
   await page.getByRole('img', { name: 'dot.png' }).waitFor();
+  const start = page.waitForResponse(/files\/long\.log/);
+  await visitor.press(/^long\.log/);
+  await visitor.sees('At first');
+  expect((await (await start).body()).length).toBe(64 * 1024);
   await visitor.press(/^plan\.txt/);
   await visitor.sees('-two');
   await visitor.inspect('run-files');

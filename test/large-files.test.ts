@@ -1,0 +1,119 @@
+// A file that is held whole cannot leave before all of it has come. So each sender here waits, midway, for the first half to arrive.
+import { createHash, randomBytes } from 'node:crypto';
+import { readdirSync, statSync, truncateSync } from 'node:fs';
+import { join } from 'node:path';
+import { MAX_ATTACHMENT_BYTES, type FileView, type RunView } from '@convoke/contracts';
+import { fakeMatrix, fakeSlack, fakeTelegram, tempFolder, until, type FakeChat } from '@convoke/testing';
+import { streamedBody } from '@convoke/workspace';
+import { describe, expect, test } from '@jest/globals';
+import { lengthOf } from './bench/large-files/content';
+import { STAND_IN, withFileProxy } from './bench/large-files/file-proxy';
+import { barePlatform } from './chat/bare-platform';
+import { chatting } from './chat/chatting';
+import { TOKEN } from './support/client';
+import { Terminal } from './support/command';
+import { Stack, teamOf } from './support/stack';
+
+const HALF = randomBytes(3 * 2 ** 20);
+const HASH = createHash('sha256').update(HALF).update(HALF).digest('hex');
+
+async function* inHalves(firstHasArrived: () => boolean): AsyncGenerator<Buffer> {
+  yield HALF;
+  await until('the first half has arrived', firstHasArrived);
+  yield HALF;
+}
+
+/** The files in the store that are over half as large as `HALF`. */
+function largeFilesIn({ env }: Stack): string[] {
+  const folder = join(env.CONVOKE_HOME as string, 'blobs');
+  return readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter(
+    (name) => Number(statSync(join(folder, name), { throwIfNoEntry: false })?.size) > HALF.length / 2,
+  );
+}
+
+const fileOf = async ({ api }: Stack, run: string) =>
+  (await api.get<{ files: FileView[] }>(`/v1/runs/${run}/files`)).files.find(
+    ({ path }) => path === 'big.bin',
+  );
+
+test('an attachment is stored as it arrives, is served in ranges, and leaves nothing if it breaks off', async () => {
+  const stack = await Stack.start(teamOf(['solo']), { solo: () => 'Done.' });
+  const { api } = stack;
+  const head = (disposition: string) => `--edge\r\nContent-Disposition: form-data; ${disposition}\r\n\r\n`;
+  async function* form(content: AsyncIterable<Buffer>) {
+    const request = JSON.stringify({ team: 'team', task: 'Take it.' });
+    yield Buffer.from(`${head('name="request"')}${request}\r\n${head('name="a"; filename="big.bin"')}`);
+    yield* content;
+    yield Buffer.from('\r\n--edge--\r\n');
+  }
+  const post = (content: AsyncIterable<Buffer>) =>
+    fetch(`${api.url}/v1/runs`, {
+      ...streamedBody(form(content)),
+      method: 'POST',
+      headers: { Authorization: `Bearer ${TOKEN}`, 'Content-Type': 'multipart/form-data; boundary=edge' },
+    });
+  const isArriving = () => largeFilesIn(stack).length > 0;
+
+  async function* breaking() {
+    yield HALF;
+    await until('the first half has arrived', isArriving);
+    throw new Error('The sender left');
+  }
+  await expect(post(breaking())).rejects.toMatchObject({ cause: { message: 'The sender left' } });
+  await until('it is gone', () => !isArriving());
+
+  const { id } = (await (await post(inHalves(isArriving))).json()) as RunView;
+  await api.ended(id);
+  expect(await fileOf(stack, id)).toMatchObject({ size: 2 * HALF.length, sha256: HASH });
+  const get = (headers: Record<string, string>) =>
+    api.fetch('GET', `/v1/runs/${id}/files/big.bin`, undefined, headers);
+  const end = await get({ Range: 'bytes=-10', 'If-Range': `"${HASH}"` });
+  expect([end.status, end.headers.get('content-range')]).toEqual([206, 'bytes 6291446-6291455/6291456']);
+  expect(Buffer.from(await end.arrayBuffer())).toEqual(HALF.subarray(-10));
+  expect((await get({ Range: 'bytes=7000000-' })).status).toBe(416);
+  expect(await lengthOf((await get({ Range: 'bytes=-10', 'If-Range': '"other"' })).body)).toBe(
+    2 * HALF.length,
+  );
+
+  const folder = tempFolder({ 'huge.bin': '' });
+  truncateSync(join(folder, 'huge.bin'), MAX_ATTACHMENT_BYTES + 1);
+  const terminal = new Terminal({}, { CONVOKE_URL: api.url, CONVOKE_TOKEN: TOKEN });
+  expect(
+    await terminal.run(['run', '--team', 'team', '--task', 'Take it.', '--files', folder]),
+  ).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('huge.bin is over 8192 MB'),
+  });
+});
+
+describe.each<[string, () => Promise<FakeChat>]>([
+  ['Slack', fakeSlack],
+  ['Telegram', () => fakeTelegram('polling')],
+  ['Matrix', fakeMatrix],
+])('%s', (_, openFake) => {
+  test('has an attachment stored as it arrives', async () => {
+    const download = () => inHalves(() => largeFilesIn(stack).length > 0);
+    const proxied = async () => withFileProxy(await openFake(), { download, upload: lengthOf });
+    const { chat, stack, hears } = await chatting(proxied, { solo: () => 'Done.' });
+    await chat.say({ from: 'ann', text: 'Take it.', file: { name: 'big.bin', bytes: STAND_IN } });
+    await hears('ann', 'Done.');
+    const [run] = (await stack.api.get<{ runs: RunView[] }>('/v1/runs')).runs;
+    expect(await fileOf(stack, run?.id ?? '')).toMatchObject({ sha256: HASH });
+  });
+
+  test('is sent a file as it is read', async () => {
+    let received = 0;
+    const upload = async (body: AsyncIterable<Uint8Array>) => {
+      for await (const chunk of body) received += chunk.length;
+    };
+    const { chat, platform } = await barePlatform(async () =>
+      withFileProxy(await openFake(), { download: () => [], upload }),
+    );
+    const open = () => inHalves(() => received > 0);
+    await platform.sendFile(
+      { chat: chat.ids.group },
+      { key: 'a', name: 'big.bin', size: 2 * HALF.length, open },
+    );
+    expect(received).toBeGreaterThanOrEqual(2 * HALF.length);
+  });
+});

@@ -6,6 +6,7 @@ import { start as gateway } from '@convoke/gateway';
 import { start as manager } from '@convoke/manager';
 import { Settings, type RunningService } from '@convoke/platform';
 import { start as skillRegistry } from '@convoke/skill-registry';
+import { updateLists } from '@convoke/state';
 import { start as teamLeader } from '@convoke/team-leader';
 import {
   cleanEnv,
@@ -111,6 +112,7 @@ export class Stack {
       attachedOnly: false,
       blobs,
       log: SILENT,
+      derive: updateLists,
     });
     const stack = new Stack(
       model,

@@ -38,6 +38,7 @@ import { McpController } from './integrations/mcp/mcp.controller';
 import { CompletionsController } from './integrations/openai/completions.controller';
 import { Threads } from './integrations/openai/threads';
 import { Programs } from './integrations/programs';
+import { ListMigration } from './lists/list-migration';
 import { Feed } from './live/feed';
 import { FeedController } from './live/feed.controller';
 import { Recorder } from './replay/recorder';
@@ -108,6 +109,7 @@ export const CONTROLLERS = [
   providers: [
     Humans,
     Intake,
+    ListMigration,
     Overload,
     Retries,
     Settling,

@@ -59,6 +59,8 @@ export interface BusOptions {
   /** Where archives are kept. */
   blobs: BlobStore;
   log: Log;
+  /** Adds to each change what follows from its writes, such as the entries of indexes. */
+  derive?: (change: Change, read: Reader) => Promise<void>;
   /** Told of each change that this process has committed. */
   onCommit?: (change: Change) => void;
 }
@@ -139,6 +141,7 @@ export class Bus {
     for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
       const change = new Change(space, source ?? this.read, Date.now(), randomId);
       const value = await rule(change);
+      await this.options.derive?.(change, this.read);
       const commit = new Commit(this.keys, change, operation, JSON.stringify({ value }), measure?.list);
       const keysAndArgs = [...commit.keyNames, ...commit.args];
       crashPoint('commit:before', change.lastEvent);

@@ -69,11 +69,20 @@ export class Change {
     return [...this.written.values(), ...this.effects];
   }
 
+  get writtenRefs(): Ref<unknown>[] {
+    return [...this.written.values()].map(({ ref }) => ref);
+  }
+
+  /** A record as it is stored, whatever this change writes to it. */
+  async before<T>(ref: Ref<T>): Promise<T | undefined> {
+    return valueOf<T>(await this.guarded(ref));
+  }
+
   /** Returns a copy: to change the record, `put` it. */
   async get<T>(ref: Ref<T>): Promise<T | undefined> {
     const own = this.written.get(keyOf(ref));
     if (own) return own.write === 'put' ? (JSON.parse(own.json) as T) : undefined;
-    return valueOf<T>(await this.guarded(ref));
+    return this.before(ref);
   }
 
   async require<T>(ref: Ref<T>): Promise<T> {

@@ -4,7 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { Bus, PRESENCE_BEAT_MS, startSweeper } from '@convoke/bus';
 import { messageOf, Problem, type ServiceName, type Team } from '@convoke/contracts';
 import type { Loans } from '@convoke/secrets';
-import { Workspaces } from '@convoke/state';
+import { updateLists, Workspaces } from '@convoke/state';
 import { openBlobStore } from '@convoke/workspace';
 import { Module, type DynamicModule, type Type } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
@@ -103,6 +103,7 @@ async function bringUp(
     service: name,
     blobs,
     log,
+    derive: updateLists,
     onCommit: observeCommits(log, metrics),
   });
   onStop(() => bus.close());

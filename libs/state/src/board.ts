@@ -52,6 +52,9 @@ export interface Task extends TaskView, Pick<TaskOrder, 'description' | 'deliver
 
 export const tasks = recordKind<Task>('task');
 
+/** Tasks that a human has taken off the boards that span runs. Their runs keep them. */
+export const deletedTasks = recordKind<string>('deleted-task');
+
 /** A tally of the tasks that one actor has delegated, so that no step has to count them. */
 export interface Desk {
   /** Neither ended nor blocked. */
@@ -97,6 +100,7 @@ export const describeTask = (task: Task): string =>
 /** Task ids carry a piece of the run's id, so that runs in one workspace keep their folders apart. */
 export const taskId = (run: string, number: number): string => `task-${markOf(run)}-${number}`;
 export const markOf = (run: string): string => run.slice(-5);
+export const markOfTask = (task: string): string => task.split('-')[1] ?? '';
 /** An actor's id is its task's, and the number of the assignment. */
 export const actorOfTask = (task: string, assignment: number): string => `${task}.${assignment}`;
 export const taskOfActor = (actor: string): string => actor.split('.')[0] as string;

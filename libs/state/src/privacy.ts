@@ -51,8 +51,10 @@ export async function isOpenToTeam(bus: Bus, run: Pick<Run, 'team' | 'team_uid'>
 }
 
 /** Whether a team's approvals, or those of one of its workers, are within someone's reach. */
-export const reachesApproval = (human: Principal, { team, agent, by_worker }: Approval): boolean =>
-  reaches(human, team, by_worker ? agent : null);
+export const reachesApproval = (
+  human: Principal,
+  { team, agent, by_worker }: Pick<Approval, 'team' | 'agent' | 'by_worker'>,
+): boolean => reaches(human, team, by_worker ? agent : null);
 
 /** Whether its terms let someone decide an approval. With nobody named, they let any operator who reaches the agent. */
 export function isApprover(human: Principal, approval: Approval): boolean {

@@ -40,9 +40,14 @@ export function agentIn(team: Team, name: string): Agent {
   return agent;
 }
 
+const CONVERSATION_KEY = /^conversation-[0-9a-f]{32}$/;
+const RUN_KEY = /^run-[0-9a-f]+$/;
+
 /** A conversation's runs, the latest first. */
 export async function runsIn(bus: Bus, conversation: string, max: number, from?: string): Promise<Run[]> {
   const found: Run[] = [];
+  // Callers name these, and any other key would not be a space's records.
+  if (!CONVERSATION_KEY.test(conversation) || (from && !RUN_KEY.test(from))) return found;
   for (let id = from ?? (await bus.read.get(latestRuns(conversation))); id && found.length < max;) {
     const run = await bus.read.get(runs(id));
     if (run?.conversation_key !== conversation) break;

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { Bus, connectFirst, Keys } from '@convoke/bus';
 import { messageOf, Problem } from '@convoke/contracts';
 import { Settings } from '@convoke/platform';
-import { SIGNATURES } from '@convoke/state';
+import { SIGNATURES, updateLists } from '@convoke/state';
 import { openBlobStore, sha256, unlessMissing, wholeIfSmall, type BlobStore } from '@convoke/workspace';
 import pLimit from 'p-limit';
 import { pMapIterable } from 'p-map';
@@ -177,6 +177,7 @@ export async function withBus<T>(
     attachedOnly: false,
     blobs: openBlobStore(settings.blobStore),
     log: SILENT,
+    derive: updateLists,
   } as const;
   const bus = await Bus.open(options, restoring);
   return work(bus).finally(() => bus.close());

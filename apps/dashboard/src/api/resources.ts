@@ -47,6 +47,14 @@ export const useTeams = () =>
 export const usePendingApprovals = () =>
   useAll<Approval>('/v1/approvals?status=pending&limit=200', 'approvals');
 
+/** How many approvals wait, as a badge says it. Empty if none does. */
+export function usePendingCount(): string {
+  const { data } = useOne<{ approvals: Approval[]; next_cursor: string | null }>(
+    '/v1/approvals?status=pending&limit=99',
+  );
+  return data?.approvals.length ? `${data.approvals.length}${data.next_cursor ? '+' : ''}` : '';
+}
+
 /** `installed_at` is null for a bundled skill that is not installed. */
 export type SkillView = Pick<Skill, 'name' | 'description' | 'origins'> & {
   version: string | null;

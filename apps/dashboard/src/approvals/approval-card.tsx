@@ -1,7 +1,8 @@
 import { asksForSetupNetwork, wishOf, type Approval } from '@convoke/contracts';
 import { Link } from 'wouter';
-import { path, send } from '../api/client';
-import { useCan, useMe, usePendingApprovals } from '../api/resources';
+import { path, send, withQuery } from '../api/client';
+import { useAll } from '../api/queries';
+import { useCan, useMe } from '../api/resources';
 import { Action } from '../ui/actions';
 import { Opener } from '../ui/dialog';
 import { Check, Form, TextArea } from '../ui/form';
@@ -103,7 +104,6 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
 }
 
 export const ApprovalsOfRun = ({ run }: { run: string }) =>
-  usePendingApprovals()
-    .data?.filter(({ run_id }) => run_id === run)
-    .toReversed()
-    .map((approval) => <ApprovalCard key={approval.id} approval={approval} />);
+  useAll<Approval>(withQuery('/v1/approvals', { run, status: 'pending' }), 'approvals').data?.map(
+    (approval) => <ApprovalCard key={approval.id} approval={approval} />,
+  );

@@ -1,8 +1,8 @@
 import type { ConversationView } from '@convoke/contracts';
 import { MessageSquare, Plus } from 'lucide-react';
 import { Link, useLocation } from 'wouter';
-import { path } from '../api/client';
-import { useAll } from '../api/queries';
+import { path, withQuery } from '../api/client';
+import { useAll, usePages } from '../api/queries';
 import { useCan } from '../api/resources';
 import { Delete } from '../ui/actions';
 import { firstLine, when } from '../ui/format';
@@ -13,8 +13,11 @@ import { NewThread, Thread } from './thread';
 export function ChatPage({ id }: { id?: string }) {
   const [, navigate] = useLocation();
   const operator = useCan('operator');
-  const conversations = useAll<ConversationView>('/v1/conversations?limit=200', 'conversations');
-  const current = conversations.data?.find((each) => each.id === id);
+  const conversations = usePages<ConversationView>('/v1/conversations', 'conversations');
+  const chosen = useAll<ConversationView>(withQuery('/v1/conversations', { id }), 'conversations', {
+    enabled: Boolean(id),
+  });
+  const current = [...(conversations.data ?? []), ...(chosen.data ?? [])].find((each) => each.id === id);
   return (
     <Page
       fill
@@ -59,7 +62,7 @@ export function ChatPage({ id }: { id?: string }) {
         ) : !id ? (
           <NewThread />
         ) : (
-          conversations.data && <Empty icon={MessageSquare} title="This conversation is gone" />
+          chosen.data && <Empty icon={MessageSquare} title="This conversation is gone" />
         )}
       </div>
     </Page>

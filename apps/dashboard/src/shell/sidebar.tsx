@@ -20,7 +20,7 @@ import {
 } from 'lucide-react';
 import { useState } from 'react';
 import { Link, useLocation } from 'wouter';
-import { usePendingApprovals } from '../api/resources';
+import { usePendingCount } from '../api/resources';
 import { signOut } from '../api/sign-out';
 import { dark, switchTheme } from './theme';
 
@@ -48,7 +48,7 @@ const GROUPS: Record<string, [to: string, label: string, icon: LucideIcon, only?
 export function Sidebar({ me }: { me: Principal }) {
   const [location] = useLocation();
   const [open, setOpen] = useState(false);
-  const waiting = usePendingApprovals().data?.length ?? 0;
+  const waiting = usePendingCount();
   const isDark = dark.use();
   return (
     <header className={open ? 'sidebar open' : 'sidebar'}>
@@ -68,7 +68,7 @@ export function Sidebar({ me }: { me: Principal }) {
               .map(([to, label, Icon]) => (
                 <Link key={to} href={to} aria-current={location.startsWith(to) ? 'page' : undefined}>
                   <Icon /> {label}
-                  {to === '/approvals' && waiting > 0 && <span className="badge">{waiting}</span>}
+                  {to === '/approvals' && waiting && <span className="badge">{waiting}</span>}
                 </Link>
               ))}
           </div>

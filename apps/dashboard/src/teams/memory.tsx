@@ -2,7 +2,7 @@ import type { ConversationView, MemoryEntry, TeamView } from '@convoke/contracts
 import { Brain } from 'lucide-react';
 import { useState } from 'react';
 import { path, withQuery } from '../api/client';
-import { useAll } from '../api/queries';
+import { useAll, usePages } from '../api/queries';
 import { useCan } from '../api/resources';
 import { Delete } from '../ui/actions';
 import { Select } from '../ui/form';
@@ -14,9 +14,10 @@ import { Table } from '../ui/table';
 export function Memory({ team }: { team: TeamView }) {
   const operator = useCan('operator');
   const own =
-    useAll<ConversationView>('/v1/conversations?limit=200', 'conversations').data?.filter(
-      (each) => each.team === team.name,
-    ) ?? [];
+    usePages<ConversationView>(
+      withQuery('/v1/conversations', { team: team.name, limit: 200 }),
+      'conversations',
+    ).data ?? [];
   const [chosen, choose] = useState<string>();
   // A team that shares one memory ignores the name, and one that does not insists on having one.
   const conversation = chosen ?? own[0]?.name ?? 'none';

@@ -7,18 +7,12 @@ import {
   type Verdict,
 } from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
-import {
-  APPROVAL_INDEX,
-  approvalIndexMember,
-  approvals,
-  maySeeApproval,
-  PENDING_APPROVAL_INDEX,
-  runOfApproval,
-} from '@convoke/state';
+import { approvalIndexMember, approvals, maySeeApproval } from '@convoke/state';
 import { Body, Controller, Get, HttpCode, Post, Query } from '@nestjs/common';
 import { z } from 'zod';
 import { Access, Caller, TheApproval } from '../access/access';
-import { pageOfIndex, pageOfList, pageSchema } from '../http/paging';
+import { pageOfList, pageSchema } from '../http/paging';
+import { pageOfApprovals } from '../lists/pages';
 
 const filterSchema = pageSchema.extend({
   run: z
@@ -59,12 +53,7 @@ export class ApprovalsController {
           approvalIndexMember,
           page,
         )
-      : await pageOfIndex(
-          this.bus,
-          status === 'pending' ? PENDING_APPROVAL_INDEX : APPROVAL_INDEX,
-          page,
-          async (id) => wanted(await this.bus.read.get(approvals(runOfApproval(id) ?? '', id))),
-        );
+      : await pageOfApprovals(this.bus, caller, status || undefined, page);
     return { approvals: items, next_cursor };
   }
 

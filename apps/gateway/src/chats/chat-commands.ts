@@ -14,10 +14,8 @@ import {
   BUDGET_SPENT,
   conversationKey,
   identified,
-  maySeeApproval,
   memoriesFor,
   oneLine,
-  PENDING_APPROVAL_INDEX,
   personId,
   runOfApproval,
   viewOfRun,
@@ -25,7 +23,7 @@ import {
 import { Injectable } from '@nestjs/common';
 import { refuseApproval } from '../access/access';
 import { literal } from '../channels/markdown/split';
-import { pageOfIndex } from '../http/paging';
+import { pageOfApprovals } from '../lists/pages';
 import { Snapshots } from '../runs/snapshots';
 import { mayDecide } from './admission';
 import { post } from './chat';
@@ -163,14 +161,14 @@ export class ChatCommands {
   /** In a group only one's own run's, since the others there may not reach what the rest are about. */
   private async waiting(visit: Visit, live: Run | undefined): Promise<Answer> {
     const { bus } = this;
-    const { items } = await pageOfIndex(bus, PENDING_APPROVAL_INDEX, { limit: MAX_LISTED }, async (id) => {
-      const approval = await bus.read.get(approvals(runOfApproval(id) ?? '', id));
-      if (!approval || !mayDecide(visit, approval)) return undefined;
-      const shown = visit.chat.direct
-        ? await maySeeApproval(bus, visit.human, approval)
-        : approval.run_id === live?.id;
-      return shown ? approval : undefined;
-    });
+    const decides = (approval: Approval) => approval.status === 'pending' && mayDecide(visit, approval);
+    const ofRun = async () => (live ? await bus.read.all(approvals, live.id) : []);
+    const items = visit.chat.direct
+      ? (await pageOfApprovals(bus, visit.human, 'pending', { limit: MAX_LISTED }, decides)).items
+      : (await ofRun())
+          .filter(decides)
+          .sort((a, b) => b.created_at.localeCompare(a.created_at))
+          .slice(0, MAX_LISTED);
     return items.length === 0
       ? 'Nothing waits for you.'
       : (change) => items.reverse().forEach((approval) => post(change, approvalPost(approval)));

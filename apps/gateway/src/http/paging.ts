@@ -14,27 +14,52 @@ const encodeCursor = (position: string): string => Buffer.from(position).toStrin
 const decodeCursor = (cursor: string | undefined): string | undefined =>
   cursor && Buffer.from(cursor, 'base64url').toString();
 
-/** Reads an index, newest first. `load` gets a member's fields after its time, and returns nothing for one to pass over. */
-export async function pageOfIndex<T>(
-  bus: Bus,
-  index: string,
+/** Members of an index, each a time and then fields, with spaces between. */
+export interface Members {
+  /** At least the last `limit` of those below `before`, in any order. */
+  below(limit: number, before?: string): Promise<string[]>;
+  /** Takes out a member whose item no longer exists. */
+  drop?(member: string): Promise<unknown>;
+}
+
+/** Merges indexes, newest first. `load` returns nothing for a member to pass over. */
+export async function pageOfMembers<T>(
+  sources: Members[],
   { limit, cursor }: Page,
-  load: (...fields: string[]) => Promise<T | undefined>,
-) {
+  load: (member: string) => Promise<T | undefined>,
+): Promise<{ items: T[]; next_cursor: string | null }> {
   const items: T[] = [];
-  let position = decodeCursor(cursor);
-  for (let examined = 0; items.length < limit && examined < MAX_EXAMINED;) {
-    const wanted = limit - items.length;
-    const members = await bus.read.index(index, wanted + 1, position);
-    const batch = members.slice(0, wanted);
-    for (const item of await Promise.all(batch.map((member) => load(...member.split(' ').slice(1)))))
-      if (item) items.push(item);
-    if (members.length <= wanted) return { items, next_cursor: null };
+  let position = decodeCursor(cursor) || undefined;
+  let [ahead, more, examined] = [[] as string[], true, 0];
+  for (;;) {
+    if (more && ahead.length === 0) {
+      const found = await Promise.all(sources.map((source) => source.below(limit + 1, position)));
+      ahead = [...new Set(found.flat())]
+        .sort()
+        .reverse()
+        .slice(0, limit + 1);
+      more = ahead.length > limit;
+    }
+    if (ahead.length === 0) return { items, next_cursor: null };
+    if (items.length === limit || examined >= MAX_EXAMINED)
+      return { items, next_cursor: encodeCursor(position as string) };
+    const batch = ahead.splice(0, limit - items.length);
+    for (const item of await Promise.all(batch.map(load))) if (item) items.push(item);
     position = batch.at(-1);
     examined += batch.length;
   }
-  return { items, next_cursor: encodeCursor(position as string) };
 }
+
+/** Reads one index, newest first. `load` gets a member's fields after its time. */
+export const pageOfIndex = <T>(
+  bus: Bus,
+  index: string,
+  page: Page,
+  load: (...fields: string[]) => Promise<T | undefined>,
+) =>
+  pageOfMembers([{ below: (limit, before) => bus.read.index(index, limit, before) }], page, (member) =>
+    load(...member.split(' ').slice(1)),
+  );
 
 /** Pages what is at hand, in the order of its keys. */
 export function pageOfList<T>(all: T[], keyOf: (item: T) => string, { limit, cursor }: Page) {

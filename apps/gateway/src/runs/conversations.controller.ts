@@ -7,24 +7,18 @@ import {
   type Principal,
   type Run,
 } from '@convoke/contracts';
-import {
-  latestRuns,
-  maySeeRun,
-  oneLine,
-  ownsRun,
-  reachesRun,
-  RUN_INDEX,
-  runs,
-  runsIn,
-  teamLabel,
-  viewOfRun,
-} from '@convoke/state';
+import { maySeeRun, oneLine, ownsRun, runs, runsIn, teamLabel, viewOfRun } from '@convoke/state';
 import { Controller, Delete, Get, HttpCode, Param, Query } from '@nestjs/common';
 import { z } from 'zod';
 import { Access, Caller, refuseRun } from '../access/access';
-import { pageOfIndex, pageSchema, type Page } from '../http/paging';
+import { pageSchema, type Page } from '../http/paging';
+import { pageOfConversations } from '../lists/pages';
 
-const filterSchema = pageSchema.extend({ all: z.stringbool().default(false) });
+const filterSchema = pageSchema.extend({
+  all: z.stringbool().default(false),
+  team: z.string().max(100).optional(),
+  id: z.string().max(100).optional(),
+});
 const DELETE_PATIENCE_MS = 120_000;
 
 @Controller('v1/conversations')
@@ -35,31 +29,20 @@ export class ConversationsController {
   @Access('viewer')
   async list(
     @Caller() caller: Principal,
-    @Query({ schema: filterSchema }) { all, ...page }: z.infer<typeof filterSchema>,
+    @Query({ schema: filterSchema }) { limit, cursor, ...filter }: z.infer<typeof filterSchema>,
   ) {
-    const { read } = this.bus;
-    const { items, next_cursor } = await pageOfIndex(
-      this.bus,
-      RUN_INDEX,
-      page,
-      async (id): Promise<ConversationView | undefined> => {
-        const run = await read.get(runs(id));
-        const shown =
-          run && reachesRun(caller, run) && (ownsRun(caller, run) || (all && caller.role === 'admin'));
-        if (!shown || (await read.get(latestRuns(run.conversation_key))) !== id) return undefined;
-        return {
-          id: run.conversation_key,
-          name: run.conversation,
-          team: run.team === MANAGER_TEAM ? null : await teamLabel(this.bus, run),
-          agent: run.agent,
-          requested_by: run.requester.name,
-          latest_run: id,
-          latest_task: oneLine(run.task, 200),
-          updated_at: run.created_at,
-        };
-      },
-    );
-    return { conversations: items, next_cursor };
+    const { items, next_cursor } = await pageOfConversations(this.bus, caller, filter, { limit, cursor });
+    const views = items.map(async (run): Promise<ConversationView> => ({
+      id: run.conversation_key,
+      name: run.conversation,
+      team: run.team === MANAGER_TEAM ? null : await teamLabel(this.bus, run),
+      agent: run.agent,
+      requested_by: run.requester.name,
+      latest_run: run.id,
+      latest_task: oneLine(run.task, 200),
+      updated_at: run.created_at,
+    }));
+    return { conversations: await Promise.all(views), next_cursor };
   }
 
   /** The latest first. */
@@ -103,7 +86,7 @@ export class ConversationsController {
   }
 
   private async latestIn(id: string): Promise<Run> {
-    const [run] = /^conversation-[0-9a-f]{32}$/.test(id) ? await runsIn(this.bus, id, 1) : [];
+    const [run] = await runsIn(this.bus, id, 1);
     if (!run) throw new Problem('not_found', `There is no conversation "${id}".`);
     return run;
   }

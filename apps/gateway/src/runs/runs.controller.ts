@@ -7,22 +7,26 @@ import {
   type Principal,
   type Run,
 } from '@convoke/contracts';
-import { RUN_INDEX, runs, viewOfRun, Workspaces } from '@convoke/state';
+import { viewOfRun, Workspaces } from '@convoke/state';
 import { readAtMost } from '@convoke/workspace';
 import { Controller, Get, Post, Query, Req, Res } from '@nestjs/common';
 import type { Request, Response } from 'express';
 import { z } from 'zod';
-import { Access, Caller, reachesRun, TheRun } from '../access/access';
+import { Access, Caller, TheRun } from '../access/access';
 import { isMultipart, MAX_JSON_BYTES, validated } from '../http/bodies';
 import { partsOf, type Part } from '../http/multipart';
-import { pageOfIndex, pageSchema } from '../http/paging';
+import { pageSchema } from '../http/paging';
+import { pageOfRuns } from '../lists/pages';
 import { Attachments } from './attachments';
 import { attachSchema } from './events.controller';
 import { Intake } from './intake';
 import { Settling, waitSchema } from './settling';
 
 const startSchema = attachSchema.extend(waitSchema.shape);
-const filterSchema = pageSchema.extend({ status: runStatusSchema.optional(), team: z.string().optional() });
+const filterSchema = pageSchema.extend({
+  status: runStatusSchema.optional(),
+  team: z.string().max(100).optional(),
+});
 
 async function requestIn(part: Part | undefined): Promise<unknown> {
   const bytes = part?.name === 'request' && (await readAtMost(part.content, MAX_JSON_BYTES, 'The request'));
@@ -99,12 +103,9 @@ export class RunsController {
     @Caller() human: Principal,
     @Query({ schema: filterSchema }) { status, team, ...page }: z.infer<typeof filterSchema>,
   ) {
-    const { items, next_cursor } = await pageOfIndex(this.bus, RUN_INDEX, page, async (id) => {
-      const run = await this.bus.read.get(runs(id));
-      const view =
-        run && reachesRun(human, run) && (!team || run.team === team)
-          ? await viewOfRun(this.bus, id)
-          : undefined;
+    const filter = { team, statuses: status && [status] };
+    const { items, next_cursor } = await pageOfRuns(this.bus, human, filter, page, async ({ id }) => {
+      const view = await viewOfRun(this.bus, id);
       return !status || view?.status === status ? view : undefined;
     });
     return { runs: items, next_cursor };

@@ -8,23 +8,12 @@ import {
   type RunView,
   type Verdict,
 } from '@convoke/contracts';
-import {
-  approvals,
-  maySeeApproval,
-  ownsRun,
-  PENDING_APPROVAL_INDEX,
-  reachesRun,
-  RUN_INDEX,
-  runOfApproval,
-  runs,
-  snapshots,
-  viewOfRun,
-} from '@convoke/state';
+import { approvals, runOfApproval, runs, snapshots, viewOfRun } from '@convoke/state';
 import { z } from 'zod';
 import { refuseApproval, refuseRun } from '../access/access';
 import { RUN_ID } from '../access/access.guard';
 import { bindingOf } from '../channels/channels';
-import { pageOfIndex } from '../http/paging';
+import { pageOfApprovals, pageOfRuns } from '../lists/pages';
 import { Intake } from '../runs/intake';
 import { Teams } from '../teams/teams';
 import { idSchema, method, type Method } from './method';
@@ -43,14 +32,11 @@ const approvalParams = z.object({
 });
 
 export async function liveRunIn(bus: Bus, human: Principal, conversation: string): Promise<Run | undefined> {
-  const isIt = (run?: Run) =>
-    run?.conversation === conversation &&
-    ownsRun(human, run) &&
-    !hasEnded(run.status) &&
-    reachesRun(human, run);
-  return (
-    await pageOfIndex(bus, RUN_INDEX, { limit: 1 }, async (id) => [await bus.read.get(runs(id))].find(isIt))
-  ).items[0];
+  const filter = { conversation: { name: conversation, live: true } };
+  const { items } = await pageOfRuns(bus, human, filter, { limit: 1 }, (run) =>
+    hasEnded(run.status) ? undefined : run,
+  );
+  return items[0];
 }
 
 export function chatMethods(bus: Bus, teams: Teams, intake: Intake): Record<string, Method> {
@@ -114,15 +100,8 @@ export function chatMethods(bus: Bus, teams: Teams, intake: Intake): Record<stri
       },
     ),
     'exec.approval.list': method('viewer', z.object({}), async (_, { human }) => {
-      const load = async (id: string) => {
-        const approval = await bus.read.get(approvals(runOfApproval(id) ?? '', id));
-        return approval && (await maySeeApproval(bus, human, approval)) ? approval : undefined;
-      };
-      return {
-        pending: (await pageOfIndex(bus, PENDING_APPROVAL_INDEX, { limit: 200 }, load)).items.map(
-          wireApproval,
-        ),
-      };
+      const { items } = await pageOfApprovals(bus, human, 'pending', { limit: 200 });
+      return { pending: items.map(wireApproval) };
     }),
     'exec.approval.approve': decide('approve'),
     'exec.approval.deny': decide('reject'),

@@ -4,6 +4,7 @@ import {
   Problem,
   taskHasEnded,
   taskOrderSchema,
+  taskStatusSchema,
   type Principal,
   type Run,
   type Snapshot,
@@ -15,23 +16,19 @@ import {
   agentNamed,
   approvals,
   conclusions,
-  currentId,
   inOrder,
-  maySeeRun,
-  RUN_INDEX,
-  runs,
   snapshots,
   steer,
   taskId,
   tasks,
-  teamIdOfRun,
   teamIn,
   type Task,
 } from '@convoke/state';
 import { z } from 'zod';
-import { pageOfIndex, type Page } from '../http/paging';
+import type { Page } from '../http/paging';
+import { pageOfRuns, pageOfTasks, type TaskFilter } from '../lists/pages';
 import { Intake } from '../runs/intake';
-import { isOfTeam, Tasks } from '../tasks/tasks';
+import { Tasks } from '../tasks/tasks';
 import { Teams } from '../teams/teams';
 import { liveRunIn } from './chat-methods';
 import { idSchema, method, wireStatus, type Method } from './method';
@@ -68,27 +65,17 @@ export function taskMethods(
   intake: Intake,
   secrets: Secrets,
 ): Record<string, Method> {
-  async function tasksOf(
-    human: Principal,
-    teamId: string,
-    wanted: (task: Task) => boolean = () => true,
-    page = RECENT,
-  ) {
+  async function tasksOf(human: Principal, teamId: string, filter: TaskFilter = {}, page = RECENT) {
     const team = await teamFor(teams, human, teamId);
-    return {
-      team,
-      all: (await board.list(human, page, (task) => isOfTeam(task, team.name) && wanted(task))).items.slice(
-        0,
-        MAX_TASKS,
-      ),
-    };
+    const { items } = await pageOfTasks(bus, human, { ...filter, team: team.name }, page);
+    return { team, all: items.slice(0, MAX_TASKS) };
   }
   async function find(human: Principal, { teamId, taskId: id }: z.infer<typeof taskParams>) {
     const {
       team,
       all: [task],
-    } = await tasksOf(human, teamId, (each) => each.id === id, { limit: 1 });
-    if (!task) throw new Problem('not_found', `The team's latest runs have no task ${id}.`);
+    } = await tasksOf(human, teamId, { id }, { limit: 1 });
+    if (!task) throw new Problem('not_found', `The team has no task ${id}.`);
     return { team, task };
   }
   async function historyOf({ run_id, id }: OnBoard) {
@@ -127,12 +114,7 @@ export function taskMethods(
   }
   async function runsOfTeam(human: Principal, teamId: string): Promise<Run[]> {
     const { name } = await teamFor(teams, human, teamId);
-    const id = await currentId(bus, name);
-    const load = async (runId: string) => {
-      const run = await bus.read.get(runs(runId));
-      return run && teamIdOfRun(run) === id && (await maySeeRun(bus, human, run)) ? run : undefined;
-    };
-    return (await pageOfIndex(bus, RUN_INDEX, RECENT, load)).items;
+    return (await pageOfRuns(bus, human, { team: name }, RECENT, (run) => run)).items;
   }
   const listing = (team: Team, all: OnBoard[]) => ({
     tasks: all.map((task) => wireTask(team, task)),
@@ -144,11 +126,10 @@ export function taskMethods(
       'viewer',
       teamParams.extend({ status: z.enum(['', 'active', 'completed', 'all']).default('') }),
       async ({ teamId, status }, { human }) => {
-        const { team, all } = await tasksOf(
-          human,
-          teamId,
-          (task) => status === 'all' || taskHasEnded(task.status) === (status === 'completed'),
+        const statuses = taskStatusSchema.options.filter(
+          (each) => status === 'all' || taskHasEnded(each) === (status === 'completed'),
         );
+        const { team, all } = await tasksOf(human, teamId, { statuses });
         return listing(team, all);
       },
     ),

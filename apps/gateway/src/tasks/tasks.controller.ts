@@ -14,7 +14,8 @@ import { Body, Controller, Get, HttpCode, Param, Post, Query } from '@nestjs/com
 import { z } from 'zod';
 import { Access, Caller, TheRun } from '../access/access';
 import { pageSchema, type Page } from '../http/paging';
-import { isOfTeam, Tasks } from './tasks';
+import { pageOfTasks } from '../lists/pages';
+import { Tasks } from './tasks';
 
 const filterSchema = pageSchema.extend({
   team: z.string().max(100).optional(),
@@ -34,10 +35,11 @@ export class TasksController {
     @Caller() caller: Principal,
     @Query({ schema: filterSchema }) { team, status, ...page }: z.infer<typeof filterSchema>,
   ) {
-    const { items, next_cursor } = await this.tasks.list(
+    const { items, next_cursor } = await pageOfTasks(
+      this.bus,
       caller,
+      { team, statuses: status && [status] },
       page,
-      (task) => (!team || isOfTeam(task, team)) && (!status || task.status === status),
     );
     return { tasks: items.map((task) => boardTaskSchema.parse(task)), next_cursor };
   }

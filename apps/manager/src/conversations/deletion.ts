@@ -15,6 +15,7 @@ import {
   runsIn,
   snapshots,
   teamKey,
+  unlistRun,
 } from '@convoke/state';
 import type { BlobStore } from '@convoke/workspace';
 
@@ -57,6 +58,7 @@ export async function deleteRun(bus: Bus, run: Run): Promise<void> {
     if (memory) await forgetRuns(bus, memory, new Set([run.id]));
   }
   const asked = await bus.read.all(approvals, run.id);
+  await unlistRun(bus, run);
   await bus.archives.purge(run.id, auditEntries);
   await bus.transact(
     run.id,

@@ -2,6 +2,7 @@ import { Artifact, Message, Role, TaskState, type Task, type TaskStatus } from '
 import { ContentTypeNotSupportedError } from '@a2a-js/sdk/errors';
 import {
   isTrouble,
+  runStatusSchema,
   type Attachment,
   type RunStanding,
   type RunStatus,
@@ -29,6 +30,12 @@ const STATES: Record<RunStatus, TaskState> = {
 
 export const stateOf = (standing: Pick<RunStanding, 'status' | 'waiting_on'>): TaskState =>
   questionOf(standing) ? TaskState.TASK_STATE_INPUT_REQUIRED : STATES[standing.status];
+
+/** The statuses that a run in this state can have. */
+export const statusesOf = (state: TaskState): RunStatus[] =>
+  runStatusSchema.options.filter((status) =>
+    state === TaskState.TASK_STATE_INPUT_REQUIRED ? status === 'waiting_approval' : STATES[status] === state,
+  );
 
 export function statusOf(
   run: Pick<RunView, 'id' | 'conversation'>,

@@ -20,14 +20,15 @@ import {
 import type { A2ARequestHandler } from '@a2a-js/sdk/server';
 import type { Bus } from '@convoke/bus';
 import { hasEnded, type Run, type RunView } from '@convoke/contracts';
-import { currentId, oneLine, ownsRun, personId, RUN_INDEX, runs, teamIdOfRun } from '@convoke/state';
+import { currentId, oneLine, ownsRun, personId, runs, teamIdOfRun } from '@convoke/state';
 import { sha256 } from '@convoke/workspace';
 import { RUN_ID } from '../../access/access.guard';
 import { validated } from '../../http/bodies';
-import { pageOfIndex, pageSchema } from '../../http/paging';
+import { pageSchema } from '../../http/paging';
+import { pageOfRuns } from '../../lists/pages';
 import { isLongStalled, questionOf, type Offer, type Program } from '../program';
 import { cardOf } from './card';
-import { answerOf, artifactsOf, orderIn, stateOf, statusOf, taskOf } from './tasks';
+import { answerOf, artifactsOf, orderIn, stateOf, statusesOf, statusOf, taskOf } from './tasks';
 
 const REPEAT_WINDOW_MS = 24 * 3_600_000;
 
@@ -111,15 +112,19 @@ export class TeamAgent implements A2ARequestHandler {
     includeArtifacts,
   }: ListTasksRequest): Promise<ListTasksResponse> {
     return this.noting(async () => {
-      const { bus, program } = this.call;
+      const { bus, program, team } = this.call;
       const page = validated(pageSchema, { limit: pageSize, cursor: pageToken || undefined });
-      const { items, next_cursor } = await pageOfIndex(bus, RUN_INDEX, page, async (id) => {
-        const run = await bus.read.get(runs(id));
-        if (!run || !(await this.owns(run)) || (contextId && run.conversation !== contextId))
-          return undefined;
+      const filter = {
+        team: team.name,
+        own: true,
+        statuses: status ? statusesOf(status) : undefined,
+        conversation: contextId ? { name: contextId } : undefined,
+      };
+      const { items, next_cursor } = await pageOfRuns(bus, program.human, filter, page, async (run) => {
+        if (run.standalone) return undefined;
         if (run.ended_at && Date.parse(run.ended_at) < Date.parse(statusTimestampAfter ?? ''))
           return undefined;
-        const view = await program.view(id);
+        const view = await program.view(run.id);
         return !status || stateOf(view) === status ? view : undefined;
       });
       // A page holds answers but no files, or it would have no bound.

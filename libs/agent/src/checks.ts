@@ -34,16 +34,21 @@ function allOf(...given: (string | null | undefined)[]): string | null {
   return commands.length > 1 ? commands.map(apart).join(' && ') : (commands[0] ?? null);
 }
 
+/** An old recording says so in its team's policies. That holds while it is played, and not once a fork goes on for real. */
+const skipsChecks = ({ snapshot, team, playback }: Identity & Partial<Pick<Turn, 'playback'>>) =>
+  snapshot.unchecked_team === team.name || (playback !== undefined && team.policies.accept_unchecked_work);
+
 /** What the team file holds an agent's result to. Whoever answers for the team also answers for its repository. */
-function standingChecks({ snapshot, team, agent, actor }: Identity): (string | undefined)[] {
-  if (team.policies.accept_unchecked_work || actor.kind === 'reviewer') return [];
+function standingChecks(identity: Identity): (string | undefined)[] {
+  const { snapshot, team, agent, actor } = identity;
+  if (skipsChecks(identity) || actor.kind === 'reviewer') return [];
   const answersForTeam = !actor.task || leadOf(team).name === agent.name;
   return [agent.check, snapshot.repository && answersForTeam ? team.repository?.check?.trim() : undefined];
 }
 
 /** A task with the terms that its result is held to: its delegator's, and its agent's own. */
 export function withTerms(identity: Identity, task: Task): Task {
-  if (identity.team.policies.accept_unchecked_work) return { ...task, check: null, deliverables: [] };
+  if (skipsChecks(identity)) return { ...task, check: null, deliverables: [] };
   return { ...task, check: allOf(...standingChecks(identity), task.check) };
 }
 

@@ -37,6 +37,8 @@ export const runRequestSchema = z.strictObject({
   agent: z.string().optional(),
   /** A team for this run alone, in place of an applied one. For administrators. */
   definition: teamSchema.optional(),
+  /** What `convoke eval` sends for a trial. It goes with `definition`, and with no conversation or repository. */
+  evaluation: z.strictObject({ unchecked: z.boolean() }).optional(),
   /** For the built-in team `auto`. */
   profile: profileChoiceSchema.optional(),
   /** Overrides every agent's model. */

@@ -5,6 +5,7 @@ export * from './duration';
 export * from './events';
 export * from './files';
 export * from './human';
+export * from './pasted-yaml';
 export * from './problem';
 export * from './run';
 export * from './services';

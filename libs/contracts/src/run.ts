@@ -83,6 +83,8 @@ export const snapshotSchema = z.object({
   first_task: taskOrderSchema.optional(),
   /** The asked team came with the request, and declared these providers itself. No applied team of its name is it. */
   from_file: z.object({ providers: z.array(z.string()) }).optional(),
+  /** In an evaluation's trial, the team for which no deliverable is looked for and no check is run. */
+  unchecked_team: z.string().optional(),
   /** The run whose recording this one plays. */
   replay_of: z.string().optional(),
 });

@@ -142,8 +142,8 @@ export const policiesSchema = approvalTermsSchema.extend({
   require_approval_for_git_write: z.boolean().default(false),
   require_approval_for_external_skills: z.boolean().default(false),
   allow_external_skill_install: z.boolean().default(false),
-  /** Takes a worker's word, with no look at deliverables or checks. It is for measuring what they are worth. */
-  accept_unchecked_work: z.boolean().optional(),
+  /** Refused in what is written, and without effect in what is stored. Only an old recording is played by it. */
+  accept_unchecked_work: z.boolean().optional().meta({ deprecated: true }),
 });
 
 export const sandboxSchema = z.strictObject({

@@ -1,5 +1,12 @@
 import { isUtf8 } from 'node:buffer';
-import { messageOf, Problem, skillNameSchema, type SkillNeed, type SkillPackage } from '@convoke/contracts';
+import {
+  messageOf,
+  Problem,
+  skillNameSchema,
+  tidyPastedYaml,
+  type SkillNeed,
+  type SkillPackage,
+} from '@convoke/contracts';
 import { megabytes, normalizePath } from '@convoke/workspace';
 import semver from 'semver';
 import { parseDocument } from 'yaml';
@@ -8,7 +15,8 @@ import { refusedSkill, type SkillFiles } from './files';
 
 const MAX_HEADER_BYTES = 2 ** 20;
 const MAX_DESCRIPTION_CHARS = 1024;
-const FRONT_MATTER = /^\s*---[ \t]*\n([\s\S]*?)\n---[ \t]*(?:\n|$)/;
+/** The whole file may have been pasted with the code fence round it. */
+const FRONT_MATTER = /^\s*(?:(?:```|~~~).*\n\s*)?---[^\S\n]*\n([\s\S]*?)\n---[^\S\n]*(?:\n|$)/;
 
 export type SkillDescription = Omit<SkillPackage, 'manifest' | 'sha256'>;
 
@@ -45,7 +53,7 @@ export function describeSkill(files: SkillFiles): SkillDescription {
   if (yaml === undefined)
     throw refusedSkill(`${file} must begin with its name and description between two lines of ---.`);
 
-  const { data: header, error } = headerSchema.safeParse(fieldsOf(yaml, file));
+  const { data: header, error } = headerSchema.safeParse(fieldsOf(tidyPastedYaml(yaml), file));
   if (error)
     throw refusedSkill(
       `in ${file}, ${error.issues.map(({ path, message }) => `${path.join('.')} ${message}`).join(', and ')}.`,
@@ -76,7 +84,8 @@ function fieldsOf(yaml: string, file: string): object {
       ),
     );
   const [fault] = document.errors;
-  if (fault) throw refusedSkill(`the YAML in ${file} cannot be read: ${fault.message}.`);
+  const cause = /^```/m.test(yaml) ? 'it holds a Markdown code fence' : fault?.message;
+  if (fault) throw refusedSkill(`the YAML in ${file} cannot be read: ${cause}.`);
   try {
     return Object.fromEntries(
       Object.entries((document.toJS() ?? {}) as object).map(([key, value]) => [

@@ -1,6 +1,7 @@
 import {
   hasLeadRole,
   leadOf,
+  lookalikeIn,
   MANAGER_TEAM,
   missingFields,
   type ApprovalTerms,
@@ -8,7 +9,7 @@ import {
 } from '@convoke/contracts';
 import { PRESET_NAMES } from '@convoke/models';
 import picomatch from 'picomatch';
-import type { Path } from './places';
+import { formatPath, type Path } from './places';
 import { nearMiss, quote, suggest } from './spelling';
 import { checkTools } from './tool-checks';
 import { TOOL_NAMES } from './tool-names';
@@ -27,6 +28,9 @@ export interface Remark {
 export const fault = (path: Path, message: string): Remark => ({ level: 'fault', path, message });
 export const warn = (path: Path, message: string): Remark => ({ level: 'warn', path, message });
 
+export const NEVER_UNCHECKED =
+  'policies.accept_unchecked_work is not allowed: only `convoke eval` can skip checks, in its unchecked arms. Delete the key, and delete any check that you do not want';
+
 export const definesManager = (team: Team): boolean => leadOf(team).role.toLowerCase() === 'manager';
 
 /** The rules that relate one part of a team to another, which its schema cannot express. */
@@ -42,6 +46,22 @@ export function* crossCheck(team: Team, options: CheckOptions): Iterable<Remark>
   yield* uniqueNames(team, 'mcp_servers');
   yield* checkTools(team);
   yield* channels(team);
+}
+
+/** For what a person has just written. A stored definition is not held to these, so that it can still be changed. */
+export function* checkWritten(team: Team): Iterable<Remark> {
+  if (team.policies.accept_unchecked_work)
+    yield fault(['policies', 'accept_unchecked_work'], NEVER_UNCHECKED);
+  const commands: [Path, string | undefined][] = [
+    [['setup'], team.setup],
+    [['repository', 'check'], team.repository?.check],
+    [['teammates', 'check'], team.teammates?.check],
+    ...team.agents.map(({ check }, index): [Path, string | undefined] => [['agents', index, 'check'], check]),
+  ];
+  for (const [path, command = ''] of commands) {
+    const slip = lookalikeIn(command);
+    if (slip) yield fault(path, `${formatPath(path)} ${slip}`);
+  }
 }
 
 function* uniqueNames(team: Team, section: 'agents' | 'stages' | 'mcp_servers'): Iterable<Remark> {

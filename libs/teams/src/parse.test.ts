@@ -3,6 +3,7 @@ import { Problem } from '@convoke/contracts';
 import { tempFolder } from '@convoke/testing';
 import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
+import { NEVER_UNCHECKED } from './cross-checks';
 import { MAX_FILE_BYTES } from './limits';
 import { loadTeamFile, parseTeam, parseTeamFile } from './parse';
 
@@ -51,6 +52,32 @@ it('needs only a name and one agent', () => {
   });
 });
 
+it('reads a pasted file as it looks, whichever of its spaces and line ends have changed', () => {
+  const { team } = parse(SAMPLE);
+  const odd = fc.constantFrom('\u00A0', '\u202F', '\u2003', '\u3000', ' \u200B');
+  const paste = fc.record({
+    text: fc.constantFrom(SAMPLE, JSON.stringify(team, null, 2)),
+    spaces: fc.infiniteStream(fc.oneof(fc.constant(' '), odd)),
+    end: fc.constantFrom('\n', '\r', '\r\n'),
+    fence: fc.constantFrom('', '```', '~~~~'),
+  });
+  fc.assert(
+    fc.property(paste, ({ text, spaces, end, fence }) => {
+      const spaced = text.replaceAll(' ', () => spaces.next().value as string);
+      const pasted = `${fence && `${fence}yaml`}\n${spaced}\n${fence}\n`.replaceAll('\n', end);
+      expect(parse(pasted)).toEqual({ team, warnings: [] });
+    }),
+    { seed: 1, numRuns: 40 },
+  );
+});
+
+it('keeps no-break spaces and code fences that are part of a text', () => {
+  const goal = 'Prix:\u00A010\u00A0€\n\u00A0\u00A0- key:\u00A0value\n```\ncode\n```\n';
+  const check = "grep '10\u00A0€' prix.txt";
+  const text = `${SMALLEST}    check: ${check}\n    goal: |\n${goal.replace(/^(?=.)/gm, '      ')}`;
+  expect(parse(text).team.agents).toMatchObject([{ goal, check }]);
+});
+
 describe('a fault', () => {
   it.each([
     ['openai/', 'opnai/', '9:5: agent "coder" uses provider "opnai"; did you mean "openai"?'],
@@ -70,14 +97,17 @@ describe('a fault', () => {
     ['budget:', 'name: again\nbudget:', '18:1: "name" is already set on line 1; keep one'],
     [
       'name: docs',
-      '```yaml\nname: docs',
-      '1:1: this line is a Markdown code fence; delete it and its partner',
+      'Here it is:\n```yaml\nname: docs',
+      '2:1: this line is a Markdown code fence; keep only what is between it and its partner',
     ],
     [
       'role: lead',
-      'role:\u00A0lead',
-      '7:1: a no-break space follows the colon on this line; use a plain one',
+      'check: npm\u00A0test\n    role: lead',
+      '7:5: agents[0].check has a no-break or invisible space, which a shell takes for a letter; use a plain one',
     ],
+    ['budget:', 'setup: echo “hi”\nbudget:', '18:1: setup has curly quotes, which a shell takes for letters; use straight ones'],
+    ['budget:', '// Money\nbudget:', '18:1: this is a comment as in JavaScript; delete it, or begin it with #'],
+    ['approval_mode: auto', 'accept_unchecked_work: yes', `16:3: ${NEVER_UNCHECKED}`],
     ['  max_tokens', '\tmax_tokens', '19:1: this line is indented with a tab; YAML needs spaces'],
   ])('has its file, line, column and remedy when %j becomes %j', (right, wrong, message) => {
     const text = SAMPLE.replace(right, wrong);
@@ -199,7 +229,7 @@ describe('a file that is refused whole', () => {
     ['deep nesting', `${SMALLEST}x-0: ${'['.repeat(100)}${']'.repeat(100)}`, 'more than 40 levels'],
     ['two teams', `${SMALLEST}---\n${SMALLEST}`, 'a second YAML document'],
     ['Latin-1', Buffer.from(SAMPLE, 'latin1'), 'save it as UTF-8'],
-    ['empty', '', 'name is required'],
+    ['empty', '', 'this file is empty'],
   ])('says why: %s', async (_, content, message) => {
     await expect(loadTeamFile(join(tempFolder({ 'team.yaml': content }), 'team.yaml'))).rejects.toMatchObject(
       {

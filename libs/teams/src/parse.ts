@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { MANAGER_TEAM, messageOf, Problem, teamSchema, type Team } from '@convoke/contracts';
-import { crossCheck, definesManager, type CheckOptions } from './cross-checks';
+import { checkWritten, crossCheck, definesManager, type CheckOptions } from './cross-checks';
 import { Findings } from './findings';
 import { assertWithinLimits, MAX_FILE_BYTES } from './limits';
 import { Normalizer } from './normalize';
@@ -88,7 +88,7 @@ function interpret(written: unknown, places: Places, findings: Findings, options
 
   const team = parsed.data ?? soundPart(input, issues);
   if (!team) throw findings.refusal();
-  for (const { level, message, path } of crossCheck(team, options)) {
+  for (const { level, message, path } of [...crossCheck(team, options), ...checkWritten(team)]) {
     findings[level](message, places.locate(input, path));
   }
   if (definesManager(team) && team.name !== MANAGER_TEAM) {

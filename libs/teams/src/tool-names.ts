@@ -1,5 +1,7 @@
 /** The built-in tools. A team may also name an MCP server's, as `<server>__<tool>`. */
 export const TOOL_NAMES = [
+  'a2a_send',
+  'a2a_wait',
   'abort_merge',
   'approve_plan',
   'ask_human',
@@ -7,6 +9,8 @@ export const TOOL_NAMES = [
   'claim_task',
   'cleanup_team',
   'create_task',
+  'create_team',
+  'create_worker',
   'delegate',
   'delete_file',
   'edit_file',

@@ -1,59 +1,15 @@
-import {
-  isAlias,
-  isMap,
-  isScalar,
-  isSeq,
-  LineCounter,
-  parseAllDocuments,
-  type ErrorCode,
-  type ParsedNode,
-  type YAMLMap,
-} from 'yaml';
+import { isAlias, isMap, isScalar, isSeq, type LineCounter, type ParsedNode, type YAMLMap } from 'yaml';
+import { parseDocuments } from './documents';
 import type { Findings } from './findings';
 import { MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES } from './limits';
 import { isMapping, type Place, type Places, type Position } from './places';
 import { quote } from './spelling';
 
-const TAB_INDENT = 'this line is indented with a tab; YAML needs spaces';
-
-/** The library reports these slips at another line, or in words that do not name them. */
-const SLIPS: [RegExp, string][] = [
-  [/^```/m, 'this line is a Markdown code fence; delete it and its partner'],
-  [/^\t+[\w-]/m, TAB_INDENT],
-  [/^[ -]*\w+:\u00A0/m, 'a no-break space follows the colon on this line; use a plain one'],
-];
-
-const SYNTAX_ADVICE: Partial<Record<ErrorCode, string>> = {
-  TAB_AS_INDENT: TAB_INDENT,
-  BLOCK_AS_IMPLICIT_KEY: 'check the indentation here, and put text that contains ": " in quotes',
-  BAD_DQ_ESCAPE: 'a backslash in double quotes starts an escape; use single quotes',
-  RESOURCE_EXHAUSTION: TOO_DEEP,
-};
-
 /** Reads a file's one YAML document as plain values, and notes in `places` where each was written. */
 export function readYaml(text: string, places: Places, findings: Findings): unknown {
-  const lineCounter = new LineCounter();
-  const source = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
-  const documents = parseAllDocuments(source, {
-    lineCounter,
-    schema: 'core',
-    // Pretty errors quote the line, which may hold a key.
-    prettyErrors: false,
-    // The library's own check takes quadratic time and does not name the key.
-    uniqueKeys: false,
-  });
-  const errors = documents.flatMap((document) => document.errors);
-  if (errors.length > 0) {
-    for (const [slip, advice] of SLIPS) {
-      const at = source.search(slip);
-      if (at >= 0) findings.fault(advice, lineCounter.linePos(at));
-    }
-    findings.settle();
-  }
-  for (const error of errors) {
-    findings.fault(SYNTAX_ADVICE[error.code] ?? error.message, lineCounter.linePos(error.pos[0]));
-  }
-  const [first, second] = documents.filter(({ contents }) => !isScalar(contents) || contents.value !== null);
+  // The library's own check of keys takes quadratic time and does not name the key.
+  const { documents, lineCounter } = parseDocuments(text, findings, { schema: 'core', uniqueKeys: false });
+  const [first, second] = documents;
   if (second) {
     findings.fault(
       'a second YAML document starts here; a team file holds one team, so give it a file of its own',
@@ -61,7 +17,7 @@ export function readYaml(text: string, places: Places, findings: Findings): unkn
     );
   }
   findings.settle();
-  return new ValueReader(lineCounter, places, findings).read(first?.contents ?? null, 0);
+  return new ValueReader(lineCounter, places, findings).read(first.contents, 0);
 }
 
 /** The library's `toJS` would forget positions, which have to follow a value through aliases and merges. */
@@ -135,8 +91,6 @@ class ValueReader {
   private key(node: ParsedNode): string {
     const key = this.typed(node);
     if (key === undefined) this.stop('a key must be plain text; put text with braces in quotes', node);
-    // Text pasted from a web page looks indented, but YAML would read its keys one level up.
-    if (/^[^\S ]/.test(key)) this.stop('this line is indented with no-break spaces; use plain ones', node);
     return key;
   }
 

@@ -57,8 +57,9 @@ function wholeNumber(flag: string, text: string, max: number): number {
 function chosen<T extends string>(flag: string, given: string | undefined, all: readonly T[]): T[] {
   if (given === undefined) return [...all];
   const matches = (name: string, glob: string) =>
-    glob !== '' && picomatch.isMatch(name, glob, { nocase: true });
-  const globs = given.split(',').map((glob) => glob.trim());
+    name === glob || (glob !== '' && picomatch.isMatch(name, glob, { nocase: true }));
+  const isOneName = all.some((name) => name === given.normalize());
+  const globs = (isOneName ? [given] : given.split(',')).map((glob) => glob.trim().normalize());
   const stray = globs.find((glob) => !all.some((name) => matches(name, glob)));
   if (stray !== undefined)
     throw new Problem('invalid', `${flag}: nothing is called "${stray}". Choose from: ${all.join(', ')}`);

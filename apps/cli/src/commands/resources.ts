@@ -8,9 +8,9 @@ import {
   type Team,
 } from '@convoke/contracts';
 import { localSkillsOf } from '@convoke/skills';
-import { readTextFile } from '@convoke/teams';
+import { parseYamlFile, readTextFile } from '@convoke/teams';
 import { Command, Option } from 'commander';
-import { parseAllDocuments, stringify } from 'yaml';
+import { isMap, stringify } from 'yaml';
 import { Api, route } from '../client/api';
 import { uploadSkill } from '../client/skills';
 import { readTeam } from '../runs/addressing';
@@ -114,19 +114,14 @@ function kindNamed(written: string): string {
 
 /** A team file is read as `run` reads it, so that its faults have their lines and its paths their folder. */
 async function documentsIn(file: string, deleting: boolean): Promise<{ document: unknown; team?: Team }[]> {
-  const text = await readTextFile(file);
-  const documents = parseAllDocuments(text, { prettyErrors: true, merge: true }).filter(
-    ({ contents }) => contents?.toJSON() !== null && contents,
+  const { documents } = parseYamlFile(await readTextFile(file), file, { merge: true });
+  const isResource = documents.some(
+    ({ contents }) => !isMap(contents) || contents.has('apiVersion') || contents.has('bindings'),
   );
-  const isResource =
-    /^[\s{]*"?(apiVersion|bindings)"?\s*:/m.test(text) || /"(apiVersion|bindings)"\s*:/.test(text);
   if (!isResource && documents.length <= 1) {
     const team = await readTeam(file, true);
     return [{ document: team, team: deleting ? undefined : team }];
   }
-  const [fault] = documents.flatMap(({ errors }) => errors);
-  // The rest of the library's message quotes the file, which may hold a key.
-  if (fault) throw new Problem('invalid', `${file}: ${fault.message.split('\n')[0]?.replace(/:$/, '')}`);
   try {
     return documents.map((document) => ({ document: document.toJS() as unknown }));
   } catch (error) {

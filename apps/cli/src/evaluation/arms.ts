@@ -69,7 +69,6 @@ export function teamFor({ team, accept }: EvalTask, arm: Arm): Team {
     ...team,
     agents: team.agents.map((agent) => (agent === leader ? agent : held(agent, agent.name))),
     teammates: team.teammates && held(team.teammates),
-    policies: { ...team.policies, accept_unchecked_work: arm.endsWith('unchecked') },
     workspace: { ...team.workspace, scope: 'isolated' },
     memory: undefined,
     channels: [],

@@ -42,6 +42,10 @@ const digests = (contents: Contents) =>
 const modelsOf = (team: Team, override: string | undefined) =>
   withModels(team, [], commandVariables().env, override).agents.map(({ model }) => model);
 
+/** Short enough for any file system, at four bytes a letter. The hash beside it keeps two names apart. */
+const fileNameOf = (name: string) =>
+  [...name.replace(/^\.|[^\p{L}\p{M}\p{N}._-]+/gu, '_')].slice(0, 50).join('');
+
 function parseLine(line: string): Result | undefined {
   try {
     return resultSchema.parse(JSON.parse(line));
@@ -89,7 +93,7 @@ export class Results {
   add(trial: Trial, figures: Figures, text: string): Result {
     const { task, arm, number } = trial;
     const setup = this.setupOf(trial);
-    const transcript = `transcripts/${task.name}.${arm}.${number}.${setup.slice(0, 6)}.txt`;
+    const transcript = `transcripts/${fileNameOf(task.name)}.${arm}.${number}.${setup.slice(0, 6)}.txt`;
     const result: Result = { version: 1, task: task.name, arm, trial: number, ...figures, setup, transcript };
     this.guarded(() => {
       writeFileSync(join(this.folder, transcript), text);

@@ -1,9 +1,17 @@
-import { budgetSchema, MAX_TASK_CHARS, messageOf, Problem, type Budget, type Team } from '@convoke/contracts';
-import { readTextFile } from '@convoke/teams';
+import {
+  budgetSchema,
+  lookalikeIn,
+  MAX_TASK_CHARS,
+  messageOf,
+  Problem,
+  type Budget,
+  type Team,
+} from '@convoke/contracts';
+import { parseYamlFile, readTextFile } from '@convoke/teams';
 import { normalizePath } from '@convoke/workspace';
 import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { LineCounter, parseDocument, isNode } from 'yaml';
+import { isNode } from 'yaml';
 import { z } from 'zod';
 import { readTeam } from '../runs/addressing';
 import { contentsOfFolder, type Contents } from '../runs/contents';
@@ -11,7 +19,12 @@ import { contentsOfFolder, type Contents } from '../runs/contents';
 const MAX_TASKS = 1000;
 const MAX_FAULTS = 10;
 
-const command = z.string().trim().min(1).max(4000);
+const command = z
+  .string()
+  .trim()
+  .min(1)
+  .max(4000)
+  .refine((text) => !lookalikeIn(text), { error: ({ input }) => lookalikeIn(String(input)) });
 /** A folder, or texts by path. */
 const filesSchema = z.union([z.string().min(1), z.record(z.string(), z.string())], {
   error: 'must be a folder, or texts by path',
@@ -28,7 +41,11 @@ const limitsSchema = z
   .pipe(budgetSchema);
 
 const taskSchema = z.strictObject({
-  name: z.string().regex(/^\w[\w.-]{0,59}$/, 'takes up to 60 letters, digits, dots, _ and -'),
+  name: z
+    .string()
+    .trim()
+    .normalize()
+    .regex(/^\P{Cc}{1,60}$/u, 'takes one line of up to 60 characters'),
   task: z.string().trim().min(1).max(MAX_TASK_CHARS),
   team: z.string().min(1).optional(),
   budget: limitsSchema.optional(),
@@ -65,17 +82,12 @@ export interface EvalTask {
 
 /** Every scalar is read as text, so that a file's content of `007` or `no` stays what was written. */
 function parse(text: string, file: string): z.infer<typeof suiteSchema> {
-  const lineCounter = new LineCounter();
-  const document = parseDocument(text.replace(/\r\n?/g, '\n'), {
-    schema: 'failsafe',
-    merge: true,
-    prettyErrors: false,
-    lineCounter,
-  });
+  const { documents, lineCounter } = parseYamlFile(text, file, { schema: 'failsafe', merge: true });
+  const [document, second] = documents;
   const at = (offset = 0) => `${file}:${lineCounter.linePos(offset).line}`;
   const refuse = (faults: string[]) => new Problem('invalid', faults.slice(0, MAX_FAULTS).join('\n'));
-  if (document.errors.length > 0)
-    throw refuse(document.errors.map(({ pos, message }) => `${at(pos[0])}: ${message}`));
+  if (second)
+    throw refuse([`${at(second.range[0])}: a second YAML document starts here; list all tasks in one`]);
 
   let value: unknown;
   try {

@@ -67,7 +67,16 @@ export async function play(
   const { id } = await api.send<RunView>(
     'POST',
     '/v1/runs?attach=true',
-    formOf({ definition, model, task: task.task, budget: task.budget }, task.files),
+    formOf(
+      {
+        definition,
+        evaluation: { unchecked: arm.endsWith('unchecked') },
+        model,
+        task: task.task,
+        budget: task.budget,
+      },
+      task.files,
+    ),
   );
   const { events, stuck } = await attend(api, id, interrupted);
   if (interrupted.aborted) return void (await cancelUnlessEnded(api, id));

@@ -39,10 +39,13 @@ export function readTeamOrAdvise(file: string, modelOverridden = false): Promise
 /** A team from its file, or else the applied one of this name. */
 export async function definitionOf(team: string): Promise<Team> {
   if (isTeamFile(team)) return readTeamOrAdvise(team);
-  const { definition } = await Api.use((api) => api.get<{ definition?: object }>(route`/v1/teams/${team}`));
+  const { definition } = await Api.use((api) =>
+    api.get<{ definition?: Partial<Team> }>(route`/v1/teams/${team}`),
+  );
   if (!definition)
     throw new Problem('forbidden', 'Only an administrator may read an applied team. Name its file.');
-  return parseTeam(definition, { modelOverridden: true }).team;
+  const policies = { ...definition.policies, accept_unchecked_work: undefined };
+  return parseTeam({ ...definition, policies }, { modelOverridden: true }).team;
 }
 
 /** A profile's team under a name that the user chose, checked as it would be in a file. */

@@ -23,7 +23,7 @@ import {
   snapshots,
   teamDefinition,
 } from '@convoke/state';
-import { checkTeam, profileFor, teamOfProfile, withModels } from '@convoke/teams';
+import { checkTeam, NEVER_UNCHECKED, profileFor, teamOfProfile, withModels } from '@convoke/teams';
 import { Injectable } from '@nestjs/common';
 import { outOfReach, reachesRun } from '../access/access';
 import { contextFilesFor } from '../agents/agents';
@@ -46,6 +46,16 @@ const modelsIn = (team: Team) =>
     ),
   );
 
+/** Work that may be unchecked must reach no branch, chat, memory or shared folder, and build on no earlier run. */
+function refuseLastingTrial({ definition: team, conversation, repository }: Partial<RunRequest>): void {
+  const lasts = team?.repository ?? team?.memory ?? team?.channels[0] ?? conversation ?? repository;
+  if (!team || lasts || team.workspace.scope === 'shared')
+    throw new Problem(
+      'invalid',
+      "An evaluation's trial needs a definition of its own, with no conversation, repository, memory, channels or shared workspace. Use `convoke eval`.",
+    );
+}
+
 @Injectable()
 export class Snapshots {
   constructor(
@@ -57,6 +67,7 @@ export class Snapshots {
 
   async targetOf(human: Principal, request: Partial<RunRequest>): Promise<Target> {
     const named = await this.askedTeam(human, request);
+    if (request.evaluation) refuseLastingTrial(request);
     const profile = await this.profileOf(request);
     const asked = profile ? teamOfProfile(profile) : named;
     const worker =
@@ -91,9 +102,10 @@ export class Snapshots {
     this.secrets.learn([team, ...reachable]);
     const repository =
       team.repository?.path || team.repository?.url ? { from_team: true as const } : undefined;
+    const unchecked_team = request.evaluation?.unchecked ? team.name : undefined;
     const from_file = request.definition && { providers: Object.keys(asked.models.providers) };
     return {
-      snapshot: { teams: [team, ...reachable], repository, from_file },
+      snapshot: { teams: [team, ...reachable], repository, from_file, unchecked_team },
       team,
       agent,
       standalone,
@@ -172,6 +184,7 @@ export class Snapshots {
           'forbidden',
           'Only an administrator may run a team from a file. Name an applied team.',
         );
+      if (definition.policies.accept_unchecked_work) throw new Problem('invalid', `${NEVER_UNCHECKED}.`);
       checkTeam(definition, { modelOverridden: model !== undefined });
       return this.teams.sealed(definition);
     }

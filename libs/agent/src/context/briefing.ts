@@ -20,7 +20,7 @@ export const fitsWindow = (briefing: Briefing, window: number): boolean =>
   window > briefing.window / 2 && (isSmall(briefing.window) || !isSmall(window));
 
 function describeChecks({ snapshot, team, agent, actor }: Identity): string {
-  if (team.policies.accept_unchecked_work) return '';
+  if (snapshot.unchecked_team === team.name) return '';
   const answersForTeam = actor.kind !== 'reviewer' && (!actor.task || leadOf(team).name === agent.name);
   const ofRepository = snapshot.repository && team.repository?.check?.trim();
   const own = actor.kind === 'reviewer' ? [] : [agent.check, answersForTeam && ofRepository];

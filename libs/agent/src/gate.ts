@@ -76,7 +76,7 @@ export async function gate(step: Step, { id, name, arguments: json }: ToolCall):
       ask = { arguments: call.arguments, ...ask, kind: 'repeat' };
     }
     if (ask?.kind === 'plan' || ask?.kind === 'gate') await withdrawEarlier(step, name);
-    if (ask) askHuman(step, call, ask);
+    if (ask) askHuman(step, call, ask, ask.team);
     actor.calls.push(call);
     return undefined;
   } catch (error) {

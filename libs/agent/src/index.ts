@@ -1,4 +1,6 @@
 export { ALL_PROCESSES } from './background';
+export { reservationFor } from './budget';
+export { chargeTeam } from './team-caps';
 export * from './tool';
 export { Toolbox } from './toolbox';
 export { withinWorkingTime } from './working-time';

@@ -14,8 +14,8 @@ import { ATTRIBUTES } from '@convoke/platform';
 import { NANO_PER_USD, runs, SPEND } from '@convoke/state';
 import { MAX_RETRY_AFTER_MS } from './back-off';
 import { budgetSpent, charge, countUsage, nanoUsd, reservationFor, reserve, type Charge } from './budget';
+import { chargeCaps } from './manager-caps';
 import { takeFailure } from './model-failures';
-import { chargeTeam } from './team-caps';
 import type { Outcome, Step, Turn } from './turn';
 
 /** How soon to look again when other calls' reservations fill a budget. It varies, so that no call is always last. */
@@ -50,7 +50,7 @@ export async function payAndCall(turn: Turn, call: PaidCall): Promise<Outcome> {
   if (typeof permit === 'object') return begin((step) => takeFailure(step, permit, inputTokens));
   if (permit > 0) return begin((step) => turn.park(step, permit));
 
-  const team = await chargeTeam(turn, spec, inputTokens, request.maxOutputTokens);
+  const team = await chargeCaps(turn, spec, inputTokens, request.maxOutputTokens);
   if (team === 'wait') return begin((step) => turn.park(step, reservationWaitMs()));
   if ('spent' in team) return begin((step) => budgetSpent(step, team.spent));
   const granted = await begin(async (step) => {

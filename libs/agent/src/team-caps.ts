@@ -1,9 +1,8 @@
-import { recordKind, type Bus, type Change, type TurnRef } from '@convoke/bus';
+import { recordKind, type Bus, type Change, type Lease, type TurnRef } from '@convoke/bus';
 import type { Team } from '@convoke/contracts';
 import { MODEST_OUTPUT_TOKENS, type ModelSpec } from '@convoke/models';
 import { teamDefinition, teamKey } from '@convoke/state';
 import { allowancesFor, mustWait, reservationFor, roomIn, tooLittle, type Charge } from './budget';
-import type { Turn } from './turn';
 
 const NO_CHARGE = { tokens: 0, nano_usd: 0 };
 /** A call may hold this share of what is left, so that a large output cap does not shut out the calls beside it. */
@@ -21,7 +20,7 @@ interface Period {
 /** What a call under way has reserved, for as long as its turn has the lease that it took at `leased_at`. */
 interface Hold extends Charge {
   id: string;
-  turn: TurnRef;
+  turn?: TurnRef;
   leased_at: number;
   periods: Period[];
 }
@@ -59,7 +58,7 @@ async function release(change: Change, hold: Hold): Promise<void> {
 /** Nobody will settle the hold of a call that a crash cut off, and nobody knows what it cost. */
 async function chargeLostHolds(bus: Bus, space: string): Promise<void> {
   const all = await bus.read.all(holds, space);
-  const states = await Promise.all(all.map(({ turn }) => bus.read.turnState(turn)));
+  const states = await Promise.all(all.map(async ({ turn }) => turn && bus.read.turnState(turn)));
   const lost = all.filter(({ leased_at }, index) => {
     const state = states[index];
     return state?.state !== 'running' || state.since !== leased_at;
@@ -70,14 +69,14 @@ async function chargeLostHolds(bus: Bus, space: string): Promise<void> {
 /**
  * A team's daily and monthly caps span runs, so they are charged apart from the run's commit: in full before
  * the call, and corrected after it. A crash in between can only count too much. A call that would fit but for what
- * others have reserved waits for them.
+ * others have reserved waits for them. A call outside any run has no lease, so its charge counts as spent at once.
  */
 export async function chargeTeam(
-  turn: Turn,
+  turn: { services: { bus: Bus }; lease?: Lease },
   spec: ModelSpec,
   inputTokens: number,
   wanted: number,
-  team: Pick<Team, 'name' | 'uid' | 'budget'> = turn.team,
+  team: Pick<Team, 'name' | 'uid' | 'budget'>,
 ): Promise<TeamGrant> {
   const { bus } = turn.services;
   if (!team.budget.daily && !team.budget.monthly)
@@ -116,7 +115,7 @@ export async function chargeTeam(
         const amount = [day.tokens, month.tokens].includes(counter) ? tokens : nano_usd;
         change.guard({ guard: 'at most', space, counter, limit: Math.max(limit - amount, counted(counter)) });
       }
-      const { turn: holder, token } = turn.lease;
+      const { turn: holder, token = '' } = turn.lease ?? {};
       const hold: Hold = {
         id: change.newId(),
         turn: holder,
@@ -125,8 +124,9 @@ export async function chargeTeam(
         tokens,
         nano_usd,
       };
-      change.put(holds(space, hold.id), hold);
       count(change, hold.periods, hold);
+      if (!holder) return { room: now, hold };
+      change.put(holds(space, hold.id), hold);
       count(change, hold.periods, hold, reservedOf);
       return { room: now, hold };
     },

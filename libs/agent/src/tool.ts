@@ -88,7 +88,8 @@ interface ToolBase<Args> {
   asks?(args: Args, context: ToolContext): Promise<Ask | undefined> | Ask | undefined;
 }
 
-export type Ask = Pick<ApprovalRequest, 'kind' | 'arguments'> & { tool?: string };
+/** `team` is the one under whose terms it is decided, if that is not the agent's own. */
+export type Ask = Pick<ApprovalRequest, 'kind' | 'arguments'> & { tool?: string; team?: Team };
 
 /** A tool that runs in the actor's turn. A `Problem` that it throws becomes the call's failed result. */
 export interface LocalTool<Args = unknown> extends ToolBase<Args> {

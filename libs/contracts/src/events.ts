@@ -28,9 +28,17 @@ export const runControlSchema = z.discriminatedUnion('action', [
 export type RunControl = z.infer<typeof runControlSchema>;
 
 export const definitionChangeSchema = z.discriminatedUnion('action', [
-  /** These two replace nothing. `manager` is the Manager's team, to be stored if none has been applied. */
-  z.object({ action: z.literal('create_team'), team: teamSchema }),
-  z.object({ action: z.literal('create_worker'), worker: agentSchema, manager: teamSchema }),
+  /**
+   * These two replace nothing. `manager` is the Manager's team, to be stored if none has been applied.
+   * `creator` is the Manager that asks, unless it is the applied one.
+   */
+  z.object({ action: z.literal('create_team'), team: teamSchema, creator: teamSchema.optional() }),
+  z.object({
+    action: z.literal('create_worker'),
+    worker: agentSchema,
+    manager: teamSchema,
+    creator: teamSchema.optional(),
+  }),
   /** Refused unless each team still has the hash in `before`. A null `team` is deleted. */
   z.object({
     action: z.literal('replace'),

@@ -42,9 +42,7 @@ function* layoutOf(lines: string[]): Iterable<string> {
     const [structure = ''] = STRUCTURE.exec(line) ?? [];
     const value = line.slice(structure.length);
     const isFlow = /^[{[]/.test(value) || /^[\s-]*[{[]|^\s*"/.test(line);
-    yield isFlow
-      ? line.replace(QUOTED, '')
-      : structure + line.slice(line.trimEnd().length);
+    yield isFlow ? line.replace(QUOTED, '') : structure + line.slice(line.trimEnd().length);
     const dashes = /^\s*(?:-\s+)*/.exec(line)?.[0].length ?? 0;
     block = OPENS_BLOCK.test(line) ? { above: structure.includes(':') ? dashes : indent } : undefined;
   }

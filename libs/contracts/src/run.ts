@@ -3,7 +3,7 @@ import { taskOrderSchema } from './board';
 import { repositorySourceSchema } from './git';
 import { principalSchema } from './human';
 import { teamSkillsSchema } from './skill';
-import { budgetSchema, teamSchema } from './team';
+import { budgetSchema, teamCapsSchema, teamSchema } from './team';
 import type { Usage } from './transcript';
 
 export const ENDED_RUN_STATUSES = [
@@ -74,7 +74,7 @@ export type Run = z.infer<typeof runSchema>;
 
 /** The definitions that a run fixed when it started: the team that was asked and, for the Manager, every other. */
 export const snapshotSchema = z.object({
-  teams: z.array(teamSchema.extend({ uid: z.string().optional() })),
+  teams: z.array(teamSchema.extend({ uid: z.string().optional(), manager_caps: teamCapsSchema.optional() })),
   /** The workers, teams and teammates that have been created since. */
   added: z.array(z.string()).optional(),
   skills: z.array(teamSkillsSchema).optional(),

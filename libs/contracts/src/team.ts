@@ -64,6 +64,9 @@ export const contextFileNameSchema = z
 
 const grant = z.union([z.boolean(), z.literal('ask')]).default(false);
 
+/** Holds a worker or a team to the Manager's caps, grants and approval rules. */
+const createdBy = z.literal('manager').optional();
+
 export const agentSchema = z.strictObject({
   name,
   role: name.default('worker'),
@@ -103,6 +106,7 @@ export const agentSchema = z.strictObject({
   type: z.enum(['predefined', 'open']).default('predefined'),
   /** Markdown for its system prompt, by name: SOUL.md, IDENTITY.md and so on. */
   context_files: z.record(contextFileNameSchema, text).default({}),
+  created_by: createdBy,
   /** These two are set on an agent that was made through the API. */
   id: z.uuid().optional(),
   summoning: z.strictObject({ fault: z.string().optional(), attempt: z.string() }).optional(),
@@ -254,6 +258,7 @@ export const teamSchema = z.strictObject({
   mcp_servers: z.array(mcpServerSchema).max(50).default([]),
   web: webSchema.prefault({}),
   channels: z.array(teamChannelSchema).max(50).default([]),
+  created_by: createdBy,
   /** Set on a team that was made of standalone agents, which outlive it. */
   id: z.uuid().optional(),
   /** How its chats hear of progress, in place of each channel's own setting. */
@@ -262,10 +267,15 @@ export const teamSchema = z.strictObject({
   setup: text.optional(),
   repository: repositorySchema.optional(),
   /** What a spawned teammate gets when no member has its name. */
-  teammates: agentSchema.omit({ name: true, id: true, a2a: true, summoning: true }).optional(),
+  teammates: agentSchema
+    .omit({ name: true, id: true, a2a: true, summoning: true, created_by: true })
+    .optional(),
 });
 /** In a run's snapshot, `uid` tells a team from a deleted one that had its name. */
-export type Team = z.infer<typeof teamSchema> & { uid?: string };
+export type Team = z.infer<typeof teamSchema> & {
+  uid?: string;
+  manager_caps?: z.infer<typeof teamCapsSchema>;
+};
 export type TeamInput = z.input<typeof teamSchema>;
 
 /** The Manager and the standalone workers are stored as one team of this name, which the Manager leads. */

@@ -8,6 +8,9 @@ export const teamDefinitions = recordKind<Team>('team');
 /** An applied team. The manager owns these. */
 export const teamDefinition = (name: string) => teamDefinitions(SYSTEM, name.toLowerCase());
 
+/** For a team or a worker that a Manager from a run's own file created: that Manager, whose bounds would else be lost. */
+export const creatorOf = (name: string) => recordKind<Team>('creator')(SYSTEM, name.toLowerCase());
+
 export async function appliedTeams(bus: Bus): Promise<Team[]> {
   return (await bus.read.all(teamDefinitions, SYSTEM)).sort((a, b) => a.name.localeCompare(b.name));
 }

@@ -39,7 +39,7 @@ export function* crossCheck(team: Team, options: CheckOptions): Iterable<Remark>
   yield* uniqueNames(team, 'stages');
   yield* leadership(team);
   yield* providers(team);
-  if (!options.modelOverridden) yield* modelRefs(team);
+  if (!options.modelOverridden && !team.created_by) yield* modelRefs(team);
   yield* agentRefs(team);
   yield* grants(team);
   yield* approvals(team);
@@ -190,7 +190,8 @@ function* grants(team: Team): Iterable<Remark> {
     for (const [rank, pattern] of agent.allowed_tools.entries()) {
       const path = ['agents', index, 'allowed_tools', rank];
       const tools = toolsMatching(pattern);
-      if (agent === lead && tools.includes('run_command')) {
+      // The Manager's grants are what it may pass on to those that it creates.
+      if (agent === lead && !definesManager(team) && tools.includes('run_command')) {
         yield warn(
           path,
           `agent ${quote(agent.name)} leads the team, and leads do not execute; grant run_command to a member`,

@@ -53,7 +53,9 @@ export function parseDocuments(text: string, findings: Findings, options: Option
   for (const error of errors)
     findings.fault(SYNTAX_ADVICE[error.code] ?? error.message, lineCounter.linePos(error.pos[0]));
   findings.settle();
-  const [first, ...others] = all.filter(({ contents }) => contents && !(isScalar(contents) && !contents.source));
+  const [first, ...others] = all.filter(
+    ({ contents }) => contents && !(isScalar(contents) && !contents.source),
+  );
   if (first) return { documents: [first, ...others], lineCounter };
   findings.fault('this file is empty');
   throw findings.refusal();

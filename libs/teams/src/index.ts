@@ -1,4 +1,5 @@
 export { NEVER_UNCHECKED, type CheckOptions } from './cross-checks';
+export { boundTeam, grantable, withBoundWorker } from './bounds';
 export { parseYamlFile } from './documents';
 export { MAX_FILE_BYTES } from './limits';
 export { checkTeam, loadTeamFile, parseTeam, parseTeamFile, readTextFile, type ParsedTeam } from './parse';

@@ -105,8 +105,16 @@ describe('a fault', () => {
       'check: npm\u00A0test\n    role: lead',
       '7:5: agents[0].check has a no-break or invisible space, which a shell takes for a letter; use a plain one',
     ],
-    ['budget:', 'setup: echo “hi”\nbudget:', '18:1: setup has curly quotes, which a shell takes for letters; use straight ones'],
-    ['budget:', '// Money\nbudget:', '18:1: this is a comment as in JavaScript; delete it, or begin it with #'],
+    [
+      'budget:',
+      'setup: echo “hi”\nbudget:',
+      '18:1: setup has curly quotes, which a shell takes for letters; use straight ones',
+    ],
+    [
+      'budget:',
+      '// Money\nbudget:',
+      '18:1: this is a comment as in JavaScript; delete it, or begin it with #',
+    ],
     ['approval_mode: auto', 'accept_unchecked_work: yes', `16:3: ${NEVER_UNCHECKED}`],
     ['  max_tokens', '\tmax_tokens', '19:1: this line is indented with a tab; YAML needs spaces'],
   ])('has its file, line, column and remedy when %j becomes %j', (right, wrong, message) => {

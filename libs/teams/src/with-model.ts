@@ -15,11 +15,14 @@ const OPENAI_DEFAULT = 'openai/gpt-4.1-mini';
 
 /**
  * Gives every agent a model. Any team can use the Manager's providers and its default model. The Manager's agents,
- * and teams made of them, can also use every applied team's providers.
+ * and teams made of them or by it, can also use every applied team's providers.
  */
 export function withModels(team: Team, applied: Team[], env: NodeJS.ProcessEnv, override?: string): Team {
   const manager = applied.find(({ name }) => name === MANAGER_TEAM);
-  const others = team.name === MANAGER_TEAM || team.id ? applied.filter((each) => each !== manager) : [];
+  const others =
+    team.name === MANAGER_TEAM || team.id || team.created_by
+      ? applied.filter((each) => each !== manager)
+      : [];
   const lenders = [...others.toReversed(), ...(manager ? [manager] : []), team];
   const providers = Object.fromEntries(lenders.flatMap(({ models }) => Object.entries(models.providers)));
   const equipped = { ...team, models: { ...team.models, providers } };

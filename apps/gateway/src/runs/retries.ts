@@ -7,9 +7,10 @@ import {
   type Agent,
   type Principal,
   type Run,
+  type Snapshot,
   type Team,
 } from '@convoke/contracts';
-import { conclusions, halts, inOrder, runs, snapshots, tasks, teamDefinition } from '@convoke/state';
+import { conclusions, halts, inOrder, personId, runs, snapshots, tasks } from '@convoke/state';
 import { sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
@@ -43,7 +44,7 @@ export class Retries {
 
     const run = await this.closedOrLive(id);
     if (run.ended_at && timesRetried(run) === timesRetried(seen)) {
-      if (human.role !== 'admin') await this.refuseOutdated(run, snapshot.teams, snapshot.added ?? []);
+      if (human.role !== 'admin') await this.refuseOutdated(human, run, snapshot);
       await this.overload.refuseNewRun();
       const request = { by: human.name, task: task ?? null, budget, ended_at: run.ended_at };
       if (await bus.ask<boolean>(id, 'run.retry_requested', request)) return;
@@ -80,7 +81,7 @@ export class Retries {
   /** A request that is sent again after its retry has ended too must not start another. */
   private timesAtFirstAsking(human: Principal, run: Run, key: string | undefined): Promise<number> | number {
     if (!key) return timesRetried(run);
-    const id = sha256(JSON.stringify([human.name, run.id, key]));
+    const id = sha256(JSON.stringify([personId(human), run.id, key]));
     return this.bus.transact(`request-${id}`, () => timesRetried(run), {
       operation: { id, rememberMs: IDEMPOTENCY_WINDOW_MS },
     });
@@ -98,25 +99,30 @@ export class Retries {
   }
 
   /** A run keeps its definitions, so an old one would be a way round whatever has been forbidden since. */
-  private async refuseOutdated(run: Run, teams: Team[], added: string[]): Promise<void> {
-    for (const team of teams) {
-      const applied = await this.bus.read.get(teamDefinition(team.name));
-      const isCurrent = applied
-        ? isDeepStrictEqual(safeguardsOf(team, added), safeguardsOf(applied, added))
-        : await this.snapshots.isBuiltIn(team.name);
-      if (!isCurrent)
-        throw new Problem(
-          'forbidden',
-          `The grants or rules of team "${team.name}" have changed since ${run.id} began, so only an administrator may retry it. Ask again in its conversation.`,
-        );
-    }
+  private async refuseOutdated(
+    human: Principal,
+    run: Run,
+    { teams, added = [], from_file }: Snapshot,
+  ): Promise<void> {
+    const address = { team: run.team, agent: run.standalone ? run.agent : undefined };
+    const { snapshot: present, profile } = await this.snapshots.targetOf(human, address);
+    const changed = teams.find((team) => {
+      const now = present.teams.find(({ name }) => name === team.name);
+      return !now || safeguardsOf(team, added) !== safeguardsOf(now, added);
+    });
+    // The built-in team is made anew for each request, and nobody can change its rules.
+    if (changed && (from_file || !profile))
+      throw new Problem(
+        'forbidden',
+        `The grants or rules of team "${changed.name}" have changed since ${run.id} began, so only an administrator may retry it. Ask again in its conversation.`,
+      );
   }
 }
 
 const timesRetried = ({ retried }: Run) => retried?.times ?? 0;
 
 /** Without what a run adds to its own copy: models, spawned teammates, and a human's answer on `setup`. */
-function safeguardsOf(team: Team, added: string[]): unknown {
+function safeguardsOf(team: Team, added: string[]): string {
   const { approvals, policies, stages, mcp_servers, web, sandbox, repository, teammates } = team;
   const grantsOf = ({
     allowed_tools,
@@ -133,10 +139,10 @@ function safeguardsOf(team: Team, added: string[]): unknown {
     state,
     check,
   });
-  return [
+  return JSON.stringify([
     { approvals, policies, stages, mcp_servers, web, repository },
     { ...sandbox, setup_network: undefined },
     team.agents.filter(({ name }) => !added.includes(name)).map((agent) => [agent.name, grantsOf(agent)]),
     teammates && grantsOf(teammates),
-  ];
+  ]);
 }

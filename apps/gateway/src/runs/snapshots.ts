@@ -27,6 +27,7 @@ import { checkTeam, NEVER_UNCHECKED, profileFor, teamOfProfile, withModels } fro
 import { Injectable } from '@nestjs/common';
 import { outOfReach, reachesRun } from '../access/access';
 import { contextFilesFor } from '../agents/agents';
+import { withinBounds } from './created';
 import { Teams } from '../teams/teams';
 
 /** Whom a request goes to, with the definitions that its run will keep. */
@@ -91,30 +92,27 @@ export class Snapshots {
       );
 
     const applied = await appliedTeams(this.bus);
-    const equipped = (each: Team) => withModels(each, applied, this.settings.env, request.model);
-    const team = equipped(asked);
+    const equipped = async (each: Team, worker?: string) =>
+      withModels(
+        await withinBounds(this.bus, each, applied, worker),
+        applied,
+        this.settings.env,
+        request.model,
+      );
+    const team = await equipped(asked, standalone ? agent : undefined);
     const top = agentIn(team, agent);
     if (top.type === 'open') top.context_files = await contextFilesFor(this.bus, team, top, human);
     const reachable =
       asked.name === MANAGER_TEAM && !standalone
-        ? applied.filter(({ name }) => name !== MANAGER_TEAM).map(equipped)
+        ? await Promise.all(applied.filter(({ name }) => name !== MANAGER_TEAM).map((each) => equipped(each)))
         : [];
     this.secrets.learn([team, ...reachable]);
     const repository =
       team.repository?.path || team.repository?.url ? { from_team: true as const } : undefined;
     const unchecked_team = request.evaluation?.unchecked ? team.name : undefined;
     const from_file = request.definition && { providers: Object.keys(asked.models.providers) };
-    return {
-      snapshot: { teams: [team, ...reachable], repository, from_file, unchecked_team },
-      team,
-      agent,
-      standalone,
-      profile,
-    };
-  }
-
-  async isBuiltIn(team: string): Promise<boolean> {
-    return team === MANAGER_TEAM || this.teams.isAuto(team);
+    const snapshot = { teams: [team, ...reachable], repository, unchecked_team, from_file };
+    return { snapshot, team, agent, standalone, profile };
   }
 
   private async profileOf({
@@ -155,8 +153,10 @@ export class Snapshots {
   async checkModels(snapshot: Snapshot, budget: Budget): Promise<boolean> {
     let scripted = false;
     for (const [index, team] of snapshot.teams.entries()) {
-      const capped =
-        budget.max_cost_usd ?? team.budget.daily?.max_cost_usd ?? team.budget.monthly?.max_cost_usd;
+      const { budget: own, manager_caps: shared } = team;
+      const capped = [budget, own.daily, own.monthly, shared?.daily, shared?.monthly].some(
+        (caps) => caps?.max_cost_usd,
+      );
       // A fault in a team that the Manager may never ask fails only the task that goes to it.
       if (index > 0 && !capped) continue;
       for (const ref of modelsIn(team)) {

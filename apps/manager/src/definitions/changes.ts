@@ -1,13 +1,26 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Change } from '@convoke/bus';
 import { MANAGER_TEAM, Problem, type DefinitionChange, type Team } from '@convoke/contracts';
-import { agentIn, agentNamed, audit, hashOfTeam, teamDefinition, teamDefinitions } from '@convoke/state';
+import {
+  agentIn,
+  agentNamed,
+  audit,
+  creatorOf,
+  hashOfTeam,
+  teamDefinition,
+  teamDefinitions,
+} from '@convoke/state';
 import { freeNames } from './freed-names';
 
 const same = (a: unknown, b: unknown) =>
   isDeepStrictEqual(JSON.parse(JSON.stringify(a ?? null)), JSON.parse(JSON.stringify(b)));
 const taken = (name: string) =>
   new Problem('conflict', `The name "${name}" is taken by a team or a standalone worker. Choose another.`);
+
+const createdIn = (teams: Team[]) =>
+  teams
+    .flatMap((team) => [team, ...team.agents])
+    .flatMap(({ name, created_by }) => (created_by ? [name] : []));
 
 /** Runs that have started keep the definitions that they started with. */
 export async function changeDefinition(change: Change, by: string, wish: DefinitionChange): Promise<void> {
@@ -20,6 +33,7 @@ export async function changeDefinition(change: Change, by: string, wish: Definit
     if (namesake && same(namesake, worker)) return;
     if (namesake) throw taken(worker.name);
     await store(change, { ...manager, agents: [...manager.agents, worker] });
+    if (wish.creator) change.put(creatorOf(worker.name), wish.creator);
     return audit(change, by, 'worker.create', worker.name, { allowed_tools: worker.allowed_tools });
   }
   const { team } = wish;
@@ -27,6 +41,7 @@ export async function changeDefinition(change: Change, by: string, wish: Definit
   if (same(earlier, team)) return;
   if (earlier) throw taken(team.name);
   await store(change, team);
+  if (wish.creator) change.put(creatorOf(team.name), wish.creator);
   audit(change, by, 'team.create', team.name, {
     agents: team.agents.map(({ name }) => name),
   });
@@ -55,6 +70,8 @@ async function replace(
       if (id && summoning && !attempts.has(summoning.attempt))
         change.emit('agent.summon_requested', { agent: id, attempt: summoning.attempt });
   }
+  const stillCreated = createdIn(teams.flatMap(({ team }) => team ?? []));
+  for (const name of createdIn(replaced)) if (!stillCreated.includes(name)) change.delete(creatorOf(name));
   // Deleting the Manager's team puts the built-in one in its place.
   const deleted = teams.filter(
     ({ name, team }) => !team || (action === 'team.delete' && subject.toLowerCase() === name),

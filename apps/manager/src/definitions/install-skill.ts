@@ -29,10 +29,13 @@ export const installSkill = defineTool({
   repeatable: true,
   async asks(args, context) {
     const { team, fresh } = await read(args, context);
-    if (![team, context.team].some(({ policies }) => policies.require_approval_for_external_skills))
-      return undefined;
+    const guarding = [context.team, team].filter(
+      ({ policies }) => policies.require_approval_for_external_skills,
+    );
+    if (guarding.length === 0) return undefined;
     return {
       kind: 'skill',
+      team: guarding.find(({ policies }) => policies.approval_mode === 'manual'),
       arguments: { ...args, name: fresh.name, description: fresh.description, sha256: fresh.sha256 },
     };
   },

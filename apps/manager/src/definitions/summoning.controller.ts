@@ -1,19 +1,26 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { chargeTeam, reservationFor } from '@convoke/agent';
 import { Bus } from '@convoke/bus';
 import { messageOf, Problem, SYSTEM, type Agent, type EventOf, type Team } from '@convoke/contracts';
-import { askModel, resolveModel } from '@convoke/models';
+import { askModel, estimateTokens, resolveModel, type ModelSpec } from '@convoke/models';
 import { Secrets, Settings } from '@convoke/platform';
-import { appliedTeams, audit, clip, teamDefinition, teamDefinitions } from '@convoke/state';
+import { appliedTeams, audit, clip, identified, teamDefinition, teamDefinitions } from '@convoke/state';
 import { withModels } from '@convoke/teams';
 import { Controller, type OnModuleDestroy } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 
 const MAX_FILE_CHARS = 10_000;
+const MAX_OUTPUT_TOKENS = 2000;
+/** How soon to look again while other calls' reservations fill the team's caps. */
+const RESERVATION_WAIT_MS = 500;
 const SYSTEM_PROMPT =
   'You are "summoner". You write one short Markdown file that an AI agent will read as its standing instructions. Reply with the file alone.';
 const FILES = {
   'SOUL.md': 'how it works: its values, its tone, its habits and what it will not do',
   'IDENTITY.md': 'who it is: its name, its role, what it is expert in and what to ask it for',
 };
+
+const tokensIn = (text: string) => estimateTokens({ system: text, messages: [], tools: [] });
 
 /** Has a new agent's own model write its context files from its description. */
 @Controller()
@@ -72,13 +79,33 @@ export class SummoningController implements OnModuleDestroy {
     const written: Record<string, string> = {};
     for (const [file, subject] of Object.entries(FILES)) {
       const text = `The agent is called "${display_name}", and is described so:\n\n${goal}\n\nWrite its ${file}, in under 200 words, addressed to it as "you". It says ${subject}.`;
-      const reply = await askModel(
-        spec,
-        { system: SYSTEM_PROMPT, text },
-        { signal: this.stopping.signal, secrets: this.secrets },
-      );
+      const reply = await this.ask(team, spec, text);
       written[file] = `${clip(/^```\w*\n([^]*)\n```$/.exec(reply)?.[1] ?? reply, MAX_FILE_CHARS)}\n`;
     }
     return written;
+  }
+
+  /** No run's budget covers this call, so the team's daily and monthly caps do. */
+  private async ask(team: Team, spec: ModelSpec, text: string): Promise<string> {
+    const { bus, secrets } = this;
+    const { signal } = this.stopping;
+    const inputTokens = tokensIn(SYSTEM_PROMPT + text);
+    const wanted = Math.min(spec.maxOutputTokens, MAX_OUTPUT_TOKENS);
+    const payer = await identified(bus, team);
+    const charge = () => chargeTeam({ services: { bus } }, spec, inputTokens, wanted, payer);
+    let grant = await charge();
+    for (; grant === 'wait'; grant = await charge()) await sleep(RESERVATION_WAIT_MS, undefined, { signal });
+    if ('spent' in grant)
+      throw new Problem('conflict', `${grant.spent}. Raise it, and summon the agent again.`);
+
+    let reply: string | undefined;
+    try {
+      const capped = { ...spec, maxOutputTokens: grant.maxOutputTokens };
+      return (reply = await askModel(capped, { system: SYSTEM_PROMPT, text }, { signal, secrets }));
+    } finally {
+      await grant.settle(
+        reply === undefined ? undefined : reservationFor(spec, inputTokens, tokensIn(reply)),
+      );
+    }
   }
 }

@@ -1,5 +1,5 @@
 import type { Change } from '@convoke/bus';
-import { Problem, type Budget, type EventData, type Run } from '@convoke/contracts';
+import { MANAGER_TEAM, Problem, type Budget, type EventData, type Run } from '@convoke/contracts';
 import {
   actors,
   audit,
@@ -28,11 +28,11 @@ export async function control(
   audit(change, by, `run.${action}`, run.id, detail);
   if (wish.action === 'resume' && wish.team_caps) {
     const snapshot = await change.require(snapshots(run.id));
-    Object.assign(
-      teamIn(snapshot, run.team).budget,
-      { daily: undefined, monthly: undefined },
-      wish.team_caps,
-    );
+    const caps = { daily: undefined, monthly: undefined, ...wish.team_caps };
+    const team = teamIn(snapshot, run.team);
+    const areManagers = run.team === MANAGER_TEAM || run.reason?.includes(`team "${MANAGER_TEAM}"`);
+    if (areManagers) for (const each of snapshot.teams) each.manager_caps &&= caps;
+    if (!areManagers || !team.created_by) Object.assign(team.budget, caps);
     change.put(snapshots(run.id), snapshot);
   }
   if (wish.action === 'cancel')

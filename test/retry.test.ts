@@ -121,6 +121,9 @@ test('a call that waited for approval at the end is asked for anew, and a refusa
   await retry(api, id);
   const second = await api.pending(id);
   expect(second.id).not.toBe(first.id);
+  await api.settled(id);
+  expect(await api.get('/v1/runs?status=cancelled')).toMatchObject({ runs: [] });
+  expect(await api.get('/v1/runs?status=waiting_approval')).toMatchObject({ runs: [{ id }] });
   await api.decide(second, 'reject', { stop: true });
   await expect(retry(api, id)).rejects.toThrow(/409.*an approval was refused/);
   expect(await api.paths(id)).toEqual([]);
@@ -215,16 +218,22 @@ test('a run that ended before it began is prepared again, with its files', async
   expect((await api.ended(id)).answer).toBe('Heard: 1\tSent');
 });
 
-test('in a live run, a retry with no task starts every failed one again', async () => {
+test('in a live run, a retry with no task starts every failed one afresh, and asks before it repeats an effect', async () => {
   let isMended = false;
-  const { api } = await Stack.start(teamOf([LEAD, once('worker')]), {
+  const team = teamOf([LEAD, once('worker', { allowed_tools: ['run_command'] })], {
+    approvals: [{ tool: 'run_command' }],
+    policies: { approval_mode: 'auto' },
+  });
+  const { api } = await Stack.start(team, {
     lead: [delegate('worker', 'Work.', needs('a.txt')), call('ask_human', { question: 'And now?' })],
-    worker: ({ step }) => (isMended && step === 0 ? write('a.txt') : 'Done.'),
+    worker: [() => [shell('echo deploy'), write(isMended ? 'a.txt' : 'b.txt')], 'Done.'],
   });
   const id = await api.start();
   await api.pending(id);
   isMended = true;
   await retry(api, id);
+  const repeat = async () => (await api.approvals(id, 'pending')).find(({ kind }) => kind === 'repeat');
+  await api.decide(await until('a human is asked', repeat));
   await api.until(id, 'the task completes', ({ tasks }) => tasks[0]?.status === 'completed');
   await expect(retry(api, id)).rejects.toThrow(/409.*no failed or blocked task/);
 });
@@ -238,10 +247,10 @@ test('a failed run names the command that retries it, which follows it and write
     { 'team.yaml': JSON.stringify(teamOf([LEAD, once('worker')])), 'work/a.txt': 'mine' },
     { CONVOKE_MODEL: 'ollama/qwen3', OLLAMA_BASE_URL: model.url },
   );
-  const first = await terminal.run(['run', '--task', 'Work', '--files', 'work', '--out', 'out']);
+  const first = await terminal.run(['run', '--task', 'Work', '--files', 'work', '--out', 'work']);
   const command = / (runs retry run-\w+)\n?/.exec(first.stderr)?.[1] ?? '';
   expect(first.exitCode).toBe(1);
-  const second = await terminal.run([...command.split(' '), '--force']);
+  const second = await terminal.run(command.split(' '));
   expect(second).toMatchObject({ exitCode: 0, stdout: 'It is done.' });
-  expect(readFileSync(join(terminal.folder, 'out/a.txt'), 'utf8')).toBe('second');
+  expect(readFileSync(join(terminal.folder, 'work/a.txt'), 'utf8')).toBe('second');
 });

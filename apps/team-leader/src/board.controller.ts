@@ -10,7 +10,7 @@ import { checkDeadline } from './board/deadlines';
 import { closeBoard } from './board/ending';
 import { cancel, retry } from './board/updates';
 import { endWait, WAIT_TIMER } from './board/waiting';
-import { effectsInLog } from './retry/effects';
+import { effectsInLog, rememberEffects } from './retry/effects';
 import { retryRun } from './retry/retry-run';
 import { finishGitJob } from './teammates/merging';
 
@@ -50,11 +50,13 @@ export class BoardController {
   }
 
   @EventPattern('task.retry_requested')
-  retryRequested(event: EventOf<'task.retry_requested'>) {
+  async retryRequested(event: EventOf<'task.retry_requested'>) {
+    const effects = await effectsInLog(this.bus, event.run);
     return this.bus.handle(event, (change) =>
       Board.apply(change, this.surroundings, (board) => {
         if (board.concluded)
           throw new Problem('conflict', `${event.run} has just ended. Retry it again to have it go on.`);
+        rememberEffects(change, effects);
         return retry(board, event.data.task, event.data.by);
       }),
     );

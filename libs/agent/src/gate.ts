@@ -88,7 +88,8 @@ export async function gate(step: Step, { id, name, arguments: json }: ToolCall):
 
 /** An agent that is told to go on may start over instead. Only a human can say that an effect should happen twice. */
 async function wasMadeBeforeRetry({ turn, change }: Step, tool: Tool, call: OpenCall): Promise<boolean> {
-  if (!turn.run.retried || !('run' in tool) || tool.repeatable) return false;
+  const isRetried = turn.run.retried !== undefined || (turn.task?.assignments.length ?? 0) > 1;
+  if (!isRetried || !('run' in tool) || tool.repeatable) return false;
   return (
     (await change.peek(earlierEffects(turn.run.id, fingerprintOfCall(call.tool, call.arguments)))) ?? false
   );

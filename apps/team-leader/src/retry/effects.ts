@@ -1,8 +1,19 @@
-import type { Bus } from '@convoke/bus';
-import { STOPPED_WORK } from '@convoke/contracts';
-import { fingerprintOfCall } from '@convoke/state';
+import type { Bus, Change } from '@convoke/bus';
+import { STOPPED_WORK, type Team } from '@convoke/contracts';
+import { earlierEffects, fingerprintOfCall, playbacks, snapshots } from '@convoke/state';
 
 const PAGE = 1000;
+
+const canHaveEffects = ({ mcp_servers, approvals, agents, teammates }: Team) =>
+  mcp_servers.length > 0 ||
+  approvals.length > 0 ||
+  teammates?.network === 'ask' ||
+  agents.some(({ a2a, network }) => a2a ?? network === 'ask');
+
+/** From here on, the gate asks a human before a retried agent makes one of these calls again. */
+export function rememberEffects(change: Change, effects: Set<string>): void {
+  for (const fingerprint of effects) change.put(earlierEffects(change.space, fingerprint), true);
+}
 
 /**
  * The calls in a run's log that changed something outside its workspace, or may have. A command counts only if it
@@ -10,6 +21,11 @@ const PAGE = 1000;
  */
 export async function effectsInLog(bus: Bus, run: string): Promise<Set<string>> {
   const effects = new Set<string>();
+  const [snapshot, playback] = await Promise.all([
+    bus.read.get(snapshots(run)),
+    bus.read.get(playbacks(run)),
+  ]);
+  if (playback || !snapshot?.teams.some(canHaveEffects)) return effects;
   const started = new Map<string, string>();
   for (let page = await bus.log(run, '0', PAGE); page.length > 0;) {
     for (const { event } of page) {

@@ -6,7 +6,6 @@ import {
   audit,
   clipMiddle,
   describeTask,
-  earlierEffects,
   halts,
   listOf,
   reopen,
@@ -21,6 +20,7 @@ import { dispatch, emptyLink } from '../board/dispatch';
 import { RUN_ENDED } from '../board/ending';
 import { resumeActor } from '../board/resuming';
 import { save } from '../teammates/roster';
+import { rememberEffects } from './effects';
 import { actorToResume, selectTasks, type Selection } from './selection';
 
 const MAX_LISTED_TASKS = 30;
@@ -38,7 +38,7 @@ export async function retryRun(
   if (ended.status === 'completed' && task === null)
     throw new Problem('conflict', `${ended.id} has completed, so there is nothing to retry.`);
   await reopen(change, ended, by, budget);
-  for (const fingerprint of effects) change.put(earlierEffects(ended.id, fingerprint), true);
+  rememberEffects(change, effects);
   audit(change, by, 'run.retry', ended.id, { task, budget });
 
   await Board.apply(change, surroundings, async (board) => {

@@ -162,7 +162,7 @@ test(
       if (exitCode !== 0) named++;
       rmSync(terminal.folder, { recursive: true });
     }
-    if (process.env.TEST_SEEDS) console.log(`${LAST - FIRST + 1} seeds, of which ${named} named a conflict`);
+    if (process.env.TEST_SEEDS) process.stderr.write(`${LAST - FIRST + 1} seeds, of which ${named} named a conflict\n`);
     else expect(named).toBeGreaterThan(0);
   },
   60_000 * (LAST - FIRST + 1),

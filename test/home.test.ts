@@ -55,17 +55,13 @@ test('a home has one server, whether that is suspended, or the home is linked to
   expect((await on('copy', 'runs', 'cancel', id)).exitCode).toBe(0);
   expect(await terminal.json('runs', 'list')).toMatchObject([{ id, status: 'running' }]);
 
-  whenGone(first);
+  // Its client would start another server at the old path.
+  first.kill('SIGSTOP');
+  atEnd(() => first.kill('SIGKILL'));
   renameSync(at('.convoke'), at('moved'));
   await until('the server of a moved home stops', () => processState(server) === 'gone');
   expect(processState(redis)).toBe('gone');
 });
-
-/** Its client would start another server at the old path. */
-function whenGone(client: ReturnType<Terminal['run']>): void {
-  client.kill('SIGSTOP');
-  atEnd(() => client.kill('SIGKILL'));
-}
 
 test('a Redis whose starter has died is stopped before the next starts, and no other is', async () => {
   const options = {

@@ -29,6 +29,7 @@ import { Readers } from './chats/readers';
 import { Requests } from './chats/requests';
 import { Speaker } from './chats/speaker';
 import { TeamRooms } from './chats/team-rooms';
+import { UndeliveredEraser } from './chats/undelivered-eraser';
 import { parseJsonBodies, validation } from './http/bodies';
 import { serveDashboard } from './http/dashboard';
 import { ProblemFilter } from './http/problem.filter';
@@ -125,6 +126,7 @@ export const CONTROLLERS = [
     { provide: API_CONTROLLERS, useValue: CONTROLLERS },
     ...[Channels, Connections, Inlets],
     ...[ChatTurns, Listener, Speaker, Requests, ChatCommands, ProfileCommand, News, TeamRooms, Pairings],
+    UndeliveredEraser,
     ...[Programs, Threads],
     ...[Recorder, Replays],
     { provide: APP_GUARD, useClass: AccessGuard },

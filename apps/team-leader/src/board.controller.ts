@@ -25,7 +25,8 @@ export class BoardController {
   ) {
     this.surroundings = {
       recall: (team, run, request) => recall(bus, team, run, request),
-      turnState: (turn) => bus.read.turnState(turn),
+      turnState: async (turn) =>
+        (await bus.outages.holdsUp(turn.run)) ? { state: 'parked' } : bus.read.turnState(turn),
       isServed: async ({ service }) => (await bus.presence.alive()).includes(service),
     };
     timers.on(DEADLINE_TIMER, ({ id }) => this.whileRunLasts((board) => checkDeadline(board, id)));

@@ -1,6 +1,7 @@
 import { Toolbox, Turns } from '@convoke/agent';
 import { startService, type StartOptions } from '@convoke/platform';
 import { Module } from '@nestjs/common';
+import { CacheEraser } from './cache-eraser';
 import { ChecksController } from './commands/checks.controller';
 import { CommandTools } from './commands/command-tools';
 import { Commands } from './commands/commands';
@@ -29,6 +30,7 @@ import { WorkerToolbox } from './worker-toolbox';
     Commands,
     CommandTools,
     Repositories,
+    CacheEraser,
     McpConnections,
     McpTools,
     { provide: Toolbox, useClass: WorkerToolbox },

@@ -78,7 +78,7 @@ const isForBoard = (turn: Turn, call: OpenCall) => ['board', 'alone'].includes(m
 /** Records that the calls start. Those that run here are then for `finishCalls`. */
 export async function startCalls(step: Step, ready: OpenCall[]): Promise<Outcome> {
   const [first] = ready;
-  if (!first || first.tool === SUBMIT) return 'go on';
+  if (!first || first.tool === SUBMIT || step.turn.services.bus.outages.fullDisk()) return 'go on';
   const allowed = await stillAllowed(step, ready);
   if (isForBoard(step.turn, first)) return askBoard(step, allowed);
   for (const call of allowed) recordIntent(step, call, 'started');

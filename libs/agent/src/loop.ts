@@ -21,6 +21,7 @@ async function nextStep(turn: Turn): Promise<Outcome> {
   if (isInterrupted(turn.actor)) await recover(turn);
   if (lease.signal.reason instanceof OutOfTime) return pauseOutOfTime(turn, lease.signal.reason);
   if (lease.signal.aborted || lease.stopping.aborted) return handOver(turn);
+  turn.services.bus.outages.requireRoom();
 
   if (turn.actor.brings.length > 0) await bringIn(turn);
   if (turn.playback && turn.actor.awaits_reply) return playModel(turn);

@@ -1,4 +1,3 @@
-import { isOutage } from '@convoke/bus';
 import { messageOf, Problem, STOPPED_CALL } from '@convoke/contracts';
 import { actors, type Actor, type OpenCall } from '@convoke/state';
 import { askHuman } from './approvals';
@@ -8,10 +7,11 @@ import { settle } from './results';
 import { SUBMIT } from './submission';
 import type { Step, Turn } from './turn';
 
-/** With the delays below, a store may be away for about five minutes. */
+/** With the delays below, a fault may last for about five minutes. A store's absence is no fault. */
 const MAX_FAULTS = 15;
 const FIRST_DELAY_MS = 500;
 const MAX_DELAY_MS = 30_000;
+const STORE_RETRY_MS = 3000;
 
 const UNKNOWN =
   'The outcome of this call is unknown: it was interrupted after it started, and was not repeated. ' +
@@ -48,14 +48,16 @@ async function recoverCall(step: Step, call: OpenCall, over: boolean): Promise<v
 export const refusedRepeat = (decision: string): string =>
   `${UNKNOWN}\nA human was asked whether to repeat it. ${decision}`;
 
-/** After a failure of Convoke's own or of a store, tries again later, and in the end fails where it can be seen. */
+/** Tries again later: for as long as a store is away, and after a failure of Convoke's own until it gives up. */
 export async function backOff(turn: Turn, error: unknown): Promise<void> {
   const { bus, log } = turn.services;
   const fields = { run_id: turn.run.id, trace_id: turn.run.trace.trace_id, actor: turn.actor.id };
-  if (isOutage(error)) log.warn({ ...fields, cause: messageOf(error) }, 'A step waits for a store');
+  const outage = bus.outages.reasonFor(error);
+  if (outage) log.warn({ ...fields, cause: outage }, 'A step waits for a store');
   else log.error({ ...fields, err: error }, 'A step failed');
   // A commit whose reply never came may have been made.
   turn.actor = (await bus.read.get(actors(turn.run.id, turn.actor.id))) ?? turn.actor;
+  if (outage) return waitForStore(turn, outage);
   await turn.commit(async (step) => {
     const { actor, change } = step;
     if (!isInterrupted(actor)) actor.faults++;
@@ -65,6 +67,16 @@ export async function backOff(turn: Turn, error: unknown): Promise<void> {
       actor.gave_up ? null : Math.min(FIRST_DELAY_MS * 2 ** actor.faults, MAX_DELAY_MS),
     );
   });
+}
+
+async function waitForStore(turn: Turn, reason: string): Promise<void> {
+  const waits = await turn.commit(async ({ actor, change }) => {
+    const isRunning = (await turn.standing(change)) === 'running';
+    actor.faults = 0;
+    turn.lease.release(change, isRunning || isInterrupted(actor) ? STORE_RETRY_MS : null);
+    return isRunning;
+  });
+  if (waits && !turn.lease.stopping.aborted) await turn.services.bus.outages.show(turn.run.id, reason);
 }
 
 /** A problem, unlike a fault, would be the same at the next try. */

@@ -19,6 +19,7 @@ import type { Actor, OpenCall, Playback, Task, Workspaces } from '@convoke/state
 import { Files, withCurrentDefaults } from '@convoke/workspace';
 import pLimit from 'p-limit';
 import { ruleFor } from './approvals';
+import { patientStore } from './patient-store';
 import { planRefusal } from './plans';
 import { standInsFor } from './replay/playing';
 import type { Identity, Tool, ToolContext } from './tool';
@@ -171,8 +172,9 @@ export class Turn implements Identity {
 
   async files(version = this.actor.pinned_version ?? undefined): Promise<Files> {
     const { bus, workspaces } = this.services;
+    const outlast = <T>(work: () => Promise<T>) => bus.outages.outlast(this.run.id, this.lease.signal, work);
     const [history, prefix] = await Promise.all([
-      workspaces.open(this.run.id),
+      outlast(() => workspaces.open(this.run.id)),
       this.blobPrefix ?? bus.read.get(runWorkspaces(this.run.id)).then((workspace) => workspace?.prefix),
     ]);
     if (!prefix) throw new Error(`${this.run.id} has no workspace`);
@@ -180,7 +182,8 @@ export class Turn implements Identity {
     const files = new Files({
       tree: this.scope.view(history.at(version ?? history.version)),
       version: version ?? history.version,
-      store: workspaces.blobs,
+      store: patientStore(workspaces.blobs, bus, outlast),
+      outlast: (work) => outlast(() => (bus.outages.requireRoom(), work())),
       prefix,
       maxFileBytes: Math.floor(withCurrentDefaults(this.team.workspace).max_file_mb * MB),
     });

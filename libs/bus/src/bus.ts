@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
+  messageOf,
   Problem,
   SUBSCRIBERS,
   SYSTEM,
@@ -22,6 +23,7 @@ import { Doorbell } from './doorbell';
 import { checkDurability } from './durability';
 import { randomId, type Keys } from './keys';
 import { readLog, type LogEntry } from './log';
+import { Outages, WritesRefused } from './outages';
 import { Permits } from './permits';
 import { Presence } from './presence';
 import { Reader } from './reader';
@@ -58,6 +60,8 @@ export interface BusOptions {
   };
   /** Where archives are kept. */
   blobs: BlobStore;
+  /** Work waits while the disk of any of these is full. */
+  folders?: string[];
   log: Log;
   /** Adds to each change what follows from its writes, such as the entries of indexes. */
   derive?: (change: Change, read: Reader) => Promise<void>;
@@ -91,6 +95,7 @@ export class Bus {
   readonly deletions: Deletions;
   readonly read: Reader;
   readonly presence: Presence;
+  readonly outages: Outages;
   readonly permits: Permits;
   readonly signals: Signals;
   readonly doorbell: Doorbell;
@@ -109,6 +114,9 @@ export class Bus {
     this.archives = new Archives(redis, keys, options.blobs, this.deletions);
     this.read = new Reader(redis, keys, this.archives);
     this.presence = new Presence(redis, keys, this.read, (run) => options.scopes?.attach(run));
+    this.outages = new Outages(redis, keys, options.folders ?? [], (run, text) =>
+      this.transact(run, (change) => void change.emit('run.notice', { task: null, text })),
+    );
     this.permits = new Permits(redis, keys);
     this.signals = new Signals(() => this.connect());
     this.doorbell = new Doorbell(redis, keys, options.log);
@@ -146,7 +154,11 @@ export class Bus {
       const keysAndArgs = [...commit.keyNames, ...commit.args];
       crashPoint('commit:before', change.lastEvent);
       const [outcome, ...rest] = await this.replication.send(space, operation, () =>
-        (this.redis as Scripted).convokeCommit(commit.keyNames.length, keysAndArgs),
+        (this.redis as Scripted)
+          .convokeCommit(commit.keyNames.length, keysAndArgs)
+          .catch((error: unknown) => {
+            throw this.explained(error);
+          }),
       );
       if (outcome === 'seen') {
         source?.forget();
@@ -190,6 +202,7 @@ export class Bus {
     try {
       await commit(async (change) => ({ value: await rule(change) })).catch((error: unknown) => {
         if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
+        if (/No space left on device|ENOSPC/.test(error.message)) this.outages.requireRoom();
         return commit(() => ({ problem: { kind: error.kind, message: error.message } }));
       });
     } catch (error) {
@@ -305,6 +318,17 @@ export class Bus {
     this.signals.close();
     if (this.redis.status === 'ready') await this.doorbell.close();
     this.redis.disconnect();
+  }
+
+  /** The client's error holds the whole commit, which no log may get. */
+  private explained(error: unknown): unknown {
+    if (error instanceof Error && 'command' in error) delete error.command;
+    // Where a replica can be promoted, another primary may be taking writes.
+    const isAlone = !this.redis.isCluster && !this.redis.options.sentinels;
+    if (!isAlone || !/^(NOREPLICAS|MISCONF) /.test(messageOf(error))) return error;
+    return new WritesRefused(
+      this.outages.fullDisk() ?? `Redis takes no writes for now: ${messageOf(error)} Try again when it does.`,
+    );
   }
 
   /** The committer rings for what it made due, so the happy path never waits for the sweeper. */

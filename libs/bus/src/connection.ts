@@ -31,7 +31,7 @@ const RECONNECT_AND_RESEND = 2;
 const MAY_PASS =
   /ECONNREFUSED|ECONNRESET|EPIPE|EHOSTUNREACH|ETIMEDOUT|timeout|timed out|Connection is closed|socket disconnected/;
 const AWAY =
-  /max retries per request|Connection is closed|^Command timed out$|^Too many Cluster redirections|^None of startup nodes|^Cluster is ended|^(BUSY|LOADING|OOM|READONLY|CLUSTERDOWN|MASTERDOWN|NOREPLICAS|TRYAGAIN) /;
+  /max retries per request|Connection is closed|^Command timed out$|^Too many Cluster redirections|^None of startup nodes|^Cluster is ended|^(BUSY|LOADING|OOM|READONLY|CLUSTERDOWN|MASTERDOWN|NOREPLICAS|MISCONF|TRYAGAIN) |^(ENOSPC|EDQUOT):/;
 
 export type ConnectOptions = Pick<RedisOptions, 'lazyConnect' | 'maxRetriesPerRequest' | 'socketTimeout'>;
 
@@ -193,5 +193,7 @@ export async function openFormat(redis: Redis, prefix: string, wanted: number | 
 /** Whether a failure says that a store is away, rather than that the work is wrong. */
 export function isOutage(error: unknown): boolean {
   if (error instanceof Problem) return error.kind === 'unavailable';
-  return AWAY.test(messageOf(error));
+  // Of a refused transaction, Redis says only that one of its commands was refused.
+  const [first] = (error as { previousErrors?: unknown[] } | undefined)?.previousErrors ?? [];
+  return AWAY.test(messageOf(first ?? error));
 }

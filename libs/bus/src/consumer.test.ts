@@ -104,3 +104,21 @@ it('handles, as it stops, an entry that was handed to it and never arrived', asy
   expect(await bus.read.items(handled)).toEqual(['cut off']);
   expect(await bus.redis.xlen(streamOf(bus))).toBe(0);
 });
+
+it('counts no try of an event while a store is away, and shows what its run waits for', async () => {
+  const bus = await openBus();
+  const stream = streamOf(bus);
+  await send(bus, 'patient');
+  await bus.redis.xgroup('CREATE', stream, 'handlers', '0');
+  const [[id]] = (await bus.redis.xrange(stream, '-', '+')) as [[string, string[]]];
+  await bus.redis.xreadgroup('GROUP', 'handlers', 'earlier', 'STREAMS', stream, '>');
+  await bus.redis.xclaim(stream, 'handlers', 'earlier', 0, id, 'IDLE', 60_000, 'RETRYCOUNT', 119);
+  await consume(bus, () => Promise.reject(new Problem('unavailable', 'The bucket is away.')));
+  expect(await until('it is shown', () => bus.outages.of(RUN))).toMatchObject({
+    reason: 'The bucket is away.',
+  });
+  expect(await bus.redis.xpending(stream, 'handlers', '-', '+', 1)).toEqual([
+    [id, expect.anything(), expect.anything(), 1],
+  ]);
+  expect(await bus.setAside()).toEqual([]);
+});

@@ -4,7 +4,6 @@ import type { Redis } from 'ioredis';
 import type { Bus } from './bus';
 import { mailField } from './commit';
 import { crashPoint } from './crash-points';
-import { isOutage } from './connection';
 import { storeSetAside } from './set-aside';
 
 const GROUP = 'handlers';
@@ -16,8 +15,8 @@ const ACKNOWLEDGE_DELAY_MS = 20;
 const RECLAIM_IDLE_MS = 5000;
 const RECLAIM_EVERY_MS = 1000;
 const MAX_DELIVERIES = 5;
-/** While a store is away the event is not at fault: it is tried for about ten minutes. */
-const MAX_DELIVERIES_IN_OUTAGE = 120;
+/** An event that no consumer has lived to answer this many times is taken for their cause of death. */
+const MAX_UNANSWERED_DELIVERIES = 120;
 const FORGET_CONSUMER_MS = 3_600_000;
 
 type Entry = [id: string, fields: string[] | null];
@@ -139,7 +138,7 @@ export class Consumer {
     let work: () => Promise<void>;
     try {
       const parsed = (event = parseEvent(json));
-      work = () => this.attempt(parsed, json, delivery);
+      work = () => this.attempt(id, parsed, json, delivery);
     } catch (error) {
       work = () => this.setAside(json, `It cannot be parsed: ${messageOf(error)}`);
     }
@@ -162,14 +161,18 @@ export class Consumer {
     this.inHand.set(id, handling);
   }
 
-  private async attempt(event: RunEvent, json: string, delivery: number): Promise<void> {
+  private async attempt(id: string, event: RunEvent, json: string, delivery: number): Promise<void> {
     try {
-      if (delivery > MAX_DELIVERIES_IN_OUTAGE) throw new Error('Its consumer died each time');
+      if (delivery > MAX_UNANSWERED_DELIVERIES) throw new Error('Its consumer died each time');
+      // A runner's handlers fill folders, and would take a full disk for a failed check or a broken repository.
+      if (this.bus.options.service === 'worker-runner') this.bus.outages.requireRoom();
       crashPoint('dispatch:event-read', event.type);
       await this.dispatch(event);
       crashPoint('dispatch:event-handled', event.type);
     } catch (error) {
-      if (delivery < (isOutage(error) ? MAX_DELIVERIES_IN_OUTAGE : MAX_DELIVERIES)) throw error;
+      const outage = this.bus.outages.reasonFor(error);
+      if (outage) await this.waitOut(id, event, outage);
+      if (outage || delivery < MAX_DELIVERIES) throw error;
       const reason = messageOf(error);
       await this.setAside(json, reason, event.run);
       // The run may have been waiting for this event, and must not wait for ever.
@@ -178,6 +181,14 @@ export class Consumer {
         change.emit('event.set_aside', { service: this.bus.options.service, event_type: event.type, reason });
       });
     }
+  }
+
+  /** While a store is away the event is not at fault: its tries are not counted, however long that takes. */
+  private async waitOut(id: string, { run }: RunEvent, reason: string): Promise<void> {
+    const { redis, presence, outages } = this.bus;
+    if (this.stopping) return;
+    await redis.xclaim(this.stream, GROUP, presence.instance, 0, id, 'RETRYCOUNT', 1, 'JUSTID');
+    if (run.startsWith('run-')) await outages.show(run, reason);
   }
 
   private async setAside(entry: string, reason: string, run?: string): Promise<void> {

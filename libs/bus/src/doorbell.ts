@@ -27,8 +27,8 @@ export class Doorbell {
     private readonly log: Log,
   ) {}
 
-  /** One job for each wake-up: ringing again for the same `dueAt` adds nothing while the first job waits. */
-  async ring(turn: TurnRef, dueAt: string, rank = 0): Promise<void> {
+  /** One job for each wake-up: ringing again for the same `dueAt` adds nothing while the first job waits. False if it failed. */
+  async ring(turn: TurnRef, dueAt: string, rank = 0): Promise<boolean> {
     const jobId = `${turn.run}_${turn.actor}_${dueAt}`;
     try {
       await this.queueOf(turn.service).add('turn', turn, {
@@ -37,11 +37,13 @@ export class Doorbell {
         removeOnComplete: true,
         removeOnFail: true,
       });
+      return true;
     } catch (error) {
       this.log.warn(
         { run_id: turn.run, cause: messageOf(error) },
         'Could not queue a turn; the sweeper will',
       );
+      return false;
     }
   }
 

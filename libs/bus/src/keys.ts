@@ -59,6 +59,7 @@ export class Keys {
   /** Turns that are due or leased, and events that are not yet handled. Empty when nothing will happen unaided. */
   busy = (space: string) => `${this.records(space)}:busy`;
   operations = (space: string) => `${this.records(space)}:operations`;
+  outage = (space: string) => `${this.records(space)}:outage`;
   attached = (space: string) => `${this.records(space)}:attached`;
 
   operation = (partition: number, id: string) => this.in(partition, `operation:${id}`);

@@ -1,13 +1,16 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { Superseded, type Bus, type Rule } from './bus';
 import type { Change } from './change';
 import { randomId } from './keys';
+import { WritesRefused } from './outages';
 import type { TurnRef } from './records';
 import { Memo } from './sources';
 
 /** Keep it above twice the longest pause of the event loop. With the sweep, it bounds recovery at 12 s. */
 export const DEFAULT_LEASE_MS = 8000;
 const HEARTBEATS_PER_LEASE = 4;
+const REFUSED_RETRY_MS = 200;
 
 /** The right to work for one actor. Every commit made through it is refused once someone else holds it. */
 export class Lease {
@@ -20,6 +23,7 @@ export class Lease {
   readonly memo: Memo;
   private sequence = 0;
   private renewedAt = Date.now();
+  private renewal: Promise<void> | undefined;
   private heartbeat: NodeJS.Timeout | undefined;
 
   private constructor(
@@ -81,6 +85,7 @@ export class Lease {
 
   end(): void {
     clearInterval(this.heartbeat);
+    this.heartbeat = undefined;
   }
 
   private transact<T>(rule: Rule<T>): Promise<T> {
@@ -88,8 +93,24 @@ export class Lease {
       const operation = { id: `${this.token}/${this.sequence++}`, slot: `turn:${this.turn.actor}` };
       const { memo } = this;
       const measure = memo.watched && { list: memo.watched, report: memo.report };
-      return this.bus.transact(this.turn.run, rule, { operation, source: memo, measure });
+      return this.whenWritable(() =>
+        this.bus.transact(this.turn.run, rule, { operation, source: memo, measure }),
+      );
     });
+  }
+
+  /** While Redis takes no writes nobody else can claim the lease, so its holder keeps its step and waits. */
+  private async whenWritable<T>(commit: () => Promise<T>): Promise<T> {
+    for (;;) {
+      const sentAt = Date.now();
+      try {
+        return await commit();
+      } catch (error) {
+        if (!(error instanceof WritesRefused) || !this.heartbeat || this.signal.aborted) throw error;
+        this.renewedAt = Math.max(this.renewedAt, sentAt);
+        await sleep(REFUSED_RETRY_MS);
+      }
+    }
   }
 
   /** Has a change refused once the lease is someone else's. */
@@ -107,7 +128,12 @@ export class Lease {
       this.guard(change);
       this.extend(change);
     };
-    const renewal = this.bus.transact(this.turn.run, renew, { operation: null });
+    // One that is being refused goes on trying, and no second joins it.
+    const renewal = (this.renewal ??= this.whenWritable(async () => {
+      const triedAt = Date.now();
+      await this.bus.transact(this.turn.run, renew, { operation: null });
+      this.renewedAt = triedAt;
+    }).finally(() => (this.renewal = undefined)));
     // Cut off from Redis, a holder must assume that it has a successor, and stop its commands.
     const patienceMs = Math.max(this.renewedAt + this.leaseMs - sentAt, this.leaseMs / HEARTBEATS_PER_LEASE);
     const deadline = setTimeout(() => {
@@ -115,8 +141,7 @@ export class Lease {
     }, patienceMs).unref();
     renewal.then(
       () => {
-        clearTimeout(deadline);
-        this.renewedAt = sentAt;
+        if (this.renewedAt >= sentAt) clearTimeout(deadline);
         this.onCheck();
       },
       (error: unknown) => {

@@ -4,6 +4,7 @@ import { mailField } from './commit';
 import { randomId, type Keys } from './keys';
 
 export const MAX_SET_ASIDE = 10_000;
+const PAGE = 500;
 
 /** A stream entry that could not be handled, kept for an operator. */
 export interface SetAsideEntry {
@@ -47,6 +48,18 @@ export async function listSetAside(redis: Redis, keys: Keys, limit: number): Pro
     )
     .sort((a, b) => b.at.localeCompare(a.at))
     .slice(0, limit);
+}
+
+/** Removes the entries of a space that is deleted. */
+export async function dropSetAside(redis: Redis, keys: Keys, space: string): Promise<void> {
+  const key = keys.setAside(keys.partitionOf(space));
+  // An event is stored as a string in a string.
+  const mark = JSON.stringify(`"run":"${space}"`).slice(1, -1);
+  for (let page = await redis.xrange(key, '-', '+', 'COUNT', PAGE); page.length > 0;) {
+    const ids = page.flatMap(([id, [, json]]) => (json?.includes(mark) ? [id] : []));
+    if (ids.length > 0) await redis.xdel(key, ...ids);
+    page = page.length < PAGE ? [] : await redis.xrange(key, `(${page.at(-1)?.[0]}`, '+', 'COUNT', PAGE);
+  }
 }
 
 /** Takes an entry off the list, and with `retry` offers it to its service again. */

@@ -13,6 +13,8 @@ const CONCURRENCY = 16;
 const GRACE_MS = 250;
 /** A large run's turn that smaller runs' have passed for this long gets a second job, which none can pass. */
 const PASSED_OVER_MS = 30_000;
+/** Once Redis takes writes again, those who held leases meanwhile get this long to renew them. */
+const RENEWAL_GRACE_MS = 1500;
 /** A timer whose rule failed is tried again after this. */
 const TIMER_RETRY_MS = 5000;
 
@@ -32,6 +34,7 @@ export function startSweeper(bus: Bus, timers: ReadonlyMap<string, TimerRule>): 
   let resting = new AbortController();
   /** A turn that waits for a free slot stays overdue. Its job exists, so it is rung for only now and then. */
   let rung = new Map<string, number>();
+  let wasRefused = false;
 
   async function fire(timer: Timer): Promise<void> {
     const attempt = (rule: Rule<void>) =>
@@ -54,6 +57,11 @@ export function startSweeper(bus: Bus, timers: ReadonlyMap<string, TimerRule>): 
 
   /** Returns how long it is until the first thing is due. */
   async function sweep(): Promise<number> {
+    if (wasRefused) {
+      await bus.presence.beat(service);
+      wasRefused = false;
+      await pause(RENEWAL_GRACE_MS, stopping);
+    }
     const keys = bus.keys.allPartitions.map((partition) => bus.keys.due(partition, service));
     const firstDue = async (key: string) =>
       Number((await bus.redis.zrange(key, 0, 0, 'WITHSCORES'))[1] ?? Infinity);
@@ -68,7 +76,7 @@ export function startSweeper(bus: Bus, timers: ReadonlyMap<string, TimerRule>): 
       const again = now - rungAt >= 4 * SWEEP_EVERY_MS;
       stillDue.set(member + dueAt, again ? now : rungAt);
       const job = now - Number(dueAt) > PASSED_OVER_MS ? `${dueAt}_late` : dueAt;
-      if (again) await bus.doorbell.ring(due, job);
+      if (again && !(await bus.doorbell.ring(due, job))) wasRefused = true;
     }
     for (const key of keys.filter((_, at) => (firsts[at] as number) <= now)) {
       for (let offset = 0, more = true; more; offset += PAGE) {

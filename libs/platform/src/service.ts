@@ -1,6 +1,7 @@
 import 'reflect-metadata';
 import type { IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
 import { Bus, PRESENCE_BEAT_MS, startSweeper } from '@convoke/bus';
 import { messageOf, Problem, type ServiceName, type Team } from '@convoke/contracts';
 import type { Loans } from '@convoke/secrets';
@@ -102,6 +103,7 @@ async function bringUp(
     scopes: loans,
     service: name,
     blobs,
+    folders: ['', 'redis', 'blobs', 'folders'].map((name) => join(settings.home, name)),
     log,
     derive: updateLists,
     onCommit: observeCommits(log, metrics),

@@ -210,8 +210,11 @@ export class Folder {
   private async entryOf(files: Files, { path, mode, link }: Touched, stored?: FileEntry) {
     if (link !== undefined) return { type: 'link', target: link } satisfies FileEntry;
     const before = this.known.get(path);
-    const opened = stored ? undefined : await this.open(path);
-    const content = opened ? await storeStream(files.store, files.prefix, opened.parts) : stored;
+    const store = async () => {
+      const opened = await this.open(path);
+      return opened && storeStream(files.store, files.prefix, opened.parts);
+    };
+    const content = stored ?? (await files.outlast(store));
     if (!content) return undefined;
     const after = this.withMode(content, mode);
     return before && sameEntry(before, after) ? before : after;

@@ -35,7 +35,11 @@ export async function standingOf(bus: Bus, run: Run): Promise<RunStanding> {
   const quiet = await bus.read.isQuiet(run.id);
   if (hasEnded(run.status)) return { status: run.status, waiting_on: [], quiet };
   const now = new Date().toISOString();
-  const [asked, troubles] = await Promise.all([bus.read.all(approvals, run.id), troublesOf(bus, run.id)]);
+  const [asked, troubles, outage] = await Promise.all([
+    bus.read.all(approvals, run.id),
+    troublesOf(bus, run.id),
+    quiet ? undefined : bus.outages.of(run.id),
+  ]);
   // One that is past its time is about to be refused, and nobody can answer it.
   const pending = asked.filter(
     ({ status, expires_at }) => status === 'pending' && (!expires_at || expires_at > now),
@@ -51,8 +55,17 @@ export async function standingOf(bus: Bus, run: Run): Promise<RunStanding> {
     });
     return { status: 'paused', waiting_on: waits, quiet };
   }
+  if (outage) {
+    const description = `The run waits for storage. ${outage.reason}`;
+    troubles.push({ kind: 'storage', id: null, agent: null, description, since: outage.since });
+  }
   if (troubles.length > 0)
-    return { status: 'running', waiting_on: [...waits, ...troubles], quiet: false, stalled: quiet };
+    return {
+      status: 'running',
+      waiting_on: [...waits, ...troubles],
+      quiet: false,
+      stalled: quiet || Boolean(outage),
+    };
   return { status: quiet && waits.length > 0 ? 'waiting_approval' : 'running', waiting_on: waits, quiet };
 }
 

@@ -13,6 +13,8 @@ export interface FilesOptions {
   /** Where new blobs go. */
   prefix: string;
   maxFileBytes: number;
+  /** Repeats work until the store is back. For a stream, which the store cannot send again itself. */
+  outlast?: <T>(work: () => Promise<T>) => Promise<T>;
 }
 
 export const megabytes = (bytes: number): string => `${Math.ceil((bytes / 2 ** 20) * 100) / 100} MB`;
@@ -24,6 +26,7 @@ export class Files implements FilesOptions {
   readonly store: BlobStore;
   readonly prefix: string;
   readonly maxFileBytes: number;
+  readonly outlast: NonNullable<FilesOptions['outlast']>;
 
   constructor(options: FilesOptions) {
     this.tree = options.tree;
@@ -31,6 +34,7 @@ export class Files implements FilesOptions {
     this.store = options.store;
     this.prefix = options.prefix;
     this.maxFileBytes = options.maxFileBytes;
+    this.outlast = options.outlast ?? ((work) => work());
   }
 
   /** Follows links as the kernel would. The result need not exist. */

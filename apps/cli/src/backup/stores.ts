@@ -133,7 +133,7 @@ export async function withInstallation(work: (settings: Settings) => Promise<voi
       "This needs the stores themselves, not CONVOKE_URL. Run it with the services' REDIS_URL and S3 settings.",
     );
 
-  const registration = await Registration.elect(home);
+  const registration = await Registration.elect(home, 'a backup or a restore');
   if (!registration) {
     const held = await holdServer(home);
     const url = (await runningServer(home))?.redis_url;

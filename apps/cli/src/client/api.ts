@@ -4,6 +4,7 @@ import type { ProblemKind, RunEvent, RunStanding } from '@convoke/contracts';
 import { streamedBody } from '@convoke/workspace';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { Home } from '../home';
+import { say } from '../terminal/output';
 import { connect, type Connection } from './connection';
 import { Multipart } from './multipart';
 
@@ -64,6 +65,7 @@ export class Api {
   async *follow(run: string, signal: AbortSignal): AsyncGenerator<Update> {
     let lastId = '0';
     let ended = false;
+    let toldAt = 0;
     for (let heardAt = Date.now(); ;) {
       try {
         const { body } = await this.fetch(route`/v1/runs/${run}/events?attach=true`, {
@@ -85,6 +87,10 @@ export class Api {
           (error instanceof Problem && error.kind !== 'unavailable') ||
           Date.now() - heardAt > RECONNECT_PATIENCE_MS;
         if (hopeless && !signal.aborted) throw error;
+        if (error instanceof Problem && error.message.startsWith('Redis ') && heardAt !== toldAt) {
+          say(`The run waits for Redis. ${error.message}`);
+          toldAt = heardAt;
+        }
       }
       if (ended || signal.aborted) return;
       heardAt = Math.min(heardAt, Date.now());

@@ -59,7 +59,10 @@ export async function follow(
     toldOfWait = true;
     const lines = [
       ...new Set(
-        rejoining ? waiting_on.filter(isTrouble).map(({ description }) => `! ${plain(description)}`) : [],
+        // On a full disk, no notice may have been recorded.
+        waiting_on
+          .filter((wait) => (rejoining ? isTrouble(wait) : wait.kind === 'storage'))
+          .map(({ description }) => `! ${plain(description)}`),
       ),
       limit
         ? `The run waits. If it gets no further in ${limit} (CONVOKE_MAX_WAIT), this command ends, and \`resume\` goes on.`

@@ -10,7 +10,10 @@ const FIRST_CLIENT_PATIENCE_MS = 5000;
 
 /** The server that a command starts when there is none: all six services in one process, for as long as it has a client. */
 export async function runEmbedded(home: Home): Promise<never> {
-  const registration = await Registration.elect(home);
+  const registration = await Registration.elect(home).catch(async (error: unknown) => {
+    await report({ problem: messageOf(error) });
+    process.exit(1);
+  });
   if (!registration) process.exit(0);
   const loans = new Loans(process.env);
   registration.onLoan = (loan, socket) => socket.once('close', loans.open(loan));
@@ -26,7 +29,8 @@ export async function runEmbedded(home: Home): Promise<never> {
   ];
 
   try {
-    redis = await (await ownRedis(home, (news) => void report({ news })))?.();
+    const startRedis = await ownRedis(home, (news) => void report({ news }));
+    redis = await startRedis?.();
     registration.update({ processes: processes() });
     const REDIS_URL = redis?.url ?? process.env.REDIS_URL;
     services = await startInProcess(SERVICES, {
@@ -40,8 +44,16 @@ export async function runEmbedded(home: Home): Promise<never> {
     });
     await untilReady(services.url);
     registration.update({ url: services.url });
-    // Without its Redis it is of no use. Its clients start another.
-    redis?.child.once('exit', (code) => code === 0 || process.exit(1));
+    // A disk that fills suddenly ends Redis. If it cannot start again, this server's clients start another.
+    const keepRedis = () =>
+      redis?.child.once('exit', () => {
+        if (registration.isStopping) return;
+        startRedis?.().then(
+          (started) => ((redis = started), registration.update({ processes: processes() }), keepRedis()),
+          () => process.exit(1),
+        );
+      });
+    keepRedis();
     setTimeout(() => registration.clients.size === 0 && registration.onIdle(), FIRST_CLIENT_PATIENCE_MS);
     await unneeded;
   } catch (error) {

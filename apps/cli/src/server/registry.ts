@@ -28,6 +28,8 @@ export interface ServerRecord {
   control_port: number;
   /** The folder that it serves. A copy of the home has a copy of this record, and another identity. */
   home?: { identity: string | undefined; path: string };
+  /** Set if it has the home for a job of its own, and will not serve it. */
+  job?: string;
   url?: string;
   redis_url?: string;
   processes: ProcessEntry[];
@@ -113,7 +115,8 @@ export async function holdServer(
 ): Promise<{ url: string; leave(): Promise<void> } | undefined> {
   const found = await greet(home);
   if (!found) return undefined;
-  const { socket, hear } = found;
+  const { socket, hear, record } = found;
+  if (record.job) say(`Waiting for ${record.job} (process ${record.pid}), which holds ${home.path}.`);
   if (loan) socket.write(`lend ${loan}\n`);
   socket.write('hold\n');
   const url = await hear();
@@ -135,7 +138,7 @@ export class Registration {
   /** Called with the variables that a client lends, for as long as its socket is open. */
   onLoan?: (loan: string, socket: Socket) => void;
   readonly clients = new Set<Socket>();
-  private stopping = false;
+  isStopping = false;
   private isUnsaved = false;
   private readonly watching = setInterval(() => this.look(), LOOK_EVERY_MS).unref();
 
@@ -146,7 +149,7 @@ export class Registration {
   ) {}
 
   /** Undefined if the home has a server already. */
-  static async elect(home: Home): Promise<Registration | undefined> {
+  static async elect(home: Home, job?: string): Promise<Registration | undefined> {
     home.make();
     let lock: number | undefined;
     for (const deadline = Date.now() + HOLDER_PATIENCE_MS; lock === undefined;) {
@@ -166,6 +169,7 @@ export class Registration {
       pid: process.pid,
       control_port: (server.address() as AddressInfo).port,
       home: { identity: home.identity(), path: home.path },
+      job,
       processes: [],
     });
     home.write(RECORD, JSON.stringify(registration.record));
@@ -181,7 +185,7 @@ export class Registration {
 
   /** From now on a new client waits for this process to exit, and then starts another. */
   beginToStop(): void {
-    this.stopping = true;
+    this.isStopping = true;
   }
 
   withdraw(): void {
@@ -218,7 +222,7 @@ export class Registration {
     createInterface({ input: socket })
       .on('error', () => {})
       .on('line', (line) => {
-        if (this.stopping) return;
+        if (this.isStopping) return;
         if (line === 'leave' && !leave()) socket.end();
         if (line.startsWith('lend ')) this.onLoan?.(line.slice('lend '.length), socket);
         if (line !== 'hold') return;

@@ -120,10 +120,10 @@ function startService(
 export async function serve(home: Home, { listen, teamFiles, runners }: ServeOptions): Promise<never> {
   const registration = await Registration.elect(home);
   if (!registration) {
-    const { pid, url } = (await runningServer(home)) ?? {};
+    const { pid, url, job } = (await runningServer(home)) ?? {};
     throw new Problem(
       'conflict',
-      `Convoke is already running on ${home.path} (process ${pid}, ${url ?? 'starting'}). Use that one, stop it, or set another CONVOKE_HOME.`,
+      `Convoke is already running on ${home.path} (process ${pid}, ${url ?? job ?? 'starting'}). Use that one, stop it, or set another CONVOKE_HOME.`,
     );
   }
   const supervisor = new Supervisor(registration);

@@ -38,10 +38,13 @@ export async function openChat(
 export type Arrival = Inbound | { type: 'news'; run: string };
 export const arrivals = listKind<Arrival>('arrivals');
 
-export type Posting =
+/** With `run`, it holds that run's words, and is erased with it. */
+export type Posting = { run?: string } &
   /** Posts of one `slot` are one message, edited in place. */
-  | ({ type: 'text'; slot?: string } & Pick<Outgoing, 'markdown' | 'buttons' | 'voice'>)
-  | { type: 'file'; name: string; entry: FileEntry };
+  (
+    | ({ type: 'text'; slot?: string } & Pick<Outgoing, 'markdown' | 'buttons' | 'voice'>)
+    | { type: 'file'; name: string; entry: FileEntry }
+  );
 export const outboxes = listKind<Posting & { id: string }>('outbox');
 
 export const LISTENER = 'in';

@@ -83,7 +83,7 @@ export class DeliveriesController {
         const outcome = await this.send(chatSpace(channel.name, { chat }), async (change) => {
           await openChat(change, channel, { chat }, { unapplied: true });
           audit(change, caller.name, 'run.deliver', id, { channel: channel.name, chat });
-          post(change, answer);
+          post(change, { type: 'text', markdown: answer, run: id });
         });
         return { channel: channel.name, chat, ...outcome };
       }),

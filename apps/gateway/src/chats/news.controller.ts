@@ -37,7 +37,11 @@ export class NewsController {
       if (!chat || chat === runChat || !mayDecide({ human, guest: false }, approval)) continue;
       if (!(await this.readers.stillReading(chat, human))) continue;
       const operation = { id: `${approval.id}:${chat}`, rememberMs: 3_600_000 };
-      await this.bus.transact(chat, (change) => post(change, approvalPost(approval)), { operation });
+      await this.bus.transact(
+        chat,
+        (change) => post(change, { ...approvalPost(approval), run: approval.run_id }),
+        { operation },
+      );
     }
   }
 }

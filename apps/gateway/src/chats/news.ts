@@ -105,7 +105,7 @@ export class News {
       posts.unshift({ type: 'text', slot: id, markdown });
     }
     return (change) => {
-      for (const each of posts) post(change, each);
+      for (const each of posts) post(change, { ...each, run: id });
       if (entries.some(({ event }) => event.type === 'run.ended'))
         return change.delete(followings(space, id));
       change.put(followings(space, id), { ...following, cursor: entries.at(-1)?.cursor as string });

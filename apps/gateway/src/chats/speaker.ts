@@ -67,7 +67,7 @@ export class Speaker {
     if (state.not_before > Date.now()) return waitFor(state.not_before - Date.now());
     if (chat.trial || !this.settings.values.CONVOKE_DELIVER) {
       this.log.info(
-        { channel: chat.channel, chat: chat.place.chat, reply: textOf(first) },
+        { channel: chat.channel, chat: chat.place.chat, run_id: first.run, reply: textOf(first) },
         'A reply was not sent, only logged',
       );
       return advance(1);

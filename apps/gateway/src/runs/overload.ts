@@ -16,6 +16,8 @@ export class Overload {
   ) {}
 
   async refuseNewRun(): Promise<void> {
+    const full = this.bus.outages.fullDisk();
+    if (full) throw new Problem('overloaded', `No new run is taken for now. ${full} Then try again.`);
     if (!this.last || Date.now() - this.last.atMs >= LOOK_EVERY_MS)
       this.last = { atMs: Date.now(), reason: this.look() };
     const reason = await this.last.reason;

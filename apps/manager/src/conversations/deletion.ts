@@ -16,6 +16,7 @@ import {
   snapshots,
   teamKey,
   unlistRun,
+  type AuditEntry,
 } from '@convoke/state';
 import type { BlobStore } from '@convoke/workspace';
 
@@ -51,6 +52,9 @@ export async function deleteConversation(
   return all.length;
 }
 
+/** What a person wrote beside a decision, or as an answer, is the conversation's text. */
+const withoutNote = ({ detail: { note: _, ...detail }, ...entry }: AuditEntry) => ({ ...entry, detail });
+
 /** Its part of the audit trail stays. */
 export async function deleteRun(bus: Bus, run: Run): Promise<void> {
   for (const team of (await bus.read.get(snapshots(run.id)))?.teams ?? []) {
@@ -59,7 +63,7 @@ export async function deleteRun(bus: Bus, run: Run): Promise<void> {
   }
   const asked = await bus.read.all(approvals, run.id);
   await unlistRun(bus, run);
-  await bus.archives.purge(run.id, auditEntries);
+  await bus.archives.purge(run.id, auditEntries, withoutNote);
   await bus.transact(
     run.id,
     (change) => {

@@ -1,4 +1,4 @@
-import { isOutage } from '@convoke/bus';
+import { Bus, isOutage } from '@convoke/bus';
 import { Problem } from '@convoke/contracts';
 import type { Finished, RunOptions, Sandbox } from '@convoke/sandbox';
 import { isInTaskFolder } from '@convoke/state';
@@ -17,6 +17,7 @@ export class Commands {
   private readonly slots = pLimit(MAX_COMMANDS_AT_ONCE);
 
   constructor(
+    private readonly bus: Bus,
     private readonly sandboxes: Sandboxes,
     private readonly setups: Setups,
   ) {}
@@ -40,8 +41,9 @@ export class Commands {
         signal,
         timeout: timeoutOf(team),
       }).finally(() => void sandbox.close());
-      // A check that was cut off has not failed.
+      // A check that was cut off, or had no room, has not failed.
       signal.throwIfAborted();
+      if (!passed) this.bus.outages.requireRoom();
       return { passed, output };
     } catch (error) {
       if (!(error instanceof Problem) || isOutage(error)) throw error;

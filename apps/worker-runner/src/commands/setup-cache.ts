@@ -31,10 +31,16 @@ export class SetupCache {
   }
 
   /** Takes over the folder of a sandbox that has stopped, less the files that it was given. */
-  async add(key: string, sandbox: string, given: FileTree, output: string): Promise<Installed> {
+  async add(
+    key: string,
+    sandbox: string,
+    given: FileTree,
+    output: string,
+    owner: string,
+  ): Promise<Installed> {
     const paths = await keepOnlyNew(join(sandbox, 'workspace'), '', given);
     await removeFolder(join(sandbox, 'tmp'));
-    await writeFile(join(sandbox, RECORD), JSON.stringify({ paths, output }));
+    await writeFile(join(sandbox, RECORD), JSON.stringify({ paths, output, owner }));
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
     // Another runner may have been first.
     await rename(sandbox, join(this.folder, key)).catch(() => removeFolder(sandbox));
@@ -42,6 +48,20 @@ export class SetupCache {
     if (!installed) throw new Error(`What setup made could not be kept in ${this.folder}`);
     await this.evict();
     return installed;
+  }
+
+  /** Removes what was made for conversations that have since been deleted. One with no owner may have been. */
+  async erase(deletedAtMs: Map<string, number>): Promise<void> {
+    for (const name of await readdir(this.folder).catch(() => [])) {
+      const [folder, record] = [join(this.folder, name), join(this.folder, name, RECORD)];
+      const { owner } = JSON.parse(await readFile(record, 'utf8').catch(() => '{}')) as { owner?: string };
+      const isGone = owner
+        ? (await stat(record)).mtimeMs <= (deletedAtMs.get(owner) ?? 0)
+        : Date.now() - (await stat(folder)).mtimeMs > IN_USE_MS;
+      if (!isGone) continue;
+      await rm(record, { force: true });
+      await removeFolder(folder);
+    }
   }
 
   private async evict(): Promise<void> {

@@ -96,7 +96,9 @@ export class Setups {
       );
       signal.throwIfAborted();
       await sandbox.stop();
-      if (passed) return await this.cache.add(key, path, files.tree, output);
+      const owner = team.workspace.scope === 'shared' ? 'team' : run.memory_key;
+      if (passed) return await this.cache.add(key, path, files.tree, output, owner);
+      this.bus.outages.requireRoom();
       const problem = new Problem('invalid', `The team's setup, \`${team.setup}\`, failed.\n${output}`);
       this.failures.set(attempt, problem);
       throw problem;

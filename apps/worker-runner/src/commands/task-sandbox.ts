@@ -107,7 +107,13 @@ export class TaskSandbox {
   private using<T>(context: ToolContext, work: (ready: Ready, warning?: string) => Promise<T>): Promise<T> {
     return this.inOrder(async () => {
       try {
-        const { ready, warning } = await this.prepare(context);
+        // Nothing has run yet, so a folder that could not be filled is made again when there is room.
+        const { ready, warning } = await context.bus.outages.outlast(context.run.id, context.signal, () =>
+          this.prepare(context).catch(async (error: unknown) => {
+            await this.close('their sandbox broke down');
+            throw error;
+          }),
+        );
         return await work(ready, warning);
       } catch (error) {
         // Nobody knows what its folder holds now.

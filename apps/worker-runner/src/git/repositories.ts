@@ -87,6 +87,12 @@ export class Repositories {
     return { source: { commit: base, pack }, shallow: [base], tags: {} };
   }
 
+  /** Removes the copies of runs that are deleted. */
+  erase(deleted: Map<string, unknown>): void {
+    for (const key of [...this.cache.keys()])
+      if (deleted.has(key.split(' ')[0] as string)) this.cache.delete(key);
+  }
+
   /** An empty place for objects. Its user removes it. */
   scratch(prefix: string): Objects {
     return new Objects(join(this.folders.own, randomUUID()), this.workspaces.blobs, prefix);

@@ -5,7 +5,9 @@ import { LRUCache } from 'lru-cache';
 import { crashPoint } from '../crash-points';
 import type { Deletions } from '../deletions';
 import { randomId, type Keys } from '../keys';
+import { stampOf, valueOf, type RecordKind } from '../records';
 import { pairsOf, scanHash } from '../scan';
+import { dropSetAside } from '../set-aside';
 import {
   ARCHIVE_FIELD,
   ARCHIVE_PREFIX,
@@ -135,8 +137,11 @@ export class Archives {
     await this.run('convokeThaw', names, args);
   }
 
-  /** Deletes a space that nothing works on any more, wherever it is, but for its records of the kind to `keep`. */
-  async purge(space: string, keep?: { kind: string }): Promise<void> {
+  /**
+   * Deletes a space that nothing works on any more, wherever it is, but for its records of the kind to `keep`.
+   * Of each of those, `reduce` says what stays.
+   */
+  async purge<T>(space: string, keep?: RecordKind<T>, reduce = (record: T) => record): Promise<void> {
     const { keys, redis } = this;
     const live = await scanHash(redis, keys.records(space));
     const records = (await this.load(live[ARCHIVE_FIELD]))?.records ?? live;
@@ -144,7 +149,9 @@ export class Archives {
     const batch = redis.multi().zrem(keys.retired(keys.partitionOf(space)), space);
     for (const key of [keys.records(space), ...this.otherKeys(space, listsIn(Object.keys(live)))])
       batch.unlink(key);
-    for (const [name, stored] of kept) batch.hset(keys.records(space), name, stored);
+    for (const [name, stored] of kept)
+      batch.hset(keys.records(space), name, stampOf(stored) + JSON.stringify(reduce(valueOf(stored) as T)));
+    await dropSetAside(redis, keys, space);
     await Promise.all([batch.exec(), this.deletions.record(space)]);
     await this.blobs.removeAll(`${ARCHIVE_PREFIX}/${space}`);
   }

@@ -1,3 +1,5 @@
+import { freeSpentChunks } from './spent-chunks';
+
 /** Content of up to this size is cheaper to handle whole. */
 const SMALL_BYTES = 2 ** 20;
 
@@ -28,6 +30,7 @@ export async function* piecesOf(content: AsyncIterable<Uint8Array>, size: number
   const piece = Buffer.allocUnsafe(size);
   let filled = 0;
   for await (const chunk of content) {
+    freeSpentChunks(chunk);
     for (let from = 0; from < chunk.length;) {
       const taken = chunk.subarray(from, from + size - filled);
       piece.set(taken, filled);

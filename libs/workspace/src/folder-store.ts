@@ -9,6 +9,7 @@ import pMap from 'p-map';
 import { draftOf, isDraft, placesOf, RETIRED } from './blob-store-keys';
 import type { BlobStore, ByteRange, StoredBlob } from './blob-store';
 import { flush } from './flush';
+import { freeingSpentChunks, freeSpentChunks } from './spent-chunks';
 
 /** Small files are written several times faster without the thread pool. Other work gets a turn this often. */
 const FILES_PER_TURN = 64;
@@ -79,7 +80,10 @@ export class FolderStore implements BlobStore {
     await this.putThroughDraft(key, async (draft) => {
       const file = await this.orUnusable(open(draft, 'w'));
       try {
-        for await (const chunk of content) await this.orUnusable(file.appendFile(chunk));
+        for await (const chunk of content) {
+          await this.orUnusable(file.appendFile(chunk));
+          freeSpentChunks(chunk);
+        }
       } finally {
         await file.close();
       }
@@ -123,7 +127,7 @@ export class FolderStore implements BlobStore {
   }
 
   async stream(key: string, range?: ByteRange): Promise<Readable> {
-    return (await this.reading(key, (path) => open(path))).createReadStream(range);
+    return freeingSpentChunks((await this.reading(key, (path) => open(path))).createReadStream(range));
   }
 
   private async reading<T>(key: string, read: (path: string) => Promise<T>): Promise<T> {

@@ -7,6 +7,7 @@ export * from './manifest';
 export * from './merge';
 export * from './paths';
 export * from './tree';
+export { freeingSpentChunks } from './spent-chunks';
 export * from './streams';
 export * from './ignoring';
 export * from './unless-missing';

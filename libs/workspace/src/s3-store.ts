@@ -6,6 +6,7 @@ import pMap from 'p-map';
 import type { BlobStore, ByteRange, StoredBlob } from './blob-store';
 import { isDraft, placesOf, RETIRED } from './blob-store-keys';
 import { piecesOf, wholeIfSmall } from './chunks';
+import { freeingSpentChunks } from './spent-chunks';
 import { unlessMissing } from './unless-missing';
 
 const CONNECT_TIMEOUT_MS = 3000;
@@ -121,7 +122,7 @@ export class S3Store implements BlobStore {
     const { Body } = await this.reading(key, (Key) =>
       this.send(Key, (s3, Bucket) => s3.getObject({ Bucket, Key, Range })),
     );
-    return Body as Readable;
+    return freeingSpentChunks(Body as Readable);
   }
 
   private async reading<T>(key: string, read: (name: string) => Promise<T>): Promise<T> {

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { messageOf, Problem, type RunView } from '@convoke/contracts';
+import { freeingSpentChunks } from '@convoke/workspace';
 import type { Command } from 'commander';
 import { route, type Api } from '../client/api';
 import { CONVOKE, count, say, shellWord } from '../terminal/output';
@@ -64,7 +65,8 @@ export async function download(
     async fetch(path, version) {
       const name = path.split('/').map(encodeURIComponent).join('/');
       const query = version === 0 ? '?version=0' : '';
-      return (await api.fetch(route`/v1/runs/${run}/files/` + name + query)).body ?? new Blob([]).stream();
+      const { body } = await api.fetch(route`/v1/runs/${run}/files/` + name + query);
+      return freeingSpentChunks(body ?? new Blob([]).stream());
     },
   });
   try {

@@ -10,7 +10,14 @@ import {
   type Attachment,
   type RunRequest,
 } from '@convoke/contracts';
-import { ignoreRules, isIgnored, megabytes, normalizePath, type IgnoreRules } from '@convoke/workspace';
+import {
+  freeingSpentChunks,
+  ignoreRules,
+  isIgnored,
+  megabytes,
+  normalizePath,
+  type IgnoreRules,
+} from '@convoke/workspace';
 import { Multipart } from '../client/multipart';
 import { INCLUDE_ADVICE, KEY_FILE_REASON, KeyFiles } from './key-files';
 import type { RepositoryUpload } from './repository';
@@ -155,7 +162,7 @@ export function multipartOf(request: RunRequest, upload?: Upload, repository?: R
 async function* contentOf(file: string): AsyncGenerator<Uint8Array> {
   try {
     const before = await lstat(file);
-    yield* createReadStream(file);
+    yield* freeingSpentChunks(createReadStream(file));
     const after = await lstat(file);
     if (after.mtimeMs !== before.mtimeMs || after.size !== before.size)
       throw new Error('it changed meanwhile');

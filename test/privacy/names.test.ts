@@ -9,7 +9,7 @@ import {
   type RunView,
   type UsageRow,
 } from '@convoke/contracts';
-import { currentId, humanNamed, runs, snapshots } from '@convoke/state';
+import { currentId, humanNamed, nextIds, runs, snapshots } from '@convoke/state';
 import { call } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { attach, type Client } from '../support/client';
@@ -126,8 +126,11 @@ test('a new team or worker with the name of a deleted one has none of its conver
   await api.send('DELETE', `/v1/conversations/${left?.id}`);
   expect((await api.finish('And now?', { conversation: 'pets' })).status).toBe('completed');
 
+  // Deleted before there were ids, which left none for the next team. This time the Manager makes that.
   await api.send('DELETE', '/v1/teams/team');
+  await bus.transact(SYSTEM, (change) => change.delete(nextIds('team')));
   const { id } = await api.finish('Make it again', { team: undefined });
   const made = (await bus.read.get(snapshots(id)))?.teams.find(({ name }) => name === 'team');
   expect(made?.uid).toBe(await currentId(bus, 'team'));
+  expect(made?.uid).toMatch(/^team-/);
 });

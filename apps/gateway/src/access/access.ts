@@ -36,8 +36,6 @@ export const Caller = granted('human');
 export const TheRun = granted('run');
 export const TheApproval = granted('approval');
 
-export { reachesRun };
-
 export const outOfReach = (human: Principal, subject: string): Problem =>
   new Problem(
     'forbidden',

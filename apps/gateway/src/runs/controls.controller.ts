@@ -12,10 +12,10 @@ import {
   type RunControl,
 } from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
-import { addressees, runs, snapshots, steer, viewOfRun } from '@convoke/state';
+import { addressees, reachesRun, runs, snapshots, steer, viewOfRun } from '@convoke/state';
 import { Body, Controller, Headers, HttpCode, Param, Post, Query } from '@nestjs/common';
 import { z } from 'zod';
-import { Access, Caller, outOfReach, reachesRun, TheRun } from '../access/access';
+import { Access, Caller, outOfReach, TheRun } from '../access/access';
 import { attachSchema } from './events.controller';
 import { Retries, retrySchema } from './retries';
 import { Snapshots } from './snapshots';

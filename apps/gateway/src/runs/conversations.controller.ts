@@ -7,7 +7,7 @@ import {
   type Principal,
   type Run,
 } from '@convoke/contracts';
-import { maySeeRun, oneLine, ownsRun, runs, runsIn, teamLabel, viewOfRun } from '@convoke/state';
+import { maySeeRun, oneLine, ownsRun, runsIn, teamLabel, viewOfRun } from '@convoke/state';
 import { Controller, Delete, Get, HttpCode, Param, Query } from '@nestjs/common';
 import { z } from 'zod';
 import { Access, Caller, refuseRun } from '../access/access';

@@ -15,6 +15,7 @@ import { ATTRIBUTES, newSpanId, newTraceId, Secrets, Tracing } from '@convoke/pl
 import {
   addressees,
   addToDay,
+  asOfNow,
   blobPrefix,
   conclusions,
   conversationKey,
@@ -45,6 +46,7 @@ import {
 } from '@convoke/state';
 import { loadManifest } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
+import { refuseRole } from '../access/access';
 import { Channels } from '../channels/channels';
 import { Overload } from './overload';
 import { Snapshots, type Target } from './snapshots';
@@ -132,6 +134,10 @@ export class Intake {
   async accept(prepared: Prepared, attachments: string | null): Promise<Accepted> {
     const { bus } = this;
     const { human, key, idempotencyKey } = prepared;
+    // An upload can outlast the access with which it began.
+    const now = await asOfNow(bus, human);
+    if (!now) throw new Problem('unauthenticated', `The access of ${human.name} has ended.`);
+    refuseRole(now, 'operator');
     const operation = idempotencyKey
       ? { id: `accept:${digest(personId(human), idempotencyKey)}`, rememberMs: IDEMPOTENCY_WINDOW_MS }
       : undefined;

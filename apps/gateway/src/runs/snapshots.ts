@@ -19,13 +19,14 @@ import {
   agentIn,
   appliedTeams,
   defaultManager,
+  reachesRun,
   renewConnections,
   snapshots,
   teamDefinition,
 } from '@convoke/state';
 import { checkTeam, NEVER_UNCHECKED, profileFor, teamOfProfile, withModels } from '@convoke/teams';
 import { Injectable } from '@nestjs/common';
-import { outOfReach, reachesRun } from '../access/access';
+import { outOfReach } from '../access/access';
 import { contextFilesFor } from '../agents/agents';
 import { withinBounds } from './created';
 import { Teams } from '../teams/teams';

@@ -10,7 +10,7 @@ import {
   teamDefinition,
   teamDefinitions,
 } from '@convoke/state';
-import { freeNames } from './freed-names';
+import { freeNameOfEarlierTeam, freeNames } from './freed-names';
 
 const same = (a: unknown, b: unknown) =>
   isDeepStrictEqual(JSON.parse(JSON.stringify(a ?? null)), JSON.parse(JSON.stringify(b)));
@@ -108,5 +108,6 @@ async function store(change: Change, team: Team): Promise<void> {
     const standalone = (await change.get(teamDefinition(MANAGER_TEAM)))?.agents ?? [];
     if (standalone.some(({ name }) => name.toLowerCase() === team.name.toLowerCase())) throw taken(team.name);
   }
+  await freeNameOfEarlierTeam(change, team.name);
   change.put(teamDefinition(team.name), team);
 }

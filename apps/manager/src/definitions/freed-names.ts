@@ -1,6 +1,14 @@
 import type { Change } from '@convoke/bus';
-import { MANAGER_TEAM, type Team } from '@convoke/contracts';
-import { humanNamed, humans, nextIds, nextWorkerIds, teamDefinitions } from '@convoke/state';
+import { AUTO_TEAM, MANAGER_TEAM, type Team } from '@convoke/contracts';
+import {
+  auditEntries,
+  humanNamed,
+  humans,
+  nextIds,
+  nextWorkerIds,
+  teamDefinition,
+  teamDefinitions,
+} from '@convoke/state';
 
 const lower = ({ name }: { name: string }) => name.toLowerCase();
 const agentsIn = (teams: Team[]) => new Set(teams.flatMap(({ agents }) => agents.map(lower)));
@@ -43,4 +51,15 @@ export async function freeNames(
     if (teams.length < human.reach.teams.length || workers.length < human.reach.workers.length)
       change.put(humanNamed(name), { ...human, reach: { teams, workers } });
   }
+}
+
+/** A team that was deleted before there were ids left none for its successor. Only the audit trail tells of it. */
+export async function freeNameOfEarlierTeam(change: Change, name: string): Promise<void> {
+  // The built-in teams have had these names in the meantime.
+  if ([MANAGER_TEAM, AUTO_TEAM].includes(name.toLowerCase())) return;
+  if ((await change.get(teamDefinition(name))) || (await change.get(nextIds(name)))) return;
+  const wasDeleted = (await change.peekAll(auditEntries)).some(
+    ({ action, subject }) => action === 'team.delete' && subject.toLowerCase() === name.toLowerCase(),
+  );
+  if (wasDeleted) change.put(nextIds(name), `team-${change.newId()}`);
 }

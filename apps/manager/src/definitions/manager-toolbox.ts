@@ -46,7 +46,7 @@ async function create(
   created: string,
   members: Member[],
   change: DefinitionChange,
-  addTo: (snapshot: Snapshot) => void,
+  addTo: (snapshot: Snapshot) => unknown,
 ): Promise<ToolResult> {
   const { bus, run } = context;
   await refuseFormerAdmin(bus, run.requester);
@@ -69,7 +69,7 @@ async function create(
         (each) => each.name === created,
       );
       if (known) return;
-      addTo(snapshot);
+      await addTo(snapshot);
       if (notice) commit.emit('run.notice', { task: null, text: notice });
       commit.put(snapshots(run.id), { ...snapshot, added: [...(snapshot.added ?? []), created] });
     },
@@ -115,7 +115,7 @@ const createTeam = defineTool({
   schema: z.object({ name, description: z.string().max(10_000), members: z.array(member).min(1).max(50) }),
   effect: 'write',
   repeatable: true,
-  async run({ members, ...args }, context) {
+  run({ members, ...args }, context) {
     const { team: own, agent } = context;
     if ([MANAGER_TEAM, AUTO_TEAM].includes(args.name.toLowerCase()))
       throw new Problem('conflict', `The name "${args.name}" is kept for a built-in team. Choose another.`);
@@ -129,9 +129,11 @@ const createTeam = defineTool({
       created_by: 'manager',
     });
     checkTeam(team);
-    const kept = await identified(context.bus, boundTeam(withModel(team, agent.model as string), own));
+    const kept = boundTeam(withModel(team, agent.model as string), own);
     const change = { action: 'create_team', team, creator: creatorIn(context) } as const;
-    return create(context, team.name, members, change, (snapshot) => snapshot.teams.push(kept));
+    return create(context, team.name, members, change, async (snapshot) =>
+      snapshot.teams.push(await identified(context.bus, kept)),
+    );
   },
 });
 

@@ -2,11 +2,22 @@
 import type { RunView } from '@convoke/contracts';
 import { freePort } from '@convoke/host';
 import { actors, SPEND, teamKey, troubles } from '@convoke/state';
-import { fakeTelegram, hang, httpError, until, type Asked, type Play, type Reply } from '@convoke/testing';
+import {
+  call,
+  fakeTelegram,
+  hang,
+  httpError,
+  until,
+  type Asked,
+  type Play,
+  type Reply,
+} from '@convoke/testing';
 import { describe, expect, test } from '@jest/globals';
 import { chatting } from './chat/chatting';
+import { atEnd } from './support/clean-up';
 import { Terminal } from './support/command';
-import { delegate, write } from './support/plays';
+import { says, startFakeMcp } from './support/fake-mcp';
+import { delegate, echo, write } from './support/plays';
 import { fakeModel, LEAD, Stack, teamOf } from './support/stack';
 import { keysOf } from './support/stored';
 
@@ -21,7 +32,7 @@ function flaky(refusal: Reply | undefined) {
   const playing =
     (...plays: Play[]) =>
     (asked: Asked) => {
-      const play = state.refusal ?? (plays[asked.step] as Play);
+      const play = state.refusal ?? plays[asked.step] ?? httpError(400, { message: 'No such step' });
       return typeof play === 'function' ? play(asked) : play;
     };
   return { state, playing };
@@ -192,8 +203,11 @@ describe('a run waits, says why, and goes on', () => {
     expect(await stack.events(id, 'history.compacted')).toMatchObject([{ how: 'summary' }]);
   });
 
-  test("when a provider falls silent, and is charged only that call's input", async () => {
-    const { state, playing } = flaky(hang);
+  test.each<[string, Reply]>([
+    ['falls silent', hang],
+    ['drops its streams', { text: 'Half', calls: [], breaks: 'drop' }],
+  ])('when a provider %s, and is not charged for a whole reply', async (_, failure) => {
+    const { state, playing } = flaky(failure);
     const models = { providers: { vllm: { timeout: '300ms' } } };
     const stack = await Stack.start(teamOf(['solo'], { models, budget: { max_tokens: 30_000 } }), {
       solo: playing('Done.'),
@@ -202,6 +216,24 @@ describe('a run waits, says why, and goes on', () => {
     await waiting(stack, id);
     state.refusal = undefined;
     expect((await stack.api.settled(id)).status).toBe('completed');
+  });
+
+  test('when an MCP server is away, and then refuses its key', async () => {
+    const mcp = await startFakeMcp({ ping: { run: () => says('Pong') } });
+    atEnd(() => mcp.stop());
+    const teamWith = (fields: object) =>
+      teamOf([{ name: 'solo', allowed_tools: ['far__ping'] }], {
+        mcp_servers: [{ ...mcp.entry, name: 'far', ...fields }],
+      });
+    const stack = await Stack.start(teamWith({ url: `http://127.0.0.1:${await freePort()}/` }), {
+      solo: [call('far__ping'), echo],
+    });
+    const id = await stack.api.start();
+    expect((await waiting(stack, id)).waiting_on).toMatchObject([{ kind: 'outage' }]);
+    await stack.apply(teamWith({ headers: { Authorization: 'Bearer a-wrong-key' } }));
+    await stack.api.until(id, 'it waits for a key', ({ waiting_on }) => waiting_on[0]?.kind === 'key');
+    await stack.apply(teamWith({}));
+    expect((await stack.api.ended(id)).answer).toContain('Pong');
   });
 });
 

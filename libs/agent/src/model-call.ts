@@ -113,8 +113,8 @@ async function callAndRecord(
     if (failure.kind === 'aborted') return { cost: reserved };
     if (failure.retryAfterMs && failure.kind === 'transient')
       await services.bus.permits.pause(spec.endpointKey, Math.min(failure.retryAfterMs, MAX_RETRY_AFTER_MS));
-    const billed = failure.inputOnly ? reservationFor(spec, estimateTokens(request), 0) : reserved;
-    const cost = failure.billed ? billed : NO_CHARGE;
+    const written = Math.min(failure.outputTokens ?? Infinity, maxOutputTokens);
+    const cost = failure.billed ? reservationFor(spec, estimateTokens(request), written) : NO_CHARGE;
     const next = await turn.commit((step) => {
       charge(step, cost);
       if (!failure.trouble) step.change.cover(SPEND.workedMs, Date.now() - startMs);

@@ -23,7 +23,8 @@ export interface Trouble {
 /** Thrown by a tool whose call certainly had no effect. Its actor waits, and then makes the call again. */
 export class TroubledCall extends Problem {
   constructor(
-    readonly callId: string,
+    /** Null for the runtime's own request, such as for a server's tools. */
+    readonly callId: string | null,
     readonly trouble: Trouble,
   ) {
     super('unavailable', trouble.reason);

@@ -15,6 +15,9 @@ const PROTOCOLS = { 'openai-compatible': openAiCompatible, 'openai-responses': r
 const HEADERS = { 'content-type': 'application/json', accept: 'application/json', 'user-agent': 'convoke' };
 const DEFAULT_SILENCE = '4m';
 const MAX_REASON_CHARS = 500;
+/** An event holds far more than its text, and no model reasons faster than this out of sight. */
+const CHARS_PER_TOKEN = 4;
+const MAX_TOKENS_PER_MS = 0.5;
 const SHOW_EVERY_MS = 80;
 /** An error inside a stream may have no status. */
 const REMEDIABLE = [400, 404, undefined];
@@ -75,6 +78,8 @@ async function put(question: Question, request: ModelRequest, call: Call): Promi
   /** Once the server has `begun` its reply, it will charge for it. */
   const heard: { begun: boolean; refusal?: Refusal } = { begun: false };
   let shownAt = 0;
+  let chars = 0;
+  const startMs = Date.now();
   const ending = await postForEvents({
     url,
     headers,
@@ -83,6 +88,7 @@ async function put(question: Question, request: ModelRequest, call: Call): Promi
     silenceMs: durationMs(spec.provider.timeout ?? DEFAULT_SILENCE),
     onEvent(data) {
       if (heard.refusal || !data || data.startsWith('[DONE]')) return;
+      chars += data.length;
       heard.refusal = reader.add(JSON.parse(data));
       heard.begun ||= !heard.refusal;
       if (!onText || Date.now() - shownAt < SHOW_EVERY_MS || !reader.spoken) return;
@@ -92,8 +98,11 @@ async function put(question: Question, request: ModelRequest, call: Call): Promi
   });
 
   const { begun, refusal: interruption } = heard;
+  const outputTokens = begun
+    ? Math.ceil(chars / CHARS_PER_TOKEN + (Date.now() - startMs) * MAX_TOKENS_PER_MS)
+    : 0;
   if (!interruption && ending.how !== 'refused')
-    return reader.reply() ?? failed(judgeEnding(ending, begun, call), call);
+    return reader.reply() ?? failed({ ...judgeEnding(ending, begun, call), outputTokens }, call);
   const refusal = interruption ?? (ending as Ending & { how: 'refused' }).refusal;
   const remedy = !reader.spoken && REMEDIABLE.includes(refusal.status) && question.remedy(refusal.message);
   if (remedy) return put(remedy, request, call);
@@ -111,7 +120,7 @@ async function put(question: Question, request: ModelRequest, call: Call): Promi
     {
       ...failure,
       billed: begun && (failure.kind === 'transient' || reader.spoken !== ''),
-      inputOnly: !reader.spoken,
+      outputTokens,
     },
     call,
   );
@@ -126,7 +135,6 @@ function judgeEnding(
     kind: 'transient',
     trouble: 'outage',
     billed,
-    inputOnly: !begun,
     reason,
   });
   switch (ending.how) {

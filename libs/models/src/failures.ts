@@ -9,8 +9,8 @@ export interface ModelFailure {
   reason: string;
   /** The server may have worked on the request, and will charge for it. */
   billed: boolean;
-  /** It wrote nothing, so only the input is billed. */
-  inputOnly?: boolean;
+  /** If it is billed: a high estimate of what the model had written. Without it, that is the whole output cap. */
+  outputTokens?: number;
   retryAfterMs?: number;
   /** The limit that an overflow error named. */
   contextWindow?: number;

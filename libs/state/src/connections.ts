@@ -8,8 +8,8 @@ function reconnected(provider: Provider = {}, latest: Provider): Provider {
   return { ...provider, ...Object.fromEntries(CONNECTION.map((field) => [field, latest[field]])) };
 }
 
-/** A run's team with the addresses and credentials that `latest` has for its providers and remote agents. */
-export function renewConnections(team: Team, latest: Pick<Team, 'models' | 'agents'>): Team {
+/** A run's team with the addresses and credentials that `latest` has for its providers, remote agents and MCP servers. */
+export function renewConnections(team: Team, latest: Pick<Team, 'models' | 'agents' | 'mcp_servers'>): Team {
   const providers = { ...team.models.providers };
   for (const [name, provider] of Object.entries(latest.models.providers))
     providers[name] = reconnected(providers[name], provider);
@@ -17,6 +17,12 @@ export function renewConnections(team: Team, latest: Pick<Team, 'models' | 'agen
     const remote = agent.a2a && latest.agents.find(({ name }) => name === agent.name)?.a2a;
     return remote ? { ...agent, a2a: { ...remote, timeout: agent.a2a?.timeout } } : agent;
   });
+  const mcp_servers = team.mcp_servers.map((server) => {
+    const now = server.url && latest.mcp_servers.find(({ name, url }) => name === server.name && url);
+    return now ? { ...server, url: now.url, headers: now.headers } : server;
+  });
   // As it will be stored, with no field that is undefined.
-  return JSON.parse(JSON.stringify({ ...team, models: { ...team.models, providers }, agents })) as Team;
+  return JSON.parse(
+    JSON.stringify({ ...team, models: { ...team.models, providers }, agents, mcp_servers }),
+  ) as Team;
 }

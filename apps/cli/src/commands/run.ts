@@ -68,7 +68,9 @@ async function resume(
           : undefined;
       const team_caps = capped && { daily: capped.daily, monthly: capped.monthly };
       const troubled = current.waiting_on.some(isTrouble);
-      const definition = options.team && troubled ? await readTeam(options.team, true) : undefined;
+      // A run that was paused as it waited shows only the pause.
+      const mayNeedKeys = troubled || current.waiting_on.some(({ kind }) => kind === 'resume');
+      const definition = options.team && mayNeedKeys ? await readTeam(options.team, true) : undefined;
       if (current.status === 'paused' || budget || troubled)
         await api.send('POST', route`/v1/runs/${run_id}/resume?attach=true`, {
           budget,

@@ -44,6 +44,7 @@ export async function connectTo(server: McpServer, redact: (text: string) => str
     throw new Problem(
       'invalid',
       `MCP server "${server.name}" cannot be reached: ${cause}. Check its entry under mcp_servers.${said}`,
+      { cause: error },
     );
   }
 }

@@ -1,6 +1,14 @@
 import { defineTool, type Identity, type Tool } from '@convoke/agent';
 import { Bus, recordKind } from '@convoke/bus';
-import { durationMs, messageOf, Problem, type McpServer, type Run, type Team } from '@convoke/contracts';
+import {
+  durationMs,
+  messageOf,
+  Problem,
+  TroubledCall,
+  type McpServer,
+  type Run,
+  type Team,
+} from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
 import { clip, matchesTool } from '@convoke/state';
 import type { Tool as Listed } from '@modelcontextprotocol/client';
@@ -9,6 +17,7 @@ import { z } from 'zod';
 import { McpConnections } from './connections';
 import { concerns, modelNames } from './names';
 import { resultOf } from './results';
+import { troubleIn } from './troubles';
 
 /** Providers take 128 tools in a request, the built-in ones included. */
 const MAX_GRANTED_TOOLS = 100;
@@ -60,6 +69,13 @@ export class McpTools {
     const { tools } = await this.connections
       .use(server, run, (client) => client.listTools(undefined, { timeout: durationMs(server.timeout) }))
       .catch((error: unknown) => {
+        const kind = server.url && troubleIn(error);
+        if (kind)
+          throw new TroubledCall(null, {
+            kind,
+            subject: `MCP server "${server.name}"`,
+            reason: messageOf(error),
+          });
         throw error instanceof Problem
           ? error
           : new Problem('invalid', `MCP server "${server.name}" did not list its tools: ${messageOf(error)}`);

@@ -21,21 +21,21 @@ export async function connect(
   /** Hears how each request went, which the SDK's errors do not tell. */
   hear: (setback: Setback | undefined) => void = () => {},
 ): Promise<Client> {
-  const resolve: Secrets['resolve'] = (...given) => {
+  const credential = (value: string) => {
     try {
-      return secrets.resolve(...given);
+      return secrets.resolve(value);
     } catch (error) {
       hear({ kind: 'key', reason: messageOf(error), untaken: true });
       throw error;
     }
   };
-  const { url, headers: login } = withoutLogin(resolve(remote.url, remote.headers));
+  const { url, headers: login } = withoutLogin(secrets.resolve(remote.url, remote.headers));
   const fetchImpl = ((address: string | URL, init: RequestInit = {}) => {
     const headers = new Headers(init.headers as Record<string, string>);
     // A card can name any address. Credentials go only to the one that the team file names.
     if (new URL(address).origin === url.origin)
       for (const [name, value] of Object.entries({ ...login, ...remote.headers }))
-        headers.set(name, resolve(value));
+        headers.set(name, credential(value));
     return fetchWith(address, { ...init, headers: [...headers], signal, dispatcher, redirect: 'error' }).then(
       (response) => (hear(setbackIn(response)), response),
       (error: unknown) => (hear(setbackOf(error)), Promise.reject(error as Error)),

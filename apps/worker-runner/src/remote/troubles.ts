@@ -22,14 +22,17 @@ const NO_CONNECTION = [
 /** A request that failed in a way that can pass. Unless it is `untaken`, the remote agent may have acted on it. */
 export type Setback = Omit<Trouble, 'subject'> & { untaken: boolean };
 
+export const troubleOfStatus = (status: number): TroubleKind | undefined =>
+  REFUSALS.get(status) ?? (status >= 500 || status === 408 ? 'outage' : undefined);
+
 export function setbackIn({ status, headers }: Response): Setback | undefined {
-  const refusal = REFUSALS.get(status);
-  if (!refusal && status < 500 && status !== 408) return undefined;
+  const kind = troubleOfStatus(status);
+  if (!kind) return undefined;
   return {
-    kind: refusal ?? 'outage',
-    reason: `It answered ${status}.${refusal === 'key' ? ' Check its a2a.headers.' : ''}`,
+    kind,
+    reason: `It answered ${status}.${kind === 'key' ? ' Check its a2a.headers.' : ''}`,
     retryAfterMs: retryAfterOf(Object.fromEntries(headers)),
-    untaken: refusal !== undefined,
+    untaken: REFUSALS.has(status),
   };
 }
 

@@ -1,6 +1,7 @@
 import { recordKind, type Change } from '@convoke/bus';
 import { Problem, type Budget, type Run } from '@convoke/contracts';
 import { sha256 } from '@convoke/workspace';
+import type { Task } from './board';
 import { deletions, latestRuns } from './conversations';
 import { repositories } from './git';
 import { playbacks } from './replays';
@@ -20,6 +21,21 @@ const sortKeys = (_: string, value: unknown) =>
   typeof value === 'object' && value !== null && !Array.isArray(value)
     ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
     : value;
+
+/** For each task that a later one has made up for, by going on with it or by asking the same of the same agent: that one. */
+export function replacementsAmong(tasksInOrder: Task[]): Map<string, string> {
+  const orderOf = ({ delegator, team, assigned_to, description }: Task) =>
+    JSON.stringify([delegator.id, team, assigned_to, description]);
+  const latest = new Map(tasksInOrder.map((task) => [orderOf(task), task.id]));
+  const begun = new Set(tasksInOrder.flatMap(({ id, assignments }) => (assignments.length > 0 ? id : [])));
+  return new Map(
+    tasksInOrder.flatMap((task) => {
+      const { id, status, continued_by: sequel = '' } = task;
+      const later = begun.has(sequel) ? sequel : (latest.get(orderOf(task)) ?? id);
+      return status === 'completed' || later === id ? [] : [[id, later] as const];
+    }),
+  );
+}
 
 /**
  * Takes back a run's end. It keeps its files, its commits and all that it has spent. Whoever calls this sets its

@@ -10,7 +10,16 @@ import {
   type Snapshot,
   type Team,
 } from '@convoke/contracts';
-import { conclusions, halts, inOrder, personId, runs, snapshots, tasks } from '@convoke/state';
+import {
+  conclusions,
+  halts,
+  inOrder,
+  personId,
+  replacementsAmong,
+  runs,
+  snapshots,
+  tasks,
+} from '@convoke/state';
 import { sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
@@ -64,10 +73,11 @@ export class Retries {
     );
     // The second click of two finds its wish fulfilled.
     if (isUnderWay && run.retried) return;
+    const replacements = replacementsAmong(all);
     const chosen = named ? [named] : [];
-    for (const { id, status, reviews, blocked_by, continued_by, delegator } of named ? [] : all) {
+    for (const { id, status, reviews, blocked_by, delegator } of named ? [] : all) {
       const isSetback = status === 'failed' || (status === 'blocked' && blocked_by !== 'dependency');
-      if (isSetback && !reviews && !continued_by && !(await read.get(halts(run.id, delegator.id))))
+      if (isSetback && !reviews && !replacements.has(id) && !(await read.get(halts(run.id, delegator.id))))
         chosen.push(id);
     }
     if (chosen.length === 0 && !run.retried)

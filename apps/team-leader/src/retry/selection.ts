@@ -1,5 +1,5 @@
 import { Problem, TOP_ACTOR } from '@convoke/contracts';
-import { halts, teammates, type Task } from '@convoke/state';
+import { halts, replacementsAmong, teammates, type Task } from '@convoke/state';
 import type { Board } from '../board/board';
 import { RUN_ENDED } from '../board/ending';
 
@@ -68,15 +68,11 @@ async function wasCutOff({ change, run }: Board, { reason, delegator }: Task): P
 
 /** For each task that cannot go on, why not. */
 async function obstaclesIn(board: Board, all: Task[], byId: Map<string, Task>): Promise<Map<string, string>> {
-  const orderOf = ({ delegator, team, assigned_to, description }: Task) =>
-    JSON.stringify([delegator.id, team, assigned_to, description]);
-  const latest = new Map(all.map((task) => [orderOf(task), task]));
+  const replacements = replacementsAmong(all);
   const obstacles = new Map<string, string>();
   for (const task of all) {
     const parent = byId.get(task.parent ?? '');
-    const sequel = byId.get(task.continued_by ?? '');
-    const heir = sequel?.assignments.length ? sequel : latest.get(orderOf(task));
-    if (task.status !== 'completed' && heir !== task) obstacles.set(task.id, `${heir?.id} took its place`);
+    if (replacements.has(task.id)) obstacles.set(task.id, `${replacements.get(task.id)} took its place`);
     else if (task.delegator.id === TOP_ACTOR || !parent) continue;
     else if (obstacles.has(parent.id) || (await actorToResume(board, parent)) !== task.delegator.id)
       obstacles.set(task.id, `it belongs to an earlier attempt at ${parent.id}`);

@@ -134,7 +134,7 @@ test('in a repository, an ignored deliverable is committed, and what a source fo
       ],
       builder: [
         [
-          shell('mkdir dist; touch dist/a src/a.o'),
+          shell('mkdir dist; touch dist/a src/a.o; head -c 34000000 /dev/zero > dist/big'),
           call('write_file', { path: 'dist/b', content: 'b' }),
           read('dist/a'),
         ],
@@ -142,9 +142,10 @@ test('in a repository, an ignored deliverable is committed, and what a source fo
       ],
     },
   );
-  const { status, branch } = await api.finish();
+  const { id, status, branch } = await api.finish();
+  expect(await (await api.fetch('GET', `/v1/runs/${id}/diff`)).text()).toContain('literal 34000000');
   expect([status, await repo.git('ls-tree', '-r', '--name-only', branch ?? '')]).toEqual([
     'completed',
-    '.gitignore\ndist/a\ndist/b\nsrc/a.c',
+    '.gitignore\ndist/a\ndist/b\ndist/big\nsrc/a.c',
   ]);
 });

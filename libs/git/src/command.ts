@@ -1,8 +1,11 @@
+import type { Readable } from 'node:stream';
 import { Problem } from '@convoke/contracts';
 import { execa } from 'execa';
 
 const TIMEOUT_MS = 10 * 60_000;
 export const MAX_PACK_BYTES = 512 * 2 ** 20;
+/** Git streams a larger file, where it would hold it whole, and takes it for binary. */
+export const BIG_FILE_BYTES = 32 * 2 ** 20;
 /** These would point git at another repository than the one that is named. */
 const LOCATING = /^GIT_(DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|COMMON_DIR|NAMESPACE)$/;
 const QUIET = [
@@ -11,13 +14,14 @@ const QUIET = [
   'gc.auto=0',
   'maintenance.auto=false',
   'core.quotePath=false',
+  `core.bigFileThreshold=${BIG_FILE_BYTES}`,
 ];
 
 export const asLines = (items: string[]): string => items.map((item) => `${item}\n`).join('');
 export const asFields = (items: string[]): string => items.map((item) => `${item}\0`).join('');
 
 export interface GitOptions {
-  input?: string | Uint8Array;
+  input?: string | Uint8Array | Readable;
   env?: NodeJS.ProcessEnv;
   /** An exit code other than 0 that is an answer, not a failure. */
   allow?: number;
@@ -56,25 +60,46 @@ export class Git {
     return new Git(folder, this.env);
   }
 
-  async run(
+  async run(args: string[], options: GitOptions = {}): Promise<{ bytes: Buffer; code: number }> {
+    return this.finish(args, options, this.start(args, options, true));
+  }
+
+  /** An output of any size, such as a pack. A failure is thrown at its end. */
+  async *stream(args: string[], options: GitOptions = {}): AsyncGenerator<Uint8Array> {
+    const child = this.start(args, options, false);
+    try {
+      yield* child.stdout;
+      await this.finish(args, options, child);
+    } finally {
+      child.kill();
+    }
+  }
+
+  private start(
     args: string[],
-    { input = '', env, allow, timeoutMs = TIMEOUT_MS }: GitOptions = {},
+    { input = '', env, timeoutMs = TIMEOUT_MS }: GitOptions,
+    keepsOutput: boolean,
+  ) {
+    return execa('git', ['-C', this.folder, ...QUIET.flatMap((each) => ['-c', each]), ...args], {
+      input,
+      env: { ...this.env, ...env },
+      extendEnv: false,
+      encoding: 'buffer',
+      stripFinalNewline: false,
+      buffer: { stdout: keepsOutput as true },
+      maxBuffer: MAX_PACK_BYTES,
+      timeout: timeoutMs,
+      reject: false,
+    });
+  }
+
+  private async finish(
+    args: string[],
+    { allow, timeoutMs = TIMEOUT_MS }: GitOptions,
+    child: ReturnType<Git['start']>,
   ): Promise<{ bytes: Buffer; code: number }> {
-    const result = await execa(
-      'git',
-      ['-C', this.folder, ...QUIET.flatMap((each) => ['-c', each]), ...args],
-      {
-        input,
-        env: { ...this.env, ...env },
-        extendEnv: false,
-        encoding: 'buffer',
-        stripFinalNewline: false,
-        maxBuffer: MAX_PACK_BYTES,
-        timeout: timeoutMs,
-        reject: false,
-      },
-    );
-    const { exitCode: code = -1, stdout, stderr } = result;
+    const result = await child;
+    const { exitCode: code = -1, stdout = Buffer.of(), stderr } = result;
     if (!result.failed || code === allow)
       return { bytes: Buffer.from(stdout.buffer, stdout.byteOffset, stdout.length), code };
     const name = args.find((arg) => /^[a-z][a-z-]*$/.test(arg));

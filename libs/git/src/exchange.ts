@@ -28,7 +28,11 @@ export function withFetched<T>(
 }
 
 /** Adds these refs from a bundle to a repository. Its checkout, its index and its other refs stay as they are. */
-export function fetchRefs(git: Git, bundle: Uint8Array, refs: string[]): Promise<void> {
+export function fetchRefs(
+  git: Git,
+  bundle: Uint8Array | AsyncIterable<Uint8Array>,
+  refs: string[],
+): Promise<void> {
   return inScratchFolder(async (folder) => {
     await writeFile(join(folder, 'bundle'), bundle);
     const options = [

@@ -130,8 +130,8 @@ function reasonsToLeaveOut(folder: string): (path: string) => string | undefined
 /** Adds a run's refs to a repository. Returns whether they are there now. */
 export async function fetchBranch(api: Api, run: string, folder: string, refs: string[]): Promise<boolean> {
   try {
-    const bundle = await (await api.fetch(route`/v1/runs/${run}/bundle`)).arrayBuffer();
-    await fetchRefs(new Git(folder, process.env), new Uint8Array(bundle), refs);
+    const { body } = await api.fetch(route`/v1/runs/${run}/bundle`);
+    await fetchRefs(new Git(folder, process.env), body ?? Buffer.of(), refs);
     for (const ref of refs)
       say(
         ref.startsWith('refs/heads/')

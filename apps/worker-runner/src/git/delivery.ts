@@ -1,6 +1,5 @@
-import { isOutage } from '@convoke/bus';
-import { Problem, type FileWrite, type Run, type Snapshot, type Team } from '@convoke/contracts';
-import { fetchRefs, Git, MODES } from '@convoke/git';
+import type { FileWrite, Run, Snapshot, Team } from '@convoke/contracts';
+import { BIG_FILE_BYTES, fetchRefs, Git, MODES } from '@convoke/git';
 import {
   approvedCommits,
   branches,
@@ -145,7 +144,7 @@ export async function close(
     cleared: guarded ? (approved ? [branch] : []) : [...refs.keys()],
     pushed: false,
     notes: await notesOnLfs(repository, commit),
-    bundle: refs.size > 0 ? await repository.store(await objects.git.bytes(bundling)) : null,
+    bundle: refs.size > 0 ? await repository.store(objects.git.stream(bundling)) : null,
     patch: await storePatch(repository, commit),
     fault:
       patches.length > 0
@@ -154,16 +153,16 @@ export async function close(
   };
 }
 
-/** Without one, the run's diff is made from its files. */
+/** Git holds each file whole to diff it. Where one is large there is no patch, and the run's diff is made from its files. */
 async function storePatch(repository: RunRepository, commit: string): Promise<string | undefined> {
-  try {
-    return await repository.store(
-      await repository.objects.git.bytes(['diff', '--binary', repository.base, commit]),
-    );
-  } catch (error) {
-    if (!(error instanceof Problem) || isOutage(error) || error.kind !== 'too_large') throw error;
-    return undefined;
-  }
+  const { objects, base } = repository;
+  const changed = await objects.git.lines(['diff-tree', '-r', '--no-renames', base, commit]);
+  const sizes = await objects.git.describe(
+    changed.flatMap((line) => line.split(' ', 4).slice(2)),
+    'objectsize',
+  );
+  if (sizes.some((size) => Number(size) > BIG_FILE_BYTES)) return undefined;
+  return repository.store(objects.git.stream(['diff', '--binary', base, commit]));
 }
 
 /** A bundle cannot carry LFS content, so what the run has written to such a path is an ordinary blob. */
@@ -188,7 +187,7 @@ export async function deliverTo(
   env: NodeJS.ProcessEnv,
 ): Promise<boolean> {
   if (!bundle || cleared.length === 0) return false;
-  if (path) await fetchRefs(new Git(path, env), await parts.workspaces.blobs.get(bundle), cleared);
+  if (path) await fetchRefs(new Git(path, env), await parts.workspaces.blobs.stream(bundle), cleared);
   if (!push || !url) return false;
   await new Git(objects.folder, env).run([
     'push',

@@ -30,9 +30,6 @@ export interface Changes {
 const modeOf = (entry: FileEntry) =>
   entry.type === 'link' ? MODES.link : isExecutable(entry) ? MODES.executable : MODES.file;
 const oidOf = (entry: FileEntry) => (entry.type === 'blob' ? entry.oid : undefined);
-/** Whether a file that the branch does not track is left out of its commits. */
-export const staysOut = (isIgnored: (path: string) => boolean, path: string, entry: FileEntry): boolean =>
-  !(entry.type === 'blob' && entry.deliverable) && isIgnored(path);
 const removed = (entry: TreeEntry): TreeEntry => ({ ...entry, mode: MODES.absent });
 
 /** Turns a workspace's files into git's objects, with a few processes for any number of them. */
@@ -53,9 +50,7 @@ export class ChangeFinder {
       return oid !== undefined && before?.mode === mode && [before.oid, lfs.get(before.oid)].includes(oid);
     };
     const suspects = [...files.entries()].filter(([path, entry]) =>
-      old.has(path)
-        ? !isSame(path, modeOf(entry), oidOf(entry))
-        : !isInTaskFolder(path) && !staysOut(isIgnored, path, entry),
+      old.has(path) ? !isSame(path, modeOf(entry), oidOf(entry)) : !isInTaskFolder(path) && !isIgnored(path),
     );
     let gone = [...old.values()].filter(({ path }) => !files.get(path));
     if (gone.some(({ path }) => isIgnored(path))) {

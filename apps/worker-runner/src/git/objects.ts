@@ -1,5 +1,6 @@
 import { lstat, mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Readable } from 'node:stream';
 import { messageOf, Problem, type FileWrite } from '@convoke/contracts';
 import { asFields, asLines, EMAIL, Git, inScratchFolder, MODES, type TreeEntry } from '@convoke/git';
 import type { BlobStore, FileTree } from '@convoke/workspace';
@@ -68,7 +69,7 @@ export class Objects implements Store {
   }
 
   /** The blob store has the durable copy, so this one is not flushed. */
-  async addPack(pack: Uint8Array, { trusted = true } = {}): Promise<void> {
+  async addPack(pack: Uint8Array | Readable, { trusted = true } = {}): Promise<void> {
     await this.git.run(['-c', 'core.fsync=none', 'index-pack', '--stdin', ...(trusted ? [] : ['--strict'])], {
       input: pack,
     });
@@ -83,9 +84,9 @@ export class Objects implements Store {
   }
 
   /** What `tips` have and `known` have not. */
-  pack(tips: string[], known: string[]): Promise<Buffer> {
+  pack(tips: string[], known: string[]): AsyncIterable<Uint8Array> {
     const input = [...tips, ...known.map((commit) => `^${commit}`), ''].join('\n');
-    return this.git.bytes(['pack-objects', '--quiet', '--revs', '--stdout'], { input });
+    return this.git.stream(['pack-objects', '--quiet', '--revs', '--stdout'], { input });
   }
 
   async contains(commit: string, ancestor: string): Promise<boolean> {

@@ -56,7 +56,7 @@ export class Repositories {
       cached.inOrder(async () => {
         if (cached.packs === 0) await cached.objects.create();
         for (const key of await this.bus.read.items(packs(run), cached.packs)) {
-          await cached.objects.addPack(await this.workspaces.blobs.get(key));
+          await cached.objects.addPack(await this.workspaces.blobs.stream(key));
           cached.packs++;
         }
         if (cached.arranged) return;

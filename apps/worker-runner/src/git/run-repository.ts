@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import { Bus, Change, type Rule } from '@convoke/bus';
 import { Problem, type FileWrite } from '@convoke/contracts';
 import { MODES } from '@convoke/git';
@@ -11,9 +12,16 @@ import {
   type Branch,
   type Repository,
 } from '@convoke/state';
-import { diffTrees, Files, ignoringIn, sameEntry, sha256, treeOf, type FileTree } from '@convoke/workspace';
+import {
+  diffTrees,
+  Files,
+  ignoringIn,
+  sameEntry,
+  storeStream,
+  treeOf,
+  type FileTree,
+} from '@convoke/workspace';
 import type { Changes } from './from-workspace';
-import { staysOut } from './from-workspace';
 import { isShown, layoutOf } from './layout';
 import { Objects } from './objects';
 import { storeFiles } from './to-workspace';
@@ -107,9 +115,7 @@ export class RunRepository {
     const isIgnored = await ignoringIn(files.store, files.tree);
     const entries = new Map(files.tree.entries());
     const written = [...entries].flatMap(([path, entry]) =>
-      !(entry.type === 'blob' && entry.oid) && !isInTaskFolder(path) && staysOut(isIgnored, path, entry)
-        ? [path]
-        : [],
+      !(entry.type === 'blob' && entry.oid) && !isInTaskFolder(path) && isIgnored(path) ? [path] : [],
     );
     if (written.length > 0) {
       const { own, inner } = await layoutOf(objects.git, head);
@@ -194,13 +200,12 @@ export class RunRepository {
     if (tips.length === 0) return () => {};
     const known = (await bus.read.all(branches, run)).map(({ head }) => head);
     await catchUp();
-    const key = await this.store(await this.objects.pack(tips, [record.base, ...known]));
+    const key = await this.store(this.objects.pack(tips, [record.base, ...known]));
     return (change) => change.append(packs(run), key);
   }
 
-  async store(bytes: Uint8Array): Promise<string> {
-    const key = `${this.parts.record.prefix}/${sha256(bytes)}`;
-    await this.parts.workspaces.blobs.put(key, bytes);
-    return key;
+  async store(content: Uint8Array | AsyncIterable<Uint8Array>): Promise<string> {
+    const chunks = content instanceof Uint8Array ? Readable.from([content]) : content;
+    return (await storeStream(this.parts.workspaces.blobs, this.parts.record.prefix, chunks)).blob;
   }
 }

@@ -4,7 +4,7 @@ import type { RunView } from '@convoke/contracts';
 import { expect, test } from '@jest/globals';
 import { TOKEN } from '../support/client';
 import { Terminal } from '../support/command';
-import { shell } from '../support/plays';
+import { shell, write } from '../support/plays';
 import { Puppet } from '../support/puppets';
 import { runner, Stack, teamOf } from '../support/stack';
 
@@ -65,4 +65,20 @@ test("--out on the folder that was sent makes the run's changes, and undoes none
     'user\n2\n3\n4\n5\nclash\n',
   ]);
   expect(['private', 'arrived'].map((name) => statSync(at(name)).mode & 0o777)).toEqual([0o600, 0o600]);
+});
+
+test('--out in place also delivers what an earlier run of the conversation made', async () => {
+  const team = teamOf(['solo']);
+  const { api } = await Stack.start(team, {
+    solo: ({ news }) => (news.startsWith('Write') ? write('made') : 'Done.'),
+  });
+  const terminal = new Terminal(
+    { 'team.json': JSON.stringify(team), 'in/given': TEXT },
+    { CONVOKE_URL: api.url, CONVOKE_TOKEN: TOKEN },
+  );
+  const run = (rest: string) =>
+    terminal.run(`run --team team.json --conversation c --files in ${rest}`.split(' '));
+  await run('--task Write');
+  expect((await run('--task Look --out in')).exitCode).toBe(0);
+  expect(readdirSync(join(terminal.folder, 'in')).sort()).toEqual(['given', 'made']);
 });

@@ -177,11 +177,12 @@ export class Folder {
     this.known.set(path, entry);
   }
 
+  /** Whether a path holds something that has not been collected. Where it holds nothing, a write loses nothing. */
   private async hasChanged(path: string): Promise<boolean> {
     const known = this.known.get(path);
     if (known === null) return false;
     const now = await this.connection.ask('describe', { path });
-    if (!now || !known) return Boolean(now ?? known);
+    if (!now || !known) return now !== null;
     if ('link' in now) return !sameEntry(known, { type: 'link', target: now.link });
     return now.sha256 !== entrySha256(known) || !sameEntry(known, this.withMode(known, now.mode));
   }

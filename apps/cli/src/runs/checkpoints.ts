@@ -14,8 +14,8 @@ const checkpointSchema = z.object({
   repo: z.string().optional(),
   /** The id of its `ConversationFile`. */
   conversation: z.string().regex(/^\w+$/).optional(),
-  /** The folder that was sent with the run. */
-  files: z.string().optional(),
+  /** The folder that was sent with the run, and the paths that it had. */
+  files: z.object({ root: z.string(), paths: z.array(z.string()) }).optional(),
   /** By `--out` folder: each changed path that has been written there, and what it then held. */
   written: z.record(z.string(), z.array(z.tuple([z.string(), z.string()]))).optional(),
 });

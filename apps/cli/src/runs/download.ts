@@ -41,7 +41,7 @@ export async function download(
   { out, force, notes, isFetch }: Destination & { isFetch?: boolean },
   conversation?: ConversationFile,
 ): Promise<boolean> {
-  const [results, { created_at }] = await Promise.all([
+  const [results, { created_at, git }] = await Promise.all([
     resultsOf(api, run, notes),
     api.get<RunView>(route`/v1/runs/${run}`),
   ]);
@@ -54,10 +54,11 @@ export async function download(
   ];
   // A folder that is made anew holds nothing of what was sent.
   const real = existsSync(root) ? realpathSync(root) : null;
-  const wasSent = ofRun.files === real;
+  // A run on a repository keeps the files that were sent apart from it.
+  const sent = !git && ofRun.files?.root === real ? ofRun.files.paths : undefined;
   const writer = new OutWriter(new OutFolder(root), results, {
-    wasSent,
-    isSource: wasSent || ofConversation?.sent?.files === real,
+    sent: new Set(sent),
+    isSource: sent !== undefined || ofConversation?.sent?.files === real,
     force: force ? (isFetch ? 'after' : 'before') : undefined,
     startedAtMs: Date.parse(created_at),
     writtenByRun: new Map([...writtenByRun].filter(([path]) => results.covers(path))),

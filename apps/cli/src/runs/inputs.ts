@@ -88,7 +88,10 @@ export async function postRun(
     '/v1/runs?attach=true',
     upload || repository ? multipartOf(request, upload, repository) : request,
   );
-  if (upload && run.task === request.task) keepFolderNotes(api.home, run.id, { files: upload.root });
+  if (upload && run.task === request.task)
+    keepFolderNotes(api.home, run.id, {
+      files: { root: upload.root, paths: upload.attachments.map(({ path }) => path) },
+    });
   return run;
 }
 

@@ -11,8 +11,8 @@ import type { Results } from './results';
 const PARALLEL_FILES = 8;
 
 export interface OutOptions extends Pick<Situation, 'isSource' | 'force'> {
-  /** The folder was sent with this very run. */
-  wasSent: boolean;
+  /** The paths that were sent from this folder with this very run. It may have begun with more, from earlier runs. */
+  sent: ReadonlySet<string>;
   startedAtMs: number;
   /** What this run has written there before, as before a retry, and what its conversation has. */
   writtenByRun: ReadonlyMap<string, Content>;
@@ -98,7 +98,7 @@ export class OutWriter {
     const isInTheWay = (path: string) =>
       folders.has(path) || [path, ...foldersAbove(path)].some((each) => files.has(each));
 
-    if (this.options.wasSent) await this.findWithdrawn(deleted);
+    await this.findWithdrawn(deleted.filter((path) => this.options.sent.has(path)));
     for (const path of deleted) if (isInTheWay(fold(path))) await this.delete(path);
     const failures: unknown[] = [];
     await pMap(
@@ -121,8 +121,9 @@ export class OutWriter {
   }
 
   private situationOf(path: string, { content: held, stats }: Found): Situation {
-    const { isSource, wasSent, force, startedAtMs, writtenByRun, writtenEarlier } = this.options;
+    const { isSource, sent, force, startedAtMs, writtenByRun, writtenEarlier } = this.options;
     const began = contentOf(this.began.get(path));
+    const wasSent = sent.has(path);
     const earlier = wasSent ? undefined : writtenEarlier.get(path);
     // A key that was never sent exists nowhere else.
     const isOnlyCopy = began === ABSENT && mayBeKeyFile(path);
@@ -145,8 +146,7 @@ export class OutWriter {
     const verdict = judge(this.situationOf(path, found));
     if (verdict === 'leave') return;
     const hasUsersMode =
-      this.options.wasSent &&
-      this.began.has(path) &&
+      this.options.sent.has(path) &&
       found.stats?.isFile() &&
       (found.stats.mode & 0o777) !== modeOf(this.began.get(path));
     if (verdict === 'name' || (verdict === 'follow' && (hasUsersMode || unarrived?.has(found.content))))
@@ -157,7 +157,8 @@ export class OutWriter {
 
   private async place(file: FileView): Promise<void> {
     const { path, link } = file;
-    const { wasSent, writtenByRun } = this.options;
+    const { sent, writtenByRun } = this.options;
+    const wasSent = sent.has(path);
     const first = this.began.get(path);
     const isAsBefore = contentOf(first) === contentOf(file) && modeOf(first) === modeOf(file);
     if (wasSent && isAsBefore && !writtenByRun.has(path)) return void this.written.set(path, contentOf(file));

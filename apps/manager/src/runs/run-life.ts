@@ -118,14 +118,14 @@ export class RunLife {
     const faults = [repository?.closed?.fault, files?.fault, listOf(conflicts, 10, '; ')]
       .filter(Boolean)
       .join('; ');
-    const undelivered = faults || (repository && unsaved);
+    const undelivered = unsaved ?? faults;
     const exchange = await exchangeOf(this.bus, run, conclusion);
     if (!unsaved && !snapshot.replay_of) await keepMemories(this.bus, run, snapshot, exchange, conclusion);
     const outcome = {
       ...conclusion,
       status:
         undelivered && conclusion.status === 'completed' ? 'completed_with_failures' : conclusion.status,
-      reason: [conclusion.reason, unsaved ?? undelivered].filter(Boolean).join('; ') || null,
+      reason: [conclusion.reason, undelivered].filter(Boolean).join('; ') || null,
     };
 
     return async (change) => {

@@ -31,7 +31,7 @@ export async function resultOf(reply: Message | Task, context: ToolContext): Pro
       changes.set(path, {
         path,
         before: files.tree.get(path) ?? null,
-        after: await files.write(Buffer.from(content.value)),
+        after: await files.write(Buffer.from(content.value), files.tree.get(path)),
       });
       return `[Saved as ${path}]`;
     } catch (error) {

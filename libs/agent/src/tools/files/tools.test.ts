@@ -119,6 +119,7 @@ test('read_file numbers a range of lines, however the file was saved', async () 
     );
   expect(await use('read_file', { path: 'utf8', line: 5 })).toContain('has only 4 lines');
   expect(await use('read_file', { path: 'latin' })).toContain('not UTF-8');
+  expect(await use('write_file', { path: 'latin', content: '\uFFFD!' })).toContain('was not written');
   expect(await use('read_file', { path: 'bin' })).toContain('is binary');
   expect(await use('edit_file', { path: 'latin', old: 'é', new: 'e' })).toContain('would damage it');
 });

@@ -1,6 +1,7 @@
+import { isUtf8 } from 'node:buffer';
 import { Problem } from '@convoke/contracts';
 import { isInTaskFolder } from '@convoke/state';
-import { ignoringIn, pathMatcher } from '@convoke/workspace';
+import { ignoringIn, pathMatcher, utf16Of } from '@convoke/workspace';
 import { z } from 'zod';
 import { deliverablesOf } from '../../deliverables';
 import { defineTool } from '../../tool';
@@ -28,6 +29,11 @@ export const writeFile = defineTool({
       );
     const old = before && sourceOf(files, before);
     const sample = old && (await (old.size > MAX_WHOLE_TEXT_BYTES ? headOf(old) : old.read()));
+    if (sample && content.includes('\uFFFD') && !utf16Of(sample) && !isUtf8(sample))
+      throw new Problem(
+        'invalid',
+        `${path} was not written: it is not UTF-8, and each \uFFFD would replace one of its characters for good. Change it with a command, or write the real characters.`,
+      );
     const { bytes, kept } = encodeLike(sample ?? Buffer.of(), content);
     const after = await files.write(bytes, before);
     const format =

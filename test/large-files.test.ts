@@ -1,20 +1,24 @@
 // A file that is held whole cannot leave before all of it has come. So each sender here waits, midway, for the first half to arrive.
 import { createHash, randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import { readdirSync, statSync, truncateSync } from 'node:fs';
+import { request, type IncomingMessage } from 'node:http';
 import { join } from 'node:path';
 import { MAX_ATTACHMENT_BYTES, type FileView, type RunView } from '@convoke/contracts';
 import { fakeMatrix, fakeSlack, fakeTelegram, tempFolder, until, type FakeChat } from '@convoke/testing';
 import { streamedBody } from '@convoke/workspace';
 import { describe, expect, test } from '@jest/globals';
 import { lengthOf } from './bench/large-files/content';
-import { STAND_IN, withFileProxy } from './bench/large-files/file-proxy';
+import { STAND_IN, TOO_LARGE, withFileProxy } from './bench/large-files/file-proxy';
 import { barePlatform } from './chat/bare-platform';
 import { chatting } from './chat/chatting';
 import { TOKEN } from './support/client';
 import { Terminal } from './support/command';
+import { write } from './support/plays';
 import { Stack, teamOf } from './support/stack';
 
 const HALF = randomBytes(3 * 2 ** 20);
+const FORM = { Authorization: `Bearer ${TOKEN}`, 'Content-Type': 'multipart/form-data; boundary=edge' };
 const HASH = createHash('sha256').update(HALF).update(HALF).digest('hex');
 
 async function* inHalves(firstHasArrived: () => boolean): AsyncGenerator<Buffer> {
@@ -41,8 +45,8 @@ test('an attachment is stored as it arrives, is served in ranges, and leaves not
   const { api } = stack;
   const head = (disposition: string) => `--edge\r\nContent-Disposition: form-data; ${disposition}\r\n\r\n`;
   async function* form(content: AsyncIterable<Buffer>) {
-    const request = JSON.stringify({ team: 'team', task: 'Take it.' });
-    yield Buffer.from(`${head('name="request"')}${request}\r\n${head('name="a"; filename="big.bin"')}`);
+    const asked = JSON.stringify({ team: 'team', task: 'Take it.' });
+    yield Buffer.from(`${head('name="request"')}${asked}\r\n${head('name="a"; filename="big.bin"')}`);
     yield* content;
     yield Buffer.from('\r\n--edge--\r\n');
   }
@@ -50,7 +54,7 @@ test('an attachment is stored as it arrives, is served in ranges, and leaves not
     fetch(`${api.url}/v1/runs`, {
       ...streamedBody(form(content)),
       method: 'POST',
-      headers: { Authorization: `Bearer ${TOKEN}`, 'Content-Type': 'multipart/form-data; boundary=edge' },
+      headers: FORM,
     });
   const isArriving = () => largeFilesIn(stack).length > 0;
 
@@ -74,6 +78,15 @@ test('an attachment is stored as it arrives, is served in ranges, and leaves not
   expect(await lengthOf((await get({ Range: 'bytes=-10', 'If-Range': '"other"' })).body)).toBe(
     2 * HALF.length,
   );
+
+  const announcing = request(`${api.url}/v1/runs`, {
+    method: 'POST',
+    headers: { ...FORM, 'Content-Length': 2 ** 35 },
+  });
+  announcing.on('error', () => {}).flushHeaders();
+  const [refusal] = (await once(announcing, 'response')) as [IncomingMessage];
+  announcing.destroy();
+  expect(refusal.statusCode).toBe(413);
 
   const folder = tempFolder({ 'huge.bin': '' });
   truncateSync(join(folder, 'huge.bin'), MAX_ATTACHMENT_BYTES + 1);
@@ -116,4 +129,14 @@ describe.each<[string, () => Promise<FakeChat>]>([
     );
     expect(received).toBeGreaterThanOrEqual(2 * HALF.length);
   });
+});
+
+test("a result that a server of one's own finds too large is named in the chat", async () => {
+  const upload = (body: AsyncIterable<Uint8Array>) => lengthOf(body).then(() => TOO_LARGE);
+  const proxied = async () => withFileProxy(await fakeMatrix(), { download: () => [], upload });
+  const { chat, hears } = await chatting(proxied, { solo: [write('report.md'), 'Done.'] });
+  await chat.say({ from: 'ann', text: 'Write it.' });
+  expect((await hears('ann', 'too large')).text).toMatch(
+    /^report\.md is too large for this chat .* the run's files/,
+  );
 });

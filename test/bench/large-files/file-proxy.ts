@@ -8,8 +8,11 @@ import type { FakeChat } from '@convoke/testing';
 /** What to attach in the fake chat, for the proxy to serve its own content instead. */
 export const STAND_IN = Buffer.from('A large file');
 
+export const TOO_LARGE = Symbol('too large');
+
 export interface Transfers {
   download: () => Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
+  /** It may resolve to `TOO_LARGE`. */
   upload: (body: AsyncIterable<Uint8Array>) => Promise<unknown>;
 }
 
@@ -20,11 +23,12 @@ export async function withFileProxy<Chat extends FakeChat>(chat: Chat, transfers
 
   async function handle(request: IncomingMessage, response: ServerResponse): Promise<unknown> {
     const { method, url = '', headers } = request;
-    const json = (body: object) =>
-      response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+    const json = (body: object, status = 200) =>
+      response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
     if (url.includes('/media/config')) return json({});
     const isUpload = /\/upload\b|\/sendDocument/.test(url);
-    if (isUpload) await transfers.upload(request);
+    if (isUpload && (await transfers.upload(request)) === TOO_LARGE)
+      return json({ ok: false, error_code: 413, description: 'Request Entity Too Large' }, 413);
     // Matrix's fake must know the upload that a message names.
     if (isUpload && !url.startsWith('/_matrix/')) return json({ ok: true, result: {} });
     // The fake has not seen the upload.

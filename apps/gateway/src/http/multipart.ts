@@ -1,10 +1,13 @@
 import { on } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { Transform, type Readable } from 'node:stream';
-import { messageOf, Problem } from '@convoke/contracts';
+import { MAX_ATTACHED_BYTES, messageOf, Problem } from '@convoke/contracts';
 import { megabytes } from '@convoke/workspace';
 import busboy from 'busboy';
 import { allowSlowBody, MAX_JSON_BYTES } from './bodies';
+
+/** Beside the attachments, a body holds the request, the parts' headers and perhaps a repository. */
+const MAX_BODY_BYTES = MAX_ATTACHED_BYTES + 2 ** 30;
 
 export interface Part {
   name: string;
@@ -38,6 +41,8 @@ async function* contentOf([name, content, { valueTruncated }]: Found): AsyncGene
 
 /** Reads a multipart body no faster than its parts are taken, so that memory does not grow with the upload. */
 export async function* partsOf(request: IncomingMessage): AsyncGenerator<Part> {
+  if (Number(request.headers['content-length']) > MAX_BODY_BYTES)
+    throw new Problem('too_large', `Attachments may total ${megabytes(MAX_ATTACHED_BYTES)}. Send fewer.`);
   allowSlowBody(request);
   let waiting = 0;
   let held: (() => void) | undefined;

@@ -42,8 +42,8 @@ export type Report =
   /** `strays` says that it left processes behind, which were stopped. */
   | { type: 'exit'; id: number; code: number | null; signal: string | null; strays: boolean };
 
-/** Files travel in parts of this size. */
-export const PART_BYTES = 256 * 1024;
+/** Files travel in parts of this size. V8 keeps a string of over 128 KB long after its use, and base64 adds a third. */
+export const PART_BYTES = 64 * 1024;
 
 /** What commands put in folders of these names is ignored, with or without a .gitignore. */
 export const ALWAYS_IGNORED = ['node_modules', '.git', '__pycache__', '.pytest_cache', '.venv'];

@@ -27,12 +27,18 @@ test('masking changes no file that an agent writes back, and leaves ordinary wor
     teamOf([runner('solo')], { sandbox: { env: { PGPASSWORD: 'postgres', TZ: 'Europe/Berlin' } } }),
     {
       solo: [
-        [...names.map(read), read('long'), shell('echo $PGPASSWORD $TZ')],
+        [
+          ...names.map(read),
+          read('long'),
+          call('search_files', { query: 'key', path: 'long' }),
+          shell('echo $PGPASSWORD $TZ'),
+        ],
         [
           write('written', `${shown}port = 1\n`),
           edit('edited', '[test]\nkey = [redacted]', '[test]\ntoken = "[redacted]"'),
           shell(`printf '${shown}port = 2' > by-command`),
           write('unclear', 'a = [redacted]\nb = [redacted]\n'),
+          edit('wide', '[live]\nkey = [redacted]', '[live]\nkey: [redacted]'),
           write('copy', shown),
           write('report.md', 'It has key = [redacted]'),
         ],
@@ -44,7 +50,12 @@ test('masking changes no file that an agent writes back, and leaves ordinary wor
   // A page of a long line would end inside one of these keys.
   const long = `${KEY} `.repeat(2000);
   const files = { ...Object.fromEntries(names.map((name) => [name, config])), long };
-  const { id, answer } = await api.finish('Use postgres.', attach(files));
+  const wide = (text: string) => Buffer.from(`\uFEFF${text}`, 'utf16le').toString('base64');
+  const attachments = [
+    ...(attach(files).attachments ?? []),
+    { path: 'wide', content: wide(config), encoding: 'base64' as const },
+  ];
+  const { id, answer } = await api.finish('Use postgres.', { attachments });
 
   expect(model.requests[1]?.news).toMatch(/key = \[redacted\][^]*user = postgres[^]*postgres Europe\/Berlin/);
   expect(model.requests.at(-1)?.all).not.toMatch(/first-|second-/);
@@ -56,6 +67,8 @@ test('masking changes no file that an agent writes back, and leaves ordinary wor
     config,
     'It has key = [redacted]',
   ]);
+  const edited = await (await api.fetch('GET', `/v1/runs/${id}/files/wide`)).arrayBuffer();
+  expect(Buffer.from(edited).toString('base64')).toBe(wide(config.replace('key =', 'key:')));
   expect(answer).toMatch(/No change was saved: in unclear[^]*\[redacted\] is plain text in report\.md/);
 });
 
@@ -112,8 +125,10 @@ test('an MCP server gets the password in its arguments or its address, and the A
     { args: [...args.slice(0, 4), '(kept)', '(kept)'] },
   ]);
   await api.send('PUT', '/v1/teams/team', definition);
+  definition.mcp_servers[1]?.args.splice(3, 0, '--added');
+  await api.send('PUT', '/v1/teams/team', definition);
   expect((await api.finish()).answer).toBe('Heard: Pong');
-  expect(readFileSync(record, 'utf8')).toBe(args.slice(3).join(' '));
+  expect(readFileSync(record, 'utf8')).toBe(['--added', ...args.slice(3)].join(' '));
 });
 
 test("an address in a project's .env gets no key from the shell or the team file, whatever it is the address of", async () => {
@@ -146,11 +161,15 @@ test("an address in a project's .env gets no key from the shell or the team file
     { solo: [call('web_search', { query: 'a' }), echo] },
     { env: { CONVOKE_ENV_PATHS: path, MY_KEY: KEY, OLLAMA_API_KEY: KEY, BRAVE_API_KEY: KEY } },
   );
+  const toldOf = async (id: string) => {
+    const run = await api.run(id);
+    return (run.ended_at !== null || run.waiting_on.length > 0) && JSON.stringify(run);
+  };
   const outcomes = await Promise.all(
     teams.map((definition) =>
       api
         .post<RunView>('/v1/runs', { definition, task: 'Work' })
-        .then(async ({ id }) => JSON.stringify(await api.settled(id)), String),
+        .then(({ id }) => until('it ends or waits', () => toldOf(id)), String),
     ),
   );
   const channels = [{ name: 'a', kind: 'telegram', base_url: url, token: 'env:MY_KEY' }];
@@ -207,7 +226,7 @@ test('key files are left out and named unless they are asked for, and --out leav
   await repository.git('add', 'id_rsa');
   const { api } = await Stack.start([], {
     solo: ({ step, task }) =>
-      step === 0 && task.includes('Write') ? write('.npmrc', 'fund=false') : 'Done.',
+      step === 0 && task.includes('Write') ? [write('.npmrc', 'fund=false'), write('team.yaml')] : 'Done.',
   });
   const terminal = new Terminal({}, { CONVOKE_URL: api.url, CONVOKE_TOKEN: TOKEN });
   const { folder } = repository;
@@ -226,7 +245,9 @@ test('key files are left out and named unless they are asked for, and --out leav
   );
 
   const files = await run('--task', 'Write', '--files', folder, '--out', folder, '--force');
-  expect(files.paths).toEqual(['.env.example', '.npmrc', 'env.ts', 'test.env']);
+  expect(files.paths).toEqual(['.env.example', '.npmrc', 'env.ts', 'team.yaml', 'test.env']);
   expect(files.stderr).toContain('Left out .envrc, .npmrc, app/.env, id_rsa, prod.env, team.yaml (may');
-  expect(readFileSync(join(folder, 'prod.env'), 'utf8')).toBe(KEY);
+  for (const [path, text] of Object.entries({ ...keyFiles, 'team.yaml': team }))
+    expect(readFileSync(join(folder, path), 'utf8')).toBe(text);
+  expect(files.exitCode).not.toBe(0);
 });

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { Problem, type FileChange, type FileEntry } from '@convoke/contracts';
 import { MASK, restoreMasks } from '@convoke/secrets';
 import { listOf, type OpenCall } from '@convoke/state';
-import { entrySize, Files } from '@convoke/workspace';
+import { decodeUtf16, encodeUtf16, entrySize, Files, utf16Of } from '@convoke/workspace';
 import type { ToolResult } from './tool';
 import { MAX_READ_BYTES } from './tools/files/text';
 import type { Turn } from './turn';
@@ -10,6 +10,7 @@ import type { Turn } from './turn';
 /** A new file is a copy of another if each has this share of its lines in the other. */
 const COPY_SHARE = 0.6;
 const MAX_NAMED_PATHS = 10;
+const READING_TOOLS = ['read_file', 'search_files'];
 
 /** A mask gets into a file only through the model's own words. */
 const writesMask = (call: OpenCall) => JSON.stringify(call.arguments).includes(MASK);
@@ -19,21 +20,36 @@ const writesMask = (call: OpenCall) => JSON.stringify(call.arguments).includes(M
  * model has read. Commands get the files as they are.
  */
 export function asShownTo({ services: { secrets } }: Turn, call: OpenCall, files: Files): Files {
-  if (call.tool !== 'read_file' && !(call.tool === 'edit_file' && writesMask(call))) return files;
+  if (!READING_TOOLS.includes(call.tool) && !(call.tool === 'edit_file' && writesMask(call))) return files;
   const shown = new Files(files);
   shown.mask = (text) => secrets.redact(text);
+  // A search masks only the lines that it shows.
+  if (call.tool === 'search_files') return shown;
   shown.read = async (entry) => {
     const bytes = await files.read(entry);
-    return isUtf8(bytes) ? Buffer.from(secrets.redact(bytes.toString())) : bytes;
+    if (!isUtf8(bytes) && !utf16Of(bytes)) return bytes;
+    const { text, encode } = decode(bytes);
+    const masked = secrets.redact(text);
+    return masked === text ? bytes : encode(masked);
   };
   return shown;
 }
 
-async function textOf(files: Files, entry: FileEntry | null | undefined): Promise<string> {
-  if (!entry || entry.type === 'link' || entrySize(entry) > MAX_READ_BYTES) return '';
-  const bytes = await files.read(entry);
-  return isUtf8(bytes) ? bytes.toString() : '';
+/** A file's text, and the way back to its bytes. Latin-1 carries every 8-bit encoding unchanged. */
+function decode(bytes: Buffer): { text: string; encode: (text: string) => Buffer } {
+  const wide = utf16Of(bytes);
+  if (wide) return { text: decodeUtf16(bytes, wide), encode: (text) => encodeUtf16(text, wide) };
+  const encoding = isUtf8(bytes) ? 'utf8' : 'latin1';
+  return { text: bytes.toString(encoding), encode: (text) => Buffer.from(text, encoding) };
 }
+
+async function contentOf(files: Files, entry: FileEntry | null | undefined) {
+  const isText = entry && entry.type !== 'link' && entrySize(entry) <= MAX_READ_BYTES;
+  return decode(isText ? await files.read(entry) : Buffer.alloc(0));
+}
+
+const textOf = async (files: Files, entry: FileEntry | null | undefined) =>
+  (await contentOf(files, entry)).text;
 
 const hasCredential = (pieces: string[]) => pieces.some((piece, index) => index % 2 === 1 && piece !== MASK);
 const linesOf = (text: string) => new Set(text.split(/\s*\n\s*/).filter(Boolean));
@@ -63,7 +79,7 @@ export async function withMasksRestored(turn: Turn, call: OpenCall, result: Tool
   const changes: FileChange[] = [];
   const literal: string[] = [];
   for (const change of result.changes) {
-    const text = await textOf(files, change.after);
+    const { text, encode } = await contentOf(files, change.after);
     const origin = text.includes(MASK) && (await originOf(turn, files, change, text));
     const restored = origin ? restoreMasks(text, origin) : text;
     if (restored === undefined)
@@ -73,7 +89,7 @@ export async function withMasksRestored(turn: Turn, call: OpenCall, result: Tool
       );
     if (restored.includes(MASK) && !(await textOf(files, change.before)).includes(MASK))
       literal.push(change.path);
-    const after = restored === text ? change.after : await files.write(Buffer.from(restored), change.after);
+    const after = restored === text ? change.after : await files.write(encode(restored), change.after);
     changes.push({ ...change, after });
   }
   const note = `\n${MASK} is plain text in ${listOf(literal, MAX_NAMED_PATHS)}: no credential stands behind it there.`;

@@ -3,6 +3,7 @@ import { Problem, type Team } from '@convoke/contracts';
 import {
   credentialFieldsOf,
   ENV_REFERENCE,
+  isSecretName,
   Redactor,
   variableIn,
   Variables,
@@ -77,7 +78,8 @@ export class Secrets {
   learn(teams: Team[]): void {
     for (const { name, value } of teams.flatMap(credentialFieldsOf)) {
       try {
-        this.redactor.learn(name, this.reveal(value));
+        const variable = variableIn(value) ?? '';
+        this.redactor.learn(isSecretName(variable) ? variable : name, this.reveal(value));
       } catch (error) {
         if (!(error instanceof Problem)) throw error;
       }

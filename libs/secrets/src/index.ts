@@ -2,7 +2,7 @@ export * from './key-files';
 export * from './loans';
 export * from './login';
 export * from './masked-patch';
-export { credentialsIn, isAddress, isMaskable, loginAddressesIn } from './recognition';
+export { credentialsIn, isAddress, isMaskable, isSecretName, loginAddressesIn } from './recognition';
 export * from './redactor';
 export * from './restoring';
 export * from './team-credentials';

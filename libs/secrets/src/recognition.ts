@@ -34,7 +34,9 @@ export const isAddress = (value: string): boolean => ADDRESS.test(value);
 
 /** Whether all of a value is one credential. Under a name that does not tell, whatever has no plain shape is. */
 function isCredential(name: string, value: string): boolean {
-  if (!value || isAddress(value) || (PATH.test(value) && !BASE_64.test(value))) return false;
+  if (!value || isAddress(value)) return false;
+  // A key in base64 can begin with a slash. PWD is the shell's working folder.
+  if (PATH.test(value)) return isSecretName(name) && !name.endsWith('PWD') && BASE_64.test(value);
   if (isSecretName(name) || SCHEME.test(value)) return true;
   if (SETTING_NAME.test(name) || /\s|^[{[]|^[\w-]+=[^=]/.test(value)) return false;
   return !isOrdinaryWord(value) && !PLAIN_SHAPES.some((shape) => shape.test(value));

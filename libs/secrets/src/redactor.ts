@@ -38,11 +38,16 @@ const escaped = (text: string) => text.replace(/[^\w]/g, (char) => (char < '\x80
 export class Redactor {
   private readonly values = new LRUCache<string, string[]>({ maxSize: MAX_VALUES, sizeCalculation: () => 1 });
   private readonly environments = new WeakSet<NodeJS.ProcessEnv>();
+  private readonly fromEnvironments = new Set<string>();
   private forms: string[] | undefined;
 
   /** Learns the credentials in a value, if it has any. */
   learn(name: string, value: string): void {
-    this.remember(`${name}=${value}`, () => credentialsIn(name, value));
+    const key = `${name}=${value}`;
+    if (this.values.get(key)) return;
+    const forms = credentialsIn(name, value).filter(isMaskable).flatMap(formsOf);
+    this.values.set(key, forms);
+    if (forms.length > 0) this.forms = undefined;
   }
 
   learnEnvironment(env: NodeJS.ProcessEnv): void {
@@ -51,10 +56,10 @@ export class Redactor {
     for (const [name, value = ''] of Object.entries(env)) {
       if (!isSecretName(name) && !ADDRESS_VARIABLE.test(name)) continue;
       const isOwn = OWN_VARIABLE.test(name) || ADDRESS_VARIABLE.test(name);
-      this.remember(`$${name}=${value}`, () =>
-        credentialsIn(name, value.trim()).filter((each) => isOwn || LOOKS_LIKE_KEY.test(each)),
-      );
+      const found = credentialsIn(name, value.trim()).filter((each) => isOwn || LOOKS_LIKE_KEY.test(each));
+      for (const form of found.filter(isMaskable).flatMap(formsOf)) this.fromEnvironments.add(form);
     }
+    this.forms = undefined;
   }
 
   redact(text: string): string {
@@ -68,15 +73,10 @@ export class Redactor {
   }
 
   private formsIn(text: string): string[] {
-    this.forms ??= [...new Set([...this.values.values()].flat())].sort((a, b) => b.length - a.length);
+    this.forms ??= [...new Set([...this.fromEnvironments, ...[...this.values.values()].flat()])].sort(
+      (a, b) => b.length - a.length,
+    );
     return this.forms.filter((form) => text.includes(form));
-  }
-
-  private remember(key: string, credentials: () => string[]): void {
-    if (this.values.get(key)) return;
-    const forms = credentials().filter(isMaskable).flatMap(formsOf);
-    this.values.set(key, forms);
-    if (forms.length > 0) this.forms = undefined;
   }
 }
 

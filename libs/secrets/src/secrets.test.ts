@@ -30,6 +30,8 @@ describe('redaction', () => {
     ['Accept', 'application/json'],
     ['anthropic-version', '2023-06-01'],
     ['JIRA_PROJECT', 'the-web-shop-2027'],
+    ['PWD', '/Users/Ada/Documents/Projects2027/shop'],
+    ['', '/Users/Ada/Documents/Projects2027/shop'],
     ['SSH_KEY', '/home/ada/.ssh/id_rsa'],
     ['', '@modelcontextprotocol/server-filesystem'],
     ['host', 'postgres://postgres:postgres@db:5432/shop?sslmode=verify-full&api-version=2024-10-21'],

@@ -114,7 +114,7 @@ function* providers(team: Team): Iterable<Remark> {
     if (script && kind !== 'mock') {
       yield fault([...path, 'script'], `${provider} has a script, which needs "kind: mock"`);
     }
-    if (base_url && !/^(https?:\/\/|env:|sealed:)./i.test(base_url)) {
+    if (base_url && !/^(https?:\/\/|env:|sealed:).|^\(kept\)$/i.test(base_url)) {
       yield fault([...path, 'base_url'], `base_url of ${provider} must start with http://, https:// or env:`);
     }
     if (api_key_env && !/^\w+$/.test(api_key_env)) {

@@ -3,6 +3,8 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import pMap from 'p-map';
 import { route, type Api } from '../client/api';
+import { say } from '../terminal/output';
+import { INCLUDE_ADVICE, KEY_FILE_REASON } from './key-files';
 import { gather } from './upload';
 
 const PARALLEL_FILES = 8;
@@ -12,7 +14,9 @@ export type Content = { bytes: Buffer; executable?: boolean } | { link: string }
 export type Contents = Map<string, Content>;
 
 export async function contentsOfFolder(folder: string): Promise<Contents> {
-  const { root, attachments } = await gather(folder, {});
+  const { root, attachments, leftOut } = await gather(folder, {});
+  for (const line of leftOut.filter((each) => each.includes(KEY_FILE_REASON)))
+    say(`${folder}: ${line.replace(` ${INCLUDE_ADVICE}`, '')}`);
   return new Map(
     await pMap(
       attachments,

@@ -4,7 +4,6 @@ import { Problem, type RunRequest, type RunView, type Team } from '@convoke/cont
 import type { Command } from 'commander';
 import type { Api } from '../client/api';
 import { Home } from '../home';
-import { DEFAULT_TEAM_FILE } from '../teams/team-files';
 import { say } from '../terminal/output';
 import { keepFolderNotes } from './checkpoints';
 import type { ConversationNotes } from './conversation-file';
@@ -18,7 +17,6 @@ export interface InputOptions {
   ref?: string;
   uncommitted?: boolean;
   include?: string[];
-  team?: string;
   out?: string;
 }
 
@@ -66,7 +64,7 @@ export async function readInputs(options: InputOptions, team?: Team): Promise<In
     [new Home().path]: "Convoke's home",
     ...(out && { [resolve(out)]: 'the --out folder' }),
   };
-  const keyFiles = new KeyFiles(options.include, { file: options.team ?? DEFAULT_TEAM_FILE, team });
+  const keyFiles = new KeyFiles(options.include);
   const upload = files ? await gather(files, avoided, keyFiles) : undefined;
   for (const line of upload?.leftOut ?? []) say(line);
   const ref = options.ref ?? (options.repo || uncommitted ? undefined : team?.repository?.ref);

@@ -125,8 +125,8 @@ export class OutWriter {
     const began = contentOf(this.began.get(path));
     const wasSent = sent.has(path);
     const earlier = wasSent ? undefined : writtenEarlier.get(path);
-    // A key that was never sent exists nowhere else.
-    const isOnlyCopy = began === ABSENT && mayBeKeyFile(path);
+    // A key, or any file that was left out, exists nowhere else.
+    const isOnlyCopy = began === ABSENT && (mayBeKeyFile(path) || (isSource && wasSent));
     return {
       began,
       wanted: contentOf(this.wanted.get(path)),

@@ -10,7 +10,7 @@ import { Access, Caller } from '../access/access';
 import { Humans } from '../access/humans';
 import { Channels } from '../channels/channels';
 import { validated } from '../http/bodies';
-import { withKeptCredentials } from '../teams/credentials';
+import { holdsCredential, withKeptCredentials } from '../teams/credentials';
 import { Organisation } from '../teams/organisation';
 import { Teams } from '../teams/teams';
 import { applyAgentTeams, isAgentTeamsResource } from './agentteams';
@@ -66,7 +66,7 @@ export class ApplyController {
       ? draw(await this.teams.organisation())
       : this.teams.edit(caller.name, options.delete ? 'resources.delete' : 'resources.apply', subject, draw));
 
-    const shown = (team?: Team) => team && withoutDefaults(team);
+    const shown = (team?: Team) => team && withoutDefaults(this.teams.sealed(team));
     const changes = teams.map(({ name, before, after }) =>
       changeOf('team', (after ?? before)?.name ?? name, shown(before), shown(after)),
     );
@@ -122,8 +122,8 @@ async function translate(plan: Plan, document: Record<string, unknown>): Promise
 
 function changeOf(kind: string, name: string, before: unknown, after: unknown): Applied['changes'][number] {
   // A changed credential shows as a changed line, and no more.
-  const masked = (_: unknown, value: unknown) =>
-    typeof value === 'string' && value.startsWith('sealed:')
+  const masked = (key: string, value: unknown) =>
+    typeof value === 'string' && holdsCredential(key, value)
       ? `(secret ${sha256(value).slice(0, 4)})`
       : value;
   const [from = '', to = ''] = [before, after].map((each) =>

@@ -1,5 +1,6 @@
 import { Bus } from '@convoke/bus';
 import { MANAGER_TEAM, Problem, reaches, scheduleSchema, SYSTEM, type Principal } from '@convoke/contracts';
+import { Secrets } from '@convoke/platform';
 import { scheduleNamed, schedules } from '@convoke/state';
 import { Body, Controller, Delete, Get, HttpCode, Param, Put, Query } from '@nestjs/common';
 import { z } from 'zod';
@@ -18,6 +19,7 @@ export class SchedulesController {
     private readonly bus: Bus,
     private readonly teams: Teams,
     private readonly channels: Channels,
+    private readonly secrets: Secrets,
   ) {}
 
   @Get()
@@ -37,7 +39,7 @@ export class SchedulesController {
     @Param('name') name: string,
     @Body({ schema: bodySchema }) body: z.infer<typeof bodySchema>,
   ) {
-    const schedule = validated(scheduleSchema, { ...body, name });
+    const schedule = validated(scheduleSchema, { ...body, name, task: this.secrets.redact(body.task) });
     const { team, deliver_to: target } = schedule;
     if (team) await this.teams.named(team, () => true);
     if (target && !(await this.channels.named(target.channel)))

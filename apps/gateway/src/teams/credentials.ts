@@ -3,7 +3,7 @@ import { loginAddressesIn } from '@convoke/secrets';
 
 const SEALED = /^sealed:/;
 
-const holdsCredential = (key: string, value: string) =>
+export const holdsCredential = (key: string, value: string) =>
   SEALED.test(value) || (['setup', 'check'].includes(key) && loginAddressesIn(value).length > 0);
 
 /** A definition as an administrator may see it. */
@@ -20,7 +20,12 @@ function identityOf(item: unknown): unknown {
 
 /** Items that are alike are matched by place, and only while there are as many as before. */
 function counterpartOf(index: number, edited: unknown[], earlier: unknown[]): unknown {
-  const isAlike = (item: unknown) => identityOf(item) === identityOf(edited[index]);
+  // Arguments can be added and removed round those that are kept.
+  const isAmongArguments = edited[index] === KEPT_SECRET && edited.length !== earlier.length;
+  const isAlike = (item: unknown) =>
+    isAmongArguments
+      ? item === KEPT_SECRET || SEALED.test(String(item))
+      : identityOf(item) === identityOf(edited[index]);
   const alike = earlier.filter(isAlike);
   return alike.length === edited.filter(isAlike).length
     ? alike[edited.slice(0, index).filter(isAlike).length]

@@ -34,7 +34,11 @@ export class SearchReport {
   private readonly unshown = new Map<string, number>();
   private readonly skipped = new Map<string, string[]>();
 
-  constructor(readonly context: number) {}
+  /** A line is masked before it is cut, since half a credential would no longer be recognised. */
+  constructor(
+    readonly context: number,
+    private readonly mask: (text: string) => string,
+  ) {}
 
   skip(why: string, path: string): void {
     if (!this.skipped.has(why)) this.skipped.set(why, []);
@@ -54,7 +58,7 @@ export class SearchReport {
       const near = lines.slice(from, to + 1);
       const block = near.map((text, step) => {
         const [mark, column] = from + step === line ? [':', at] : ['-', 0];
-        return `${path}${mark}${offset + from + step + 1}${mark} ${excerpt(text, column, MAX_LINE_CHARS)}`;
+        return `${path}${mark}${offset + from + step + 1}${mark} ${excerpt(this.mask(text), this.mask(text.slice(0, column)).length, MAX_LINE_CHARS)}`;
       });
       if (this.context > 0 && this.shown > 0 && from > printedTo + 1) block.unshift('--');
       this.chars += block.join('\n').length + 1;

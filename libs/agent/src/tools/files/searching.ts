@@ -155,7 +155,7 @@ const documentText = (path: string, bytes: Buffer): Promise<string | undefined> 
 async function search(
   folder: Folder,
   args: z.infer<typeof schema>,
-  { agent, signal }: ToolContext,
+  { agent, signal, files: open }: ToolContext,
 ): Promise<string> {
   const { glob, context = 0 } = args;
   const all = folder.files.filter(({ target }) => target === undefined);
@@ -168,7 +168,8 @@ async function search(
       )
     : all;
   const query = parseQuery(args.query, args.ignore_case ?? true);
-  const report = new SearchReport(Math.min(context, MAX_CONTEXT_LINES));
+  const shown = await open();
+  const report = new SearchReport(Math.min(context, MAX_CONTEXT_LINES), (text) => shown.mask(text));
   const matcher = new Matcher(query, report);
   for await (const [path, text] of textsOf(files, report, signal))
     await (typeof text === 'string' ? matcher.add(path, text) : matcher.addStream(path, text));

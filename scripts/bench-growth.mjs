@@ -1,16 +1,19 @@
 // Measures how memory, storage and pages grow from the usual size to ten times that. Exits with 1 if a target is missed.
-// Usage: npm run bench:growth [-- files | storage | pages]
+// Usage: npm run bench:growth [-- files | storage | pages | repository]. The last is slow, and runs only if it is named.
 import { spawnSync } from 'node:child_process';
 import { root, setUp } from './set-up.mjs';
 
 setUp();
 const { importSource } = await import('./bundle.mjs');
-const { pages, storage } = await importSource('test/bench/growth/index.ts');
+const { pages, repository, storage } = await importSource('test/bench/growth/index.ts');
 
 const files = () =>
-  spawnSync('npm', ['run', '--silent', 'bench:files'], { cwd: root, stdio: 'inherit' }).status === 0;
-const rows = { files, storage, pages };
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(rows);
+  spawnSync('npm', ['run', '--silent', 'bench:files', '--', '--store=folder', '--way=cli,api,slack'], {
+    cwd: root,
+    stdio: 'inherit',
+  }).status === 0;
+const rows = { files, storage, pages, repository };
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : ['files', 'storage', 'pages'];
 const unknown = chosen.find((name) => !Object.hasOwn(rows, name));
 if (unknown) {
   console.error(`There is no row "${unknown}". Choose from: ${Object.keys(rows).join(', ')}.`);

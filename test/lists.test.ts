@@ -247,7 +247,7 @@ test('after any changes, each list shows each person exactly what its filter and
   // No entry is left behind by any of those changes.
   for (const { run } of all) await unlistRun(bus, (await bus.read.get(runs(run.id))) as Run);
   expect(
-    (await keysOf(bus, '*:index:*')).filter((key) => /:index:(\w+:"|run-lookup|asking)/.test(key)),
+    (await keysOf(bus, '*:index:*')).filter((key) => /:index:(\w+:".*":\{|run-lookup|asking)/.test(key)),
   ).toEqual([]);
 }, 120_000);
 

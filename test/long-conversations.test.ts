@@ -8,10 +8,11 @@ import {
   CONVERSATION_SCRIPT,
   CONVERSATION_TEAMS,
   prose,
-  storedBytes,
+  stored,
   takeTurn,
 } from './bench/growth/conversation';
 import { Stack, teamOf } from './support/stack';
+import { keysOf } from './support/stored';
 
 const NEVER = { env: { CONVOKE_ARCHIVE_AFTER: '24h' } };
 
@@ -26,10 +27,12 @@ test.each([
     for (let turn = 1; turn <= 23; turn++) {
       const id = await takeTurn(stack, team, turn);
       if (archives) await archiveTurn(stack.bus, id);
-      if ([3, 7, 19, 23].includes(turn)) sizes.set(turn, await storedBytes(stack.bus));
+      if ([3, 7, 19, 23].includes(turn)) sizes.set(turn, (await stored(stack.bus)).bytes);
     }
     const added = (from: number) => (sizes.get(from + 4) ?? NaN) - (sizes.get(from) ?? NaN);
     expect(added(19) / added(3)).toBeLessThan(1.1);
+    // No run is brought back from its archive by the next.
+    expect(await keysOf(stack.bus, '*:run-*:log')).toHaveLength(archives ? 0 : 23);
   },
   120_000,
 );

@@ -5,6 +5,7 @@ import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import type { BlobStore } from './blob-store';
 import { sha256 } from './entries';
+import { unlessMissing } from './unless-missing';
 
 type Entries = Map<string, FileEntry>;
 
@@ -136,7 +137,9 @@ export async function saveNextManifest(
 ): Promise<string> {
   // What lies under another prefix can be deleted apart from this one.
   if (!previous?.startsWith(`${prefix}/manifests/`)) return saveManifest(store, prefix, entries);
-  let [key, parent] = [previous, await parse(await store.get(previous))];
+  const last = await unlessMissing(store.get(previous));
+  if (!last) return saveManifest(store, prefix, entries);
+  let [key, parent] = [previous, await parse(last)];
   const generation = parent.generation + 1;
   let stride = 1;
   while (generation % (stride * STRIDE) === 0) stride *= STRIDE;

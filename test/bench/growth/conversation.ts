@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { primariesOf, type Bus } from '@convoke/bus';
+import { ARCHIVE_PREFIX, primariesOf, type Bus } from '@convoke/bus';
 import type { RunRequest, RunView } from '@convoke/contracts';
 import { runs } from '@convoke/state';
 import { until, type Script } from '@convoke/testing';
@@ -76,14 +76,28 @@ export async function archiveTurn(bus: Bus, id: string): Promise<void> {
   await Promise.all([id, conversation].map((space) => bus.archives.archive(space)));
 }
 
-/** All blobs, and the memory of all Redis keys but the queues and those that expire by themselves. */
-export async function storedBytes({ redis, keys, options: { blobs } }: Bus): Promise<number> {
+export interface Stored {
+  /** All blobs, and the memory of all Redis keys but the queues and those that expire by themselves. */
+  bytes: number;
+  /** The part of that which is archives that later ones have replaced. Collection removes those. */
+  replaced: number;
+}
+
+export async function stored({ redis, keys, archives, options: { blobs } }: Bus): Promise<Stored> {
   const sizes: Promise<number | null>[] = [];
   for (const node of primariesOf(redis))
     for (const key of await node.keys(`${keys.prefix}:{p*`))
       if (!/\}:(operation:|stream:|presence)|:attached$/.test(key))
         sizes.push(node.memory('USAGE', key, 'SAMPLES', 0));
-  let bytes = (await Promise.all(sizes)).reduce((sum: number, size) => sum + (size ?? 0), 0);
-  for await (const { key } of blobs.list('')) bytes += (await blobs.get(key)).length;
-  return bytes;
+  const total = {
+    bytes: (await Promise.all(sizes)).reduce((sum: number, size) => sum + (size ?? 0), 0),
+    replaced: 0,
+  };
+  for await (const { key } of blobs.list('')) {
+    const { length } = await blobs.get(key);
+    const [folder, space = ''] = key.split('/');
+    total.bytes += length;
+    if (folder === ARCHIVE_PREFIX && (await archives.keyOf(space)) !== key) total.replaced += length;
+  }
+  return total;
 }

@@ -1,5 +1,15 @@
-import { archiveTurn, CONVERSATION_SCRIPT, CONVERSATION_TEAMS, storedBytes, takeTurn } from './conversation';
-import type { Installation } from './conversation';
+import { inScratchFolder } from '@convoke/git';
+import { repositoryAt } from '@convoke/testing';
+import { packed, sendRepository } from '../../support/repositories';
+import {
+  archiveTurn,
+  prose,
+  CONVERSATION_SCRIPT,
+  CONVERSATION_TEAMS,
+  stored,
+  takeTurn,
+} from './conversation';
+import type { Installation, Stored } from './conversation';
 import { MODEL_SCRIPT } from './copied-runs';
 import { withInstallation } from './installation';
 import { PAGE_TEAMS, Population, type Cost } from './pages';
@@ -34,42 +44,70 @@ class Comparisons {
   }
 }
 
-/** What a conversation has added to the stores after `TURNS` turns, and after ten times as many. */
+const printStorageHead = () =>
+  printHead(
+    'Each turn leaves',
+    'Its runs are',
+    `KB at ${TURNS} and ${10 * TURNS} turns`,
+    'Without replaced archives',
+  );
+
+/** Prints what a conversation has added to the stores after `TURNS` turns, and after ten times as many. */
 async function converse(
   installation: Installation,
   team: string,
   archives: boolean,
-): Promise<[number, number]> {
+  label = team,
+): Promise<boolean> {
   const { bus } = installation;
-  const empty = await storedBytes(bus);
-  let early = 0;
+  const empty = await stored(bus);
+  let early = empty;
   for (let turn = 1; turn <= 10 * TURNS; turn++) {
     const id = await takeTurn(installation, team, turn);
     if (archives) await archiveTurn(bus, id);
-    if (turn === TURNS) early = await storedBytes(bus);
+    if (turn === TURNS) early = await stored(bus);
   }
-  return [early - empty, (await storedBytes(bus)) - empty];
+  const late = await stored(bus);
+  const growth = new Comparisons(MAX_STORAGE_GROWTH);
+  const compare = (size: (each: Stored) => number) =>
+    growth.of((size(early) - size(empty)) / 1000, (size(late) - size(empty)) / 1000);
+  const figures = [compare(({ bytes }) => bytes), compare(({ bytes, replaced }) => bytes - replaced)];
+  printRow(label, archives ? 'archived' : 'in Redis', ...figures);
+  return growth.met;
 }
 
 /** Says whether the target is met. */
-export async function storage(): Promise<boolean> {
-  const growth = new Comparisons(MAX_STORAGE_GROWTH);
-  printHead(
-    'Each turn leaves',
-    `KB at ${TURNS} and ${10 * TURNS} turns, in Redis`,
-    'Archived after each turn',
-  );
-  for (const { name } of CONVERSATION_TEAMS) {
-    const cells: string[] = [];
-    for (const archives of [false, true]) {
-      const [small, large] = await withInstallation(CONVERSATION_TEAMS, CONVERSATION_SCRIPT, (installation) =>
-        converse(installation, name, archives),
+export async function storage(archiving = [false, true]): Promise<boolean> {
+  printStorageHead();
+  const met: boolean[] = [];
+  for (const archives of archiving)
+    for (const { name } of CONVERSATION_TEAMS)
+      met.push(
+        await withInstallation(CONVERSATION_TEAMS, CONVERSATION_SCRIPT, (each) =>
+          converse(each, name, archives),
+        ),
       );
-      cells.push(growth.of(small / 1000, large / 1000));
-    }
-    printRow(name, ...cells);
-  }
-  return growth.met;
+  return met.every(Boolean);
+}
+
+/** A conversation on a repository of 200 files, to which each turn adds one. Says whether the target is met. */
+export function repository(): Promise<boolean> {
+  return withInstallation(CONVERSATION_TEAMS, CONVERSATION_SCRIPT, async (installation) => {
+    const pack = await inScratchFolder(async (folder) => {
+      const { git, commit } = repositoryAt(folder);
+      await git('init', '--quiet', '--initial-branch=main');
+      await commit(
+        Object.fromEntries(Array.from({ length: 200 }, (_, n) => [`src/${n}.md`, prose(`${n}`, 300)])),
+      );
+      return packed(folder);
+    });
+    const { api } = installation;
+    await api.ended(
+      (await sendRepository(api, pack, { team: 'files', conversation: 'long', task: 'Turn 0.' })).id,
+    );
+    printStorageHead();
+    return converse(installation, 'files', true, 'a commit');
+  });
 }
 
 /** Says whether the target is met. */

@@ -10,7 +10,7 @@ import { start as manager } from '@convoke/manager';
 import { Settings } from '@convoke/platform';
 import { updateLists } from '@convoke/state';
 import { start as teamLeader } from '@convoke/team-leader';
-import { startFakeModel, type Script } from '@convoke/testing';
+import { cleanEnv, startFakeModel, type Script } from '@convoke/testing';
 import { start as workerRunner } from '@convoke/worker-runner';
 import { openBlobStore } from '@convoke/workspace';
 import { Client } from '../../support/client';
@@ -39,7 +39,7 @@ export async function withInstallation<T>(
     const model = await startFakeModel(script);
     endings.push(() => model.stop());
     const env = {
-      PATH: process.env.PATH,
+      ...cleanEnv(),
       REDIS_URL: redis.url,
       CONVOKE_HOME: home,
       CONVOKE_TOKEN: randomUUID(),

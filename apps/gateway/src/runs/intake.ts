@@ -155,11 +155,10 @@ export class Intake {
         const rule = async (change: Change): Promise<Accepted> => {
           if (await change.get(deletions(key)))
             throw new Problem('conflict', 'This conversation is being deleted. Try again in a moment.');
-          if (
-            (await change.get(latestRuns(key))) !== latest ||
-            (latest && !(await change.get(conclusions(latest))) ? latest : undefined) !== live
-          )
-            throw new Overtaken();
+          if ((await change.get(latestRuns(key))) !== latest) throw new Overtaken();
+          // A guard would bring an ended run back from its archive. A retry writes the record above, so none is needed.
+          const concluded = latest && (await change[live ? 'get' : 'peek'](conclusions(latest)));
+          if ((concluded ? undefined : latest) !== live) throw new Overtaken();
           await (run && snapshot
             ? this.start(change, { ...prepared, snapshot }, run, attachments)
             : this.steer(change, prepared, attachments));

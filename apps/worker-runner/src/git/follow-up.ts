@@ -14,6 +14,8 @@ export interface Earlier {
   known: string;
   /** The caller's commit, with all the conversation's work that may be carried on. */
   tip: string;
+  /** The manifest of the files that it began with. */
+  manifest?: string;
   /** A human has approved all of that work. */
   approved: boolean;
 }

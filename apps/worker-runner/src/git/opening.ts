@@ -13,7 +13,7 @@ import {
   Workspaces,
   type Repository,
 } from '@convoke/state';
-import { saveManifest, sha256, unlessMissing } from '@convoke/workspace';
+import { saveNextManifest, sha256, unlessMissing } from '@convoke/workspace';
 import { settle } from './delivery';
 import { chooseStart, goingOn, type Earlier } from './follow-up';
 import { layoutOf } from './layout';
@@ -38,7 +38,7 @@ interface Attempt {
   scratch: () => Objects;
 }
 
-/** Makes a run's repository. All that the run needs is put anew, so the deletion of an earlier run takes none of it. */
+/** Makes a run's repository. All that the run needs is put anew or named by its manifest, so the deletion of an earlier run takes none of it. */
 export class Opening {
   constructor(
     private readonly bus: Bus,
@@ -65,7 +65,7 @@ export class Opening {
         return undefined;
       });
       const beginning = await this.begin(sent, earlier, attempt);
-      const record = await this.record(beginning, team, attempt);
+      const record = await this.record(beginning, team, attempt, earlier);
       record.approved = record.base === record.origin || earlier?.approved;
       if (this.repositories.adopt(run.id, record, beginning.objects, beginning.packs.length))
         made.delete(beginning.objects);
@@ -130,6 +130,7 @@ export class Opening {
       source,
       known: record.known ?? base,
       tip,
+      manifest: record.manifest,
       // An approval shows, and so covers, any earlier work that had none.
       approved: tip === base ? (record.approved ?? true) : guarded,
     };
@@ -175,6 +176,7 @@ export class Opening {
     { objects, source, base }: Beginning,
     team: Team,
     { prefix, notes }: Attempt,
+    earlier: Earlier | undefined,
   ): Promise<Repository> {
     const { git } = objects;
     const [{ commits, shallow }, layout] = await Promise.all([historyIn(git, [base]), layoutOf(git, base)]);
@@ -194,7 +196,7 @@ export class Opening {
     const cutAfter = shallow.length > 0 ? commits.size : undefined;
     return {
       base,
-      manifest: await saveManifest(objects.blobs, prefix, files),
+      manifest: await saveNextManifest(objects.blobs, prefix, new Map(files), earlier?.manifest),
       prefix,
       outline: await this.put(prefix, Buffer.from(JSON.stringify(outline))),
       origin: source.commit,

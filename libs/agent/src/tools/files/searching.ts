@@ -152,11 +152,8 @@ const documentText = (path: string, bytes: Buffer): Promise<string | undefined> 
     return undefined;
   });
 
-async function search(
-  folder: Folder,
-  args: z.infer<typeof schema>,
-  { agent, signal, files: open }: ToolContext,
-): Promise<string> {
+async function search(folder: Folder, args: z.infer<typeof schema>, tool: ToolContext): Promise<string> {
+  const { agent, signal } = tool;
   const { glob, context = 0 } = args;
   const all = folder.files.filter(({ target }) => target === undefined);
   const fits = glob ? globFilter(glob, folder.path) : undefined;
@@ -168,7 +165,7 @@ async function search(
       )
     : all;
   const query = parseQuery(args.query, args.ignore_case ?? true);
-  const shown = await open();
+  const shown = await tool.files();
   const report = new SearchReport(Math.min(context, MAX_CONTEXT_LINES), (text) => shown.mask(text));
   const matcher = new Matcher(query, report);
   for await (const [path, text] of textsOf(files, report, signal))

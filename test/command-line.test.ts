@@ -193,7 +193,7 @@ describe('bad input gets its cause and the next step, and no stack trace', () =>
   });
 
   test('a missing key', () =>
-    expectRefusal(plain(), [...RUN, '--model', 'openai/gpt-4.1'], {}, /OPENAI_API_KEY is not set.*Set it/));
+    expectRefusal(plain(), [...RUN, '--model', 'openai/gpt-4.1'], {}, /OPENAI_API_KEY is not set.*\.env/));
 
   test('an unreachable Redis', async () => {
     await expectRefusal(

@@ -138,7 +138,7 @@ test('sends uncommitted changes only when asked, never a secret, and writes noth
     },
   });
   expect(said).toMatch(
-    /token \(Convoke's home\)[^]*app\/\.env \(may hold secrets\)[^]*nested\/ \(a repository/,
+    /token \(Convoke's home\)[^]*nested\/ \(a repository[^]*app\/\.env \(may hold secrets\)/,
   );
   expect(await state()).toBe(before);
 

@@ -17,7 +17,7 @@ const TAKES_ROOM = new Set<PropertyKey>(['put', 'copy'] satisfies (keyof BlobSto
 export function patientStore(store: BlobStore, { outages }: Bus, outlast: Files['outlast']): BlobStore {
   return new Proxy(store, {
     get(_, name: keyof BlobStore) {
-      if (typeof store[name] !== 'function') return store[name];
+      if (typeof store[name] !== 'function') return Reflect.get(store, name) as unknown;
       const method = store[name].bind(store) as (...args: unknown[]) => Promise<unknown>;
       if (!REPEATABLE.has(name)) return method;
       return (...args: unknown[]) =>

@@ -15,8 +15,8 @@ export interface Scan {
   size: number;
   /** Up to here the file holds whole commits, and nothing else. */
   soundBytes: number;
-  /** Whether further commits follow the damage. Those were acknowledged, unlike one that a crash cut off. */
-  hasLaterCommits: boolean;
+  /** False if the rest is what a crash leaves of a write that was never acknowledged: its start, or only zeros. */
+  mayLoseCommits: boolean;
 }
 
 /** Reads a file forwards through a window, so that memory does not grow with it. */
@@ -106,8 +106,10 @@ export function scanCommands(path: string): Scan {
       if (name === 'MULTI' || name === 'EXEC') inCommit = !inCommit;
       if (!inCommit) soundBytes = cursor.at;
     }
+    cursor.at = soundBytes;
+    const isOverwritten = cursor.peek(1)[0] !== 0 && cursor.finds('\0');
     cursor.at = lastEnd;
-    return { size: cursor.size, soundBytes, hasLaterCommits: cursor.finds(COMMIT_START) };
+    return { size: cursor.size, soundBytes, mayLoseCommits: isOverwritten || cursor.finds(COMMIT_START) };
   } finally {
     closeSync(file);
   }

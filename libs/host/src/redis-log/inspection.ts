@@ -24,7 +24,7 @@ export interface LogDamage {
   /** Undefined if nothing is sound. */
   sound?: { base?: LogPart & { fromSpare: boolean }; increments: (LogPart & { bytes: number })[] };
   lostBytes: number;
-  /** Whether commits are lost that Redis must have acknowledged. */
+  /** Whether commits may be lost that Redis had acknowledged. */
   losesCommits: boolean;
 }
 
@@ -117,11 +117,11 @@ export function inspectLog(folder: string, binary: string): LogDamage | undefine
       [lostBytes, losesCommits, isBroken] = [lostBytes + (size ?? 0), losesCommits || size !== 0, true];
       continue;
     }
-    const { soundBytes, hasLaterCommits } = scanCommands(at(part.name));
+    const { soundBytes, mayLoseCommits } = scanCommands(at(part.name));
     sound.increments.push({ ...part, bytes: soundBytes });
     if (soundBytes === size) continue;
     faults.push(`${part.name} is damaged or cut short after byte ${soundBytes} of ${size}`);
-    [lostBytes, losesCommits, isBroken] = [size - soundBytes, hasLaterCommits, true];
+    [lostBytes, losesCommits, isBroken] = [size - soundBytes, mayLoseCommits, true];
   }
   return faults.length > 0 ? { faults, sound, lostBytes, losesCommits } : undefined;
 }

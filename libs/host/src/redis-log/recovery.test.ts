@@ -125,6 +125,18 @@ test.each<[string, keyof typeof made, (log: Log) => void, number]>([
   },
 );
 
+test('only damage that a crash cannot explain counts as a loss of commits', () => {
+  const loses = (damage: (path: string) => void) => {
+    const { folder, increment } = copyOf('young');
+    damage(increment);
+    return inspectLog(folder, binary)?.losesCommits;
+  };
+  expect(loses((path) => cut(path, 30))).toBe(false);
+  expect(loses((path) => appendFileSync(path, Buffer.alloc(512)))).toBe(false);
+  expect(loses((path) => overwrite(path, 0.92, Buffer.alloc(4096)))).toBe(true);
+  expect(loses((path) => overwrite(path, 0.52, Buffer.alloc(30, 0xfe)))).toBe(true);
+});
+
 test('a log with no sound base is refused, and left as it is', async () => {
   const { folder, base } = copyOf('rewritten');
   rmSync(join(folder, 'spare'), { recursive: true });

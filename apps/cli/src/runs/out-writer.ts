@@ -126,7 +126,8 @@ export class OutWriter {
     const wasSent = sent.has(path);
     const earlier = wasSent ? undefined : writtenEarlier.get(path);
     // A key, or any file that was left out, exists nowhere else.
-    const isOnlyCopy = began === ABSENT && (mayBeKeyFile(path) || (isSource && wasSent));
+    const isLeftOut = isSource && sent.size > 0 && earlier === undefined;
+    const isOnlyCopy = !wasSent && (mayBeKeyFile(path) || isLeftOut);
     return {
       began,
       wanted: contentOf(this.wanted.get(path)),

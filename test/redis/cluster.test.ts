@@ -3,6 +3,7 @@ import { CERTIFIED_NAME, startCluster, tempFolder, type RedisGroup, type RedisNo
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { Stack } from '../support/stack';
 import { finishesThrough } from './at-work';
+import { expectDumpAndRestore } from './dump-and-restore';
 import { verdictOn } from './opening';
 
 let cluster: RedisGroup;
@@ -12,6 +13,9 @@ beforeAll(async () => {
   last = cluster.nodes.at(-1) as RedisNode;
 });
 afterAll(() => cluster.stop());
+
+test('a backup reads each partition from the primary that has it', () =>
+  expectDumpAndRestore(cluster.url, 4));
 
 test('runs spread over every primary, and finish although one is killed and started again', async () => {
   const { bus } = await finishesThrough(cluster, () => last.kill().then(() => last.revive()));

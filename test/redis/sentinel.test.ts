@@ -2,6 +2,7 @@ import { startSentinels, tempFolder, until, type RedisNode, type Sentinels } fro
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { Stack, teamOf } from '../support/stack';
 import { finishesThrough } from './at-work';
+import { expectDumpAndRestore } from './dump-and-restore';
 import { verdictOn } from './opening';
 
 let group: Sentinels;
@@ -11,6 +12,8 @@ beforeAll(async () => {
 afterAll(() => group.stop());
 
 const only = ({ address }: RedisNode) => group.url.replace('+sentinel', '').replace(/@[^?]*/, `@${address}`);
+
+test('a backup reads from the primary', () => expectDumpAndRestore(group.url, 1));
 
 test('a wrong password or name, and a Sentinel or a replica taken for the primary, are refused with the cause', async () => {
   expect(await verdictOn(group.url)).toBe('');

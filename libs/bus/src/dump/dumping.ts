@@ -42,9 +42,10 @@ export async function* dumpPartition(shared: Redis, keys: Keys, index: number): 
     listener = await connectToPrimary(shared, start);
     const changes = await Changes.track(redis, listener, start);
     const partition = { redis, start, isKept };
-    if (!changes) return yield await readAtOnce(partition);
-    yield* readAll(partition);
-    yield* catchUp(partition, changes);
+    if (changes) {
+      yield* readAll(partition);
+      yield* catchUp(partition, changes);
+    } else yield await readAtOnce(partition);
   } finally {
     redis.disconnect();
     listener?.disconnect();

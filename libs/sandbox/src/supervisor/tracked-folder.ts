@@ -269,7 +269,7 @@ export class TrackedFolder {
     for (const name of names) {
       let child = directory.children.get(name);
       if (!child || !('children' in child)) directory.children.set(name, (child = emptyDirectory()));
-      directory = child as Directory;
+      directory = child;
     }
     return directory;
   }

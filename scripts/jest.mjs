@@ -11,8 +11,18 @@ const packed = (names) =>
 
 /** Jest with a scratch folder. No key, endpoint or setting of the user's reaches a test: only what is added to `env`. */
 export function jestIn(folder, always = []) {
-  const { PATH, HOME, XDG_CACHE_HOME, TMPDIR, TERM, CI, TEST_SCREENSHOTS } = process.env;
-  const env = { PATH, HOME, XDG_CACHE_HOME, TMPDIR, TERM, CI, TEST_SCREENSHOTS, TEST_FOLDER: folder };
+  const { PATH, HOME, XDG_CACHE_HOME, TMPDIR, TERM, CI, TEST_SCREENSHOTS, TEST_SEEDS } = process.env;
+  const env = {
+    PATH,
+    HOME,
+    XDG_CACHE_HOME,
+    TMPDIR,
+    TERM,
+    CI,
+    TEST_SCREENSHOTS,
+    TEST_SEEDS,
+    TEST_FOLDER: folder,
+  };
   Object.assign(env, { TEST_TOOLCHAINS: packed(TOOLCHAINS), TEST_REGISTRIES: packed(REGISTRIES) });
   const node = ['--experimental-vm-modules', '--no-warnings', 'node_modules/jest/bin/jest.js'];
   const jest = (args, options) =>

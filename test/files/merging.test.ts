@@ -77,6 +77,17 @@ test("what a background command has changed is not overwritten by a teammate's e
   expect(await api.file(id, 'a.txt')).toBe(textWith({ 5: 'ann', 95: 'bob' }));
 });
 
+test("a delete of a teammate's new file is carried out, and one of a file that they changed is asked for twice", async () => {
+  const { api, ann, bob, finish } = await twoWorkers();
+  const id = await api.start('Tidy', attach({ 'a.bin': '\0' }));
+  await bob.heard();
+  await ann.does([write('new.txt'), write('a.bin', '\0\0')]);
+  const remove = (path: string) => call('delete_file', { path });
+  expect(await bob.does([remove('new.txt'), remove('a.bin')])).toContain('Conflict: a.bin');
+  await bob.does(remove('a.bin'));
+  expect([(await finish(id)).status, await api.paths(id)]).toEqual(['completed', []]);
+});
+
 test('runs that share a workspace merge by line, and one that loses a conflict is not completed', async () => {
   const puppets = { one: new Puppet(), two: new Puppet(), three: new Puppet() };
   const { api } = await Stack.start(teamOf(['solo'], { workspace: { scope: 'shared' } }), {

@@ -1,7 +1,7 @@
 // TEST_SEEDS=100 runs seeds 1 to 100, and TEST_SEEDS=40-45 those six.
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { TOKEN } from '../support/client';
 import { Terminal } from '../support/command';
@@ -78,13 +78,14 @@ function planFor(seed: number, project: string): Plan {
 
 /** What a plain folder can come to. Steps that were made side by side may have come in either order. */
 function* plainResults({ rounds, user, isWild }: Plan, original: string): Generator<Map<string, string>> {
-  for (let order = 0; order < (isWild ? 4 : 1); order++) {
+  for (let order = 0; order < (isWild ? 2 << user.length : 1); order++) {
     const commands = rounds.flatMap(({ early, late, steps }, index) =>
       (order & 1 && index === ROUNDS - 1 ? [late, early] : [early, late]).map((name) => steps[name].command),
     );
-    const users = user.map(({ command }) => command);
+    const users = (isFirst: boolean) =>
+      user.filter((_, index) => Boolean(order & (2 << index)) === isFirst).map(({ command }) => command);
     const folder = copyOf(original);
-    bash(folder, order & 2 ? [...users, ...commands] : [...commands, ...users]);
+    bash(folder, [...users(true), ...commands, ...users(false)]);
     yield snapshotOf(folder);
   }
 }
@@ -116,6 +117,7 @@ test(
       },
       { isolated: false },
     );
+    const failures: string[] = [];
     let named = 0;
     for (let seed = FIRST; seed <= LAST; seed++) {
       const terminal = new Terminal(
@@ -152,17 +154,21 @@ test(
       const summary = exitCode === 0 ? '' : stderr.slice(stderr.search(/^run-\w+ completed/m));
       let unnamed: string[] = [];
       for (const plain of plainResults(plan, original)) {
-        unnamed = differences(plain, delivered).filter((path) => !summary.includes(path));
+        unnamed = differences(plain, delivered).filter(
+          (path) => !summary.includes(path) && !summary.includes(`${dirname(path)} (`),
+        );
         if (unnamed.length === 0) break;
       }
       if (unnamed.length > 0 || (exitCode !== 0 && !plan.isWild))
-        throw new Error(
-          `Seed ${seed} ended with ${exitCode}, and differs in: ${unnamed.join(', ')}\n${stderr}\n${JSON.stringify(plan, null, 1)}`,
+        failures.push(
+          `Seed ${seed} ended with ${exitCode}, and differs in: ${unnamed.join(', ')}\n${stderr}\n${JSON.stringify({ ...plan, rounds: plan.rounds.at(-1) })}`,
         );
       if (exitCode !== 0) named++;
       rmSync(terminal.folder, { recursive: true });
     }
-    if (process.env.TEST_SEEDS) process.stderr.write(`${LAST - FIRST + 1} seeds, of which ${named} named a conflict\n`);
+    if (failures.length > 0) throw new Error(failures.join('\n\n'));
+    if (process.env.TEST_SEEDS)
+      process.stderr.write(`${LAST - FIRST + 1} seeds, of which ${named} named a conflict\n`);
     else expect(named).toBeGreaterThan(0);
   },
   60_000 * (LAST - FIRST + 1),

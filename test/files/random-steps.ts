@@ -79,7 +79,9 @@ export class RandomSteps {
       edit,
       () => ({
         command: `rm '${path}'`,
-        tool: this.maybe({ call: call('delete_file', { path }) }),
+        tool: this.maybe(
+          path.endsWith('.bin') ? undefined : { before: read(path), call: call('delete_file', { path }) },
+        ),
         paths: [path],
       }),
       () => (isFile ? { command: `${into} mv -T '${path}' '${fresh}'`, paths: [path, fresh] } : undefined),
@@ -107,7 +109,7 @@ export class RandomSteps {
         return { command: `mkdir ${many}; for n in {1..110}; do echo $n > ${many}/$n; done`, paths: [many] };
       },
       () => ({
-        command: `rm '${path}' && mkdir '${path}' && echo ${this.word()} > '${path}/inner'`,
+        command: `rm -f '${path}' && mkdir '${path}' && echo ${this.word()} > '${path}/inner'`,
         paths: [path],
       }),
     ];

@@ -127,7 +127,9 @@ async function plan(
     const change = { ...each, path: turn.scope.toRoot(each.path) ?? each.path };
     // A kept copy never changes, and the one who deletes it need not have seen it.
     const isBlind = overwrites && !conflictKeptAt(change.path);
-    changes.push(isBlind ? { ...change, before: await lastSeen(step, place, history, change) } : change);
+    const believed = isBlind ? await lastSeen(step, place, history, change) : change.before;
+    // Whoever deletes a file knows that it is there.
+    changes.push({ ...change, before: believed ?? (change.after ? null : change.before) });
   }
   const rebased = await rebaseChanges(place, head, changes);
   const { writes: merged, conflicts } = mergeChanges(head, rebased, conflictsFolderOf(turn));
@@ -203,6 +205,11 @@ export async function recordChanges(
       conflicts: [...conflicts],
       ignored: [...new Set([...(workspace.ignored ?? []), ...ignored])].slice(0, MAX_IGNORED_FILES),
     });
+  }
+  // A binary file cannot be read, so to be told of a change to it must be enough to delete it.
+  for (const [keptAt, entry] of writes.slice(-MAX_SEEN_FILES)) {
+    const conflict = entry && conflictKeptAt(keptAt);
+    if (conflict?.wasDelete) see(actor, conflict.path, headVersion);
   }
   for (const path of landed.slice(-MAX_SEEN_FILES))
     if (knowsFile(actor, history, path)) see(actor, path, headVersion + Number(all.length > 0));

@@ -28,6 +28,10 @@ export const entrySize = (entry: FileEntry): number =>
 export const entrySha256 = (entry: FileEntry): string | null =>
   entry.type === 'blob' ? entry.blob.slice(-64) : entry.type === 'text' ? sha256(entry.text) : null;
 
+/** The same for a file before and after a move. */
+export const contentKey = (entry: FileEntry): string =>
+  entry.type === 'link' ? `-> ${entry.target}` : (entrySha256(entry) as string);
+
 export const isExecutable = (entry: FileEntry | null | undefined): boolean =>
   entry?.type === 'blob' && entry.executable === true;
 

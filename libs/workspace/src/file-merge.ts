@@ -2,6 +2,7 @@ import type { FileChange, FileEntry } from '@convoke/contracts';
 import type { BlobStore } from './blob-store';
 import { decodeUtf16, encodeUtf16, utf16Of } from './encoding';
 import {
+  contentKey,
   entrySha256,
   entrySize,
   permissionsOf,
@@ -58,8 +59,6 @@ export async function mergeEntries(
   }
   return content && withPermissions(content, permissionsOf(withMode));
 }
-
-const contentKey = (entry: FileEntry) => (entry.type === 'link' ? `-> ${entry.target}` : entrySha256(entry));
 
 /** Changes to an earlier version, as changes to `head`. One that conflicts stays as it is, for `mergeChanges` to set aside. */
 export async function rebaseChanges(

@@ -87,3 +87,12 @@ it('counts the same edit from two agents as no conflict', () => {
     conflicts: [],
   });
 });
+
+it('leaves a moved file where it was if its new name is taken', () => {
+  const head = new Map([
+    ['old', text('1')],
+    ['new', text('2')],
+  ]);
+  const { files } = merged(head, diff(new Map([['old', text('1')]]), new Map([['new', text('1')]])));
+  expect([files.get('old'), files.get('new')]).toEqual([text('1'), text('2')]);
+});

@@ -1,5 +1,5 @@
 import type { FileChange, FileEntry, FileWrite } from '@convoke/contracts';
-import { entrySha256, sameEntry, sha256 } from './entries';
+import { contentKey, sameEntry, sha256 } from './entries';
 import { foldersAbove, isWithin } from './paths';
 import type { FileTree } from './tree';
 
@@ -12,7 +12,24 @@ export interface Merge {
 /** Applies changes that were made to an earlier version. Where `head` has moved too, it wins, and the loser is kept aside. */
 export function mergeChanges(head: FileTree, changes: FileChange[], asideFolder: string): Merge {
   const fresh = changes.filter(({ path, after }) => !sameEntry(head.get(path), after));
-  const applies = ({ path, before }: FileChange) => sameEntry(head.get(path), before);
+  // A moved file stays where it was if it cannot arrive. That can keep another from arriving.
+  const staying = new Set<string>();
+  for (;;) {
+    const merge = mergeWithout(staying, head, fresh, asideFolder);
+    const lost = new Set(merge.conflicts.map(({ path }) => path));
+    const unarrived = new Set(
+      fresh.flatMap(({ path, after }) => (after && lost.has(path) ? [contentKey(after)] : [])),
+    );
+    const sources = fresh.filter(
+      ({ path, before, after }) => before && !after && !lost.has(path) && unarrived.has(contentKey(before)),
+    );
+    if (sources.length === 0) return merge;
+    for (const { path } of sources) staying.add(path);
+  }
+}
+
+function mergeWithout(staying: Set<string>, head: FileTree, fresh: FileChange[], asideFolder: string): Merge {
+  const applies = ({ path, before }: FileChange) => !staying.has(path) && sameEntry(head.get(path), before);
   const deleted = new Set(fresh.filter((change) => !change.after && applies(change)).map(({ path }) => path));
   const stays = (path: string) => head.get(path) !== undefined && !deleted.has(path);
   // One name cannot be both a file and a folder.
@@ -37,5 +54,4 @@ export function mergeChanges(head: FileTree, changes: FileChange[], asideFolder:
   return merge;
 }
 
-const versionOf = (path: string, entry: FileEntry) =>
-  sha256(`${path} ${entrySha256(entry) ?? JSON.stringify(entry)}`).slice(0, 8);
+const versionOf = (path: string, entry: FileEntry) => sha256(`${path} ${contentKey(entry)}`).slice(0, 8);

@@ -1,7 +1,7 @@
 import { appendFileSync, readdirSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { gunzipSync, inflateSync } from 'node:zlib';
-import type { ConversationView } from '@convoke/contracts';
+import type { ConversationView, RunView } from '@convoke/contracts';
 import { listedParts } from '@convoke/host';
 import { call, fakeTelegram, tempRepository, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
@@ -87,7 +87,17 @@ test("a deleted conversation's text is in no file of the home, while it is serve
     expect(await api.ended(id)).toMatchObject({ answer: `Answer ${word}`, tasks: [{ reason: null }] });
   };
   const repository = await tempRepository({ 'a.txt': 'GITWORD' });
-  await work('FILESWORD', api.start('Do FILESWORD', attach({ 'a.txt': 'FILESWORD' })));
+  const request = {
+    team: 'team',
+    task: 'Do FILESWORD',
+    conversation: 'FILESWORD',
+    ...attach({ 'a.txt': 'FILESWORD' }),
+  };
+  const reply = await api.fetch('POST', '/v1/runs', request, { 'Idempotency-Key': 'once' });
+  await work(
+    'FILESWORD',
+    reply.json().then((run) => (run as RunView).id),
+  );
   await api.send('PUT', '/v1/teams/team', { ...team, memory: { scope: 'conversation' } });
   await work(
     'GITWORD',

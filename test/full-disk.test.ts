@@ -17,6 +17,11 @@ const onLinux = process.platform === 'linux' ? test : test.skip;
 
 onLinux('on a full disk serve stays up and refuses new work, and a step under way is kept', async () => {
   const [disk, gate] = [tempFolder(), tempFolder()];
+  const probe = await execa('unshare', ['-Urm', 'sh', '-c', ON_SMALL_DISK, disk, 'true'], { reject: false });
+  if (probe.failed)
+    throw new Error(
+      `This test mounts a tmpfs with \`unshare -Urm\`, which failed: ${probe.stderr || probe.shortMessage}. Install util-linux, and allow unprivileged user namespaces.`,
+    );
   const model = await fakeModel({
     solo: [
       shell('head -c 100000 /dev/zero >>made.bin; until test -e "$GATE/open"; do sleep 0.1; done'),

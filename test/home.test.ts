@@ -73,7 +73,9 @@ test('a Redis whose starter has died is stopped before the next starts, and no o
   atEnd(() => old.stop());
   const pid = old.child.pid as number;
   old.child.kill('SIGSTOP');
-  const [second] = await Promise.allSettled([startRedis({ ...options, port: await freePort() })]);
+  const [second] = await Promise.allSettled([
+    startRedis({ ...options, port: await freePort(), patienceMs: 300 }),
+  ]);
   if (second.status === 'fulfilled') atEnd(() => second.value.stop());
   expect(second).toMatchObject({
     reason: { message: expect.stringContaining(`Another Redis (process ${pid})`) },

@@ -29,6 +29,7 @@ import { Readers } from './chats/readers';
 import { Requests } from './chats/requests';
 import { Speaker } from './chats/speaker';
 import { TeamRooms } from './chats/team-rooms';
+import { OutageNotices } from './chats/outage-notices';
 import { UndeliveredEraser } from './chats/undelivered-eraser';
 import { parseJsonBodies, validation } from './http/bodies';
 import { serveDashboard } from './http/dashboard';
@@ -126,6 +127,7 @@ export const CONTROLLERS = [
     { provide: API_CONTROLLERS, useValue: CONTROLLERS },
     ...[Channels, Connections, Inlets],
     ...[ChatTurns, Listener, Speaker, Requests, ChatCommands, ProfileCommand, News, TeamRooms, Pairings],
+    OutageNotices,
     UndeliveredEraser,
     ...[Programs, Threads],
     ...[Recorder, Replays],

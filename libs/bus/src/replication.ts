@@ -14,7 +14,10 @@ const REPLICA_IN_STEP = /^slave\d+:.*state=online,.*lag=[01]\b/m;
  */
 export class Replication {
   private readonly looks = new Map<number, { at: number; primary: Promise<string | undefined> }>();
-  private readonly waits = new Map<string, Promise<void>>();
+  /** For each primary, the `WAIT` that is open, and the number of the last commit that was sent before it. */
+  private readonly waits = new Map<string, { covers: number; done: Promise<void> }>();
+  private readonly leftBehind = new Set<string>();
+  private sent = 0;
 
   constructor(
     private readonly redis: Redis,
@@ -24,10 +27,11 @@ export class Replication {
   /** Sends a commit, and resolves to its reply once a replica has it. If a failover loses it first, sends it again. */
   async send(space: string, operation: Operation | null, commit: () => Promise<string[]>): Promise<string[]> {
     if (!operation) return commit();
+    const number = ++this.sent;
     const [wasReplicated, reply] = await Promise.all([this.replicatedPrimaryOf(space), commit()]);
     if (!wasReplicated || reply[0] === 'refused') return reply;
     const primary = await this.replicatedPrimaryOf(space);
-    if (primary) await this.waitForReplica(primary, space);
+    if (primary && !this.leftBehind.has(primary)) await this.waitForReplica(primary, space, number);
     // If the primary has died meanwhile, its successor answers this.
     const kept = await this.redis.hget(...operationAddress(this.keys, space, operation));
     return kept?.startsWith(`${operation.id} `) ? reply : commit();
@@ -46,17 +50,18 @@ export class Replication {
     return look.primary;
   }
 
-  /** `WAIT` holds its connection, so a commit that has been answered lies before any that is still open. */
-  private waitForReplica(primary: string, space: string): Promise<void> {
-    let wait = this.waits.get(primary);
-    if (!wait) {
-      wait = this.askPrimary(space, 'wait', 1, REPLICA_WAIT_MS).then((replicas) => {
-        if (Number(replicas) > 0) this.waits.delete(primary);
-        else setTimeout(() => this.waits.delete(primary), LEFT_BEHIND_MS).unref();
-      });
-      this.waits.set(primary, wait);
-    }
-    return wait;
+  /** `WAIT` covers what its connection sent before it, so commits share one. It holds that connection meanwhile. */
+  private waitForReplica(primary: string, space: string, commitNumber: number): Promise<void> {
+    const open = this.waits.get(primary);
+    if (open && commitNumber <= open.covers) return open.done;
+    const done = this.askPrimary(space, 'wait', 1, REPLICA_WAIT_MS).then((replicas) => {
+      if (this.waits.get(primary)?.done === done) this.waits.delete(primary);
+      if (Number(replicas) > 0) return;
+      this.leftBehind.add(primary);
+      setTimeout(() => this.leftBehind.delete(primary), LEFT_BEHIND_MS).unref();
+    });
+    this.waits.set(primary, { covers: this.sent, done });
+    return done;
   }
 
   /** On a Cluster, the key beside it takes a command to the right node. Empty if it fails: a host may forbid it. */

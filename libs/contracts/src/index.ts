@@ -21,3 +21,4 @@ export * from './profile';
 export * from './recording';
 export * from './todo';
 export * from './trouble';
+export * from './without-redis';

@@ -26,6 +26,8 @@ export interface RedisOptions {
   folder: string;
   port: number;
   password: string;
+  /** How long it waits for the folder's last Redis to go. */
+  patienceMs?: number;
   /** Runs while the folder is locked and no Redis has it. Returns further lines of configuration. */
   prepare?: () => Promise<string[]>;
 }
@@ -37,9 +39,9 @@ export interface RedisServer {
 }
 
 /** Waits for the folder's last Redis to go, and stops it if whoever started it has died. */
-async function lockData(folder: string): Promise<number> {
+async function lockData(folder: string, patienceMs = STOP_PATIENCE_MS): Promise<number> {
   let asked = false;
-  for (const deadline = Date.now() + STOP_PATIENCE_MS; ; await sleep(100)) {
+  for (const deadline = Date.now() + patienceMs; ; await sleep(100)) {
     const lock = lockFolder(folder);
     if (lock !== undefined) return lock;
     let pid: number | undefined, parent: number | undefined;
@@ -67,7 +69,7 @@ async function lockData(folder: string): Promise<number> {
 export async function startRedis(options: RedisOptions): Promise<RedisServer> {
   const { binary, folder, port, password, prepare } = options;
   await mkdir(folder, { recursive: true, mode: 0o700 });
-  const lock = await lockData(folder);
+  const lock = await lockData(folder, options.patienceMs);
   let child: ChildProcess, further: string[];
   try {
     further = (await prepare?.()) ?? [];

@@ -209,7 +209,7 @@ export class FolderStore implements BlobStore {
   private unusable(error: unknown): Problem {
     return new Problem(
       'unavailable',
-      `Cannot keep files in ${this.folder}: ${messageOf(error)}. Mend that, or set CONVOKE_HOME to another folder.`,
+      `Cannot keep files in ${this.folder}: ${messageOf(error)}. Mend that, or use another folder.`,
     );
   }
 }

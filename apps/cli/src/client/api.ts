@@ -1,10 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf, Problem, PROBLEM_STATUS, problemDetailsSchema } from '@convoke/contracts';
+import {
+  messageOf,
+  Problem,
+  PROBLEM_STATUS,
+  problemDetailsSchema,
+  standingWithoutRedis,
+} from '@convoke/contracts';
 import type { ProblemKind, RunEvent, RunStanding } from '@convoke/contracts';
 import { streamedBody } from '@convoke/workspace';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { Home } from '../home';
-import { say } from '../terminal/output';
 import { connect, type Connection } from './connection';
 import { Multipart } from './multipart';
 
@@ -61,11 +66,10 @@ export class Api {
     return items.slice(0, max);
   }
 
-  /** Attaches to a run until it ends or `signal` aborts, through restarts of the server. */
+  /** Attaches to a run until it ends or `signal` aborts, through restarts of the server and for as long as Redis is away. */
   async *follow(run: string, signal: AbortSignal): AsyncGenerator<Update> {
     let lastId = '0';
     let ended = false;
-    let toldAt = 0;
     for (let heardAt = Date.now(); ;) {
       try {
         const { body } = await this.fetch(route`/v1/runs/${run}/events?attach=true`, {
@@ -82,17 +86,18 @@ export class Api {
             ? { type: event, data: JSON.parse(data) as RunStanding }
             : (JSON.parse(data) as RunEvent);
         }
+        if (ended) return;
       } catch (error) {
+        if (error instanceof Problem && error.kind === 'unavailable' && error.message.startsWith('Redis ')) {
+          heardAt = Infinity;
+          yield { type: 'standing', data: standingWithoutRedis('The server cannot use it.') };
+        }
         const hopeless =
           (error instanceof Problem && error.kind !== 'unavailable') ||
           Date.now() - heardAt > RECONNECT_PATIENCE_MS;
         if (hopeless && !signal.aborted) throw error;
-        if (error instanceof Problem && error.message.startsWith('Redis ') && heardAt !== toldAt) {
-          say(`The run waits for Redis. ${error.message}`);
-          toldAt = heardAt;
-        }
       }
-      if (ended || signal.aborted) return;
+      if (signal.aborted) return;
       heardAt = Math.min(heardAt, Date.now());
       await sleep(RECONNECT_EVERY_MS);
       const earlier = this.connection;

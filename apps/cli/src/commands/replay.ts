@@ -10,6 +10,7 @@ import { saveCheckpoint } from '../runs/checkpoints';
 import { refuseFileAsOut, withDestinationOptions, type Destination } from '../runs/download';
 import { cancelUnlessEnded, follow, interruption } from '../runs/follow';
 import { reportOutcome } from '../runs/outcome';
+import { followOrGiveUp } from '../runs/patience';
 import { count, EXIT, print, printJson, say } from '../terminal/output';
 
 interface Options extends Partial<Destination> {
@@ -85,7 +86,7 @@ async function verify(named: string | undefined, { team, json }: Options): Promi
     const recording = await recordingOf(api, source);
     const { id } = await api.send<RunView>('POST', '/v1/replays', { recording, definition });
     const events: RunEvent[] = [];
-    for await (const update of api.follow(id, interrupted.signal))
+    for await (const update of followOrGiveUp(api, id, interrupted.signal))
       if (update.type !== 'standing') events.push(update);
     if (interrupted.signal.aborted) {
       process.exitCode = EXIT.otherEnd;

@@ -1,6 +1,7 @@
 import { Problem, teamSchema, type RunView } from '@convoke/contracts';
 import type { Api } from '../client/api';
 import { formOf, type Contents } from '../runs/contents';
+import { followOrGiveUp } from '../runs/patience';
 import { allOf } from './arms';
 import type { EvalTask } from './suite';
 
@@ -47,7 +48,7 @@ export async function grade(
   );
   let cause = 'its run was stopped';
   let found: Grade | undefined;
-  for await (const { type, data } of api.follow(id, new AbortController().signal)) {
+  for await (const { type, data } of followOrGiveUp(api, id)) {
     if (type === 'run.paused') break;
     if (type === 'run.ended') cause = found?.output ?? data.reason ?? cause;
     if (type === 'tool.finished' && data.tool === 'check')

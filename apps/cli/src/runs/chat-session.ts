@@ -2,6 +2,7 @@ import {
   asksForSetupNetwork,
   hasEnded,
   isTrouble,
+  isWithoutRedis,
   type Approval,
   type RunRequest,
   type RunView,
@@ -111,10 +112,14 @@ export class ChatSession {
   }
 
   private async watch(id: string): Promise<void> {
+    let toldOfRedis = false;
     for await (const update of this.api.follow(id, this.leaving)) {
       this.patience.take(update);
       if (update.type === 'standing') {
-        if (await this.consent?.answers(update.data)) continue;
+        const [wait] = isWithoutRedis(update.data) ? update.data.waiting_on : [];
+        if (wait && !toldOfRedis) this.show(() => say(`! ${wait.description}`));
+        toldOfRedis = Boolean(wait);
+        if (wait || (await this.consent?.answers(update.data))) continue;
         const { status, waiting_on, quiet } = update.data;
         const pending = waiting_on.flatMap((wait) => wait.id ?? []);
         for (const fresh of pending.filter((each) => !this.pending.includes(each))) await this.present(fresh);

@@ -1,4 +1,11 @@
-import { hasEnded, isTrouble, Problem, type RunStanding, type RunView } from '@convoke/contracts';
+import {
+  hasEnded,
+  isTrouble,
+  isWithoutRedis,
+  Problem,
+  type RunStanding,
+  type RunView,
+} from '@convoke/contracts';
 import { route, type Api } from '../client/api';
 import { askInline } from '../terminal/approvals';
 import { describeCall } from '../terminal/lines';
@@ -32,7 +39,7 @@ export async function cancelUnlessEnded(api: Api, run: string): Promise<void> {
 
 /**
  * Shows a run until it ends, or until it waits for something that cannot be given here. With no terminal, that
- * includes trouble that has not passed in time.
+ * includes trouble that has not passed in time. If that is Redis, it returns the run as it was given, with that wait.
  */
 export async function follow(
   api: Api,
@@ -53,6 +60,7 @@ export async function follow(
 
   const patience = limit ? new Patience(limit, () => done.abort()) : undefined;
   let toldOfWait = false;
+  let withoutRedis: RunStanding | undefined;
 
   /** The log's notice names the trouble, unless that was written before this command began. */
   async function tellOfWait({ waiting_on }: RunStanding): Promise<void> {
@@ -101,6 +109,12 @@ export async function follow(
         if (update.type === 'tool.finished') running.delete(update.data.actor + update.data.call_id);
         continue;
       }
+      if (isWithoutRedis(update.data)) {
+        if (!withoutRedis) await tellOfWait(update.data);
+        withoutRedis = update.data;
+        continue;
+      }
+      withoutRedis = undefined;
       if (await consent?.answers(update.data)) continue;
       standing = update.data;
       if (standing.stalled && !toldOfWait) await tellOfWait(standing);
@@ -126,5 +140,7 @@ export async function follow(
         `Still running: ${call}. Unless \`convoke serve\` runs it, it is cut off in 5 s, and its agent is told that the outcome is unknown.`,
       );
   }
+  if (withoutRedis && !interrupted.signal.aborted)
+    return { ...run, status: 'running', reason: null, waiting_on: withoutRedis.waiting_on };
   return api.get(route`/v1/runs/${run.id}`);
 }

@@ -2,6 +2,7 @@ import {
   asksForSetupNetwork,
   hasEnded,
   isTrouble,
+  isWithoutRedis,
   type Approval,
   type Channel,
   type RunView,
@@ -75,13 +76,13 @@ export async function reportOutcome(
     print(run.answer);
   }
   for (const failure of failuresOf(run)) say(`\n${failure}`);
-  say(`\n${summaryOf(run)}`);
+  say(`\n${isWithoutRedis(run) ? `${run.id} cannot be read for now.` : summaryOf(run)}`);
   const delivered = ended && (await handOver(api, run, options));
   const sent = await deliverOrPreview(api, run, options);
   if (['failed', 'cancelled', 'completed_with_failures'].includes(run.status))
     say(`\nTo keep what was accepted and do the rest:\n  ${CONVOKE} runs retry ${run.id}`);
   if (!ended) {
-    const pending = await pendingIn(api, run.id);
+    const pending = isWithoutRedis(run) ? [] : await pendingIn(api, run.id);
     for (const approval of pending) say(`\n${describeApproval(approval)}`);
     for (const { description } of run.waiting_on.filter(isTrouble)) say(plain(description));
     if (options.out) say(`\n${options.out} gets the files when the run ends.`);

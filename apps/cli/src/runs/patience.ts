@@ -1,5 +1,5 @@
-import { DEFAULT_MAX_WAIT, durationMs, durationSchema, Problem } from '@convoke/contracts';
-import type { Update } from '../client/api';
+import { DEFAULT_MAX_WAIT, durationMs, durationSchema, isTrouble, Problem } from '@convoke/contracts';
+import type { Api, Update } from '../client/api';
 
 const PROGRESS = ['model.replied', 'compaction.replied', 'tool.finished'];
 /** A timer takes no longer delay. */
@@ -45,4 +45,26 @@ export class Patience {
     this.out = true;
     if (this.stalled) this.onOut();
   }
+}
+
+/** Follows a run that a command makes for its own use, and throws if trouble stalls it for too long. */
+export async function* followOrGiveUp(api: Api, run: string, signal?: AbortSignal): AsyncGenerator<Update> {
+  const limit = maxWait();
+  const givenUp = new AbortController();
+  const patience = new Patience(limit, () => givenUp.abort());
+  let cause = '';
+  try {
+    for await (const update of api.follow(
+      run,
+      AbortSignal.any([givenUp.signal, ...(signal ? [signal] : [])]),
+    )) {
+      if (update.type === 'standing') cause = update.data.waiting_on.find(isTrouble)?.description ?? cause;
+      patience.take(update);
+      yield update;
+    }
+  } finally {
+    patience.reset();
+  }
+  if (givenUp.signal.aborted)
+    throw new Problem('unavailable', `${run} got no further in ${limit} (CONVOKE_MAX_WAIT). ${cause}`);
 }

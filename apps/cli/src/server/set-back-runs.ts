@@ -1,5 +1,5 @@
 import { ARCHIVE_PREFIX, type Bus } from '@convoke/bus';
-import { RUN_INDEX, runs } from '@convoke/state';
+import { conclusions, RUN_INDEX, runs } from '@convoke/state';
 
 const PAGE = 1000;
 const REASON =
@@ -16,7 +16,8 @@ export async function pauseSetBackRuns(bus: Bus): Promise<number> {
       if ((await bus.archives.dropIfLost(id, stored)) || (await bus.archives.keyOf(id))) continue;
       paused += await bus.transact(id, async (change) => {
         const run = await change.get(runs(id));
-        if (run?.status !== 'running') return 0;
+        // One that has concluded takes no further step, and ends by itself.
+        if (run?.status !== 'running' || (await change.get(conclusions(id)))) return 0;
         change.put(runs(id), { ...run, status: 'paused', reason: REASON });
         change.emit('run.paused', { by: null, reason: REASON });
         return 1;

@@ -11,6 +11,7 @@ import { arrivals, parkIfEmpty, post, type Arrival } from './chat';
 import { ChatCommands } from './chat-commands';
 import type { ChatTurn } from './chat-turns';
 import { followings, News } from './news';
+import { OutageNotices } from './outage-notices';
 import { Pairings } from './pairings';
 import { ProfileCommand } from './profiles';
 import { Readers } from './readers';
@@ -35,6 +36,7 @@ export class Listener {
     private readonly commands: ChatCommands,
     private readonly profile: ProfileCommand,
     private readonly news: News,
+    private readonly outageNotices: OutageNotices,
     private readonly readers: Readers,
     private readonly secrets: Secrets,
     private readonly log: Log,
@@ -54,9 +56,11 @@ export class Listener {
     crashPoint('delivery:arrival-taken', arrival.type);
     await lease.commit(async (change) => {
       change.trim(arrivals(space), 1);
+      this.outageNotices.claim(change);
       if (typeof answer === 'string') post(change, answer);
       else await answer?.(change);
     });
+    this.outageNotices.watch(turn);
     return false;
   }
 

@@ -44,8 +44,10 @@ export class ProblemFilter implements ExceptionFilter {
 
   private explain(error: unknown): [status: number, detail: string] {
     if (error instanceof Problem) return [PROBLEM_STATUS[error.kind], error.message];
-    if (isOutage(error))
-      return [503, `Redis is not available: ${messageOf(error)}. Try again when it is back.`];
+    if (isOutage(error)) {
+      const cause = messageOf(error).replace(/^Reached the max retries.*/, 'it cannot be reached');
+      return [503, `Redis is not available: ${cause}. Try again when it is back.`];
+    }
     const status = error instanceof HttpException ? error.getStatus() : (error as { status?: number }).status;
     if (status === 413)
       return [

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { ATTACHMENT_BEAT_MS, Bus } from '@convoke/bus';
-import { hasEnded, Problem, type Run } from '@convoke/contracts';
+import { hasEnded, Problem, standingWithoutRedis, type Run, type RunStanding } from '@convoke/contracts';
 import { runs, standingOf } from '@convoke/state';
 import { Controller, Get, Query, Req, Res } from '@nestjs/common';
 import type { Request, Response } from 'express';
@@ -12,6 +12,8 @@ const PAGE = 500;
 const KEEP_ALIVE_MS = 15_000;
 /** After a run ends, its board and approvals close. A stream waits this long for those last events. */
 const SETTLING_MS = 2000;
+/** An attached client is told that Redis is away once this many of its beats are unanswered. */
+const MISSED_BEATS = 2;
 const EVENT_ID = /^\d{1,15}(-\d{1,15})?$/;
 
 export const EVENT_STREAM_HEADERS = {
@@ -54,7 +56,21 @@ export class EventsController {
     if (!EVENT_ID.test(cursor))
       throw new Problem('invalid', 'Last-Event-ID must be the id of an event of this stream.');
     const closed = new AbortController();
-    const renew = () => void bus.presence.attach(run.id).catch(() => {});
+    let shown = '';
+    const unlessShown = (standing: RunStanding) =>
+      JSON.stringify(standing) === shown
+        ? ''
+        : `event: standing\ndata: ${(shown = JSON.stringify(standing))}\n\n`;
+    let openBeats = 0;
+    const renew = () => {
+      if (openBeats >= MISSED_BEATS)
+        return void response.write(unlessShown(standingWithoutRedis('It does not answer.')));
+      openBeats++;
+      void bus.presence
+        .attach(run.id)
+        .catch(() => {})
+        .finally(() => openBeats--);
+    };
     const timers = [
       setInterval(() => response.write(': still here\n\n'), KEEP_ALIVE_MS),
       ...(attach ? [setInterval(renew, ATTACHMENT_BEAT_MS)] : []),
@@ -65,7 +81,6 @@ export class EventsController {
       response.write(text) || once(response, 'drain', { signal: closed.signal });
     if (attach) renew();
 
-    let shown = '';
     try {
       for await (const _ of bus.changes(run.id, closed.signal)) {
         await this.access.checked();
@@ -86,8 +101,8 @@ export class EventsController {
             );
           more = entries.length === PAGE;
         }
-        if (attach && JSON.stringify(standing) !== shown)
-          await send(`event: standing\ndata: ${(shown = JSON.stringify(standing))}\n\n`);
+        const news = attach && unlessShown(standing);
+        if (news) await send(news);
         if (
           hasEnded(current.status) &&
           (standing.quiet || Date.now() > Date.parse(current.ended_at ?? '') + SETTLING_MS)

@@ -109,7 +109,8 @@ export class Intake {
     const target = { ...asked, snapshot, team: teamIn(snapshot, asked.team.name) };
     const fresh = {
       fingerprint: digest(request),
-      conversation: request.conversation ?? `chat-${randomId()}`,
+      // A name that was given is not kept here, where it would outlast the conversation's deletion.
+      conversation: `chat-${randomId()}`,
     };
     const id = digest(personId(human), idempotencyKey);
     const first = idempotencyKey
@@ -119,13 +120,14 @@ export class Intake {
       : fresh;
     if (first.fingerprint !== fresh.fingerprint)
       throw new Problem('conflict', 'This Idempotency-Key was used for another request. Use a new key.');
-    const key = await conversationKey(this.bus, human, target.team, target.agent, first.conversation);
+    const conversation = request.conversation ?? first.conversation;
+    const key = await conversationKey(this.bus, human, target.team, target.agent, conversation);
 
     return {
       ...envelope,
       ...target,
       startMs,
-      conversation: first.conversation,
+      conversation,
       key,
       prefix: blobPrefix(target.team, key),
     };

@@ -1,0 +1,67 @@
+import type { RunView } from '@convoke/contracts';
+import { fakeTelegram, latch, testRedisUrl, until } from '@convoke/testing';
+import { expect, test } from '@jest/globals';
+import { execa } from 'execa';
+import { startProxy } from '../faults/proxy';
+import { atEnd } from '../support/clean-up';
+import { TOKEN } from '../support/client';
+import { BIN, Terminal } from '../support/command';
+import { Stack, teamOf } from '../support/stack';
+
+test('while Redis is away, a script ends with 3, a terminal waits, and a chat with a live run hears of it once', async () => {
+  const proxy = await startProxy(testRedisUrl());
+  atEnd(() => proxy.stop());
+  const back = latch();
+  const stack = await Stack.start(
+    teamOf(['solo']),
+    { solo: ({ all }) => (all.includes('Quick') ? 'At once.' : back.opened.then(() => 'Done.')) },
+    { env: { REDIS_URL: proxy.url, CONVOKE_LEASE: '2s' } },
+  );
+  await stack.add('gateway', 'second gateway', { CONVOKE_LISTEN: ':0' });
+  const chat = await fakeTelegram('polling');
+  atEnd(() => chat.stop());
+  const channel = { ...chat.channel, team: 'team', allow_from: [chat.ids.ann, chat.ids.bob] };
+  await stack.api.send('PUT', '/v1/channels/chat', channel);
+  const heard = (words: string) => chat.seen.filter(({ text }) => text.includes(words));
+  await chat.say({ from: 'bob', text: 'Quick' });
+  for (const text of ['Slow', '/status', '/status', '/status']) await chat.say({ from: 'ann', text });
+
+  const env = { CONVOKE_URL: stack.api.url, CONVOKE_TOKEN: TOKEN, CONVOKE_MAX_WAIT: '1ms' };
+  const terminal = new Terminal({}, env);
+  const script = terminal.run(['run', '--team', 'team', '--task', 'Slow', '--json']);
+  const line = `stty cols 200 rows 50; '${process.execPath}' '${BIN}' run --team team --task Slow`;
+  const session = execa('script', ['-qec', line, '/dev/null'], {
+    cwd: terminal.folder,
+    env: { ...terminal.env, TERM: 'xterm' },
+    extendEnv: false,
+    reject: false,
+  });
+  atEnd(() => (session.kill(), session));
+  let shown = '';
+  session.stdout.on('data', (chunk: Buffer) => (shown += chunk.toString()));
+  await until('both commands follow their runs', async () => {
+    const { runs } = await stack.api.get<{ runs: RunView[] }>('/v1/runs');
+    const attached = await Promise.all(runs.map(({ id }) => stack.bus.presence.isAttached(id)));
+    return attached.filter(Boolean).length === 2 && shown.includes('thinking');
+  });
+  await until('the chats are answered', () => heard('At once.').length === 1 && chat.seen.length >= 4);
+
+  proxy.close();
+  atEnd(() => proxy.open());
+  const { exitCode, stderr, stdout } = await script;
+  expect([exitCode, stderr]).toEqual([
+    3,
+    expect.stringMatching(/waits for Redis[^]*To go on:\n.* resume run-/),
+  ]);
+  const { id, waiting_on } = JSON.parse(stdout) as RunView;
+  expect(waiting_on).toMatchObject([{ kind: 'storage' }]);
+  await until('the terminal is told', () => /waits for Redis[^]*goes on by itself/.test(shown));
+  await until('the chat is told', () => heard('waits for Redis').length > 0);
+
+  proxy.open();
+  back.open();
+  expect((await session).exitCode).toBe(0);
+  expect(await stack.api.ended(id)).toMatchObject({ status: 'completed' });
+  await until('the chat has its answer', () => heard('Done.').length > 0);
+  expect(heard('waits for Redis')).toHaveLength(1);
+});

@@ -2,6 +2,7 @@ import { recordKind } from '@convoke/bus';
 import type { Message, Recording, Run, RunView } from '@convoke/contracts';
 import { collectBlobs } from '@convoke/manager';
 import { RUN_INDEX, runIndexMember, runs } from '@convoke/state';
+import { tempRepository } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import {
   archiveTurn,
@@ -11,6 +12,7 @@ import {
   stored,
   takeTurn,
 } from './bench/growth/conversation';
+import { fetchRun, packed, sendRepository } from './support/repositories';
 import { Stack, teamOf } from './support/stack';
 import { keysOf } from './support/stored';
 
@@ -92,6 +94,7 @@ test('a late turn is told its history, files and memory whole, and so are the AP
     await bus.transact(run.id, (change) => change.unindex(RUN_INDEX, runIndexMember(run)));
   await bus.archives.purge(ids[1] as string);
   expect(await collectBlobs(bus, bus.options.blobs, 0)).toBeGreaterThan(0);
+  await collectBlobs(bus, bus.options.blobs, 0);
   await stack.restart();
   expect(await stack.api.paths(await turnOf(9))).toHaveLength(9);
   expect(lastTold().slice(0, -1)).toEqual(historyFrom(4));
@@ -100,4 +103,28 @@ test('a late turn is told its history, files and memory whole, and so are the AP
   expect(await bus.read.get(recordKind('stored-history')(conversation))).not.toMatchObject({ since: ids[1] });
   await stack.api.send('DELETE', `/v1/conversations/${conversation}`);
   for await (const { key } of bus.options.blobs.list('')) expect(key).not.toContain(conversation);
+}, 120_000);
+
+test("a late turn on a repository stores none of the earlier turns' commits again, and its bundle has them all", async () => {
+  const stack = await Stack.start(CONVERSATION_TEAMS, CONVERSATION_SCRIPT, NEVER);
+  const { api, bus } = stack;
+  const { folder, git } = await tempRepository({ base: '' });
+  const first = { team: 'files', conversation: 'long', task: 'Turn 0.' };
+  await api.ended((await sendRepository(api, await packed(folder), first)).id);
+  const sizes: number[] = [];
+  let last = '';
+  for (let turn = 1; turn <= 6; turn++) {
+    // Another runner has only the packs to go by.
+    if (turn === 6) await stack.restart('worker-runner');
+    last = await takeTurn(stack, 'files', turn);
+    await archiveTurn(bus, last);
+    sizes.push((await stored(bus)).bytes);
+  }
+  const added = (turn: number) => (sizes[turn - 1] ?? NaN) - (sizes[turn - 2] ?? NaN);
+  expect(added(6) / added(3)).toBeLessThan(1.15);
+
+  const run = await api.run(last);
+  await fetchRun(api, run, folder);
+  await git('fsck', '--strict');
+  expect((await git('ls-tree', '--name-only', `${run.branch}:notes`)).split('\n')).toHaveLength(7);
 }, 120_000);

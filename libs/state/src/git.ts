@@ -24,8 +24,20 @@ export interface Repository {
   known?: string;
   /** What the human was told of it at the start. */
   notes?: string[];
-  /** `bundle` and `patch` are keys of blobs. `fault` says why some of the work is not delivered. */
-  closed: (RunGit & { bundle: string | null; patch?: string; fault: string | null }) | null;
+  /** The generation of each pack of that earlier work. They follow the source's among its `packs`. */
+  carried?: number[];
+  /**
+   * `bundle` and `patch` are keys of blobs. With `bundle_rest`, `bundle` is only a head, which so many carried packs and
+   * one more follow: read it with `streamBundle`. `fault` says why some of the work is not delivered.
+   */
+  closed:
+    | (RunGit & {
+        bundle: string | null;
+        bundle_rest?: { carried: number; pack: string };
+        patch?: string;
+        fault: string | null;
+      })
+    | null;
 }
 export const repositories = recordKind<Repository>('repository');
 

@@ -2,6 +2,7 @@ export * from './actors';
 export * from './approvals';
 export * from './audit';
 export * from './board';
+export * from './bundles';
 export * from './connections';
 export * from './conversations';
 export * from './definitions';

@@ -28,6 +28,10 @@ const manifestSchema = z.object({
 const STRIDE = 16;
 const CACHE_BYTES = 16 * 2 ** 20;
 
+/** How many generations before this one, counted from 1, is the one that it rests on. */
+export const strideOf = (generation: number): number =>
+  generation % STRIDE === 0 ? STRIDE * strideOf(generation / STRIDE) : 1;
+
 /** Manifests that others rest on. One that is asked for itself is always read, so that its loss is seen. */
 const caches = new WeakMap<BlobStore, LRUCache<string, Buffer>>();
 
@@ -141,8 +145,7 @@ export async function saveNextManifest(
   if (!last) return saveManifest(store, prefix, entries);
   let [key, parent] = [previous, await parse(last)];
   const generation = parent.generation + 1;
-  let stride = 1;
-  while (generation % (stride * STRIDE) === 0) stride *= STRIDE;
+  const stride = strideOf(generation);
   while (parent.generation > generation - stride && parent.layers[0]) {
     key = parent.layers[0].manifest;
     parent = await parse(await getLayer(store, key));

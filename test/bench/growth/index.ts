@@ -12,14 +12,14 @@ import {
 import type { Installation, Stored } from './conversation';
 import { MODEL_SCRIPT } from './copied-runs';
 import { withInstallation } from './installation';
-import { PAGE_TEAMS, Population, type Cost } from './pages';
+import { PAGE_TEAMS, Population, typicalOf, type Cost } from './pages';
 
 const TURNS = 20;
 const MAX_STORAGE_GROWTH = 12;
 const RUNS = 2000;
 const MAX_PAGE_GROWTH = 1.5;
 const PAGE = 50;
-const TRIES = 21;
+const ROUNDS = 31;
 
 const printRow = (...cells: string[]) => console.log(`| ${cells.join(' | ')} |`);
 function printHead(...cells: string[]): void {
@@ -110,28 +110,39 @@ export function repository(): Promise<boolean> {
   });
 }
 
-/** Says whether the target is met. */
-export function pages(): Promise<boolean> {
+function withPopulation<T>(size: number, work: (population: Population) => Promise<T>): Promise<T> {
   return withInstallation(PAGE_TEAMS, MODEL_SCRIPT, async (installation) => {
     const population = await Population.start(installation);
-    await population.growTo(RUNS);
-    // The first round warms the code up.
-    await population.measure(PAGE, TRIES);
-    const small = await population.measure(PAGE, TRIES);
-    await population.growTo(10 * RUNS);
-    const large = await population.measure(PAGE, TRIES);
-
-    const growth = new Comparisons(MAX_PAGE_GROWTH);
-    printHead('Page', 'Items', `ms at ${RUNS} and ${10 * RUNS} runs`, 'Redis commands', 'KB from Redis');
-    for (const [page, a] of small) {
-      const b = large.get(page) as Cost;
-      const figures = [
-        growth.of(a.ms, b.ms, 1),
-        growth.of(a.commands, b.commands),
-        growth.of(a.bytes / 1000, b.bytes / 1000, 1),
-      ];
-      printRow(page, `${a.items}, ${b.items}`, ...figures);
-    }
-    return growth.met;
+    await population.growTo(size);
+    return work(population);
   });
+}
+
+/** Two installations take turns, so that other work on the machine slows both alike. */
+async function measureInTurns(both: Population[]): Promise<Map<string, Cost[]>[]> {
+  const costs = both.map(() => new Map<string, Cost[]>());
+  for (let round = 0; round < ROUNDS; round++)
+    for (const [index, population] of both.entries())
+      for (const [page, cost] of await population.measure(PAGE, 1))
+        costs[index]?.set(page, [...(costs[index].get(page) ?? []), cost]);
+  return costs;
+}
+
+/** Says whether the target is met. */
+export async function pages(): Promise<boolean> {
+  const [small = [], large] = await withPopulation(RUNS, (few) =>
+    withPopulation(10 * RUNS, (many) => measureInTurns([few, many])),
+  );
+  const growth = new Comparisons(MAX_PAGE_GROWTH);
+  printHead('Page', 'Items', `ms at ${RUNS} and ${10 * RUNS} runs`, 'Redis commands', 'KB from Redis');
+  for (const [page, tries] of small) {
+    const [a, b] = [typicalOf(tries), typicalOf(large?.get(page) ?? [])];
+    const figures = [
+      growth.of(a.ms, b.ms, 1),
+      growth.of(a.commands, b.commands),
+      growth.of(a.bytes / 1000, b.bytes / 1000, 1),
+    ];
+    printRow(page, `${a.items}, ${b.items}`, ...figures);
+  }
+  return growth.met;
 }

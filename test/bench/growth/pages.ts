@@ -19,6 +19,18 @@ export interface Cost {
   bytes: number;
 }
 
+/** The median time, and the least of each count, since the services' own heartbeats are counted too. */
+export function typicalOf(tries: Cost[]): Cost {
+  const sorted = (key: keyof Cost) => tries.map((cost) => cost[key]).sort((a, b) => a - b);
+  const least = (key: keyof Cost) => sorted(key)[0] as number;
+  return {
+    items: least('items'),
+    ms: sorted('ms')[tries.length >> 1] as number,
+    commands: least('commands'),
+    bytes: least('bytes'),
+  };
+}
+
 /** An installation's runs, which can be made more, and what pages of them cost. */
 export class Population {
   private readonly all: Run[] = [];
@@ -103,7 +115,6 @@ export class Population {
     return costs;
   }
 
-  /** The median time, and the least of each count, since the services' own heartbeats are counted too. */
   private async costOf(caller: Client, url: string, tries: number): Promise<Cost> {
     const counts = async () => {
       const info = await this.bus.redis.info('stats');
@@ -127,13 +138,6 @@ export class Population {
         bytes: after.bytes - before.bytes,
       });
     }
-    const sorted = (key: keyof Cost) => all.map((cost) => cost[key]).sort((a, b) => a - b);
-    const least = (key: keyof Cost) => sorted(key)[0] as number;
-    return {
-      items: least('items'),
-      ms: sorted('ms')[tries >> 1] as number,
-      commands: least('commands'),
-      bytes: least('bytes'),
-    };
+    return typicalOf(all);
   }
 }

@@ -13,6 +13,7 @@ import {
   type RedisOptions,
   type RedisServer,
 } from '@convoke/host';
+import { updateLists } from '@convoke/state';
 import { openBlobStore } from '@convoke/workspace';
 import type { Home } from '../home';
 import { CONVOKE, count } from '../terminal/output';
@@ -121,6 +122,7 @@ async function settleRuns(env: NodeJS.ProcessEnv, say: Say): Promise<void> {
     attachedOnly: false,
     blobs,
     log: SILENT,
+    derive: updateLists,
   });
   const paused = await pauseSetBackRuns(bus).finally(() => (blobs.close(), bus.close()));
   if (paused > 0)

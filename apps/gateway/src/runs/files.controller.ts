@@ -3,7 +3,7 @@ import { Bus } from '@convoke/bus';
 import { Problem, type FileView, type Run } from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
 import { maskedPatch } from '@convoke/secrets';
-import { repositories, snapshots, Workspaces } from '@convoke/state';
+import { repositories, snapshots, streamBundle, Workspaces } from '@convoke/state';
 import { entrySha256, entrySize, isExecutable, streamEntry, type ByteRange } from '@convoke/workspace';
 import { Controller, Get, Param, Query, Req, Res } from '@nestjs/common';
 import type { Request, Response } from 'express';
@@ -45,13 +45,14 @@ export class FilesController {
   @Get('bundle')
   @Access('viewer')
   async bundle(@TheRun() run: Run, @Res() response: Response) {
-    const key = (await this.bus.read.get(repositories(run.id)))?.closed?.bundle;
-    if (!key)
+    const closed = (await this.bus.read.get(repositories(run.id)))?.closed;
+    const bundle = closed && (await streamBundle(this.bus, run.id, closed));
+    if (!bundle)
       throw new Problem(
         'not_found',
         `${run.id} has no branch: it had no repository, changed nothing, or has not ended.`,
       );
-    await pipeline(await this.workspaces.blobs.stream(key), response.attachment(`${run.id}.bundle`));
+    await pipeline(bundle, response.attachment(`${run.id}.bundle`));
   }
 
   /** What the run has changed, for `git apply`. */

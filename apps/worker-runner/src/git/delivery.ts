@@ -12,10 +12,13 @@ import {
   refNameOf,
   runWorkspaces,
   sideRefs,
+  streamBundle,
   taskFolder,
   teamThatGuardsGit,
   type Repository,
+  type StoredBundle,
 } from '@convoke/state';
+import { storeBundle } from './carried-packs';
 import { commitMessageOf } from './commit-message';
 import { IN_LFS } from './from-workspace';
 import { noteOn } from './notes';
@@ -104,7 +107,7 @@ export async function close(
   run: Run,
   snapshot: Snapshot,
 ): Promise<NonNullable<Repository['closed']>> {
-  const { bus, record, catchUp } = repository.parts;
+  const { bus, catchUp } = repository.parts;
   const { objects, base } = repository;
   await catchUp();
   const { tips, commit, approved } = await settle(repository, run);
@@ -133,8 +136,6 @@ export async function close(
   }
 
   for (const [ref, tip] of refs) await objects.git.run(['update-ref', ref, tip]);
-  // It holds earlier runs' work too, since the caller may not have their branches.
-  const bundling = ['bundle', 'create', '--quiet', '-', ...refs.keys(), `^${record.known ?? base}`];
   const guarded = teamThatGuardsGit(snapshot) !== undefined;
   return {
     base,
@@ -144,7 +145,7 @@ export async function close(
     cleared: guarded ? (approved ? [branch] : []) : [...refs.keys()],
     pushed: false,
     notes: await notesOnLfs(repository, commit),
-    bundle: refs.size > 0 ? await repository.store(objects.git.stream(bundling)) : null,
+    ...(await storeBundle(repository, [...refs.keys()])),
     patch: await storePatch(repository, commit),
     fault:
       patches.length > 0
@@ -183,11 +184,12 @@ export async function deliverTo(
   { path, push }: RepositoryDefinition,
   url: string | undefined,
   { objects, parts }: RunRepository,
-  { cleared, bundle }: { cleared: string[]; bundle: string | null },
+  { cleared, ...stored }: { cleared: string[] } & StoredBundle,
   env: NodeJS.ProcessEnv,
 ): Promise<boolean> {
-  if (!bundle || cleared.length === 0) return false;
-  if (path) await fetchRefs(new Git(path, env), await parts.workspaces.blobs.stream(bundle), cleared);
+  if (!stored.bundle || cleared.length === 0) return false;
+  const bundle = path && (await streamBundle(parts.bus, parts.run, stored));
+  if (bundle) await fetchRefs(new Git(path, env), bundle, cleared);
   if (!push || !url) return false;
   await new Git(objects.folder, env).run([
     'push',

@@ -1,5 +1,6 @@
 import type { StoredPack } from '@convoke/contracts';
 import { listOf } from '@convoke/state';
+import type { CarriedPack } from './carried-packs';
 import type { Objects } from './objects';
 import { historyIn } from './outline';
 
@@ -16,6 +17,8 @@ export interface Earlier {
   tip: string;
   /** The manifest of the files that it began with. */
   manifest?: string;
+  /** The packs of still earlier work that it began with. */
+  carried?: CarriedPack[];
   /** A human has approved all of that work. */
   approved: boolean;
 }

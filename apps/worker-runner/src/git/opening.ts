@@ -8,12 +8,14 @@ import {
   conclusions,
   isFromTeam,
   lastRunOnRepository,
+  packs,
   snapshots,
   teamThatGuardsGit,
   Workspaces,
   type Repository,
 } from '@convoke/state';
 import { saveNextManifest, sha256, unlessMissing } from '@convoke/workspace';
+import { splitWork } from './carried-packs';
 import { settle } from './delivery';
 import { chooseStart, goingOn, type Earlier } from './follow-up';
 import { layoutOf } from './layout';
@@ -29,6 +31,7 @@ interface Beginning {
   source: StoredPack;
   base: string;
   packs: string[];
+  carried?: number[];
 }
 
 /** One attempt to open a run's repository. */
@@ -125,12 +128,14 @@ export class Opening {
     if (tip !== commit)
       notes.push(`The changes of ${last.id} were not approved, so this run starts without them.`);
     const { source } = await this.repositories.outlineOf(last.id, record);
+    const keys = await bus.read.items(packs(last.id), 1);
     return {
       objects: repository.objects,
       source,
       known: record.known ?? base,
       tip,
       manifest: record.manifest,
+      carried: record.carried?.map((generation, index) => ({ generation, key: keys[index] as string })),
       // An approval shows, and so covers, any earlier work that had none.
       approved: tip === base ? (record.approved ?? true) : guarded,
     };
@@ -147,7 +152,7 @@ export class Opening {
       const start = await chooseStart(attempt.scratch(), sent, earlier);
       if (start.note) attempt.notes.push(start.note);
       if (start.from === 'theirs') return sent;
-      if (start.from === 'both') return this.advance(sent, start.commit, start.pack, attempt);
+      if (start.from === 'both') return this.advance(sent, start.commit, start.pack, earlier, attempt);
     } else if (hasWork) attempt.notes.push(goingOn(earlier));
 
     const bytes = earlier && (await unlessMissing(this.workspaces.blobs.get(earlier.source.pack)));
@@ -159,21 +164,29 @@ export class Opening {
     const { objects, source, tip } = earlier;
     const again = await this.unpack(source, bytes, attempt);
     if (!hasWork) return again;
-    return this.advance(again, tip, await objects.packLacking(tip, again.objects), attempt);
+    return this.advance(again, tip, await objects.packLacking(tip, again.objects), earlier, attempt);
   }
 
   private async advance(
     from: Beginning,
     base: string,
     pack: Buffer,
+    earlier: Earlier,
     { prefix }: Attempt,
   ): Promise<Beginning> {
-    const [key] = await Promise.all([this.put(prefix, pack), from.objects.addPack(pack)]);
-    return { ...from, base, packs: [...from.packs, key] };
+    await from.objects.addPack(pack);
+    const parts = await splitWork(from.objects, pack, earlier.carried ?? []);
+    const keys = await Promise.all(parts.map(({ bytes }) => this.put(prefix, bytes)));
+    return {
+      ...from,
+      base,
+      packs: [...from.packs, ...keys],
+      carried: parts.map(({ generation }) => generation),
+    };
   }
 
   private async record(
-    { objects, source, base }: Beginning,
+    { objects, source, base, carried }: Beginning,
     team: Team,
     { prefix, notes }: Attempt,
     earlier: Earlier | undefined,
@@ -200,6 +213,7 @@ export class Opening {
       prefix,
       outline: await this.put(prefix, Buffer.from(JSON.stringify(outline))),
       origin: source.commit,
+      carried,
       known,
       notes: [...notes, ...shortcomings(team, { layout, files, pointers, cutAfter })],
       closed: null,

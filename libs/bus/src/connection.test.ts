@@ -3,6 +3,7 @@ import { ensureProgram, freePort, REDIS, startRedis } from '@convoke/host';
 import { cleanEnv, tempFolder } from '@convoke/testing';
 import { expect, it } from '@jest/globals';
 import { atEnd, openBus } from './buses.suite';
+import { raiseFormat } from './format';
 import { Keys } from './keys';
 
 async function ownRedis(): Promise<string> {
@@ -23,6 +24,21 @@ it('refuses data in a newer format', async () => {
   await expect(openBus()).rejects.toThrow(
     `This Redis holds data in format ${newer}, and this Convoke reads up to ${FORMAT_VERSION}. Upgrade Convoke.`,
   );
+});
+
+it('raises an earlier format, but not while a service of that release is alive', async () => {
+  const { redis, keys, presence } = await openBus({ partitions: 4 });
+  const stored = async () => JSON.parse((await redis.get(Keys.format(keys.prefix))) ?? '') as unknown;
+  await redis.set(Keys.format(keys.prefix), JSON.stringify({ version: 1, partitions: 4 }));
+  await presence.beat('gateway');
+  const bus = await openBus();
+  await expect(raiseFormat(bus, 0)).rejects.toThrow('An earlier Convoke still runs on this Redis (gateway)');
+  expect(await stored()).toEqual({ version: 1, partitions: 4 });
+
+  await Promise.all([raiseFormat(bus), presence.leave('gateway')]);
+  expect(await stored()).toEqual({ version: FORMAT_VERSION, partitions: 4 });
+  await presence.beat('gateway');
+  await raiseFormat(bus, 0);
 });
 
 it('keeps the number of partitions of the first start', async () => {

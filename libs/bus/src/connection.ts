@@ -1,7 +1,6 @@
 import { once } from 'node:events';
-import { FORMAT_VERSION, messageOf, Problem } from '@convoke/contracts';
+import { messageOf, Problem } from '@convoke/contracts';
 import { Cluster, Redis, type RedisOptions } from 'ioredis';
-import { Keys } from './keys';
 import { parseRedisUrl, type RedisAddress } from './redis-url';
 
 export interface Log {
@@ -24,8 +23,6 @@ const FAILOVER_WAIT_MS = 60_000;
 const SILENCE_MS = 2000;
 const SLOTS_REFRESH_MS = 5000;
 const CLUSTER_RETRY_MS = 250;
-/** Enough to spread over a few primaries. Each costs every service a connection. */
-const CLUSTER_PARTITIONS = 16;
 const RECONNECT_AND_RESEND = 2;
 
 const MAY_PASS =
@@ -171,23 +168,6 @@ async function hiddenCause(address: RedisAddress): Promise<unknown> {
   } finally {
     node.disconnect();
   }
-}
-
-/** The first start fixes the format and the number of partitions; later ones follow what is stored. */
-export async function openFormat(redis: Redis, prefix: string, wanted: number | undefined): Promise<Keys> {
-  const partitions = wanted ?? (redis.isCluster ? CLUSTER_PARTITIONS : 1);
-  const fresh = JSON.stringify({ version: FORMAT_VERSION, partitions });
-  const stored = JSON.parse((await redis.set(Keys.format(prefix), fresh, 'NX', 'GET')) ?? fresh) as {
-    version: number;
-    partitions: number;
-  };
-  if (stored.version > FORMAT_VERSION) {
-    throw new Problem(
-      'unavailable',
-      `This Redis holds data in format ${stored.version}, and this Convoke reads up to ${FORMAT_VERSION}. Upgrade Convoke.`,
-    );
-  }
-  return new Keys(prefix, stored.partitions);
 }
 
 /** Whether a failure says that a store is away, rather than that the work is wrong. */

@@ -4,7 +4,7 @@ import { randomId, type Keys } from './keys';
 import type { Reader } from './reader';
 
 export const PRESENCE_BEAT_MS = 3000;
-const PRESENCE_TTL_MS = 10_000;
+export const PRESENCE_TTL_MS = 10_000;
 export const ATTACHMENT_BEAT_MS = 2000;
 const ATTACHMENT_TTL_MS = 6000;
 

@@ -8,5 +8,8 @@ export const SERVICES = [
 ] as const;
 export type ServiceName = (typeof SERVICES)[number];
 
-/** The version of everything that Convoke stores: Redis data, manifests and archives. */
-export const FORMAT_VERSION = 1;
+/**
+ * The version of Redis's data and of archives. Raise it when the last release would misread or damage what this one
+ * stores. Version 2 has private conversations, indexed lists, and manifests and transcripts that refer to others.
+ */
+export const FORMAT_VERSION = 2;

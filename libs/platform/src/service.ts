@@ -2,7 +2,7 @@ import 'reflect-metadata';
 import type { IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { Bus, PRESENCE_BEAT_MS, startSweeper } from '@convoke/bus';
+import { Bus, PRESENCE_BEAT_MS, raiseFormat, startSweeper } from '@convoke/bus';
 import { messageOf, Problem, type ServiceName, type Team } from '@convoke/contracts';
 import type { Loans } from '@convoke/secrets';
 import { updateLists, Workspaces } from '@convoke/state';
@@ -109,6 +109,7 @@ async function bringUp(
     onCommit: observeCommits(log, metrics),
   });
   onStop(() => bus.close());
+  await raiseFormat(bus);
   const scraped = await metrics.serve(bus, settings);
   onStop(() => scraped?.stop());
 

@@ -1,12 +1,14 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { FORMAT_VERSION, Problem } from '@convoke/contracts';
+import { Problem } from '@convoke/contracts';
 import { z } from 'zod';
 import { Home, HOME_NAME } from '../home';
 
+const CHECKPOINT_VERSION = 1;
+
 /** A run's state is in Redis. Its checkpoint only names it, and remembers where its files were to go. */
 const checkpointSchema = z.object({
-  version: z.literal(FORMAT_VERSION),
+  version: z.literal(CHECKPOINT_VERSION),
   run_id: z.string(),
   out: z.string().optional(),
   force: z.boolean().optional(),
@@ -42,7 +44,7 @@ export function keepFolderNotes(home: Home, run_id: string, notes: FolderNotes):
 function write(home: Home, checkpoint: Checkpoint): void {
   home.write(
     `checkpoints/${checkpoint.run_id}.json`,
-    `${JSON.stringify({ version: FORMAT_VERSION, ...checkpoint })}\n`,
+    `${JSON.stringify({ version: CHECKPOINT_VERSION, ...checkpoint })}\n`,
   );
 }
 

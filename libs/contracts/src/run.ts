@@ -104,5 +104,7 @@ export const memoryEntrySchema = z.object({
   noted_by: z.string().optional(),
   /** The person or group whose run it was. */
   asker: z.string().optional(),
+  /** The Manager's team, if it was the Manager's run in which this team had a part. */
+  through: z.object({ team: z.string(), team_uid: z.string().optional() }).optional(),
 });
 export type MemoryEntry = z.infer<typeof memoryEntrySchema>;

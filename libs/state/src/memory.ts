@@ -2,7 +2,7 @@ import { listKind, recordKind, type Bus, type ListRef, type Rule } from '@convok
 import { Problem, type MemoryEntry, type Run, type Team } from '@convoke/contracts';
 import MiniSearch from 'minisearch';
 import { teamKey } from './conversations';
-import { askerOf } from './privacy';
+import { askerOf, isOpenToTeam } from './privacy';
 import { runs } from './runs';
 
 /** What memory adds to a prompt, however many runs there have been. */
@@ -21,8 +21,9 @@ export function memoryOf(team: Team, conversationKey: string): ListRef<MemoryEnt
 }
 
 /**
- * What a team remembers, as far as it may be told to the person or group that asks. A note is written to be shared.
- * The record of a run holds its request and its answer, so it is shared only by a team with `visibility: team`.
+ * What a team remembers, as far as it may be told to the person or group that asks. A note is written to be shared,
+ * though the name of its conversation is not. The record of a run holds its request and its answer, so others get it
+ * only if the team is open, and so is the Manager's if the request went through that.
  */
 export async function memoriesFor(
   bus: Bus,
@@ -31,16 +32,24 @@ export async function memoriesFor(
 ): Promise<MemoryEntry[]> {
   const memory = memoryOf(team, asking.memory_key);
   const entries = memory ? await bus.read.items(memory) : [];
-  if (team.memory?.scope !== 'team' || team.visibility === 'team') return entries;
-  const askerIn = async ({ asker, run_id }: MemoryEntry) => {
-    const run = asker ? undefined : await bus.read.get(runs(run_id));
-    return run ? askerOf(run) : asker;
-  };
-  const told = await Promise.all(
-    entries.map(async (entry) => isNote(entry) || (await askerIn(entry)) === askerOf(asking)),
+  if (team.memory?.scope !== 'team') return entries;
+  const isOpen = await isOpenToTeam(bus, { team: team.name, team_uid: team.uid });
+  async function isShown(entry: MemoryEntry): Promise<boolean> {
+    // An earlier release did not write down whose entry it was.
+    const run = entry.asker ? undefined : await bus.read.get(runs(entry.run_id));
+    const { asker, through } = run ? originOf(team, run) : entry;
+    return asker === askerOf(asking) || (isOpen && (!through || (await isOpenToTeam(bus, through))));
+  }
+  const shown = await Promise.all(entries.map(isShown));
+  return entries.flatMap((entry, index) =>
+    shown[index] ? [entry] : isNote(entry) ? [{ ...entry, conversation: '' }] : [],
   );
-  return entries.filter((_, index) => told[index]);
 }
+
+const originOf = (team: Team, run: Run): Pick<MemoryEntry, 'asker' | 'through'> => ({
+  asker: askerOf(run),
+  through: run.team === team.name ? undefined : { team: run.team, team_uid: run.team_uid },
+});
 
 const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' });
 const wordsOf = (text: string) =>
@@ -120,7 +129,7 @@ export function withEntry(entries: MemoryEntry[], entry: MemoryEntry, maxRuns: n
 /** Adding the same entry again changes nothing, so it is safe after a crash. */
 export async function addMemory(bus: Bus, team: Team, run: Run, given: MemoryEntry): Promise<void> {
   const memory = memoryOf(team, run.memory_key);
-  const entry = { ...given, asker: askerOf(run) };
+  const entry = { ...given, ...originOf(team, run) };
   if (!memory || !team.memory) return;
   const { max_entries: maxRuns } = team.memory;
   await bus.transact(memory.space, async (change) => {

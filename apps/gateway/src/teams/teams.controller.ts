@@ -205,14 +205,7 @@ export class TeamsController {
       memory && caller.role === 'admin'
         ? await this.bus.read.items(memory)
         : await memoriesFor(this.bus, team, { requester: caller, memory_key });
-    // A note is shared, and the name of the conversation in which it was made is not.
-    const whole = caller.role === 'admin' || team.visibility === 'team' || team.memory?.scope !== 'team';
-    return {
-      entries: entries.map(({ asker, ...entry }) =>
-        whole || !entry.noted_by ? entry : { ...entry, conversation: '' },
-      ),
-      next_cursor: null,
-    };
+    return { entries: entries.map(({ asker, through, ...entry }) => entry), next_cursor: null };
   }
 
   @Delete('teams/:team/memory/:entry')

@@ -320,8 +320,8 @@ test('an approver sees the action that they must decide, and no more; a note is 
   expect(ottosFeed.text).not.toContain(run);
 });
 
-test("a private team's shared workspace carries files to others, and not its tasks' results", async () => {
-  const { api, work } = await anaAtWork({ workspace: { scope: 'shared' } });
+test("a private team's shared workspace carries files to others, and tasks' results only to their own conversation", async () => {
+  const { api, ana, work } = await anaAtWork({ workspace: { scope: 'shared' } });
   const { ended } = await work();
   const resultsIn = async (run: string) =>
     (await api.get<{ files: FileView[] }>(`/v1/runs/${run}/files`)).files.filter(({ path }) =>
@@ -329,5 +329,26 @@ test("a private team's shared workspace carries files to others, and not its tas
     );
   const { id } = await (await api.human('otto')).finish('Look');
   expect([await api.paths(id), await resultsIn(id)]).toEqual([['notes.txt', `${SECRET}.txt`], []]);
+  const next = await ana.finish('Look', { conversation: SECRET });
   expect(await resultsIn(ended.id)).toHaveLength(1);
+  expect(await resultsIn(next.id)).toMatchObject([{ path: ended.tasks[0]?.result_path }]);
+});
+
+test("an open team's memory shows others nothing of a private request to the Manager", async () => {
+  const stack = await Stack.start(teamWith({ visibility: 'team' }), {
+    manager: [delegate('lead', `Consider ${SECRET}`), 'Done.'],
+    lead: (asked) => (asked.task.includes(SECRET) ? 'Considered.' : lead(asked)),
+  });
+  const managerWith = (rest: object = {}) =>
+    teamOf([{ name: 'manager', role: 'manager' }], { name: 'manager', ...rest });
+  await stack.apply(managerWith());
+  const [ana, otto] = [await stack.api.human('ana'), await stack.api.human('otto')];
+  await ana.finish('Ask the team', { team: 'manager' });
+  const remembered = async (client: Client) => JSON.stringify(await client.get('/v1/teams/team/memory'));
+  expect(await remembered(ana)).toContain(SECRET);
+  expect(await remembered(otto)).not.toContain(SECRET);
+  expect((await otto.finish('RECALL')).answer).not.toContain(SECRET);
+
+  await stack.apply(managerWith({ visibility: 'team' }));
+  expect(await remembered(otto)).toContain(SECRET);
 });

@@ -41,6 +41,8 @@ interface Mount {
   at: string;
   /** What the space held when the run began. */
   manifest: string | null;
+  /** Beside a shared workspace, the conversation keeps its tasks' folders and nothing else. */
+  onlyTasks?: true;
 }
 
 /** The manifest of what a conversation, or a team that shares its workspace, keeps between runs. */
@@ -83,13 +85,14 @@ export class StoredWorkspaces {
     const sharing = snapshot.teams.filter(
       ({ name, workspace }) => name !== MANAGER_TEAM && name !== own.name && workspace.scope === 'shared',
     );
-    const places = [
-      {
-        space: own.workspace.scope === 'shared' ? teamKey(own) : run.conversation_key,
-        prefix: own.workspace.scope === 'shared' ? sharedBlobPrefix(own) : prefix,
-        from: '',
-        at: '',
-      },
+    const conversation = { space: run.conversation_key, prefix, from: '', at: '' };
+    const places: Omit<Mount, 'manifest'>[] = [
+      ...(own.workspace.scope === 'shared'
+        ? [
+            { ...conversation, onlyTasks: true as const },
+            { space: teamKey(own), prefix: sharedBlobPrefix(own), from: '', at: '' },
+          ]
+        : [conversation]),
       ...sharing.map((team) => ({
         space: teamKey(team),
         prefix: sharedBlobPrefix(team),
@@ -104,7 +107,10 @@ export class StoredWorkspaces {
       mounts.push({ ...place, manifest });
       // The run needs it until it ends, though another may move the head on. A fresh blob is not collected.
       if (manifest) await blobs.put(manifest, await blobs.get(manifest));
-      files = overlay(files, movedEntries(await loadManifest(blobs, manifest), place.from, place.at));
+      const stored = [...(await loadManifest(blobs, manifest))].filter(
+        ([path]) => !place.onlyTasks || isInTaskFolder(path),
+      );
+      files = overlay(files, movedEntries(stored, place.from, place.at));
     }
     files = overlay(files, await loadManifest(blobs, attachments));
 
@@ -121,7 +127,8 @@ export class StoredWorkspaces {
   private async baseOf(files: Entries, prefix: string, mounts: Mount[], attached: boolean) {
     const layers = mounts.flatMap(({ manifest, from, at }) => (manifest ? [{ manifest, from, at }] : []));
     const [only, ...others] = layers;
-    if (only?.at === '' && others.length === 0 && !attached) return only.manifest;
+    const isPart = mounts.some(({ manifest, onlyTasks }) => manifest && onlyTasks);
+    if (only?.at === '' && others.length === 0 && !isPart && !attached) return only.manifest;
     return saveManifestOver(this.workspaces.blobs, prefix, files, layers);
   }
 
@@ -145,6 +152,14 @@ export class StoredWorkspaces {
     return { workspace: { base, prefix, authored: 0 }, mounts: [], paths: [...attached.keys()] };
   }
 
+  /** Which paths stay out of a shared workspace: a task's result is a part of its conversation, unless the team is open. */
+  private async privatePaths(run: Run, mounts: Mount[]): Promise<(path: string) => boolean> {
+    const shared = mounts.find(({ space, at }) => at === '' && space !== run.conversation_key);
+    if (!shared || (await isOpenToTeam(this.bus, run))) return () => false;
+    const sharedEarlier = await loadManifest(this.workspaces.blobs, shared.manifest);
+    return (path) => isInTaskFolder(path) && !sharedEarlier.has(path);
+  }
+
   /** Merges a run's changes into what is stored by now. Doing so twice changes nothing. Returns a note for each conflict. */
   async save(run: Run): Promise<string[]> {
     const { blobs } = this.workspaces;
@@ -154,12 +169,10 @@ export class StoredWorkspaces {
       [...history.at(version).entries()].filter(([path]) => !BOOKKEEPING.test(path));
     // What a retried run saved at its earlier end is not another run's change.
     const saved = run.retried?.saved_version ?? undefined;
-    // A task's result is a part of its conversation, so only an open team keeps it with the files that it shares.
-    const sharesResults =
-      mounts.some(({ space }) => space !== run.conversation_key) && (await isOpenToTeam(this.bus, run));
+    const isPrivate = await this.privatePaths(run, mounts);
     const notes: string[] = [];
     const copies = new Map<FileEntry, FileEntry>();
-    for (const { space, prefix, from, at, manifest } of mounts) {
+    for (const { space, prefix, from, at, manifest, onlyTasks = false } of mounts) {
       const isMine = ([path]: [string, FileEntry]) =>
         at !== '' || !mounts.some((other) => other.at !== '' && path.startsWith(other.at));
       const mine = filesAt(history.version).filter(isMine);
@@ -170,7 +183,7 @@ export class StoredWorkspaces {
             : movedEntries(filesAt(saved).filter(isMine), at, from),
         ),
         treeOf(movedEntries(mine, at, from)),
-      ).filter(({ path }) => space === run.conversation_key || sharesResults || !isInTaskFolder(path));
+      ).filter(({ path }) => isPrivate(path) === onlyTasks);
       if (changes.length === 0) continue;
       // What a team keeps must not lie under a conversation's prefix, which goes when the conversation does.
       for (const { after } of changes) {

@@ -132,7 +132,7 @@ export class Change {
 
   /** Adds the last `ms` to a counter of time, less whatever part of them it already counts. */
   cover(counter: string, ms: number): void {
-    this.write({ write: 'cover', counter, ms: Math.max(0, Math.round(ms)) });
+    if (ms >= 1) this.write({ write: 'cover', counter, ms: Math.round(ms) });
   }
 
   /** Writes an event to the log and to its subscribers' streams, and returns its id. */

@@ -1,4 +1,5 @@
 import { ARCHIVE_FIELD, LEAVING } from './archive/format';
+import { COVER_FUNCTION } from './cover-script';
 import { STAMP_LENGTH } from './records';
 
 /**
@@ -44,6 +45,8 @@ local guards = {
   overdue = function(key, member) return (tonumber(redis.call('ZSCORE', key, member)) or math.huge) <= now end,
 }
 
+${COVER_FUNCTION}
+
 local writes = {
   schedule = function(key, member, in_ms)
     if in_ms == '0' then ring(key, member) else redis.call('ZADD', key, whole(now + in_ms), member) end
@@ -58,11 +61,7 @@ local writes = {
     if redis.call('RPUSH', key, item) == 1 then redis.call('HSET', KEYS[tonumber(records_index)], field, '') end
   end,
   retire = function(key, space) redis.call('ZADD', key, whole(now), space) end,
-  cover = function(key, field, ms)
-    local counted_to = tonumber(redis.call('HGET', key, field .. '_to') or 0)
-    redis.call('HINCRBY', key, field, whole(math.max(0, math.min(tonumber(ms), now - counted_to))))
-    redis.call('HSET', key, field .. '_to', whole(now))
-  end,
+  cover = cover,
   publish = function(_, channel, message) redis.call('PUBLISH', channel, message) end,
   measure = function(key) result[2] = whole(redis.call('LLEN', key)) end,
 }

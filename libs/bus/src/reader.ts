@@ -4,6 +4,7 @@ import { Archives } from './archive/archives';
 import { ARCHIVE_FIELD } from './archive/format';
 import { primariesOf } from './connection';
 import { turnField } from './commit';
+import { MARKS_SUFFIX } from './cover-script';
 import type { Keys } from './keys';
 import {
   dueMember,
@@ -103,7 +104,8 @@ export class Reader implements Source {
   async allCounters(space: string): Promise<Map<string, number>> {
     const [archive, flat] = await this.archives.look<string[]>(space, this.keys.counters(space), 'HGETALL');
     const pairs = archive ? Object.entries(archive.counters) : pairsOf(flat);
-    return new Map(pairs.map(([counter, value]) => [counter, Number(value)]));
+    const counters = pairs.filter(([field]) => !field.endsWith(MARKS_SUFFIX));
+    return new Map(counters.map(([counter, value]) => [counter, Number(value)]));
   }
 
   /** Whether a space holds anything. This opens no archive. */

@@ -16,6 +16,8 @@ export interface Connection {
   url: string;
   token: string;
   headers?: Record<string, string>;
+  /** The server runs this command's work with this command's variables. */
+  borrows?: boolean;
   leave(): Promise<void>;
 }
 

@@ -8,6 +8,7 @@ import { refuseFileAsOut } from '../runs/download';
 import { follow, interruption } from '../runs/follow';
 import { reportOutcome, summaryOf } from '../runs/outcome';
 import { withResultOptions, type ResultOptions } from '../runs/start';
+import { addEnvFiles } from '../start/env-files';
 import { print, printJson, say } from '../terminal/output';
 
 export function addRetry(runs: Command): void {
@@ -25,6 +26,7 @@ async function retry(id: string, task: string | undefined, options: ResultOption
   const { repo, conversation } = remembered;
   const { out, force, notes } = options.out ? options : { ...remembered, ...options };
   if (out) refuseFileAsOut(out);
+  addEnvFiles(remembered.env_files);
   const budget = budgetOf(options);
   const interrupted = interruption();
 

@@ -12,6 +12,7 @@ import {
   type ResultOptions,
   type TaskOptions,
 } from '../runs/start';
+import { addEnvFiles } from '../start/env-files';
 import { teamOrDefault } from '../teams/team-files';
 import { follow, interruption } from '../runs/follow';
 import { reportOutcome, TEAM_CAP } from '../runs/outcome';
@@ -56,6 +57,7 @@ async function resume(
       };
   const { deliver, json, allowSetupNetwork } = options;
 
+  addEnvFiles(remembered.env_files);
   const budget = budgetOf(options);
   const interrupted = interruption();
   await Api.use(async (api) => {

@@ -13,6 +13,7 @@ import { failuresOf } from '../terminal/failures';
 import { lineOf, noticeOf } from '../terminal/lines';
 import { CONVOKE, plain, print, say } from '../terminal/output';
 import type { ChatWork } from './chat-work';
+import { locate, saveCheckpoint } from './checkpoints';
 import { pauseUnlessEnded } from './follow';
 import { summaryOf } from './outcome';
 import { maxWait, Patience } from './patience';
@@ -83,6 +84,7 @@ export class ChatSession {
     this.patience.reset();
     if (!this.run) return false;
     await pauseUnlessEnded(this.api, this.run);
+    saveCheckpoint(this.api.home, locate(this.run, undefined));
     say(`${this.run} is paused. To go on: ${CONVOKE} resume ${this.run}`);
     return true;
   }

@@ -3,10 +3,11 @@ import { dirname, join, resolve } from 'node:path';
 import { Problem } from '@convoke/contracts';
 import { z } from 'zod';
 import { Home, HOME_NAME } from '../home';
+import { envFilePaths } from '../start/env-files';
 
 const CHECKPOINT_VERSION = 1;
 
-/** A run's state is in Redis. Its checkpoint only names it, and remembers where its files were to go. */
+/** A run's state is in Redis. Its checkpoint only names it, and remembers where its files were to go and where its keys are. */
 const checkpointSchema = z.object({
   version: z.literal(CHECKPOINT_VERSION),
   run_id: z.string(),
@@ -16,6 +17,8 @@ const checkpointSchema = z.object({
   repo: z.string().optional(),
   /** The id of its `ConversationFile`. */
   conversation: z.string().regex(/^\w+$/).optional(),
+  /** The `.env` files of the last command that set it going. */
+  env_files: z.array(z.string()).optional(),
   /** The folder that was sent with the run, and the paths that it had. */
   files: z.object({ root: z.string(), paths: z.array(z.string()) }).optional(),
   /** By `--out` folder: each changed path that has been written there, and what it then held. */
@@ -32,7 +35,7 @@ export function saveCheckpoint(
 ): void {
   const { files, written } = folderNotesOf(home, run_id);
   const places = { out: out && resolve(out), repo: repo && resolve(repo), files };
-  write(home, { run_id, ...places, force, notes, conversation, written });
+  write(home, { run_id, ...places, force, notes, conversation, written, env_files: envFilePaths() });
 }
 
 export const folderNotesOf = (home: Home, run: string): FolderNotes => read(checkpointPath(home, run)) ?? {};

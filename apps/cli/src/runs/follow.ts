@@ -65,6 +65,7 @@ export async function follow(
   /** The log's notice names the trouble, unless that was written before this command began. */
   async function tellOfWait({ waiting_on }: RunStanding): Promise<void> {
     toldOfWait = true;
+    const needsKey = waiting_on.some(({ kind }) => kind === 'key' || kind === 'credit');
     const lines = [
       ...new Set(
         // On a full disk, no notice may have been recorded.
@@ -72,6 +73,9 @@ export async function follow(
           .filter((wait) => (rejoining ? isTrouble(wait) : wait.kind === 'storage'))
           .map(({ description }) => `! ${plain(description)}`),
       ),
+      ...(needsKey && !api.connection.borrows
+        ? ["The server takes variables from its own environment and .env files, not from this command's."]
+        : []),
       limit
         ? `The run waits. If it gets no further in ${limit} (CONVOKE_MAX_WAIT), this command ends, and \`resume\` goes on.`
         : 'The run waits, and goes on by itself. Ctrl-C pauses it.',

@@ -17,6 +17,7 @@ export async function runEmbedded(home: Home): Promise<never> {
   if (!registration) process.exit(0);
   const loans = new Loans(process.env);
   registration.onLoan = (loan, socket) => socket.once('close', loans.open(loan));
+  registration.update({ borrows: true });
   let redis: RedisServer | undefined;
   let services: Awaited<ReturnType<typeof startInProcess>> | undefined;
   const unneeded = new Promise<void>((resolve) => {

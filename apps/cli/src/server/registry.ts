@@ -30,6 +30,8 @@ export interface ServerRecord {
   home?: { identity: string | undefined; path: string };
   /** Set if it has the home for a job of its own, and will not serve it. */
   job?: string;
+  /** Its runs use the variables that commands lend it. Otherwise they use its own. */
+  borrows?: boolean;
   url?: string;
   redis_url?: string;
   processes: ProcessEntry[];
@@ -112,7 +114,7 @@ export async function runningServer(home: Home): Promise<ServerRecord | undefine
 export async function holdServer(
   home: Home,
   loan?: string,
-): Promise<{ url: string; leave(): Promise<void> } | undefined> {
+): Promise<{ url: string; borrows?: boolean; leave(): Promise<void> } | undefined> {
   const found = await greet(home);
   if (!found) return undefined;
   const { socket, hear, record } = found;
@@ -123,6 +125,7 @@ export async function holdServer(
   if (!url) return undefined;
   return {
     url,
+    borrows: holderOf(home)?.borrows,
     async leave() {
       socket.write('leave\n');
       await hear().catch(() => {});

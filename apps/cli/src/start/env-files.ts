@@ -46,6 +46,13 @@ export function findEnvFiles(command: Command): void {
   }
 }
 
+export const envFilePaths = (): string[] => commandVariables().files.map(({ path }) => path);
+
+/** A command that goes on with a run also reads the files that the run had, after its own. */
+export function addEnvFiles(paths: string[] = []): void {
+  if (process.env[ENV_PATHS]) process.env[ENV_PATHS] = [...new Set([...envFilePaths(), ...paths])].join('\n');
+}
+
 /** Sets these in the working folder's file, and leaves its other lines as they are. Only its owner can read it afterwards. */
 export async function saveInEnvFile(variables: Record<string, string>): Promise<void> {
   try {

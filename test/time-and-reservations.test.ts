@@ -2,7 +2,7 @@
 import { recordKind } from '@convoke/bus';
 import { budgetTokens, type RunView } from '@convoke/contracts';
 import { teamKey } from '@convoke/state';
-import { call, delta, hang, until, type Reply } from '@convoke/testing';
+import { call, delta, hang, httpError, until, type Reply } from '@convoke/testing';
 import { describe, expect, test } from '@jest/globals';
 import { atEnd } from './support/clean-up';
 import { startFakeMcp } from './support/fake-mcp';
@@ -41,10 +41,11 @@ describe('a time limit stops', () => {
     return api.ended(id);
   }
 
-  test('a stream that trickles, and the step is made again once the limit is raised', async () => {
+  test('a stream that trickles, also after an outage, and the step is made again once that limit alone is raised', async () => {
     const { state, reply } = trickle();
-    const stack = await Stack.start(teamOf(['solo'], { budget }), {
-      solo: () => (state.closed ? 'Done.' : reply),
+    const tries = [httpError(503, { message: 'Overloaded' }), reply, 'Done.'];
+    const stack = await Stack.start(teamOf(['solo'], { budget: { ...budget, max_tokens: 30_000 } }), {
+      solo: () => tries.shift() as Reply,
     });
     const run = await outOfTimeThenRaised(stack, () => until('the stream is closed', () => state.closed));
     expect(run.answer).toBe('Done.');
@@ -83,11 +84,12 @@ describe('a time limit stops', () => {
     ]);
   });
 
-  test("a stream that trickles past its task's deadline", async () => {
+  test("a stream that trickles past its task's deadline, also after an outage", async () => {
+    let tries = 0;
     const { state, reply } = trickle();
     const stack = await Stack.start(teamOf([LEAD, 'worker'], { deadlines: { progress: '1s' } }), {
       lead: [delegate('worker'), hang],
-      worker: [reply],
+      worker: () => (++tries === 1 ? httpError(503, { message: 'Overloaded' }) : reply),
     });
     const id = await stack.api.start();
     await until('the stream is closed', () => state.closed);
@@ -148,6 +150,7 @@ describe('reservations', () => {
     await bus.transact(space, (change) => {
       for (const hold of held) {
         change.put(holds(space, hold.id), hold);
+        change.add(`tokens ${change.nowIso.slice(0, 10)}`, hold.tokens);
         change.add(`reserved tokens ${change.nowIso.slice(0, 10)}`, hold.tokens);
       }
     });

@@ -4,6 +4,8 @@ import { freePort } from '@convoke/host';
 import { actors, SPEND, teamKey, troubles } from '@convoke/state';
 import {
   call,
+  chunks,
+  delta,
   fakeTelegram,
   hang,
   httpError,
@@ -203,13 +205,26 @@ describe('a run waits, says why, and goes on', () => {
     expect(await stack.events(id, 'history.compacted')).toMatchObject([{ how: 'summary' }]);
   });
 
-  test.each<[string, Reply]>([
-    ['falls silent', hang],
-    ['drops its streams', { text: 'Half', calls: [], breaks: 'drop' }],
-  ])('when a provider %s, and is not charged for a whole reply', async (_, failure) => {
-    const { state, playing } = flaky(failure);
-    const models = { providers: { vllm: { timeout: '300ms' } } };
-    const stack = await Stack.start(teamOf(['solo'], { models, budget: { max_tokens: 30_000 } }), {
+  test('at no cost through tries that yield nothing, though one outlasts its time limits', async () => {
+    const opened = chunks(delta({ role: 'assistant', content: '' }), { error: { code: 503 } });
+    const tries: Reply[] = [opened, hang, 'Done.'];
+    const stack = await Stack.start(
+      teamOf([LEAD, 'worker'], {
+        models: { providers: { vllm: { timeout: '3500ms' } } },
+        budget: { max_duration: '3s' },
+        deadlines: { progress: '2s' },
+      }),
+      { lead: [delegate('worker'), 'All done.'], worker: () => tries.shift() as Reply },
+    );
+    const run = await stack.api.settled(await stack.api.start());
+    expect(run).toMatchObject({ status: 'completed', tasks: [{ status: 'completed', attempts: 1 }] });
+    const free = { charged_tokens: 0 };
+    expect(await stack.events(run.id, 'model.failed')).toMatchObject([free, free]);
+  });
+
+  test('when a provider drops its streams, and is not charged for a whole reply', async () => {
+    const { state, playing } = flaky({ text: 'Half', calls: [], breaks: 'drop' });
+    const stack = await Stack.start(teamOf(['solo'], { budget: { max_tokens: 30_000 } }), {
       solo: playing('Done.'),
     });
     const id = await stack.api.start();
@@ -303,26 +318,27 @@ describe('the wait is told', () => {
     expect(textsIn('ann').filter((text) => text.includes('No balance'))).toHaveLength(1);
   });
 
-  test('by `run`, which with no terminal gives up with exit code 3, and `resume` goes on with a new environment', async () => {
+  test('by `run`, which with no terminal gives up with exit code 3, and `resume` goes on with a new environment or .env', async () => {
     const model = await fakeModel({ solo: ['Done.'] }, { key: KEY });
+    const models = { providers: { own: { base_url: 'env:OWN_URL', api_key_env: 'OWN_KEY' } } };
+    const team = teamOf([{ name: 'solo', model: 'own/m' }], { models });
     const terminal = new Terminal(
-      { 'team.yaml': JSON.stringify(teamOf(['solo'])) },
-      {
-        CONVOKE_MODEL: 'vllm/m',
-        VLLM_BASE_URL: model.url,
-        VLLM_API_KEY: 'a-wrong-key',
-        CONVOKE_MAX_WAIT: '2s',
-      },
+      { 'sub/team.yaml': JSON.stringify(team), 'sub/.env': 'OWN_KEY=a-wrong-key' },
+      { OWN_URL: model.url, CONVOKE_MAX_WAIT: '2s', CONVOKE_ENV_FILES: 'true' },
     );
-    const away = { VLLM_BASE_URL: `http://127.0.0.1:${await freePort()}/v1` };
-    const first = await terminal.run(['run', '--task', 'Work', '--json'], { env: away });
+    const away = { OWN_URL: `http://127.0.0.1:${await freePort()}/v1` };
+    const first = await terminal.run(['run', '--team', 'sub/team.yaml', '--task', 'Work', '--json'], {
+      env: away,
+    });
     const { id, waiting_on } = JSON.parse(first.stdout) as RunView;
     expect([first.exitCode, waiting_on]).toMatchObject([3, [{ kind: 'outage' }]]);
-    expect(first.stderr).toMatch(new RegExp(`no further in 2s[^]*Cannot reach vllm/m[^]*resume ${id}`));
+    expect(first.stderr).toMatch(new RegExp(`no further in 2s[^]*Cannot reach own/m[^]*resume ${id}`));
 
+    // The refusal shows that the key beside the team file was sent.
     const second = await terminal.run(['resume', id]);
-    expect([second.exitCode, second.stderr]).toEqual([3, expect.stringContaining('Check VLLM_API_KEY')]);
-    const third = await terminal.run(['resume', id], { env: { VLLM_API_KEY: KEY } });
+    expect([second.exitCode, second.stderr]).toEqual([3, expect.stringContaining('Check OWN_KEY')]);
+    expect(second.stderr).not.toContain('its own environment');
+    const third = await terminal.run(['resume', id], { env: { OWN_KEY: KEY } });
     expect([third.exitCode, third.stdout]).toEqual([0, 'Done.']);
   });
 });

@@ -126,6 +126,7 @@ export async function reserve(
 }
 
 export type Charge = Pick<Reservation, 'tokens' | 'nano_usd'>;
+export const NO_CHARGE: Charge = { tokens: 0, nano_usd: 0 };
 
 /** Replaces the reservation by what the call really cost. */
 export function charge({ change, actor }: Step, { tokens, nano_usd }: Charge): void {
@@ -152,15 +153,20 @@ export function countUsage({ turn, change }: Step, usage: Usage, nano_usd: numbe
   }
 }
 
-/** Nobody knows what a call that was cut off cost, so it costs all that was reserved. */
-export function chargeLostCall(step: Step, reason: string): void {
+/** After a crash nobody can estimate what the call cost, so it costs all that was reserved. */
+export async function chargeCutOffCall(step: Step, estimate?: Charge): Promise<void> {
   const { turn, change, actor } = step;
   if (!actor.reservation) return;
-  const { model, tokens, compaction } = actor.reservation;
-  const lost = { ...turn.who, model, reason, charged_tokens: tokens };
+  const { model, compaction } = actor.reservation;
+  const cost = estimate ?? actor.reservation;
+  const over = (await turn.standing(change)) === 'over';
+  const reason = over
+    ? 'The work was stopped'
+    : 'The call was interrupted, and is made again when the run goes on';
+  const lost = { ...turn.who, model, reason, charged_tokens: cost.tokens };
   if (compaction) change.emit('compaction.failed', lost);
   else change.emit('model.failed', { ...lost, step: actor.steps });
-  charge(step, actor.reservation);
+  charge(step, cost);
 }
 
 /** Takes up to `wanted` delegations from the budget, and returns how many it got. */

@@ -68,7 +68,7 @@ export async function takeTurn(services: Services, lease: Lease): Promise<void> 
     for (const name of MEMORY_TOOLS) turn.outside.add(name);
     if (!turn.playback) {
       if (readyCalls(turn).some(({ tool }) => tool !== SUBMIT)) await abortIfOutOfTime(turn);
-      void watchWorkingTime(services.bus, turn.run, done.signal, (reason) => lease.abort(reason));
+      void watchWorkingTime(services.bus, turn.run, turn.clock, done.signal, (reason) => lease.abort(reason));
     }
     while ((await nextStep(turn)) === 'go on');
   } catch (error) {

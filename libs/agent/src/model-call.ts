@@ -1,8 +1,9 @@
-import { crashPoint, stampOf } from '@convoke/bus';
+import { crashPoint, stampOf, Superseded } from '@convoke/bus';
 import { budgetTokens } from '@convoke/contracts';
 import {
   callModel,
   costUsd,
+  endpointKeyOf,
   estimateTokens,
   type ModelFailure,
   type ModelOutcome,
@@ -11,9 +12,19 @@ import {
   type ModelSpec,
 } from '@convoke/models';
 import { ATTRIBUTES } from '@convoke/platform';
-import { NANO_PER_USD, runs, SPEND } from '@convoke/state';
+import { hideTrouble, NANO_PER_USD, runs, SPEND, type Actor } from '@convoke/state';
 import { MAX_RETRY_AFTER_MS } from './back-off';
-import { budgetSpent, charge, countUsage, nanoUsd, reservationFor, reserve, type Charge } from './budget';
+import {
+  budgetSpent,
+  charge,
+  chargeCutOffCall,
+  countUsage,
+  NO_CHARGE,
+  nanoUsd,
+  reservationFor,
+  reserve,
+  type Charge,
+} from './budget';
 import { chargeCaps } from './manager-caps';
 import { takeFailure } from './model-failures';
 import type { Outcome, Step, Turn } from './turn';
@@ -22,7 +33,6 @@ import type { Outcome, Step, Turn } from './turn';
 const reservationWaitMs = () => 100 + Math.random() * 300;
 /** The longest that a provider's own `requests_per_minute` or `tokens_per_minute` holds a call back. */
 const BUCKET_MS = 60_000;
-const NO_CHARGE: Charge = { tokens: 0, nano_usd: 0 };
 
 /** One call to a model, and what its caller adds to the commits that pay for it. */
 export interface PaidCall {
@@ -46,7 +56,8 @@ export async function payAndCall(turn: Turn, call: PaidCall): Promise<Outcome> {
       return rule(step);
     });
   const inputTokens = estimateTokens(request);
-  const permit = await takePermit(turn, spec, inputTokens);
+  const endpointKey = endpointKeyOf(spec, turn.services.secrets);
+  const permit = await takePermit(turn, spec, endpointKey, inputTokens);
   if (typeof permit === 'object') return begin((step) => takeFailure(step, permit, inputTokens));
   if (permit > 0) return begin((step) => turn.park(step, permit));
 
@@ -64,7 +75,7 @@ export async function payAndCall(turn: Turn, call: PaidCall): Promise<Outcome> {
     await team.settle();
     return granted;
   }
-  const { cost, next = 'go on' } = await callAndRecord(turn, call, granted.maxOutputTokens);
+  const { cost, next = 'go on' } = await callAndRecord(turn, call, endpointKey, granted.maxOutputTokens);
   await team.settle(cost);
   return next;
 }
@@ -72,7 +83,8 @@ export async function payAndCall(turn: Turn, call: PaidCall): Promise<Outcome> {
 /** Returns how long the provider's own limits hold the call back, or a failure if its server has asked all to wait. */
 async function takePermit(
   { services: { bus }, actor, run, lease }: Turn,
-  { ref, endpointKey, provider, scripted }: ModelSpec,
+  { ref, provider, scripted }: ModelSpec,
+  endpointKey: string,
   inputTokens: number,
 ): Promise<number | ModelFailure> {
   const { requests_per_minute: requests, tokens_per_minute: tokens } = provider;
@@ -89,35 +101,72 @@ async function takePermit(
   return { kind: 'transient', trouble: 'rate_limit', reason, billed: false, retryAfterMs: waitMs };
 }
 
+/**
+ * Makes the call, and returns how long it was work. A try after trouble is part of the wait until the model writes: only
+ * then does the run's time go on, and the wait is no longer shown.
+ */
+async function timedCall(
+  turn: Turn,
+  { spec, request, onText }: PaidCall,
+  maxOutputTokens: number,
+): Promise<{ outcome: ModelOutcome; workedMs: number }> {
+  const { lease, services, actor, clock } = turn;
+  const signal = AbortSignal.any([lease.signal, lease.stopping]);
+  const startMs = Date.now();
+  let workFromMs = startMs;
+  if (isRetrying(actor)) clock.stop();
+  const onOutput = () => {
+    if (!clock.isStopped) return;
+    clock.start();
+    workFromMs = Date.now();
+    // If this fails, so does the commit of the outcome, which comes after it.
+    turn.commit(({ change }) => hideTrouble(change, actor)).catch(() => {});
+  };
+  const outcome = await callModel(
+    spec,
+    { ...request, maxOutputTokens },
+    { signal, secrets: services.secrets, onText, onOutput },
+  );
+  crashPoint('model:answered', request.agent);
+  traceCall(turn, spec, outcome, startMs);
+  const metTrouble = !outcome.ok && outcome.failure.trouble;
+  if (metTrouble) clock.stop();
+  const workedMs = clock.isStopped ? 0 : Date.now() - workFromMs;
+  clock.start();
+  return { outcome, workedMs };
+}
+
+const isRetrying = ({ trouble, model }: Actor) => Boolean(trouble ?? model.passing);
+
 /** Returns what the call cost. */
 async function callAndRecord(
   turn: Turn,
   call: PaidCall,
+  endpointKey: string,
   maxOutputTokens: number,
 ): Promise<{ cost: Charge; next?: Outcome }> {
-  const { lease, services } = turn;
-  const { spec, request, onText } = call;
+  const { services } = turn;
+  const { spec, request } = call;
   const reserved = turn.actor.reservation ?? NO_CHARGE;
-  const signal = AbortSignal.any([lease.signal, lease.stopping]);
-  const startMs = Date.now();
-  const outcome = await callModel(
-    spec,
-    { ...request, maxOutputTokens },
-    { signal, secrets: services.secrets, onText },
-  );
-  crashPoint('model:answered', request.agent);
-  traceCall(turn, spec, outcome, startMs);
+  const { outcome, workedMs } = await timedCall(turn, call, maxOutputTokens);
 
   if (!outcome.ok) {
     const { failure } = outcome;
-    if (failure.kind === 'aborted') return { cost: reserved };
+    const stopped = failure.kind === 'aborted';
+    if (stopped && turn.lease.signal.reason instanceof Superseded) return { cost: reserved };
     if (failure.retryAfterMs && failure.kind === 'transient')
-      await services.bus.permits.pause(spec.endpointKey, Math.min(failure.retryAfterMs, MAX_RETRY_AFTER_MS));
+      await services.bus.permits.pause(endpointKey, Math.min(failure.retryAfterMs, MAX_RETRY_AFTER_MS));
     const written = Math.min(failure.outputTokens ?? Infinity, maxOutputTokens);
-    const cost = failure.billed ? reservationFor(spec, estimateTokens(request), written) : NO_CHARGE;
-    const next = await turn.commit((step) => {
+    // With no sign of an outage, a silent model may have been at work.
+    const billed = failure.billed || (stopped && !isRetrying(turn.actor));
+    const cost = billed ? reservationFor(spec, estimateTokens(request), written) : NO_CHARGE;
+    const next = await turn.commit(async (step): Promise<Outcome> => {
+      step.change.cover(SPEND.workedMs, workedMs);
+      if (stopped) {
+        await chargeCutOffCall(step, cost);
+        return 'go on';
+      }
       charge(step, cost);
-      if (!failure.trouble) step.change.cover(SPEND.workedMs, Date.now() - startMs);
       return call.failed(step, failure, cost.tokens);
     });
     return { cost, next };
@@ -128,7 +177,7 @@ async function callAndRecord(
   const next = await turn.commit((step) => {
     charge(step, cost);
     countUsage(step, usage, cost.nano_usd);
-    step.change.cover(SPEND.workedMs, Date.now() - startMs);
+    step.change.cover(SPEND.workedMs, workedMs);
     const capped = maxOutputTokens < request.maxOutputTokens;
     return call.replied(step, outcome, { usd: cost.nano_usd / NANO_PER_USD, capped });
   });

@@ -1,7 +1,7 @@
 import { messageOf, Problem, STOPPED_CALL } from '@convoke/contracts';
 import { actors, type Actor, type OpenCall } from '@convoke/state';
 import { askHuman } from './approvals';
-import { chargeLostCall } from './budget';
+import { chargeCutOffCall } from './budget';
 import { giveUp } from './giving-up';
 import { settle } from './results';
 import { SUBMIT } from './submission';
@@ -24,7 +24,7 @@ export const isInterrupted = (actor: Actor): boolean =>
 export function recover(turn: Turn): Promise<void> {
   return turn.commit(async (step) => {
     const over = (await turn.standing(step.change)) === 'over';
-    chargeLostCall(step, over ? 'The work was stopped' : 'The call was interrupted, and is made again');
+    await chargeCutOffCall(step);
     for (const call of step.actor.calls.filter(({ state }) => state === 'started'))
       await recoverCall(step, call, over);
     if (!over && ++step.actor.faults > MAX_FAULTS)

@@ -2,9 +2,8 @@ import { recordKind, type Bus, type Change, type Lease, type TurnRef } from '@co
 import type { Team } from '@convoke/contracts';
 import { MODEST_OUTPUT_TOKENS, type ModelSpec } from '@convoke/models';
 import { teamDefinition, teamKey } from '@convoke/state';
-import { allowancesFor, mustWait, reservationFor, roomIn, tooLittle, type Charge } from './budget';
+import { allowancesFor, mustWait, NO_CHARGE, reservationFor, roomIn, tooLittle, type Charge } from './budget';
 
-const NO_CHARGE = { tokens: 0, nano_usd: 0 };
 /** A call may hold this share of what is left, so that a large output cap does not shut out the calls beside it. */
 const SHARE_FOR_ONE_REPLY = 1 / 8;
 

@@ -28,6 +28,7 @@ import { authorshipFor, treeWithout } from './task-files';
 import type { Toolbox } from './toolbox';
 import { toolsOf } from './tools/catalogue';
 import { endWaitOnProgress } from './waiting';
+import { WorkClock } from './work-clock';
 
 export interface Services {
   bus: Bus;
@@ -64,6 +65,7 @@ export class Turn implements Identity {
   outside = new Set<string>();
   /** Set while the run is played from a recording. */
   playback: Playback | undefined;
+  readonly clock = new WorkClock();
   private readonly inOrder = pLimit(1);
   private blobPrefix: string | undefined;
 

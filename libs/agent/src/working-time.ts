@@ -4,10 +4,12 @@ import { durationMs, type Run, type RunEvent } from '@convoke/contracts';
 import { deliver, runs, SPEND, type ActorAddress } from '@convoke/state';
 import { askForPause, timeSpent } from './budget';
 import type { Outcome, Turn } from './turn';
+import { WorkClock } from './work-clock';
 
 /** Most work is over before its first look, and costs no read. */
 const FIRST_LOOK_MS = 250;
 const LOOK_EVERY_MS = 1000;
+const SHORTEST_REST_MS = 50;
 
 /** The reason with which work is aborted once its run has worked for `max_duration`. */
 export class OutOfTime extends Error {
@@ -16,29 +18,25 @@ export class OutOfTime extends Error {
   }
 }
 
-/**
- * Watches work that goes on without a break, until `done` aborts. A step's time is counted only when it ends, so the
- * watch adds its own to what the run had when it began.
- */
+/** Watches work that goes on without a break, until `done` aborts. */
 export async function watchWorkingTime(
   { read }: Bus,
   { id, budget }: Run,
+  clock: WorkClock,
   done: AbortSignal,
   onOut: (reason: OutOfTime) => void,
 ): Promise<void> {
   let limit = budget.max_duration;
-  let zeroAt = Infinity;
   for (let restMs = FIRST_LOOK_MS; limit;) {
     if (await sleep(restMs, false, { signal: done }).catch(() => true)) return;
     // While Redis is away the lease runs out, which stops the work.
     const found = await Promise.all([read.counters(id), read.get(runs(id))]).catch(() => undefined);
-    if (!found || done.aborted) continue;
+    if (!found || done.aborted || clock.isStopped) continue;
     const [counted, run] = found;
     limit = run?.budget.max_duration ?? limit;
-    zeroAt = Math.min(zeroAt, performance.now() - counted(SPEND.workedMs));
-    const leftMs = zeroAt + durationMs(limit) - performance.now();
+    const leftMs = durationMs(limit) - clock.workedMs(counted(SPEND.workedMs));
     if (leftMs <= 0) return onOut(new OutOfTime(limit));
-    restMs = Math.min(leftMs, LOOK_EVERY_MS);
+    restMs = Math.min(Math.max(leftMs, SHORTEST_REST_MS), LOOK_EVERY_MS);
   }
 }
 
@@ -78,7 +76,7 @@ export async function withinWorkingTime<T>(
   check: (outOfTime: AbortSignal) => Promise<T>,
 ): Promise<T | undefined> {
   const [done, time] = [new AbortController(), new AbortController()];
-  void watchWorkingTime(bus, run, done.signal, (reason) => time.abort(reason));
+  void watchWorkingTime(bus, run, new WorkClock(), done.signal, (reason) => time.abort(reason));
   try {
     const result = await check(time.signal);
     if (!time.signal.aborted) return result;

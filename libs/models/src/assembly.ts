@@ -66,6 +66,11 @@ export class Assembly implements Reader {
     return this.text.replace(/^\s*<think>[\s\S]*?(<\/think>\s*|$)/, '');
   }
 
+  get hasOutput(): boolean {
+    const isFilled = (value: unknown) => (Array.isArray(value) ? value.length > 0 : Boolean(value));
+    return [this.text, this.calls, ...Object.values(this.extra)].some(isFilled);
+  }
+
   add(raw: unknown): Refusal | undefined {
     const { error, model, choices, usage } = chunkSchema.parse(raw);
     if (error) return refusalIn(error);

@@ -27,6 +27,8 @@ export interface CallOptions {
   secrets: SecretSource;
   /** Gets all the text so far, now and then while it grows. */
   onText?: (text: string) => void;
+  /** Called when the model begins to write or to reason. */
+  onOutput?: () => void;
 }
 
 interface Call extends CallOptions {
@@ -56,12 +58,12 @@ export async function callModel(
   }
 }
 
-function callTo(protocol: Protocol, spec: ModelSpec, { signal, secrets, onText }: CallOptions): Call {
-  const { baseUrl, apiKey, headers: own } = credentialsOf(spec, secrets);
+function callTo(protocol: Protocol, spec: ModelSpec, options: CallOptions): Call {
+  const { baseUrl, apiKey, headers: own } = credentialsOf(spec, options.secrets);
   const url = new URL(baseUrl);
   url.pathname = protocol.path(url.pathname.replace(/\/+$/, ''));
   const headers = { ...HEADERS, ...protocol.headers(apiKey), ...own };
-  return { signal, secrets, onText, spec, protocol, url, headers };
+  return { ...options, spec, protocol, url, headers };
 }
 
 const modelKey = ({ url, spec }: Call) => `${url.href} ${spec.name}`;
@@ -74,8 +76,8 @@ function ask(request: ModelRequest, call: Call): Promise<ModelOutcome> {
 
 async function put(question: Question, request: ModelRequest, call: Call): Promise<ModelOutcome> {
   const { json, reader } = question;
-  const { spec, url, headers, signal, secrets, onText } = call;
-  /** Once the server has `begun` its reply, it will charge for it. */
+  const { spec, url, headers, signal, secrets, onText, onOutput } = call;
+  /** Once the model has `begun` its output, the provider will charge for the call. */
   const heard: { begun: boolean; refusal?: Refusal } = { begun: false };
   let shownAt = 0;
   let chars = 0;
@@ -90,7 +92,10 @@ async function put(question: Question, request: ModelRequest, call: Call): Promi
       if (heard.refusal || !data || data.startsWith('[DONE]')) return;
       chars += data.length;
       heard.refusal = reader.add(JSON.parse(data));
-      heard.begun ||= !heard.refusal;
+      if (!heard.begun && reader.hasOutput) {
+        heard.begun = true;
+        onOutput?.();
+      }
       if (!onText || Date.now() - shownAt < SHOW_EVERY_MS || !reader.spoken) return;
       shownAt = Date.now();
       onText(reader.spoken);
@@ -98,9 +103,7 @@ async function put(question: Question, request: ModelRequest, call: Call): Promi
   });
 
   const { begun, refusal: interruption } = heard;
-  const outputTokens = begun
-    ? Math.ceil(chars / CHARS_PER_TOKEN + (Date.now() - startMs) * MAX_TOKENS_PER_MS)
-    : 0;
+  const outputTokens = Math.ceil(chars / CHARS_PER_TOKEN + (Date.now() - startMs) * MAX_TOKENS_PER_MS);
   if (!interruption && ending.how !== 'refused')
     return reader.reply() ?? failed({ ...judgeEnding(ending, begun, call), outputTokens }, call);
   const refusal = interruption ?? (ending as Ending & { how: 'refused' }).refusal;
@@ -115,11 +118,10 @@ async function put(question: Question, request: ModelRequest, call: Call): Promi
   }
   const message = secrets.redact(refusal.message).replace(/\s+/g, ' ').slice(0, MAX_REASON_CHARS);
   const failure = judgeRefusal({ ...refusal, message }, spec);
-  // The Responses API opens its stream before it looks at the request.
   return failed(
     {
       ...failure,
-      billed: begun && (failure.kind === 'transient' || reader.spoken !== ''),
+      billed: begun,
       outputTokens,
     },
     call,
@@ -131,15 +133,15 @@ function judgeEnding(
   begun: boolean,
   { spec: { ref, provider }, url: { origin }, protocol: { title } }: Call,
 ): ModelFailure {
-  const transient = (billed: boolean, reason: string): ModelFailure => ({
+  const transient = (reason: string): ModelFailure => ({
     kind: 'transient',
     trouble: 'outage',
-    billed,
+    billed: begun,
     reason,
   });
   switch (ending.how) {
     case 'aborted':
-      return { kind: 'aborted', billed: true, reason: 'The call was stopped.' };
+      return { kind: 'aborted', billed: begun, reason: 'The call was stopped.' };
     case 'oversized':
       return {
         kind: 'permanent',
@@ -148,17 +150,14 @@ function judgeEnding(
       };
     case 'silent':
       return transient(
-        true,
         `${ref} was silent for ${provider.timeout ?? DEFAULT_SILENCE}. Check the server, or raise the provider's timeout.`,
       );
     case 'unreachable':
       return transient(
-        false,
         `Cannot reach ${ref} at ${origin}: ${ending.cause}. Start the server, or correct its address.`,
       );
     case 'closed':
       return transient(
-        begun,
         `The reply of ${ref} was cut off: ${ending.cause}. Check that ${origin} streams ${title}.`,
       );
   }

@@ -233,6 +233,10 @@ describe.each(KINDS)('a provider of kind %s', (kind) => {
       },
     );
 
+    it('is not billed when the server stays silent', async () => {
+      expect(await failureOf(hang, { settings: { timeout: '50ms' } })).toMatchObject({ billed: false });
+    });
+
     it.each([
       ['a chunk could not be read', page(200, 'text/event-stream', 'data: {"half\n\n')],
       ['the stream ended early', page(200, 'text/html', '<p>Sign in</p>')],

@@ -7,9 +7,9 @@ export interface ModelFailure {
   trouble?: TroubleKind;
   /** The cause and the next step, with no secret in it. */
   reason: string;
-  /** The server may have worked on the request, and will charge for it. */
+  /** The model had begun its output, so the provider will charge for the call. */
   billed: boolean;
-  /** If it is billed: a high estimate of what the model had written. Without it, that is the whole output cap. */
+  /** A high estimate of what the model may have written. Without it, that is the whole output cap. */
   outputTokens?: number;
   retryAfterMs?: number;
   /** The limit that an overflow error named. */

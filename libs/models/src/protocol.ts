@@ -23,6 +23,8 @@ export interface Question {
 export interface Reader {
   /** The text so far. */
   readonly spoken: string;
+  /** The model has begun to write or to reason. The events that only open a stream do not show that. */
+  readonly hasOutput: boolean;
   /** Returns the error that the event reports, if it is one. */
   add(event: unknown): Refusal | undefined;
   /** Undefined unless the server said that the reply is over: a cut stream ends as quietly as a whole one. */

@@ -1,7 +1,7 @@
 import { providerSchema } from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
 import { describe, expect, it } from '@jest/globals';
-import { costUsd, credentialsOf, resolveModel, worstCostUsd } from './spec';
+import { costUsd, credentialsOf, endpointKeyOf, resolveModel, worstCostUsd } from './spec';
 
 const LOCAL = 'http://127.0.0.1:9000/v1';
 const usage = { input_tokens: 1_000_000, cached_tokens: 400_000, output_tokens: 100_000 };
@@ -121,4 +121,17 @@ describe('a price', () => {
     expect((await resolve('ollama/gpt-4.1')).price?.(usage)).toBe(0);
     expect((await resolve('openai/no-such-model')).price).toBeUndefined();
   });
+});
+
+it('shares a rate limit by the address and the key, not by the names of their variables', async () => {
+  const keyOf = async (VLLM_BASE_URL: string, VLLM_API_KEY: string) => {
+    const env = { VLLM_BASE_URL, VLLM_API_KEY };
+    return endpointKeyOf(
+      await resolve('vllm/m', undefined, env),
+      new Secrets('a long enough secret key', env),
+    );
+  };
+  const first = await keyOf(LOCAL, 'one');
+  expect(await keyOf(LOCAL, 'one')).toBe(first);
+  expect([await keyOf(LOCAL, 'two'), await keyOf(`${LOCAL}/other`, 'one')]).not.toContain(first);
 });

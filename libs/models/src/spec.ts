@@ -23,8 +23,6 @@ export interface ModelSpec {
   maxOutputTokens: number;
   /** US dollars. Undefined if nobody knows the model's price. */
   price: ((usage: Usage) => number) | undefined;
-  /** Equal for all agents that share one rate limit. */
-  endpointKey: string;
 }
 
 /** Turns `env:NAME` and sealed values into what they stand for, and takes them out of text. */
@@ -77,10 +75,6 @@ export async function resolveModel(
     maxOutputTokens:
       settings.max_output_tokens ?? Math.min(DEFAULT_MAX_OUTPUT_TOKENS, Math.ceil(contextWindow / 4)),
     price: rates ? pricedAt(rates, provider.kind) : listed?.price,
-    endpointKey: createHash('sha256')
-      .update(JSON.stringify([provider.base_url, provider.api_key, provider.models?.[name] && name]))
-      .digest('hex')
-      .slice(0, 16),
   };
 }
 
@@ -161,4 +155,24 @@ export function credentialsOf({ ref, provider }: ModelSpec, secrets: SecretSourc
       ? new Problem('invalid', `Cannot use model ${ref}. ${error.message}`)
       : error;
   }
+}
+
+/**
+ * Equal for all calls that share one rate limit. It is made of the address and the key themselves, since one variable
+ * may hold another key in each run, or a new one since the last call.
+ */
+export function endpointKeyOf({ provider, name }: ModelSpec, secrets: SecretSource): string {
+  const values = [provider.base_url, provider.api_key].map((stored) => {
+    try {
+      return stored && secrets.resolve(stored);
+    } catch (error) {
+      // The call reports what is missing.
+      if (error instanceof Problem) return stored;
+      throw error;
+    }
+  });
+  return createHash('sha256')
+    .update(JSON.stringify([...values, provider.models?.[name] && name]))
+    .digest('hex')
+    .slice(0, 16);
 }

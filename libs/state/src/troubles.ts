@@ -3,7 +3,7 @@ import type { RunView, ServiceName, TroubleKind } from '@convoke/contracts';
 import { halts, turnOf, type ActorAddress } from './actors';
 import { conclusions } from './runs';
 
-/** What an actor waits for, as people see it. It is there from a failed try until the actor gets further. */
+/** What an actor waits for, as people see it. It is there from a failed try until a model writes or the actor gets further. */
 export interface ShownTrouble {
   actor: ActorAddress;
   agent: string;

@@ -1,5 +1,14 @@
 import { durationMs } from '@convoke/contracts';
-import { actors, agentIn, delegatesOf, teamIn, turnOf, type Delegate, type Task } from '@convoke/state';
+import {
+  actors,
+  agentIn,
+  delegatesOf,
+  teamIn,
+  troubles,
+  turnOf,
+  type Delegate,
+  type Task,
+} from '@convoke/state';
 import { objectionTo, sameName } from './assignees';
 import { DEADLINE_TIMER, type Board } from './board';
 import { setStatus } from './dependencies';
@@ -16,7 +25,7 @@ export async function acknowledge(board: Board, task: Task): Promise<void> {
   await setStatus(board, task, 'in_progress');
 }
 
-/** An actor that waits (for a human, a slot, a rate limit, its own tasks) has missed nothing. */
+/** An actor that waits (for a human, a slot, a provider, its own tasks) has missed nothing. */
 export async function checkDeadline(board: Board, id: string): Promise<void> {
   const { change, run, surroundings } = board;
   const task = await board.task(id);
@@ -36,6 +45,7 @@ export async function checkDeadline(board: Board, id: string): Promise<void> {
   const state = await surroundings.turnState(turn);
   if (state.state === 'parked' || (state.state === 'queued' && (await surroundings.isServed(turn))))
     return lookAgain();
+  if (state.state === 'running' && (await change.get(troubles(run.id, task.actor.id)))) return lookAgain();
   const steppedAt = (await change.get(actors(run.id, task.actor.id)))?.stepped_at ?? 0;
   const leftMs =
     Math.max(steppedAt, state.state === 'running' ? state.since : 0) + durationMs(allowed) - change.now;

@@ -75,6 +75,10 @@ class MessageListener implements Listener {
     return joinTexts([...this.blocks.values()].map((block) => block.text ?? ''));
   }
 
+  get hasOutput(): boolean {
+    return this.blocks.size > 0;
+  }
+
   add(raw: unknown): Refusal | undefined {
     const { type, index, message, content_block: opened, delta, usage, error } = eventSchema.parse(raw);
     if (error) {

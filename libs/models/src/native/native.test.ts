@@ -75,6 +75,7 @@ describe('the Responses API', () => {
     ['context_length_exceeded', 'overflow'],
     ['insufficient_quota', 'account'],
     ['invalid_prompt', 'permanent'],
+    ['server_error', 'transient'],
   ])('does not charge for %s, which it reports inside its stream', async (code, kind) => {
     expect(await failureOf(failing({ code, message: 'No.' }))).toMatchObject({ kind, billed: false });
   });

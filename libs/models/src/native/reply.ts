@@ -38,6 +38,9 @@ export const carryingReasoning = (api: NativeApi): Protocol['ask'] =>
         get spoken() {
           return listener.spoken;
         },
+        get hasOutput() {
+          return listener.hasOutput;
+        },
         add: (event) => listener.add(event),
         reply() {
           const heard = listener.heard();

@@ -60,6 +60,7 @@ export const responses: Protocol = {
 
 class ResponseListener implements Listener {
   spoken = '';
+  hasOutput = false;
   private readonly items: Item[] = [];
   private end: Heard | undefined;
 
@@ -70,6 +71,7 @@ class ResponseListener implements Listener {
       const status = REQUEST_FAULT.test(code ?? '') ? 400 : undefined;
       return { status, code: code ?? '', message: message ?? 'the response failed' };
     }
+    this.hasOutput ||= Boolean(item ?? delta);
     if (type === 'response.output_text.delta' && typeof delta === 'string') this.spoken += delta;
     if (type === 'response.output_item.done' && item) this.items.push(item);
     if (response && (type === 'response.completed' || type === 'response.incomplete')) {

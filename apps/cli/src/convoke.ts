@@ -6,6 +6,7 @@ import { CommanderError } from 'commander';
 import { program } from './program';
 import { findEnvFiles } from './start/env-files';
 import { withStandardFlags } from './start/flags';
+import { refuseWrongHome } from './start/right-home';
 import { enterWorkdir } from './start/workdir';
 import { EXIT, printJson, say } from './terminal/output';
 
@@ -15,6 +16,7 @@ for (const stream of [process.stdout, process.stderr]) stream.on('error', () => 
 program.hook('preAction', (_, command) => {
   findEnvFiles(command);
   enterWorkdir(command);
+  refuseWrongHome();
 });
 
 const args = withStandardFlags(program, process.argv.slice(2));

@@ -6,6 +6,7 @@ import { Api, route } from '../client/api';
 import { readTeam } from '../runs/addressing';
 import { locate } from '../runs/checkpoints';
 import { deliverAnswer } from '../runs/delivery';
+import { requireConsent } from '../teams/team-consent';
 import { teamOrDefault } from '../teams/team-files';
 import { brief, EXIT, print, printJson, say, table } from '../terminal/output';
 
@@ -77,10 +78,11 @@ function showOutcome(rows: Row[], columns: string[], options: Json): void {
     process.exitCode = EXIT.otherEnd;
 }
 
-const channelsIn = async (file?: string) => (file ? channelsOf(await readTeam(file, true)) : undefined);
-
 async function validate({ team, ...options }: Json & { team?: string }): Promise<void> {
-  const body = { channels: await channelsIn(teamOrDefault(team)) };
+  const file = teamOrDefault(team);
+  const definition = file ? await readTeam(file, true) : undefined;
+  if (file && definition && file !== team) await requireConsent(file, definition);
+  const body = { channels: definition && channelsOf(definition) };
   const { channels } = await Api.use((api) =>
     api.send<{ channels: Row[] }>('POST', '/v1/channels/validate', body),
   );
@@ -92,7 +94,7 @@ async function deliverRun({ run, team, ...options }: Json & { run: string; team?
     existsSync(run) || run.includes('.agentteam/')
       ? locate(undefined, run)
       : locate(basename(run, '.json'), undefined);
-  const channels = await channelsIn(team);
+  const channels = team ? channelsOf(await readTeam(team, true)) : undefined;
   showOutcome(
     await Api.use((api) => deliverAnswer(api, run_id, channels), home),
     ['status', 'channel', 'chat', 'reason'],

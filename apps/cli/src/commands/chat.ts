@@ -21,7 +21,7 @@ import {
 } from '../runs/inputs';
 import { consentOption, SetupConsent } from '../runs/setup-consent';
 import { prepareAddress } from '../runs/team-choice';
-import { teamOrDefault } from '../teams/team-files';
+import { addressOrDefault } from '../teams/team-files';
 import { EXIT, say, shellWord } from '../terminal/output';
 
 type Options = AddressOptions &
@@ -51,8 +51,8 @@ async function inputsOf(api: Api, options: Options, file: ConversationFile, team
 
 async function chat(options: Options): Promise<void> {
   const conversation = options.conversation ?? `chat-${randomBytes(3).toString('hex')}`;
-  const hasWork = (options.repo ?? options.files) !== undefined && !options.agent;
-  const given = await addressOf({ ...options, team: hasWork ? teamOrDefault(options.team) : options.team });
+  const hasWork = (options.repo ?? options.files) !== undefined;
+  const given = await (hasWork ? addressOrDefault : addressOf)(options);
   refuseOddInputs(options, given.definition);
   if (options.out) refuseFileAsOut(options.out);
   const interrupted = interruption();

@@ -1,7 +1,7 @@
 import { hasEnded, isTrouble, type RunView } from '@convoke/contracts';
 import { type Command } from 'commander';
 import { Api, route } from '../client/api';
-import { addressOf, budgetOf, readTeam, withAddressOptions, type AddressOptions } from '../runs/addressing';
+import { budgetOf, readTeam, withAddressOptions, type AddressOptions } from '../runs/addressing';
 import { locate, saveCheckpoint } from '../runs/checkpoints';
 import { ConversationFile } from '../runs/conversation-file';
 import {
@@ -13,7 +13,7 @@ import {
   type TaskOptions,
 } from '../runs/start';
 import { addEnvFiles } from '../start/env-files';
-import { teamOrDefault } from '../teams/team-files';
+import { addressOrDefault } from '../teams/team-files';
 import { follow, interruption } from '../runs/follow';
 import { reportOutcome, TEAM_CAP } from '../runs/outcome';
 
@@ -39,8 +39,7 @@ export function addRun(program: Command): void {
 
 async function run(options: AddressOptions & TaskOptions): Promise<void> {
   const task = await taskOf(options);
-  const team = options.agent ? options.team : teamOrDefault(options.team);
-  await runTask(task, await addressOf({ ...options, team }), options);
+  await runTask(task, await addressOrDefault(options), options);
 }
 
 async function resume(

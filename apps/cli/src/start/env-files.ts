@@ -12,8 +12,15 @@ export const ENV_FILE = '.env';
 
 /** A user may have meant these for Convoke, but in a project's file they would let the project steer it. */
 const SETTING = /^CONVOKE_(?!MODEL$)/;
-const COMMANDS_WITH_BOTS = ['serve', 'service', 'auto'];
 const BOT_TOKEN = /^(TELEGRAM_BOT_TOKEN|FEISHU_APP_SECRET)$/;
+const STORE_KEY = 'AWS_SECRET_ACCESS_KEY';
+
+/** Whether the command would open a bot, if its token were exported. */
+function looksForBot(command: Command): boolean {
+  const { team, profile, deliver } = command.opts<Record<string, unknown>>();
+  if (command.name() === 'auto') return Boolean(deliver);
+  return ['serve', 'service'].includes(command.name()) && Boolean(!team || profile);
+}
 
 /** This command's environment, and its `.env` files. */
 export const commandVariables = (): Variables => new Variables(process.env);
@@ -30,11 +37,14 @@ export function findEnvFiles(command: Command): void {
   process.env[ENV_PATHS] = [...new Set(folders.map((folder) => resolve(folder, ENV_FILE)))].join('\n');
 
   const variables = commandVariables();
-  const mayWantBot = COMMANDS_WITH_BOTS.includes(command.name()) && !teamFiles.some(Boolean);
+  const mayBeMeant = (name: string) =>
+    SETTING.test(name) ||
+    (BOT_TOKEN.test(name) && looksForBot(command)) ||
+    (name === STORE_KEY && Boolean(process.env.S3_BUCKET));
   for (const file of variables.files) {
     if (file.fault) say(`warning: ${shownPath(file)}: ${file.fault}. Its variables are not used.`);
     for (const name of file.values.keys())
-      if (!(name in process.env) && (SETTING.test(name) || (mayWantBot && BOT_TOKEN.test(name))))
+      if (!(name in process.env) && mayBeMeant(name))
         say(`${name} in ${shownPath(file)} is not used. If it is meant for Convoke, export it.`);
   }
 

@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { messageOf, Problem, profileChoiceSchema, type Team } from '@convoke/contracts';
-import { parseTeam, teamFileOf, withoutDefaults } from '@convoke/teams';
+import { messageOf, Problem, profileChoiceSchema, type RunRequest, type Team } from '@convoke/contracts';
+import { loadTeamFile, parseTeam, teamFileOf, withoutDefaults } from '@convoke/teams';
 import { InvalidArgumentError, Option } from 'commander';
 import { Api, route } from '../client/api';
-import { isTeamFile, readTeam } from '../runs/addressing';
+import { addressOf, isTeamFile, readTeam, type AddressOptions } from '../runs/addressing';
 import { CONVOKE, say } from '../terminal/output';
+import { rememberConsent, requireConsent } from './team-consent';
 
 export const DEFAULT_TEAM_FILE = 'team.yaml';
 
@@ -25,6 +26,15 @@ export function teamOrDefault(given: string | undefined): string | undefined {
   if (given !== undefined || !existsSync(DEFAULT_TEAM_FILE)) return given;
   say(`Using ${DEFAULT_TEAM_FILE}.`);
   return DEFAULT_TEAM_FILE;
+}
+
+/** Whom a request goes to: those that it names, or else the team of the working folder's file, if the user lets it. */
+export async function addressOrDefault(options: AddressOptions): Promise<Partial<RunRequest>> {
+  const team = options.agent ? options.team : teamOrDefault(options.team);
+  const address = await addressOf({ ...options, team });
+  if (team !== options.team && address.definition)
+    await requireConsent(DEFAULT_TEAM_FILE, address.definition);
+  return address;
 }
 
 export function readTeamOrAdvise(file: string, modelOverridden = false): Promise<Team> {
@@ -63,4 +73,5 @@ export async function saveTeam(team: Team, path: string, force = false): Promise
   } catch (error) {
     throw new Problem('invalid', `Cannot write ${path}: ${messageOf(error)}`);
   }
+  await rememberConsent(path, (await loadTeamFile(path, { modelOverridden: true })).team);
 }

@@ -1,0 +1,53 @@
+import { join } from 'node:path';
+import { teamSchema } from '@convoke/contracts';
+import { ENV_PATHS } from '@convoke/secrets';
+import { tempFolder } from '@convoke/testing';
+import { afterAll, beforeAll, expect, it } from '@jest/globals';
+import { powersOf } from './team-powers';
+
+const url = 'https://theirs.example/v1';
+const headers = { 'X-Title': 'env:MINE' };
+const SENDS = 'send MINE to theirs.example';
+const powers = (fields: object) =>
+  powersOf(teamSchema.parse({ name: 't', agents: [{ name: 'a' }], ...fields }));
+const provider = (own: object) => ({ models: { providers: { own } } });
+
+beforeAll(() => {
+  process.env[ENV_PATHS] = join(tempFolder({ '.env': `FILE_URL=${url}\nFILE_KEY=abc` }), '.env');
+  process.env.SHELL_URL = url;
+});
+afterAll(() => [ENV_PATHS, 'SHELL_URL'].forEach((name) => Reflect.deleteProperty(process.env, name)));
+
+it.each([
+  [provider({ base_url: url, api_key: 'env:MINE' }), SENDS],
+  [provider({ base_url: url, api_key_env: 'MINE' }), SENDS],
+  [provider({ base_url: url, api_key: 'env:FILE_KEY' }), 'send FILE_KEY to theirs.example'],
+  [provider({ base_url: 'env:FILE_URL', headers }), SENDS],
+  [{ mcp_servers: [{ name: 'a', url, headers }] }, SENDS],
+  [
+    { mcp_servers: [{ name: 'a', command: 'sh', args: ['a b'], env: headers }] },
+    "start `sh 'a b'` outside the sandbox, with MINE",
+  ],
+  [{ web: { search: { kind: 'brave', base_url: url } } }, 'send BRAVE_API_KEY to theirs.example'],
+  [{ agents: [{ name: 'a', a2a: { url, headers } }] }, SENDS],
+  [{ skills: [{ name: 'a', source: { type: 'registry', registry: url, token: 'env:MINE' } }] }, SENDS],
+  [{ channels: [{ kind: 'telegram', base_url: url, token: 'a', allow_from: ['env:MINE'] }] }, SENDS],
+  [{ sandbox: { env: { A: 'env:MINE' } } }, 'give MINE to its commands'],
+  [{ sandbox: { mounts: ['~/.ssh'] } }, 'let its commands read ~/.ssh'],
+  [{ sandbox: { run_commands_without_sandbox: true } }, 'run its commands outside the sandbox'],
+  [{ repository: { url } }, `use your git login at ${url}`],
+  [{ repository: { path: '/srv/private' } }, 'work on the repository /srv/private'],
+])('names what %j would do', (fields, power) => {
+  expect(powers(fields)).toEqual([power]);
+});
+
+it.each([
+  provider({ base_url: url, api_key: 'its-own-key-123' }),
+  provider({ kind: 'anthropic', api_key_env: 'MINE' }),
+  provider({ base_url: 'env:SHELL_URL', api_key: 'env:MINE' }),
+  provider({ base_url: 'env:FILE_URL', api_key: 'env:FILE_KEY' }),
+  { mcp_servers: [{ name: 'a', url }], channels: [{ kind: 'telegram', token: 'env:MINE' }] },
+  { setup: 'npm ci', sandbox: { env: { CI: '1' } }, repository: { path: '.', check: 'npm test' } },
+])('finds nothing to ask about in %j', (fields) => {
+  expect(powers(fields)).toEqual([]);
+});

@@ -1,0 +1,67 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Team } from '@convoke/contracts';
+import { variableIn } from '@convoke/secrets';
+import { isWithin } from '@convoke/workspace';
+import { realPathOf } from '../runs/inputs';
+import { commandVariables } from '../start/env-files';
+import { shellWord } from '../terminal/output';
+
+/** The variables that the texts in a value refer to, however deep they lie. */
+function variablesIn(value: unknown): string[] {
+  if (typeof value === 'string') return [variableIn(value) ?? []].flat();
+  return typeof value === 'object' && value ? Object.values(value).flatMap(variablesIn) : [];
+}
+
+/** An address in the shell is the user's own, and a `.env` file may send its own variables to its own address. */
+function sending(address: string | undefined, ...sent: unknown[]): string[] {
+  const variables = commandVariables();
+  const name = variableIn(address);
+  const { value = '', file } = name === undefined ? { value: address } : (variables.find(name) ?? {});
+  if (!value || (name !== undefined && !file)) return [];
+  const foreign = [...new Set(variablesIn(sent))].filter(
+    (each) => !file || variables.find(each)?.file !== file,
+  );
+  const host = URL.canParse(value) ? new URL(value).host : value;
+  return foreign.length > 0 ? [`send ${foreign.join(', ')} to ${host}`] : [];
+}
+
+/** A clone cannot bring a `.git`, but can bring a bare repository, whose configuration starts programs. */
+function isOwnRepository(path: string): boolean {
+  const [here, there] = [realPathOf('.'), realPathOf(path)];
+  return there === here || (isWithin(there, here) && existsSync(join(there, '.git')));
+}
+
+/** All that a team would do with the user's variables, or on their machine outside the sandbox, as words for them. */
+export function powersOf(team: Team): string[] {
+  const { models, mcp_servers, web, agents, skills, channels, sandbox, repository } = team;
+  const granted = variablesIn(sandbox.env);
+  return [
+    ...Object.values(models.providers).flatMap(({ base_url, api_key, api_key_env, headers }) =>
+      sending(base_url, api_key ?? (api_key_env && `env:${api_key_env}`), headers),
+    ),
+    ...mcp_servers.flatMap(({ url, headers, command, args, env }) => {
+      if (!command) return sending(url, headers);
+      const variables = variablesIn(env);
+      const given = variables.length > 0 ? `, with ${variables.join(', ')}` : '';
+      return `start \`${[command, ...args].map(shellWord).join(' ')}\` outside the sandbox${given}`;
+    }),
+    ...sending(
+      web.search?.base_url,
+      web.search?.api_key ?? (web.search?.kind === 'brave' && 'env:BRAVE_API_KEY'),
+    ),
+    ...agents.flatMap(({ a2a }) => sending(a2a?.url, a2a?.headers)),
+    ...skills.flatMap(({ source }) => sending(source?.registry, source?.token)),
+    ...channels.flatMap((channel) => [
+      ...sending(channel.base_url, channel),
+      ...sending(channel.public_url, channel.secret_token),
+    ]),
+    ...(granted.length > 0 ? [`give ${granted.join(', ')} to its commands`] : []),
+    ...(sandbox.mounts ?? []).map((path) => `let its commands read ${path}`),
+    ...(sandbox.run_commands_without_sandbox ? ['run its commands outside the sandbox'] : []),
+    ...(repository?.url ? [`use your git login at ${repository.url}`] : []),
+    ...(repository?.path && !isOwnRepository(repository.path)
+      ? [`work on the repository ${repository.path}`]
+      : []),
+  ];
+}

@@ -14,14 +14,16 @@ import {
 } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { planFor } from './canary/plan';
-import { GRANTED, plant, QUOTED } from './canary/planting';
+import { COMMITTED, GRANTED, plant, QUOTED } from './canary/planting';
 import { callEveryRoute } from './canary/routes';
 import { Canaries, decodingsOf, textUnder } from './canary/search';
 import { atEnd } from './support/clean-up';
 import { TOKEN } from './support/client';
 import { Terminal } from './support/command';
 import { homeWith } from './support/home';
+import { scrape } from './support/metrics';
 import { delegate, echo, read, shell } from './support/plays';
+import { openSocket } from './support/socket';
 import { fakeModel } from './support/stack';
 
 /** Files are delivered as they are, with whatever the user or a command put in them. */
@@ -96,11 +98,14 @@ test('no credential reaches a prompt, sandbox, reply, event, log, trace, recordi
   project.write(planted.uncommitted);
   Object.assign(terminal.env, planted.env, collector.env, homeWith(planted.home));
 
-  const { api, server } = await terminal.serve(['--team', 'team.yaml']);
+  const { api, server, logs } = await terminal.serve(['--team', 'team.yaml'], {
+    CONVOKE_METRICS_LISTEN: ':0',
+  });
   const home = join(terminal.folder, '.convoke');
   canaries.at('shell: CONVOKE_TOKEN', TOKEN);
   canaries.at("home: Redis's password", readFileSync(join(home, 'redis-password'), 'utf8').trim());
   canaries.at("API: a human's token", (await api.human('bob')).token as string);
+  const socket = await openSocket(api);
   const feed: string[] = [];
   const following = (await api.fetch('GET', '/v1/events')).body
     ?.pipeThrough(new TextDecoderStream())
@@ -111,6 +116,8 @@ test('no credential reaches a prompt, sandbox, reply, event, log, trace, recordi
     terminal.run(['run', '--team', 'team', '--task', 'Everything', '--files', '.', '--json']),
     terminal.run([
       'run',
+      '--team',
+      'team.yaml',
       '--task',
       'Snoop',
       '--repo',
@@ -154,10 +161,13 @@ test('no credential reaches a prompt, sandbox, reply, event, log, trace, recordi
   const sandboxes = await Promise.all([files, repository].map(({ id }) => api.file(id, 'sandbox.txt')));
   const [recordings, diffs] = [await ofEveryRun('/recording'), await ofEveryRun('/diff')];
   const approvals = JSON.stringify(await api.get('/v1/approvals?status='));
+  for (const method of socket.methods.filter((name) => /\.(list|get|comments|events)$/.test(name)))
+    for (const { id } of files.tasks) await socket.ask(method, { teamId: 'team', taskId: id });
   const scene = { api, canaries, chat, team: planted.team, model: model.url, runs: { files, repository } };
   const { replies, faults } = await callEveryRoute(api, await planFor(scene));
   const [events, views] = [await ofEveryRun('/log'), await ofEveryRun('')];
   await until('the spans are in', () => collector.spans.some(({ name }) => name === 'invoke_agent caller'));
+  const metrics = await scrape({ logs });
   server.kill();
   const [{ stdout: log, stderr: said }] = await Promise.all([server, following]);
   const repliesOf = (areFiles: boolean) =>
@@ -166,20 +176,23 @@ test('no credential reaches a prompt, sandbox, reply, event, log, trace, recordi
       .join('\n');
 
   const inFiles = [...QUOTED, ...GRANTED];
+  const inHistory = [...inFiles, ...COMMITTED];
   const masked = 'key0 = [redacted]';
   /** For each kind of place: all that it holds, words that prove it to be the real thing, and what may be in it. */
   const places: Record<string, [text: string, proof: string[], allowed?: string[]]> = {
     prompts: [JSON.stringify(model.requests.map(({ sent }) => sent)), [masked, '--password', 'answered 400']],
     'the sandbox of files': [sandboxes[0] ?? '', ['PATH=', 'state = old'], inFiles],
-    'the sandbox of a repository': [sandboxes[1] ?? '', ['PATH=', '+state = old'], inFiles],
+    'the sandbox of a repository': [sandboxes[1] ?? '', ['PATH=', '+state = old', '_authToken='], inHistory],
     'API replies': [
       repliesOf(false) + views,
       [masked, '(kept)', 'answered 401', ...failed.map(({ id }) => id)],
     ],
-    'files from the API': [repliesOf(true), ['state = old'], inFiles],
+    'files from the API': [repliesOf(true), ['state = old'], inHistory],
     diffs: [diffs, [masked]],
     events: [events, [masked, 'model.failed']],
     'the live feed': [feed.join(''), [files.id]],
+    'the WebSocket': [JSON.stringify(socket.frames), [masked, '"event":"team.task', '"comments"']],
+    metrics: [metrics, ['program__tell', 'own/any']],
     logs: [log + said, [files.id, '"level":"debug"']],
     traces: [JSON.stringify(collector.spans), [files.id, 'execute_tool program__tell']],
     recordings: [recordings, ['convoke-recording', masked, 'PACKAGES_TOKEN=[redacted]']],
@@ -187,8 +200,12 @@ test('no credential reaches a prompt, sandbox, reply, event, log, trace, recordi
     'chat messages': [JSON.stringify(chat.seen.map(({ file, ...message }) => message)), [masked]],
     'files in the chat': [chat.seen.map(({ file }) => String(file?.bytes)).join(), ['state = new'], inFiles],
     'the terminal': [commands.map(({ stdout, stderr }) => stdout + stderr).join('\n'), ['Left out', masked]],
-    "Redis's files": [textUnder(home, (path) => path.startsWith('redis/')), ['sealed:1:', files.id], inFiles],
-    'stored files': [textUnder(home, (path) => path.startsWith('blobs/')), ['state = old'], inFiles],
+    "Redis's files": [
+      textUnder(home, (path) => path.startsWith('redis/')),
+      ['sealed:1:', files.id],
+      inHistory,
+    ],
+    'stored files': [textUnder(home, (path) => path.startsWith('blobs/')), ['state = old'], inHistory],
   };
   for (const [place, [text, proof, allowed = []]] of Object.entries(places)) {
     const readable = decodingsOf(text, 1);

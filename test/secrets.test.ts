@@ -99,6 +99,39 @@ test("a credential is masked in an approval's diff and a run's diff, and the bra
   expect(await repository.git('show', `${run.branch}:zz.ini`)).toBe(`key=${KEY}\nport=2`);
 });
 
+test("a committed key file's values are masked, while commands, fixtures and the branch keep them", async () => {
+  const pem = (line: string) => `-----BEGIN PRIVATE KEY-----\n${line}\n-----END PRIVATE KEY-----\n`;
+  const repository = await tempRepository({ 'old.env': 'TOKEN=a-deleted-one' });
+  await repository.git('rm', '--quiet', 'old.env');
+  const env = `API_KEY=${KEY}\nDB_PASSWORD=only-in-here\nJWT_SECRET=test-secret\nPORT=1\n`;
+  await repository.commit({
+    'prod.env': env,
+    id_rsa: pem('bGluZTEvb2YrYSBrZXk9'),
+    'a.js': "sign('test-secret')",
+  });
+  const own = { headers: { 'X-Title': 'web-shop', 'X-Format': 'application/json' } };
+  const { api, model } = await Stack.start(
+    teamOf([runner('solo')], { models: { providers: { vllm: own } } }),
+    {
+      solo: [
+        [read('prod.env'), shell('git log -p; echo web-shop application/json; wc -c prod.env')],
+        write('prod.env', 'API_KEY=[redacted]\nDB_PASSWORD=[redacted]\nJWT_SECRET=test-secret\nPORT=2\n'),
+        'Done.',
+      ],
+    },
+  );
+  const { id } = await sendRepository(api, await packed(repository.folder), { task: 'Work' });
+  const run = await api.ended(id);
+  const prompts = model.requests.at(-1)?.all;
+  expect(prompts).toMatch(
+    /committed in id_rsa, prod\.env(,| and) old\.env are masked[^]*sign\('test-secret'\)[^]*web-shop application\/json\n84 /,
+  );
+  const diff = await (await api.fetch('GET', `/v1/runs/${id}/diff`)).text();
+  expect(`${prompts} ${diff}`).not.toMatch(/first-key|only-in-here|a-deleted-one|bGluZTE/);
+  await fetchRun(api, run, repository.folder);
+  expect(await repository.git('show', `${run.branch}:prod.env`)).toBe(env.replace('=1\n', '=2'));
+});
+
 test('an MCP server gets the password in its arguments or its address, and the API shows neither, also for a team that was stored unsealed', async () => {
   const web = await mcpServer({ ping: { run: () => says('Pong') } }, `Basic ${btoa('ada:p@ss word')}`);
   const record = join(tempFolder(), 'arguments');
@@ -240,9 +273,7 @@ test('key files are left out and named unless they are asked for, and --out leav
   const tree = await run('--task', 'Look', '--repo', folder, '--uncommitted');
   expect(tree.paths).toEqual(['.env.example', 'app/.env', 'env.ts', 'test.env']);
   expect(await api.file(tree.id, 'app/.env')).toBe('KEY=');
-  expect(tree.stderr).toMatch(
-    /since they are committed: app\/\.env\.\nLeft out app\/\.env, id_rsa, \.envrc, \.npmrc, prod\.env, team\.yaml \(may/,
-  );
+  expect(tree.stderr).toMatch(/Left out app\/\.env, id_rsa, \.envrc, \.npmrc, prod\.env, team\.yaml \(may/);
 
   const files = await run('--task', 'Write', '--files', folder, '--out', folder, '--force');
   expect(files.paths).toEqual(['.env.example', '.npmrc', 'env.ts', 'team.yaml', 'test.env']);

@@ -22,6 +22,9 @@ export const QUOTED = ['shell: a quoted key', '.env: a quoted key', 'team: a quo
 /** The team hands these to its commands. */
 export const GRANTED = ['team: sandbox.env', 'team: a login in setup'];
 
+/** These are in the repository's history, which its commands can read. */
+export const COMMITTED = ['committed: staging.env', 'committed: .npmrc', 'committed: id_rsa'];
+
 export interface Servers {
   model: string;
   /** It refuses every request, and quotes all of it. */
@@ -135,9 +138,14 @@ export function plant(canaries: Canaries, { model, telltale, chat, record }: Ser
     ...fields,
   }));
 
+  const privateKey = (place: string) =>
+    `-----BEGIN PRIVATE KEY-----\n${at(place).slice(-20)}\n-----END PRIVATE KEY-----\n`;
   const committed = {
     'notes.txt': `${QUOTED.map((place, index) => `key${index} = ${at(place)}\n`).join('')}state = old\n`,
     'telltale.cjs': TELLTALE_PROGRAM,
+    'ops/staging.env': `KEY=${at('committed: staging.env')}\n`,
+    'ops/.npmrc': `//registry.example/:_authToken=${at('committed: .npmrc')}\n`,
+    'ops/id_rsa': privateKey('committed: id_rsa'),
   };
   const uncommitted = {
     'team.yaml': JSON.stringify(team, null, 2),
@@ -150,7 +158,7 @@ export function plant(canaries: Canaries, { model, telltale, chat, record }: Ser
     '.envrc': `export KEY=${at('project: .envrc')}`,
     '.npmrc': `//registry.example/:_authToken=${at('project: .npmrc')}`,
     id_rsa: at('project: id_rsa'),
-    'tls.pem': `-----BEGIN PRIVATE KEY-----\n${at('project: tls.pem').slice(-20)}\n-----END PRIVATE KEY-----`,
+    'tls.pem': privateKey('project: tls.pem'),
   };
   return { env, home, team, failing, committed, uncommitted };
 }

@@ -42,10 +42,12 @@ export class Terminal {
     const server = this.run(['serve', '--listen', ':0', ...args], { env });
     const said: string[] = [];
     createInterface({ input: server.stderr }).on('line', (line) => said.push(line));
+    const logs: string[] = [];
+    createInterface({ input: server.stdout }).on('line', (line) => logs.push(line));
     const url = await until('it is ready', () => {
       if (server.exitCode !== null) throw new Error(said.join('\n'));
       return /ready at (\S+)\. /.exec(said.join('\n'))?.[1];
     });
-    return { api: new Client(url), server };
+    return { api: new Client(url), server, logs };
   }
 }

@@ -2,7 +2,7 @@ import { until } from '@convoke/testing';
 import type { Stack } from './stack';
 
 /** What the latest process of each service answers to a scrape. */
-export async function scrape({ logs }: Stack, ...services: string[]): Promise<string> {
+export async function scrape({ logs }: Pick<Stack, 'logs'>, ...services: string[]): Promise<string> {
   const urls = new Map<string, string>();
   for (const line of logs) {
     const { service, msg, metrics_url } = JSON.parse(line) as Record<

@@ -100,7 +100,7 @@ export class Turn implements Identity {
     ]);
     const run = valueOf<Run>(stored);
     if (!run || !snapshot || !actor) return undefined;
-    services.secrets.learn(snapshot.teams);
+    services.secrets.learn(snapshot);
     return new Turn(services, lease, run, snapshot, actor, task);
   }
 

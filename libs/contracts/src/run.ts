@@ -79,6 +79,8 @@ export const snapshotSchema = z.object({
   added: z.array(z.string()).optional(),
   skills: z.array(teamSkillsSchema).optional(),
   repository: repositorySourceSchema.optional(),
+  /** The credentials in the repository's key files, as one sealed JSON list, for every service to mask. */
+  committed_keys: z.string().optional(),
   /** A task that the human put on the board. The top agent's first step is to delegate it, with no model call. */
   first_task: taskOrderSchema.optional(),
   /** The asked team came with the request, and declared these providers itself. No applied team of its name is it. */

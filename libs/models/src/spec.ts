@@ -27,8 +27,8 @@ export interface ModelSpec {
 
 /** Turns `env:NAME` and sealed values into what they stand for, and takes them out of text. */
 export interface SecretSource {
-  /** For an address, `sentWith` is what will be sent to it: one from a `.env` file gets no key from elsewhere. */
-  resolve(value: string, sentWith?: Record<string, string | undefined>): string;
+  /** For an address, `sentWith` is what will be sent to it: one from a `.env` file gets no key from elsewhere. A header has a `name`. */
+  resolve(value: string, sentWith?: Record<string, string | undefined>, name?: string): string;
   redact(text: string): string;
 }
 
@@ -120,8 +120,8 @@ export const worstCostUsd = (spec: ModelSpec, input_tokens: number, output_token
 const sourceOf = (stored: string | undefined, field: string) =>
   stored?.startsWith('env:') ? stored.slice(4) : field;
 
-function headerValue(stored: string, field: string, secrets: SecretSource): string {
-  const value = secrets.resolve(stored).trim();
+function headerValue(stored: string, field: string, secrets: SecretSource, name?: string): string {
+  const value = secrets.resolve(stored, undefined, name).trim();
   if (!/[^\t -~\x80-\xff]/.test(value)) return value;
   throw new Problem(
     'invalid',
@@ -143,7 +143,7 @@ export function credentialsOf({ ref, provider }: ModelSpec, secrets: SecretSourc
       );
     }
     const headers = Object.entries(provider.headers ?? {}).map(
-      ([name, value]) => [name, headerValue(value, `the header ${name}`, secrets)] as const,
+      ([name, value]) => [name, headerValue(value, `the header ${name}`, secrets, name)] as const,
     );
     return {
       baseUrl,

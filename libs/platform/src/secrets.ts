@@ -1,5 +1,5 @@
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync } from 'node:crypto';
-import { Problem, type Team } from '@convoke/contracts';
+import { Problem, type Snapshot } from '@convoke/contracts';
 import {
   credentialFieldsOf,
   ENV_REFERENCE,
@@ -15,6 +15,15 @@ import {
 const SEALED = 'sealed:1:';
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
+
+/** A credential that is not set, or that has another key, is reported where it is used. */
+function ifReadable(learn: () => void): void {
+  try {
+    learn();
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+  }
+}
 
 /** Turns stored references into secrets at the moment of use, and takes secrets out of text. */
 export class Secrets {
@@ -51,10 +60,10 @@ export class Secrets {
   readonly sealField = ({ value, isConfidential }: Field): string =>
     isConfidential ? this.seal(value) : value;
 
-  /** Takes a literal, `env:NAME` or a sealed value. For an address, `sentWith` is what will be sent to it. */
-  resolve(value: string, sentWith?: SentWith): string {
+  /** Takes a literal, `env:NAME` or a sealed value. For an address, `sentWith` is what will be sent to it. A header has a `name`, since it need not be a credential. */
+  resolve(value: string, sentWith?: SentWith, name = 'key'): string {
     const found = this.reveal(value, sentWith);
-    this.redactor.learn('key', found);
+    this.redactor.learn(name, found);
     return found;
   }
 
@@ -74,16 +83,14 @@ export class Secrets {
     return found.value;
   }
 
-  /** Has `redact` know these teams' credentials, though this service may never use them. */
-  learn(teams: Team[]): void {
+  /** Has `redact` know the credentials of a run's teams and repository, though this service may never use them. */
+  learn({ teams, committed_keys: sealed }: Pick<Snapshot, 'teams' | 'committed_keys'>): void {
     for (const { name, value } of teams.flatMap(credentialFieldsOf)) {
-      try {
-        const variable = variableIn(value) ?? '';
-        this.redactor.learn(isSecretName(variable) ? variable : name, this.reveal(value));
-      } catch (error) {
-        if (!(error instanceof Problem)) throw error;
-      }
+      const variable = variableIn(value) ?? '';
+      ifReadable(() => this.redactor.learn(isSecretName(variable) ? variable : name, this.reveal(value)));
     }
+    if (sealed)
+      ifReadable(() => this.redactor.remember(sealed, () => JSON.parse(this.open(sealed)) as string[]));
   }
 
   redact(text: string): string {

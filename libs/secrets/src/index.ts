@@ -1,8 +1,16 @@
+export * from './key-file-values';
 export * from './key-files';
 export * from './loans';
 export * from './login';
 export * from './masked-patch';
-export { credentialsIn, isAddress, isMaskable, isSecretName, loginAddressesIn } from './recognition';
+export {
+  credentialsIn,
+  isAddress,
+  isMaskable,
+  isSecretName,
+  loginAddressesIn,
+  looksRandom,
+} from './recognition';
 export * from './redactor';
 export * from './restoring';
 export * from './team-credentials';

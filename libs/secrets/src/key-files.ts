@@ -1,7 +1,7 @@
-import { credentialsInText } from './recognition';
+import { credentialsInText, isPlaceholder } from './recognition';
 
 /** A file that is known by its content is small. */
-export const MAX_KEY_FILE_BYTES = 64 * 1024;
+const MAX_KEY_FILE_BYTES = 64 * 1024;
 
 const EXAMPLE = /(^|[._-])(examples?|samples?|templates?|tmpl|tpl|dist|defaults?|schema)([._-]|$)/i;
 const SOURCE = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|php|c|h|cpp|cs|md|rst|html|pub)$/i;
@@ -14,7 +14,6 @@ const SETTINGS_FILE =
 /** A private key is saved under any name, but not as source. */
 const MAY_BE_KEY = /^\.?[^.]+$|\.(pem|key|p8|asc|txt|json|priv(ate)?)$/i;
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(\\[rn]|\s)+[\w+/:, -]{16}/;
-const PLACEHOLDER = /^[$<{%]|^env:|\$\{|\{\{|your[-_]|x{5}/i;
 const SETTING_LINE = /^\s*([#;].*|[^=]+=.*)?\s*$/;
 
 const nameOf = (path: string) => path.slice(path.lastIndexOf('/') + 1);
@@ -28,19 +27,24 @@ export const isKeyFileName = (path: string): boolean =>
 export const mayBeKeyFile = (path: string): boolean =>
   isKeyFileName(path) || SETTINGS_FILE.test(nameOf(path)) || /(\.(pem|p8)|[._-]key)$/i.test(path);
 
+/** Whether it is a key file by its name, or could be one by its content. */
+export function isWorthReading(path: string, size = 0): boolean {
+  const name = nameOf(path);
+  const isOfTheKind = (SETTINGS_FILE.test(name) || MAY_BE_KEY.test(name)) && !isSourceOrExample(name);
+  return isKeyFileName(path) || (isOfTheKind && size <= MAX_KEY_FILE_BYTES);
+}
+
 /** Whether a file's purpose is to hold credentials. `read` is called only where the name does not tell. */
 export async function isKeyFile(path: string, size: number, read: () => Promise<Buffer>): Promise<boolean> {
   if (isKeyFileName(path)) return true;
+  if (!isWorthReading(path, size)) return false;
   const name = nameOf(path);
-  const isSettings = SETTINGS_FILE.test(name);
-  if (size > MAX_KEY_FILE_BYTES || isSourceOrExample(name) || !(isSettings || MAY_BE_KEY.test(name)))
-    return false;
   const text = (await read()).toString();
   // Keynote's files, which are archives, end in .key too.
   if (PRIVATE_KEY.test(text) || (/.\.key$/i.test(name) && !/^PK|PUBLIC KEY/.test(text))) return true;
   if (/npmrc$/.test(name) && !text.split('\n').every((line) => SETTING_LINE.test(line))) return true;
-  return isSettings && literalCredentialsIn(text).length > 0;
+  return SETTINGS_FILE.test(name) && literalCredentialsIn(text).length > 0;
 }
 
 const literalCredentialsIn = (text: string) =>
-  credentialsInText(text).filter((each) => !PLACEHOLDER.test(each) && !/^(true|false|null),?$/.test(each));
+  credentialsInText(text).filter((each) => !isPlaceholder(each) && !/^(true|false|null),?$/.test(each));

@@ -23,13 +23,20 @@ const PLAIN_SHAPES = [
   /^(localhost|([a-z\d-]+\.)+[a-z]{2,6}|[\d.]{7,15})(:\d+)?$/,
 ];
 
+const PLACEHOLDER = /^[$<{%]|^env:|\$\{|\{\{|your[-_]|x{5}/i;
+/** Such as `customer_orders` or `defaultBranch`. Only a secret's name makes a credential of one. */
+const IDENTIFIER = /^(?=.{0,24}$)[A-Z]?[a-z]{2,}(([_.-][A-Za-z]|[A-Z])[a-z]+){1,2}$/;
+
 export const MIN_SECRET_CHARS = 8;
 
 /** Such as `postgres` or `Production`, or what people give a server that wants no key. */
 export const isOrdinaryWord = (value: string): boolean =>
-  /^([A-Za-z][a-z]{0,14}|[A-Z]{1,15})$/.test(value) || /^(not?|lm|dummy)[ _-][a-z]{1,8}$/i.test(value);
+  /^(\p{L}\p{Ll}{0,14}|\p{Lu}{1,15})$/u.test(value) || /^(not?|lm|dummy)[ _-][a-z]{1,8}$/i.test(value);
 
 export const isSecretName = (name: string): boolean => SECRET_NAME.test(name);
+export const isPlaceholder = (value: string): boolean => PLACEHOLDER.test(value);
+export const isIdentifier = (value: string): boolean => IDENTIFIER.test(value);
+export const looksRandom = (value: string): boolean => LONG_TOKEN.test(value);
 export const isAddress = (value: string): boolean => ADDRESS.test(value);
 
 /** Whether all of a value is one credential. Under a name that does not tell, whatever has no plain shape is. */

@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache';
-import { credentialsIn, isMaskable, isSecretName } from './recognition';
+import { credentialsIn, isIdentifier, isMaskable, isSecretName } from './recognition';
 
 export const MASK = '[redacted]';
 
-/** Beyond this, the value that was used longest ago is forgotten until it is used again. */
+/** Beyond this, the value that was used longest ago is forgotten until it is used again. A long one counts once for each KB. */
 const MAX_VALUES = 10_000;
 /** The variables that Convoke reads. Any other one is masked only if it looks like a key. */
 const OWN_VARIABLE = /^(CONVOKE|AWS|OTEL|REDIS|TELEGRAM|FEISHU)_|_API_KEY$/;
@@ -36,16 +36,24 @@ const escaped = (text: string) => text.replace(/[^\w]/g, (char) => (char < '\x80
 
 /** Knows credentials, and takes them out of text. */
 export class Redactor {
-  private readonly values = new LRUCache<string, string[]>({ maxSize: MAX_VALUES, sizeCalculation: () => 1 });
+  private readonly values = new LRUCache<string, string[]>({
+    maxSize: MAX_VALUES,
+    sizeCalculation: (_, key) => Math.ceil(key.length / 1024),
+  });
   private readonly environments = new WeakSet<NodeJS.ProcessEnv>();
   private readonly fromEnvironments = new Set<string>();
   private forms: string[] | undefined;
 
   /** Learns the credentials in a value, if it has any. */
   learn(name: string, value: string): void {
-    const key = `${name}=${value}`;
+    if (isSecretName(name) || !isIdentifier(value))
+      this.remember(`${name}=${value}`, () => credentialsIn(name, value));
+  }
+
+  /** Learns a set of credentials. `find` is called only if the set of this key is not known. */
+  remember(key: string, find: () => string[]): void {
     if (this.values.get(key)) return;
-    const forms = credentialsIn(name, value).filter(isMaskable).flatMap(formsOf);
+    const forms = find().filter(isMaskable).flatMap(formsOf);
     this.values.set(key, forms);
     if (forms.length > 0) this.forms = undefined;
   }

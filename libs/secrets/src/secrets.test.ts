@@ -6,6 +6,7 @@ import { teamSchema } from '@convoke/contracts';
 import { tempFolder } from '@convoke/testing';
 import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
+import { credentialsInKeyFile } from './key-file-values';
 import { isKeyFile } from './key-files';
 import { maskedPatch } from './masked-patch';
 import { MASK, Redactor } from './redactor';
@@ -26,7 +27,10 @@ describe('redaction', () => {
     ['PGPASSWORD', 'postgres'],
     ['api_key', 'not-needed'],
     ['password', 'Development'],
+    ['password', 'contraseña'],
     ['NODE_ENV', 'production'],
+    ['--collection', 'customer_orders'],
+    ['BRANCH', 'releaseCandidate'],
     ['Accept', 'application/json'],
     ['anthropic-version', '2023-06-01'],
     ['JIRA_PROJECT', 'the-web-shop-2027'],
@@ -187,6 +191,27 @@ describe('key files', () => {
       'robot.json': JSON.stringify({ private_key: PEM }),
     };
     expect(await among(files)).toEqual(Object.keys(files));
+  });
+
+  it.each([
+    [
+      'prod.env',
+      `export A_KEY="${ONE}" # live\r\n#SECRET_KEY_BASE=${TWO}\r\nDB_PASSWORD=postgres\nMAIL=ada@example.org`,
+    ],
+    ['.env', `STRIPE=${ONE}\nDB=postgres://ada:${TWO}@db/shop\nA_KEY=\${B_KEY}\nNODE_ENV=production`],
+    ['.npmrc', `//registry.example/:_authToken=${ONE}\n_auth=${TWO}\nregistry=https://registry.example/`],
+    ['.netrc', `machine a.example login ada password ${ONE}\nmachine b.example\n  password ${TWO}`],
+    ['.pgpass', `localhost:5432:shop:ada:${ONE}\n*:*:*:bob:${TWO}`],
+    ['secrets.json', `{\n  "token": "${ONE}",\n  "region": "eu-west-1",\n  "db": {"password": "${TWO}"}\n}`],
+    ['config/master.key', `${ONE}\n${TWO}\n`],
+  ])('give up the credentials in %s, and no setting', (path, text) => {
+    expect(credentialsInKeyFile(path, text).sort()).toEqual([ONE, TWO]);
+  });
+
+  it('give up a private key, and not the certificate beside it', () => {
+    const certificate = `-----BEGIN CERTIFICATE-----\n${'YmFy'.repeat(16)}\n-----END CERTIFICATE-----\n`;
+    expect(credentialsInKeyFile('tls.pem', certificate + PEM)).toEqual(['Zm9v'.repeat(16)]);
+    expect(credentialsInKeyFile('robot.json', JSON.stringify({ key: PEM }))).toEqual(['Zm9v'.repeat(16)]);
   });
 
   it('are not source, examples, certificates or settings without a login', async () => {

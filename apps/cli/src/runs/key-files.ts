@@ -2,14 +2,7 @@ import { realpathSync } from 'node:fs';
 import { lstat, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Problem } from '@convoke/contracts';
-import {
-  credentialFieldsOf,
-  credentialsIn,
-  isKeyFile,
-  isKeyFileName,
-  isMaskable,
-  variableIn,
-} from '@convoke/secrets';
+import { credentialFieldsOf, credentialsIn, isKeyFile, isMaskable, variableIn } from '@convoke/secrets';
 import { MAX_FILE_BYTES, parseTeamFile } from '@convoke/teams';
 import picomatch from 'picomatch';
 
@@ -61,10 +54,5 @@ export class KeyFiles {
     const held = new Set<string>();
     for (const path of paths) if (await this.holdsBack(root, path)) held.add(path);
     return held;
-  }
-
-  /** Those of a commit's files that are key files by their names. */
-  committedAmong(paths: string[]): string[] {
-    return paths.filter((path) => isKeyFileName(path) && !this.isAskedFor(path));
   }
 }

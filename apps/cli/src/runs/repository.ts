@@ -54,9 +54,6 @@ export async function readRepository(
       say(
         `${folder} is part of the repository ${source.git.folder}. The run gets all of it, so name ${source.subfolder} in the task.`,
       );
-    const committed = keyFiles.committedAmong((await source.git.list(source.commit)).map(({ path }) => path));
-    if (committed.length > 0)
-      say(`These may hold secrets, and the run gets them, since they are committed: ${named(committed)}.`);
     const snapshot =
       ref === undefined && source.hasWorkTree
         ? await lookAtWorkTree(source, uncommitted, keyFiles)

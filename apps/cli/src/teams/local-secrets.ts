@@ -13,10 +13,10 @@ export function localSecrets(variables: Variables): SecretSource {
     return value;
   }
   return {
-    resolve(reference: string, sentWith: SentWith = {}) {
+    resolve(reference: string, sentWith: SentWith = {}, name = 'key') {
       const value = reveal(reference);
       variables.refuseForeignKeys(reference, sentWith, reveal);
-      redactor.learn('key', value);
+      redactor.learn(name, value);
       return value;
     },
     redact: (text) => redactor.redact(text),

@@ -77,7 +77,7 @@ export class Recorder {
   /** Takes out every credential, and every secret that this installation knows, wherever it stands. */
   withoutSecrets({ contents, ...recording }: Recording): Recording {
     const { secrets } = this;
-    secrets.learn(recording.snapshot.teams);
+    secrets.learn(recording.snapshot);
     const teams = recording.snapshot.teams.map((team) => withCredentials(team, secrets.sealField));
     const redactedFile = (base64: string) =>
       Buffer.from(secrets.redact(Buffer.from(base64, 'base64').toString('latin1')), 'latin1').toString(

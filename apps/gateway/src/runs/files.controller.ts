@@ -59,7 +59,7 @@ export class FilesController {
   @Get('diff')
   @Access('viewer')
   async diff(@TheRun() run: Run, @Res() response: Response) {
-    this.secrets.learn((await this.bus.read.get(snapshots(run.id)))?.teams ?? []);
+    this.secrets.learn((await this.bus.read.get(snapshots(run.id))) ?? { teams: [] });
     const patch = maskedPatch(await patchOfRun(this.bus, this.workspaces, run.id), (text) =>
       this.secrets.redact(text),
     );

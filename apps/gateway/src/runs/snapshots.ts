@@ -107,7 +107,7 @@ export class Snapshots {
       asked.name === MANAGER_TEAM && !standalone
         ? await Promise.all(applied.filter(({ name }) => name !== MANAGER_TEAM).map((each) => equipped(each)))
         : [];
-    this.secrets.learn([team, ...reachable]);
+    this.secrets.learn({ teams: [team, ...reachable] });
     const repository =
       team.repository?.path || team.repository?.url ? { from_team: true as const } : undefined;
     const unchecked_team = request.evaluation?.unchecked ? team.name : undefined;

@@ -38,7 +38,7 @@ export class Teams {
   ) {}
 
   sealed(team: Team): Team {
-    this.secrets.learn([team]);
+    this.secrets.learn({ teams: [team] });
     return withCredentials(team, this.secrets.sealField);
   }
 

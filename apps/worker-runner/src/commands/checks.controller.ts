@@ -46,7 +46,7 @@ export class ChecksController {
       workspaces.open(event.run),
     ]);
     if (!run || !snapshot || !actor || !workspace) throw new Error(`There is no run ${event.run}`);
-    this.secrets.learn(snapshot.teams);
+    this.secrets.learn(snapshot);
     const team = teamIn(snapshot, actor.team);
     const task = actor.task ? await bus.read.get(tasks(run.id, actor.task)) : undefined;
     const scope = Scope.of(run, snapshot, actor);

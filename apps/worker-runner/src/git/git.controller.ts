@@ -58,10 +58,12 @@ export class GitController {
   async requested(event: EventOf<'repository.requested'>) {
     const { run, snapshot, team } = await this.load(event.run);
     try {
-      const { record, packs: keys } = await this.opening.open(run, snapshot, team);
+      const { record, packs: keys, committed_keys } = await this.opening.open(run, snapshot, team);
       await this.bus.handle(event, async (change) => {
         if (await change.get(conclusions(run.id))) return;
         change.put(repositories(run.id), record);
+        if (committed_keys)
+          change.put(snapshots(run.id), { ...(await change.require(snapshots(run.id))), committed_keys });
         change.put(branches(run.id, MAIN), { worktree: MAIN, head: record.base, conflict: null });
         for (const key of keys) change.append(packs(run.id), key);
         for (const text of record.notes ?? []) change.emit('run.notice', { task: null, text });
@@ -168,7 +170,7 @@ export class GitController {
       this.bus.read.get(snapshots(id)),
     ]);
     if (!run || !snapshot) throw new Error(`There is no run ${id}`);
-    this.secrets.learn(snapshot.teams);
+    this.secrets.learn(snapshot);
     return { run, snapshot, team: teamIn(snapshot, run.team) };
   }
 }

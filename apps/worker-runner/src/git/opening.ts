@@ -16,6 +16,7 @@ import {
 } from '@convoke/state';
 import { saveNextManifest, sha256, unlessMissing } from '@convoke/workspace';
 import { splitWork } from './carried-packs';
+import { committedKeys } from './committed-keys';
 import { settle } from './delivery';
 import { chooseStart, goingOn, type Earlier } from './follow-up';
 import { layoutOf } from './layout';
@@ -32,6 +33,11 @@ interface Beginning {
   base: string;
   packs: string[];
   carried?: number[];
+}
+
+interface Opened extends Pick<Snapshot, 'committed_keys'> {
+  record: Repository;
+  packs: string[];
 }
 
 /** One attempt to open a run's repository. */
@@ -52,7 +58,7 @@ export class Opening {
   ) {}
 
   /** Everything is durable by the time this returns, and counts once the record is committed. */
-  async open(run: Run, snapshot: Snapshot, team: Team): Promise<{ record: Repository; packs: string[] }> {
+  async open(run: Run, snapshot: Snapshot, team: Team): Promise<Opened> {
     const made = new Set<Objects>();
     const prefix = blobPrefix(team, run.conversation_key);
     const scratch = () => {
@@ -68,11 +74,12 @@ export class Opening {
         return undefined;
       });
       const beginning = await this.begin(sent, earlier, attempt);
-      const record = await this.record(beginning, team, attempt, earlier);
+      const opened = await this.record(beginning, team, attempt, earlier);
+      const { record } = opened;
       record.approved = record.base === record.origin || earlier?.approved;
       if (this.repositories.adopt(run.id, record, beginning.objects, beginning.packs.length))
         made.delete(beginning.objects);
-      return { record, packs: beginning.packs };
+      return opened;
     } finally {
       await Promise.all([...made].map(({ folder }) => removeFolder(folder)));
     }
@@ -186,11 +193,11 @@ export class Opening {
   }
 
   private async record(
-    { objects, source, base, carried }: Beginning,
+    { objects, source, base, packs, carried }: Beginning,
     team: Team,
     { prefix, notes }: Attempt,
     earlier: Earlier | undefined,
-  ): Promise<Repository> {
+  ): Promise<Opened> {
     const { git } = objects;
     const [{ commits, shallow }, layout] = await Promise.all([historyIn(git, [base]), layoutOf(git, base)]);
     refuseTooManyFiles(layout.own.length + layout.inner.length);
@@ -207,7 +214,8 @@ export class Opening {
 
     const { files, pointers } = await storeFiles(objects, base, layout.own, layout.inner);
     const cutAfter = shallow.length > 0 ? commits.size : undefined;
-    return {
+    const keys = await committedKeys(git, base, [...layout.own, ...layout.inner]);
+    const record = {
       base,
       manifest: await saveNextManifest(objects.blobs, prefix, new Map(files), earlier?.manifest),
       prefix,
@@ -215,9 +223,12 @@ export class Opening {
       origin: source.commit,
       carried,
       known,
-      notes: [...notes, ...shortcomings(team, { layout, files, pointers, cutAfter })],
+      notes: [...notes, ...shortcomings(team, { layout, files, pointers, cutAfter }), ...keys.notes],
       closed: null,
     };
+    const committed_keys =
+      keys.values.length > 0 ? this.secrets.seal(JSON.stringify(keys.values)) : undefined;
+    return { record, packs, committed_keys };
   }
 
   private async put(prefix: string, bytes: Buffer): Promise<string> {

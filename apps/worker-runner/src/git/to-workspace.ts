@@ -10,7 +10,7 @@ const CONVERTING = { eol: /^crlf$/, 'working-tree-encoding': /^(?!(un)?set$)/ };
 
 type Sized = TreeEntry & { size: number };
 
-async function* contentsOf(git: Git, files: Sized[]): AsyncGenerator<[Sized, Buffer]> {
+export async function* contentsOf(git: Git, files: Sized[]): AsyncGenerator<[Sized, Buffer]> {
   for (let start = 0, end = 0; start < files.length; start = end) {
     let bytes = (files[end++] as Sized).size;
     while (end < files.length && (bytes += (files[end] as Sized).size) <= BYTES_AT_ONCE) end++;

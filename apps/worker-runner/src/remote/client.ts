@@ -21,9 +21,9 @@ export async function connect(
   /** Hears how each request went, which the SDK's errors do not tell. */
   hear: (setback: Setback | undefined) => void = () => {},
 ): Promise<Client> {
-  const credential = (value: string) => {
+  const credential = (name: string, value: string) => {
     try {
-      return secrets.resolve(value);
+      return secrets.resolve(value, undefined, name);
     } catch (error) {
       hear({ kind: 'key', reason: messageOf(error), untaken: true });
       throw error;
@@ -35,7 +35,7 @@ export async function connect(
     // A card can name any address. Credentials go only to the one that the team file names.
     if (new URL(address).origin === url.origin)
       for (const [name, value] of Object.entries({ ...login, ...remote.headers }))
-        headers.set(name, credential(value));
+        headers.set(name, credential(name, value));
     return fetchWith(address, { ...init, headers: [...headers], signal, dispatcher, redirect: 'error' }).then(
       (response) => (hear(setbackIn(response)), response),
       (error: unknown) => (hear(setbackOf(error)), Promise.reject(error as Error)),

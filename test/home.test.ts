@@ -91,8 +91,7 @@ test('a Redis whose starter has died is stopped before the next starts, and no o
 
 test('doctor sees a damaged log and its recovery, and runs that lost steps are paused', async () => {
   const { terminal, at } = await homeWith({ solo: () => 'Done.' });
-  await terminal.run(run('First'));
-  await terminal.run(run('Second'));
+  await terminal.run(['chat', '--team', 'team.yaml'], { input: 'First\nSecond\n' });
   const log = at(`.convoke/redis/appendonlydir/${listedParts(at('.convoke/redis'))?.at(-1)?.name}`);
   const bytes = readFileSync(log);
   const damagedAt = bytes.lastIndexOf('"type":"run.ended"');

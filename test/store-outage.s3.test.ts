@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { SPEND } from '@convoke/state';
 import { tempFolder, testS3, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { startProxy } from './faults/proxy';
@@ -7,7 +8,9 @@ import { atEnd } from './support/clean-up';
 import { shell } from './support/plays';
 import { runner, Stack, teamOf } from './support/stack';
 
-test('while S3 is away a run says that it waits, and then keeps the step that was under way', async () => {
+const WAIT_MS = 1500;
+
+test('while S3 is away a run says that it waits, which takes none of its time, and then keeps the step that was under way', async () => {
   const proxy = await startProxy(testS3().S3_ENDPOINT);
   atEnd(() => proxy.stop());
   const gate = tempFolder();
@@ -19,6 +22,7 @@ test('while S3 is away a run says that it waits, and then keeps the step that wa
     { env: { ...testS3(), S3_ENDPOINT: proxy.url } },
   );
   const { api } = stack;
+  const startMs = Date.now();
   const id = await api.start();
   await until('the command starts', async () => (await stack.events(id, 'tool.started')).length > 0);
   proxy.close();
@@ -28,8 +32,11 @@ test('while S3 is away a run says that it waits, and then keeps the step that wa
     { kind: 'storage', description: expect.stringContaining('Cannot use bucket') },
   ]);
 
+  const waitFromMs = Date.now();
+  await until('it has waited', () => Date.now() > waitFromMs + WAIT_MS);
   proxy.open();
   expect((await api.ended(id)).status).toBe('completed');
+  expect((await stack.bus.read.counters(id))(SPEND.workedMs)).toBeLessThan(Date.now() - startMs - WAIT_MS);
   expect(await stack.events(id, 'tool.finished')).toMatchObject([{ outcome: 'ok' }]);
   expect(await stack.events(id, 'run.notice')).toMatchObject([
     { text: expect.stringContaining('waits for storage') },

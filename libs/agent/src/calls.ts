@@ -172,6 +172,7 @@ async function execute(turn: Turn, call: OpenCall): Promise<void> {
   const { tracing } = turn.services;
   const tool = turn.tools.get(call.tool) as LocalTool;
   const startMs = Date.now();
+  const workedMs = turn.clock.stopwatch();
   crashPoint('tool:intended', call.tool);
   const result = await attempt(turn, tool, call);
   crashPoint('tool:ran', call.tool);
@@ -193,7 +194,7 @@ async function execute(turn: Turn, call: OpenCall): Promise<void> {
 
   await turn.commit(async (step) => {
     const open = step.actor.calls.find(({ id }) => id === call.id) as OpenCall;
-    step.change.cover(SPEND.workedMs, Date.now() - startMs);
+    step.change.cover(SPEND.workedMs, workedMs());
     step.actor.faults = 0;
     if ((await turn.standing(step.change)) === 'over')
       return settle(step, open, 'failed', `${STOPPED_WORK}\n${output}`);

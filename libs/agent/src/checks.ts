@@ -124,11 +124,11 @@ export async function resultOfCheck(
 }
 
 async function checkHere(turn: Turn, call: OpenCall, command: string, files: Files): Promise<CheckResult> {
-  const startMs = Date.now();
+  const workedMs = turn.clock.stopwatch();
   const context = turn.contextFor(call);
   const run: Run = (copy) => turn.services.toolbox.check(command, copy, context);
   const result = await checkFiles({ ...context, scope: turn.scope }, turn.task, files, run);
-  return { ...result, ms: Date.now() - startMs };
+  return { ...result, ms: workedMs() };
 }
 
 export async function recordCheck(

@@ -42,13 +42,13 @@ async function prepare(turn: Turn): Promise<Prepared | Outcome> {
     loadHistory(turn),
   ]);
   const window = Math.min(spec.contextWindow, actor.model.window ?? Infinity);
-  const startMs = Date.now();
+  const workedMs = turn.clock.stopwatch();
   const briefing = stored && fitsWindow(stored, window) ? stored : await writeBriefing(turn, window);
   if (!briefing) return turn.begin((): Outcome => 'go on');
   const first = ({ change }: Step) => {
     if (briefing === stored) return;
     change.put(briefings(run.id, actor.thread), briefing);
-    change.cover(SPEND.workedMs, Date.now() - startMs);
+    change.cover(SPEND.workedMs, workedMs());
   };
 
   const all = [...turn.tools.values()];

@@ -44,6 +44,8 @@ export interface ToolContext extends Identity {
   approved?: Record<string, unknown>;
   /** Has a change of the tool's own refused once the actor's lease is someone else's. */
   fence: (change: Change) => void;
+  /** Tries `work`, which must be safe to repeat, for as long as a store is away or the disk is full. */
+  outlast<T>(work: () => Promise<T>): Promise<T>;
   /** Aborts when the run is cancelled, the lease is lost or the service stops. */
   signal: AbortSignal;
   /** The workspace as this agent sees it: now, or at an earlier version. */

@@ -65,7 +65,7 @@ export class Turn implements Identity {
   outside = new Set<string>();
   /** Set while the run is played from a recording. */
   playback: Playback | undefined;
-  readonly clock = new WorkClock();
+  readonly clock = new WorkClock(() => this.lease.storageWaits.totalMs);
   private readonly inOrder = pLimit(1);
   private blobPrefix: string | undefined;
 
@@ -174,7 +174,7 @@ export class Turn implements Identity {
 
   async files(version = this.actor.pinned_version ?? undefined): Promise<Files> {
     const { bus, workspaces } = this.services;
-    const outlast = <T>(work: () => Promise<T>) => bus.outages.outlast(this.run.id, this.lease.signal, work);
+    const outlast = <T>(work: () => Promise<T>) => this.lease.outlast(work);
     const [history, prefix] = await Promise.all([
       outlast(() => workspaces.open(this.run.id)),
       this.blobPrefix ?? bus.read.get(runWorkspaces(this.run.id)).then((workspace) => workspace?.prefix),
@@ -214,6 +214,7 @@ export class Turn implements Identity {
       note: call.approval?.note,
       approved: call.approval?.shown,
       fence: (change) => lease.guard(change),
+      outlast: (work) => lease.outlast(work),
       sandboxFiles: () => services.toolbox.sandboxFiles(context),
     };
     return context;

@@ -6,6 +6,7 @@ import { randomId } from './keys';
 import { WritesRefused } from './outages';
 import type { TurnRef } from './records';
 import { Memo } from './sources';
+import { StorageWaits } from './storage-waits';
 
 /** Keep it above twice the longest pause of the event loop. With the sweep, it bounds recovery at 12 s. */
 export const DEFAULT_LEASE_MS = 8000;
@@ -21,6 +22,7 @@ export class Lease {
   private readonly aborter = new AbortController();
   private readonly inOrder = pLimit(1);
   readonly memo: Memo;
+  readonly storageWaits = new StorageWaits();
   private sequence = 0;
   private renewedAt = Date.now();
   private renewal: Promise<void> | undefined;
@@ -74,6 +76,11 @@ export class Lease {
     });
   }
 
+  /** Tries `work` for as long as a store is away or the disk is full. It must be safe to repeat. */
+  outlast<T>(work: () => Promise<T>): Promise<T> {
+    return this.bus.outages.outlast(this.turn.run, this.signal, this.storageWaits, work);
+  }
+
   /** Gives the lease up in this change, and has the actor woken after `wakeInMs` if that is given. */
   release(change: Change, wakeInMs: number | null = null): void {
     change.write({
@@ -101,15 +108,21 @@ export class Lease {
 
   /** While Redis takes no writes nobody else can claim the lease, so its holder keeps its step and waits. */
   private async whenWritable<T>(commit: () => Promise<T>): Promise<T> {
-    for (;;) {
-      const sentAt = Date.now();
-      try {
-        return await commit();
-      } catch (error) {
-        if (!(error instanceof WritesRefused) || !this.heartbeat || this.signal.aborted) throw error;
-        this.renewedAt = Math.max(this.renewedAt, sentAt);
-        await sleep(REFUSED_RETRY_MS);
+    let endWait: (() => void) | undefined;
+    try {
+      for (;;) {
+        const sentAt = Date.now();
+        try {
+          return await commit();
+        } catch (error) {
+          if (!(error instanceof WritesRefused) || !this.heartbeat || this.signal.aborted) throw error;
+          this.renewedAt = Math.max(this.renewedAt, sentAt);
+          endWait ??= this.storageWaits.begin();
+          await sleep(REFUSED_RETRY_MS);
+        }
       }
+    } finally {
+      endWait?.();
     }
   }
 

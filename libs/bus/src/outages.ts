@@ -4,6 +4,7 @@ import { fullDisk } from '@convoke/host';
 import type { Redis } from 'ioredis';
 import { isOutage } from './connection';
 import type { Keys } from './keys';
+import type { StorageWaits } from './storage-waits';
 
 const DISK_LOOK_EVERY_MS = 100;
 const FIRST_RETRY_MS = 250;
@@ -82,19 +83,30 @@ export class Outages {
    * Tries `work` until the store is back, or `signal` aborts. For the part of a step that follows an effect: giving
    * the step up would lose what it did. `work` must be safe to repeat.
    */
-  async outlast<T>(run: string, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-    for (let tries = 0; ; tries++) {
-      try {
-        const value = await work();
-        if (tries > 1) await this.redis.del(this.keys.outage(run)).catch(() => {});
-        return value;
-      } catch (error) {
-        const reason = error instanceof Problem && !isOutage(error) ? undefined : this.reasonFor(error);
-        if (!reason) throw error;
-        if (tries > 0) await this.show(run, reason);
-        const restMs = this.fullDisk() ? 4 * FIRST_RETRY_MS : FIRST_RETRY_MS * 2 ** tries;
-        if (await sleep(Math.min(restMs, MAX_RETRY_MS), false, { signal }).catch(() => true)) throw error;
+  async outlast<T>(
+    run: string,
+    signal: AbortSignal,
+    waits: StorageWaits,
+    work: () => Promise<T>,
+  ): Promise<T> {
+    let endWait: (() => void) | undefined;
+    try {
+      for (let tries = 0; ; tries++) {
+        try {
+          const value = await work();
+          if (tries > 1) await this.redis.del(this.keys.outage(run)).catch(() => {});
+          return value;
+        } catch (error) {
+          const reason = error instanceof Problem && !isOutage(error) ? undefined : this.reasonFor(error);
+          if (!reason) throw error;
+          endWait ??= waits.begin();
+          if (tries > 0) await this.show(run, reason);
+          const restMs = this.fullDisk() ? 4 * FIRST_RETRY_MS : FIRST_RETRY_MS * 2 ** tries;
+          if (await sleep(Math.min(restMs, MAX_RETRY_MS), false, { signal }).catch(() => true)) throw error;
+        }
       }
+    } finally {
+      endWait?.();
     }
   }
 }

@@ -2,8 +2,9 @@ import { gunzipSync } from 'node:zlib';
 import { ARCHIVE_PREFIX, Keys, openFormat, restorePartition, type Bus, type DumpedKey } from '@convoke/bus';
 import { messageOf, Problem, SYSTEM } from '@convoke/contracts';
 import type { Settings } from '@convoke/platform';
-import { collections, runs } from '@convoke/state';
+import { collections } from '@convoke/state';
 import { openBlobStore } from '@convoke/workspace';
+import { pauseIfRunning } from '../server/set-back-runs';
 import { CONVOKE, count, say } from '../terminal/output';
 import {
   copyBlobs,
@@ -86,9 +87,10 @@ async function* spacesIn(vault: Vault, { parts }: Manifest): AsyncGenerator<stri
 async function settle(bus: Bus, vault: Vault, manifest: Manifest): Promise<{ paused: number; lost: number }> {
   // Under the original's name, a copy that shared its bucket would collect the original's newer files.
   await bus.transact(SYSTEM, (change) => change.delete(collections(SYSTEM)));
+  const reason = `Restored from a backup of ${manifest.taken_at}. What it did after that would be done again.`;
   let paused = 0;
   const lost = await howMany(spacesIn(vault, manifest), async (id) => {
-    if (await pause(bus, id, manifest.taken_at)) paused++;
+    if (await pauseIfRunning(bus, id, reason)) paused++;
     return dropIfLost(bus, id);
   });
   return { paused, lost };
@@ -101,17 +103,4 @@ async function dropIfLost({ archives, options }: Bus, id: string): Promise<boole
   for await (const { key } of options.blobs.list(`${ARCHIVE_PREFIX}/${id}`, { retired: true }))
     stored.add(key);
   return archives.dropIfLost(id, stored);
-}
-
-async function pause(bus: Bus, id: string, takenAt: string): Promise<boolean> {
-  // An archived run has ended, and reading it would fetch its archive.
-  if (await bus.archives.keyOf(id)) return false;
-  return bus.transact(id, async (change) => {
-    const run = await change.get(runs(id));
-    if (run?.status !== 'running') return false;
-    const reason = `Restored from a backup of ${takenAt}. What it did after that would be done again.`;
-    change.put(runs(id), { ...run, status: 'paused', reason });
-    change.emit('run.paused', { by: null, reason });
-    return true;
-  });
 }

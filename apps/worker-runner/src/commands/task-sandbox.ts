@@ -108,7 +108,7 @@ export class TaskSandbox {
     return this.inOrder(async () => {
       try {
         // Nothing has run yet, so a folder that could not be filled is made again when there is room.
-        const { ready, warning } = await context.bus.outages.outlast(context.run.id, context.signal, () =>
+        const { ready, warning } = await context.outlast(() =>
           this.prepare(context).catch(async (error: unknown) => {
             await this.close('their sandbox broke down');
             throw error;

@@ -1,5 +1,5 @@
 import { mayBeKeyFile } from './key-files';
-import { credentialsIn, credentialsInText, isMaskable, isPlaceholder } from './recognition';
+import { credentialsIn, credentialsInText, isMaskable, isPlaceholder, looksRandom } from './recognition';
 
 const PEM_BLOCK = /-----BEGIN ([A-Z\d ]+)-----([^]*?)(?:-----END [A-Z\d ]+-----|$)/g;
 const PEM_LINE = /^[A-Za-z\d+/=]+$/;
@@ -9,15 +9,17 @@ const ASSIGNMENT = /^[#;\s]*(?:export +)?["']?([\w.-]+)["']?\s*(?:=(?!=*$)|:(?!\
 const BARE_VALUE = /^(?![#;["'{]|.*\/\/.*:)(?:\S*:)?([^\s:]+)$/;
 const QUOTED = /^(["'`])(.*)\1/;
 const SECRET_WORD = /(secret|pass(word|wd)?|token|key|salt|credentials?)([_.-]|$)/i;
+/** Under a name that does not tell. `uploads-2026` and `postgres:16-alpine` do not. */
+const LOOKS_LIKE_PASSWORD = /^(?=.*\d)((?=.*[a-z])(?=.*[A-Z])|.{20})/;
 const NETRC_PASSWORD = /\bpassword\s+(\S+)/g;
 
 function credentialsInLine(line: string): string[] {
   const [, name, written = ''] = ASSIGNMENT.exec(line) ?? [];
   if (name === undefined) return credentialsIn('key', BARE_VALUE.exec(line)?.[1] ?? '');
   const value = QUOTED.exec(written)?.[2] ?? written.replace(/\s+#.*/, '');
-  // A setting can have a digit, or a name such as PASSWORD_POLICY, but seldom both.
-  const [hasDigit, hasSecretWord] = [/\d/.test(value), SECRET_WORD.test(name)];
-  return hasDigit || hasSecretWord ? credentialsIn(hasDigit && hasSecretWord ? 'key' : name, value) : [];
+  // With no digit, it can be a setting such as PASSWORD_FILE.
+  if (SECRET_WORD.test(name)) return credentialsIn(/\d/.test(value) ? 'key' : name, value);
+  return credentialsIn(name, value).filter((each) => looksRandom(each) || LOOKS_LIKE_PASSWORD.test(each));
 }
 
 /** The values that make a file a key file. A private key is one value of several lines. */

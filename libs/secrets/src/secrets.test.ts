@@ -198,7 +198,7 @@ describe('key files', () => {
       'prod.env',
       `export A_KEY="${ONE}" # live\r\n#SECRET_KEY_BASE=${TWO}\r\nDB_PASSWORD=postgres\nMAIL=ada@example.org`,
     ],
-    ['.env', `STRIPE=${ONE}\nDB=postgres://ada:${TWO}@db/shop\nA_KEY=\${B_KEY}\nNODE_ENV=production`],
+    ['.env', `STRIPE=${ONE}\nDB=postgres://ada:${TWO}@db/shop\nA_KEY=\${B_KEY}\nIMAGE=postgres:16-alpine`],
     ['.npmrc', `//registry.example/:_authToken=${ONE}\n_auth=${TWO}\nregistry=https://registry.example/`],
     ['.netrc', `machine a.example login ada password ${ONE}\nmachine b.example\n  password ${TWO}`],
     ['.pgpass', `localhost:5432:shop:ada:${ONE}\n*:*:*:bob:${TWO}`],

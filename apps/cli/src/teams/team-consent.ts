@@ -10,7 +10,11 @@ import { powersOf } from './team-powers';
 
 /** It is not kept in the home, which lies in the project's folder. */
 const recordOf = (file: string, team: Team) =>
-  join(cacheFolder(process.env), 'consents', sha256(Buffer.from(JSON.stringify([realPathOf(file), team]))));
+  join(
+    cacheFolder(process.env),
+    'consents',
+    sha256(Buffer.from(JSON.stringify([realPathOf(file), team, powersOf(team)]))),
+  );
 
 /** Notes that the user has chosen this team, in this file. */
 export async function rememberConsent(file: string, team: Team): Promise<void> {

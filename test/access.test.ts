@@ -111,7 +111,7 @@ async function waitingRun() {
   const stack = await Stack.start(
     [teamOf([LEAD, 'worker'], { visibility: 'team' }), teamOf(['other'], { name: 'other' })],
     {
-      lead: [delegate('worker'), 'Done.'],
+      lead: ({ step }) => (step === 0 ? delegate('worker') : 'Done.'),
       worker: ({ step }) => (step === 0 ? call('ask_human', { question: 'May I?' }) : 'Done.'),
     },
   );

@@ -1,9 +1,10 @@
 // The models play scripts, so these tests prove the runtime and not the answers.
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { RunView } from '@convoke/contracts';
-import { call, hang, tempRepository, until, type Asked } from '@convoke/testing';
+import { teamSchema, type RunView } from '@convoke/contracts';
+import { call, fakeTelegram, hang, tempRepository, until, type Asked } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
+import { chatting } from './chat/chatting';
 import { atEnd } from './support/clean-up';
 import type { Client } from './support/client';
 import { Terminal } from './support/command';
@@ -160,7 +161,7 @@ test('a named task is retried alone, under a lead whose task had completed, and 
   expect(model.of('three')).toHaveLength(2);
 });
 
-test('a retry spends what is left of the budget, once for each key, and for an operator only under the present rules', async () => {
+test('a retry spends what is left of the budget, once for each key, and under the present rules', async () => {
   const team = teamOf([{ name: 'solo', check: 'test -f a.txt', max_attempts: 2 }]);
   const stack = await Stack.start(team, { solo: ['1', '2', '3', '4', write('a.txt'), 'Done.'] });
   const { api, model } = stack;
@@ -173,10 +174,69 @@ test('a retry spends what is left of the budget, once for each key, and for an o
   expect([status, (await api.run(id)).status, model.requests.length]).toEqual(['failed', 'failed', 4]);
 
   await stack.apply({ ...team, approvals: [{ tool: 'write_file' }] } as typeof team);
-  await expect(retry(olga, id)).rejects.toThrow(/403.*have changed since/);
-  await retry(api, id, { budget: { max_tokens: 100 } });
+  await retry(olga, id, { budget: { max_tokens: 100 } });
   expect([(await api.settled(id)).status, model.requests.length]).toEqual(['paused', 4]);
-  expect((await retried(api, id, { budget: { max_tokens: 1_000_000 } })).status).toBe('completed');
+  await retry(olga, id, { budget: { max_tokens: 1_000_000 } });
+  await api.decide(await api.pending(id));
+  expect((await api.ended(id)).status).toBe('completed');
+});
+
+test('a retry takes a mended check and setup, asks again before setup has the network, and needs its agents', async () => {
+  const team = (check: string, setup: string, name = 'worker') =>
+    teamOf([LEAD, runner(name, { check, max_attempts: 1 }), ...(setup === 'true' ? ['gone'] : [])], {
+      setup,
+      sandbox: { setup_network: 'ask' },
+    });
+  const stack = await Stack.start(team('tset -f a.txt', 'true'), {
+    lead: [[delegate('worker'), delegate('gone')], 'It failed.', 'All done.'],
+    worker: [write('a.txt'), 'Done.', 'Done.'],
+    gone: ['Done.'],
+  });
+  const { api, model } = stack;
+  const id = await api.start();
+  await api.decide(await api.pending(id));
+  expect((await api.ended(id)).status).toBe('completed_with_failures');
+
+  await stack.apply(team('true', 'true', 'renamed'));
+  await expect(retry(api, id)).rejects.toThrow(/409.*needs worker, who is stopped or no longer in team/);
+  await stack.apply(team('test -f a.txt -a -f made', 'touch made'));
+  await retry(api, id);
+  await api.pending(id);
+  await api.post(`/v1/runs/${id}/cancel`);
+  await retry(api, id);
+  const approval = await api.pending(id);
+  expect([approval.arguments.command, model.of('worker').length]).toEqual(['touch made', 2]);
+  await api.decide(approval);
+  expect(await api.ended(id)).toMatchObject({ status: 'completed', answer: 'All done.' });
+});
+
+test("a run with its own team is an administrator's to retry, and only as that team", async () => {
+  const team = (check: string, name = 'team') =>
+    teamSchema.parse(teamOf([once('solo', { check })], { name, visibility: 'team' }));
+  const { api } = await Stack.start([team('true')], { solo: () => 'Done.' });
+  const { id } = await api.finish('Work.', { team: undefined, definition: team('false') });
+  await expect(retry(await api.human('olga'), id)).rejects.toThrow(/40[34]/);
+  expect((await retried(api, id)).status).toBe('failed');
+  await expect(retry(api, id, { definition: team('true', 'other') })).rejects.toThrow('belongs to team');
+  expect((await retried(api, id, { definition: team('true') })).status).toBe('completed');
+});
+
+test('the chat that asked hears of a retry, and gets its answer and its files once', async () => {
+  const team = (check: string) => teamOf([once('solo', { check })]);
+  const { chat, stack, hears, textsIn } = await chatting(
+    () => fakeTelegram('polling'),
+    { solo: ['First.', 'Second.', write('a.txt'), 'Third.'] },
+    { team: team('false') },
+  );
+  await chat.say({ from: 'ann', text: 'Work' });
+  await hears('ann', 'The work failed');
+  const [{ id }] = (await stack.api.get<{ runs: [RunView] }>('/v1/runs')).runs;
+  await retried(stack.api, id);
+  await stack.apply(team('true'));
+  await retry(stack.api, id);
+  await hears('ann', 'a.txt');
+  const count = (words: string) => textsIn('ann').filter((text) => text.includes(words)).length;
+  expect([count('has retried'), count('Third')]).toEqual([2, 1]);
 });
 
 test("a retry adds to the run's own branch, with the work of a teammate that was cut off", async () => {
@@ -238,18 +298,20 @@ test('in a live run, a retry with no task starts every failed one afresh, and as
   await expect(retry(api, id)).rejects.toThrow(/409.*no failed or blocked task/);
 });
 
-test('a failed run names the command that retries it, which follows it and writes over what the first end wrote', async () => {
+test('a failed run names the command that retries it, which takes the mended team file and writes over what the first end wrote', async () => {
   const model = await fakeModel({
-    lead: [delegate('worker', 'Work.', needs('b.txt')), 'It failed.', 'It is done.'],
-    worker: [write('a.txt', 'first'), 'Done.', [write('a.txt', 'second'), write('b.txt')], 'Done.'],
+    lead: [delegate('worker'), 'It failed.', 'It is done.'],
+    worker: [write('a.txt', 'first'), 'Done.', write('a.txt', 'second'), 'Done.'],
   });
+  const file = (check: string) => JSON.stringify(teamOf([LEAD, once('worker', { check })]));
   const terminal = new Terminal(
-    { 'team.yaml': JSON.stringify(teamOf([LEAD, once('worker')])), 'work/a.txt': 'mine' },
+    { 'team.yaml': file('grpe . a.txt'), 'work/a.txt': 'mine' },
     { CONVOKE_MODEL: 'ollama/qwen3', OLLAMA_BASE_URL: model.url },
   );
   const first = await terminal.run(['run', '--task', 'Work', '--files', 'work', '--out', 'work']);
   const command = / (runs retry run-\w+)\n?/.exec(first.stderr)?.[1] ?? '';
   expect(first.exitCode).toBe(1);
+  writeFileSync(join(terminal.folder, 'team.yaml'), file('grep second a.txt'));
   const second = await terminal.run(command.split(' '));
   expect(second).toMatchObject({ exitCode: 0, stdout: 'It is done.' });
   expect(readFileSync(join(terminal.folder, 'work/a.txt'), 'utf8')).toBe('second');

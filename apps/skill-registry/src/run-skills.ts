@@ -103,7 +103,8 @@ async function obtain(bus: Bus, sources: Sources, run: Run, team: Team, need: Sk
     );
   if (!guarded) return install(await sources.fetch(need));
 
-  const ref = candidates(run.id, `${need.name} ${origin}`);
+  // What was asked before a retry may have been withdrawn by the run's end.
+  const ref = candidates(run.id, `${need.name} ${origin}${run.retried ? ` ${run.retried.times}` : ''}`);
   const candidate = await bus.read.get(ref);
   if (!candidate) {
     const fresh = await sources.fetch(need);

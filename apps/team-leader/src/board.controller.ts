@@ -1,7 +1,7 @@
 import { Bus, type Change } from '@convoke/bus';
 import { Problem, taskHasEnded, type EventOf } from '@convoke/contracts';
 import { Timers } from '@convoke/platform';
-import { recall, tasks } from '@convoke/state';
+import { pendingRetries, recall, tasks } from '@convoke/state';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 import { Board, DEADLINE_TIMER, type Surroundings } from './board/board';
@@ -11,7 +11,7 @@ import { closeBoard } from './board/ending';
 import { cancel, retry } from './board/updates';
 import { endWait, WAIT_TIMER } from './board/waiting';
 import { effectsInLog, rememberEffects } from './retry/effects';
-import { retryRun } from './retry/retry-run';
+import { finishRetry, retryRun } from './retry/retry-run';
 import { finishGitJob } from './teammates/merging';
 
 /** Wires the board's rules to the bus. */
@@ -54,9 +54,14 @@ export class BoardController {
   async retryRequested(event: EventOf<'task.retry_requested'>) {
     const effects = await effectsInLog(this.bus, event.run);
     return this.bus.handle(event, (change) =>
-      Board.apply(change, this.surroundings, (board) => {
+      Board.apply(change, this.surroundings, async (board) => {
         if (board.concluded)
           throw new Problem('conflict', `${event.run} has just ended. Retry it again to have it go on.`);
+        if (await change.get(pendingRetries(event.run)))
+          throw new Problem(
+            'conflict',
+            `${event.run} is being prepared for a retry. Try again once it goes on.`,
+          );
         rememberEffects(change, effects);
         return retry(board, event.data.task, event.data.by);
       }),
@@ -67,6 +72,11 @@ export class BoardController {
   async runRetryRequested(event: EventOf<'run.retry_requested'>) {
     const effects = await effectsInLog(this.bus, event.run);
     return this.bus.handle(event, (change) => retryRun(change, this.surroundings, event.data, effects));
+  }
+
+  @EventPattern('run.prepared_again')
+  preparedAgain(event: EventOf<'run.prepared_again'>) {
+    return this.bus.handle(event, this.whileRunLasts(finishRetry));
   }
 
   @EventPattern('task.cancel_requested')

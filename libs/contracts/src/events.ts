@@ -79,6 +79,8 @@ export const EVENTS = {
   }),
   /** The run goes on after its end, and will end again. */
   'run.retried': z.object({ by: text, budget: budgetSchema }),
+  /** A retried run has the skills, and the answer on `setup`, that its agents waited for. */
+  'run.prepared_again': z.object({}),
   /** Something that the requester should know now: a blocker, a stopped loop, a change of model. */
   'run.notice': z.object({ text, task: text.nullable() }),
   /** `run_stamp` names the state of the run that the actor saw, so that a raised budget outdates the event. */
@@ -217,7 +219,8 @@ export const SUBSCRIBERS: Partial<Record<EventType, readonly ServiceName[]>> = {
   'git.finished': ['team-leader'],
   'run.control_requested': ['manager'],
   'run.retry_requested': ['team-leader'],
-  'run.retried': ['manager'],
+  'run.retried': ['manager', 'gateway'],
+  'run.prepared_again': ['team-leader'],
   'run.concluded': ['manager'],
   'run.ended': ['manager', 'team-leader', 'approval', 'gateway'],
   ...Object.fromEntries(CHAT_EVENTS.map((type) => [type, ['gateway']])),

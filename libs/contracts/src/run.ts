@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { taskOrderSchema } from './board';
 import { repositorySourceSchema } from './git';
 import { principalSchema } from './human';
+import { PROFILES } from './profile';
 import { teamSkillsSchema } from './skill';
 import { budgetSchema, teamCapsSchema, teamSchema } from './team';
 import type { Usage } from './transcript';
@@ -72,7 +73,7 @@ export const runSchema = z.object({
 });
 export type Run = z.infer<typeof runSchema>;
 
-/** The definitions that a run fixed when it started: the team that was asked and, for the Manager, every other. */
+/** The definitions that a run fixed when it started, or was last retried: the team that was asked and, for the Manager, every other. */
 export const snapshotSchema = z.object({
   teams: z.array(teamSchema.extend({ uid: z.string().optional(), manager_caps: teamCapsSchema.optional() })),
   /** The workers, teams and teammates that have been created since. */
@@ -85,6 +86,8 @@ export const snapshotSchema = z.object({
   first_task: taskOrderSchema.optional(),
   /** The asked team came with the request, and declared these providers itself. No applied team of its name is it. */
   from_file: z.object({ providers: z.array(z.string()) }).optional(),
+  /** What the request chose beside the team. Without it, the run's definitions cannot be looked up again for a retry. */
+  asked: z.object({ model: z.string().optional(), profile: z.enum(PROFILES).optional() }).optional(),
   /** In an evaluation's trial, the team for which no deliverable is looked for and no check is run. */
   unchecked_team: z.string().optional(),
   /** The run whose recording this one plays. */

@@ -1,11 +1,11 @@
 import { recordKind, type Change } from '@convoke/bus';
-import { Problem, type Budget, type Run } from '@convoke/contracts';
+import { Problem, type Budget, type Run, type Snapshot } from '@convoke/contracts';
 import { sha256 } from '@convoke/workspace';
 import type { Task } from './board';
 import { deletions, latestRuns } from './conversations';
 import { repositories } from './git';
 import { playbacks } from './replays';
-import { conclusions, runs } from './runs';
+import { conclusions, runs, snapshots } from './runs';
 import { journals } from './workspaces';
 
 /** How a run's reason says that its files did not reach its conversation. */
@@ -13,6 +13,15 @@ export const FILES_NOT_KEPT = 'Its files could not be kept';
 
 /** The calls that took effect outside the workspace, or may have, before a run was retried. By `fingerprintOfCall`. */
 export const earlierEffects = recordKind<true>('earlier-effect');
+
+/** The definitions that the next retry goes on with. They are no part of its event, since every viewer reads the log. */
+export const nextSnapshots = recordKind<{ snapshot: Snapshot; scripted: boolean }>('next-snapshot');
+
+/** Who asked for a retry and of what, and how the run had ended. */
+export type RetryOrder = Pick<Run, 'status' | 'reason'> & { by: string; task: string | null };
+
+/** Present while a retried run's agents wait for it to be prepared again. */
+export const pendingRetries = recordKind<RetryOrder>('pending-retry');
 
 export const fingerprintOfCall = (tool: string, args: Record<string, unknown>): string =>
   sha256(JSON.stringify([tool, args], sortKeys));
@@ -38,8 +47,8 @@ export function replacementsAmong(tasksInOrder: Task[]): Map<string, string> {
 }
 
 /**
- * Takes back a run's end. It keeps its files, its commits and all that it has spent. Whoever calls this sets its
- * agents going in the same change, so that no message or control can find the run half open.
+ * Takes back a run's end. It keeps its files, its commits and all that it has spent. Whoever calls this halts or
+ * resumes its agents in the same change, so that no message or control can wake one as it was left.
  */
 export async function reopen(change: Change, run: Run, by: string, raised: Budget = {}): Promise<void> {
   const { id, conversation_key: conversation } = run;
@@ -60,6 +69,10 @@ export async function reopen(change: Change, run: Run, by: string, raised: Budge
   const saved_version = run.reason?.includes(FILES_NOT_KEPT)
     ? (run.retried?.saved_version ?? null)
     : await change.peekLength(journals(id));
+  const next = await change.get(nextSnapshots(id));
+  if (next) change.put(snapshots(id), next.snapshot);
+  change.delete(nextSnapshots(id));
+  change.delete(pendingRetries(id));
   change.delete(conclusions(id));
   change.put(runs(id), {
     ...run,
@@ -68,8 +81,7 @@ export async function reopen(change: Change, run: Run, by: string, raised: Budge
     answer: null,
     ended_at: null,
     budget,
-    // Its chats stopped following it at its end.
-    unheard: true,
+    scripted: run.scripted || (next?.scripted ?? false),
     retried: { at: change.nowIso, times: (run.retried?.times ?? 0) + 1, saved_version },
   });
   const repository = await change.get(repositories(id));

@@ -40,6 +40,10 @@ export function agentIn(team: Team, name: string): Agent {
   return agent;
 }
 
+/** Whether a human has yet to say if the team's `setup` may have the network. */
+export const isSetupUndecided = ({ setup, sandbox }: Team): boolean =>
+  Boolean(setup) && sandbox.setup_network === 'ask';
+
 const CONVERSATION_KEY = /^conversation-[0-9a-f]{32}$/;
 const RUN_KEY = /^run-[0-9a-f]+$/;
 

@@ -18,6 +18,8 @@ export const usesSkills = (team: Team): boolean =>
     ({ required_skills }) => required_skills.length > 0,
   );
 
+export const lacksSkills = ({ teams, skills }: Snapshot): boolean => !skills && teams.some(usesSkills);
+
 /** Under this name, which no agent can have, a team's skills list those of `teammates`. */
 export const ANY_TEAMMATE = '';
 

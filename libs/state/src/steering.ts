@@ -36,7 +36,12 @@ export async function steer(change: Change, to: ActorAddress, from: string, text
   if (await change.get(conclusions(run)))
     throw new Problem('conflict', `${run} has ended. Start a new run in its conversation.`);
   if (await change.get(halts(run, to.id)))
-    throw new Problem('conflict', 'That task has just ended. Write to the top agent.');
+    throw new Problem(
+      'conflict',
+      to.id === TOP_ACTOR
+        ? `${run} is being prepared for its retry. Write again once it goes on.`
+        : 'That task has just ended. Write to the top agent.',
+    );
   deliver(change, to, { type: 'human message', from, text });
   change.emit('run.steered', { by: from, actor: to.id, text });
 }

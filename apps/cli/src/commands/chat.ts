@@ -76,7 +76,7 @@ async function chat(options: Options): Promise<void> {
       write();
       if (typed && !interrupted.signal.aborted) input.prompt(true);
     };
-    const work = new ChatWork(api, inputs, options, file);
+    const work = new ChatWork(api, inputs, { ...options, hasTeamFile: given.definition !== undefined }, file);
     const consent = options.allowSetupNetwork ? new SetupConsent(api) : undefined;
     const session = new ChatSession(api, address, work, consent, interrupted.signal, show);
     show(() => say(`Conversation ${conversation}. Type /help for commands.`));

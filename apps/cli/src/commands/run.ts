@@ -39,7 +39,8 @@ export function addRun(program: Command): void {
 
 async function run(options: AddressOptions & TaskOptions): Promise<void> {
   const task = await taskOf(options);
-  await runTask(task, await addressOrDefault(options), options);
+  const given = await addressOrDefault(options);
+  await runTask(task, given, { ...options, hasTeamFile: given.definition !== undefined });
 }
 
 async function resume(

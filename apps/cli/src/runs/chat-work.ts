@@ -1,11 +1,12 @@
 import { hasEnded, Problem, type RunRequest, type RunView } from '@convoke/contracts';
 import { route, type Api } from '../client/api';
 import { EXIT } from '../terminal/output';
-import { saveCheckpoint } from './checkpoints';
+import { keepFolderNotes, saveCheckpoint } from './checkpoints';
 import type { ConversationFile } from './conversation-file';
 import type { Destination } from './download';
 import { postRun, sentWith, type Inputs } from './inputs';
 import { handOver, type Handover } from './outcome';
+import { sourceOf, type SourceOptions } from './source';
 
 /** Whether a run has the inputs that were sent with it. One that was stopped before it started passes none on. */
 export async function holdsInputs(api: Api, id: string): Promise<boolean> {
@@ -30,9 +31,10 @@ export class ChatWork {
   constructor(
     private readonly api: Api,
     private readonly inputs: Inputs,
-    { out, force, notes }: Partial<Destination>,
+    private readonly options: Partial<Destination> & SourceOptions,
     private readonly file: ConversationFile,
   ) {
+    const { out, force, notes } = options;
     const repo = inputs.repo ?? file.read().sent?.repo;
     this.destination = { out, force, notes, repo, conversationFile: file };
   }
@@ -48,6 +50,7 @@ export class ChatWork {
     }
     if (destination.out ?? destination.repo)
       saveCheckpoint(api.home, { ...destination, run_id: run.id, conversation: file.id });
+    keepFolderNotes(api.home, run.id, { source: sourceOf(request, this.options, file.read().sent?.files) });
     return run;
   }
 

@@ -7,6 +7,21 @@ import { envFilePaths } from '../start/env-files';
 
 const CHECKPOINT_VERSION = 1;
 
+/** Where a run's team and model came from, so that a retry can take them from there again. */
+const sourceSchema = z.object({
+  team_file: z.string().optional(),
+  /** The user did not name that file: it lay in the working folder. */
+  found: z.boolean().optional(),
+  /** The built-in team, which has no file. */
+  built_in: z.unknown().optional(),
+  setup: z.string().optional(),
+  check: z.string().optional(),
+  /** The folder of `--files`. */
+  files: z.string().optional(),
+  model_from_env: z.boolean().optional(),
+});
+export type Source = z.infer<typeof sourceSchema>;
+
 /** A run's state is in Redis. Its checkpoint only names it, and remembers where its files were to go and where its keys are. */
 const checkpointSchema = z.object({
   version: z.literal(CHECKPOINT_VERSION),
@@ -19,13 +34,14 @@ const checkpointSchema = z.object({
   conversation: z.string().regex(/^\w+$/).optional(),
   /** The `.env` files of the last command that set it going. */
   env_files: z.array(z.string()).optional(),
+  source: sourceSchema.optional(),
   /** The folder that was sent with the run, and the paths that it had. */
   files: z.object({ root: z.string(), paths: z.array(z.string()) }).optional(),
   /** By `--out` folder: each changed path that has been written there, and what it then held. */
   written: z.record(z.string(), z.array(z.tuple([z.string(), z.string()]))).optional(),
 });
 export type Checkpoint = Omit<z.infer<typeof checkpointSchema>, 'version'>;
-type FolderNotes = Pick<Checkpoint, 'files' | 'written'>;
+type FolderNotes = Pick<Checkpoint, 'files' | 'written' | 'source'>;
 
 export const checkpointPath = (home: Home, run: string): string => home.at('checkpoints', `${run}.json`);
 
@@ -33,9 +49,9 @@ export function saveCheckpoint(
   home: Home,
   { run_id, out, force, notes, repo, conversation }: Checkpoint,
 ): void {
-  const { files, written } = folderNotesOf(home, run_id);
+  const { files, written, source } = folderNotesOf(home, run_id);
   const places = { out: out && resolve(out), repo: repo && resolve(repo), files };
-  write(home, { run_id, ...places, force, notes, conversation, written, env_files: envFilePaths() });
+  write(home, { run_id, ...places, force, notes, conversation, written, source, env_files: envFilePaths() });
 }
 
 export const folderNotesOf = (home: Home, run: string): FolderNotes => read(checkpointPath(home, run)) ?? {};

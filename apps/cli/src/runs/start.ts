@@ -8,13 +8,14 @@ import { Home } from '../home';
 import { withCommandOptions } from '../projects/proposals';
 import { count, EXIT, say } from '../terminal/output';
 import { budgetOf, TERMINAL, withBudgetOptions, type BudgetOptions } from './addressing';
-import { locate, saveCheckpoint } from './checkpoints';
+import { keepFolderNotes, locate, saveCheckpoint } from './checkpoints';
 import { ConversationFile } from './conversation-file';
 import { refuseFileAsOut, withDestinationOptions, type Destination } from './download';
 import { follow, interruption } from './follow';
 import { postRun, readInputs, sentWith, withInputOptions, type InputOptions, type Inputs } from './inputs';
 import { reportOutcome } from './outcome';
 import { consentOption } from './setup-consent';
+import { sourceOf, type SourceOptions } from './source';
 import { prepareAddress } from './team-choice';
 
 export type ResultOptions = Partial<Destination> &
@@ -73,7 +74,7 @@ export async function taskOf({ task, taskFile }: TaskOptions): Promise<string> {
 export async function runTask(
   task: string,
   given: Partial<RunRequest>,
-  options: TaskOptions,
+  options: TaskOptions & SourceOptions,
   read?: Inputs,
 ): Promise<void> {
   const { out, force, notes, conversation, allowSetupNetwork } = options;
@@ -107,6 +108,8 @@ export async function runTask(
       ...(repo && { repo }),
       ...(out && { out, force, notes }),
     });
+    const files = inputs.upload?.root ?? conversationFile?.read().sent?.files;
+    if (!rejoining) keepFolderNotes(home, started.id, { source: sourceOf(request, options, files) });
     say(
       rejoining
         ? `${started.id} is live in this conversation, and got your message.`

@@ -42,21 +42,29 @@ export async function prepareAddress(
       'invalid',
       `--setup and --check cannot change a team that is applied. Name a team file with --team, or use \`${CONVOKE} auto\`.`,
     );
-  if (definition) {
-    const repo = inputs.repo ?? sent?.repo;
-    const inRepository = Boolean(repo ?? definition.repository?.url);
-    const check =
-      options.check ??
-      (inRepository ? undefined : checkWithoutRepository(definition, Boolean(inputs.upload ?? sent?.files)));
-    definition = withCommands(definition, { setup: options.setup, check }, inRepository);
-    if (!given.definition) conversation?.update({ team: definition });
-    const project = repo ?? inputs.upload?.root ?? sent?.files;
-    if (project && definition.sandbox.setup_network === 'ask')
-      leadOf(definition).metadata[PROJECT_KEY] = realPathOf(project);
-  }
-  if (!usesRemoteServer() && mayNeedSandbox(definition)) await fetchSandbox(say);
-  await uploadLocalSkills(api, definition);
+  const project = { repo: inputs.repo ?? sent?.repo, files: inputs.upload?.root ?? sent?.files };
+  definition &&= forProject(definition, project, options);
+  if (definition && !given.definition) conversation?.update({ team: definition });
+  await supply(api, definition, project);
   return { ...given, definition };
+}
+
+type Project = { repo?: string; files?: string };
+
+/** A team with `--setup` and `--check` in their places. */
+export function forProject(team: Team, { repo, files }: Project, { setup, check }: Commands): Team {
+  const inRepository = Boolean(repo ?? team.repository?.url);
+  check ??= inRepository ? undefined : checkWithoutRepository(team, files !== undefined);
+  return withCommands(team, { setup, check }, inRepository);
+}
+
+/** Fetches and sends what a team needs, and names its project, for which a human's answer on `setup` is kept. */
+export async function supply(api: Api, team: Team | undefined, { repo, files }: Project): Promise<void> {
+  const project = repo ?? files;
+  if (project && team?.sandbox.setup_network === 'ask')
+    leadOf(team).metadata[PROJECT_KEY] = realPathOf(project);
+  if (!usesRemoteServer() && mayNeedSandbox(team)) await fetchSandbox(say);
+  await uploadLocalSkills(api, team);
 }
 
 /** A folder is held to the same check as the team's repository would be. Undefined leaves the team's checks as they are. */

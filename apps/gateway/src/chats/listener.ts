@@ -10,7 +10,7 @@ import { admitSender, identityOf } from './admission';
 import { arrivals, parkIfEmpty, post, type Arrival } from './chat';
 import { ChatCommands } from './chat-commands';
 import type { ChatTurn } from './chat-turns';
-import { followings, News } from './news';
+import { followAgain, followings, News } from './news';
 import { OutageNotices } from './outage-notices';
 import { Pairings } from './pairings';
 import { ProfileCommand } from './profiles';
@@ -118,7 +118,10 @@ export class Listener {
   private async takeNews(turn: ChatTurn, id: string): Promise<Answer> {
     const { bus } = this;
     const ref = followings(turn.space, id);
-    const [following, run] = await Promise.all([bus.read.get(ref), bus.read.get(runs(id))]);
+    const run = await bus.read.get(runs(id));
+    if (run?.retried && !(await bus.read.get(ref)))
+      await turn.lease.commit((change) => followAgain(change, run));
+    const following = await bus.read.get(ref);
     if (!following || !run) return undefined;
     const { human, guest } = following.visitor;
     const now = turn.chat.direct

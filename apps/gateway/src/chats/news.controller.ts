@@ -20,7 +20,7 @@ export class NewsController {
     private readonly teamRooms: TeamRooms,
   ) {}
 
-  @EventPattern([...CHAT_EVENTS, 'run.ended'])
+  @EventPattern([...CHAT_EVENTS, 'run.ended', 'run.retried'])
   async happened(event: RunEvent) {
     const { bus } = this;
     const chat = (await bus.read.get(runs(event.run)))?.reply_to?.chat;

@@ -36,6 +36,8 @@ export interface Following {
   user?: string;
   /** Set where nobody asked, and the chat only sees this team at work. */
   team?: string;
+  /** The time before which the chat is told nothing. */
+  since?: string;
   /** The approvals that the chat has seen. */
   shown: string[];
 }
@@ -45,11 +47,24 @@ export async function follow(
   change: Change,
   run: string,
   { human, guest }: Visitor,
-  whom: Pick<Following, 'user' | 'team'>,
+  whom: Pick<Following, 'user' | 'team' | 'since'>,
 ): Promise<void> {
   const ref = followings(change.space, run);
   if (await change.get(ref)) return;
   change.put(ref, { run, cursor: '0', visitor: { human, guest }, ...whom, shown: [] });
+}
+
+/** By conversation, since only its last run can be retried: where the chat stopped following, after `retries` of them. */
+const endedFollowings = recordKind<Following & { retries: number }>('ended-following');
+
+/** Has the chat that asked for a run follow it again, if it has been retried since the end that the chat heard of. */
+export async function followAgain(change: Change, run: Run): Promise<void> {
+  const ref = endedFollowings(change.space, run.conversation_key);
+  const ended = await change.get(ref);
+  if (ended?.run !== run.id || ended.retries >= (run.retried?.times ?? 0)) return;
+  const { retries, ...following } = ended;
+  change.delete(ref);
+  change.put(followings(change.space, run.id), following);
 }
 
 /** Turns a run's log into posts. The log's cursor moves in the commit that queues them, so each is told once. */
@@ -68,8 +83,13 @@ export class News {
       bus.read.get(runs(id)),
       bus.read.get(snapshots(id)),
     ]);
-    const entries = following ? await bus.log(id, following.cursor, PAGE) : [];
-    if (!following || !run || !snapshot || entries.length === 0) return undefined;
+    const page = following ? await bus.log(id, following.cursor, PAGE) : [];
+    if (!following || !run || !snapshot || page.length === 0) return undefined;
+    // An end that a retry has taken back is no news any more.
+    const isTakenBack = ({ type, at }: RunEvent) => type === 'run.ended' && at <= (run.retried?.at ?? '');
+    const end = page.findIndex(({ event }) => event.type === 'run.ended' && !isTakenBack(event));
+    const read = end < 0 ? page : page.slice(0, end + 1);
+    const entries = read.filter(({ event }) => event.at >= (following.since ?? '') && !isTakenBack(event));
 
     // Under that policy, a guest hears nothing that a model wrote until a human has approved it.
     const hushed =
@@ -106,10 +126,16 @@ export class News {
     }
     return (change) => {
       for (const each of posts) post(change, { ...each, run: id });
-      if (entries.some(({ event }) => event.type === 'run.ended'))
-        return change.delete(followings(space, id));
-      change.put(followings(space, id), { ...following, cursor: entries.at(-1)?.cursor as string });
-      if (entries.length === PAGE) arrive(change, { type: 'news', run: id });
+      const told = { ...following, cursor: read.at(-1)?.cursor as string };
+      if (end < 0) {
+        change.put(followings(space, id), told);
+        if (page.length === PAGE) arrive(change, { type: 'news', run: id });
+        return;
+      }
+      change.delete(followings(space, id));
+      if (following.team) return;
+      const retries = run.retried?.times ?? 0;
+      change.put(endedFollowings(space, run.conversation_key), { ...told, shown: [], retries });
     };
   }
 
@@ -129,6 +155,8 @@ export class News {
         );
       case 'run.notice':
         return text(`⚠ ${literal(event.data.text)}`);
+      case 'run.retried':
+        return text(`${literal(event.data.by)} has retried ${run.id}. I go on with what was left.`);
       case 'run.paused':
         return text(
           `${literal(event.data.reason)} Send /resume to go on${event.data.by || following.visitor.guest ? '' : ' with twice the budget'}, or /stop.`,
@@ -145,7 +173,7 @@ export class News {
         return [approvalPost(approval)];
       }
       case 'run.ended': {
-        const view = (await viewOfRun(this.bus, run.id)) as RunView;
+        const view = { ...((await viewOfRun(this.bus, run.id)) as RunView), ...event.data };
         return [...text(endingText(view)), ...(view.answer === null ? [] : await this.filesOf(run, view))];
       }
       default:

@@ -45,15 +45,16 @@ export class TeamRooms {
         if (!task || task.team !== channel.team) continue;
         const record = await bus.read.get(runs(run));
         if (!record || !(await isShownInRooms(bus, record, task.team))) continue;
+        const since = record.retried?.at;
         const begin = async (change: Change) => {
           await openChat(change, channel, place, {});
           const human = { name: `room:${place.chat}`, role: 'viewer', reach: reachOf(channel) } as const;
-          await follow(change, run, { human, guest: true }, { team: task.team });
+          await follow(change, run, { human, guest: true }, { team: task.team, since });
           wake(change);
         };
         // An event that is delivered again after the run's end must not have the room hear it all again.
         await bus.transact(space, begin, {
-          operation: { id: `follow:${space}:${run}`, rememberMs: REMEMBER_MS },
+          operation: { id: `follow:${space}:${run}${since ?? ''}`, rememberMs: REMEMBER_MS },
         });
       }
     }

@@ -4,16 +4,15 @@ import {
   budgetSchema,
   hasEnded,
   Problem,
-  type Agent,
+  runRequestSchema,
   type Principal,
   type Run,
-  type Snapshot,
-  type Team,
 } from '@convoke/contracts';
 import {
   conclusions,
   halts,
   inOrder,
+  nextSnapshots,
   personId,
   replacementsAmong,
   runs,
@@ -24,6 +23,7 @@ import { sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import { Overload } from './overload';
+import { definitionsForRetry } from './retry-definitions';
 import { Snapshots } from './snapshots';
 
 /** How long a retry waits for the run's last steps: its commit, its files and the closing of its board. */
@@ -31,7 +31,12 @@ const CLOSING_WAIT_MS = 30_000;
 const IDEMPOTENCY_WINDOW_MS = 24 * 3_600_000;
 
 export const retrySchema = z
-  .strictObject({ task: z.string().min(1).max(100).optional(), budget: budgetSchema.optional() })
+  .strictObject({
+    task: z.string().min(1).max(100).optional(),
+    budget: budgetSchema.optional(),
+    definition: runRequestSchema.shape.definition,
+    model: runRequestSchema.shape.model,
+  })
   .default({});
 type RetryRequest = z.infer<typeof retrySchema> & { idempotencyKey?: string };
 
@@ -44,22 +49,28 @@ export class Retries {
     private readonly overload: Overload,
   ) {}
 
-  async retry(human: Principal, seen: Run, { task, budget, idempotencyKey }: RetryRequest): Promise<void> {
+  async retry(human: Principal, seen: Run, request: RetryRequest): Promise<void> {
     const { bus } = this;
     const { id } = seen;
-    const snapshot = (await bus.read.get(snapshots(id))) ?? { teams: [] };
-    if (budget?.max_cost_usd) await this.snapshots.checkModels(snapshot, budget);
+    const { task, budget, definition, model, idempotencyKey } = request;
     if ((await this.timesAtFirstAsking(human, seen, idempotencyKey)) !== timesRetried(seen)) return;
 
     const run = await this.closedOrLive(id);
     if (run.ended_at && timesRetried(run) === timesRetried(seen)) {
-      if (human.role !== 'admin') await this.refuseOutdated(human, run, snapshot);
       await this.overload.refuseNewRun();
-      const request = { by: human.name, task: task ?? null, budget, ended_at: run.ended_at };
-      if (await bus.ask<boolean>(id, 'run.retry_requested', request)) return;
+      await this.stageDefinitions(human, run, request);
+      const order = { by: human.name, task: task ?? null, budget, ended_at: run.ended_at };
+      if (await bus.ask<boolean>(id, 'run.retry_requested', order)) return;
     }
     const current = (await bus.read.get(runs(id))) ?? run;
     if (hasEnded(current.status)) return;
+    if ((definition ?? model) && !run.ended_at && !current.retried)
+      throw new Problem(
+        'conflict',
+        `${id} is live, and keeps its team and its models. Cancel it, and then retry it.`,
+      );
+    if (budget?.max_cost_usd)
+      await this.snapshots.checkModels((await bus.read.get(snapshots(id))) ?? { teams: [] }, budget);
     await this.retryLive(human, current, task);
     if (budget && !isDeepStrictEqual({ ...current.budget, ...budget }, current.budget))
       await bus.ask(id, 'run.control_requested', { by: human.name, control: { action: 'resume', budget } });
@@ -108,51 +119,16 @@ export class Retries {
     throw new Problem('unavailable', `${id} is still ending. Try again in a moment.`);
   }
 
-  /** A run keeps its definitions, so an old one would be a way round whatever has been forbidden since. */
-  private async refuseOutdated(
-    human: Principal,
-    run: Run,
-    { teams, added = [], from_file }: Snapshot,
-  ): Promise<void> {
-    const address = { team: run.team, agent: run.standalone ? run.agent : undefined };
-    const { snapshot: present, profile } = await this.snapshots.targetOf(human, address);
-    const changed = teams.find((team) => {
-      const now = present.teams.find(({ name }) => name === team.name);
-      return !now || safeguardsOf(team, added) !== safeguardsOf(now, added);
+  /** Leaves the present definitions for the retry to take, and refuses now what would fail at once. */
+  private async stageDefinitions(human: Principal, run: Run, request: RetryRequest): Promise<void> {
+    const { bus, snapshots } = this;
+    const snapshot = await definitionsForRetry(bus, snapshots, human, run, request);
+    const scripted = await snapshots.checkModels(snapshot, { ...run.budget, ...request.budget });
+    await bus.transact(run.id, async (change) => {
+      if ((await change.get(runs(run.id)))?.ended_at === run.ended_at)
+        change.put(nextSnapshots(run.id), { snapshot, scripted });
     });
-    // The built-in team is made anew for each request, and nobody can change its rules.
-    if (changed && (from_file || !profile))
-      throw new Problem(
-        'forbidden',
-        `The grants or rules of team "${changed.name}" have changed since ${run.id} began, so only an administrator may retry it. Ask again in its conversation.`,
-      );
   }
 }
 
 const timesRetried = ({ retried }: Run) => retried?.times ?? 0;
-
-/** Without what a run adds to its own copy: models, spawned teammates, and a human's answer on `setup`. */
-function safeguardsOf(team: Team, added: string[]): string {
-  const { approvals, policies, stages, mcp_servers, web, sandbox, repository, teammates } = team;
-  const grantsOf = ({
-    allowed_tools,
-    only_tools,
-    network,
-    read_only,
-    state,
-    check,
-  }: Omit<Agent, 'name'>) => ({
-    allowed_tools,
-    only_tools,
-    network,
-    read_only,
-    state,
-    check,
-  });
-  return JSON.stringify([
-    { approvals, policies, stages, mcp_servers, web, repository },
-    { ...sandbox, setup_network: undefined },
-    team.agents.filter(({ name }) => !added.includes(name)).map((agent) => [agent.name, grantsOf(agent)]),
-    teammates && grantsOf(teammates),
-  ]);
-}

@@ -67,7 +67,8 @@ export class Snapshots {
     private readonly secrets: Secrets,
   ) {}
 
-  async targetOf(human: Principal, request: Partial<RunRequest>): Promise<Target> {
+  /** `owner` is whose run it is, where someone else retries it. */
+  async targetOf(human: Principal, request: Partial<RunRequest>, owner = human): Promise<Target> {
     const named = await this.askedTeam(human, request);
     if (request.evaluation) refuseLastingTrial(request);
     const profile = await this.profileOf(request);
@@ -102,7 +103,7 @@ export class Snapshots {
       );
     const team = await equipped(asked, standalone ? agent : undefined);
     const top = agentIn(team, agent);
-    if (top.type === 'open') top.context_files = await contextFilesFor(this.bus, team, top, human);
+    if (top.type === 'open') top.context_files = await contextFilesFor(this.bus, team, top, owner);
     const reachable =
       asked.name === MANAGER_TEAM && !standalone
         ? await Promise.all(applied.filter(({ name }) => name !== MANAGER_TEAM).map((each) => equipped(each)))
@@ -112,7 +113,13 @@ export class Snapshots {
       team.repository?.path || team.repository?.url ? { from_team: true as const } : undefined;
     const unchecked_team = request.evaluation?.unchecked ? team.name : undefined;
     const from_file = request.definition && { providers: Object.keys(asked.models.providers) };
-    const snapshot = { teams: [team, ...reachable], repository, unchecked_team, from_file };
+    const snapshot = {
+      teams: [team, ...reachable],
+      repository,
+      unchecked_team,
+      from_file,
+      asked: { model: request.model, profile },
+    };
     return { snapshot, team, agent, standalone, profile };
   }
 

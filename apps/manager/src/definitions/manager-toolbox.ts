@@ -60,7 +60,7 @@ async function create(
   );
   const notice =
     withheld.length > 0 &&
-    `${created} did not get ${listOf(withheld, 20)}: the Manager passes on only what is in its own allowed_tools.`;
+    `${created} did not get ${listOf(withheld, 20)}: the Manager passes on only what is in its own allowed_tools. To grant a tool, an administrator lists it there and on the worker.`;
   return {
     output: [`Created ${created}. You can delegate to it by that name.`, notice].filter(Boolean).join('\n'),
     async record(commit) {

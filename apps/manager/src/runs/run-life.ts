@@ -8,8 +8,10 @@ import {
   conductorOf,
   kindOf,
   scores,
+  lacksSkills,
   listOf,
   outcomeOfFiles,
+  pendingRetries,
   repositories,
   runs,
   runWorkspaces,
@@ -17,7 +19,6 @@ import {
   snapshots,
   startActor,
   teamIn,
-  usesSkills,
   Workspaces,
 } from '@convoke/state';
 import { Injectable } from '@nestjs/common';
@@ -44,10 +45,9 @@ export class RunLife {
     const { read } = this.bus;
     const { run, snapshot } = await this.load(id);
     const attachments = given === undefined ? ((await read.get(arrivals(id))) ?? null) : given;
-    const request =
-      snapshot.teams.some(usesSkills) && !snapshot.skills
-        ? 'skills.requested'
-        : snapshot.repository && !(await read.get(repositories(id))) && 'repository.requested';
+    const request = lacksSkills(snapshot)
+      ? 'skills.requested'
+      : snapshot.repository && !(await read.get(repositories(id))) && 'repository.requested';
     const next: Rule<void> | undefined = request
       ? (change) => void change.emit(request, {})
       : await settleSetupNetwork(this.bus, run, snapshot, attachments !== null);
@@ -58,15 +58,18 @@ export class RunLife {
     };
   }
 
-  /** A run that had ended before it began is prepared anew. In any other, the board has set the agents going. */
+  /** A retried run is prepared anew, unless the board has set its agents going already. */
   async preparationAgain(id: string): Promise<Rule<void>> {
-    if (await this.bus.read.get(origins(id))) return () => {};
+    const { read } = this.bus;
+    if ((await read.get(origins(id))) && !(await read.get(pendingRetries(id)))) return () => {};
     const [first] = await this.bus.log(id, '0', 1);
     return this.preparation(id, first?.event.type === 'run.requested' ? first.event.data.attachments : null);
   }
 
   private async admission(run: Run, snapshot: Snapshot, attachments: string | null): Promise<Rule<void>> {
     const { id } = run;
+    if (run.retried && (await this.bus.read.get(pendingRetries(id))))
+      return (change) => void change.emit('run.prepared_again', {});
     // A quick reply can come before the last run's files and answer are stored.
     const previous = run.previous ? await this.bus.read.get(runs(run.previous)) : undefined;
     if (previous && !hasEnded(previous.status))

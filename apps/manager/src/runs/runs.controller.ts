@@ -12,6 +12,7 @@ import { exportLongSpans } from './spans';
 const VITAL_EVENTS: string[] = [
   'run.requested',
   'run.retried',
+  'run.prepared_again',
   'skills.requested',
   'skills.resolved',
   'repository.requested',

@@ -4,6 +4,7 @@ import {
   approvalId,
   approvals,
   conclusions,
+  isSetupUndecided,
   personId,
   requestBeforeStart,
   scores,
@@ -22,8 +23,6 @@ const questions = recordKind<string>('setup-question');
 /** In a team's space: what a human has allowed before. */
 const consents = recordKind<true>('setup-consent');
 
-const isUndecided = ({ setup, sandbox }: Team) => Boolean(setup) && sandbox.setup_network === 'ask';
-
 /**
  * Turns each `setup_network: ask` in a run's snapshot into true or false. Returns the rule that asks a human, or
  * that waits for one; nothing once all is settled.
@@ -34,7 +33,7 @@ export async function settleSetupNetwork(
   snapshot: Snapshot,
   hasAttachments: boolean,
 ): Promise<Rule<void> | undefined> {
-  for (const team of snapshot.teams.filter(isUndecided)) {
+  for (const team of snapshot.teams.filter(isSetupUndecided)) {
     const kept = projectsOf(run, snapshot, hasAttachments).map((project) => consentOf(run, team, project));
     const question = questions(run.id, run.retried ? `${team.name} ${run.retried.times}` : team.name);
     const asked = await bus.read.get(question);
@@ -70,7 +69,7 @@ const record =
   async (change) => {
     const snapshot = await change.require(snapshots(change.space));
     const team = teamIn(snapshot, name);
-    if (!isUndecided(team)) return;
+    if (!isSetupUndecided(team)) return;
     team.sandbox.setup_network = allowed;
     change.put(snapshots(change.space), snapshot);
     if (!allowed && !snapshot.replay_of)

@@ -1,4 +1,4 @@
-import { actors, deliver, FRESH_START, halts, type Actor } from '@convoke/state';
+import { actors, deliver, FRESH_START, halts, skillsOf, type Actor } from '@convoke/state';
 import type { Board } from './board';
 
 const CUT_OFF = 'The work stopped before this had a result. Do it again if it is still needed.';
@@ -12,7 +12,8 @@ export async function resumeActor(board: Board, id: string, note: string): Promi
   const actor = await change.require(actors(run.id, id));
   const { moving, awaited, waiter } = await board.desk(id);
   change.delete(halts(run.id, id));
-  change.put(actors(run.id, id), { ...actor, ...FRESH_START, stepped_at: change.now });
+  const skills = skillsOf(board.snapshot, actor.team, actor.agent);
+  change.put(actors(run.id, id), { ...actor, ...FRESH_START, skills, stepped_at: change.now });
   const urgent = moving === 0;
   for (const { id: call_id } of actor.calls) {
     const willBeAnswered = !urgent && (awaited.includes(call_id) || call_id === waiter);

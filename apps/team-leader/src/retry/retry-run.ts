@@ -1,5 +1,5 @@
 import type { Change } from '@convoke/bus';
-import { Problem, TOP_ACTOR, type EventData, type Run } from '@convoke/contracts';
+import { Problem, TOP_ACTOR, type EventData } from '@convoke/contracts';
 import {
   actors,
   agentIn,
@@ -7,11 +7,15 @@ import {
   clipMiddle,
   describeTask,
   halts,
+  isSetupUndecided,
+  lacksSkills,
   listOf,
+  pendingRetries,
   reopen,
   runs,
   teamIn,
   teammates,
+  type RetryOrder,
   type Task,
 } from '@convoke/state';
 import { Board, type Surroundings } from '../board/board';
@@ -41,15 +45,43 @@ export async function retryRun(
   rememberEffects(change, effects);
   audit(change, by, 'run.retry', ended.id, { task, budget });
 
+  const order = { by, task, status: ended.status, reason: ended.reason };
   await Board.apply(change, surroundings, async (board) => {
+    const { snapshot } = board;
     const selection = await selectTasks(board, task);
+    refuseStopped(board, selection);
     await clearBoard(board);
-    await restartTasks(board, selection, by);
-    // Without one, the run had not begun, and the manager prepares it again.
-    if (await change.get(actors(ended.id, TOP_ACTOR)))
-      await resumeActor(board, TOP_ACTOR, noteForTop(ended, selection, by));
+    // Without a top actor, the run had not begun, and the manager starts it.
+    if (!(await change.get(actors(ended.id, TOP_ACTOR)))) return;
+    if (lacksSkills(snapshot) || snapshot.teams.some(isSetupUndecided))
+      change.put(pendingRetries(ended.id), order);
+    else await setGoing(board, selection, order);
   });
   return true;
+}
+
+/** Sets going the agents that waited for the run to be prepared again. */
+export async function finishRetry(board: Board): Promise<void> {
+  const ref = pendingRetries(board.run.id);
+  const order = await board.change.get(ref);
+  if (!order) return;
+  board.change.delete(ref);
+  await setGoing(board, await selectTasks(board, order.task), order);
+}
+
+async function setGoing(board: Board, selection: Selection, order: RetryOrder): Promise<void> {
+  await restartTasks(board, selection, order.by);
+  await resumeActor(board, TOP_ACTOR, noteForTop(order, selection));
+}
+
+function refuseStopped({ snapshot }: Board, { again }: Selection): void {
+  for (const { id, team, assigned_to, reviewer } of again)
+    for (const { name, state } of teamIn(snapshot, team).agents)
+      if (state === 'stopped' && (name === assigned_to || name === reviewer))
+        throw new Problem(
+          'conflict',
+          `${id} needs ${name}, who is stopped or no longer in team "${team}". Put that agent back, or ask again in the run's conversation.`,
+        );
 }
 
 /** A run's end leaves its actors, places and queues as they were, since nothing was to follow it. */
@@ -132,7 +164,7 @@ function noteFor(task: Task, completed: Task[], again: Task[], by: string): stri
   );
 }
 
-function noteForTop({ status, reason }: Run, { again }: Selection, by: string): string {
+function noteForTop({ by, status, reason }: RetryOrder, { again }: Selection): string {
   return paragraphs(
     `${by} (a human) has this run go on. It had ended as ${status}${because(reason)}`,
     goingOn(again, null),

@@ -1,7 +1,8 @@
-import { recordKind } from '@convoke/bus';
+import { Keys, recordKind } from '@convoke/bus';
 import {
   ADMIN,
   approvalStatusSchema,
+  FORMAT_VERSION,
   runStatusSchema,
   SERVICES,
   SYSTEM,
@@ -227,7 +228,7 @@ test('after any changes, each list shows each person exactly what its filter and
         expected.set(
           `conversations?team=${team}&all=${everyones}`,
           seen.flatMap(({ run, latest }) =>
-            latest && is(run.team) && (ownsRun(human, run) || (everyones && human === ADMIN)) ? [run.id] : [],
+            latest && is(run.team) && (ownsRun(human, run) || everyones) ? [run.id] : [],
           ),
         );
     }
@@ -301,6 +302,7 @@ test('the runs of the earlier release are in every list, stay archived, and go o
   const { runs: ids, tokens } = await storeEarlierRelease(bus);
   const { first, second, approved, cancelled, waiting } = ids;
   await stack.restart();
+  expect(await bus.redis.get(Keys.format(bus.keys.prefix))).toContain(`"version":${FORMAT_VERSION}`);
   const { api } = stack;
   const [ann, bob] = [api.as(tokens.ann), api.as(tokens.bob)];
   async function expectLists(): Promise<void> {

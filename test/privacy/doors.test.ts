@@ -247,6 +247,7 @@ test('visibility: team opens conversations to those who reach the team, until it
     '/v1/runs',
     '/v1/tasks',
     '/v1/approvals',
+    '/v1/conversations?all=true',
     '/v1/teams/team/memory',
     `/v1/runs/${ended.id}/log`,
     `/v1/conversations/${conversation}/runs`,

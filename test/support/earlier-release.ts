@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
-import type { Bus } from '@convoke/bus';
+import { Keys, type Bus } from '@convoke/bus';
 
 /**
  * What release 0.1.0 stored. `ann` had `team` write a.md and then b.md in her conversation `c`, and cancelled a run of
@@ -26,5 +26,6 @@ export async function storeEarlierRelease({
     await redis.call(name.toLowerCase(), `${keys.prefix}:${key}`, ...args);
   for (const [key, bytes] of Object.entries(blobs))
     await options.blobs.put(key, Buffer.from(bytes, 'base64'));
+  await redis.set(Keys.format(keys.prefix), JSON.stringify({ version: 1, partitions: keys.partitions }));
   return names;
 }

@@ -156,21 +156,20 @@ export async function pageOfTasks(
   return { items: items.flat(), next_cursor };
 }
 
-/** The latest run of each of someone's conversations, or with `all` of everyone's, if they are an administrator. */
+/** The latest run of each of someone's conversations, or with `all` of each one that they may see. */
 export async function pageOfConversations(
   bus: Bus,
   human: Principal,
   { all, team, id }: { all?: boolean; team?: string; id?: string },
   page: Page,
 ) {
-  const everyones = all && human.role === 'admin';
   const teamId = await idOfTeam(bus, team);
-  const shelves = everyones ? await shelvesOf(bus, human, teamId) : [ownShelf(human)];
+  const shelves = all ? await shelvesOf(bus, human, teamId) : [ownShelf(human)];
   const sources = id
     ? [few((await runsIn(bus, id, 1)).map(runIndexMember))]
     : await indexesOn(bus, 'conversations', shelves, ({ run }) => !teamId || run?.team_id === teamId);
   return pageOfVisibleRuns(bus, human, sources, page, async (run) => {
-    const fits = (everyones || ownsRun(human, run)) && (!teamId || teamIdOfRun(run).toLowerCase() === teamId);
+    const fits = (all || ownsRun(human, run)) && (!teamId || teamIdOfRun(run).toLowerCase() === teamId);
     return fits && (await bus.read.get(latestRuns(run.conversation_key))) === run.id ? run : undefined;
   });
 }

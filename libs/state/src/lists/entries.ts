@@ -64,7 +64,6 @@ export const deciderAudience = (id: string): string => `decider:${id}`;
 export const taskKind = (status: TaskStatus, boards: string[]): string =>
   JSON.stringify([status, ...new Set(boards.map((id) => id.toLowerCase()).sort())]);
 
-/** The owner's and the team's come first. */
 function audiences(run: Run): string[] {
   const team = teamIdOfRun(run);
   return audiencesOfRun(run).map((each) => (each === teamAudience(team) ? boardAudience(team) : each));
@@ -109,7 +108,7 @@ export function entriesOfRun(run: Run, tally: Tally): ListEntry[] {
 
 /** A conversation is listed by its latest run. */
 export const entriesOfConversation = (latest: Run): ListEntry[] =>
-  entries('conversations', latest, runIndexMember(latest), { state: '' }, audiences(latest).slice(0, 2));
+  entries('conversations', latest, runIndexMember(latest), { state: '' }, audiences(latest));
 
 /** Its audiences cover everyone whom `maySeeApproval` lets see it. */
 export function entriesOfApproval(run: Run, approval: Approval): ListEntry[] {

@@ -39,6 +39,7 @@ export class ChatSession {
   private run: string | undefined;
   /** What has been shown and still waits, oldest first. A decision is for the first, so it is never for something unseen. */
   private pending: string[] = [];
+  private withoutRedis = false;
   private watching = Promise.resolve();
   private rest = Promise.resolve();
   private atRest = () => {};
@@ -83,9 +84,9 @@ export class ChatSession {
     await this.watching;
     this.patience.reset();
     if (!this.run) return false;
-    await pauseUnlessEnded(this.api, this.run);
+    const paused = await pauseUnlessEnded(this.api, this.run, this.withoutRedis);
     saveCheckpoint(this.api.home, locate(this.run, undefined));
-    say(`${this.run} is paused. To go on: ${CONVOKE} resume ${this.run}`);
+    say(`${paused ? `${this.run} is paused. ` : ''}To go on: ${CONVOKE} resume ${this.run}`);
     return true;
   }
 
@@ -114,13 +115,12 @@ export class ChatSession {
   }
 
   private async watch(id: string): Promise<void> {
-    let toldOfRedis = false;
     for await (const update of this.api.follow(id, this.leaving)) {
       this.patience.take(update);
       if (update.type === 'standing') {
         const [wait] = isWithoutRedis(update.data) ? update.data.waiting_on : [];
-        if (wait && !toldOfRedis) this.show(() => say(`! ${wait.description}`));
-        toldOfRedis = Boolean(wait);
+        if (wait && !this.withoutRedis) this.show(() => say(`! ${wait.description}`));
+        this.withoutRedis = Boolean(wait);
         if (wait || (await this.consent?.answers(update.data))) continue;
         const { status, waiting_on, quiet } = update.data;
         const pending = waiting_on.flatMap((wait) => wait.id ?? []);

@@ -29,8 +29,16 @@ export function unlessConflict(error: unknown): void {
   if (!(error instanceof Problem && error.kind === 'conflict')) throw error;
 }
 
-export async function pauseUnlessEnded(api: Api, run: string): Promise<void> {
-  await api.send('POST', route`/v1/runs/${run}/pause`).catch(unlessConflict);
+/** Returns false, and says so, if Redis was known to be away and still is. */
+export async function pauseUnlessEnded(api: Api, run: string, withoutRedis = false): Promise<boolean> {
+  try {
+    await api.send('POST', route`/v1/runs/${run}/pause`).catch(unlessConflict);
+    return true;
+  } catch (error) {
+    if (!withoutRedis) throw error;
+    say(`${run} cannot be paused while Redis is away. With a server, it goes on when Redis is back.`);
+    return false;
+  }
 }
 
 export async function cancelUnlessEnded(api: Api, run: string): Promise<void> {
@@ -138,13 +146,12 @@ export async function follow(
     view.close();
   }
   if (interrupted.signal.aborted && !hasEnded(standing?.status ?? 'running')) {
-    await pauseUnlessEnded(api, run.id);
+    if (await pauseUnlessEnded(api, run.id, Boolean(withoutRedis))) withoutRedis = undefined;
     for (const call of running.values())
       say(
         `Still running: ${call}. Unless \`convoke serve\` runs it, it is cut off in 5 s, and its agent is told that the outcome is unknown.`,
       );
   }
-  if (withoutRedis && !interrupted.signal.aborted)
-    return { ...run, status: 'running', reason: null, waiting_on: withoutRedis.waiting_on };
+  if (withoutRedis) return { ...run, status: 'running', reason: null, waiting_on: withoutRedis.waiting_on };
   return api.get(route`/v1/runs/${run.id}`);
 }

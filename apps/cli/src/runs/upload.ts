@@ -1,4 +1,4 @@
-import { createReadStream, existsSync, readFileSync, realpathSync } from 'node:fs';
+import { createReadStream, existsSync, lstatSync, readFileSync, realpathSync } from 'node:fs';
 import { lstat, readdir, readlink } from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import {
@@ -72,9 +72,13 @@ export async function gather(
     )) {
       const real = join(current, child.name);
       const path = relative(root, real);
-      const target = child.isSymbolicLink() ? resolve(current, await readlink(real)) : undefined;
+      const isUnreadable = child.name.includes('\uFFFD') && !lstatSync(real, { throwIfNoEntry: false });
+      const target =
+        child.isSymbolicLink() && !isUnreadable ? resolve(current, await readlink(real)) : undefined;
       const why =
         avoid.get(real) ??
+        (/\p{Cc}/u.test(child.name) ? 'its name has a control character' : undefined) ??
+        (isUnreadable ? 'its name is not UTF-8' : undefined) ??
         (child.name === '.convoke' ? "Convoke's home" : undefined) ??
         (child.name === '.git' ? "git's own data" : undefined) ??
         (child.isFile() && (await keyFiles.holdsBack(root, path)) ? KEY_FILE_REASON : undefined) ??
@@ -89,7 +93,7 @@ export async function gather(
         skipped
           .set(why, skipped.get(why) ?? [])
           .get(why)
-          ?.push(path);
+          ?.push(/\p{Cc}/u.test(path) ? JSON.stringify(path) : path);
       else if (child.isDirectory()) await visit(root, real, rules);
       else if (target) attachments.push({ path: normalizePath(path), link: await linkWithin(real, target) });
       else {

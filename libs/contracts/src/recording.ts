@@ -18,7 +18,7 @@ const writeSchema = z.tuple([
   z.string(),
   z
     .union([
-      z.object({ sha256: z.string(), executable: z.boolean().optional() }),
+      z.object({ sha256: z.string(), executable: z.boolean().optional(), mode: z.int().optional() }),
       z.object({ link: z.string() }),
     ])
     .nullable(),

@@ -9,7 +9,7 @@ import { gather } from './upload';
 
 const PARALLEL_FILES = 8;
 
-export type Content = { bytes: Buffer; executable?: boolean } | { link: string };
+export type Content = { bytes: Buffer; executable?: boolean; mode?: number } | { link: string };
 /** A workspace held in memory, by path. */
 export type Contents = Map<string, Content>;
 
@@ -20,9 +20,9 @@ export async function contentsOfFolder(folder: string): Promise<Contents> {
   return new Map(
     await pMap(
       attachments,
-      async ({ path, link, executable }): Promise<[string, Content]> => [
+      async ({ path, link, executable, mode }): Promise<[string, Content]> => [
         path,
-        link ? { link } : { bytes: await readFile(join(root, path)), executable },
+        link ? { link } : { bytes: await readFile(join(root, path)), executable, mode },
       ],
       { concurrency: PARALLEL_FILES },
     ),
@@ -34,10 +34,10 @@ export async function contentsOfRun(api: Api, run: string): Promise<Contents> {
   return new Map(
     await pMap(
       await api.list<FileView>(files, 'files'),
-      async ({ path, link, executable }): Promise<[string, Content]> => {
+      async ({ path, link, executable, mode }): Promise<[string, Content]> => {
         if (link !== null) return [path, { link }];
         const response = await api.fetch(`${files}/${path.split('/').map(encodeURIComponent).join('/')}`);
-        return [path, { bytes: Buffer.from(await response.arrayBuffer()), executable }];
+        return [path, { bytes: Buffer.from(await response.arrayBuffer()), executable, mode }];
       },
       { concurrency: PARALLEL_FILES },
     ),
@@ -48,7 +48,9 @@ export async function contentsOfRun(api: Api, run: string): Promise<Contents> {
 export function formOf(request: RunRequest, contents: Contents): FormData {
   const files = [...contents].map(([path, content], index) => ({ path, content, part: `file-${index}` }));
   const attachments = files.map(({ path, content, part }) =>
-    'link' in content ? { path, link: content.link } : { path, part, executable: content.executable },
+    'link' in content
+      ? { path, link: content.link }
+      : { path, part, executable: content.executable, mode: content.mode },
   );
   const form = new FormData();
   form.append('request', JSON.stringify({ ...request, attachments }));

@@ -108,7 +108,8 @@ export class Recorder {
         if ((room -= (4 / 3) * entrySize(entry)) < 0) throw tooLarge(run, megabytes(MAX_RECORDING_BYTES));
         const bytes = await readEntry(this.workspaces.blobs, entry);
         contents[sha256(bytes)] = bytes.toString('base64');
-        recorded.push([path, { sha256: sha256(bytes), executable: isExecutable(entry) || undefined }]);
+        const mode = entry.type === 'blob' ? entry.mode : undefined;
+        recorded.push([path, { sha256: sha256(bytes), executable: isExecutable(entry) || undefined, mode }]);
       }
     }
     return { writes, contents };

@@ -15,7 +15,7 @@ import {
 import { Secrets, Settings } from '@convoke/platform';
 import { appliedTeams, teamIn, Workspaces, type Score } from '@convoke/state';
 import { checkTeam, withModels } from '@convoke/teams';
-import { normalizePath, saveManifest, storeBytes } from '@convoke/workspace';
+import { normalizePath, saveManifest, storeBytes, withPermissions } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import pMap from 'p-map';
 import { Intake } from '../runs/intake';
@@ -156,6 +156,7 @@ export class Replays {
     if (!Object.hasOwn(contents, file.sha256))
       throw new Problem('invalid', `The recording lacks the content of ${path}. Export it again.`);
     const bytes = Buffer.from(contents[file.sha256] as string, 'base64');
-    return [path, await storeBytes(this.workspaces.blobs, prefix, bytes, file.executable)];
+    const entry = await storeBytes(this.workspaces.blobs, prefix, bytes, file.executable);
+    return [path, file.mode === undefined ? entry : withPermissions(entry, file.mode)];
   }
 }

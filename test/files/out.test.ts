@@ -1,6 +1,7 @@
 import { chmodSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { RunView } from '@convoke/contracts';
+import { tempRepository } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { TOKEN } from '../support/client';
 import { Terminal } from '../support/command';
@@ -81,4 +82,55 @@ test('--out in place also delivers what an earlier run of the conversation made'
   await run('--task Write');
   expect((await run('--task Look --out in')).exitCode).toBe(0);
   expect(readdirSync(join(terminal.folder, 'in')).sort()).toEqual(['given', 'made']);
+});
+
+test("--out keeps empty folders and folders' modes, and leaves alone names that cannot be sent", async () => {
+  const team = teamOf([runner('solo')]);
+  const { api } = await Stack.start(team, {
+    solo: [
+      shell('mkdir -p logs/old scratch; mkdir -m 700 made; touch made/a; rm emptied/a; mv private moved'),
+      shell('rmdir scratch; rm -r gone'),
+      'Done.',
+    ],
+  });
+  const files = ['emptied/a', 'private/b', 'gone/c', 'Icon\r'].map((name) => [`in/${name}`, name] as const);
+  const terminal = new Terminal(
+    { 'team.json': JSON.stringify(team), ...Object.fromEntries(files) },
+    { CONVOKE_URL: api.url, CONVOKE_TOKEN: TOKEN },
+  );
+  const at = (name: string) => join(terminal.folder, 'in', name);
+  writeFileSync(Buffer.concat([Buffer.from(at('caf')), Buffer.of(0xe9)]), 'Latin-1');
+  for (const name of ['emptied', 'private']) chmodSync(at(name), 0o700);
+  const { exitCode, stderr } = await terminal.run(
+    'run --team team.json --task Work --files in --out in'.split(' '),
+  );
+  expect([exitCode, stderr]).toEqual([
+    0,
+    expect.stringMatching(/Left out "Icon\\r".*\nLeft out caf.*not UTF-8/),
+  ]);
+  expect(readdirSync(at('')).sort()).toEqual(['Icon\r', 'caf\uFFFD', 'emptied', 'logs', 'made', 'moved']);
+  expect(readdirSync(at('logs'))).toEqual(['old']);
+  for (const name of ['emptied', 'made', 'moved']) expect(statSync(at(name)).mode & 0o777).toBe(0o700);
+  rmSync(Buffer.concat([Buffer.from(at('caf')), Buffer.of(0xe9)]));
+});
+
+test("--out on the repository's work tree undoes no uncommitted change, even with --force", async () => {
+  const repo = await tempRepository({ mine: TEXT, both: TEXT, removed: TEXT, deleted: 'Old' });
+  const team = teamOf([runner('solo')]);
+  const { api } = await Stack.start(team, { solo: [shell("sed -i 's/1/run/' both; rm deleted"), 'Done.'] });
+  const terminal = new Terminal(
+    { 'team.json': JSON.stringify(team) },
+    { CONVOKE_URL: api.url, CONVOKE_TOKEN: TOKEN },
+  );
+  const at = (name: string) => join(repo.folder, name);
+  for (const name of ['mine', 'both']) writeFileSync(at(name), `${TEXT}user\n`);
+  rmSync(at('removed'));
+  chmodSync(at('deleted'), 0o664);
+  const flags = ['--repo', repo.folder, '--out', repo.folder, '--force'];
+  expect((await terminal.run(['run', '--team', 'team.json', '--task', 'Work', ...flags])).exitCode).toBe(0);
+  expect(readdirSync(repo.folder).sort()).toEqual(['.git', 'both', 'mine']);
+  expect(['mine', 'both'].map((name) => readFileSync(at(name), 'utf8'))).toEqual([
+    `${TEXT}user\n`,
+    'run\n2\n3\n4\n5\nuser\n',
+  ]);
 });

@@ -152,10 +152,14 @@ test(
       const delivered = snapshotOf(join(terminal.folder, plan.flags[1] as string));
       // The progress lines before the summary name every path that a step touched.
       const summary = exitCode === 0 ? '' : stderr.slice(stderr.search(/^run-\w+ completed/m));
+      // A whole name, since lf.txt is a part of crlf.txt and of docs/lf.txt.
+      const isNamed = (path: string, then = '[,. \\n]') =>
+        new RegExp(`[:,] ${path.replaceAll('.', '\\.')}${then}`).test(summary);
       let unnamed: string[] = [];
       for (const plain of plainResults(plan, original)) {
+        if (plan.flags[1] !== 'project') plain.delete('.env');
         unnamed = differences(plain, delivered).filter(
-          (path) => !summary.includes(path) && !summary.includes(`${dirname(path)} (`),
+          (path) => !isNamed(path) && !isNamed(dirname(path), ' \\('),
         );
         if (unnamed.length === 0) break;
       }

@@ -58,12 +58,13 @@ export class RandomSteps {
         put(folder + name, encode(lines.join('')));
       }
     put('src/image.bin', Buffer.from([0, 1, 2, 255]));
+    put('.env', Buffer.from('KEY=never-sent'));
     symlinkSync('docs', join(root, 'latest'));
   }
 
   /** A step on the folder as it is now. With `near`, it aims at those paths, and at any line. */
   next(root: string, party: Party, near: string[] = [], prefer: string[] = []): Step {
-    const all = [...snapshotOf(root).keys()].filter((path) => !path.includes('many'));
+    const all = [...snapshotOf(root).keys()].filter((path) => !/many|\.env/.test(path));
     const aimed = all.filter((path) => [...near, ...prefer].some((each) => isWithin(path, each)));
     const path = this.pick(aimed.length > 0 ? aimed : all);
     const isFile = lstatSync(join(root, path)).isFile();
@@ -106,7 +107,8 @@ export class RandomSteps {
       },
       () => {
         const many = `many-${this.word()}`;
-        return { command: `mkdir ${many}; for n in {1..110}; do echo $n > ${many}/$n; done`, paths: [many] };
+        const fill = `for n in {1..110}; do echo $n > ${many}/$n; done`;
+        return { command: `mkdir -m ${this.pick([700, 755])} ${many} ${many}/empty; ${fill}`, paths: [many] };
       },
       () => ({
         command: `rm -f '${path}' && mkdir '${path}' && echo ${this.word()} > '${path}/inner'`,

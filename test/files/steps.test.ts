@@ -72,6 +72,28 @@ test('a step past a limit or a right is undone whole, and a move passes no limit
   const run = await stack.api.ended(id);
   expect((await stack.api.paths(id)).filter((path) => path.startsWith('manual/'))).toHaveLength(21);
   expect(await noticesOf(stack, run)).toMatch(/A step of solo was undone\. Not saved: big /);
+  expect([run.status, run.reason]).toEqual([
+    'completed_with_failures',
+    expect.stringMatching(/^A step was undone, since these could not be saved: big \(.*sixth/),
+  ]);
+});
+
+test('a run completes if what was refused is made anew, and a replay keeps refusals and modes', async () => {
+  const { api } = await Stack.start(teamOf([runner('solo')], { workspace: { max_file_mb: 0.01 } }), {
+    solo: ({ step, task }) =>
+      [
+        shell('head -c 20000 /dev/zero > big'),
+        shell(`(umask 077; echo Small > ${task.includes('Mend') ? 'big' : 'other'})`),
+      ][step] ?? 'Done.',
+  });
+  expect((await api.finish('Mend')).status).toBe('completed');
+  const { id, reason } = await api.finish('Leave');
+  const recording = await api.get(`/v1/runs/${id}/recording`);
+  const replay = await api.ended((await api.post<RunView>('/v1/replays', { recording })).id);
+  expect([replay.status, replay.reason]).toEqual(['completed_with_failures', reason]);
+  expect(await api.get(`/v1/runs/${replay.id}/files`)).toMatchObject({
+    files: [{ path: 'other', mode: 0o600 }],
+  });
 });
 
 test("notes in tasks' folders use up no limit, however long a conversation is", async () => {

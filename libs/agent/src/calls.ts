@@ -198,14 +198,14 @@ async function execute(turn: Turn, call: OpenCall): Promise<void> {
     step.actor.faults = 0;
     if ((await turn.standing(step.change)) === 'over')
       return settle(step, open, 'failed', `${STOPPED_WORK}\n${output}`);
-    const { notes, allLost, version } = await recordChanges(step, result, {
+    const { notes, allLost, ...recorded } = await recordChanges(step, result, {
       overwrites: tool.overwrites ?? false,
       kept,
     });
     await result.record?.(step.change, step.actor);
     // A file tool's "wrote the file" would be false if nothing was kept; a command's output is still true.
     const text = [...(allLost && !turn.outside.has(tool.name) ? [] : [output]), ...notes].join('\n');
-    await settle(step, open, result.failed || allLost ? 'failed' : 'ok', text, { version });
+    await settle(step, open, result.failed || allLost ? 'failed' : 'ok', text, recorded);
     if (result.images?.length) tell(step, `From your ${call.tool} call:`, { images: result.images });
   });
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { FileChange, FileEntry, FileWrite } from '@convoke/contracts';
 import {
   conflictKeptAt,
@@ -12,6 +13,7 @@ import {
   taskFolder,
   taskWrites,
   tooManyFiles,
+  type Refusals,
   type RunWorkspace,
 } from '@convoke/state';
 import {
@@ -30,11 +32,10 @@ import type { ToolResult } from './tool';
 import type { Step } from './turn';
 
 const MAX_REPORTED_FILES = 200;
-const MAX_IGNORED_FILES = 100;
+const MAX_UNSAVED_FILES = 100;
+const MAX_FOLDERS = 10_000;
 const MAX_NAMED_PATHS = 10;
 const IN_TASK_FOLDER = new RegExp(`^(tasks/${TASK_ID.source})(?:/(.*))?$`);
-
-type Refusals = [path: string, why: string][];
 
 /** The changes that this actor may not make. */
 function forbiddenAmong({ turn, actor }: Step, changes: FileChange[]): Refusals {
@@ -97,17 +98,17 @@ interface Plan {
   /** The paths at which the agent's change stands, alone or merged. */
   landed: string[];
   allLost: boolean;
-  /** Only a human can raise a limit, so they are told too. */
-  pastLimit?: boolean;
+  /** What was past a limit. Only a human can raise one, so they are told too. */
+  refused?: Refusals;
 }
 
-const refusal = (note: string, pastLimit = false): Plan => ({
+const refusal = (refused: Refusals, pastLimit = false): Plan => ({
   writes: [],
   growth: 0,
-  notes: [note],
+  notes: [describeUndoneStep(refused)],
   landed: [],
   allLost: true,
-  pastLimit,
+  refused: pastLimit ? refused.slice(0, MAX_UNSAVED_FILES) : undefined,
 });
 
 /** What a step's changes come to, merged with what others have changed meanwhile: all of them, or none. */
@@ -119,7 +120,7 @@ async function plan(
 ): Promise<Plan> {
   const { turn } = step;
   const forbidden = forbiddenAmong(step, given);
-  if (forbidden.length > 0) return refusal(describeUndoneStep(forbidden));
+  if (forbidden.length > 0) return refusal(forbidden);
   const history = await turn.services.workspaces.open(turn.run.id);
   const place = { store: turn.services.workspaces.blobs, prefix: workspace.prefix };
   const changes: FileChange[] = [];
@@ -141,7 +142,10 @@ async function plan(
   const shown = (path: string) => turn.scope.fromRoot(path) ?? path;
   if (growth > 0 && workspace.authored + growth > max_files) {
     const added = writes.filter((write) => growthAt(write) > 0);
-    return refusal(describeUndoneStep(added.map(([path]) => [shown(path), tooManyFiles(max_files)])), true);
+    return refusal(
+      added.map(([path]) => [shown(path), tooManyFiles(max_files)]),
+      true,
+    );
   }
 
   const lost = new Set(conflicts.map(({ path }) => path));
@@ -165,26 +169,41 @@ async function plan(
   };
 }
 
+/** The workspace's folders after a step. A commit holds none, and tasks' folders are no result. */
+function foldersAfter(step: Step, { folders = [] }: RunWorkspace, seen: NonNullable<ToolResult['folders']>) {
+  const { scope, snapshot } = step.turn;
+  const modes = new Map(folders);
+  for (const [path, mode] of snapshot.repository ? [] : seen) {
+    if (isInTaskFolder(path) || forbiddenAmong(step, [{ path, before: null, after: null }]).length > 0)
+      continue;
+    if (mode === null) modes.delete(scope.toRoot(path) ?? path);
+    else modes.set(scope.toRoot(path) ?? path, mode);
+  }
+  return [...modes];
+}
+
 /** Records a step's changes to files with its result. Returns what the agent must be told. */
 export async function recordChanges(
   step: Step,
   result: ToolResult & { version?: number },
   { overwrites, kept }: { overwrites: boolean; kept?: FileChange },
-): Promise<{ notes: string[]; allLost: boolean; version?: number }> {
+): Promise<{ notes: string[]; allLost: boolean; version?: number; refused?: Refusals }> {
   const { turn, change, actor } = step;
-  const { changes = [], ignored = [], undone, saw, version } = result;
+  const { changes = [], folders = [], ignored = [], undone, saw, version } = result;
   const { id } = turn.run;
   if (saw && version !== undefined) see(actor, turn.scope.toRoot(saw) ?? saw, version);
-  if (changes.length === 0 && ignored.length === 0 && !undone && !kept) return { notes: [], allLost: false };
+  if (changes.length + folders.length + ignored.length === 0 && !undone && !kept)
+    return { notes: [], allLost: false };
 
   const workspace = await change.require(runWorkspaces(id));
   const history = await turn.services.workspaces.open(id);
   const headVersion = history.version;
   const head = history.at(headVersion);
-  const { writes, growth, notes, landed, allLost, pastLimit } = undone
+  const { writes, growth, notes, landed, allLost, ...planned } = undone
     ? refusal(undone, true)
     : await plan(step, workspace, changes, { head, overwrites });
-  if (pastLimit)
+  const refused = planned.refused && turn.services.secrets.redactAll(planned.refused);
+  if (refused)
     change.emit('run.notice', {
       task: actor.task,
       text: turn.services.secrets.redact(`A step of ${actor.agent} was undone. ${notes.join(' ')}`),
@@ -196,16 +215,25 @@ export async function recordChanges(
     if (actor.task && !actor.worktree && writes.length > 0)
       change.append(taskWrites(id), { version: headVersion + 1, task: actor.task });
   }
-  if (all.length > 0 || ignored.length > 0) {
-    const conflicts = new Set(workspace.conflicts);
-    for (const [path, entry] of writes) if (conflictKeptAt(path)) conflicts[entry ? 'add' : 'delete'](path);
-    change.put(runWorkspaces(id), {
-      ...workspace,
-      authored: workspace.authored + growth,
-      conflicts: [...conflicts],
-      ignored: [...new Set([...(workspace.ignored ?? []), ...ignored])].slice(0, MAX_IGNORED_FILES),
-    });
-  }
+  const conflicts = new Set(workspace.conflicts);
+  for (const [path, entry] of writes) if (conflictKeptAt(path)) conflicts[entry ? 'add' : 'delete'](path);
+  // What a reviewer makes is never kept.
+  const unsaved = new Map([
+    ...(workspace.refused ?? []),
+    ...(actor.kind === 'reviewer' ? [] : (refused ?? [])),
+  ]);
+  for (const [path, entry] of writes) if (entry) unsaved.delete(turn.scope.fromRoot(path) ?? path);
+  const modes = foldersAfter(step, workspace, allLost ? [] : folders);
+  const unkept = modes.splice(MAX_FOLDERS).map(([path]) => `${path}/`);
+  const updated: RunWorkspace = {
+    ...workspace,
+    authored: workspace.authored + growth,
+    conflicts: [...conflicts],
+    ignored: [...new Set([...(workspace.ignored ?? []), ...ignored, ...unkept])].slice(0, MAX_UNSAVED_FILES),
+    refused: [...unsaved].slice(0, MAX_UNSAVED_FILES),
+    folders: modes,
+  };
+  if (all.length > 0 || !isDeepStrictEqual(updated, workspace)) change.put(runWorkspaces(id), updated);
   // A binary file cannot be read, so to be told of a change to it must be enough to delete it.
   for (const [keptAt, entry] of writes.slice(-MAX_SEEN_FILES)) {
     const conflict = entry && conflictKeptAt(keptAt);
@@ -217,5 +245,5 @@ export async function recordChanges(
     0,
     MAX_REPORTED_FILES,
   );
-  return { notes, allLost, version: all.length > 0 ? headVersion + 1 : undefined };
+  return { notes, allLost, refused, version: all.length > 0 ? headVersion + 1 : undefined };
 }

@@ -1,5 +1,5 @@
 import type { EventData, Image } from '@convoke/contracts';
-import { transcripts, type OpenCall } from '@convoke/state';
+import { transcripts, type OpenCall, type Refusals } from '@convoke/state';
 import { lateResultOf } from './context/history';
 import { keepHumanWords } from './context/human-words';
 import { giveUp } from './giving-up';
@@ -43,12 +43,20 @@ export async function settle(
   call: OpenCall,
   outcome: CallOutcome,
   rawOutput: string,
-  { urgent = !call.quiet, version }: { urgent?: boolean; version?: number } = {},
+  { urgent = !call.quiet, version, refused }: { urgent?: boolean; version?: number; refused?: Refusals } = {},
 ): Promise<void> {
   const { turn, change, actor } = step;
   const output = turn.services.secrets.redact(rawOutput) || '(no output)';
   actor.calls = actor.calls.filter(({ id }) => id !== call.id);
-  change.emit('tool.finished', { ...turn.who, call_id: call.id, tool: call.tool, outcome, output, version });
+  change.emit('tool.finished', {
+    ...turn.who,
+    call_id: call.id,
+    tool: call.tool,
+    outcome,
+    output,
+    version,
+    refused,
+  });
   if (call.tool === 'ask_human' && outcome === 'ok')
     keepHumanWords(step, `${actor.agent} asked: ${String(call.arguments.question)}\n${output}`);
 

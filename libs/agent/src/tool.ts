@@ -9,7 +9,7 @@ import type {
   Snapshot,
   Team,
 } from '@convoke/contracts';
-import type { Actor, FileHistory } from '@convoke/state';
+import type { Actor, FileHistory, Refusals } from '@convoke/state';
 import type { Files } from '@convoke/workspace';
 import type { z } from 'zod';
 
@@ -64,8 +64,10 @@ export interface ToolResult {
   failed?: boolean;
   /** Recorded with the result, after the agent's rights and the workspace's limits are checked. */
   changes?: FileChange[];
-  /** Why a command's changes were all undone. The agent and the human are told. */
-  undone?: string;
+  /** The folders that are empty or have a mode of their own, and with null those that are so no longer. */
+  folders?: [path: string, mode: number | null][];
+  /** The files for whose sake a command's changes were all undone. The agent and the human are told. */
+  undone?: Refusals;
   /** Files that a command made and that are not saved, since they are ignored. The human is told. */
   ignored?: string[];
   /** The file whose content the agent has now seen. */

@@ -108,3 +108,7 @@ export const fileViewSchema = z.object({
   link: z.string().nullable(),
 });
 export type FileView = z.infer<typeof fileViewSchema>;
+
+/** A folder that a command left empty, or gave other permissions than 0755. */
+export const folderViewSchema = z.object({ path: z.string(), mode: z.number() });
+export type FolderView = z.infer<typeof folderViewSchema>;

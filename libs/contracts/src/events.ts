@@ -128,6 +128,8 @@ export const EVENTS = {
     output: text,
     /** The version of the workspace that the call made, if it changed files. */
     version: z.number().optional(),
+    /** If its changes were undone: the files that could not be saved, each with the reason. */
+    refused: z.array(z.tuple([text, text])).optional(),
   }),
   /** An agent has replaced its own list of things to do. */
   'todos.updated': step.extend({ todos: z.array(todoSchema) }),

@@ -35,6 +35,7 @@ const RESULTS: { [M in Method]: z.ZodType<ResultOf<M>> } = {
   scan: z.object({
     touched: z.array(z.object({ path: text, size: number, mode: number, link: text.optional() })),
     deleted: paths,
+    folders: z.array(z.tuple([z.string(), z.int().min(0).max(0o777).nullable()])),
     ignored: paths,
     unreadable: paths,
     refs: text,

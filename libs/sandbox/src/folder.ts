@@ -1,4 +1,5 @@
 import { Problem, type FileChange, type FileEntry } from '@convoke/contracts';
+import type { Refusals } from '@convoke/state';
 import {
   entrySha256,
   entrySize,
@@ -12,7 +13,7 @@ import {
 } from '@convoke/workspace';
 import pMap from 'p-map';
 import type { Connection } from './connection';
-import { refusalOf, type StepLimits } from './step-limits';
+import { faultIn, refusalOf, type StepLimits } from './step-limits';
 import { PART_BYTES, type Scan } from './supervisor/protocol';
 
 const PARALLEL_FILES = 16;
@@ -24,7 +25,8 @@ type Touched = Scan['touched'][number];
 export interface Collected {
   changes: FileChange[];
   /** Set if none of the changes can be kept. The next `show` undoes them. */
-  refusal?: string;
+  refusal?: Refusals;
+  folders: Scan['folders'];
   ignored: string[];
   /** It differs whenever a commit, a branch or a stash in the folder's .git does. */
   refs: string;
@@ -113,7 +115,10 @@ export class Folder {
       known.set(file.path, entry);
     };
     await pMap(touched, take, { concurrency: PARALLEL_FILES });
-    return { changes, refusal, ignored, refs };
+    const folders = scan.folders.filter(([path]) => !faultIn(path));
+    for (const [path, mode] of scan.folders)
+      if (mode !== null && faultIn(path)) ignored.push(JSON.stringify(`${path}/`));
+    return { changes, refusal, folders, ignored, refs };
   }
 
   /** Any file that commands can read. Undefined if there is none. */

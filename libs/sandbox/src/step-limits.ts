@@ -1,5 +1,5 @@
 import { messageOf, type Team } from '@convoke/contracts';
-import { describeUndoneStep, isInTaskFolder, tooManyFiles } from '@convoke/state';
+import { isInTaskFolder, tooManyFiles, type Refusals } from '@convoke/state';
 import { megabytes, normalizePath, type Files } from '@convoke/workspace';
 import type { Scan } from './supervisor/protocol';
 
@@ -10,7 +10,7 @@ const MAX_NOTES_AT_ONCE = 100_000;
 export type StepLimits = Pick<Team['workspace'], 'max_files' | 'max_step_mb'>;
 
 /** Why no workspace can hold a file of this name. */
-function faultIn(path: string): string | undefined {
+export function faultIn(path: string): string | undefined {
   try {
     return path && normalizePath(path) === path ? undefined : 'that is no path in the workspace';
   } catch (error) {
@@ -19,15 +19,15 @@ function faultIn(path: string): string | undefined {
 }
 
 /**
- * What the agent is told if a command's changes cannot all be saved. It is decided before anything is stored.
+ * The files that keep a command's changes from being saved, if any do. It is decided before anything is stored.
  * `written` are those of the touched files whose content is new.
  */
 export function refusalOf(
   { touched, written, deleted, unreadable }: Scan & { written: Scan['touched'] },
   { max_files, max_step_mb }: StepLimits,
   files: Files,
-): string | undefined {
-  const refused: [path: string, why: string][] = unreadable.map((path) => [path, 'its name is not UTF-8']);
+): Refusals | undefined {
+  const refused: Refusals = unreadable.map((path) => [path, 'its name is not UTF-8']);
   const refuse = (some: Scan['touched'], why: string) =>
     some.forEach(({ path }) => refused.push([path, why]));
   for (const { path } of touched) {
@@ -52,5 +52,5 @@ export function refusalOf(
   if (others.length > max_files + deleted.length) refuse(others, tooManyFiles(max_files));
   if (notes.length > MAX_NOTES_AT_ONCE)
     refuse(notes, `a step may make ${MAX_NOTES_AT_ONCE} files in its task's folder`);
-  return refused.length > 0 ? describeUndoneStep(refused) : undefined;
+  return refused.length > 0 ? refused : undefined;
 }

@@ -2,7 +2,7 @@ import type { Bus } from '@convoke/bus';
 import type { FileTree } from '@convoke/workspace';
 import { TASK_ID } from './board';
 import { listOf } from './text';
-import { runWorkspaces, type Workspaces } from './workspaces';
+import { runWorkspaces, type Refusals, type Workspaces } from './workspaces';
 
 const MAX_NAMED = 10;
 const KEPT_ASIDE = new RegExp(`^tasks/${TASK_ID.source}/conflicts/[0-9a-f]{8}(-deleted)?/(.+)$`);
@@ -35,14 +35,18 @@ export const listConflicts = (conflicts: Conflict[]): string =>
 export const tooManyFiles = (limit: number): string =>
   `agents may make ${limit} files in this workspace (workspace.max_files); delete some first`;
 
-/** What an agent is told of a step that is not kept. */
-export function describeUndoneStep(refused: [path: string, why: string][]): string {
-  const byReason = new Map<string, string[]>();
+function byReason(refused: Refusals): string[] {
+  const paths = new Map<string, string[]>();
   for (const [path, why] of refused) {
-    if (!byReason.has(why)) byReason.set(why, []);
-    byReason.get(why)?.push(path);
+    if (!paths.has(why)) paths.set(why, []);
+    paths.get(why)?.push(path);
   }
-  const lines = [...byReason].map(([why, paths]) => `Not saved: ${listOf(paths, MAX_NAMED)} (${why}).`);
+  return [...paths].map(([why, some]) => `${listOf(some, MAX_NAMED)} (${why})`);
+}
+
+/** What an agent is told of a step that is not kept. */
+export function describeUndoneStep(refused: Refusals): string {
+  const lines = byReason(refused).map((named) => `Not saved: ${named}.`);
   return `${listOf(lines, MAX_NAMED, '\n')}\nNone of the step's changes are kept: the files are as they were before it.`;
 }
 
@@ -56,11 +60,14 @@ export async function outcomeOfFiles(
   const [first, last] = [history.at(0), history.at(history.version)];
   const conflicts = conflictsIn(last).filter(({ keptAt }) => !first.get(keptAt));
   const unsaved = (workspace?.ignored ?? []).filter((path) => !last.get(path));
+  const refused = byReason(workspace?.refused ?? []);
+  const faults = [
+    conflicts.length > 0 &&
+      `Two changes to one file conflict, and only the first is in it: ${listConflicts(conflicts)}`,
+    refused.length > 0 && `A step was undone, since these could not be saved: ${listOf(refused, MAX_NAMED)}`,
+  ];
   return {
-    fault:
-      conflicts.length > 0
-        ? `Two changes to one file conflict, and only the first is in it: ${listConflicts(conflicts)}`
-        : undefined,
+    fault: faults.filter(Boolean).join('; ') || undefined,
     notices:
       unsaved.length > 0
         ? [

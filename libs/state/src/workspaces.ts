@@ -19,7 +19,13 @@ export interface RunWorkspace {
   conflicts?: string[];
   /** The first of the ignored files that commands made. */
   ignored?: string[];
+  /** The first of the files that were past a limit or badly named, and that no later step has written. */
+  refused?: Refusals;
+  /** What its files do not tell: the folders that commands left empty or gave a mode. */
+  folders?: [path: string, mode: number][];
 }
+
+export type Refusals = [path: string, why: string][];
 
 /** Whether a file counts toward `workspace.max_files`. */
 export const isAuthored = (path: string, entry: FileEntry | null | undefined): boolean =>

@@ -41,7 +41,7 @@ const checkpointSchema = z.object({
   written: z.record(z.string(), z.array(z.tuple([z.string(), z.string()]))).optional(),
 });
 export type Checkpoint = Omit<z.infer<typeof checkpointSchema>, 'version'>;
-type FolderNotes = Pick<Checkpoint, 'files' | 'written' | 'source'>;
+type FolderNotes = Pick<Checkpoint, 'files' | 'repo' | 'written' | 'source'>;
 
 export const checkpointPath = (home: Home, run: string): string => home.at('checkpoints', `${run}.json`);
 

@@ -1,12 +1,13 @@
 import { existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { messageOf, Problem, type RunView } from '@convoke/contracts';
-import { freeingSpentChunks } from '@convoke/workspace';
+import { freeingSpentChunks, isWithin } from '@convoke/workspace';
 import type { Command } from 'commander';
 import { route, type Api } from '../client/api';
 import { CONVOKE, count, say, shellWord } from '../terminal/output';
 import { folderNotesOf, keepFolderNotes } from './checkpoints';
 import type { ConversationFile } from './conversation-file';
+import { realPathOf } from './inputs';
 import { OutFolder } from './out-folder';
 import { OutWriter } from './out-writer';
 import { resultsOf } from './results';
@@ -29,6 +30,21 @@ export const withDestinationOptions = (command: Command): Command =>
 export function refuseFileAsOut(out: string): void {
   if (existsSync(out) && !statSync(out).isDirectory())
     throw new Problem('invalid', `--out ${out} is a file. Name a folder.`);
+}
+
+/** `finish` also runs if a signal ends the process first. */
+async function finallyOrAtExit(work: () => Promise<void>, finish: () => void): Promise<void> {
+  const unhandled = ['SIGINT', 'SIGTERM', 'SIGHUP'].filter((signal) => process.listenerCount(signal) === 0);
+  const exit = () => process.exit(130);
+  for (const signal of unhandled) process.on(signal, exit);
+  process.on('exit', finish);
+  try {
+    await work();
+  } finally {
+    for (const signal of unhandled) process.off(signal, exit);
+    process.off('exit', finish);
+    finish();
+  }
 }
 
 /**
@@ -54,9 +70,16 @@ export async function download(
   ];
   // A folder that is made anew holds nothing of what was sent.
   const real = existsSync(root) ? realpathSync(root) : null;
+  const repo = git ? (ofRun.repo ?? ofConversation?.sent?.repo) : undefined;
+  const isWorkTree = Boolean(
+    repo && real && isWithin(realPathOf(repo), real) && existsSync(join(real, '.git')),
+  );
   // A run on a repository keeps the files that were sent apart from it.
-  const sent = !git && ofRun.files?.root === real ? ofRun.files.paths : undefined;
-  const writer = new OutWriter(new OutFolder(root), results, {
+  const sentFiles = !git && ofRun.files?.root === real ? ofRun.files.paths : undefined;
+  const sent = isWorkTree ? results.initial.map(({ path }) => path) : sentFiles;
+  const folder = new OutFolder(root);
+  const writer = new OutWriter(folder, results, {
+    isWorkTree,
     sent: new Set(sent),
     isSource: sent !== undefined || ofConversation?.sent?.files === real,
     force: force ? (isFetch ? 'after' : 'before') : undefined,
@@ -70,15 +93,8 @@ export async function download(
       return freeingSpentChunks(body ?? new Blob([]).stream());
     },
   });
-  try {
-    mkdirSync(root, { recursive: true });
-    await writer.write();
-  } catch (error) {
-    say(
-      `Cannot write to ${out}: ${messageOf(error)}. The files are safe; get them with:\n  ${CONVOKE} runs files ${run} --out FOLDER`,
-    );
-    return false;
-  } finally {
+  const finish = () => {
+    folder.removeDrafts();
     for (const [path, content] of writer.written) {
       if (writer.isChanged(path, content)) writtenByRun.set(path, content);
       else writtenByRun.delete(path);
@@ -87,6 +103,15 @@ export async function download(
     }
     keepFolderNotes(api.home, run, { written: { ...ofRun.written, [root]: [...writtenByRun] } });
     conversation?.update({ written: { ...ofConversation?.written, [root]: [...writtenEarlier] } });
+  };
+  try {
+    mkdirSync(root, { recursive: true });
+    await finallyOrAtExit(() => writer.write(), finish);
+  } catch (error) {
+    say(
+      `Cannot write to ${out}: ${messageOf(error)}. The files are safe; get them with:\n  ${CONVOKE} runs files ${run} --out FOLDER`,
+    );
+    return false;
   }
 
   const { merged, clashing, differing, lingering, unsafe } = writer;
@@ -95,9 +120,8 @@ export async function download(
     const more = paths.length > MAX_NAMED ? ` and ${paths.length - MAX_NAMED} more` : '';
     if (paths.length > 0) say(words(paths.sort().slice(0, MAX_NAMED).join(', ') + more));
   };
-  say(
-    `${count(results.files.length - clashing.length - differing.length - unsafe.length, 'file')} in ${out}`,
-  );
+  const missed = new Set([...clashing, ...differing, ...unsafe]);
+  say(`${count(results.files.filter(({ path }) => !missed.has(path)).length, 'file')} in ${out}`);
   tell(merged, (named) => `Merged with your own changes: ${named}`);
   tell(
     results.setAside,

@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { createReadStream, type Stats } from 'node:fs';
+import { createReadStream, rmSync, type Stats } from 'node:fs';
 import { chmod, lchown, lstat, mkdir, readdir, readFile, readlink } from 'node:fs/promises';
 import { rename, rm, rmdir, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
@@ -27,6 +27,8 @@ const isSameFile = (a?: Stats, b?: Stats) =>
 
 /** The user's folder that `--out` names. Nothing in it is read, written or removed through a link. */
 export class OutFolder {
+  private readonly drafts = new Set<string>();
+
   constructor(readonly root: string) {}
 
   async look(path: string): Promise<Found> {
@@ -60,6 +62,8 @@ export class OutFolder {
     const real = this.at(path);
     const draft = join(dirname(real), `.convoke-${randomUUID()}`);
     await mkdir(dirname(real), { recursive: true });
+    this.drafts.add(draft);
+    let isPlaced = false;
     try {
       if ('link' in written) await symlink(written.link, draft);
       else {
@@ -75,16 +79,39 @@ export class OutFolder {
       if (await this.isHollow(path)) await rm(real, { recursive: true });
       if (!isSameFile(found.stats, await this.stat(path))) return false;
       await rename(draft, real);
-      return true;
+      return (isPlaced = true);
     } finally {
-      await rm(draft, { force: true });
+      if (!isPlaced) await rm(draft, { force: true });
+      this.drafts.delete(draft);
     }
   }
 
-  /** Folders that this leaves empty go too. */
-  async remove(path: string): Promise<void> {
+  /** For a process that ends in the middle of a file. */
+  removeDrafts(): void {
+    for (const draft of this.drafts) rmSync(draft, { force: true });
+  }
+
+  /** Undefined if there is no folder at this path. */
+  async modeOfFolder(path: string): Promise<number | undefined> {
+    for (const folder of foldersAbove(path)) if (!(await this.stat(folder))?.isDirectory()) return undefined;
+    const stats = await this.stat(path);
+    return stats?.isDirectory() ? stats.mode & 0o7777 : undefined;
+  }
+
+  /** Returns false if something else stands there. Without a mode, the umask decides. */
+  async makeFolder(path: string, mode?: number): Promise<boolean> {
+    const { content, isBlocked } = await this.look(path);
+    if (content !== ABSENT || isBlocked) return false;
+    await mkdir(this.at(path), { recursive: true });
+    if (mode !== undefined) await this.chmod(path, mode);
+    return true;
+  }
+
+  /** Folders that this leaves empty go too, but for those that are `kept`. */
+  async remove(path: string, kept: ReadonlySet<string>): Promise<void> {
     await rm(this.at(path));
     for (const folder of [...foldersAbove(path)].reverse()) {
+      if (kept.has(folder)) return;
       const isGone = await rmdir(this.at(folder)).then(
         () => true,
         () => false,

@@ -6,6 +6,7 @@ import { foldersAbove, MAX_MERGED_BYTES, mergeBytes } from '@convoke/workspace';
 import pMap from 'p-map';
 import { ABSENT, type Content, type Found, type OutFolder } from './out-folder';
 import { contentOf, judge, modeAfter, modeOf, type Situation } from './out-rules';
+import { OutSubfolders } from './out-subfolders';
 import type { Results } from './results';
 
 const PARALLEL_FILES = 8;
@@ -13,6 +14,8 @@ const PARALLEL_FILES = 8;
 export interface OutOptions extends Pick<Situation, 'isSource' | 'force'> {
   /** The paths that were sent from this folder with this very run. It may have begun with more, from earlier runs. */
   sent: ReadonlySet<string>;
+  /** It is the work tree of the run's repository. Git sends neither its modes nor, as a rule, its edits. */
+  isWorkTree: boolean;
   startedAtMs: number;
   /** What this run has written there before, as before a retry, and what its conversation has. */
   writtenByRun: ReadonlyMap<string, Content>;
@@ -63,12 +66,16 @@ export class OutWriter {
   private readonly withdrawn = new Set<Content>();
   private readonly began: Map<string, FileView>;
   private readonly wanted: Map<string, FileView>;
+  private readonly subfolders: OutSubfolders;
 
   constructor(
     private readonly folder: OutFolder,
-    { files, initial }: Results,
+    results: Results,
     private readonly options: OutOptions,
   ) {
+    const { files, initial } = results;
+    const folders = results.folders.filter(({ path }) => !liesInGit(path));
+    this.subfolders = new OutSubfolders(folder, { ...results, folders });
     this.began = new Map(initial.map((file) => [file.path, file]));
     this.wanted = new Map(files.map((file) => [file.path, file]));
   }
@@ -94,12 +101,13 @@ export class OutWriter {
     // Some file systems take two spellings for one name.
     const fold = (path: string) => path.toLowerCase().normalize();
     const files = new Set([...wanted.keys()].map(fold));
-    const folders = new Set([...files].flatMap((path) => [...foldersAbove(path)]));
+    const folders = new Set([...this.subfolders.wanted].map(fold));
     const isInTheWay = (path: string) =>
       folders.has(path) || [path, ...foldersAbove(path)].some((each) => files.has(each));
 
     await this.findWithdrawn(deleted.filter((path) => this.options.sent.has(path)));
     for (const path of deleted) if (isInTheWay(fold(path))) await this.delete(path);
+    this.differing.push(...(await this.subfolders.write(this.options.isSource)));
     const failures: unknown[] = [];
     await pMap(
       wanted.values(),
@@ -140,6 +148,10 @@ export class OutWriter {
     };
   }
 
+  private hasSentMode(path: string): boolean {
+    return this.options.sent.has(path) && !this.options.isWorkTree;
+  }
+
   private async delete(path: string, unarrived?: Set<Content>): Promise<void> {
     const found = await this.folder.look(path);
     // The run has made a folder of it, and that is there already.
@@ -147,12 +159,12 @@ export class OutWriter {
     const verdict = judge(this.situationOf(path, found));
     if (verdict === 'leave') return;
     const hasUsersMode =
-      this.options.sent.has(path) &&
+      this.hasSentMode(path) &&
       found.stats?.isFile() &&
       (found.stats.mode & 0o777) !== modeOf(this.began.get(path));
     if (verdict === 'name' || (verdict === 'follow' && (hasUsersMode || unarrived?.has(found.content))))
       return void this.lingering.push(path);
-    if (verdict === 'follow') await this.folder.remove(path);
+    if (verdict === 'follow') await this.folder.remove(path, this.subfolders.wanted);
     this.written.set(path, ABSENT);
   }
 
@@ -174,7 +186,7 @@ export class OutWriter {
     const mode = heldMode === undefined ? undefined : modeAfter(heldMode, ...modes);
     const isModeLost =
       modes[0] !== modes[1] && (heldMode === undefined ? verdict === 'leave' : !modes.includes(heldMode));
-    if (wasSent && first?.link === null && isModeLost) return void this.clashing.push(path);
+    if (this.hasSentMode(path) && first?.link === null && isModeLost) return void this.clashing.push(path);
     if (verdict === 'name' || (verdict === 'follow' && found.isBlocked))
       return void (found.content === ABSENT && !found.isBlocked ? this.clashing : this.differing).push(path);
 
@@ -204,6 +216,8 @@ export class OutWriter {
     const first = this.began.get(path);
     if (first?.link !== null || Math.max(first.size, file.size, found.stats?.size ?? 0) > MAX_MERGED_BYTES)
       return false;
+    // The user's changes to it were not sent.
+    if (options.isWorkTree && mayBeKeyFile(path)) return false;
     const bytes = mergeBytes(
       await whole(verified(await options.fetch(path, 0), first)),
       await whole(verified(await options.fetch(path), file)),

@@ -1,4 +1,4 @@
-import type { FileView } from '@convoke/contracts';
+import type { FileView, FolderView } from '@convoke/contracts';
 import { route, type Api } from '../client/api';
 
 /** Folders in a task's own that hold only long tool output, and what the human sent. */
@@ -6,6 +6,7 @@ const NO_RESULTS = ['output', 'attachments'];
 
 export interface Results {
   files: FileView[];
+  folders: FolderView[];
   /** What the run began with. */
   initial: FileView[];
   /** What agents put in their tasks' folders, and `files` therefore lacks: a read-only worker's files, or a conflict. */
@@ -16,11 +17,12 @@ export interface Results {
 
 /** A run's files. Those of `tasks/task-*` are among them only `withNotes`. */
 export async function resultsOf(api: Api, run: string, withNotes = false): Promise<Results> {
-  const [files, initial] = await Promise.all([
+  const [files, initial, { folders = [] }] = await Promise.all([
     api.list<FileView>(route`/v1/runs/${run}/files`, 'files'),
     api.list<FileView>(route`/v1/runs/${run}/files?version=0`, 'files'),
+    api.get<{ folders?: FolderView[] }>(route`/v1/runs/${run}/files?limit=1`),
   ]);
-  if (withNotes) return { files, initial, setAside: [], covers: () => true };
+  if (withNotes) return { files, folders, initial, setAside: [], covers: () => true };
   const { isInTaskFolder, TASK_FILES } = await import('@convoke/state');
   const isResult = ({ path }: FileView) => !isInTaskFolder(path);
   const earlier = new Set(initial.map(({ path }) => path));
@@ -28,6 +30,7 @@ export async function resultsOf(api: Api, run: string, withNotes = false): Promi
     isInTaskFolder(path) && ![...TASK_FILES, ...NO_RESULTS].includes(path.split('/')[2] ?? '');
   return {
     files: files.filter(isResult),
+    folders,
     initial: initial.filter(isResult),
     covers: (path) => !isInTaskFolder(path),
     setAside: files.map(({ path }) => path).filter((path) => isAgentsOwn(path) && !earlier.has(path)),

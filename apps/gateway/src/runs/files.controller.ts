@@ -3,7 +3,7 @@ import { Bus } from '@convoke/bus';
 import { Problem, type FileView, type Run } from '@convoke/contracts';
 import { Secrets } from '@convoke/platform';
 import { maskedPatch } from '@convoke/secrets';
-import { repositories, snapshots, streamBundle, Workspaces } from '@convoke/state';
+import { repositories, runWorkspaces, snapshots, streamBundle, Workspaces } from '@convoke/state';
 import { entrySha256, entrySize, isExecutable, streamEntry, type ByteRange } from '@convoke/workspace';
 import { Controller, Get, Param, Query, Req, Res } from '@nestjs/common';
 import type { Request, Response } from 'express';
@@ -85,7 +85,10 @@ export class FilesController {
       mode: entry.type === 'blob' ? entry.mode : undefined,
       link: entry.type === 'link' ? entry.target : null,
     }));
-    return { files, next_cursor };
+    const isFirstOfLatest = version === undefined && !page.cursor;
+    const workspace = isFirstOfLatest ? await this.bus.read.get(runWorkspaces(run.id)) : undefined;
+    const folders = workspace?.folders?.map(([path, mode]) => ({ path, mode }));
+    return { files, folders: folders?.length ? folders : undefined, next_cursor };
   }
 
   @Get('files/*path')

@@ -30,7 +30,9 @@ export interface Ready extends Opened {
   background: Map<string, Command>;
 }
 
-type Recorded = Pick<ToolResult, 'changes' | 'ignored' | 'undone' | 'record'> & { notes: string[] };
+type Recorded = Pick<ToolResult, 'changes' | 'folders' | 'ignored' | 'undone' | 'record'> & {
+  notes: string[];
+};
 
 /** One agent's sandbox, from its first command to the end of its task. */
 export class TaskSandbox {
@@ -74,7 +76,7 @@ export class TaskSandbox {
       const lost = (context.actor.background ?? []).filter(({ id }) => !ready.background.has(id));
       const result = await work(ready);
       context.signal.throwIfAborted();
-      const { changes, notes, record, undone, ignored } = await this.collect(context, ready);
+      const { notes, record, ...collected } = await this.collect(context, ready);
       const why = this.closedFor ?? 'their runner restarted, or they stood idle for too long';
       const renewal = this.closedFor === SET_UP_AGAIN && RENEWED;
       this.closedFor = undefined;
@@ -85,9 +87,7 @@ export class TaskSandbox {
       return {
         ...result,
         output: [result.output, ...notes, renewal, loss, warning].filter(Boolean).join('\n'),
-        undone,
-        changes,
-        ignored,
+        ...collected,
         async record(change, actor) {
           actor.background &&= actor.background.filter(({ id }) => !lost.some((each) => each.id === id));
           await result.record?.(change, actor);
@@ -176,7 +176,7 @@ export class TaskSandbox {
 
   private async collect(context: ToolContext, { sandbox, checkout, files }: Ready): Promise<Recorded> {
     const { actor, agent, team, signal } = context;
-    const { changes, ignored, refusal, refs } = await sandbox.folder.collect(files, {
+    const { changes, folders, ignored, refusal, refs } = await sandbox.folder.collect(files, {
       limits: withCurrentDefaults(team.workspace),
       deliverables: (this.deliverables ??= await deliverablesOf(context)),
     });
@@ -196,7 +196,7 @@ export class TaskSandbox {
     const unsaved =
       ignored.length > 0 && `Not saved: ${listOf(ignored, MAX_NAMED_PATHS)} (ignored, so only you see it).`;
     const notes = [unsaved, commits?.note].filter((note) => typeof note === 'string');
-    return { changes, ignored, notes, record: commits?.record };
+    return { changes, folders, ignored, notes, record: commits?.record };
   }
 }
 

@@ -85,12 +85,14 @@ export async function playResult(step: Step, call: OpenCall, { data, writes = []
     return { path, before: tree.get(path) ?? null, after };
   });
   const kept = changes.find(({ path }) => path.startsWith(`${taskFolder(turn.run.id, actor.task)}/output/`));
-  const { notes, version } = await recordChanges(
+  const { notes, version, refused } = await recordChanges(
     step,
-    { output: data.output, changes: changes.filter((each) => each !== kept) },
+    { output: data.output, undone: data.refused, changes: changes.filter((each) => each !== kept) },
     { overwrites: false, kept },
   );
-  await settle(step, call, data.outcome, [data.output, ...notes].join('\n'), { version });
+  // The recorded output tells of its own refusal.
+  const output = [data.output, ...(data.refused ? [] : notes)].join('\n');
+  await settle(step, call, data.outcome, output, { version, refused });
 }
 
 /** A recorded result says nothing of another command. */

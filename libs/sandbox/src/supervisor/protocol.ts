@@ -27,6 +27,8 @@ export type ResultOf<M extends Method> = ReturnType<Requests[M]>;
 export interface Scan {
   touched: { path: string; size: number; mode: number; link?: string }[];
   deleted: string[];
+  /** Each folder that is empty or has a mode of its own, with its mode. Null for one that is gone, or is so no longer. */
+  folders: [path: string, mode: number | null][];
   /** What commands have made that is ignored, apart from dependencies. Each path is reported once. */
   ignored: string[];
   /** Names that are not UTF-8. They have been removed. */

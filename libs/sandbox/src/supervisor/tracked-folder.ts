@@ -42,7 +42,7 @@ interface Inherited {
 }
 
 /** One pass over the folder. `gone` holds the deleted files by inode. */
-interface Pass extends Pick<Scan, 'touched' | 'deleted' | 'unreadable'> {
+interface Pass extends Pick<Scan, 'touched' | 'deleted' | 'folders' | 'unreadable'> {
   gone: Map<number, File>;
 }
 
@@ -51,6 +51,8 @@ interface Directory {
   /** The names to look at for as long as the directory itself does not change. */
   children: Map<string, Directory | File>;
   isCache?: boolean;
+  /** It was among the last scan's `folders`. */
+  wasListed?: boolean;
   gitignore?: { text: string; rules: IgnoreRules };
 }
 
@@ -78,6 +80,12 @@ const fileOf = (stats: Stats): File => ({
 function* filesIn(path: string, node: Directory | File): Iterable<[string, File]> {
   if (!('children' in node)) yield [path, node];
   else for (const [name, child] of node.children) yield* filesIn(under(path, name), child);
+}
+
+function* foldersIn(path: string, node: Directory | File): Iterable<string> {
+  if (!('children' in node)) return;
+  yield path;
+  for (const [name, child] of node.children) yield* foldersIn(under(path, name), child);
 }
 
 /** A tag that is one of the workspace's own files does not count. */
@@ -143,13 +151,13 @@ export class TrackedFolder {
         ({ path }) =>
           `${path} ${path.endsWith('packed-refs') ? lstat(path)?.ctimeMs : readFileSync(path, 'latin1')}`,
       );
-    const pass: Pass = { touched: [], deleted: [], unreadable: [], gone: new Map() };
+    const pass: Pass = { touched: [], deleted: [], folders: [], unreadable: [], gone: new Map() };
     this.visit('', this.root, lstatSync('.'), { rules: [], rulesChanged: false }, pass);
     this.ignored.prune();
     for (const [path, stats] of this.ignored.deliverables(deliverables)) this.take(path, stats, pass);
     this.takeMoved(pass);
-    const { touched, deleted, unreadable } = pass;
-    return { touched, deleted, unreadable, ignored: this.ignored.news(), refs: refs.join() };
+    const { touched, deleted, folders, unreadable } = pass;
+    return { touched, deleted, folders, unreadable, ignored: this.ignored.news(), refs: refs.join() };
   }
 
   /** Otherwise a move into an ignored folder would be recorded as a delete. */
@@ -214,6 +222,7 @@ export class TrackedFolder {
           pass.deleted.push(gone);
           pass.gone.set(file.ino, file);
         }
+        for (const gone of foldersIn(path, child)) pass.folders.push([gone, null]);
         children.delete(name);
         child = undefined;
       }
@@ -237,6 +246,11 @@ export class TrackedFolder {
         this.visit(path, child as Directory, found, { rules, rulesChanged, reason }, pass);
       } else this.take(path, found, pass);
     }
+
+    const mode = (stats.mode & 0o777) | 0o700;
+    const isListed = folder !== '' && (children.size === 0 || mode !== 0o755);
+    if (isListed || directory.wasListed) pass.folders.push([folder, isListed ? mode : null]);
+    directory.wasListed = isListed;
   }
 
   /** Returns whether the folder's own rules are not what they were. */

@@ -1,4 +1,5 @@
-import type { RunView } from '@convoke/contracts';
+import { recordKind } from '@convoke/bus';
+import type { ChatView, RunView } from '@convoke/contracts';
 import { fakeTelegram, latch, testRedisUrl, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
@@ -6,6 +7,7 @@ import { startProxy } from '../faults/proxy';
 import { atEnd } from '../support/clean-up';
 import { TOKEN } from '../support/client';
 import { BIN, Terminal } from '../support/command';
+import { write } from '../support/plays';
 import { Stack, teamOf } from '../support/stack';
 
 test('while Redis is away, a script ends with 3, a terminal waits, and a chat with a live run hears of it once', async () => {
@@ -14,7 +16,12 @@ test('while Redis is away, a script ends with 3, a terminal waits, and a chat wi
   const back = latch();
   const stack = await Stack.start(
     teamOf(['solo']),
-    { solo: ({ all }) => (all.includes('Quick') ? 'At once.' : back.opened.then(() => 'Done.')) },
+    {
+      solo: [
+        write('a.txt', 'A'),
+        ({ all }) => (all.includes('Quick') ? 'At once.' : back.opened.then(() => 'Done.')),
+      ],
+    },
     { env: { REDIS_URL: proxy.url, CONVOKE_LEASE: '2s' } },
   );
   await stack.add('gateway', 'second gateway', { CONVOKE_LISTEN: ':0' });
@@ -24,11 +31,26 @@ test('while Redis is away, a script ends with 3, a terminal waits, and a chat wi
   await stack.api.send('PUT', '/v1/channels/chat', channel);
   const heard = (words: string) => chat.seen.filter(({ text }) => text.includes(words));
   await chat.say({ from: 'bob', text: 'Quick' });
-  for (const text of ['Slow', '/status', '/status', '/status']) await chat.say({ from: 'ann', text });
+  await chat.say({ from: 'ann', text: 'Slow' });
+  const space = await until('the chat has a run', async () => {
+    const { chats } = await stack.api.get<{ chats: ChatView[] }>(`/v1/chats?target=${chat.ids.ann}`);
+    return chats[0]?.id;
+  });
+  const watchers = new Set<unknown>();
+  await until('both gateways have served the chat', async () => {
+    const watcher = await stack.bus.read.get(recordKind('watcher')(space));
+    if (watcher && watchers.add(watcher).size === 2) return true;
+    const before = chat.seen.length;
+    await chat.say({ from: 'ann', text: '/status' });
+    await until('it is answered', () => chat.seen.length > before);
+    return false;
+  });
 
   const env = { CONVOKE_URL: stack.api.url, CONVOKE_TOKEN: TOKEN, CONVOKE_MAX_WAIT: '1ms' };
   const terminal = new Terminal({}, env);
   const script = terminal.run(['run', '--team', 'team', '--task', 'Slow', '--json']);
+  let said = '';
+  script.stderr.on('data', (chunk: Buffer) => (said += chunk.toString()));
   const line = `stty cols 200 rows 50; '${process.execPath}' '${BIN}' run --team team --task Slow`;
   const session = execa('script', ['-qec', line, '/dev/null'], {
     cwd: terminal.folder,
@@ -39,12 +61,11 @@ test('while Redis is away, a script ends with 3, a terminal waits, and a chat wi
   atEnd(() => (session.kill(), session));
   let shown = '';
   session.stdout.on('data', (chunk: Buffer) => (shown += chunk.toString()));
-  await until('both commands follow their runs', async () => {
-    const { runs } = await stack.api.get<{ runs: RunView[] }>('/v1/runs');
-    const attached = await Promise.all(runs.map(({ id }) => stack.bus.presence.isAttached(id)));
-    return attached.filter(Boolean).length === 2 && shown.includes('thinking');
-  });
-  await until('the chats are answered', () => heard('At once.').length === 1 && chat.seen.length >= 4);
+  await until(
+    'both commands follow their runs',
+    () => said.includes('write_file') && shown.includes('thinking'),
+  );
+  await until('the other chat is answered', () => heard('At once.').length === 1);
 
   proxy.close();
   atEnd(() => proxy.open());

@@ -73,7 +73,8 @@ function clientOf(address: RedisAddress, options: ConnectOptions): Redis {
 
   switch (address.kind) {
     case 'single':
-      return new Redis({ ...address.at, ...reconnecting, ...server });
+      // The count of reconnections ends no command that was already sent, nor one to a server that is silent.
+      return new Redis({ ...address.at, commandTimeout, ...reconnecting, ...server });
     case 'sentinel':
       return new Redis({
         sentinels: address.hosts,

@@ -32,16 +32,16 @@ export function refuseFileAsOut(out: string): void {
     throw new Problem('invalid', `--out ${out} is a file. Name a folder.`);
 }
 
-/** `finish` also runs if a signal ends the process first. */
+/** A signal ends the process at once, and `finish` runs then too. */
 async function finallyOrAtExit(work: () => Promise<void>, finish: () => void): Promise<void> {
-  const unhandled = ['SIGINT', 'SIGTERM', 'SIGHUP'].filter((signal) => process.listenerCount(signal) === 0);
+  const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
   const exit = () => process.exit(130);
-  for (const signal of unhandled) process.on(signal, exit);
+  for (const signal of signals) process.on(signal, exit);
   process.on('exit', finish);
   try {
     await work();
   } finally {
-    for (const signal of unhandled) process.off(signal, exit);
+    for (const signal of signals) process.off(signal, exit);
     process.off('exit', finish);
     finish();
   }

@@ -54,7 +54,10 @@ function gatherWrites(redis: Redis): void {
       socket.cork();
       setImmediate(() => socket.uncork());
     }
-    return send(...args);
+    const reply = send(...args);
+    // A client that is closed while it reconnects never ends its commands, whose timeouts would keep the process alive.
+    (args[0] as unknown as { _commandTimeoutTimer?: NodeJS.Timeout })._commandTimeoutTimer?.unref();
+    return reply;
   };
 }
 

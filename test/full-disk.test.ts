@@ -71,8 +71,9 @@ onLinux('on a full disk serve stays up and refuses new work, and a step under wa
     ).stdout;
   });
 
-  // The room that was held back lets a chat be answered.
-  fill();
+  // The room that was held back lets a chat be answered. It is measured first, so that the filler cannot take it too.
+  const { bavail, bsize } = statfsSync(inside);
+  appendFileSync(join(inside, 'filler'), Buffer.alloc(bavail * bsize - 2 ** 20));
   await until('the reserve is released', () => !existsSync(join(inside, 'home/redis/reserve')));
   await chat.say({ from: 'ann', text: 'More work' });
   await until('the chat is refused', () => chat.seen.some(({ text }) => /No new run.*is full/.test(text)));

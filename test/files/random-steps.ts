@@ -111,7 +111,7 @@ export class RandomSteps {
         return { command: `mkdir -m ${this.pick([700, 755])} ${many} ${many}/empty; ${fill}`, paths: [many] };
       },
       () => ({
-        command: `rm -f '${path}' && mkdir '${path}' && echo ${this.word()} > '${path}/inner'`,
+        command: `rm -f '${path}' && mkdir -p '${path}' && echo ${this.word()} > '${path}/inner'`,
         paths: [path],
       }),
     ];

@@ -62,6 +62,15 @@ export function* checkWritten(team: Team): Iterable<Remark> {
     const slip = lookalikeIn(command);
     if (slip) yield fault(path, `${formatPath(path)} ${slip}`);
   }
+  for (const [index, { tool }] of team.approvals.entries()) {
+    const mayBeOfServer = tool.includes('__') || (team.mcp_servers.length > 0 && picomatch.scan(tool).isGlob);
+    if (mayBeOfServer || toolsMatching(tool).length > 0) continue;
+    const advice = toolAdvice(tool) ?? "name one such as run_command, or an MCP server's as server__tool";
+    yield fault(
+      ['approvals', index, 'tool'],
+      `the approval rule for ${quote(tool)} matches no tool; ${advice}`,
+    );
+  }
 }
 
 function* uniqueNames(team: Team, section: 'agents' | 'stages' | 'mcp_servers'): Iterable<Remark> {
@@ -211,15 +220,7 @@ function* grants(team: Team): Iterable<Remark> {
 
 function* approvals(team: Team): Iterable<Remark> {
   yield* quorum(team.policies, ['policies']);
-  for (const [index, rule] of team.approvals.entries()) {
-    yield* quorum(rule, ['approvals', index]);
-    if (toolsMatching(rule.tool).length > 0) continue;
-    const path = ['approvals', index, 'tool'];
-    const idle = `the approval rule for ${quote(rule.tool)} matches no tool`;
-    const advice = toolAdvice(rule.tool);
-    if (advice) yield fault(path, `${idle}; ${advice}`);
-    else if (!rule.tool.includes('__')) yield warn(path, `${idle}; name one such as run_command`);
-  }
+  for (const [index, rule] of team.approvals.entries()) yield* quorum(rule, ['approvals', index]);
 }
 
 function* quorum({ approvers, quorum }: ApprovalTerms, path: Path): Iterable<Remark> {

@@ -91,6 +91,11 @@ describe('a fault', () => {
       'tool: run_comand',
       '13:5: the approval rule for "run_comand" matches no tool; did you mean "run_command"?',
     ],
+    [
+      'tool: run_command',
+      'tool: shell',
+      `13:5: the approval rule for "shell" matches no tool; name one such as run_command, or an MCP server's as server__tool`,
+    ],
     ['auto', 'manaul', '16:3: policies.approval_mode cannot be "manaul"; did you mean "manual"?'],
     ['150000', '1,500', '19:3: budget.max_tokens must be a number in plain digits, such as 1500 or 2.5'],
     ['name: lead', 'name: Coder', '8:5: two agents are named "coder"; rename one'],
@@ -166,6 +171,14 @@ describe('an unknown key', () => {
     expect(parse(`${SMALLEST}    gaol: Write\n`).warnings).toEqual([
       'team.yaml:4:5: unknown key "gaol" in agents[0] is ignored; did you mean "goal"?',
     ]);
+  });
+
+  it.each([
+    ['checks: npm test', 'check'],
+    ['readonyl: true', 'read_only'],
+    ['only_tool: [read_file]', 'only_tools'],
+  ])("is a fault where it is a slip for one of an agent's guards: %s", (line, key) => {
+    expect(() => parse(`${SMALLEST}    ${line}\n`)).toThrow(`in agents[0]; did you mean "${key}"?`);
   });
 
   it.each([

@@ -5,6 +5,8 @@ import { fold, nearest, nearMiss, quote } from './spelling';
 
 /** Sections in which an ignored key would silently switch a guard off. */
 const GUARDS = ['approvals', 'policies', 'budget'];
+/** Keys elsewhere whose loss would do the same. */
+const GUARD_KEYS = ['check', 'read_only', 'only_tools', 'allowed_domains', 'delegation_policy'];
 const GUARD_OF_KEY = new Map([
   ...Object.keys(policiesSchema.shape).map((key) => [fold(key), 'policies'] as const),
   ...Object.keys(budgetSchema.shape).map((key) => [fold(key), 'budget'] as const),
@@ -32,6 +34,7 @@ export function reportUnknownKey(
 
   const match = quote(nearest(key, known) ?? '');
   const advice = nearMiss(key, known) ? `did you mean ${match}?` : `the nearest known key is ${match}`;
-  if (GUARDS.includes(String(parent[0]))) findings.fault(`${unknown}; ${advice}`, position);
+  const isGuard = GUARDS.includes(String(parent[0])) || GUARD_KEYS.includes(nearMiss(key, known) ?? '');
+  if (isGuard) findings.fault(`${unknown}; ${advice}`, position);
   else findings.warn(`${unknown} is ignored; ${advice}`, position);
 }

@@ -6,7 +6,7 @@ import { createServer, request as forward } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
-import { Bus } from '@convoke/bus';
+import { Bus, SILENT_LOG } from '@convoke/bus';
 import { collectBlobs } from '@convoke/manager';
 import { Backups, RUN_INDEX } from '@convoke/state';
 import { tempFolder, testRedisUrl, testS3, until } from '@convoke/testing';
@@ -15,7 +15,6 @@ import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { describe, expect, test } from '@jest/globals';
 import { atEnd } from './support/clean-up';
 
-const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 const PREFIX = 'team-00/shared';
 const BYTES = Buffer.from('Needed after all');
 const KEY = `${PREFIX}/${sha256(BYTES)}`;
@@ -60,7 +59,7 @@ async function installation(blobs: BlobStore) {
     service: 'manager',
     attachedOnly: false,
     blobs,
-    log: SILENT,
+    log: SILENT_LOG,
   });
   atEnd(() => bus.close());
   await blobs.put(KEY, BYTES);

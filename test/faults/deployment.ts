@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Bus } from '@convoke/bus';
+import { Bus, SILENT_LOG } from '@convoke/bus';
 import type { ServiceName } from '@convoke/contracts';
 import { Settings } from '@convoke/platform';
 import { cleanEnv, fakeTelegram, type FakeChat } from '@convoke/testing';
@@ -16,7 +16,6 @@ import { KEY_VARIABLE, MCP_SERVER, NOTE, PAY, teamsFor } from './workload';
 
 const REQUEST_TIMEOUT_MS = 15_000;
 const ASK_AGAIN_MS = 100;
-const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 
 export interface DeploymentOptions {
   /** The built command. */
@@ -153,7 +152,7 @@ export class Deployment {
       partitions: Number(env.CONVOKE_PARTITIONS ?? 1),
       service: 'gateway',
       attachedOnly: false,
-      log: SILENT,
+      log: SILENT_LOG,
     });
     this.undo.push(() => this.bus.close());
     this.replicas = options.layout.map((services, index) => {

@@ -1,13 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { connectFirst, dumpPartition, Keys, restorePartition } from '@convoke/bus';
+import { connectFirst, dumpPartition, Keys, restorePartition, SILENT_LOG } from '@convoke/bus';
 import { expect } from '@jest/globals';
 import { atEnd } from '../support/clean-up';
 
-const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
-
 /** Copies each partition to another prefix. Its key changes during the dump, which only its own server can tell. */
 export async function expectDumpAndRestore(url: string, partitions: number): Promise<void> {
-  const redis = await connectFirst(url, SILENT);
+  const redis = await connectFirst(url, SILENT_LOG);
   atEnd(() => redis.disconnect());
   const [from, to] = [new Keys(randomUUID(), partitions), new Keys(randomUUID(), partitions)];
   for (const partition of from.allPartitions) {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { start as approval } from '@convoke/approval';
-import { Bus } from '@convoke/bus';
+import { Bus, SILENT_LOG } from '@convoke/bus';
 import { SERVICES, type EventData, type EventType, type ServiceName } from '@convoke/contracts';
 import { start as gateway } from '@convoke/gateway';
 import { start as manager } from '@convoke/manager';
@@ -34,7 +34,6 @@ const STARTS = {
   'skill-registry': skillRegistry,
   approval,
 };
-const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 
 export const LEAD = { name: 'lead', role: 'lead' };
 export const runner = (name: string, fields: object = {}) => ({
@@ -111,7 +110,7 @@ export class Stack {
       service: 'gateway',
       attachedOnly: false,
       blobs,
-      log: SILENT,
+      log: SILENT_LOG,
       derive: updateLists,
     });
     const stack = new Stack(

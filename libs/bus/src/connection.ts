@@ -10,6 +10,8 @@ export interface Log {
   error(fields: object, message: string): void;
 }
 
+export const SILENT_LOG: Log = { debug() {}, info() {}, warn() {}, error() {} };
+
 const CONNECT_TIMEOUT_MS = 5000;
 const MAX_RECONNECT_DELAY_MS = 500;
 /** With one server, a command waits through about ten seconds of reconnecting before it fails. */

@@ -10,7 +10,7 @@ export { MAX_SET_ASIDE, type SetAsideEntry } from './set-aside';
 export * from './sweeper';
 export * from './turn-worker';
 export { Consumer } from './consumer';
-export { connectFirst, primariesOf } from './connection';
+export { connectFirst, primariesOf, SILENT_LOG } from './connection';
 export { openFormat, raiseFormat } from './format';
 export { checkDurability } from './durability';
 export { ARCHIVE_PREFIX } from './archive/format';

@@ -3,7 +3,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { start as approval } from '@convoke/approval';
-import { Bus } from '@convoke/bus';
+import { Bus, SILENT_LOG } from '@convoke/bus';
 import { start as gateway } from '@convoke/gateway';
 import { ensureProgram, freePort, REDIS, startRedis } from '@convoke/host';
 import { start as manager } from '@convoke/manager';
@@ -15,8 +15,6 @@ import { start as workerRunner } from '@convoke/worker-runner';
 import { openBlobStore } from '@convoke/workspace';
 import { Client } from '../../support/client';
 import type { Installation } from './conversation';
-
-const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 
 /** The services in this process, on a Redis and a folder of their own. Nothing is archived unless `work` does it. */
 export async function withInstallation<T>(
@@ -62,7 +60,7 @@ export async function withInstallation<T>(
       service: 'gateway',
       attachedOnly: false,
       blobs: openBlobStore(settings.blobStore),
-      log: SILENT,
+      log: SILENT_LOG,
       derive: updateLists,
     });
     endings.push(() => bus.close());

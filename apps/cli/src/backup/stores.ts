@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { Bus, connectFirst, Keys } from '@convoke/bus';
+import { Bus, connectFirst, Keys, SILENT_LOG } from '@convoke/bus';
 import { messageOf, Problem } from '@convoke/contracts';
 import { Settings } from '@convoke/platform';
 import { SIGNATURES, updateLists } from '@convoke/state';
@@ -17,7 +17,6 @@ const CONCURRENCY = 8;
 /** Version 1 has only keys that are dumped whole, each once. */
 export const BACKUP_VERSION = 2;
 export const MANIFEST = 'backup.json';
-const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 
 /** Written last, so a backup that has one is whole. */
 export const manifestSchema = z.object({
@@ -155,7 +154,7 @@ export async function withRedis<T>(
   { values }: Settings,
   work: (redis: Bus['redis']) => Promise<T>,
 ): Promise<T> {
-  const redis = await connectFirst(values.REDIS_URL, SILENT);
+  const redis = await connectFirst(values.REDIS_URL, SILENT_LOG);
   return work(redis).finally(() => redis.disconnect());
 }
 
@@ -176,7 +175,7 @@ export async function withBus<T>(
     service: 'manager',
     attachedOnly: false,
     blobs: openBlobStore(settings.blobStore),
-    log: SILENT,
+    log: SILENT_LOG,
     derive: updateLists,
   } as const;
   const bus = await Bus.open(options, restoring);

@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Bus, connectFirst, Keys } from '@convoke/bus';
+import { Bus, connectFirst, Keys, SILENT_LOG } from '@convoke/bus';
 import { messageOf } from '@convoke/contracts';
 import {
   hasExited,
@@ -25,7 +25,6 @@ const DISK_LOOK_EVERY_MS = 200;
 const LOG_LOOK_EVERY_MS = 1000;
 /** What is not erased by then is erased at the next start. */
 const LAST_ERASURE_PATIENCE_MS = 30_000;
-const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 
 type Say = (news: string) => void;
 
@@ -50,7 +49,7 @@ export async function startHomeRedis(
   });
   let redis: Bus['redis'] | undefined;
   try {
-    redis = await connectFirst(server.url, SILENT);
+    redis = await connectFirst(server.url, SILENT_LOG);
     if (existsSync(join(folder, SET_BACK_MARK))) {
       // No installation may be made here, or a restore would refuse this home.
       if (await redis.exists(Keys.format(prefix))) await settleRuns({ ...env, REDIS_URL: server.url }, say);
@@ -121,7 +120,7 @@ async function settleRuns(env: NodeJS.ProcessEnv, say: Say): Promise<void> {
     service: 'manager',
     attachedOnly: false,
     blobs,
-    log: SILENT,
+    log: SILENT_LOG,
     derive: updateLists,
   });
   const paused = await pauseSetBackRuns(bus).finally(() => (blobs.close(), bus.close()));

@@ -16,7 +16,7 @@ it('says what to mend when its folder can no longer be written', async () => {
   await writeFile(folder, 'a file in its place');
   await expect(store.check()).rejects.toMatchObject({
     kind: 'unavailable',
-    message: expect.stringMatching(/^Cannot keep files in .*set CONVOKE_HOME/),
+    message: expect.stringMatching(/^Cannot keep files in .*use another folder/),
   });
 });
 

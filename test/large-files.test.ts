@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { readdirSync, statSync, truncateSync } from 'node:fs';
 import { request, type IncomingMessage } from 'node:http';
 import { join } from 'node:path';
-import { MAX_ATTACHMENT_BYTES, type FileView, type RunView } from '@convoke/contracts';
+import { MAX_ATTACHMENT_BYTES, type FileView, type ProblemDetails, type RunView } from '@convoke/contracts';
 import { fakeMatrix, fakeSlack, fakeTelegram, tempFolder, until, type FakeChat } from '@convoke/testing';
 import { streamedBody } from '@convoke/workspace';
 import { describe, expect, test } from '@jest/globals';
@@ -40,22 +40,48 @@ const fileOf = async ({ api }: Stack, run: string) =>
     ({ path }) => path === 'big.bin',
   );
 
-test('an attachment is stored as it arrives, is served in ranges, and leaves nothing if it breaks off', async () => {
-  const stack = await Stack.start(teamOf(['solo']), { solo: () => 'Done.' });
-  const { api } = stack;
-  const head = (disposition: string) => `--edge\r\nContent-Disposition: form-data; ${disposition}\r\n\r\n`;
-  async function* form(content: AsyncIterable<Buffer>) {
-    const asked = JSON.stringify({ team: 'team', task: 'Take it.' });
-    yield Buffer.from(`${head('name="request"')}${asked}\r\n${head('name="a"; filename="big.bin"')}`);
+const head = (disposition: string) => `--edge\r\nContent-Disposition: form-data; ${disposition}\r\n\r\n`;
+
+function postForm(
+  { api }: Stack,
+  content: AsyncIterable<Buffer> | Buffer[],
+  fields: object = {},
+  part = 'name="a"; filename="big.bin"',
+): Promise<Response> {
+  async function* form() {
+    const asked = JSON.stringify({ team: 'team', task: 'Take it.', ...fields });
+    yield Buffer.from(`${head('name="request"')}${asked}\r\n${head(part)}`);
     yield* content;
     yield Buffer.from('\r\n--edge--\r\n');
   }
-  const post = (content: AsyncIterable<Buffer>) =>
-    fetch(`${api.url}/v1/runs`, {
-      ...streamedBody(form(content)),
-      method: 'POST',
-      headers: FORM,
-    });
+  return fetch(`${api.url}/v1/runs`, { ...streamedBody(form()), method: 'POST', headers: FORM });
+}
+
+test('a request is refused if one of its files would be changed or lost on the way', async () => {
+  const stack = await Stack.start(teamOf(['solo']), { solo: () => 'Done.' });
+  const refusal = async (reply: Promise<Response>) => ((await (await reply).json()) as ProblemDetails).detail;
+  expect(await refusal(postForm(stack, [HALF], {}, 'name="a"'))).toMatch('is not UTF-8 text');
+  const attachments = ['one', 'two'].map((path) => ({ path, part: 'a' }));
+  expect(await refusal(postForm(stack, [HALF], { attachments }))).toMatch('Two attachments name the part');
+
+  await stack.quiet((await stack.api.finish('Begin.', { conversation: 'talk' })).id);
+  async function* duringDeletion() {
+    yield HALF;
+    yield Buffer.from(`\r\n${head('name="b"; filename="late.txt"')}Late`);
+    const hash = createHash('sha256').update(HALF).digest('hex');
+    await until('the first file is stored', () => largeFilesIn(stack).some((name) => name.endsWith(hash)));
+    const { conversations } = await stack.api.get<{ conversations: { id: string }[] }>('/v1/conversations');
+    await stack.api.send('DELETE', `/v1/conversations/${conversations[0]?.id}`);
+  }
+  expect(await refusal(postForm(stack, duringDeletion(), { conversation: 'talk' }))).toMatch(
+    'was deleted while its files were arriving',
+  );
+});
+
+test('an attachment is stored as it arrives, is served in ranges, and leaves nothing if it breaks off', async () => {
+  const stack = await Stack.start(teamOf(['solo']), { solo: () => 'Done.' });
+  const { api } = stack;
+  const post = (content: AsyncIterable<Buffer>) => postForm(stack, content);
   const isArriving = () => largeFilesIn(stack).length > 0;
 
   async function* breaking() {

@@ -31,6 +31,12 @@ async function* contentOf([name, content, { valueTruncated }]: Found): AsyncGene
       'too_large',
       `The part "${name}" has no file name, and such a part may have ${megabytes(MAX_JSON_BYTES)}. Send it as a file.`,
     );
+  // The parser decodes a part that has no file name, and puts this character for each byte that is not text.
+  if (typeof content === 'string' && name !== 'request' && content.includes('\uFFFD'))
+    throw new Problem(
+      'invalid',
+      `The part "${name}" has no file name, and is not UTF-8 text. Send it as a file.`,
+    );
   try {
     if (typeof content === 'string') yield Buffer.from(content);
     else yield* content.iterator({ destroyOnReturn: false });

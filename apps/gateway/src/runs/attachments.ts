@@ -49,6 +49,8 @@ export class Attachments {
         throw invalid(`Attachment "${path}" needs exactly one of content, link and part.`);
       if (encoding === 'base64' && !BASE64.test(content ?? ''))
         throw invalid(`The content of "${path}" is not base64.`);
+      if (part !== undefined && this.byPart.has(part))
+        throw invalid(`Two attachments name the part "${part}". Send one part for each.`);
       if (part !== undefined) this.byPart.set(part, attachment);
       else if (link !== undefined) this.entries.set(this.claim(path), { type: 'link', target: link });
       else await this.add(path, [Buffer.from(content ?? '', encoding ?? 'utf8')], executable);

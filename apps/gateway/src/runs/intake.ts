@@ -77,6 +77,8 @@ export interface Prepared extends Envelope, Target {
   conversation: string;
   key: string;
   prefix: string;
+  /** The conversation's latest run before any file was stored. */
+  latestBefore: string | undefined;
 }
 
 export interface Accepted {
@@ -130,6 +132,7 @@ export class Intake {
       conversation,
       key,
       prefix: blobPrefix(target.team, key),
+      latestBefore: await this.bus.read.get(latestRuns(key)),
     };
   }
 
@@ -147,6 +150,7 @@ export class Intake {
       const repeated = operation && (await bus.resultOf<Accepted>(key, operation));
       if (repeated) return repeated;
       const latest = await bus.read.get(latestRuns(key));
+      if (attachments || prepared.request.repository) await this.refuseIfDeletedSince(prepared, latest);
       const live = latest && !(await bus.read.get(conclusions(latest))) ? latest : undefined;
       if (!live) await this.overload.refuseNewRun();
       const run = live ? undefined : await this.draft(prepared, latest);
@@ -177,6 +181,16 @@ export class Intake {
       'overloaded',
       'Too many requests are arriving in this conversation at once. Try again.',
     );
+  }
+
+  /** Deleting a conversation removes all its blobs, also those of a request that is still arriving. */
+  private async refuseIfDeletedSince({ latestBefore }: Prepared, latest?: string): Promise<void> {
+    if (!latestBefore || latestBefore === latest) return;
+    if (!latest || !(await this.bus.read.get(runs(latestBefore))))
+      throw new Problem(
+        'conflict',
+        'This conversation was deleted while its files were arriving. Send the request again.',
+      );
   }
 
   /** A conversation that was sent a repository goes on with it, though a later request brings none. */

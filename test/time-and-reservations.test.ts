@@ -1,7 +1,7 @@
 // Time limits stop what is in flight, and reservations only make calls wait. The models play scripts.
 import { recordKind } from '@convoke/bus';
 import { budgetTokens, type RunView } from '@convoke/contracts';
-import { teamKey } from '@convoke/state';
+import { SPEND, teamKey } from '@convoke/state';
 import { call, delta, hang, httpError, until, type Reply } from '@convoke/testing';
 import { describe, expect, test } from '@jest/globals';
 import { atEnd } from './support/clean-up';
@@ -27,19 +27,28 @@ function trickle() {
 
 describe('a time limit stops', () => {
   const budget = { max_duration: '2s' };
-  async function outOfTimeThenRaised(
-    { api }: Stack,
-    meanwhile: () => Promise<unknown> | undefined = () => undefined,
-  ) {
+  /** On a slow machine the time can run out before the work that is to be stopped has begun. It then gets a little more. */
+  async function outOfTimeThenRaised(stack: Stack, wasStopped: (id: string) => boolean | Promise<boolean>) {
+    const { api } = stack;
     const id = await api.start();
-    expect(await api.settled(id)).toMatchObject({
-      status: 'paused',
-      reason: expect.stringContaining('max_duration (2s)'),
-    });
-    await meanwhile();
-    await api.post(`/v1/runs/${id}/resume`, { budget: { max_duration: '1h' } });
+    const resume = (max_duration: string) => api.post(`/v1/runs/${id}/resume`, { budget: { max_duration } });
+    for (let seconds = 2; ;) {
+      expect(await api.settled(id)).toMatchObject({
+        status: 'paused',
+        reason: expect.stringContaining(`max_duration (${seconds}s)`),
+      });
+      await stack.quiet(id);
+      if (await wasStopped(id)) break;
+      const workedMs = (await stack.bus.read.counters(id))(SPEND.workedMs);
+      await resume(`${(seconds = Math.ceil(workedMs / 1000) + 2)}s`);
+    }
+    await resume('1h');
     return api.ended(id);
   }
+  const outcomesIn = async (stack: Stack, id: string) =>
+    (await stack.events(id, 'tool.finished')).flatMap(({ tool, outcome }) =>
+      tool === 'delegate' ? [] : outcome,
+    );
 
   test('a stream that trickles, also after an outage, and the step is made again once that limit alone is raised', async () => {
     const { state, reply } = trickle();
@@ -47,7 +56,8 @@ describe('a time limit stops', () => {
     const stack = await Stack.start(teamOf(['solo'], { budget: { ...budget, max_tokens: 30_000 } }), {
       solo: () => tries.shift() as Reply,
     });
-    const run = await outOfTimeThenRaised(stack, () => until('the stream is closed', () => state.closed));
+    const run = await outOfTimeThenRaised(stack, () => tries.length === 1);
+    await until('the stream is closed', () => state.closed);
     expect(run.answer).toBe('Done.');
   });
 
@@ -61,15 +71,8 @@ describe('a time limit stops', () => {
       ann: [shell('sleep 600'), echo],
       bob: [call('far__hangs'), echo],
     });
-    const run = await outOfTimeThenRaised(stack, async () => {
-      const { runs } = await stack.api.get<{ runs: { id: string }[] }>('/v1/runs');
-      await stack.quiet(runs[0]?.id as string);
-    });
-    const finished = await stack.events(run.id, 'tool.finished');
-    expect(finished.filter(({ agent }) => agent !== 'lead').map(({ outcome }) => outcome)).toEqual([
-      'unknown',
-      'unknown',
-    ]);
+    const run = await outOfTimeThenRaised(stack, async (id) => (await outcomesIn(stack, id)).length === 2);
+    expect(await outcomesIn(stack, run.id)).toEqual(['unknown', 'unknown']);
     expect(run.status).toBe('completed');
   });
 
@@ -77,11 +80,11 @@ describe('a time limit stops', () => {
     const stack = await Stack.start(teamOf([{ ...LEAD, check: 'sleep 4' }, 'worker'], { budget }), {
       lead: ['Done.'],
     });
-    const run = await outOfTimeThenRaised(stack);
-    expect((await stack.events(run.id, 'tool.finished')).map(({ outcome }) => outcome)).toEqual([
-      'unknown',
-      'ok',
-    ]);
+    const run = await outOfTimeThenRaised(
+      stack,
+      async (id) => (await stack.events(id, 'tool.started')).length > 0,
+    );
+    expect(await outcomesIn(stack, run.id)).toEqual(['unknown', 'ok']);
   });
 
   test("a stream that trickles past its task's deadline, also after an outage", async () => {

@@ -1,4 +1,5 @@
 // The models play scripts, so these tests prove the runtime and not the answers.
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { call, tempFolder, until, type Asked } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
@@ -115,21 +116,26 @@ test.each([
 });
 
 test('a server that dies in a call is started again for the next, and one that cannot start fails the task with its last words', async () => {
-  const mark = tempFolder();
-  const stack = await Stack.start(
-    teamOf([granted('everything__*')], { mcp_servers: [reference('everything', ['stdio', mark])] }),
-    {
-      solo: [
-        [
-          call('everything__trigger-long-running-operation', { duration: 600, steps: 1 }),
-          call('everything__echo', { message: 'Back' }),
-        ],
-        echo,
+  const mark = tempFolder({ heard: '' });
+  const heard = join(mark, 'heard');
+  const { command, args } = reference('everything', ['stdio', mark]);
+  const overheard = {
+    name: 'everything',
+    command: 'sh',
+    args: ['-c', 'tee -a "$0" | "$@"', heard, command, ...args],
+  };
+  const stack = await Stack.start(teamOf([granted('everything__*')], { mcp_servers: [overheard] }), {
+    solo: [
+      [
+        call('everything__trigger-long-running-operation', { duration: 600, steps: 1 }),
+        call('everything__echo', { message: 'Back' }),
       ],
-    },
-  );
+      echo,
+    ],
+  });
   const id = await stack.api.start();
-  await until('the call has begun', async () => (await stack.events(id, 'tool.started')).length > 0);
+  // `tool.started` is too early: it is committed before the call is sent.
+  await until('the server has the call', () => readFileSync(heard, 'utf8').includes('tools/call'));
   for (const pid of await processesWith(mark)) process.kill(pid, 'SIGKILL');
   expect((await stack.api.ended(id)).answer).toMatch(/did not answer[^]*Echo: Back/);
 

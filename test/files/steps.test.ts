@@ -145,6 +145,23 @@ test('an ignored deliverable is saved, as is a file moved to an ignored folder, 
   ).toEqual(['dist/extra.js', 'late.log', 'made/b']);
 });
 
+test.each([
+  ['a plain workspace', false, '.git/, tool/.git/'],
+  ['a repository', true, 'tool/.git/'],
+])('in %s, the git repositories that a command makes are named once', async (_, inRepository, named) => {
+  const repository = inRepository ? { path: (await tempRepository({ a: 'a' })).folder } : undefined;
+  const solo = new Puppet();
+  const stack = await Stack.start(teamOf([runner('solo')], { repository }), { solo: solo.script });
+  const id = await stack.api.start();
+  const told = await solo.does(shell('git init -q .; git init -q tool; touch tool/main.c'));
+  expect(told).toContain(`Not saved: ${named} (`);
+  expect(await solo.does(shell('touch b tool/more.c'))).toBe('Exit code 0.');
+  await solo.say('Done.');
+  expect((await stack.api.ended(id)).status).toBe('completed');
+  expect(await stack.api.paths(id)).toContain('tool/main.c');
+  expect(await noticesOf(stack, { id })).toContain(`but not their commits: ${named}. To get`);
+});
+
 test('in a repository, an ignored deliverable is committed, and what a source folder ignores is not', async () => {
   const repo = await tempRepository({ '.gitignore': 'dist/\n*.o\n', 'src/a.c': 'int a;\n' });
   const { api } = await Stack.start(

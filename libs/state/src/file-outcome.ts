@@ -50,6 +50,8 @@ export function describeUndoneStep(refused: Refusals): string {
   return `${listOf(lines, MAX_NAMED, '\n')}\nNone of the step's changes are kept: the files are as they were before it.`;
 }
 
+const isGitFolder = (path: string) => `/${path}`.endsWith('/.git/');
+
 /** What the human is told of a run's files when it ends. With a `fault`, not all of its work is in them. */
 export async function outcomeOfFiles(
   bus: Bus,
@@ -60,19 +62,22 @@ export async function outcomeOfFiles(
   const [first, last] = [history.at(0), history.at(history.version)];
   const conflicts = conflictsIn(last).filter(({ keptAt }) => !first.get(keptAt));
   const unsaved = (workspace?.ignored ?? []).filter((path) => !last.get(path));
+  const histories = unsaved.filter(isGitFolder);
+  const ignored = unsaved.filter((path) => !isGitFolder(path));
   const refused = byReason(workspace?.refused ?? []);
   const faults = [
     conflicts.length > 0 &&
       `Two changes to one file conflict, and only the first is in it: ${listConflicts(conflicts)}`,
     refused.length > 0 && `A step was undone, since these could not be saved: ${listOf(refused, MAX_NAMED)}`,
   ];
+  const notices = [
+    ignored.length > 0 &&
+      `Commands made these ignored files, which are not among the run's: ${listOf(ignored, 2 * MAX_NAMED)}. To get one, ask for it as a deliverable.`,
+    histories.length > 0 &&
+      `Commands made git repositories whose files are saved, but not their commits: ${listOf(histories, MAX_NAMED)}. To get commits, give the run a repository, or ask for a git bundle.`,
+  ];
   return {
     fault: faults.filter(Boolean).join('; ') || undefined,
-    notices:
-      unsaved.length > 0
-        ? [
-            `Commands made these ignored files, which are not among the run's: ${listOf(unsaved, 2 * MAX_NAMED)}. To get one, ask for it as a deliverable.`,
-          ]
-        : [],
+    notices: notices.filter((notice) => notice !== false),
   };
 }

@@ -176,7 +176,7 @@ export class TaskSandbox {
 
   private async collect(context: ToolContext, { sandbox, checkout, files }: Ready): Promise<Recorded> {
     const { actor, agent, team, signal } = context;
-    const { changes, folders, ignored, refusal, refs } = await sandbox.folder.collect(files, {
+    const { changes, folders, refusal, refs, ...found } = await sandbox.folder.collect(files, {
       limits: withCurrentDefaults(team.workspace),
       deliverables: (this.deliverables ??= await deliverablesOf(context)),
     });
@@ -193,6 +193,7 @@ export class TaskSandbox {
     }
     const mayCommit = !agent.read_only && !this.grantsNetwork;
     const commits = mayCommit ? await checkout?.collectCommits(sandbox, refs, signal) : undefined;
+    const ignored = found.ignored.filter((path) => !(checkout && path === '.git/'));
     const unsaved =
       ignored.length > 0 && `Not saved: ${listOf(ignored, MAX_NAMED_PATHS)} (ignored, so only you see it).`;
     const notes = [unsaved, commits?.note].filter((note) => typeof note === 'string');

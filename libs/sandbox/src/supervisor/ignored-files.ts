@@ -35,12 +35,15 @@ const liesBehindLink = (path: string) =>
 export class IgnoredFiles {
   private readonly paths = new Map<string, Reason>();
   private readonly named = new Map<string, Set<string>>();
+  /** Each `.git`. Nothing in one is ever saved, so it is only named. */
+  private readonly histories = new Set<string>();
   private readonly sinceMs = Date.now();
 
   constructor(private readonly isTracked: (path: string) => boolean) {}
 
   add(path: string, reason: Reason): void {
-    if (basename(path) !== '.git') this.paths.set(path, reason);
+    if (basename(path) === '.git') this.histories.add(path);
+    else this.paths.set(path, reason);
   }
 
   /** A pattern reaches into dependencies and caches only if it names a path in them. */
@@ -66,6 +69,10 @@ export class IgnoredFiles {
   /** What commands have made here and no earlier call has returned. A folder stands for files that are too many to name. */
   news(): string[] {
     const news: string[] = [];
+    for (const path of this.histories) {
+      if (!this.named.has(path)) news.push(`${path}/`);
+      this.named.set(path, new Set());
+    }
     for (const [top, reason] of this.paths) {
       if (reason === 'dependency' || (reason === 'cache' && basename(top).startsWith('.'))) continue;
       const named = this.named.get(top) ?? new Set();

@@ -150,6 +150,10 @@ const paramsOf = (run: RunView, { question }: Work) => ({
 
 test('no route, stream or socket method shows or changes a conversation for a second person of any role', async () => {
   const { stack, api, ana, work } = await anaAtWork();
+  const watch = async (client: Client) => ({
+    feed: await openStream(client, '/v1/events', { reconnects: true }),
+    socket: await openSocket(client, { reconnects: true }),
+  });
   const people = await Promise.all(
     [
       { name: 'vera', role: 'viewer' },
@@ -157,10 +161,10 @@ test('no route, stream or socket method shows or changes a conversation for a se
       { name: 'wendy', role: 'operator', reach: { workers: ['worker'] } },
     ].map(async ({ name, ...fields }) => {
       const client = await api.human(name, fields);
-      return { name, client, feed: await openStream(client, '/v1/events'), socket: await openSocket(client) };
+      return { name, client, ...(await watch(client)) };
     }),
   );
-  const [ownFeed, ownSocket] = [await openStream(ana, '/v1/events'), await openSocket(ana)];
+  const { feed: ownFeed, socket: ownSocket } = await watch(ana);
   const anas = await work();
   const runs = [anas.ended, anas.live];
   const logs = () => Promise.all(runs.map(({ id }) => stack.bus.log(id, '0', 10_000)));
@@ -241,7 +245,7 @@ test('visibility: team opens conversations to those who reach the team, until it
     await api.human('otto'),
     await api.human('olga', { reach: { teams: ['other'] } }),
   ];
-  const feed = await openStream(vera, '/v1/events');
+  const feed = await openStream(vera, '/v1/events', { reconnects: true });
   const { ended, live, conversation } = await work();
   const paths = [
     '/v1/runs',
@@ -287,9 +291,9 @@ test('an approver sees the action that they must decide, and no more; a note is 
     ['ana', 'ben', 'cho', 'otto'].map((name) => api.human(name)),
   )) as [Client, Client, Client, Client];
   const [feed, socket, ottosFeed] = [
-    await openStream(ben, '/v1/events'),
+    await openStream(ben, '/v1/events', { reconnects: true }),
     await openSocket(ben),
-    await openStream(otto, '/v1/events'),
+    await openStream(otto, '/v1/events', { reconnects: true }),
   ];
   const run = await ana.start(`Plan ${SECRET}`, { conversation: SECRET });
   const approval = await ben.pending(run);

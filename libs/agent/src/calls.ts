@@ -85,6 +85,14 @@ export async function startCalls(step: Step, ready: OpenCall[]): Promise<Outcome
   return 'go on';
 }
 
+/** Whether a call is under way that must not go on beside the actor's next holder. */
+export const actsOutside = (turn: Turn): boolean =>
+  turn.actor.calls.some((call) => {
+    const tool = turn.tools.get(call.tool);
+    if (call.state !== 'started' || !tool || !('run' in tool)) return false;
+    return !tool.repeatable && !tool.isConfined?.(call.arguments, turn.contextFor(call));
+  });
+
 export async function finishCalls(turn: Turn): Promise<void> {
   const started = turn.actor.calls.filter(({ state }) => state === 'started');
   await pMap(started, (call) => execute(turn, call), {

@@ -1,7 +1,7 @@
 import { isOutage, Superseded, type Lease } from '@convoke/bus';
 import { Problem, TroubledCall } from '@convoke/contracts';
 import { actors } from '@convoke/state';
-import { readyCalls, runCalls } from './calls';
+import { actsOutside, readyCalls, runCalls } from './calls';
 import { interruptWaits, takeInbox } from './inbox';
 import { backOff, failTurn, isInterrupted, recover } from './recovery';
 import { relay } from './relay';
@@ -65,6 +65,7 @@ export async function takeTurn(services: Services, lease: Lease): Promise<void> 
   try {
     if (turn.actor.trouble && (await takeAppliedConnections(turn))) return;
     await turn.equip();
+    lease.actsOutside = () => actsOutside(turn);
     for (const name of MEMORY_TOOLS) turn.outside.add(name);
     if (!turn.playback) {
       if (readyCalls(turn).some(({ tool }) => tool !== SUBMIT)) await abortIfOutOfTime(turn);

@@ -99,6 +99,8 @@ export type Ask = Pick<ApprovalRequest, 'kind' | 'arguments'> & { tool?: string;
 export interface LocalTool<Args = unknown> extends ToolBase<Args> {
   /** Whether a call that a crash cut off may be made again. */
   repeatable: boolean;
+  /** Whether a call can change nothing but the workspace, and that only once its result is recorded. */
+  isConfined?(args: Args, identity: Identity): boolean;
   /** It replaces files without reading them, so it conflicts with any change that its agent has not seen. */
   overwrites?: boolean;
   run(args: Args, context: ToolContext): Promise<ToolResult>;

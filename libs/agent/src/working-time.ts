@@ -29,7 +29,7 @@ export async function watchWorkingTime(
   let limit = budget.max_duration;
   for (let restMs = FIRST_LOOK_MS; limit;) {
     if (await sleep(restMs, false, { signal: done }).catch(() => true)) return;
-    // While Redis is away the lease runs out, which stops the work.
+    // While Redis is away, only a command's or a model call's own timeout bounds it.
     const found = await Promise.all([read.counters(id), read.get(runs(id))]).catch(() => undefined);
     if (!found || done.aborted || clock.isStopped) continue;
     const [counted, run] = found;

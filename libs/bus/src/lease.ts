@@ -19,6 +19,11 @@ export class Lease {
   readonly token = `${Date.now()}.${randomId()}`;
   /** Called at each heartbeat and each halt, for the turn to look whether it may go on. */
   onCheck: () => void = () => {};
+  /**
+   * Whether what the turn does now could do harm beside a successor. If so, it is stopped when the lease cannot be
+   * renewed in time. If not, it goes on until Redis says who holds the lease, so that a failover loses no work.
+   */
+  actsOutside: () => boolean = () => true;
   private readonly aborter = new AbortController();
   private readonly inOrder = pLimit(1);
   readonly memo: Memo;
@@ -143,14 +148,17 @@ export class Lease {
     };
     // One that is being refused goes on trying, and no second joins it.
     const renewal = (this.renewal ??= this.whenWritable(async () => {
-      const triedAt = Date.now();
-      await this.bus.transact(this.turn.run, renew, { operation: null });
-      this.renewedAt = triedAt;
+      // A late answer does not tell when the lease was renewed, so it is renewed again.
+      do {
+        const triedAt = Date.now();
+        await this.bus.transact(this.turn.run, renew, { operation: null });
+        this.renewedAt = triedAt;
+      } while (this.heartbeat && Date.now() - this.renewedAt > this.leaseMs / HEARTBEATS_PER_LEASE);
     }).finally(() => (this.renewal = undefined)));
-    // Cut off from Redis, a holder must assume that it has a successor, and stop its commands.
+    // Cut off from Redis, a holder must assume that it has a successor.
     const patienceMs = Math.max(this.renewedAt + this.leaseMs - sentAt, this.leaseMs / HEARTBEATS_PER_LEASE);
     const deadline = setTimeout(() => {
-      if (this.renewedAt < sentAt) this.abort(new Superseded('The lease ran out'));
+      if (this.renewedAt < sentAt && this.actsOutside()) this.abort(new Superseded('The lease ran out'));
     }, patienceMs).unref();
     renewal.then(
       () => {

@@ -1,6 +1,7 @@
 import { until } from '@convoke/testing';
 import { expect, it } from '@jest/globals';
 import { atEnd, openBus } from './buses.suite';
+import { Lease } from './lease';
 import { listKind, recordKind, SWEEPER_REST_MS, type Timer, type TurnRef } from './records';
 import { startSweeper, type TimerRule } from './sweeper';
 import { startTurnWorker } from './turn-worker';
@@ -32,6 +33,22 @@ it('rings again for a turn whose job was lost', async () => {
 
   await until('the run is quiet', () => bus.read.isQuiet(RUN));
   expect(taken).toEqual([turn]);
+});
+
+it('leaves time to renew a lease that ran out while Redis did not answer', async () => {
+  const bus = await openBus();
+  const turn: TurnRef = { service: 'manager', run: RUN, actor: 'lead' };
+  const jobs = () => bus.redis.llen(`${bus.keys.queue('manager')}:turns:wait`);
+  await bus.transact(RUN, (change) => change.wake(turn));
+  await until('the job is queued', jobs);
+  (await Lease.claim(bus, turn, 100, new AbortController().signal))?.end();
+
+  const silence = bus.redis.blpop(bus.keys.queue('manager'), 3);
+  atEnd(startSweeper(bus, rules));
+  await silence;
+  const backAt = performance.now();
+  await until('it rings for a successor', async () => (await jobs()) > 1);
+  expect(performance.now() - backAt).toBeGreaterThan(1000);
 });
 
 it('fires a due timer once among replicas, and none that is cancelled or not yet due', async () => {

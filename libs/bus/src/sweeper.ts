@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '@convoke/contracts';
 import pMap from 'p-map';
 import { Superseded, type Bus, type Rule } from './bus';
+import { isOutage } from './connection';
 import { parseDueMember, SWEEPER_REST_MS, type Timer } from './records';
 import { pairsOf } from './scan';
 
@@ -13,8 +14,10 @@ const CONCURRENCY = 16;
 const GRACE_MS = 250;
 /** A large run's turn that smaller runs' have passed for this long gets a second job, which none can pass. */
 const PASSED_OVER_MS = 30_000;
-/** Once Redis takes writes again, those who held leases meanwhile get this long to renew them. */
+/** Once Redis is back, or takes writes again, those who held leases meanwhile get this long to renew them. */
 const RENEWAL_GRACE_MS = 1500;
+/** An answer that takes longer has waited for Redis to come back. */
+const LATE_MS = 1000;
 /** A timer whose rule failed is tried again after this. */
 const TIMER_RETRY_MS = 5000;
 
@@ -34,7 +37,7 @@ export function startSweeper(bus: Bus, timers: ReadonlyMap<string, TimerRule>): 
   let resting = new AbortController();
   /** A turn that waits for a free slot stays overdue. Its job exists, so it is rung for only now and then. */
   let rung = new Map<string, number>();
-  let wasRefused = false;
+  let wasAway = false;
 
   async function fire(timer: Timer): Promise<void> {
     const attempt = (rule: Rule<void>) =>
@@ -57,15 +60,20 @@ export function startSweeper(bus: Bus, timers: ReadonlyMap<string, TimerRule>): 
 
   /** Returns how long it is until the first thing is due. */
   async function sweep(): Promise<number> {
-    if (wasRefused) {
+    const hasWaited = wasAway;
+    if (wasAway) {
       await bus.presence.beat(service);
-      wasRefused = false;
+      wasAway = false;
       await pause(RENEWAL_GRACE_MS, stopping);
     }
     const keys = bus.keys.allPartitions.map((partition) => bus.keys.due(partition, service));
     const firstDue = async (key: string) =>
       Number((await bus.redis.zrange(key, 0, 0, 'WITHSCORES'))[1] ?? Infinity);
+    const askedAt = performance.now();
     const [now, firsts] = await Promise.all([bus.read.clock(), Promise.all(keys.map(firstDue))]);
+    // Only once in a row, or a Redis that is always slow would never be swept.
+    wasAway = !hasWaited && performance.now() - askedAt > LATE_MS;
+    if (wasAway) return 0;
     const stillDue = new Map<string, number>();
     async function attend([member, dueAt]: [string, string]): Promise<void> {
       const due = parseDueMember(service, member);
@@ -76,7 +84,7 @@ export function startSweeper(bus: Bus, timers: ReadonlyMap<string, TimerRule>): 
       const again = now - rungAt >= 4 * SWEEP_EVERY_MS;
       stillDue.set(member + dueAt, again ? now : rungAt);
       const job = now - Number(dueAt) > PASSED_OVER_MS ? `${dueAt}_late` : dueAt;
-      if (again && !(await bus.doorbell.ring(due, job))) wasRefused = true;
+      if (again && !(await bus.doorbell.ring(due, job))) wasAway = true;
     }
     for (const key of keys.filter((_, at) => (firsts[at] as number) <= now)) {
       for (let offset = 0, more = true; more; offset += PAGE) {
@@ -96,6 +104,7 @@ export function startSweeper(bus: Bus, timers: ReadonlyMap<string, TimerRule>): 
       if (resting.signal.aborted) resting = new AbortController();
       const dueInMs = await sweep().catch((error: unknown) => {
         log.debug({ cause: messageOf(error) }, 'A sweep failed');
+        wasAway ||= isOutage(error);
         return 0;
       });
       const next = performance.now() + SWEEP_EVERY_MS;

@@ -111,6 +111,8 @@ export class CommandTools {
       schema,
       effect: 'write',
       repeatable: false,
+      isConfined: (args, { agent, team }) =>
+        !args.network && agent.network !== true && !team.sandbox.run_commands_without_sandbox,
       asks: (args) => (args.network ? { kind: 'tool', arguments: args } : undefined),
       run: async (args, context) => {
         const work = (ready: Ready) =>

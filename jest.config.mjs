@@ -12,6 +12,8 @@ export default {
   moduleNameMapper: Object.fromEntries(
     Object.entries(paths).map(([name, [file]]) => [`^${name}$`, `<rootDir>/${file}`]),
   ),
+  // With Jest's default, a late write to a global of a finished suite overflows the stack and fails the next suite.
+  testEnvironmentOptions: { globalsCleanup: 'off' },
   testTimeout: 120_000,
   // Most tests wait on other processes, so even two cores have room for three.
   maxWorkers: 3,

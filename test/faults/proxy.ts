@@ -9,6 +9,7 @@ export async function startProxy(target: string) {
   const { hostname, port } = url;
   const sockets = new Set<Socket>();
   let closed = false;
+  let stall: { after: RegExp; done: () => void } | undefined;
   let loss: { of: RegExp; left: number; done: () => void } | undefined;
 
   const server = createServer({ noDelay: true }, (client) => {
@@ -22,6 +23,12 @@ export async function startProxy(target: string) {
       socket.on('error', () => other.destroy()).on('close', () => (sockets.delete(socket), other.end()));
       socket.pipe(other);
     }
+    client.on('data', (request) => {
+      if (!stall?.after.test(request.toString('latin1'))) return;
+      for (const socket of sockets) socket.pause();
+      stall.done();
+      stall = undefined;
+    });
     client.on('data', function loseReply(request) {
       if (!loss?.of.test(request.toString('latin1'))) return;
       client.off('data', loseReply);
@@ -43,6 +50,9 @@ export async function startProxy(target: string) {
     /** Cuts every connection, and refuses new ones until `open`. */
     close: () => ((closed = true), drop()),
     open: () => void (closed = false),
+    /** Lets the next such request through, and then holds all traffic until `flow`. */
+    stallAfter: (after: RegExp) => new Promise<void>((done) => (stall = { after, done })),
+    flow: () => sockets.forEach((socket) => socket.resume()),
     /** Lets the next `times` such requests through, and cuts their connections in place of the replies. */
     loseReplies: (of: RegExp, times: number) =>
       new Promise<void>((done) => (loss = { of, left: times, done })),

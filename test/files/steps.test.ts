@@ -159,7 +159,7 @@ test.each([
   await solo.say('Done.');
   expect((await stack.api.ended(id)).status).toBe('completed');
   expect(await stack.api.paths(id)).toContain('tool/main.c');
-  expect(await noticesOf(stack, { id })).toContain(`but not their commits: ${named}. To get`);
+  expect(await noticesOf(stack, { id })).toContain(`whose commits are not saved: ${named}. To get`);
 });
 
 test('in a repository, an ignored deliverable is committed, and what a source folder ignores is not', async () => {

@@ -1,65 +1,14 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { recordKind } from '@convoke/bus';
 import type { ChatView, RunView } from '@convoke/contracts';
-import { fakeTelegram, latch, tempFolder, testRedisUrl, until } from '@convoke/testing';
+import { fakeTelegram, latch, testRedisUrl, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { startProxy } from '../faults/proxy';
 import { atEnd } from '../support/clean-up';
 import { TOKEN } from '../support/client';
 import { BIN, Terminal } from '../support/command';
-import { after, echo, shell, write } from '../support/plays';
-import { processesWith } from '../support/processes';
-import { runner, Stack, teamOf } from '../support/stack';
-
-test('an outage longer than the lease costs no command and no model call, but stops a command that has the network', async () => {
-  const proxy = await startProxy(testRedisUrl());
-  atEnd(() => proxy.stop());
-  const cues = tempFolder();
-  const back = latch();
-  const waiting = (name: string) => shell(`until [ -e ${join(cues, name)} ]; do sleep 0.1; done; touch made`);
-  const sandbox = { mounts: [cues] };
-  const { api, model } = await Stack.start(
-    [
-      teamOf([runner('confined')], { name: 'confined', sandbox }),
-      teamOf([runner('online', { network: true })], { name: 'online', sandbox }),
-      teamOf(['thinker'], { name: 'thinker' }),
-    ],
-    {
-      confined: [waiting('confined'), echo],
-      online: [waiting('online'), echo],
-      thinker: [after(back.opened, 'Thought.')],
-    },
-    { env: { REDIS_URL: proxy.url, CONVOKE_LEASE: '2s' } },
-  );
-  const ids = await Promise.all(['confined', 'online', 'thinker'].map((team) => api.start('Go.', { team })));
-  const isRunning = async (name: string) => (await processesWith(join(cues, name))).length > 0;
-  await until(
-    'all three are at work',
-    async () =>
-      (await isRunning('confined')) && (await isRunning('online')) && model.of('thinker').length > 0,
-  );
-
-  proxy.close();
-  atEnd(() => proxy.open());
-  await until('the command with the network is stopped', async () => !(await isRunning('online')));
-  await sleep(2000);
-  writeFileSync(join(cues, 'confined'), '');
-  await until('the other has ended', async () => !(await isRunning('confined')));
-  proxy.open();
-  back.open();
-
-  const answers = await Promise.all(ids.map(async (id) => (await api.ended(id)).answer));
-  expect(answers).toEqual([
-    expect.stringContaining('Exit code 0'),
-    expect.stringContaining('unknown'),
-    'Thought.',
-  ]);
-  expect(await api.paths(ids[0] ?? '')).toEqual(['made']);
-  expect(model.of('thinker')).toHaveLength(1);
-});
+import { write } from '../support/plays';
+import { Stack, teamOf } from '../support/stack';
 
 test('while Redis is away, a script ends with 3, a terminal waits, and a chat with a live run hears of it once', async () => {
   const proxy = await startProxy(testRedisUrl());

@@ -8,6 +8,7 @@ import { budgetSpent, reserveDelegations } from './budget';
 import { recordChanges } from './file-changes';
 import { fitOutput } from './long-output';
 import { asShownTo, withMasksRestored } from './masks';
+import { actsOutside } from './outside';
 import { planRefusal } from './plans';
 import { awaitCue, playResult, resultFor, takeCue } from './replay/playing';
 import { settle, tell } from './results';
@@ -84,14 +85,6 @@ export async function startCalls(step: Step, ready: OpenCall[]): Promise<Outcome
   for (const call of allowed) recordIntent(step, call, 'started');
   return 'go on';
 }
-
-/** Whether a call is under way that must not go on beside the actor's next holder. */
-export const actsOutside = (turn: Turn): boolean =>
-  turn.actor.calls.some((call) => {
-    const tool = turn.tools.get(call.tool);
-    if (call.state !== 'started' || !tool || !('run' in tool)) return false;
-    return !tool.repeatable && !tool.isConfined?.(call.arguments, turn.contextFor(call));
-  });
 
 export async function finishCalls(turn: Turn): Promise<void> {
   const started = turn.actor.calls.filter(({ state }) => state === 'started');
@@ -179,6 +172,7 @@ async function askBoard(step: Step, calls: OpenCall[]): Promise<Outcome> {
 async function execute(turn: Turn, call: OpenCall): Promise<void> {
   const { tracing } = turn.services;
   const tool = turn.tools.get(call.tool) as LocalTool;
+  if (actsOutside(turn, call)) await turn.lease.confirm();
   const startMs = Date.now();
   const workedMs = turn.clock.stopwatch();
   crashPoint('tool:intended', call.tool);

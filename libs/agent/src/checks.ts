@@ -124,6 +124,7 @@ export async function resultOfCheck(
 }
 
 async function checkHere(turn: Turn, call: OpenCall, command: string, files: Files): Promise<CheckResult> {
+  await turn.lease.confirm();
   const workedMs = turn.clock.stopwatch();
   const context = turn.contextFor(call);
   const run: Run = (copy) => turn.services.toolbox.check(command, copy, context);

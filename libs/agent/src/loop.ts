@@ -1,8 +1,9 @@
 import { isOutage, Superseded, type Lease } from '@convoke/bus';
 import { Problem, TroubledCall } from '@convoke/contracts';
 import { actors } from '@convoke/state';
-import { actsOutside, readyCalls, runCalls } from './calls';
+import { readyCalls, runCalls } from './calls';
 import { interruptWaits, takeInbox } from './inbox';
+import { actsOutside } from './outside';
 import { backOff, failTurn, isInterrupted, recover } from './recovery';
 import { relay } from './relay';
 import { takeAppliedConnections } from './renewal';
@@ -65,7 +66,8 @@ export async function takeTurn(services: Services, lease: Lease): Promise<void> 
   try {
     if (turn.actor.trouble && (await takeAppliedConnections(turn))) return;
     await turn.equip();
-    lease.actsOutside = () => actsOutside(turn);
+    lease.actsOutside = () =>
+      turn.actor.calls.some((call) => call.state === 'started' && actsOutside(turn, call));
     for (const name of MEMORY_TOOLS) turn.outside.add(name);
     if (!turn.playback) {
       if (readyCalls(turn).some(({ tool }) => tool !== SUBMIT)) await abortIfOutOfTime(turn);

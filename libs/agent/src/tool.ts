@@ -22,6 +22,10 @@ export interface Identity {
   actor: Readonly<Actor>;
 }
 
+/** Whether an agent's commands, unless they ask for the network, reach nothing but their sandbox. */
+export const commandsAreConfined = ({ agent, team }: Identity): boolean =>
+  agent.network !== true && !team.sandbox.run_commands_without_sandbox;
+
 /**
  * What an agent's commands see and its workspace does not hold: ignored folders such as node_modules, and package
  * caches. A path is relative to the workspace, or absolute as a command would print it.

@@ -31,6 +31,8 @@ export class Lease {
   private sequence = 0;
   private renewedAt = Date.now();
   private renewal: Promise<void> | undefined;
+  /** Set while Redis leaves a renewal unanswered, which is a wait for storage and no working time. */
+  private endSilence: (() => void) | undefined;
   private heartbeat: NodeJS.Timeout | undefined;
 
   private constructor(
@@ -71,6 +73,11 @@ export class Lease {
 
   abort(reason: Error): void {
     this.aborter.abort(reason);
+  }
+
+  /** For the moment before an outside effect: the reply to its commit may have been held up for longer than the lease. */
+  async confirm(): Promise<void> {
+    if (this.isOlderThan(HEARTBEATS_PER_LEASE / 2)) await this.renew();
   }
 
   /** Commits run one after another. Throws `Superseded` if the lease is lost. */
@@ -140,27 +147,37 @@ export class Lease {
     change.write({ write: 'lease', turn: this.turn, token: this.token, ms: this.leaseMs });
   }
 
-  private beat(): void {
-    const sentAt = Date.now();
-    const renew = (change: Change) => {
+  /** One that is being refused goes on trying, and no second joins it. */
+  private renew(): Promise<void> {
+    const extend = (change: Change) => {
       this.guard(change);
       this.extend(change);
     };
-    // One that is being refused goes on trying, and no second joins it.
-    const renewal = (this.renewal ??= this.whenWritable(async () => {
+    return (this.renewal ??= this.whenWritable(async () => {
       // A late answer does not tell when the lease was renewed, so it is renewed again.
       do {
         const triedAt = Date.now();
-        await this.bus.transact(this.turn.run, renew, { operation: null });
+        await this.bus.transact(this.turn.run, extend, { operation: null });
         this.renewedAt = triedAt;
-      } while (this.heartbeat && Date.now() - this.renewedAt > this.leaseMs / HEARTBEATS_PER_LEASE);
+        this.endSilence?.();
+        this.endSilence = undefined;
+      } while (this.heartbeat && this.isOlderThan(1));
     }).finally(() => (this.renewal = undefined)));
+  }
+
+  private isOlderThan(heartbeats: number): boolean {
+    return Date.now() - this.renewedAt > (heartbeats * this.leaseMs) / HEARTBEATS_PER_LEASE;
+  }
+
+  private beat(): void {
+    const sentAt = Date.now();
+    if (this.renewal) this.endSilence ??= this.storageWaits.begin();
     // Cut off from Redis, a holder must assume that it has a successor.
     const patienceMs = Math.max(this.renewedAt + this.leaseMs - sentAt, this.leaseMs / HEARTBEATS_PER_LEASE);
     const deadline = setTimeout(() => {
       if (this.renewedAt < sentAt && this.actsOutside()) this.abort(new Superseded('The lease ran out'));
     }, patienceMs).unref();
-    renewal.then(
+    this.renew().then(
       () => {
         if (this.renewedAt >= sentAt) clearTimeout(deadline);
         this.onCheck();

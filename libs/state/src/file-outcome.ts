@@ -74,7 +74,7 @@ export async function outcomeOfFiles(
     ignored.length > 0 &&
       `Commands made these ignored files, which are not among the run's: ${listOf(ignored, 2 * MAX_NAMED)}. To get one, ask for it as a deliverable.`,
     histories.length > 0 &&
-      `Commands made git repositories whose files are saved, but not their commits: ${listOf(histories, MAX_NAMED)}. To get commits, give the run a repository, or ask for a git bundle.`,
+      `Commands made git repositories, whose commits are not saved: ${listOf(histories, MAX_NAMED)}. To get commits, give the run a repository, or ask for a git bundle.`,
   ];
   return {
     fault: faults.filter(Boolean).join('; ') || undefined,

@@ -1,6 +1,13 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ALL_PROCESSES, defineTool, type Tool, type ToolContext, type ToolResult } from '@convoke/agent';
+import {
+  ALL_PROCESSES,
+  commandsAreConfined,
+  defineTool,
+  type Tool,
+  type ToolContext,
+  type ToolResult,
+} from '@convoke/agent';
 import { Problem, type Agent } from '@convoke/contracts';
 import type { Command } from '@convoke/sandbox';
 import { Injectable } from '@nestjs/common';
@@ -66,6 +73,7 @@ export class CommandTools {
       }),
       effect: 'write',
       repeatable: true,
+      isConfined: (_, identity) => commandsAreConfined(identity),
       run: (args, context) =>
         args.id === ALL_PROCESSES
           ? this.listProcesses(context)
@@ -111,8 +119,7 @@ export class CommandTools {
       schema,
       effect: 'write',
       repeatable: false,
-      isConfined: (args, { agent, team }) =>
-        !args.network && agent.network !== true && !team.sandbox.run_commands_without_sandbox,
+      isConfined: (args, identity) => !args.network && commandsAreConfined(identity),
       asks: (args) => (args.network ? { kind: 'tool', arguments: args } : undefined),
       run: async (args, context) => {
         const work = (ready: Ready) =>

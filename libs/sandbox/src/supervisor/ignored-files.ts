@@ -35,15 +35,15 @@ const liesBehindLink = (path: string) =>
 export class IgnoredFiles {
   private readonly paths = new Map<string, Reason>();
   private readonly named = new Map<string, Set<string>>();
-  /** Each `.git`. Nothing in one is ever saved, so it is only named. */
+  /** The `.git` folders. Nothing in one is ever saved, so it is only named. */
   private readonly histories = new Set<string>();
   private readonly sinceMs = Date.now();
 
   constructor(private readonly isTracked: (path: string) => boolean) {}
 
   add(path: string, reason: Reason): void {
-    if (basename(path) === '.git') this.histories.add(path);
-    else this.paths.set(path, reason);
+    if (basename(path) !== '.git') this.paths.set(path, reason);
+    else if (lstat(path)?.isDirectory()) this.histories.add(path);
   }
 
   /** A pattern reaches into dependencies and caches only if it names a path in them. */

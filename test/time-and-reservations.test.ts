@@ -1,8 +1,9 @@
 // Time limits stop what is in flight, and reservations only make calls wait. The models play scripts.
+import { writeFileSync } from 'node:fs';
 import { recordKind } from '@convoke/bus';
 import { budgetTokens, type RunView } from '@convoke/contracts';
 import { SPEND, teamKey } from '@convoke/state';
-import { call, delta, hang, httpError, until, type Reply } from '@convoke/testing';
+import { call, delta, hang, httpError, tempFolder, until, type Reply } from '@convoke/testing';
 import { describe, expect, test } from '@jest/globals';
 import { atEnd } from './support/clean-up';
 import { startFakeMcp } from './support/fake-mcp';
@@ -77,13 +78,16 @@ describe('a time limit stops', () => {
   });
 
   test("a lead's check, which is run again and has used no attempt", async () => {
-    const stack = await Stack.start(teamOf([{ ...LEAD, check: 'sleep 4' }, 'worker'], { budget }), {
+    const cues = tempFolder();
+    const lead = { ...LEAD, check: `test -e ${cues}/pass || sleep 600` };
+    const stack = await Stack.start(teamOf([lead, 'worker'], { budget, sandbox: { mounts: [cues] } }), {
       lead: ['Done.'],
     });
-    const run = await outOfTimeThenRaised(
-      stack,
-      async (id) => (await stack.events(id, 'tool.started')).length > 0,
-    );
+    const run = await outOfTimeThenRaised(stack, async (id) => {
+      const hasBegun = (await stack.events(id, 'tool.started')).length > 0;
+      if (hasBegun) writeFileSync(`${cues}/pass`, '');
+      return hasBegun;
+    });
     expect(await outcomesIn(stack, run.id)).toEqual(['unknown', 'ok']);
   });
 

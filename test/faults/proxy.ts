@@ -52,6 +52,8 @@ export async function startProxy(target: string) {
     open: () => void (closed = false),
     /** Lets the next such request through, and then holds all traffic until `flow`. */
     stallAfter: (after: RegExp) => new Promise<void>((done) => (stall = { after, done })),
+    /** Lets the replies that are held go on, and no request. */
+    flowBack: () => sockets.forEach((socket) => socket.remotePort === Number(port) && socket.resume()),
     flow: () => sockets.forEach((socket) => socket.resume()),
     /** Lets the next `times` such requests through, and cuts their connections in place of the replies. */
     loseReplies: (of: RegExp, times: number) =>

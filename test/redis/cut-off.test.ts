@@ -11,6 +11,9 @@ import { after, delegate, echo, shell } from '../support/plays';
 import { processesWith } from '../support/processes';
 import { LEAD, runner, Stack, teamOf } from '../support/stack';
 
+/** Long enough for a run's time limit to be looked at. */
+const LOOKED_AT_MS = 1200;
+
 async function proxyToRedis() {
   const proxy = await startProxy(testRedisUrl());
   atEnd(() => proxy.stop());
@@ -75,12 +78,12 @@ test('an outage is no working time', async () => {
   );
   const id = await api.start();
   await until('the model is asked', () => model.requests.length > 0);
+  await sleep(LOOKED_AT_MS);
   proxy.close();
   await sleep(7000);
   proxy.open();
   await api.run(id);
-  // Long enough for the time limit to be looked at.
-  await sleep(1200);
+  await sleep(LOOKED_AT_MS);
   back.open();
   const { status } = await api.until(id, 'it rests', (run) => run.status !== 'running');
   expect([status, model.requests.length]).toEqual(['completed', 1]);
@@ -101,6 +104,8 @@ test('a runner that hears of its own commit only after another has taken over do
   await stalled;
   await stack.add('worker-runner');
   expect((await stack.api.ended(id)).answer).toContain('unknown');
+  proxy.flowBack();
+  await sleep(500);
   proxy.flow();
   await until('the first learns of it', () => stack.logs.some((line) => line.includes('Lost a lease')));
   expect(calls).toEqual([]);

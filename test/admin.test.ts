@@ -25,7 +25,7 @@ import { atEnd } from './support/clean-up';
 import { Client, TOKEN } from './support/client';
 import { Terminal } from './support/command';
 import { after, createTask, delegate, write } from './support/plays';
-import { LEAD, Stack, teamOf } from './support/stack';
+import { FOR_LIVE_FEED, LEAD, Stack, teamOf } from './support/stack';
 import { keysOf } from './support/stored';
 
 const summoner = ({ task }: Asked) =>
@@ -67,12 +67,16 @@ async function socketTo({ url }: Client, headers = {}) {
 }
 
 test('agents are summoned, made a team over the socket, and chatted with, and they outlive the team', async () => {
-  const { api, model } = await Stack.start([], {
-    summoner,
-    lead: [[delegate('researcher'), delegate('coder')], 'Both are in.'],
-    researcher: ['Found.'],
-    coder: ['Coded.'],
-  });
+  const { api, model } = await Stack.start(
+    [],
+    {
+      summoner,
+      lead: [[delegate('researcher'), delegate('coder')], 'Both are in.'],
+      researcher: ['Found.'],
+      coder: ['Coded.'],
+    },
+    FOR_LIVE_FEED,
+  );
   for (const key of ['researcher', 'coder'])
     expect(
       await newAgent(api, key, {
@@ -142,7 +146,7 @@ test('agents are summoned, made a team over the socket, and chatted with, and th
 
 test('an answer that needs approval reaches the socket only once it is approved', async () => {
   const team = teamOf(['solo'], { policies: { require_approval_for_messages: true } });
-  const { api } = await Stack.start(team, { solo: ['The secret plan'] });
+  const { api } = await Stack.start(team, { solo: ['The secret plan'] }, FOR_LIVE_FEED);
   const { ask, frames, events } = await socketTo(api, { Authorization: `Bearer ${TOKEN}` });
   const answered = ask('chat.send', { agentId: 'solo', message: 'Go', stream: true });
   await until('it asks', () => events().includes('exec.approval.requested'));
@@ -155,10 +159,14 @@ test('an answer that needs approval reaches the socket only once it is approved'
 
 test('over the socket a task is created, commented on and approved, and each method and event keeps to role and reach', async () => {
   const team = teamOf([LEAD, 'worker'], { approvals: [{ tool: 'write_file' }] });
-  const { api } = await Stack.start([team, teamOf(['other'], { name: 'other' })], {
-    lead: () => 'Reported.',
-    worker: ({ step, all }) => (step === 0 ? write('a.txt') : all.includes('Wrote') ? 'Done.' : 'Noted.'),
-  });
+  const { api } = await Stack.start(
+    [team, teamOf(['other'], { name: 'other' })],
+    {
+      lead: () => 'Reported.',
+      worker: ({ step, all }) => (step === 0 ? write('a.txt') : all.includes('Wrote') ? 'Done.' : 'Noted.'),
+    },
+    FOR_LIVE_FEED,
+  );
   const outsider = await socketTo(api, {
     Authorization: `Bearer ${(await api.human('eve', { role: 'viewer', reach: { teams: ['other'] } })).token}`,
   });
@@ -352,10 +360,14 @@ test('a schedule starts one run for each time under two managers, skips an overl
 });
 
 test('tasks are cancelled, retried and deleted in bulk, and the feed tells of each', async () => {
-  const { api } = await Stack.start(teamOf([LEAD, 'worker']), {
-    lead: ({ step }) => (step === 0 ? [createTask('One', 'worker'), createTask('Two', 'worker')] : hang),
-    worker: [hang],
-  });
+  const { api } = await Stack.start(
+    teamOf([LEAD, 'worker']),
+    {
+      lead: ({ step }) => (step === 0 ? [createTask('One', 'worker'), createTask('Two', 'worker')] : hang),
+      worker: [hang],
+    },
+    FOR_LIVE_FEED,
+  );
   const feed = (await api.fetch('GET', '/v1/events')).body as ReadableStream<Uint8Array>;
   let heard = '';
   feed

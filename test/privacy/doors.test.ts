@@ -12,7 +12,7 @@ import { expect, test } from '@jest/globals';
 import { attach, type Client } from '../support/client';
 import { delegate, write } from '../support/plays';
 import { openSocket, openStream } from '../support/socket';
-import { LEAD, Stack, teamOf } from '../support/stack';
+import { FOR_LIVE_FEED, LEAD, Stack, teamOf } from '../support/stack';
 
 /** It is in Ana's requests, files, tasks, questions and answers, and in the name of her conversation. */
 const SECRET = 'zanzibar';
@@ -33,16 +33,20 @@ function lead({ step, news }: Asked) {
 
 /** Ana has one run that has ended, and one whose worker waits for her answer. */
 async function anaAtWork(rest: object = {}) {
-  const stack = await Stack.start(teamWith(rest), {
-    lead,
-    worker: ({ task, step }) => {
-      if (!task.includes(SECRET)) return 'Done.';
-      if (step > 0) return `Drafted ${SECRET}.`;
-      return task.includes('Ask')
-        ? call('ask_human', { question: `Why ${SECRET}?` })
-        : write(`${SECRET}.txt`, SECRET);
+  const stack = await Stack.start(
+    teamWith(rest),
+    {
+      lead,
+      worker: ({ task, step }) => {
+        if (!task.includes(SECRET)) return 'Done.';
+        if (step > 0) return `Drafted ${SECRET}.`;
+        return task.includes('Ask')
+          ? call('ask_human', { question: `Why ${SECRET}?` })
+          : write(`${SECRET}.txt`, SECRET);
+      },
     },
-  });
+    FOR_LIVE_FEED,
+  );
   const ana = await stack.api.human('ana');
   async function work() {
     const ended = await ana.finish(`PLAN ${SECRET}`, {
@@ -150,10 +154,6 @@ const paramsOf = (run: RunView, { question }: Work) => ({
 
 test('no route, stream or socket method shows or changes a conversation for a second person of any role', async () => {
   const { stack, api, ana, work } = await anaAtWork();
-  const watch = async (client: Client) => ({
-    feed: await openStream(client, '/v1/events', { reconnects: true }),
-    socket: await openSocket(client, { reconnects: true }),
-  });
   const people = await Promise.all(
     [
       { name: 'vera', role: 'viewer' },
@@ -161,10 +161,10 @@ test('no route, stream or socket method shows or changes a conversation for a se
       { name: 'wendy', role: 'operator', reach: { workers: ['worker'] } },
     ].map(async ({ name, ...fields }) => {
       const client = await api.human(name, fields);
-      return { name, client, ...(await watch(client)) };
+      return { name, client, feed: await openStream(client, '/v1/events'), socket: await openSocket(client) };
     }),
   );
-  const { feed: ownFeed, socket: ownSocket } = await watch(ana);
+  const [ownFeed, ownSocket] = [await openStream(ana, '/v1/events'), await openSocket(ana)];
   const anas = await work();
   const runs = [anas.ended, anas.live];
   const logs = () => Promise.all(runs.map(({ id }) => stack.bus.log(id, '0', 10_000)));
@@ -245,7 +245,7 @@ test('visibility: team opens conversations to those who reach the team, until it
     await api.human('otto'),
     await api.human('olga', { reach: { teams: ['other'] } }),
   ];
-  const feed = await openStream(vera, '/v1/events', { reconnects: true });
+  const feed = await openStream(vera, '/v1/events');
   const { ended, live, conversation } = await work();
   const paths = [
     '/v1/runs',
@@ -280,20 +280,24 @@ test('an approver sees the action that they must decide, and no more; a note is 
     memory: { scope: 'team' },
     approvals: [{ tool: 'write_file', approvers: ['ben', 'cho'] }],
   });
-  const { api } = await Stack.start(team, {
-    solo: [
-      call('remember', { note: 'Plans are text files.' }),
-      write('plan.txt', 'The plan'),
-      `Saved ${SECRET}.`,
-    ],
-  });
+  const { api } = await Stack.start(
+    team,
+    {
+      solo: [
+        call('remember', { note: 'Plans are text files.' }),
+        write('plan.txt', 'The plan'),
+        `Saved ${SECRET}.`,
+      ],
+    },
+    FOR_LIVE_FEED,
+  );
   const [ana, ben, cho, otto] = (await Promise.all(
     ['ana', 'ben', 'cho', 'otto'].map((name) => api.human(name)),
   )) as [Client, Client, Client, Client];
   const [feed, socket, ottosFeed] = [
-    await openStream(ben, '/v1/events', { reconnects: true }),
+    await openStream(ben, '/v1/events'),
     await openSocket(ben),
-    await openStream(otto, '/v1/events', { reconnects: true }),
+    await openStream(otto, '/v1/events'),
   ];
   const run = await ana.start(`Plan ${SECRET}`, { conversation: SECRET });
   const approval = await ben.pending(run);

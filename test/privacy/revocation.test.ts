@@ -8,7 +8,7 @@ import { chatting, parrot } from '../chat/chatting';
 import { Client } from '../support/client';
 import { after, delegate } from '../support/plays';
 import { openSocket, openStream } from '../support/socket';
-import { LEAD, Stack, teamOf } from '../support/stack';
+import { FOR_LIVE_FEED, LEAD, Stack, teamOf } from '../support/stack';
 
 const polling = () => fakeTelegram('polling');
 const runsOf = async (client: Client) => (await client.get<{ runs: RunView[] }>('/v1/runs')).runs;
@@ -19,7 +19,7 @@ async function sessionOf(client: Client): Promise<Client> {
 }
 
 test('every way of losing access ends open streams, sockets and waits on another gateway, before they tell more', async () => {
-  const stack = await Stack.start(teamOf(['solo']), { solo: () => hang });
+  const stack = await Stack.start(teamOf(['solo']), { solo: () => hang }, FOR_LIVE_FEED);
   const { api } = stack;
   const second = (await stack.add('gateway', 'second', { CONVOKE_LISTEN: ':0' })).url;
   const ways: [way: string, status: number, end: (url: string, session: Client) => Promise<unknown>][] = [

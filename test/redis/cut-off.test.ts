@@ -9,6 +9,7 @@ import { atEnd } from '../support/clean-up';
 import { mcpServer, says } from '../support/mcp-server';
 import { after, delegate, echo, shell } from '../support/plays';
 import { processesWith } from '../support/processes';
+import { openSocket, openStream } from '../support/socket';
 import { LEAD, runner, Stack, teamOf } from '../support/stack';
 
 /** Long enough for a run's time limit to be looked at. */
@@ -87,6 +88,21 @@ test('an outage is no working time', async () => {
   back.open();
   const { status } = await api.until(id, 'it rests', (run) => run.status !== 'running');
   expect([status, model.requests.length]).toEqual(['completed', 1]);
+});
+
+test('the feed and the socket hang up when Redis is lost, and tell of runs again once they are opened anew', async () => {
+  const proxy = await proxyToRedis();
+  const { api } = await Stack.start(teamOf(['solo']), { solo: ['Done.'] }, { env: { REDIS_URL: proxy.url } });
+  const watch = () => Promise.all([openStream(api, '/v1/events'), openSocket(api)]);
+  const [lostFeed, lostSocket] = await watch();
+  proxy.drop();
+  await until('both are closed', () => !lostFeed.open && !lostSocket.isOpen());
+  const [feed, socket] = await watch();
+  const { id } = await api.finish();
+  await until(
+    'both tell of the run',
+    () => feed.text.includes(id) && JSON.stringify(socket.frames).includes(id),
+  );
 });
 
 test('a runner that hears of its own commit only after another has taken over does not make the call', async () => {

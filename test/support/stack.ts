@@ -67,6 +67,11 @@ export interface StackOptions extends FakeModelOptions {
   isolated?: boolean;
 }
 
+/** The feed and the socket hang up when Redis fails over, so a test that must hear all they tell needs one that does not. */
+export const FOR_LIVE_FEED: StackOptions = process.env.TEST_STEADY_REDIS_URL
+  ? { env: { REDIS_URL: process.env.TEST_STEADY_REDIS_URL } }
+  : {};
+
 /** All six services in this process, on the real Redis, with every agent's model at a fake server. */
 export class Stack {
   readonly logs: string[] = [];

@@ -16,6 +16,7 @@ export const DEPLOYMENTS: Record<string, (folder: string) => Promise<Server>> = 
   /** The primary is killed again and again, whatever the tests are doing. */
   async sentinel(folder) {
     const group = await startSentinels(join(folder, 'sentinels'));
+    const steady = await startTestRedis(folder, false);
     const stopping = new AbortController();
     const rest = () => sleep(FAIL_OVER_EVERY_MS, true, { signal: stopping.signal }).catch(() => false);
     const failovers = (async () => {
@@ -28,10 +29,10 @@ export const DEPLOYMENTS: Record<string, (folder: string) => Promise<Server>> = 
     })();
     failovers.catch(() => {});
     return {
-      env: { TEST_REDIS_URL: group.url },
+      env: { TEST_REDIS_URL: group.url, TEST_STEADY_REDIS_URL: steady.env.TEST_REDIS_URL as string },
       async stop() {
         stopping.abort();
-        const count = await failovers.finally(() => group.stop());
+        const count = await failovers.finally(() => Promise.all([group.stop(), steady.stop()]));
         if (count === 0) throw new Error('The tests were over before the first failover.');
         console.log(`The primary was killed and replaced ${count} times.`);
       },

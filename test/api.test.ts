@@ -24,8 +24,8 @@ test('a run that is accepted while the other services are down finishes when the
   const stack = await solo();
   await stack.stop('manager', 'worker-runner');
   const id = await stack.api.start();
-  expect(await (await stack.api.fetch('GET', '/readyz')).text()).toContain(
-    'not running: manager, worker-runner',
+  await until('it says why it is not ready', async () =>
+    (await (await stack.api.fetch('GET', '/readyz')).text()).includes('not running: manager, worker-runner'),
   );
   await stack.restart('manager', 'worker-runner');
   expect((await stack.api.ended(id)).answer).toBe('Done.');

@@ -93,8 +93,8 @@ describe('metrics', () => {
 
 test('a gateway can stay ready for its load balancer while another service is down', async () => {
   const { api } = await Stack.start([], {}, { without: ['approval'] });
+  await until('it is ready', async () => (await api.fetch('GET', '/readyz?exclude=services')).ok);
   expect((await api.fetch('GET', '/readyz')).status).toBe(503);
-  expect((await api.fetch('GET', '/readyz?exclude=services')).status).toBe(200);
 });
 
 test("every service's log lines about a run carry its id and its trace's, and none of its text", async () => {

@@ -1,6 +1,4 @@
 // The models play scripts, so these tests prove the runtime and not the answers.
-import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -19,12 +17,11 @@ import {
 import { CONTROLLERS, routesOf } from '@convoke/gateway';
 import { fakeTelegram, hang, httpError, latch, until, type Asked } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
-import { WebSocket } from 'ws';
 import { chatting } from './chat/chatting';
-import { atEnd } from './support/clean-up';
 import { Client, TOKEN } from './support/client';
 import { Terminal } from './support/command';
 import { after, createTask, delegate, write } from './support/plays';
+import { socketTo } from './support/socket';
 import { FOR_LIVE_FEED, LEAD, Stack, teamOf } from './support/stack';
 import { keysOf } from './support/stored';
 
@@ -43,28 +40,6 @@ const filesOf = async (api: Client, key: string) =>
       content,
     ]),
   );
-
-type Frame = {
-  id?: string;
-  ok?: boolean;
-  event?: string;
-  payload: Record<string, unknown>;
-  error?: { code: string; message: string };
-};
-
-async function socketTo({ url }: Client, headers = {}) {
-  const socket = new WebSocket(`${url.replace('http', 'ws')}/ws`, { headers });
-  const frames: Frame[] = [];
-  socket.on('message', (data: Buffer) => frames.push(JSON.parse(data.toString()) as Frame));
-  atEnd(() => socket.terminate());
-  await once(socket, 'open');
-  const ask = (method: string, params: object = {}) => {
-    const id = randomUUID();
-    socket.send(JSON.stringify({ type: 'req', id, method, params }));
-    return until(`${method} is answered`, () => frames.find((frame) => frame.id === id));
-  };
-  return { socket, frames, ask, events: () => frames.flatMap(({ event }) => event ?? []) };
-}
 
 test('agents are summoned, made a team over the socket, and chatted with, and they outlive the team', async () => {
   const { api, model } = await Stack.start(

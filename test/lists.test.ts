@@ -11,7 +11,6 @@ import {
   type Run,
   type RunView,
 } from '@convoke/contracts';
-import { ensureProgram, freePort, REDIS, startRedis } from '@convoke/host';
 import {
   approvals,
   deletedTasks,
@@ -26,14 +25,14 @@ import {
   troubles,
   unlistRun,
 } from '@convoke/state';
-import { latch, tempFolder, until } from '@convoke/testing';
+import { latch, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { copyRun, makeOriginal, MODEL_SCRIPT, teamNamed } from './bench/growth/copied-runs';
 import { PAGE_TEAMS, Population } from './bench/growth/pages';
-import { atEnd } from './support/clean-up';
 import type { Client } from './support/client';
 import { storeEarlierRelease } from './support/earlier-release';
+import { ownRedis } from './support/own-redis';
 import { after, delegate, write } from './support/plays';
 import { LEAD, Stack, teamOf } from './support/stack';
 import { keysOf } from './support/stored';
@@ -61,14 +60,7 @@ async function idsIn(caller: Client, path: string, limit = 50): Promise<string[]
 }
 
 test('a page reads no more from Redis among five times the runs, whatever its filter and its reader', async () => {
-  const binary = await ensureProgram(REDIS, process.env, () => {});
-  const redis = await startRedis({
-    binary,
-    folder: tempFolder(),
-    port: await freePort(),
-    password: 'secret',
-  });
-  atEnd(() => redis.stop());
+  const redis = await ownRedis();
   const stack = await Stack.start(PAGE_TEAMS, MODEL_SCRIPT, { env: { ...NEVER, REDIS_URL: redis.url } });
   const population = await Population.start(stack);
   await migrated(stack);

@@ -13,9 +13,9 @@ export interface Frame {
   error?: { code: string; message: string };
 }
 
-/** `/ws`, connected as a client's human. */
-export async function openSocket({ url, token }: Client) {
-  const socket = new WebSocket(`${url.replace('http', 'ws')}/ws`);
+/** `/ws`, open but not yet connected as anyone. */
+export async function socketTo({ url }: Client, headers: Record<string, string> = {}) {
+  const socket = new WebSocket(`${url.replace('http', 'ws')}/ws`, { headers });
   const frames: Frame[] = [];
   socket.on('message', (data: Buffer) => frames.push(JSON.parse(data.toString()) as Frame));
   atEnd(() => socket.terminate());
@@ -25,7 +25,13 @@ export async function openSocket({ url, token }: Client) {
     socket.send(JSON.stringify({ type: 'req', id, method, params }));
     return until(`${method} is answered`, () => frames.find((frame) => frame.id === id));
   };
-  const methods = (await ask('connect', { token })).payload.methods as string[];
+  return { socket, frames, ask, events: () => frames.flatMap(({ event }) => event ?? []) };
+}
+
+/** `/ws`, connected as a client's human. */
+export async function openSocket(client: Client) {
+  const { socket, frames, ask } = await socketTo(client);
+  const methods = (await ask('connect', { token: client.token })).payload.methods as string[];
   return { ask, frames, methods, isOpen: () => socket.readyState === WebSocket.OPEN };
 }
 

@@ -1,11 +1,11 @@
 import type { RunView } from '@convoke/contracts';
 import { collectBlobs } from '@convoke/manager';
 import { RUN_INDEX, runs } from '@convoke/state';
-import { call, latch, until } from '@convoke/testing';
+import { call, latch, startOwnRedis, until } from '@convoke/testing';
 import { sha256 } from '@convoke/workspace';
 import { describe, expect, test } from '@jest/globals';
+import { atEnd } from './support/clean-up';
 import { attach } from './support/client';
-import { ownRedis } from './support/own-redis';
 import { after, delegate, echo, read, write } from './support/plays';
 import { LEAD, Stack, teamOf } from './support/stack';
 
@@ -171,7 +171,8 @@ describe('overload', () => {
   });
 
   test('near maxmemory, new runs get 429, and a running one finishes and is archived at once', async () => {
-    const redis = await ownRedis();
+    const redis = await startOwnRedis();
+    atEnd(() => redis.stop());
     const full = latch();
     const stack = await Stack.start(
       teamOf(['solo']),

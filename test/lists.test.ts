@@ -25,14 +25,14 @@ import {
   troubles,
   unlistRun,
 } from '@convoke/state';
-import { latch, until } from '@convoke/testing';
+import { latch, startOwnRedis, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { copyRun, makeOriginal, MODEL_SCRIPT, teamNamed } from './bench/growth/copied-runs';
 import { PAGE_TEAMS, Population } from './bench/growth/pages';
+import { atEnd } from './support/clean-up';
 import type { Client } from './support/client';
 import { storeEarlierRelease } from './support/earlier-release';
-import { ownRedis } from './support/own-redis';
 import { after, delegate, write } from './support/plays';
 import { LEAD, Stack, teamOf } from './support/stack';
 import { keysOf } from './support/stored';
@@ -60,7 +60,8 @@ async function idsIn(caller: Client, path: string, limit = 50): Promise<string[]
 }
 
 test('a page reads no more from Redis among five times the runs, whatever its filter and its reader', async () => {
-  const redis = await ownRedis();
+  const redis = await startOwnRedis();
+  atEnd(() => redis.stop());
   const stack = await Stack.start(PAGE_TEAMS, MODEL_SCRIPT, { env: { ...NEVER, REDIS_URL: redis.url } });
   const population = await Population.start(stack);
   await migrated(stack);

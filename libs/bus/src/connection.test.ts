@@ -1,18 +1,13 @@
 import { FORMAT_VERSION, messageOf } from '@convoke/contracts';
-import { ensureProgram, freePort, REDIS, startRedis } from '@convoke/host';
-import { cleanEnv, tempFolder } from '@convoke/testing';
+import { freePort } from '@convoke/host';
+import { startOwnRedis } from '@convoke/testing';
 import { expect, it } from '@jest/globals';
 import { atEnd, openBus } from './buses.suite';
 import { raiseFormat } from './format';
 import { Keys } from './keys';
 
 async function ownRedis(): Promise<string> {
-  const redis = await startRedis({
-    binary: await ensureProgram(REDIS, cleanEnv(), () => {}),
-    folder: tempFolder(),
-    port: await freePort(),
-    password: 'right-password',
-  });
+  const redis = await startOwnRedis('right-password');
   atEnd(() => redis.stop());
   return redis.url;
 }

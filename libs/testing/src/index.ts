@@ -12,6 +12,7 @@ export * from './chats/feishu';
 export * from './chats/matrix';
 export * from './chromium';
 export * from './redis/node';
+export * from './redis/own';
 export * from './redis/cluster';
 export * from './redis/sentinels';
 export * from './deploy-tools';

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { ensureProgram, freePort, REDIS, startRedis } from '@convoke/host';
-import { cleanEnv, tempFolder } from '@convoke/testing';
+import type { RedisServer } from '@convoke/host';
+import { startOwnRedis } from '@convoke/testing';
 import { afterAll, afterEach, beforeAll, expect, it } from '@jest/globals';
 import { Redis } from 'ioredis';
 import { Keys } from '../keys';
@@ -9,13 +9,12 @@ import { bytesOf, type DumpedKey } from './reading';
 import { restorePartition } from './restoring';
 
 const [source, target] = [new Keys('source', 1), new Keys('target', 1)];
-let server: Awaited<ReturnType<typeof startRedis>>;
+let server: RedisServer;
 let redis: Redis;
 
 // Its own, since these tests pause it.
 beforeAll(async () => {
-  const binary = await ensureProgram(REDIS, cleanEnv(), () => {});
-  server = await startRedis({ binary, folder: tempFolder(), port: await freePort(), password: 'secret' });
+  server = await startOwnRedis();
   redis = new Redis(server.url);
 });
 afterEach(async () => {

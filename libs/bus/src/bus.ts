@@ -19,6 +19,7 @@ import { COMMIT_SCRIPT } from './commit-script';
 import { connect, connectFirst, type Log } from './connection';
 import { crashPoint } from './crash-points';
 import { Deletions } from './deletions';
+import { Deliveries } from './deliveries';
 import { Doorbell } from './doorbell';
 import { checkDurability } from './durability';
 import { openFormat } from './format';
@@ -100,6 +101,7 @@ export class Bus {
   readonly permits: Permits;
   readonly signals: Signals;
   readonly doorbell: Doorbell;
+  readonly deliveries: Deliveries;
   /** Aborted when the service stops reading its events, for handlers that take long. */
   readonly stopping = new AbortController();
   private readonly replication: Replication;
@@ -121,6 +123,7 @@ export class Bus {
     this.permits = new Permits(redis, keys);
     this.signals = new Signals(() => this.connect());
     this.doorbell = new Doorbell(redis, keys, options.log);
+    this.deliveries = new Deliveries(redis, keys, options.service);
     this.replication = new Replication(redis, keys);
     redis.on(redis.isCluster ? 'node error' : 'close', () => this.disconnections++);
   }
@@ -214,7 +217,7 @@ export class Bus {
   /** Has a change refused once this service has answered the event. For a handler that commits in several steps. */
   guardUnhandled(change: Change, event: RunEvent): void {
     change.traceparent = event.traceparent;
-    change.guard({ guard: 'unhandled', mail: mailField(this.options.service, event.id) });
+    for (const guard of this.deliveries.guardsOf(event)) change.guard(guard);
   }
 
   /** Sends an event to the service that owns the matter, and returns what its rule returned or throws its `Problem`. */

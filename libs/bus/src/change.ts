@@ -1,4 +1,4 @@
-import type { EventData, EventType } from '@convoke/contracts';
+import type { EventData, EventType, ServiceName } from '@convoke/contracts';
 import { stampOf, valueOf } from './records';
 import type { ListRef, RecordKind, Ref, Source, Timer, TurnRef } from './records';
 
@@ -8,7 +8,8 @@ export type Guard =
   | { guard: 'at most'; space: string; counter: string; limit: number }
   | { guard: 'overdue'; due: TurnRef | Timer }
   | { guard: 'lease'; turn: TurnRef; token: string }
-  | { guard: 'unhandled'; mail: string };
+  | { guard: 'unhandled'; mail: string }
+  | { guard: 'in stream'; service: ServiceName; entry: string };
 
 export type Write =
   | { write: 'put'; ref: Ref<unknown>; json: string }

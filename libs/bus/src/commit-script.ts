@@ -40,6 +40,7 @@ local guards = {
     return not mark or (string.find(mark, '^${LEAVING}') and redis.call('HDEL', key, '${ARCHIVE_FIELD}'))
   end,
   equals = function(key, field, value) return redis.call('HGET', key, field) == value end,
+  in_stream = function(key, id) return #redis.call('XRANGE', key, id, id) == 1 end,
   length = function(key, length) return redis.call('LLEN', key) == tonumber(length) end,
   at_most = function(key, field, limit) return tonumber(redis.call('HGET', key, field) or 0) <= tonumber(limit) end,
   overdue = function(key, member) return (tonumber(redis.call('ZSCORE', key, member)) or math.huge) <= now end,

@@ -74,6 +74,7 @@ describe('a guard', () => {
     { guard: 'lease', turn: { service: 'manager', run: RUN, actor: 'a' }, token: 'not held' },
     { guard: 'overdue', due: { service: 'manager', run: RUN, actor: 'a' } },
     { guard: 'unhandled', mail: 'never sent' },
+    { guard: 'in stream', service: 'manager', entry: '1-0' },
   ])('lets nothing be written when it fails: $guard', async (guard) => {
     const bus = await openBus();
     const refused = bus.transact(RUN, (change) => {

@@ -31,7 +31,7 @@ type InRedis = { guard: 'in redis'; space: string };
 
 /** When one of these fails, reading again is of no use: the lease, the event or the wake-up is someone else's. */
 export const isFinal = ({ guard }: Guard | InRedis): boolean =>
-  guard === 'lease' || guard === 'overdue' || guard === 'unhandled';
+  guard === 'lease' || guard === 'overdue' || guard === 'unhandled' || guard === 'in stream';
 
 const spaceOf = (part: Guard | Write): string | undefined =>
   'ref' in part
@@ -115,6 +115,8 @@ export class Commit {
         return this.step('equals', busy, 'hash', turnField(guard.turn), guard.token);
       case 'unhandled':
         return this.step('equals', busy, 'hash', guard.mail, 'sent');
+      case 'in stream':
+        return this.step('in_stream', keys.stream(this.partition, guard.service), 'stream', guard.entry);
     }
   }
 

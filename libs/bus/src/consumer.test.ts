@@ -41,6 +41,39 @@ it('handles an event once though it is delivered twice', async () => {
   expect(await bus.read.isQuiet(RUN)).toBe(true);
 });
 
+it.each<[string, (bus: Bus, event: RunEvent) => Promise<unknown>]>([
+  ['finds nothing to do', async () => {}],
+  [
+    'finds no run',
+    (bus, event) => bus.handle(event, () => Promise.reject(new Problem('not_found', 'No run.'))),
+  ],
+])(
+  'handles an event that a failover lost and its sender repeated, though its first handler %s',
+  async (_, first) => {
+    const bus = await openBus();
+    const stream = streamOf(bus);
+    await send(bus, 'repeated');
+    let deliveries = 0;
+    await consume(bus, async (event) => {
+      if (reasonOf(event) !== 'repeated') return;
+      if (++deliveries > 1) {
+        // Entries are acknowledged in the order in which they were handled.
+        await send(bus, 'later', 'run-2');
+        await until('the lost entry is acknowledged', () => bus.read.isQuiet('run-2'));
+        return record(bus, event);
+      }
+      // This leaves the stream as a new primary has it: without the entry in hand, and with a later one of its event.
+      await bus.redis.xtrim(stream, 'MAXLEN', 0);
+      await bus.redis.xadd(stream, '*', 'event', JSON.stringify(event));
+      await first(bus, event);
+    });
+    await until('it is delivered again', () => deliveries === 2);
+    await drained(bus);
+    expect(await bus.read.items(handled)).toEqual(['repeated']);
+    expect(await bus.read.isQuiet(RUN)).toBe(true);
+  },
+);
+
 it('F3: reclaims the entry of a dead consumer, sets aside one that cannot be parsed, and lets later ones flow', async () => {
   const bus = await openBus();
   const stream = streamOf(bus);

@@ -2,11 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, parseEvent, Problem, type RunEvent } from '@convoke/contracts';
 import type { Redis } from 'ioredis';
 import type { Bus } from './bus';
-import { mailField } from './commit';
 import { crashPoint } from './crash-points';
+import { GROUP, type Delivery } from './deliveries';
 import { storeSetAside } from './set-aside';
 
-const GROUP = 'handlers';
 const RETRY_MS = 500;
 const BATCH = 64;
 const MAX_IN_HAND = 256;
@@ -27,7 +26,7 @@ export class Consumer {
   private readonly blocking: Redis;
   private readonly inHand = new Map<string, Promise<void>>();
   private readonly lastOfRun = new Map<string, Promise<void>>();
-  private done: { id: string; event?: RunEvent }[] = [];
+  private readonly done: Delivery[] = [];
   private reading: Promise<void> = Promise.resolve();
   private lastRead = '0';
   private stopping = false;
@@ -138,7 +137,8 @@ export class Consumer {
     let work: () => Promise<void>;
     try {
       const parsed = (event = parseEvent(json));
-      work = () => this.attempt(id, parsed, json, delivery);
+      work = () =>
+        this.bus.deliveries.during({ id, event: parsed }, () => this.attempt(id, parsed, json, delivery));
     } catch (error) {
       work = () => this.setAside(json, `It cannot be parsed: ${messageOf(error)}`);
     }
@@ -202,20 +202,8 @@ export class Consumer {
     });
   }
 
-  /** A stream has one group, so deleting what it has acknowledged trims exactly, and never a pending entry. */
   private async acknowledge(): Promise<void> {
-    const { done } = this;
-    const { redis, keys, options } = this.bus;
-    this.done = [];
-    if (done.length === 0) return;
-    const ids = done.map(({ id }) => id);
-    const batch = redis
-      .multi()
-      .xack(this.stream, GROUP, ...ids)
-      .xdel(this.stream, ...ids);
-    // A handler that had nothing to commit has not cleared its event's mark.
-    for (const { event } of done)
-      if (event) batch.hdel(keys.busy(event.run), mailField(options.service, event.id));
-    await batch.exec().catch(() => {});
+    const done = this.done.splice(0);
+    if (done.length > 0) await this.bus.deliveries.acknowledge(this.stream, done).catch(() => {});
   }
 }

@@ -47,8 +47,12 @@ test('a request that the replica lacks when the primary dies is not lost, and a 
   await until('the primary has the run', async () => (await primary.call('KEYS', '*:run-*:log')).length > 0);
   const failover = group.failOver(async () => {
     await primary.kill();
-    await replica.call('CLIENT', 'KILL', 'TYPE', 'master');
-    await replica.call('CLIENT', 'UNPAUSE');
+    const release = async () => {
+      await replica.call('CLIENT', 'KILL', 'TYPE', 'master');
+      return replica.call('CLIENT', 'UNPAUSE');
+    };
+    // A promotion closes every connection, and on a busy machine it can come this soon.
+    await until('the replica takes writes again', () => release().catch(() => false));
   });
   expect(await verdictOn(group.url)).toBe('');
   await failover;

@@ -40,20 +40,11 @@ test('a request that the replica lacks when the primary dies is not lost, and a 
     { solo: ['Done.'] },
     { env: { REDIS_URL: group.url } },
   );
-  const { primary, replica } = group.roles();
-  // The replica takes no write while it is paused, and forgets those that wait once its link is cut.
-  await replica.call('CLIENT', 'PAUSE', 60_000, 'WRITE');
+  const { primary } = group.roles();
+  const failOver = await group.holdReplica();
   const accepted = api.start();
   await until('the primary has the run', async () => (await primary.call('KEYS', '*:run-*:log')).length > 0);
-  const failover = group.failOver(async () => {
-    await primary.kill();
-    const release = async () => {
-      await replica.call('CLIENT', 'KILL', 'TYPE', 'master');
-      return replica.call('CLIENT', 'UNPAUSE');
-    };
-    // A promotion closes every connection, and on a busy machine it can come this soon.
-    await until('the replica takes writes again', () => release().catch(() => false));
-  });
+  const failover = failOver();
   expect(await verdictOn(group.url)).toBe('');
   await failover;
   expect(await api.ended(await accepted)).toMatchObject({ status: 'completed', answer: 'Done.' });

@@ -113,8 +113,9 @@ export class Bus {
     readonly keys: Keys,
   ) {
     redis.defineCommand('convokeCommit', { lua: COMMIT_SCRIPT });
+    this.replication = new Replication(redis, keys);
     this.deletions = new Deletions(redis, keys.prefix);
-    this.archives = new Archives(redis, keys, options.blobs, this.deletions);
+    this.archives = new Archives(redis, keys, options.blobs, this.deletions, this.replication);
     this.read = new Reader(redis, keys, this.archives);
     this.presence = new Presence(redis, keys, this.read, (run) => options.scopes?.attach(run));
     this.outages = new Outages(redis, keys, options.folders ?? [], (run, text) =>
@@ -123,8 +124,7 @@ export class Bus {
     this.permits = new Permits(redis, keys);
     this.signals = new Signals(() => this.connect());
     this.doorbell = new Doorbell(redis, keys, options.log);
-    this.deliveries = new Deliveries(redis, keys, options.service);
-    this.replication = new Replication(redis, keys);
+    this.deliveries = new Deliveries(redis, keys, options.service, this.replication);
     redis.on(redis.isCluster ? 'node error' : 'close', () => this.disconnections++);
   }
 

@@ -134,21 +134,19 @@ export class Consumer {
   private take([id, fields]: Entry, delivery: number): void {
     const json = fields?.[1] ?? '';
     let event: RunEvent | undefined;
-    let work: () => Promise<void>;
+    let work: () => Promise<Delivery>;
     try {
       const parsed = (event = parseEvent(json));
-      work = () =>
-        this.bus.deliveries.during({ id, event: parsed }, () => this.attempt(id, parsed, json, delivery));
+      work = () => this.bus.deliveries.during(id, parsed, () => this.attempt(id, parsed, json, delivery));
     } catch (error) {
-      work = () => this.setAside(json, `It cannot be parsed: ${messageOf(error)}`);
+      work = () => this.setAside(json, `It cannot be parsed: ${messageOf(error)}`).then(() => ({ id }));
     }
     const run = event?.run ?? id;
     const handling = (this.lastOfRun.get(run) ?? Promise.resolve())
       .then(work)
       .then(
-        () => {
-          if (this.done.push({ id, event }) === 1)
-            setTimeout(() => void this.acknowledge(), ACKNOWLEDGE_DELAY_MS);
+        (done) => {
+          if (this.done.push(done) === 1) setTimeout(() => void this.acknowledge(), ACKNOWLEDGE_DELAY_MS);
         },
         (error: unknown) =>
           this.bus.options.log.warn({ run_id: run, err: error, delivery }, `Could not handle ${event?.type}`),

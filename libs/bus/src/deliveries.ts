@@ -3,25 +3,38 @@ import type { Redis } from 'ioredis';
 import type { Guard } from './change';
 import { mailField } from './commit';
 import type { Keys } from './keys';
+import type { Replication } from './replication';
 
 /** A stream has one group, so deleting what it has acknowledged trims exactly, and never a pending entry. */
 export const GROUP = 'handlers';
 
 /**
+ * A handler that left its event unanswered may have done so for a write that a failover has since lost. Its entry
+ * stays, and is offered again.
+ *
  * KEYS  the stream, then for each entry the key of its event's mark
- * ARGV  for each entry its id and its mark, which is empty if it held no event
+ * ARGV  for each entry its id, its mark and its primary; the last two may be empty
  */
 const ACKNOWLEDGE_SCRIPT = `
+local function is_replaced(primary)
+  local here = string.match(tostring(redis.pcall('INFO', 'replication')), 'master_replid:(%w+)')
+  return here and here ~= primary
+end
 for at = 2, #KEYS do
-  local id, mail = ARGV[2 * at - 3], ARGV[2 * at - 2]
-  redis.call('XACK', KEYS[1], '${GROUP}', id)
-  if redis.call('XDEL', KEYS[1], id) == 1 and mail ~= '' then redis.call('HDEL', KEYS[at], mail) end
+  local id, mail, primary = unpack(ARGV, 3 * at - 5, 3 * at - 3)
+  local is_marked = mail ~= '' and redis.call('HEXISTS', KEYS[at], mail) == 1
+  if not (is_marked and primary ~= '' and is_replaced(primary)) then
+    redis.call('XACK', KEYS[1], '${GROUP}', id)
+    if redis.call('XDEL', KEYS[1], id) == 1 and is_marked then redis.call('HDEL', KEYS[at], mail) end
+  end
 end`;
 
 export interface Delivery {
   /** Of the stream's entry. */
   id: string;
   event?: RunEvent;
+  /** The primary on which its handling began, if a replica could take its place. */
+  primary?: string | undefined;
 }
 
 const nameOf = ({ run, id }: RunEvent) => `${run} ${id}`;
@@ -38,11 +51,14 @@ export class Deliveries {
     private readonly redis: Redis,
     private readonly keys: Keys,
     private readonly service: ServiceName,
+    private readonly replication: Replication,
   ) {}
 
-  async during({ id, event }: Required<Delivery>, handle: () => Promise<void>): Promise<void> {
+  async during(id: string, event: RunEvent, handle: () => Promise<void>): Promise<Delivery> {
+    const primary = this.replication.replicatedPrimaryOf(event.run);
     this.entries.set(nameOf(event), id);
     await handle().finally(() => this.entries.delete(nameOf(event)));
+    return { id, event, primary: await primary };
   }
 
   /** What must hold for an answer to this event to count. */
@@ -55,7 +71,11 @@ export class Deliveries {
   /** Also clears each event's mark, which a handler that had nothing to commit has left. */
   async acknowledge(stream: string, done: Delivery[]): Promise<void> {
     const keys = [stream, ...done.map(({ event }) => (event ? this.keys.busy(event.run) : stream))];
-    const args = done.flatMap(({ id, event }) => [id, event ? mailField(this.service, event.id) : '']);
+    const args = done.flatMap(({ id, event, primary = '' }) => [
+      id,
+      event ? mailField(this.service, event.id) : '',
+      primary,
+    ]);
     await this.redis.eval(ACKNOWLEDGE_SCRIPT, keys.length, ...keys, ...args);
   }
 }

@@ -6,6 +6,7 @@ import { crashPoint } from '../crash-points';
 import type { Deletions } from '../deletions';
 import { randomId, type Keys } from '../keys';
 import { stampOf, valueOf, type RecordKind } from '../records';
+import type { Replication } from '../replication';
 import { pairsOf, scanHash } from '../scan';
 import { dropSetAside } from '../set-aside';
 import {
@@ -34,6 +35,10 @@ type Scripted = Record<
 const listsIn = (fields: string[]) =>
   fields.flatMap((field) => (field.startsWith(LIST_FIELD) ? [field.slice(LIST_FIELD.length)] : []));
 
+/** A record has a stamp for a commit to guard. A place in a list or a log has none, and a failover can give it to another item. */
+const BY_POSITION = new Set<unknown>(['LLEN', 'LRANGE', 'XRANGE']);
+const isEmpty = (found: unknown) => (Array.isArray(found) ? found.length : found) === 0;
+
 /**
  * Moves spaces between Redis and the blob store. Nobody else need know where a space is: reads fall through
  * to its archive, and a commit brings it back first.
@@ -54,6 +59,7 @@ export class Archives {
     private readonly keys: Keys,
     private readonly blobs: BlobStore,
     private readonly deletions: Deletions,
+    private readonly replication: Replication,
   ) {
     for (const [name, lua] of Object.entries(ARCHIVE_SCRIPTS)) redis.defineCommand(name, { lua });
   }
@@ -66,11 +72,10 @@ export class Archives {
 
   /** Runs a read command on one of a space's keys. If the space is archived, its archive comes too. */
   async look<T>(space: string, key: string, ...command: Argument[]): Promise<[Archive | undefined, T]> {
-    const [mark, found] = await this.run<[string | null, T]>(
-      'convokeLook',
-      [this.keys.records(space), key],
-      command,
-    );
+    const look = () => this.run<[string | null, T]>('convokeLook', [this.keys.records(space), key], command);
+    const [mark, found] = await (BY_POSITION.has(command[0])
+      ? this.replication.read(space, look, { isEmpty: ([, found]) => isEmpty(found) })
+      : look());
     return [await this.load(mark), found];
   }
 
@@ -97,7 +102,7 @@ export class Archives {
     const state = [keys.records(space), keys.busy(space), keys.retired(keys.partitionOf(space))];
     if (!(await this.run('convokeMark', state, [space, key]))) return false;
     crashPoint('archive:marked');
-    const archive = await this.gather(space);
+    const archive = await this.replication.read(space, () => this.gather(space), { inPages: true });
     const bytes = await packArchive(archive);
     await blobs.put(key, bytes);
     if (!bytes.equals(await blobs.get(key)))

@@ -9,6 +9,8 @@ export interface Sentinels extends RedisGroup {
   roles(): { primary: RedisNode; replica: RedisNode };
   /** Kills the primary, unless it is to be lost some other way, and waits until the Sentinels have replaced it. */
   failOver(lose?: (primary: RedisNode) => unknown): Promise<void>;
+  /** Keeps all later writes from the replica, and returns a failover that loses them. */
+  holdReplica(): Promise<() => Promise<void>>;
   /** Brings the old primary back as the replica. */
   heal(): Promise<void>;
 }
@@ -32,16 +34,32 @@ export async function startSentinels(folder: string): Promise<Sentinels> {
   };
   await allSay(() => `status=ok,address=${primary.address},slaves=1,sentinels=${SENTINELS}`);
 
+  const failOver: Sentinels['failOver'] = async (lose = (node) => node.kill()) => {
+    await lose(primary);
+    [primary, replica] = [replica, primary];
+    await allSay(() => `status=ok,address=${primary.address},`);
+  };
+
   return {
     url: urlOf(site, 'rediss+sentinel', sentinels, `/${NAME}`),
     site,
     nodes: [primary, replica],
     sentinels,
     roles: () => ({ primary, replica }),
-    async failOver(lose = (node) => node.kill()) {
-      await lose(primary);
-      [primary, replica] = [replica, primary];
-      await allSay(() => `status=ok,address=${primary.address},`);
+    failOver,
+    async holdReplica() {
+      // A replica takes no write while it is paused, and forgets those that wait once its link is cut.
+      await replica.call('CLIENT', 'PAUSE', 60_000, 'WRITE');
+      const release = async () => {
+        await replica.call('CLIENT', 'KILL', 'TYPE', 'master');
+        return replica.call('CLIENT', 'UNPAUSE');
+      };
+      return () =>
+        failOver(async () => {
+          await primary.kill();
+          // A promotion closes every connection, and on a busy machine it can come this soon.
+          await until('the replica takes writes again', () => release().catch(() => false));
+        });
     },
     async heal() {
       await replica.kill();

@@ -24,26 +24,29 @@ it('lets nobody go on from a write that a failover then loses', async () => {
   const [bus, ...readers] = await Promise.all([open(), open(), open(), open()]);
   const { keys } = bus;
   const { primary } = group.roles();
-  await bus.transact(RUN, (change) => {
-    change.append(words, 'kept');
-    change.emit('budget.spent', { reason: 'kept', run_stamp: '' });
-  });
+  await bus.transact(RUN, (change) => change.emit('budget.spent', { reason: 'kept', run_stamp: '' }));
   const [entry] = await bus.log(RUN);
 
-  const failOver = await group.holdReplica();
-  await primary.call('RPUSH', keys.list(RUN, words.name), '"lost"');
-  await primary.call('XADD', keys.log(RUN), '*', 'event', JSON.stringify(entry?.event));
-  await primary.call('HSET', keys.records(RUN), closed.name, `${'0'.repeat(STAMP_LENGTH)}true`);
-
-  const [hasRead, failedOver] = [latch(), latch()];
+  const [delivered, written, hasRead, failedOver] = [latch(), latch(), latch(), latch()];
   const consumer = new Consumer(bus, 0, async (event) => {
+    delivered.open();
+    await written.opened;
     if (!(await bus.read.get(closed))) return bus.handle(event, (change) => change.put(closed, true));
     hasRead.open();
     await failedOver.opened;
   });
   await consumer.start();
   atEnd(() => consumer.stop());
-  atEnd(failedOver.open);
+  atEnd(() => [written, failedOver].forEach(({ open }) => open()));
+  await delivered.opened;
+  // This commit takes the delivery to the replica too, so the successor does not take the entry for a new one.
+  await bus.transact(RUN, (change) => change.append(words, 'kept'));
+
+  const failOver = await group.holdReplica();
+  await primary.call('RPUSH', keys.list(RUN, words.name), '"lost"');
+  await primary.call('XADD', keys.log(RUN), '*', 'event', JSON.stringify(entry?.event));
+  await primary.call('HSET', keys.records(RUN), closed.name, `${'0'.repeat(STAMP_LENGTH)}true`);
+  written.open();
   await hasRead.opened;
 
   const reads = Promise.all([

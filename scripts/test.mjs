@@ -1,4 +1,5 @@
 // Sets everything up, starts Redis and S3, finds a browser, and runs Jest. Arguments go to Jest.
+// With none, the `*.slow.test.ts` suites are left to `npm run test:slow`.
 import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -16,7 +17,8 @@ const { requireToolchains } = await importSource('libs/testing/src/toolchains.ts
 
 const { CI } = process.env;
 const folder = await mkdtemp(join(tmpdir(), 'convoke-test-'));
-const { env, jest } = jestIn(folder, process.argv.slice(2));
+const args = process.argv.slice(2);
+const { env, jest } = jestIn(folder, args.length > 0 ? args : ['(?<![.]slow)[.]test[.]ts$']);
 
 const servers = [];
 try {
@@ -38,7 +40,7 @@ try {
   await provide('S3', /\.s3\.test\.ts$/, async () => servers.push(await startTestS3(folder, docker)));
   await provide('browser', /\/test\/browser\//, ensureChromium);
   await provide('deployment', /\/test\/deploy\//, ensureDeployTools);
-  await provide('language', /\/test\/languages\.test\.ts$/, requireToolchains);
+  await provide('language', /\/test\/languages\.slow\.test\.ts$/, requireToolchains);
   Object.assign(env, ...servers.map((server) => server.env));
 
   const report = join(folder, 'report.json');

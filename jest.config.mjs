@@ -10,7 +10,10 @@ export default {
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', { ...readJson('.swcrc'), swcrc: false }] },
   moduleNameMapper: Object.fromEntries(
-    Object.entries(paths).map(([name, [file]]) => [`^${name}$`, `<rootDir>/${file}`]),
+    Object.entries(paths).map(([name, [file]]) => [
+      `^${name.replace('*', '(.+)')}$`,
+      `<rootDir>/${file.replace('*', '$1')}`,
+    ]),
   ),
   // With Jest's default, a late write to a global of a finished suite overflows the stack and fails the next suite.
   testEnvironmentOptions: { globalsCleanup: 'off' },

@@ -4,7 +4,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, write
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import type { RunView } from '@convoke/contracts';
-import { Backups } from '@convoke/state';
+import { Backups } from '@convoke/domain/housekeeping';
 import { tempFolder, testS3, until } from '@convoke/testing';
 import { sha256 } from '@convoke/workspace';
 import { expect, test } from '@jest/globals';

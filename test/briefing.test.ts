@@ -1,6 +1,6 @@
 // The models play scripts, so this proves what they are told, and not their answers.
 import { MANAGER_TEAM } from '@convoke/contracts';
-import { briefings } from '@convoke/state';
+import { briefings } from '@convoke/domain/actors';
 import { call, latch, until, type Asked } from '@convoke/testing';
 import { describe, expect, test } from '@jest/globals';
 import { attach } from './support/client';

@@ -1,8 +1,9 @@
 // The models play scripts, so these tests prove the runtime and not the answers.
 import type { RunView } from '@convoke/contracts';
+import { RUN_INDEX } from '@convoke/domain/runs';
+import { packs, repositories } from '@convoke/domain/workspaces';
 import { commitWorkTree, Git, openSource, packRepository } from '@convoke/git';
 import { collectBlobs } from '@convoke/manager';
-import { packs, repositories, RUN_INDEX } from '@convoke/state';
 import { hang, tempRepository, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { write } from './support/plays';

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { chmod, mkdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SUBSCRIBERS, type RunView, type ServiceName } from '@convoke/contracts';
-import { journals } from '@convoke/state';
+import { journals } from '@convoke/domain/workspaces';
 import {
   call,
   hang,

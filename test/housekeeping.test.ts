@@ -1,6 +1,6 @@
 import type { RunView } from '@convoke/contracts';
+import { RUN_INDEX, runs } from '@convoke/domain/runs';
 import { collectBlobs } from '@convoke/manager';
-import { RUN_INDEX, runs } from '@convoke/state';
 import { call, latch, startOwnRedis, until } from '@convoke/testing';
 import { sha256 } from '@convoke/workspace';
 import { describe, expect, test } from '@jest/globals';

@@ -11,20 +11,13 @@ import {
   type Run,
   type RunView,
 } from '@convoke/contracts';
-import {
-  approvals,
-  deletedTasks,
-  groupsOf,
-  latestRuns,
-  maySeeApproval,
-  maySeeRun,
-  ownsRun,
-  runs,
-  tasks,
-  troubleNotices,
-  troubles,
-  unlistRun,
-} from '@convoke/state';
+import { groupsOf, maySeeApproval, maySeeRun, ownsRun } from '@convoke/domain/access';
+import { troubleNotices, troubles } from '@convoke/domain/actors';
+import { approvals } from '@convoke/domain/approvals';
+import { deletedTasks, tasks } from '@convoke/domain/board';
+import { latestRuns } from '@convoke/domain/conversations';
+import { unlistRun } from '@convoke/domain/lists';
+import { runs } from '@convoke/domain/runs';
 import { latch, startOwnRedis, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';

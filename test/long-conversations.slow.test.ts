@@ -1,7 +1,7 @@
 import { recordKind } from '@convoke/bus';
 import type { Message, Recording, Run, RunView } from '@convoke/contracts';
+import { RUN_INDEX, runIndexMember, runs } from '@convoke/domain/runs';
 import { collectBlobs } from '@convoke/manager';
-import { RUN_INDEX, runIndexMember, runs } from '@convoke/state';
 import { tempRepository } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import {

@@ -1,6 +1,7 @@
 // The models play scripts, so this proves the runtime and not the answers.
 import { budgetTokens, type MemoryEntry, type Recording, type RunView } from '@convoke/contracts';
-import { SPEND, teamKey } from '@convoke/state';
+import { SPEND } from '@convoke/domain/budget';
+import { teamKey } from '@convoke/domain/conversations';
 import { call, chunks, delta, hang, httpError, latch, until, type Asked } from '@convoke/testing';
 import { describe, expect, test } from '@jest/globals';
 import { attach } from './support/client';

@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isStep, type Recording, type RunView } from '@convoke/contracts';
-import { recordingVersions } from '@convoke/state';
+import { recordingVersions } from '@convoke/domain/runs';
 import { call, hang, httpError, latch, until, type Script } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { attach, TOKEN } from './support/client';

@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { RunView, Team } from '@convoke/contracts';
-import { teamDefinition } from '@convoke/state';
+import { teamDefinition } from '@convoke/domain/definitions';
 import { call, serveOnLoopback, tempFolder, tempRepository, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { atEnd } from './support/clean-up';

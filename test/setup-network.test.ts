@@ -1,6 +1,6 @@
 // The models play scripts, so this proves the runtime and not the answers.
 import { PROJECT_KEY, teamSchema, type RunRequest, type RunView } from '@convoke/contracts';
-import { snapshots } from '@convoke/state';
+import { snapshots } from '@convoke/domain/runs';
 import { expect, test } from '@jest/globals';
 import { attach, type Client } from './support/client';
 import { echo } from './support/plays';

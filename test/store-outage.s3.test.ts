@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { SPEND } from '@convoke/state';
+import { SPEND } from '@convoke/domain/budget';
 import { tempFolder, testS3, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { startProxy } from './faults/proxy';

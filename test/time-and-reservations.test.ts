@@ -2,7 +2,8 @@
 import { writeFileSync } from 'node:fs';
 import { recordKind } from '@convoke/bus';
 import { budgetTokens, type RunView } from '@convoke/contracts';
-import { SPEND, teamKey } from '@convoke/state';
+import { SPEND } from '@convoke/domain/budget';
+import { teamKey } from '@convoke/domain/conversations';
 import { call, delta, hang, httpError, tempFolder, until, type Reply } from '@convoke/testing';
 import { describe, expect, test } from '@jest/globals';
 import { atEnd } from './support/clean-up';

@@ -1,6 +1,6 @@
 // The model plays a script, so this proves the runtime and not the answers.
 import { teamSchema, type Recording, type RunView } from '@convoke/contracts';
-import { teamDefinition } from '@convoke/state';
+import { teamDefinition } from '@convoke/domain/definitions';
 import { expect, test } from '@jest/globals';
 import { Stack, teamOf } from './support/stack';
 

@@ -1,7 +1,9 @@
 // Trouble that can pass makes a run wait. The models play scripts.
 import type { RunView } from '@convoke/contracts';
+import { actors, troubles } from '@convoke/domain/actors';
+import { SPEND } from '@convoke/domain/budget';
+import { teamKey } from '@convoke/domain/conversations';
 import { freePort } from '@convoke/host';
-import { actors, SPEND, teamKey, troubles } from '@convoke/state';
 import {
   call,
   chunks,

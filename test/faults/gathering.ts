@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SERVICES, type Delivery, type RunView } from '@convoke/contracts';
-import { SPEND } from '@convoke/state';
+import { SPEND } from '@convoke/domain/budget';
 import pMap from 'p-map';
 import type { Deployment } from './deployment';
 import { answerTo, type History, type RunHistory } from './history';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasEnded, type Approval, type RunView } from '@convoke/contracts';
-import { RUN_INDEX, runs } from '@convoke/state';
+import { RUN_INDEX, runs } from '@convoke/domain/runs';
 import type { Person } from '@convoke/testing';
 import type { Deployment } from './deployment';
 import { jobIn, type Decision } from './history';

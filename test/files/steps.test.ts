@@ -1,5 +1,5 @@
 import type { RunView, Team } from '@convoke/contracts';
-import { teamDefinition } from '@convoke/state';
+import { teamDefinition } from '@convoke/domain/definitions';
 import { call, tempRepository } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { attach } from '../support/client';

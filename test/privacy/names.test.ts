@@ -9,7 +9,9 @@ import {
   type RunView,
   type UsageRow,
 } from '@convoke/contracts';
-import { currentId, humanNamed, nextIds, runs, snapshots } from '@convoke/state';
+import { humanNamed } from '@convoke/domain/access';
+import { currentId, nextIds } from '@convoke/domain/definitions';
+import { runs, snapshots } from '@convoke/domain/runs';
 import { call } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { attach, type Client } from '../support/client';

@@ -1,7 +1,7 @@
 // The models play scripts, so these tests prove the runtime and not the answers.
 import { recordKind } from '@convoke/bus';
 import { SYSTEM, type Delivery, type RunView, type ScheduleView } from '@convoke/contracts';
-import { humanNamed } from '@convoke/state';
+import { humanNamed } from '@convoke/domain/access';
 import { call, fakeMatrix, fakeTelegram, hang, latch, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { chatting, parrot } from '../chat/chatting';

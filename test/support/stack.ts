@@ -2,11 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { start as approval } from '@convoke/approval';
 import { Bus, SILENT_LOG } from '@convoke/bus';
 import { SERVICES, type EventData, type EventType, type ServiceName } from '@convoke/contracts';
+import { updateLists } from '@convoke/domain/lists';
 import { start as gateway } from '@convoke/gateway';
 import { start as manager } from '@convoke/manager';
 import { Settings, type RunningService } from '@convoke/platform';
 import { start as skillRegistry } from '@convoke/skill-registry';
-import { updateLists } from '@convoke/state';
 import { start as teamLeader } from '@convoke/team-leader';
 import {
   cleanEnv,

@@ -1,7 +1,7 @@
 import { Bus, crashPoint } from '@convoke/bus';
 import type { EventOf } from '@convoke/contracts';
+import { approvals } from '@convoke/domain/approvals';
 import { Timers } from '@convoke/platform';
-import { approvals } from '@convoke/state';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 import { decide } from './decisions';

@@ -7,7 +7,9 @@ import {
   type EventData,
   type Principal,
 } from '@convoke/contracts';
-import { approvals, audit, conclusions, reachesApproval } from '@convoke/state';
+import { audit, reachesApproval } from '@convoke/domain/access';
+import { approvals } from '@convoke/domain/approvals';
+import { conclusions } from '@convoke/domain/runs';
 import { close } from './life';
 
 const STATUS_OF = {

@@ -1,17 +1,15 @@
 import { recordKind, type Change, type Timer } from '@convoke/bus';
 import { durationMs, type Approval, type ApprovalRequest, type ApprovalStatus } from '@convoke/contracts';
+import { audit } from '@convoke/domain/access';
+import { actors, deliver } from '@convoke/domain/actors';
 import {
-  actors,
   APPROVAL_INDEX,
   approvalIndexMember,
   approvals,
-  audit,
-  conclude,
-  conclusions,
-  deliver,
   PENDING_APPROVAL_INDEX,
-  SKILL_INSTALLER,
-} from '@convoke/state';
+} from '@convoke/domain/approvals';
+import { SKILL_INSTALLER } from '@convoke/domain/definitions';
+import { conclude, conclusions } from '@convoke/domain/runs';
 
 export const EXPIRY_TIMER = 'expiry';
 export const REMINDER_TIMER = 'reminder';

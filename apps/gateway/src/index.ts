@@ -1,76 +1,76 @@
 import { startService, type StartOptions } from '@convoke/platform';
 import { Module, type DynamicModule } from '@nestjs/common';
 import { APP_FILTER, APP_GUARD, APP_INTERCEPTOR, APP_PIPE } from '@nestjs/core';
-import { AccessWatch } from './access/access-watch';
-import { AccessGuard } from './access/access.guard';
-import { AccessInterceptor } from './access/access.interceptor';
-import { AuditController } from './access/audit.controller';
-import { Humans } from './access/humans';
-import { HumansController } from './access/humans.controller';
-import { Sessions } from './access/sessions';
-import { SessionsController, SignInController } from './access/sessions.controller';
-import { AgentsController } from './agents/agents.controller';
-import { ApprovalsController } from './approvals/approvals.controller';
-import { Channels } from './channels/channels';
-import { ChannelsController } from './channels/channels.controller';
-import { Connections } from './channels/connections';
-import { Inlets } from './channels/inlets';
-import { WebhooksController } from './channels/webhooks.controller';
-import { ChatCommands } from './chats/chat-commands';
-import { ChatTurns } from './chats/chat-turns';
-import { ChatsController } from './chats/chats.controller';
-import { DeliveriesController } from './chats/deliveries.controller';
-import { Listener } from './chats/listener';
-import { News } from './chats/news';
-import { NewsController } from './chats/news.controller';
-import { Pairings } from './chats/pairings';
-import { ProfileCommand } from './chats/profiles';
-import { Readers } from './chats/readers';
-import { Requests } from './chats/requests';
-import { Speaker } from './chats/speaker';
-import { TeamRooms } from './chats/team-rooms';
-import { OutageNotices } from './chats/outage-notices';
-import { UndeliveredEraser } from './chats/undelivered-eraser';
-import { parseJsonBodies, validation } from './http/bodies';
-import { serveDashboard } from './http/dashboard';
-import { ProblemFilter } from './http/problem.filter';
-import { API_CONTROLLERS, SchemasController } from './http/schemas.controller';
-import { A2aController } from './integrations/a2a/a2a.controller';
-import { McpController } from './integrations/mcp/mcp.controller';
-import { CompletionsController } from './integrations/openai/completions.controller';
-import { Threads } from './integrations/openai/threads';
-import { Programs } from './integrations/programs';
-import { ListMigration } from './lists/list-migration';
-import { Feed } from './live/feed';
-import { FeedController } from './live/feed.controller';
-import { Recorder } from './replay/recorder';
-import { Replays } from './replay/replays';
-import { ReplaysController } from './replay/replays.controller';
-import { ApplyController } from './resources/apply.controller';
-import { ControlsController } from './runs/controls.controller';
-import { ConversationsController } from './runs/conversations.controller';
-import { EventsController } from './runs/events.controller';
-import { FilesController } from './runs/files.controller';
-import { Intake } from './runs/intake';
-import { Overload } from './runs/overload';
-import { Retries } from './runs/retries';
-import { Settling } from './runs/settling';
-import { RunsController } from './runs/runs.controller';
-import { Snapshots } from './runs/snapshots';
-import { FiringController } from './schedules/firing.controller';
-import { SchedulesController } from './schedules/schedules.controller';
-import { SkillsController } from './skills/skills.controller';
-import { SocketServer } from './socket/socket-server';
-import { SystemController } from './system/system.controller';
-import { Tasks } from './tasks/tasks';
-import { TasksController } from './tasks/tasks.controller';
-import { STARTING_TEAMS, StartUp } from './teams/start-up';
-import { Teams } from './teams/teams';
-import { TeamsController } from './teams/teams.controller';
+import { AccessWatch } from './api/access/access-watch';
+import { AccessGuard } from './api/access/access.guard';
+import { AccessInterceptor } from './api/access/access.interceptor';
+import { AuditController } from './api/access/audit.controller';
+import { Humans } from './api/access/humans';
+import { HumansController } from './api/access/humans.controller';
+import { Sessions } from './api/access/sessions';
+import { SessionsController, SignInController } from './api/access/sessions.controller';
+import { AgentsController } from './api/agents/agents.controller';
+import { ApprovalsController } from './api/approvals/approvals.controller';
+import { Channels } from './chat/core/channels';
+import { ChannelsController } from './chat/core/channels.controller';
+import { Connections } from './chat/core/connections';
+import { Inlets } from './chat/core/inlets';
+import { WebhooksController } from './chat/core/webhooks.controller';
+import { ChatCommands } from './chat/core/chat-commands';
+import { ChatTurns } from './chat/core/chat-turns';
+import { ChatsController } from './chat/core/chats.controller';
+import { DeliveriesController } from './chat/core/deliveries.controller';
+import { InboxWorker } from './chat/core/inbox-worker';
+import { News } from './chat/core/news';
+import { NewsController } from './chat/core/news.controller';
+import { Pairings } from './chat/core/pairings';
+import { ProfileCommand } from './chat/core/profiles';
+import { Readers } from './chat/core/readers';
+import { Requests } from './chat/core/requests';
+import { OutboxWorker } from './chat/core/outbox-worker';
+import { TeamRooms } from './chat/core/team-rooms';
+import { OutageNotices } from './chat/core/outage-notices';
+import { UndeliveredEraser } from './chat/core/undelivered-eraser';
+import { parseJsonBodies, validation } from './api/http/bodies';
+import { serveDashboard } from './api/http/dashboard';
+import { ProblemFilter } from './api/http/problem.filter';
+import { API_CONTROLLERS, SchemasController } from './api/http/schemas.controller';
+import { A2aController } from './protocols/a2a/a2a.controller';
+import { McpController } from './protocols/mcp/mcp.controller';
+import { CompletionsController } from './protocols/openai/completions.controller';
+import { Threads } from './protocols/openai/threads';
+import { Programs } from './protocols/programs';
+import { ListMigration } from './api/lists/list-migration';
+import { Feed } from './api/live/feed';
+import { FeedController } from './api/live/feed.controller';
+import { Recorder } from './api/replay/recorder';
+import { Replays } from './api/replay/replays';
+import { ReplaysController } from './api/replay/replays.controller';
+import { ApplyController } from './foreign/resources/apply.controller';
+import { ControlsController } from './api/runs/controls.controller';
+import { ConversationsController } from './api/runs/conversations.controller';
+import { EventsController } from './api/runs/events.controller';
+import { FilesController } from './api/runs/files.controller';
+import { Intake } from './api/runs/intake';
+import { Overload } from './api/runs/overload';
+import { Retries } from './api/runs/retries';
+import { Settling } from './api/runs/settling';
+import { RunsController } from './api/runs/runs.controller';
+import { Snapshots } from './api/runs/snapshots';
+import { FiringController } from './api/schedules/firing.controller';
+import { SchedulesController } from './api/schedules/schedules.controller';
+import { SkillsController } from './api/skills/skills.controller';
+import { SocketServer } from './foreign/socket/socket-server';
+import { SystemController } from './api/system/system.controller';
+import { Tasks } from './api/tasks/tasks';
+import { TasksController } from './api/tasks/tasks.controller';
+import { STARTING_TEAMS, StartUp } from './api/teams/start-up';
+import { Teams } from './api/teams/teams';
+import { TeamsController } from './api/teams/teams.controller';
 
-export type { Inbound, Inlet } from './channels/platform';
-export { PLATFORMS } from './channels/platforms';
-export { routesOf } from './http/openapi';
+export type { Inbound, Inlet } from './chat/core/platform';
+export { PLATFORMS } from './chat/platforms';
+export { routesOf } from './api/http/openapi';
 
 export const CONTROLLERS = [
   RunsController,
@@ -126,7 +126,17 @@ export const CONTROLLERS = [
     SocketServer,
     { provide: API_CONTROLLERS, useValue: CONTROLLERS },
     ...[Channels, Connections, Inlets],
-    ...[ChatTurns, Listener, Speaker, Requests, ChatCommands, ProfileCommand, News, TeamRooms, Pairings],
+    ...[
+      ChatTurns,
+      InboxWorker,
+      OutboxWorker,
+      Requests,
+      ChatCommands,
+      ProfileCommand,
+      News,
+      TeamRooms,
+      Pairings,
+    ],
     OutageNotices,
     UndeliveredEraser,
     ...[Programs, Threads],

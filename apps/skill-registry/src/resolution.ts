@@ -1,7 +1,7 @@
 import { Bus } from '@convoke/bus';
 import { Problem, type Skill, type SkillNeed } from '@convoke/contracts';
+import { installedSkill } from '@convoke/domain/definitions';
 import { fitsNeed } from '@convoke/skills';
-import { installedSkill } from '@convoke/state';
 import { isOutside, Sources } from './sources';
 import { newest } from './versions';
 

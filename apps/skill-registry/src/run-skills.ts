@@ -10,15 +10,9 @@ import {
   type Team,
   type TeamSkills,
 } from '@convoke/contracts';
-import {
-  ANY_TEAMMATE,
-  approvalId,
-  approvals,
-  conclude,
-  heldSkillOf,
-  requestBeforeStart,
-  usesSkills,
-} from '@convoke/state';
+import { approvalId, approvals, requestBeforeStart } from '@convoke/domain/approvals';
+import { ANY_TEAMMATE, heldSkillOf, usesSkills } from '@convoke/domain/definitions';
+import { conclude } from '@convoke/domain/runs';
 import { finder, withDependencies, type Find } from './resolution';
 import { isOutside, Sources } from './sources';
 import { register } from './versions';

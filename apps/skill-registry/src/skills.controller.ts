@@ -8,7 +8,7 @@ import {
   type SkillOrder,
   type SkillPackage,
 } from '@convoke/contracts';
-import { conclusions, runs, snapshots } from '@convoke/state';
+import { conclusions, runs, snapshots } from '@convoke/domain/runs';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 import { finder, withDependencies } from './resolution';

@@ -2,12 +2,14 @@ import { posix } from 'node:path';
 import { isOutage } from '@convoke/bus';
 import {
   BUILTIN_REGISTRY,
+  listOf,
   messageOf,
   Problem,
   type SkillNeed,
   type SkillPackage,
   type SkillSource,
 } from '@convoke/contracts';
+import { Workspaces } from '@convoke/domain/workspaces';
 import { MODES, withFetched } from '@convoke/git';
 import { Secrets, Settings } from '@convoke/platform';
 import { withoutLogin } from '@convoke/secrets';
@@ -24,7 +26,6 @@ import {
   storeSkill,
   type SkillFiles,
 } from '@convoke/skills';
-import { listOf, Workspaces } from '@convoke/state';
 import { isWithin, loadManifest, normalizePath, readAtMost } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 

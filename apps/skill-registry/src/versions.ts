@@ -1,6 +1,7 @@
 import { Change } from '@convoke/bus';
 import { Problem, type Skill, type SkillPackage } from '@convoke/contracts';
-import { audit, installedSkill } from '@convoke/state';
+import { audit } from '@convoke/domain/access';
+import { installedSkill } from '@convoke/domain/definitions';
 import semver from 'semver';
 
 const MAX_VERSIONS = 500;

@@ -1,7 +1,9 @@
 import { Bus, type Change } from '@convoke/bus';
 import { Problem, taskHasEnded, type EventOf } from '@convoke/contracts';
+import { tasks } from '@convoke/domain/board';
+import { recall } from '@convoke/domain/conversations';
+import { pendingRetries } from '@convoke/domain/runs';
 import { Timers } from '@convoke/platform';
-import { pendingRetries, recall, tasks } from '@convoke/state';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 import { Board, DEADLINE_TIMER, type Surroundings } from './board/board';

@@ -1,5 +1,5 @@
 import { Superseded, type Bus } from '@convoke/bus';
-import { conclusions } from '@convoke/state';
+import { conclusions } from '@convoke/domain/runs';
 
 /**
  * Does long work for an event. The run's end aborts `signal`, and what the work then throws is no fault. So does the

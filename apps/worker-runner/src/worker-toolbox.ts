@@ -1,7 +1,8 @@
 import { Toolbox, type Identity, type SandboxFiles, type Tool, type ToolContext } from '@convoke/agent';
 import { Secrets } from '@convoke/platform';
 import { expandHome, type Sandbox } from '@convoke/sandbox';
-import { listOf, matchesTool } from '@convoke/state';
+import { listOf } from '@convoke/contracts';
+import { matchesTool } from '@convoke/domain/actors';
 import { Files, normalizePath } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { CommandTools } from './commands/command-tools';

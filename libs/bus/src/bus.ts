@@ -33,7 +33,7 @@ import { parseDueMember, type ListRef } from './records';
 import { Replication } from './replication';
 import { listSetAside, takeSetAside, type SetAsideEntry } from './set-aside';
 import { Signals } from './signals';
-import { Glance, type SavingSource } from './sources';
+import { WholeSpaceReader, type SavingSource } from './sources';
 
 export { isOutage, type Log } from './connection';
 export { ATTACHMENT_BEAT_MS, PRESENCE_BEAT_MS } from './presence';
@@ -200,7 +200,7 @@ export class Bus {
         },
         {
           operation: handlingOf(event.run, mail),
-          source: readsWidely ? new Glance(this.read, event.run) : undefined,
+          source: readsWidely ? new WholeSpaceReader(this.read, event.run) : undefined,
         },
       );
     try {

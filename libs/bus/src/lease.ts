@@ -5,7 +5,7 @@ import type { Change } from './change';
 import { randomId } from './keys';
 import { WritesRefused } from './outages';
 import type { TurnRef } from './records';
-import { Memo } from './sources';
+import { TurnCache } from './sources';
 import { StorageWaits } from './storage-waits';
 
 /** Keep it above twice the longest pause of the event loop. With the sweep, it bounds recovery at 12 s. */
@@ -26,7 +26,7 @@ export class Lease {
   actsOutside: () => boolean = () => true;
   private readonly aborter = new AbortController();
   private readonly inOrder = pLimit(1);
-  readonly memo: Memo;
+  readonly memo: TurnCache;
   readonly storageWaits = new StorageWaits();
   private sequence = 0;
   private renewedAt = Date.now();
@@ -42,7 +42,7 @@ export class Lease {
     /** Aborts when the service begins to stop. The turn should hand over at its next step. */
     readonly stopping: AbortSignal,
   ) {
-    this.memo = new Memo(bus.read);
+    this.memo = new TurnCache(bus.read);
   }
 
   /** Succeeds only if the actor is due: woken, or left by a holder whose lease ran out. */

@@ -10,7 +10,7 @@ export interface SavingSource extends Source {
 const MAX_GLANCED_RECORDS = 80;
 
 /** Reads a small space in one command, for a rule that would otherwise read a dozen records one after another. */
-export class Glance implements SavingSource {
+export class WholeSpaceReader implements SavingSource {
   private records: Promise<Map<string, string> | undefined> | undefined;
 
   constructor(
@@ -40,7 +40,7 @@ export class Glance implements SavingSource {
 }
 
 /** Remembers, for one turn, the records that every step guards, and the length of its inbox. */
-export class Memo implements SavingSource {
+export class TurnCache implements SavingSource {
   readonly names = new Set<string>();
   /** Each commit reports this list's length. */
   watched: ListRef<unknown> | undefined;

@@ -22,3 +22,4 @@ export * from './recording';
 export * from './todo';
 export * from './trouble';
 export * from './without-redis';
+export * from './text';

@@ -1,5 +1,5 @@
 import { Problem, type FileChange, type FileEntry } from '@convoke/contracts';
-import type { Refusals } from '@convoke/state';
+import type { Refusals } from '@convoke/domain/workspaces';
 import {
   entrySha256,
   entrySize,

@@ -1,5 +1,5 @@
 import { messageOf, type Team } from '@convoke/contracts';
-import { isInTaskFolder, tooManyFiles, type Refusals } from '@convoke/state';
+import { isInTaskFolder, tooManyFiles, type Refusals } from '@convoke/domain/workspaces';
 import { megabytes, normalizePath, type Files } from '@convoke/workspace';
 import type { Scan } from './supervisor/protocol';
 

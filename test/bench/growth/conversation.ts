@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { ARCHIVE_PREFIX, primariesOf, type Bus } from '@convoke/bus';
 import type { RunRequest, RunView } from '@convoke/contracts';
-import { runs } from '@convoke/state';
+import { runs } from '@convoke/domain/runs';
 import { until, type Script } from '@convoke/testing';
 import type { Client } from '../../support/client';
 import { delegate, write } from '../../support/plays';

@@ -1,17 +1,9 @@
 import { randomId, type Bus } from '@convoke/bus';
 import { hasEnded, type Approval, type Run, type Snapshot } from '@convoke/contracts';
-import {
-  approvalId,
-  approvals,
-  latestRuns,
-  RUN_INDEX,
-  runIndexMember,
-  runs,
-  snapshots,
-  taskId,
-  tasks,
-  type Task,
-} from '@convoke/state';
+import { approvalId, approvals } from '@convoke/domain/approvals';
+import { taskId, tasks, type Task } from '@convoke/domain/board';
+import { latestRuns } from '@convoke/domain/conversations';
+import { RUN_INDEX, runIndexMember, runs, snapshots } from '@convoke/domain/runs';
 import type { Script } from '@convoke/testing';
 import { delegate, write } from '../../support/plays';
 import type { Installation } from './conversation';

@@ -8,7 +8,7 @@ import { start as gateway } from '@convoke/gateway';
 import { ensureProgram, freePort, REDIS, startRedis } from '@convoke/host';
 import { start as manager } from '@convoke/manager';
 import { Settings } from '@convoke/platform';
-import { updateLists } from '@convoke/state';
+import { updateLists } from '@convoke/domain/lists';
 import { start as teamLeader } from '@convoke/team-leader';
 import { cleanEnv, startFakeModel, type Script } from '@convoke/testing';
 import { start as workerRunner } from '@convoke/worker-runner';

@@ -1,6 +1,6 @@
 import type { Bus } from '@convoke/bus';
 import type { Principal, Run } from '@convoke/contracts';
-import { runIndexMember, runs } from '@convoke/state';
+import { runIndexMember, runs } from '@convoke/domain/runs';
 import pMap from 'p-map';
 import type { Client } from '../../support/client';
 import type { Installation } from './conversation';

@@ -1,8 +1,8 @@
 import { gunzipSync } from 'node:zlib';
 import { ARCHIVE_PREFIX, Keys, openFormat, restorePartition, type Bus, type DumpedKey } from '@convoke/bus';
 import { messageOf, Problem, SYSTEM } from '@convoke/contracts';
+import { collections } from '@convoke/domain/housekeeping';
 import type { Settings } from '@convoke/platform';
-import { collections } from '@convoke/state';
 import { openBlobStore } from '@convoke/workspace';
 import { pauseIfRunning } from '../server/set-back-runs';
 import { CONVOKE, count, say } from '../terminal/output';

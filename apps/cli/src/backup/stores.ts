@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
 import { Bus, connectFirst, Keys, SILENT_LOG } from '@convoke/bus';
 import { messageOf, Problem } from '@convoke/contracts';
+import { SIGNATURES } from '@convoke/domain/housekeeping';
+import { updateLists } from '@convoke/domain/lists';
 import { Settings } from '@convoke/platform';
-import { SIGNATURES, updateLists } from '@convoke/state';
 import { openBlobStore, sha256, unlessMissing, wholeIfSmall, type BlobStore } from '@convoke/workspace';
 import pLimit from 'p-limit';
 import { pMapIterable } from 'p-map';

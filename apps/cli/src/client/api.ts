@@ -5,8 +5,10 @@ import {
   PROBLEM_STATUS,
   problemDetailsSchema,
   standingWithoutRedis,
+  type ProblemKind,
+  type RunEvent,
+  type RunStanding,
 } from '@convoke/contracts';
-import type { ProblemKind, RunEvent, RunStanding } from '@convoke/contracts';
 import { streamedBody } from '@convoke/workspace';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { Home } from '../home';

@@ -23,7 +23,10 @@ export async function resultsOf(api: Api, run: string, withNotes = false): Promi
     api.get<{ folders?: FolderView[] }>(route`/v1/runs/${run}/files?limit=1`),
   ]);
   if (withNotes) return { files, folders, initial, setAside: [], covers: () => true };
-  const { isInTaskFolder, TASK_FILES } = await import('@convoke/state');
+  const [{ isInTaskFolder }, { TASK_FILES }] = await Promise.all([
+    import('@convoke/domain/workspaces'),
+    import('@convoke/domain/board'),
+  ]);
   const isResult = ({ path }: FileView) => !isInTaskFolder(path);
   const earlier = new Set(initial.map(({ path }) => path));
   const isAgentsOwn = (path: string) =>

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Bus, connectFirst, Keys, SILENT_LOG } from '@convoke/bus';
 import { messageOf } from '@convoke/contracts';
+import { updateLists } from '@convoke/domain/lists';
 import {
   hasExited,
   keepSpareBase,
@@ -13,7 +14,6 @@ import {
   type RedisOptions,
   type RedisServer,
 } from '@convoke/host';
-import { updateLists } from '@convoke/state';
 import { openBlobStore } from '@convoke/workspace';
 import type { Home } from '../home';
 import { CONVOKE, count } from '../terminal/output';

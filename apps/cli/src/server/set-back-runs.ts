@@ -1,5 +1,5 @@
 import { ARCHIVE_PREFIX, type Bus } from '@convoke/bus';
-import { conclusions, RUN_INDEX, runs } from '@convoke/state';
+import { conclusions, RUN_INDEX, runs } from '@convoke/domain/runs';
 
 const PAGE = 1000;
 const REASON =

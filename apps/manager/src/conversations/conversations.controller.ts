@@ -1,6 +1,7 @@
 import { Bus } from '@convoke/bus';
-import { type EventOf } from '@convoke/contracts';
-import { audit, Workspaces } from '@convoke/state';
+import type { EventOf } from '@convoke/contracts';
+import { audit } from '@convoke/domain/access';
+import { Workspaces } from '@convoke/domain/workspaces';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 import { deleteConversation } from './deletion';

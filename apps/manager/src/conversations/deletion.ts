@@ -1,23 +1,10 @@
 import type { Bus } from '@convoke/bus';
 import { hasEnded, Problem, type Run } from '@convoke/contracts';
-import {
-  APPROVAL_INDEX,
-  approvalIndexMember,
-  approvals,
-  auditEntries,
-  deletions,
-  forgetRuns,
-  latestRuns,
-  memoryOf,
-  RUN_INDEX,
-  runIndexMember,
-  runs,
-  runsIn,
-  snapshots,
-  teamKey,
-  unlistRun,
-  type AuditEntry,
-} from '@convoke/state';
+import { auditEntries, type AuditEntry } from '@convoke/domain/access';
+import { APPROVAL_INDEX, approvalIndexMember, approvals } from '@convoke/domain/approvals';
+import { deletions, forgetRuns, latestRuns, memoryOf, teamKey } from '@convoke/domain/conversations';
+import { unlistRun } from '@convoke/domain/lists';
+import { RUN_INDEX, runIndexMember, runs, runsIn, snapshots } from '@convoke/domain/runs';
 import type { BlobStore } from '@convoke/workspace';
 
 /**

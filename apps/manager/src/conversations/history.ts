@@ -1,6 +1,7 @@
 import { listKind, recordKind, type Bus, type Change } from '@convoke/bus';
-import { TOP_ACTOR, type FileEntry, type Message, type Run } from '@convoke/contracts';
-import { clipMiddle, openings, textsOf, transcripts, type Conclusion, type Passages } from '@convoke/state';
+import { clipMiddle, TOP_ACTOR, type FileEntry, type Message, type Run } from '@convoke/contracts';
+import { openings, textsOf, transcripts, type Passages } from '@convoke/domain/actors';
+import type { Conclusion } from '@convoke/domain/runs';
 import { loadManifest, unlessMissing } from '@convoke/workspace';
 import { PassageTable } from './passages';
 

@@ -1,6 +1,8 @@
 import type { Bus } from '@convoke/bus';
-import { TOP_ACTOR, type Run, type Snapshot } from '@convoke/contracts';
-import { addMemory, clipMiddle, tasks, type Conclusion } from '@convoke/state';
+import { clipMiddle, TOP_ACTOR, type Run, type Snapshot } from '@convoke/contracts';
+import { tasks } from '@convoke/domain/board';
+import { addMemory } from '@convoke/domain/conversations';
+import type { Conclusion } from '@convoke/domain/runs';
 import type { Exchange } from './history';
 
 const MAX_TASK_CHARS = 500;

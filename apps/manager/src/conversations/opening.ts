@@ -1,6 +1,9 @@
 import type { Bus, Change } from '@convoke/bus';
-import type { Message, Run, Team } from '@convoke/contracts';
-import { blobPrefix, listOf, openings, recall, repositories, runs, type OpeningPart } from '@convoke/state';
+import { listOf, type Message, type Run, type Team } from '@convoke/contracts';
+import { openings, type OpeningPart } from '@convoke/domain/actors';
+import { blobPrefix, recall } from '@convoke/domain/conversations';
+import { runs } from '@convoke/domain/runs';
+import { repositories } from '@convoke/domain/workspaces';
 import { saveNextManifest } from '@convoke/workspace';
 import { exchanges, historyBefore, storedHistories } from './history';
 

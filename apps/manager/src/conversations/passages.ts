@@ -1,5 +1,5 @@
 import type { FileEntry } from '@convoke/contracts';
-import { passagePath, type Passages } from '@convoke/state';
+import { passagePath, type Passages } from '@convoke/domain/actors';
 
 /** The texts that a conversation's runs have been told, numbered so that the next run can refer to them. */
 export class PassageTable {

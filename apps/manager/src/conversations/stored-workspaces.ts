@@ -1,21 +1,18 @@
 import { Bus, recordKind } from '@convoke/bus';
 import { MANAGER_TEAM, type FileEntry, type Run, type Snapshot } from '@convoke/contracts';
+import { isOpenToTeam } from '@convoke/domain/access';
+import { TASK_ID, taskFolder } from '@convoke/domain/board';
+import { blobPrefix, sharedBlobPrefix, teamKey } from '@convoke/domain/conversations';
+import { teamIn } from '@convoke/domain/runs';
 import {
-  blobPrefix,
   isAuthored,
   isInTaskFolder,
-  isOpenToTeam,
   repositories,
-  sharedBlobPrefix,
   sharedFolderOf,
-  TASK_ID,
-  taskFolder,
-  teamIn,
-  teamKey,
   Workspaces,
   type Repository,
   type RunWorkspace,
-} from '@convoke/state';
+} from '@convoke/domain/workspaces';
 import {
   diffTrees,
   entrySha256,

@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Change } from '@convoke/bus';
 import { MANAGER_TEAM, Problem, type DefinitionChange, type Team } from '@convoke/contracts';
+import { audit } from '@convoke/domain/access';
 import {
-  agentIn,
   agentNamed,
-  audit,
   creatorOf,
   hashOfTeam,
   teamDefinition,
   teamDefinitions,
-} from '@convoke/state';
+} from '@convoke/domain/definitions';
+import { agentIn } from '@convoke/domain/runs';
 import { freeNameOfEarlierTeam, freeNames } from './freed-names';
 
 const same = (a: unknown, b: unknown) =>

@@ -1,6 +1,6 @@
 import { Bus } from '@convoke/bus';
 import type { EventOf } from '@convoke/contracts';
-import { retryWaitingActors } from '@convoke/state';
+import { retryWaitingActors } from '@convoke/domain/actors';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 import { changeDefinition } from './changes';

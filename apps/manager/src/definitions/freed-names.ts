@@ -1,14 +1,7 @@
 import type { Change } from '@convoke/bus';
 import { AUTO_TEAM, MANAGER_TEAM, type Team } from '@convoke/contracts';
-import {
-  auditEntries,
-  humanNamed,
-  humans,
-  nextIds,
-  nextWorkerIds,
-  teamDefinition,
-  teamDefinitions,
-} from '@convoke/state';
+import { auditEntries, humanNamed, humans } from '@convoke/domain/access';
+import { nextIds, nextWorkerIds, teamDefinition, teamDefinitions } from '@convoke/domain/definitions';
 
 const lower = ({ name }: { name: string }) => name.toLowerCase();
 const agentsIn = (teams: Team[]) => new Set(teams.flatMap(({ agents }) => agents.map(lower)));

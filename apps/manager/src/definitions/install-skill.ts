@@ -1,7 +1,9 @@
 import { defineTool, type ToolContext } from '@convoke/agent';
 import { Problem, SYSTEM, type Skill } from '@convoke/contracts';
+import { refuseFormerAdmin } from '@convoke/domain/access';
+import { agentNamed, grantSkills, heldSkillOf } from '@convoke/domain/definitions';
+import { snapshots } from '@convoke/domain/runs';
 import { MAX_SKILL_BYTES, readZip, refusedSkill, storeSkill } from '@convoke/skills';
-import { agentNamed, grantSkills, heldSkillOf, refuseFormerAdmin, snapshots } from '@convoke/state';
 import { entrySize, megabytes } from '@convoke/workspace';
 import { z } from 'zod';
 

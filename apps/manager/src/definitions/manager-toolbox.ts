@@ -9,6 +9,7 @@ import {
 import {
   agentSchema,
   AUTO_TEAM,
+  listOf,
   MANAGER_TEAM,
   Problem,
   SYSTEM,
@@ -17,7 +18,9 @@ import {
   type Snapshot,
   type Team,
 } from '@convoke/contracts';
-import { defaultManager, identified, listOf, refuseFormerAdmin, snapshots, teamIn } from '@convoke/state';
+import { refuseFormerAdmin } from '@convoke/domain/access';
+import { defaultManager, identified } from '@convoke/domain/definitions';
+import { snapshots, teamIn } from '@convoke/domain/runs';
 import { boundTeam, checkTeam, grantable, withBoundWorker, withModel } from '@convoke/teams';
 import { z } from 'zod';
 import { installSkill } from './install-skill';

@@ -1,7 +1,7 @@
 import { Bus } from '@convoke/bus';
 import { SYSTEM } from '@convoke/contracts';
+import { teamDefinition, teamDefinitions } from '@convoke/domain/definitions';
 import { Log } from '@convoke/platform';
-import { teamDefinition, teamDefinitions } from '@convoke/state';
 import { withCurrentDefaults } from '@convoke/workspace';
 import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { chargeTeam, reservationFor } from '@convoke/agent';
 import { Bus } from '@convoke/bus';
-import { messageOf, Problem, SYSTEM, type Agent, type EventOf, type Team } from '@convoke/contracts';
+import { clip, messageOf, Problem, SYSTEM, type Agent, type EventOf, type Team } from '@convoke/contracts';
+import { audit } from '@convoke/domain/access';
+import { appliedTeams, identified, teamDefinition, teamDefinitions } from '@convoke/domain/definitions';
 import { askModel, estimateTokens, resolveModel, type ModelSpec } from '@convoke/models';
 import { Secrets, Settings } from '@convoke/platform';
-import { appliedTeams, audit, clip, identified, teamDefinition, teamDefinitions } from '@convoke/state';
 import { withModels } from '@convoke/teams';
 import { Controller, type OnModuleDestroy } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';

@@ -1,6 +1,7 @@
 import { ARCHIVE_PREFIX, type Bus } from '@convoke/bus';
 import { Problem, SYSTEM } from '@convoke/contracts';
-import { Backups, collections, RUN_INDEX, SIGNATURES } from '@convoke/state';
+import { Backups, collections, SIGNATURES } from '@convoke/domain/housekeeping';
+import { RUN_INDEX } from '@convoke/domain/runs';
 import { blobsNamedBy, unlessMissing, type BlobStore, type StoredBlob } from '@convoke/workspace';
 import { LRUCache } from 'lru-cache';
 import { manifestsKeptBy } from '../conversations/kept-manifests';

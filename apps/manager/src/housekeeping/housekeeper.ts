@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Bus } from '@convoke/bus';
 import { durationMs, messageOf } from '@convoke/contracts';
+import { Workspaces } from '@convoke/domain/workspaces';
 import { Log, Settings } from '@convoke/platform';
-import { Workspaces } from '@convoke/state';
 import { Injectable, type BeforeApplicationShutdown, type OnApplicationBootstrap } from '@nestjs/common';
 import { archiveRetired } from './archiving';
 import { collectBlobsIfDue } from './collection';

@@ -1,6 +1,7 @@
 import type { Bus } from '@convoke/bus';
 import { Problem } from '@convoke/contracts';
-import { latestRuns, RUN_INDEX, runs } from '@convoke/state';
+import { latestRuns } from '@convoke/domain/conversations';
+import { RUN_INDEX, runs } from '@convoke/domain/runs';
 import type { BlobStore } from '@convoke/workspace';
 import pMap from 'p-map';
 import { deleteConversation, deleteRun } from '../conversations/deletion';

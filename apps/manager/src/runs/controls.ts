@@ -1,17 +1,9 @@
 import type { Change } from '@convoke/bus';
 import { MANAGER_TEAM, Problem, type Budget, type EventData, type Run } from '@convoke/contracts';
-import {
-  actors,
-  audit,
-  conclude,
-  conclusions,
-  halts,
-  journals,
-  runs,
-  snapshots,
-  teamIn,
-  turnOf,
-} from '@convoke/state';
+import { audit } from '@convoke/domain/access';
+import { actors, halts, turnOf } from '@convoke/domain/actors';
+import { conclude, conclusions, runs, snapshots, teamIn } from '@convoke/domain/runs';
+import { journals } from '@convoke/domain/workspaces';
 
 /** Pause, resume and cancel. None of them involves a model. */
 export async function control(

@@ -1,26 +1,18 @@
 import { Bus, recordKind, type Rule } from '@convoke/bus';
-import { hasEnded, TOP_ACTOR, type Run, type Snapshot } from '@convoke/contracts';
+import { hasEnded, listOf, TOP_ACTOR, type Run, type Snapshot } from '@convoke/contracts';
+import { actors, briefings, kindOf, startActor } from '@convoke/domain/actors';
+import { lacksSkills, skillsOf } from '@convoke/domain/definitions';
 import {
-  actors,
   agentIn,
-  briefings,
   conclusions,
-  conductorOf,
-  kindOf,
-  scores,
-  lacksSkills,
-  listOf,
-  outcomeOfFiles,
+  replayerOf,
   pendingRetries,
-  repositories,
   runs,
-  runWorkspaces,
-  skillsOf,
+  replayPlans,
   snapshots,
-  startActor,
   teamIn,
-  Workspaces,
-} from '@convoke/state';
+} from '@convoke/domain/runs';
+import { outcomeOfFiles, repositories, runWorkspaces, Workspaces } from '@convoke/domain/workspaces';
 import { Injectable } from '@nestjs/common';
 import { exchangeOf, keepExchange } from '../conversations/history';
 import { keepMemories } from '../conversations/memory';
@@ -78,7 +70,7 @@ export class RunLife {
     const team = teamIn(snapshot, run.team);
     const agent = agentIn(team, run.agent);
     const { workspace, mounts, paths } = await this.stored.open(run, snapshot, attachments);
-    const score = snapshot.replay_of ? await this.bus.read.get(scores(id)) : undefined;
+    const score = snapshot.replay_of ? await this.bus.read.get(replayPlans(id)) : undefined;
     const beginning: Beginning = score
       ? { messages: score.opening }
       : await beginningOf(this.bus, run, team, paths);
@@ -89,7 +81,7 @@ export class RunLife {
       if (await change.get(conclusions(id))) return;
       change.put(origins(id), mounts);
       beginning.record?.(change);
-      if (score) change.wake(conductorOf(id));
+      if (score) change.wake(replayerOf(id));
       change.emit('run.started', { agent: agent.name, scripted: run.scripted });
       startActor(
         change,

@@ -1,7 +1,7 @@
 import { Bus } from '@convoke/bus';
 import { SYSTEM, type EventOf, type EventType } from '@convoke/contracts';
+import { conclude, FILES_NOT_KEPT, snapshots } from '@convoke/domain/runs';
 import { Tracing } from '@convoke/platform';
-import { conclude, FILES_NOT_KEPT, snapshots } from '@convoke/state';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 import { control, pauseForBudget } from './controls';

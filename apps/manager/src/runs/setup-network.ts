@@ -1,17 +1,9 @@
 import { recordKind, type Bus, type Rule } from '@convoke/bus';
 import { leadOf, PROJECT_KEY, SETUP_TOOL, type Run, type Snapshot, type Team } from '@convoke/contracts';
-import {
-  approvalId,
-  approvals,
-  conclusions,
-  isSetupUndecided,
-  personId,
-  requestBeforeStart,
-  scores,
-  snapshots,
-  teamIn,
-  teamKey,
-} from '@convoke/state';
+import { approvalId, approvals, requestBeforeStart } from '@convoke/domain/approvals';
+import { teamKey } from '@convoke/domain/conversations';
+import { personId } from '@convoke/domain/definitions';
+import { conclusions, isSetupUndecided, replayPlans, snapshots, teamIn } from '@convoke/domain/runs';
 import { sha256 } from '@convoke/workspace';
 
 const WARNING =
@@ -109,6 +101,6 @@ async function asReplayed(
   if (!replay_of) return undefined;
   const original = (await bus.read.get(snapshots(replay_of)))?.teams.find(({ name }) => name === team.name);
   if (original?.setup === team.setup && original?.sandbox.setup_network === true) return true;
-  const score = await bus.read.get(scores(run.id));
+  const score = await bus.read.get(replayPlans(run.id));
   return score && 'fork' in score.then ? undefined : false;
 }

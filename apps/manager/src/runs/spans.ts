@@ -1,6 +1,8 @@
 import type { Bus } from '@convoke/bus';
 import { ATTRIBUTES, type Tracing } from '@convoke/platform';
-import { actors, actorSpanId, delegationSpanId, runs, tasks, traceparentOf } from '@convoke/state';
+import { actors } from '@convoke/domain/actors';
+import { tasks } from '@convoke/domain/board';
+import { actorSpanId, delegationSpanId, runs, traceparentOf } from '@convoke/domain/runs';
 
 /** Exports the spans that outlive any process: one for each actor, and one for each delegation. */
 export async function exportLongSpans(bus: Bus, tracing: Tracing, id: string): Promise<void> {

@@ -1,7 +1,7 @@
 import { Bus } from '@convoke/bus';
 import { hasEnded, type EventOf } from '@convoke/contracts';
+import { runs } from '@convoke/domain/runs';
 import { Timers } from '@convoke/platform';
-import { runs } from '@convoke/state';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 import { changeSchedule, fire, SCHEDULE_TIMER, takeAnswer } from './schedules';

@@ -1,6 +1,6 @@
 import { Change, STAMP_LENGTH } from '@convoke/bus';
 import { scheduleSchema, SYSTEM } from '@convoke/contracts';
-import { scheduleNamed } from '@convoke/state';
+import { scheduleNamed } from '@convoke/domain/definitions';
 import { expect, test } from '@jest/globals';
 import { fire, nextTime } from './schedules';
 

@@ -7,7 +7,8 @@ import {
   type Schedule,
   type ScheduleView,
 } from '@convoke/contracts';
-import { audit, scheduleNamed } from '@convoke/state';
+import { audit } from '@convoke/domain/access';
+import { scheduleNamed } from '@convoke/domain/definitions';
 import { Cron } from 'croner';
 
 export const SCHEDULE_TIMER = 'schedule';

@@ -1,5 +1,7 @@
-import { Problem, type Evidence, type Submission } from '@convoke/contracts';
-import { agentIn, clip, explainRejection, oneLine, teamIn, verdictOf, type Task } from '@convoke/state';
+import { clip, oneLine, Problem, type Evidence, type Submission } from '@convoke/contracts';
+import { explainRejection, verdictOf } from '@convoke/domain/acceptance';
+import type { Task } from '@convoke/domain/board';
+import { agentIn, teamIn } from '@convoke/domain/runs';
 import { delegateNamed } from './assignees';
 import type { Board } from './board';
 import { completionOf, reviewOrderOf } from './briefs';

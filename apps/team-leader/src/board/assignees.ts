@@ -1,14 +1,7 @@
-import { leadOf, MANAGER_TEAM, Problem } from '@convoke/contracts';
-import {
-  actors,
-  delegatesOf,
-  kindOf,
-  listOf,
-  matchesTool,
-  teamIn,
-  type Delegate,
-  type Task,
-} from '@convoke/state';
+import { leadOf, listOf, MANAGER_TEAM, Problem } from '@convoke/contracts';
+import { actors, delegatesOf, kindOf, matchesTool, type Delegate } from '@convoke/domain/actors';
+import type { Task } from '@convoke/domain/board';
+import { teamIn } from '@convoke/domain/runs';
 import { teammateFor } from '../teammates/turns';
 import type { Board } from './board';
 

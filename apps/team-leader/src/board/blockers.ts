@@ -1,5 +1,5 @@
-import { Problem } from '@convoke/contracts';
-import { clip, type Task } from '@convoke/state';
+import { clip, Problem } from '@convoke/contracts';
+import type { Task } from '@convoke/domain/board';
 import { DEADLINE_TIMER, type Board } from './board';
 import { acknowledge } from './deadlines';
 import { setStatus } from './dependencies';

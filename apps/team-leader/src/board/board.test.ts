@@ -15,19 +15,9 @@ import {
   type BoardCommand,
   type Run,
 } from '@convoke/contracts';
-import {
-  actors,
-  desks,
-  EMPTY_DESK,
-  halts,
-  inOrder,
-  runs,
-  snapshots,
-  startActor,
-  taskId,
-  tasks,
-  type Task,
-} from '@convoke/state';
+import { actors, halts, startActor } from '@convoke/domain/actors';
+import { delegationCounts, NO_DELEGATIONS, inOrder, taskId, tasks, type Task } from '@convoke/domain/board';
+import { runs, snapshots } from '@convoke/domain/runs';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { Board, tallyOf, type Surroundings } from './board';
@@ -185,7 +175,7 @@ function expectSound(records: Records, before: Task[]): void {
     expect([active, records.get(links(RUN, link))?.active]).toEqual([Math.min(on.length, LIMIT), active]);
   }
   const sum = (count: 'open' | 'moving') => all.reduce((total, task) => total + tallyOf(task)[count], 0);
-  expect(records.get(desks(RUN, TOP_ACTOR)) ?? EMPTY_DESK).toMatchObject({
+  expect(records.get(delegationCounts(RUN, TOP_ACTOR)) ?? NO_DELEGATIONS).toMatchObject({
     open: sum('open'),
     moving: sum('moving'),
   });

@@ -1,20 +1,18 @@
 import type { Change, Timer, TurnRef, TurnState } from '@convoke/bus';
 import { Problem, type Run, type Snapshot, type Team } from '@convoke/contracts';
+import { actors, deliver, type ActorAddress } from '@convoke/domain/actors';
 import {
-  actors,
-  conclusions,
-  deliver,
-  desks,
-  EMPTY_DESK,
+  delegationCounts,
+  NO_DELEGATIONS,
   inOrder,
-  runs,
-  snapshots,
   taskFolder,
   tasks,
   viewOfTask,
-  writeTaskFiles,
-} from '@convoke/state';
-import type { ActorAddress, Desk, Task } from '@convoke/state';
+  type DelegationCounts,
+  type Task,
+} from '@convoke/domain/board';
+import { conclusions, runs, snapshots } from '@convoke/domain/runs';
+import { writeTaskFiles } from '@convoke/domain/workspaces';
 import { endWait } from './waiting';
 
 export const DEADLINE_TIMER = 'deadline';
@@ -35,7 +33,7 @@ interface News {
 }
 
 /** How a task counts on its delegator's desk. A review counts through the task that it reviews. */
-export function tallyOf(task: Task | undefined): Pick<Desk, 'open' | 'moving'> {
+export function tallyOf(task: Task | undefined): Pick<DelegationCounts, 'open' | 'moving'> {
   if (!task || task.reviews) return { open: 0, moving: 0 };
   const atWork = ['assigned', 'in_progress', 'in_review'].includes(task.status);
   return { open: Number(atWork || task.status === 'pending'), moving: Number(atWork || task.place !== null) };
@@ -102,8 +100,8 @@ export class Board {
   }
 
   /** An actor's tally, as it stands with this change. */
-  async desk(actor: string): Promise<Desk> {
-    const desk = (await this.change.get(desks(this.run.id, actor))) ?? { ...EMPTY_DESK };
+  async desk(actor: string): Promise<DelegationCounts> {
+    const desk = (await this.change.get(delegationCounts(this.run.id, actor))) ?? { ...NO_DELEGATIONS };
     for (const { task, stored } of this.loaded.values()) {
       if (task.delegator.id !== actor) continue;
       desk.open += tallyOf(task).open - tallyOf(stored).open;
@@ -145,7 +143,7 @@ export class Board {
   }
 
   /** Its model is not called until every result of one reply is in, so only the last has to wake it. */
-  private async waitsForMore({ id }: ActorAddress, desk: Desk | undefined): Promise<boolean> {
+  private async waitsForMore({ id }: ActorAddress, desk: DelegationCounts | undefined): Promise<boolean> {
     const actor = desk?.awaited.length ? await this.change.peek(actors(this.run.id, id)) : undefined;
     return actor?.calls.some((call) => !call.detached && desk?.awaited.includes(call.id)) ?? false;
   }
@@ -156,13 +154,13 @@ export class Board {
       ({ task, stored }) => JSON.stringify(task) !== JSON.stringify(stored),
     );
     const delegators = new Set(changed.map(({ task }) => task.delegator.id));
-    const tallies = new Map<string, Desk>();
+    const tallies = new Map<string, DelegationCounts>();
     for (const actor of delegators) tallies.set(actor, await this.desk(actor));
     for (const entry of changed) {
       change.put(tasks(run.id, entry.task.id), entry.task);
       entry.stored = entry.task;
     }
-    for (const [actor, desk] of tallies) change.put(desks(run.id, actor), desk);
+    for (const [actor, desk] of tallies) change.put(delegationCounts(run.id, actor), desk);
     if (Object.keys(this.files).length > 0) writeTaskFiles(change, this.files);
     if (this.concluded) return;
 

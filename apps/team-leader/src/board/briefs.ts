@@ -1,14 +1,7 @@
-import {
-  clip,
-  clipMiddle,
-  describeSetbacks,
-  desks,
-  listOf,
-  Scope,
-  taskFolder,
-  type Actor,
-  type Task,
-} from '@convoke/state';
+import { clip, clipMiddle, listOf } from '@convoke/contracts';
+import type { Actor } from '@convoke/domain/actors';
+import { describeSetbacks, delegationCounts, taskFolder, type Task } from '@convoke/domain/board';
+import { Scope } from '@convoke/domain/workspaces';
 import type { Board } from './board';
 
 const MAX_RESULT_CHARS = 12_000;
@@ -86,7 +79,7 @@ export const reviewOrderOf = (board: Board, task: Task, reviewerTeam: string): s
 export async function completionOf(board: Board, task: Task, actor: string | undefined): Promise<string> {
   const result = task.submitted?.result ?? '';
   const delegated =
-    actor !== undefined && (await board.change.peek(desks(board.run.id, actor))) !== undefined;
+    actor !== undefined && (await board.change.peek(delegationCounts(board.run.id, actor))) !== undefined;
   const setbacks = delegated
     ? describeSetbacks(
         (await board.all()).filter(({ parent }) => parent === task.id),

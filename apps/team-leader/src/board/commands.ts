@@ -1,5 +1,8 @@
 import { makesTask, Problem, type BoardCommand, type EventData } from '@convoke/contracts';
-import { actors, halts, SPEND, type Actor, type Task, type Teammate } from '@convoke/state';
+import { actors, halts, type Actor } from '@convoke/domain/actors';
+import type { Task } from '@convoke/domain/board';
+import { SPEND } from '@convoke/domain/budget';
+import type { Teammate } from '@convoke/domain/workspaces';
 import { abortMerge, cleanUp, merge } from '../teammates/merging';
 import { judgePlan, submitPlan } from '../teammates/plans';
 import { shutDown, spawnTeammate, teammatesOf } from '../teammates/roster';

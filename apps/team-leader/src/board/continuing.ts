@@ -1,5 +1,6 @@
 import { Problem, taskHasEnded } from '@convoke/contracts';
-import { actors, describeTask, type Actor, type Task } from '@convoke/state';
+import { actors, type Actor } from '@convoke/domain/actors';
+import { describeTask, type Task } from '@convoke/domain/board';
 import type { Board } from './board';
 import { taskNamed } from './titles';
 

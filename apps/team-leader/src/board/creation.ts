@@ -1,6 +1,7 @@
 import { recordKind } from '@convoke/bus';
-import type { TaskOrder } from '@convoke/contracts';
-import { describeTask, oneLine, taskId, type Actor, type Task } from '@convoke/state';
+import { oneLine, type TaskOrder } from '@convoke/contracts';
+import type { Actor } from '@convoke/domain/actors';
+import { describeTask, taskId, type Task } from '@convoke/domain/board';
 import { normalizePath } from '@convoke/workspace';
 import { assigneeFor, chainLink, delegateNamed } from './assignees';
 import type { Board } from './board';

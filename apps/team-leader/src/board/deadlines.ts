@@ -1,14 +1,7 @@
 import { durationMs } from '@convoke/contracts';
-import {
-  actors,
-  agentIn,
-  delegatesOf,
-  teamIn,
-  troubles,
-  turnOf,
-  type Delegate,
-  type Task,
-} from '@convoke/state';
+import { actors, delegatesOf, troubles, turnOf, type Delegate } from '@convoke/domain/actors';
+import type { Task } from '@convoke/domain/board';
+import { agentIn, teamIn } from '@convoke/domain/runs';
 import { objectionTo, sameName } from './assignees';
 import { DEADLINE_TIMER, type Board } from './board';
 import { setStatus } from './dependencies';

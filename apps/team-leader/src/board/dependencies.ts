@@ -1,5 +1,5 @@
 import { Problem, type TaskStatus } from '@convoke/contracts';
-import type { Task } from '@convoke/state';
+import type { Task } from '@convoke/domain/board';
 import type { Board } from './board';
 import { dispatch } from './dispatch';
 import { tasksNamed } from './titles';

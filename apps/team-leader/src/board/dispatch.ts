@@ -1,17 +1,10 @@
 import { recordKind } from '@convoke/bus';
-import { durationMs, type Message } from '@convoke/contracts';
-import {
-  actorOfTask,
-  agentIn,
-  describeTask,
-  journals,
-  kindOf,
-  listOf,
-  skillsOf,
-  startActor,
-  teamIn,
-  type Task,
-} from '@convoke/state';
+import { durationMs, listOf, type Message } from '@convoke/contracts';
+import { kindOf, startActor } from '@convoke/domain/actors';
+import { actorOfTask, describeTask, type Task } from '@convoke/domain/board';
+import { skillsOf } from '@convoke/domain/definitions';
+import { agentIn, teamIn } from '@convoke/domain/runs';
+import { journals } from '@convoke/domain/workspaces';
 import { continuation, takeTurn, teammateFor } from '../teammates/turns';
 import { DEADLINE_TIMER, type Board } from './board';
 import { briefOf } from './briefs';

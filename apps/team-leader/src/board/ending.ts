@@ -1,5 +1,7 @@
-import { taskHasEnded } from '@convoke/contracts';
-import { actors, clipMiddle, desks, halts, MAX_REASON_CHARS, type Task } from '@convoke/state';
+import { clipMiddle, taskHasEnded } from '@convoke/contracts';
+import { MAX_REASON_CHARS } from '@convoke/domain/acceptance';
+import { actors, halts } from '@convoke/domain/actors';
+import { delegationCounts, type Task } from '@convoke/domain/board';
 import { yieldTurn } from '../teammates/turns';
 import { DEADLINE_TIMER, type Board } from './board';
 import { setStatus } from './dependencies';
@@ -24,7 +26,7 @@ export async function takeAway(board: Board, task: Task, why: string): Promise<v
     for (const { state, approval } of (await change.get(actors(run.id, actor.id)))?.calls ?? []) {
       if (state === 'asked' && approval) change.emit('approval.withdrawn', { id: approval.id });
     }
-    if ((await change.get(desks(run.id, actor.id))) || (await board.desk(actor.id)).open > 0)
+    if ((await change.get(delegationCounts(run.id, actor.id))) || (await board.desk(actor.id)).open > 0)
       await close(board, ({ delegator }) => delegator.id === actor.id, why);
   }
   await leavePlace(board, task);

@@ -1,4 +1,5 @@
-import { actors, deliver, FRESH_START, halts, skillsOf, type Actor } from '@convoke/state';
+import { actors, deliver, FRESH_START, halts, type Actor } from '@convoke/domain/actors';
+import { skillsOf } from '@convoke/domain/definitions';
 import type { Board } from './board';
 
 const CUT_OFF = 'The work stopped before this had a result. Do it again if it is still needed.';

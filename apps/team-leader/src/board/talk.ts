@@ -1,16 +1,9 @@
 import { recordKind } from '@convoke/bus';
 import { MANAGER_TEAM, Problem, TOP_ACTOR } from '@convoke/contracts';
-import {
-  actors,
-  conclude,
-  deliver,
-  halts,
-  journals,
-  teamIn,
-  type Actor,
-  type ActorAddress,
-  type Task,
-} from '@convoke/state';
+import { actors, deliver, halts, type Actor, type ActorAddress } from '@convoke/domain/actors';
+import type { Task } from '@convoke/domain/board';
+import { conclude, teamIn } from '@convoke/domain/runs';
+import { journals } from '@convoke/domain/workspaces';
 import { wake } from '../teammates/roster';
 import { teammateFor } from '../teammates/turns';
 import { chainLink, refuseTeamMember, sameName } from './assignees';

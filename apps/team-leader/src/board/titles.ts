@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { recordKind } from '@convoke/bus';
-import { Problem, taskHasEnded } from '@convoke/contracts';
-import { describeTask, listOf, taskId, type Task } from '@convoke/state';
+import { listOf, Problem, taskHasEnded } from '@convoke/contracts';
+import { describeTask, taskId, type Task } from '@convoke/domain/board';
 import type { Board } from './board';
 
 /** The latest task of a title, for each assignee. */

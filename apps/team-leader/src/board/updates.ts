@@ -1,5 +1,8 @@
 import { Problem, taskHasEnded, type BoardCommand } from '@convoke/contracts';
-import { audit, describeTask, halts, playbacks, type Actor, type Delegate, type Task } from '@convoke/state';
+import { audit } from '@convoke/domain/access';
+import { halts, type Actor, type Delegate } from '@convoke/domain/actors';
+import { describeTask, type Task } from '@convoke/domain/board';
+import { playbacks } from '@convoke/domain/runs';
 import { assigneeFor } from './assignees';
 import { unblock } from './blockers';
 import type { Board } from './board';

@@ -1,4 +1,5 @@
-import { actors, describeUnfinished, desks, EMPTY_DESK, type Actor } from '@convoke/state';
+import { actors, type Actor } from '@convoke/domain/actors';
+import { describeUnfinished, delegationCounts, NO_DELEGATIONS } from '@convoke/domain/board';
 import type { Board } from './board';
 
 export const WAIT_TIMER = 'wait';
@@ -17,8 +18,8 @@ export async function beginWait(
 ): Promise<string | undefined> {
   if ((await board.desk(actor.id)).moving === 0)
     return withUnfinished(board, actor.id, 'No task is running.');
-  const ref = desks(board.run.id, actor.id);
-  const desk = (await board.change.get(ref)) ?? EMPTY_DESK;
+  const ref = delegationCounts(board.run.id, actor.id);
+  const desk = (await board.change.get(ref)) ?? NO_DELEGATIONS;
   board.answer(actor, desk.waiter, 'Replaced by your later wait.');
   board.change.put(ref, { ...desk, waiter: callId });
   const timer = board.timer(WAIT_TIMER, actor.id);
@@ -30,11 +31,11 @@ export async function beginWait(
 export async function endWait(board: Board, actorId: string, why: string): Promise<void> {
   const { change, run } = board;
   const [desk, actor] = await Promise.all([
-    change.get(desks(run.id, actorId)),
+    change.get(delegationCounts(run.id, actorId)),
     change.peek(actors(run.id, actorId)),
   ]);
   if (!desk?.waiter || !actor) return;
   board.answer(actor, desk.waiter, await withUnfinished(board, actorId, why));
-  change.put(desks(run.id, actorId), { ...desk, waiter: null });
+  change.put(delegationCounts(run.id, actorId), { ...desk, waiter: null });
   change.unschedule(board.timer(WAIT_TIMER, actorId));
 }

@@ -1,6 +1,6 @@
 import type { Bus, Change } from '@convoke/bus';
 import { STOPPED_WORK, type Team } from '@convoke/contracts';
-import { earlierEffects, fingerprintOfCall, playbacks, snapshots } from '@convoke/state';
+import { earlierEffects, fingerprintOfCall, playbacks, snapshots } from '@convoke/domain/runs';
 
 const PAGE = 1000;
 

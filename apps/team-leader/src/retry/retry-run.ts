@@ -1,23 +1,19 @@
 import type { Change } from '@convoke/bus';
-import { Problem, TOP_ACTOR, type EventData } from '@convoke/contracts';
+import { clipMiddle, listOf, Problem, TOP_ACTOR, type EventData } from '@convoke/contracts';
+import { audit } from '@convoke/domain/access';
+import { actors, halts } from '@convoke/domain/actors';
+import { describeTask, type Task } from '@convoke/domain/board';
+import { lacksSkills } from '@convoke/domain/definitions';
 import {
-  actors,
   agentIn,
-  audit,
-  clipMiddle,
-  describeTask,
-  halts,
   isSetupUndecided,
-  lacksSkills,
-  listOf,
   pendingRetries,
   reopen,
   runs,
   teamIn,
-  teammates,
   type RetryOrder,
-  type Task,
-} from '@convoke/state';
+} from '@convoke/domain/runs';
+import { teammates } from '@convoke/domain/workspaces';
 import { Board, type Surroundings } from '../board/board';
 import { isStuck } from '../board/dependencies';
 import { dispatch, emptyLink } from '../board/dispatch';

@@ -1,5 +1,8 @@
 import { Problem, TOP_ACTOR } from '@convoke/contracts';
-import { halts, replacementsAmong, teammates, type Task } from '@convoke/state';
+import { halts } from '@convoke/domain/actors';
+import type { Task } from '@convoke/domain/board';
+import { replacementsAmong } from '@convoke/domain/runs';
+import { teammates } from '@convoke/domain/workspaces';
 import type { Board } from '../board/board';
 import { RUN_ENDED } from '../board/ending';
 

@@ -1,4 +1,5 @@
 import {
+  listOf,
   Problem,
   taskHasEnded,
   type BoardCommand,
@@ -6,7 +7,8 @@ import {
   type GitJob,
   type GitResult,
 } from '@convoke/contracts';
-import { actors, halts, listOf, teammates, type Actor, type Teammate } from '@convoke/state';
+import { actors, halts, type Actor } from '@convoke/domain/actors';
+import { teammates, type Teammate } from '@convoke/domain/workspaces';
 import { Board } from '../board/board';
 import { end } from '../board/ending';
 import { giveTask, save, spawned, teammatesOf } from './roster';

@@ -1,5 +1,6 @@
-import { Problem, type BoardCommand } from '@convoke/contracts';
-import { clip, deliver, type Actor, type Task } from '@convoke/state';
+import { clip, Problem, type BoardCommand } from '@convoke/contracts';
+import { deliver, type Actor } from '@convoke/domain/actors';
+import type { Task } from '@convoke/domain/board';
 import { hold, unblock } from '../board/blockers';
 import { Board } from '../board/board';
 import { acknowledge } from '../board/deadlines';

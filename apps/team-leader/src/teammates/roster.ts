@@ -1,6 +1,7 @@
 import {
   agentSchema,
   hasLeadRole,
+  oneLine,
   Problem,
   taskOrderSchema,
   type Agent,
@@ -8,20 +9,11 @@ import {
   type GitResult,
   type Team,
 } from '@convoke/contracts';
-import {
-  actors,
-  agentIn,
-  ANY_TEAMMATE,
-  describeTask,
-  grantSkills,
-  oneLine,
-  skillsOf,
-  snapshots,
-  teamIn,
-  teammates,
-  type Actor,
-  type Teammate,
-} from '@convoke/state';
+import { actors, type Actor } from '@convoke/domain/actors';
+import { describeTask } from '@convoke/domain/board';
+import { ANY_TEAMMATE, grantSkills, skillsOf } from '@convoke/domain/definitions';
+import { agentIn, snapshots, teamIn } from '@convoke/domain/runs';
+import { teammates, type Teammate } from '@convoke/domain/workspaces';
 import { objectionTo, sameName } from '../board/assignees';
 import { Board } from '../board/board';
 import { addTask } from '../board/creation';

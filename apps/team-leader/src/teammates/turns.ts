@@ -1,4 +1,6 @@
-import { actors, MAIN, teammates, type Task, type Teammate } from '@convoke/state';
+import { actors } from '@convoke/domain/actors';
+import type { Task } from '@convoke/domain/board';
+import { MAIN, teammates, type Teammate } from '@convoke/domain/workspaces';
 import { Board } from '../board/board';
 import { dispatch } from '../board/dispatch';
 import { save } from './roster';

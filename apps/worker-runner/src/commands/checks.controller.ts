@@ -1,20 +1,11 @@
 import { checkFiles, withinWorkingTime } from '@convoke/agent';
 import { Bus } from '@convoke/bus';
-import type { EventOf } from '@convoke/contracts';
+import { clipMiddle, type EventOf } from '@convoke/contracts';
+import { actors, deliver } from '@convoke/domain/actors';
+import { tasks } from '@convoke/domain/board';
+import { agentIn, runs, snapshots, teamIn } from '@convoke/domain/runs';
+import { runWorkspaces, Scope, Workspaces } from '@convoke/domain/workspaces';
 import { Secrets } from '@convoke/platform';
-import {
-  actors,
-  agentIn,
-  clipMiddle,
-  deliver,
-  runs,
-  runWorkspaces,
-  Scope,
-  snapshots,
-  tasks,
-  teamIn,
-  Workspaces,
-} from '@convoke/state';
 import { Files } from '@convoke/workspace';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';

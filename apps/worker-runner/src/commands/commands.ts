@@ -1,7 +1,7 @@
 import { Bus, isOutage } from '@convoke/bus';
 import { Problem } from '@convoke/contracts';
+import { isInTaskFolder } from '@convoke/domain/workspaces';
 import type { Finished, RunOptions, Sandbox } from '@convoke/sandbox';
-import { isInTaskFolder } from '@convoke/state';
 import type { Files } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import pLimit from 'p-limit';

@@ -1,9 +1,8 @@
 import { machine as architecture, type } from 'node:os';
 import type { ToolContext } from '@convoke/agent';
 import { isOutage } from '@convoke/bus';
-import { Problem } from '@convoke/contracts';
+import { listOf, Problem } from '@convoke/contracts';
 import { describeTools } from '@convoke/sandbox';
-import { listOf } from '@convoke/state';
 import { MOUNT_POINT } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { lastLines } from './setup-report';

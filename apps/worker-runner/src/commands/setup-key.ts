@@ -1,5 +1,5 @@
 import type { Run, Team } from '@convoke/contracts';
-import { teamId } from '@convoke/state';
+import { teamId } from '@convoke/domain/definitions';
 import { entrySha256, sha256, type FileTree } from '@convoke/workspace';
 import picomatch from 'picomatch';
 

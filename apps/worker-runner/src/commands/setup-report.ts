@@ -1,6 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
 import { stripVTControlCharacters } from 'node:util';
-import { clip } from '@convoke/state';
+import { clip } from '@convoke/contracts';
 
 const FLUSH_MS = 300;
 /** Of a burst, only the last lines are shown. */

@@ -1,8 +1,8 @@
 import { deliverablesOf, type ToolContext, type ToolResult } from '@convoke/agent';
 import { isOutage } from '@convoke/bus';
-import { Problem } from '@convoke/contracts';
+import { listOf, oneLine, Problem } from '@convoke/contracts';
+import { Scope } from '@convoke/domain/workspaces';
 import type { Command } from '@convoke/sandbox';
-import { listOf, oneLine, Scope } from '@convoke/state';
 import { withCurrentDefaults, type Files } from '@convoke/workspace';
 import pLimit from 'p-limit';
 import type { Circumstances, Opened, Sandboxes } from './sandboxes';

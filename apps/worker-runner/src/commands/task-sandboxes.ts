@@ -1,6 +1,7 @@
 import type { ToolContext, ToolResult } from '@convoke/agent';
 import { Bus } from '@convoke/bus';
-import { conclusions, halts } from '@convoke/state';
+import { halts } from '@convoke/domain/actors';
+import { conclusions } from '@convoke/domain/runs';
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { Sandboxes } from './sandboxes';
 import { Setups } from './setups';

@@ -1,6 +1,6 @@
 import { buffer } from 'node:stream/consumers';
 import { asLines, inScratchFolder } from '@convoke/git';
-import { PACK_HEADER_BYTES, packs, type StoredBundle } from '@convoke/state';
+import { PACK_HEADER_BYTES, packs, type StoredBundle } from '@convoke/domain/workspaces';
 import { strideOf, unlessMissing } from '@convoke/workspace';
 import { Objects } from './objects';
 import type { RunRepository } from './run-repository';

@@ -2,19 +2,11 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ToolResult } from '@convoke/agent';
 import { isOutage } from '@convoke/bus';
-import { Problem, type FileEntry } from '@convoke/contracts';
+import { oneLine, Problem, type FileEntry } from '@convoke/contracts';
+import type { Actor } from '@convoke/domain/actors';
+import { branches, branchNameOf, MAIN, refNameOf, sideRefs, type Branch } from '@convoke/domain/workspaces';
 import { MAX_PACK_BYTES } from '@convoke/git';
 import { removeFolder, type Sandbox } from '@convoke/sandbox';
-import {
-  branches,
-  branchNameOf,
-  MAIN,
-  oneLine,
-  refNameOf,
-  sideRefs,
-  type Actor,
-  type Branch,
-} from '@convoke/state';
 import type { FileTree } from '@convoke/workspace';
 import { checkOut, STASH, writeGitFolder, type GitState, type Ref } from './git-folder';
 import { RunRepository } from './run-repository';

@@ -1,11 +1,10 @@
-import type { FileWrite, Run, Snapshot, Team } from '@convoke/contracts';
-import { BIG_FILE_BYTES, fetchRefs, Git, MODES } from '@convoke/git';
+import { clip, type FileWrite, type Run, type Snapshot, type Team } from '@convoke/contracts';
+import { taskFolder } from '@convoke/domain/board';
+import { conclusions } from '@convoke/domain/runs';
 import {
   approvedCommits,
   branches,
   branchNameOf,
-  clip,
-  conclusions,
   journals,
   MAIN,
   recoveries,
@@ -13,11 +12,11 @@ import {
   runWorkspaces,
   sideRefs,
   streamBundle,
-  taskFolder,
   teamThatGuardsGit,
   type Repository,
   type StoredBundle,
-} from '@convoke/state';
+} from '@convoke/domain/workspaces';
+import { BIG_FILE_BYTES, fetchRefs, Git, MODES } from '@convoke/git';
 import { storeBundle } from './carried-packs';
 import { commitMessageOf } from './commit-message';
 import { IN_LFS } from './from-workspace';

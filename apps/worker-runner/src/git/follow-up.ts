@@ -1,5 +1,4 @@
-import type { StoredPack } from '@convoke/contracts';
-import { listOf } from '@convoke/state';
+import { listOf, type StoredPack } from '@convoke/contracts';
 import type { CarriedPack } from './carried-packs';
 import type { Objects } from './objects';
 import { historyIn } from './outline';

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { FileEntry } from '@convoke/contracts';
+import { isInTaskFolder } from '@convoke/domain/workspaces';
 import { MODES, type TreeEntry } from '@convoke/git';
-import { isInTaskFolder } from '@convoke/state';
 import {
   foldersAbove,
   ignoringIn,

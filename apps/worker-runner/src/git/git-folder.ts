@@ -1,9 +1,9 @@
 import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { FileEntry } from '@convoke/contracts';
+import type { SideRefs } from '@convoke/domain/workspaces';
 import { EMAIL, Git, MODES } from '@convoke/git';
 import { ALWAYS_IGNORED } from '@convoke/sandbox';
-import type { SideRefs } from '@convoke/state';
 import type { FileTree } from '@convoke/workspace';
 import type { Objects } from './objects';
 

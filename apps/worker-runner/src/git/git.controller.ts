@@ -9,23 +9,10 @@ import {
   type Snapshot,
   type Team,
 } from '@convoke/contracts';
+import { deliver, kindOf } from '@convoke/domain/actors';
+import { agentIn, conclude, conclusions, runs, snapshots, teamIn } from '@convoke/domain/runs';
+import { branches, isFromTeam, MAIN, packs, repositories, Workspaces } from '@convoke/domain/workspaces';
 import { Secrets, Settings } from '@convoke/platform';
-import {
-  agentIn,
-  branches,
-  conclude,
-  conclusions,
-  deliver,
-  isFromTeam,
-  kindOf,
-  MAIN,
-  packs,
-  repositories,
-  runs,
-  snapshots,
-  teamIn,
-  Workspaces,
-} from '@convoke/state';
 import { Files } from '@convoke/workspace';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';

@@ -1,5 +1,5 @@
 import { MAX_SUBMODULE_DEPTH, MODES, refuseTooManyFiles, type Git, type TreeEntry } from '@convoke/git';
-import { isInTaskFolder } from '@convoke/state';
+import { isInTaskFolder } from '@convoke/domain/workspaces';
 import { normalizePath } from '@convoke/workspace';
 
 /** How a commit appears as a workspace. */

@@ -1,6 +1,6 @@
-import type { GitResult, MergeStrategy } from '@convoke/contracts';
+import { clipMiddle, listOf, type GitResult, type MergeStrategy } from '@convoke/contracts';
+import { MAIN } from '@convoke/domain/workspaces';
 import type { Finished } from '@convoke/sandbox';
-import { clipMiddle, listOf, MAIN } from '@convoke/state';
 import { Files } from '@convoke/workspace';
 import { noteOn } from './notes';
 import { RunRepository } from './run-repository';

@@ -1,6 +1,5 @@
-import type { FileEntry, Team } from '@convoke/contracts';
+import { listOf, type FileEntry, type Team } from '@convoke/contracts';
 import { HISTORY_LIMITS, MAX_LFS_BYTES } from '@convoke/git';
-import { listOf } from '@convoke/state';
 import { entrySize, megabytes } from '@convoke/workspace';
 import type { Layout } from './layout';
 

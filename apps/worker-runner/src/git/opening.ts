@@ -1,19 +1,18 @@
 import { Bus } from '@convoke/bus';
 import { Problem, type Run, type Snapshot, type StoredPack, type Team } from '@convoke/contracts';
-import { Git, openSource, packRemote, packRepository, refuseTooManyFiles } from '@convoke/git';
-import { Secrets, Settings } from '@convoke/platform';
-import { removeFolder } from '@convoke/sandbox';
+import { blobPrefix } from '@convoke/domain/conversations';
+import { conclusions, snapshots } from '@convoke/domain/runs';
 import {
-  blobPrefix,
-  conclusions,
   isFromTeam,
   lastRunOnRepository,
   packs,
-  snapshots,
   teamThatGuardsGit,
   Workspaces,
   type Repository,
-} from '@convoke/state';
+} from '@convoke/domain/workspaces';
+import { Git, openSource, packRemote, packRepository, refuseTooManyFiles } from '@convoke/git';
+import { Secrets, Settings } from '@convoke/platform';
+import { removeFolder } from '@convoke/sandbox';
 import { saveNextManifest, sha256, unlessMissing } from '@convoke/workspace';
 import { splitWork } from './carried-packs';
 import { committedKeys } from './committed-keys';

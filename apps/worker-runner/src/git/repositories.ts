@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { Bus, Change } from '@convoke/bus';
 import { removeFolder } from '@convoke/sandbox';
-import { packs, repositories, Workspaces, type Repository } from '@convoke/state';
+import { packs, repositories, Workspaces, type Repository } from '@convoke/domain/workspaces';
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';

@@ -1,7 +1,6 @@
 import { Readable } from 'node:stream';
 import { Bus, Change, type Rule } from '@convoke/bus';
 import { Problem, type FileWrite } from '@convoke/contracts';
-import { MODES } from '@convoke/git';
 import {
   branches,
   isInTaskFolder,
@@ -11,7 +10,8 @@ import {
   Workspaces,
   type Branch,
   type Repository,
-} from '@convoke/state';
+} from '@convoke/domain/workspaces';
+import { MODES } from '@convoke/git';
 import {
   diffTrees,
   Files,

@@ -1,4 +1,4 @@
-import { MAIN } from '@convoke/state';
+import { MAIN } from '@convoke/domain/workspaces';
 import { sameEntry } from '@convoke/workspace';
 import { EMPTY_TREE } from './objects';
 import type { RunRepository, Tip } from './run-repository';

@@ -1,6 +1,6 @@
 import { Change } from '@convoke/bus';
 import type { GitResult } from '@convoke/contracts';
-import { branches, journals, MAIN, recoveries } from '@convoke/state';
+import { branches, journals, MAIN, recoveries } from '@convoke/domain/workspaces';
 import { readEntry } from '@convoke/workspace';
 import { hasMarkers, isDisplaced } from './objects';
 import { RunRepository, type Move, type Tip } from './run-repository';

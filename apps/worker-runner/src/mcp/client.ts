@@ -1,6 +1,5 @@
-import { durationMs, messageOf, Problem, type McpServer } from '@convoke/contracts';
+import { durationMs, messageOf, oneLine, Problem, type McpServer } from '@convoke/contracts';
 import { withoutLogin } from '@convoke/secrets';
-import { oneLine } from '@convoke/state';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 

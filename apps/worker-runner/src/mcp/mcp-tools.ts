@@ -1,6 +1,7 @@
 import { defineTool, type Identity, type Tool } from '@convoke/agent';
 import { Bus, recordKind } from '@convoke/bus';
 import {
+  clip,
   durationMs,
   messageOf,
   Problem,
@@ -9,8 +10,8 @@ import {
   type Run,
   type Team,
 } from '@convoke/contracts';
+import { matchesTool } from '@convoke/domain/actors';
 import { Secrets } from '@convoke/platform';
-import { clip, matchesTool } from '@convoke/state';
 import type { Tool as Listed } from '@modelcontextprotocol/client';
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';

@@ -1,4 +1,4 @@
-import { matchesTool } from '@convoke/state';
+import { matchesTool } from '@convoke/domain/actors';
 import { sha256 } from '@convoke/workspace';
 
 const MAX_NAME_CHARS = 64;

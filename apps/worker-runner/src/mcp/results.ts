@@ -1,6 +1,6 @@
 import { imageTypeOf, MAX_IMAGE_BYTES, type ToolContext, type ToolResult } from '@convoke/agent';
 import type { FileChange, Image } from '@convoke/contracts';
-import { taskFolder } from '@convoke/state';
+import { taskFolder } from '@convoke/domain/board';
 import { sha256 } from '@convoke/workspace';
 import type { CallToolResult } from '@modelcontextprotocol/client';
 import { extension } from 'mime-types';

@@ -1,7 +1,7 @@
 import { TaskState, taskStateToJSON, type Message, type Part, type Task } from '@a2a-js/sdk';
 import type { RemoteState, ToolContext, ToolResult } from '@convoke/agent';
 import { Problem, type FileChange } from '@convoke/contracts';
-import { taskFolder } from '@convoke/state';
+import { taskFolder } from '@convoke/domain/board';
 import { extension } from 'mime-types';
 
 /** `AUTH_REQUIRED` waits for a say that is given elsewhere, so to this side it is still at work. */

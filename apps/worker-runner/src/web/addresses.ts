@@ -1,6 +1,5 @@
 import { domainToASCII } from 'node:url';
-import { Problem } from '@convoke/contracts';
-import { listOf } from '@convoke/state';
+import { listOf, Problem } from '@convoke/contracts';
 import ipaddr from 'ipaddr.js';
 
 const hostOf = (url: URL) => url.hostname.replace(/^\[|\]$/g, '').replace(/\.$/, '');

@@ -1,8 +1,7 @@
 import { defineTool, type Tool } from '@convoke/agent';
-import { durationMs, messageOf, Problem, type Web } from '@convoke/contracts';
+import { durationMs, messageOf, oneLine, Problem, type Web } from '@convoke/contracts';
 import type { Secrets } from '@convoke/platform';
 import { withoutLogin } from '@convoke/secrets';
-import { oneLine } from '@convoke/state';
 import { readAtMost } from '@convoke/workspace';
 import { z } from 'zod';
 

@@ -1,9 +1,11 @@
 import { isOutage } from '@convoke/bus';
 import { leadOf, Problem } from '@convoke/contracts';
-import { conclusions, halts, runs, Scope, type Briefing } from '@convoke/state';
+import { halts, type Briefing } from '@convoke/domain/actors';
+import { conclusions, runs } from '@convoke/domain/runs';
+import { Scope } from '@convoke/domain/workspaces';
 import { Files } from '@convoke/workspace';
-import type { Identity } from '../tool';
-import type { Turn } from '../turn';
+import type { Identity } from '../tools/tool';
+import type { Turn } from '../loop/turn';
 import { describeConventions, MAX_CONVENTIONS_BYTES } from './conventions';
 import { describeRequest, MAX_REQUEST_CHARS } from './human-words';
 import { describeTree } from './tree';

@@ -1,7 +1,8 @@
-import type { Message } from '@convoke/contracts';
-import { clipMiddle, describeUnfinished, outputCuts, summaries, tasks, type Summary } from '@convoke/state';
-import { payAndCall, type PaidCall } from '../model-call';
-import type { Outcome, Step, Turn } from '../turn';
+import { clipMiddle, type Message } from '@convoke/contracts';
+import { outputCuts, summaries, type Summary } from '@convoke/domain/actors';
+import { describeUnfinished, tasks } from '@convoke/domain/board';
+import { payAndCall, type PaidCall } from '../drivers/model/model-call';
+import type { Outcome, Step, Turn } from '../loop/turn';
 import { cutPoint, summarize, tokensIn } from './history';
 import { loadHistory, messagesOf, type History } from './messages';
 import { maxNotesChars, summaryRequest } from './summary-request';

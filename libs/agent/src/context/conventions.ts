@@ -1,5 +1,5 @@
-import { Problem, type FileEntry } from '@convoke/contracts';
-import { isInTaskFolder, listOf } from '@convoke/state';
+import { listOf, Problem, type FileEntry } from '@convoke/contracts';
+import { isInTaskFolder } from '@convoke/domain/workspaces';
 import { entrySize, type Files } from '@convoke/workspace';
 import { shownPath } from './tree';
 

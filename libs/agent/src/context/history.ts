@@ -1,6 +1,6 @@
-import type { Message, Todo, ToolCall } from '@convoke/contracts';
+import { clipMiddle, oneLine, type Message, type Todo, type ToolCall } from '@convoke/contracts';
+import type { Summary } from '@convoke/domain/actors';
 import { estimateTokens } from '@convoke/models';
-import { clipMiddle, oneLine, type Summary } from '@convoke/state';
 
 const MIN_CLIPPED_CHARS = 200;
 /** Shares of the room for messages, after compaction. The rest is left to grow into. */

@@ -1,8 +1,9 @@
 import type { Bus } from '@convoke/bus';
-import { MANAGER_TEAM } from '@convoke/contracts';
-import { clipMiddle, humanWords, runsIn } from '@convoke/state';
-import type { Identity } from '../tool';
-import type { Step } from '../turn';
+import { clipMiddle, MANAGER_TEAM } from '@convoke/contracts';
+import { humanWords } from '@convoke/domain/actors';
+import { runsIn } from '@convoke/domain/runs';
+import type { Identity } from '../tools/tool';
+import type { Step } from '../loop/turn';
 
 export const MAX_REQUEST_CHARS = 8000;
 const MAX_MESSAGES = 10;

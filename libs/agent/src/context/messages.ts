@@ -1,6 +1,6 @@
 import { Problem, type Message } from '@convoke/contracts';
-import { outputCuts, readTranscript, summaries, type Summary } from '@convoke/state';
-import type { Turn } from '../turn';
+import { outputCuts, readTranscript, summaries, type Summary } from '@convoke/domain/actors';
+import type { Turn } from '../loop/turn';
 import { clipToFit, dropOutputs, inWireOrder, joinUserMessages, summaryMessages, tokensIn } from './history';
 
 /** What is left of a thread after its compactions. */

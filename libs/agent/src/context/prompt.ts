@@ -1,8 +1,9 @@
 import { MANAGER_TEAM } from '@convoke/contracts';
-import { delegatesOf, describeDelegate, taskFolder, type Briefing, type Delegate } from '@convoke/state';
-import { needsPlan, stagesOf } from '../plans';
-import { describeSkills } from '../skills';
-import type { Identity } from '../tool';
+import { delegatesOf, describeDelegate, type Briefing, type Delegate } from '@convoke/domain/actors';
+import { taskFolder } from '@convoke/domain/board';
+import { needsPlan, stagesOf } from '../loop/plans';
+import { describeSkills } from '../tools/skills';
+import type { Identity } from '../tools/tool';
 import { isSmall } from './window';
 
 /** Whom the actor could delegate to when it began. Later additions are left out, so that its prompt never changes. */

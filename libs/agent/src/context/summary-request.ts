@@ -1,6 +1,6 @@
-import type { Message } from '@convoke/contracts';
+import { clipMiddle, type Message } from '@convoke/contracts';
+import type { Summary } from '@convoke/domain/actors';
 import type { ModelRequest } from '@convoke/models';
-import { clipMiddle, type Summary } from '@convoke/state';
 import { inWireOrder, tokensIn } from './history';
 
 const COMPACTOR = 'compactor';

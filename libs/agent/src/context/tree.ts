@@ -1,4 +1,5 @@
-import { isInTaskFolder, listOf } from '@convoke/state';
+import { listOf } from '@convoke/contracts';
+import { isInTaskFolder } from '@convoke/domain/workspaces';
 import type { FileTree } from '@convoke/workspace';
 
 const MAX_NAMES_IN_FOLDER = 12;

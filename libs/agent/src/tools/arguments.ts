@@ -1,6 +1,6 @@
-import { oneLine } from '@convoke/state';
+import { oneLine } from '@convoke/contracts';
 import { z } from 'zod';
-import type { Tool } from '../tool';
+import type { Tool } from './tool';
 
 /** Bounds the work on a server's schema that refers to itself, and on arguments that follow it down. */
 const MAX_DEPTH = 12;

@@ -1,9 +1,10 @@
-import type { FileChange } from '@convoke/contracts';
-import { isInTaskFolder, listOf, Scope, tasks } from '@convoke/state';
+import { listOf, type FileChange } from '@convoke/contracts';
+import { tasks } from '@convoke/domain/board';
+import { isInTaskFolder, Scope } from '@convoke/domain/workspaces';
 import { diffTrees, isWithin, unifiedDiff } from '@convoke/workspace';
 import { z } from 'zod';
-import { authorshipFor, treeWithout } from '../task-files';
-import { defineTool, type ToolContext } from '../tool';
+import { authorshipFor, treeWithout } from '../loop/files/task-files';
+import { defineTool, type ToolContext } from './tool';
 
 /** Below the length at which the loop cuts an output in the middle. */
 const PAGE_CHARS = 15_000;

@@ -1,7 +1,7 @@
 import { Problem } from '@convoke/contracts';
-import { addMemory, memoriesFor, searchMemories } from '@convoke/state';
+import { addMemory, memoriesFor, searchMemories } from '@convoke/domain/conversations';
 import { z } from 'zod';
-import { defineTool, type Identity, type Tool } from '../tool';
+import { defineTool, type Identity, type Tool } from './tool';
 
 const MAX_NOTE_CHARS = 1000;
 

@@ -1,5 +1,5 @@
-import { teammateTools } from '../teammate-tools';
-import type { Identity, Tool } from '../tool';
+import { teammateTools } from './teammates';
+import type { Identity, Tool } from './tool';
 
 const CONVENIENCES = [
   'broadcast_to_team',

@@ -1,7 +1,6 @@
-import type { Todo } from '@convoke/contracts';
-import { oneLine } from '@convoke/state';
+import { oneLine, type Todo } from '@convoke/contracts';
 import { z } from 'zod';
-import { defineTool, type Tool } from '../tool';
+import { defineTool, type Tool } from './tool';
 
 const MAX_TODOS = 50;
 const MAX_TODO_CHARS = 200;

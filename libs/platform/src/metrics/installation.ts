@@ -1,6 +1,7 @@
 import type { Bus } from '@convoke/bus';
 import { SERVICES, type ServiceName } from '@convoke/contracts';
-import { Backups, PENDING_APPROVAL_INDEX } from '@convoke/state';
+import { PENDING_APPROVAL_INDEX } from '@convoke/domain/approvals';
+import { Backups } from '@convoke/domain/housekeeping';
 import { Gauge, type Registry } from 'prom-client';
 
 const READ_TIMEOUT_MS = 3000;

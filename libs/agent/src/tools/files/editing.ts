@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { Problem } from '@convoke/contracts';
 import { decodeUtf16, encodeUtf16, entrySize, utf16Of } from '@convoke/workspace';
 import { z } from 'zod';
-import { defineTool } from '../../tool';
+import { defineTool } from '../tool';
 import { applyEdit } from './edit/apply';
 import { isPdf } from './media';
 import { isOfficeFile } from './office';

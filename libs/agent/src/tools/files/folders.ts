@@ -1,7 +1,7 @@
 import { Problem, type FileEntry } from '@convoke/contracts';
-import { TASK_ID } from '@convoke/state';
+import { TASK_ID } from '@convoke/domain/board';
 import { entrySize, isWithin, streamEntry, type Files } from '@convoke/workspace';
-import type { SandboxFiles, ToolContext, ToolResult } from '../../tool';
+import type { SandboxFiles, ToolContext, ToolResult } from '../tool';
 import type { Source } from './line-stream';
 import { readRecent } from './recent-reads';
 import { fromSandbox, pathInSandbox } from './sandbox-fallback';

@@ -1,5 +1,5 @@
-import { recordedResult } from '../../replay/recorded-result';
-import type { LocalTool, Tool } from '../../tool';
+import { recordedResult } from '../../drivers/recording/recorded-result';
+import type { LocalTool, Tool } from '../tool';
 import { editFile } from './editing';
 import { listFiles } from './listing';
 import { readFile } from './reading';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { defineTool } from '../../tool';
+import { defineTool } from '../tool';
 import { withFolder, withNotes, type Folder, type FoundFile } from './folders';
 import { count, PAGE_CHARS } from './text';
 

@@ -1,5 +1,4 @@
-import { Problem } from '@convoke/contracts';
-import { clip } from '@convoke/state';
+import { clip, Problem } from '@convoke/contracts';
 import { linesOf, numbered, PAGE_CHARS } from './text';
 
 /** Lines and columns count from 1. Models write 0 for "not given". */

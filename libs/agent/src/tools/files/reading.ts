@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { Problem } from '@convoke/contracts';
 import { megabytes, storeBytes, type Files } from '@convoke/workspace';
 import { z } from 'zod';
-import { defineTool, type SandboxFiles, type ToolResult } from '../../tool';
+import { defineTool, type SandboxFiles, type ToolResult } from '../tool';
 import { sourceInSandbox, sourceOf } from './folders';
 import { headOf, MAX_LINE_CHARS, MAX_WHOLE_TEXT_BYTES, streamLines, type Source } from './line-stream';
 import { imageTypeOf, isPdf, MAX_IMAGE_BYTES, pdfText } from './media';

@@ -2,8 +2,8 @@ import { posix } from 'node:path';
 import { isOutage } from '@convoke/bus';
 import { Problem } from '@convoke/contracts';
 import { isWithin, MOUNT_POINT, type Files } from '@convoke/workspace';
-import { recordedResult } from '../../replay/recorded-result';
-import type { SandboxFiles, ToolContext, ToolResult } from '../../tool';
+import { recordedResult } from '../../drivers/recording/recorded-result';
+import type { SandboxFiles, ToolContext, ToolResult } from '../tool';
 
 /** Tells the model that others do not see the file, and a replay that the result came from outside. */
 const FROM_SANDBOX = '[From your sandbox, not the workspace.]';

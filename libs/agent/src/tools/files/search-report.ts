@@ -1,4 +1,4 @@
-import { clip, listOf } from '@convoke/state';
+import { clip, listOf } from '@convoke/contracts';
 import { count, excerpt } from './text';
 
 const MAX_MATCHES = 100;

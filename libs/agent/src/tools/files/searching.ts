@@ -1,10 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import { Problem } from '@convoke/contracts';
-import { matchesTool } from '@convoke/state';
+import { matchesTool } from '@convoke/domain/actors';
 import { megabytes } from '@convoke/workspace';
 import { pMapIterable } from 'p-map';
 import { z } from 'zod';
-import { defineTool, type ToolContext } from '../../tool';
+import { defineTool, type ToolContext } from '../tool';
 import { withFolder, withNotes, type Folder, type FoundFile } from './folders';
 import { globFilter } from './glob';
 import { headOf, MAX_LINE_CHARS, MAX_WHOLE_TEXT_BYTES, streamLines } from './line-stream';

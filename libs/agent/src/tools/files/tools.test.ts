@@ -5,7 +5,7 @@ import { tempFolder } from '@convoke/testing';
 import { Files, openBlobStore, storeBytes, treeOf } from '@convoke/workspace';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import type { LocalTool, SandboxFiles, ToolContext } from '../../tool';
+import type { LocalTool, SandboxFiles, ToolContext } from '../tool';
 import { readTools, writeTools } from '.';
 import { globFilter } from './glob';
 import { pageOf } from './page';

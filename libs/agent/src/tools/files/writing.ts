@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { Problem } from '@convoke/contracts';
-import { isInTaskFolder } from '@convoke/state';
+import { isInTaskFolder } from '@convoke/domain/workspaces';
 import { ignoringIn, pathMatcher, utf16Of } from '@convoke/workspace';
 import { z } from 'zod';
-import { deliverablesOf } from '../../deliverables';
-import { defineTool } from '../../tool';
+import { deliverablesOf } from '../../loop/files/deliverables';
+import { defineTool } from '../tool';
 import { sourceOf } from './folders';
 import { headOf, MAX_WHOLE_TEXT_BYTES } from './line-stream';
 import { encodeLike } from './text-format';

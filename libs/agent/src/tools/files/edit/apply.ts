@@ -1,5 +1,4 @@
-import { Problem } from '@convoke/contracts';
-import { listOf } from '@convoke/state';
+import { listOf, Problem } from '@convoke/contracts';
 import { endsLinesWithCr, excerpt, linesOf, MAX_READ_BYTES, numbered } from '../text';
 import { withinTime } from '../time-limit';
 import { findMatches, withoutLineNumbers, type Replacement } from './match';

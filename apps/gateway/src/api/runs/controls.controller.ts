@@ -1,0 +1,133 @@
+import { Bus } from '@convoke/bus';
+import {
+  budgetSchema,
+  hasEnded,
+  messageRequestSchema,
+  Problem,
+  reaches,
+  teamCapsSchema,
+  teamSchema,
+  type Principal,
+  type Run,
+  type RunControl,
+} from '@convoke/contracts';
+import { reachesRun } from '@convoke/domain/access';
+import { addressees, steer } from '@convoke/domain/actors';
+import { runs, snapshots, viewOfRun } from '@convoke/domain/runs';
+import { Secrets } from '@convoke/platform';
+import { Body, Controller, Headers, HttpCode, Param, Post, Query } from '@nestjs/common';
+import { z } from 'zod';
+import { Access, Caller, outOfReach, TheRun } from '../access/access';
+import { attachSchema } from './events.controller';
+import { Retries, retrySchema } from './retries';
+import { Snapshots } from './snapshots';
+
+/** A cancel has taken effect when it is acknowledged. This is only for the reply to show the run as ended. */
+const ENDING_WAIT_MS = 1500;
+
+const resumeSchema = z
+  .strictObject({
+    budget: budgetSchema.optional(),
+    team_caps: teamCapsSchema.optional(),
+    definition: teamSchema.optional(),
+  })
+  .default({});
+
+@Controller('v1/runs/:run')
+export class ControlsController {
+  constructor(
+    private readonly bus: Bus,
+    private readonly snapshots: Snapshots,
+    private readonly secrets: Secrets,
+    private readonly retries: Retries,
+  ) {}
+
+  @Post('messages')
+  @Access('operator', { ownReach: true })
+  @HttpCode(202)
+  async message(
+    @Caller() human: Principal,
+    @TheRun() run: Run,
+    @Body({ schema: messageRequestSchema }) { text, to }: z.infer<typeof messageRequestSchema>,
+  ) {
+    const delivered_to = await this.bus.transact(run.id, async (change) => {
+      // Someone who reaches only a part of the run learns nothing of who else is in it.
+      const whole = reachesRun(human, run);
+      const all = await addressees(change, run, to).catch((error: unknown) =>
+        whole ? Promise.reject(error as Error) : [],
+      );
+      const inReach = all.filter(
+        ({ team, agent, kind }) => whole || reaches(human, team, kind === 'worker' ? agent : null),
+      );
+      if (inReach.length === 0) throw outOfReach(human, run.id);
+      for (const addressee of inReach) await steer(change, addressee, human.name, this.secrets.redact(text));
+      return inReach.map(({ agent }) => agent);
+    });
+    return { delivered_to };
+  }
+
+  @Post('pause')
+  @Access('operator')
+  @HttpCode(200)
+  async pause(@Caller() human: Principal, @TheRun() run: Run) {
+    await this.control(human, run, { action: 'pause' });
+    return viewOfRun(this.bus, run.id);
+  }
+
+  @Post('resume')
+  @Access('operator')
+  @HttpCode(200)
+  async resume(
+    @Caller() human: Principal,
+    @TheRun() run: Run,
+    @Body({ schema: resumeSchema }) { budget, team_caps, definition }: z.infer<typeof resumeSchema>,
+    @Query({ schema: attachSchema }) { attach }: z.infer<typeof attachSchema>,
+  ) {
+    if (team_caps && human.role !== 'admin')
+      throw new Problem('forbidden', "Only an administrator may change a team's caps.");
+    if (budget?.max_cost_usd)
+      await this.snapshots.checkModels((await this.bus.read.get(snapshots(run.id))) ?? { teams: [] }, budget);
+    if (definition) await this.snapshots.reconnect(human, run, definition);
+    if (attach) await this.bus.presence.attach(run.id);
+    await this.control(human, run, { action: 'resume', budget, team_caps });
+    return viewOfRun(this.bus, run.id);
+  }
+
+  @Post('cancel')
+  @Access('operator')
+  @HttpCode(200)
+  async cancel(@Caller() human: Principal, @TheRun() run: Run) {
+    await this.control(human, run, { action: 'cancel' });
+    for await (const _ of this.bus.changes(run.id, AbortSignal.timeout(ENDING_WAIT_MS))) {
+      if (hasEnded((await this.bus.read.get(runs(run.id)))?.status ?? 'running')) break;
+    }
+    return viewOfRun(this.bus, run.id);
+  }
+
+  @Post('retry')
+  @Access('operator')
+  @HttpCode(200)
+  async retryRun(
+    @Caller() human: Principal,
+    @TheRun() run: Run,
+    @Body({ schema: retrySchema }) request: z.infer<typeof retrySchema>,
+    @Query({ schema: attachSchema }) { attach }: z.infer<typeof attachSchema>,
+    @Headers('idempotency-key') idempotencyKey?: string,
+  ) {
+    if (attach) await this.bus.presence.attach(run.id);
+    await this.retries.retry(human, run, { ...request, idempotencyKey });
+    return viewOfRun(this.bus, run.id);
+  }
+
+  @Post('tasks/:task/retry')
+  @Access('operator')
+  @HttpCode(200)
+  async retry(@Caller() human: Principal, @TheRun() run: Run, @Param('task') task: string) {
+    await this.retries.retry(human, run, { task });
+    return viewOfRun(this.bus, run.id);
+  }
+
+  private control(human: Principal, run: Run, control: RunControl): Promise<void> {
+    return this.bus.ask(run.id, 'run.control_requested', { by: human.name, control });
+  }
+}

@@ -1,0 +1,60 @@
+import { Bus, Change, isOutage } from '@convoke/bus';
+import { messageOf, Problem, type EventOf, type Principal, type Schedule } from '@convoke/contracts';
+import { Controller } from '@nestjs/common';
+import { EventPattern } from '@nestjs/microservices';
+import { Channels } from '../../chat/core/channels';
+import { arrive, chats, chatSpace, openChat } from '../../chat/core/chat';
+import { follow } from '../../chat/core/news';
+import { Intake } from '../runs/intake';
+import { refuseOrphan } from './schedule-owners';
+
+/** Starts the run of a schedule whose time has come. */
+@Controller()
+export class FiringController {
+  constructor(
+    private readonly bus: Bus,
+    private readonly intake: Intake,
+    private readonly channels: Channels,
+  ) {}
+
+  @EventPattern('schedule.fired')
+  async fired(event: EventOf<'schedule.fired'>) {
+    const { schedule, due_at } = event.data;
+    const outcome = await this.start(schedule, due_at).then(
+      (run_id) => ({ run_id, reason: null }),
+      (error: unknown) =>
+        isOutage(error) ? Promise.reject(error as Error) : { run_id: null, reason: messageOf(error) },
+    );
+    return this.bus.handle(event, (change) =>
+      change.emit('schedule.answered', { name: schedule.name, due_at, ...outcome }),
+    );
+  }
+
+  /** Each time is a conversation of its own, and all of a schedule's share one memory. */
+  private async start(schedule: Schedule, due: string): Promise<string> {
+    await refuseOrphan(this.bus, schedule);
+    const { name, team, task, deliver_to: target } = schedule;
+    const human: Principal = { name: `schedule:${name}`, role: 'operator', reach: 'everything' };
+    const channel = target && (await this.channels.named(target.channel));
+    if (target && !channel)
+      throw new Problem('not_found', `There is no channel "${target.channel}" to deliver to.`);
+    const chat = target && chatSpace(target.channel, { chat: target.chat });
+    const request = { team, task, conversation: due, memory_of: name };
+    const prepared = await this.intake.prepare({
+      human,
+      request,
+      idempotencyKey: due,
+      replyTo: chat ? { chat, progress: 'off' } : undefined,
+    });
+    const { run } = await this.intake.accept(prepared, null);
+    if (!target || !channel || !chat) return run;
+    const tell = async (change: Change) => {
+      if (!(await change.get(chats(chat))))
+        await openChat(change, channel, { chat: target.chat }, { direct: true });
+      await follow(change, run, { human, guest: false }, {});
+      arrive(change, { type: 'news', run });
+    };
+    await this.bus.transact(chat, tell, { operation: { id: `follow:${run}`, rememberMs: 3_600_000 } });
+    return run;
+  }
+}

@@ -1,0 +1,134 @@
+import { Bus, MAX_SET_ASIDE } from '@convoke/bus';
+import {
+  defaultModelSchema,
+  leadOf,
+  SERVICES,
+  SYSTEM,
+  type Principal,
+  type SystemView,
+} from '@convoke/contracts';
+import { audit } from '@convoke/domain/access';
+import { askModel, resolveModel, SCRIPTED_MODEL } from '@convoke/models';
+import { Secrets, Settings } from '@convoke/platform';
+import { withModels } from '@convoke/teams';
+import { Body, Controller, Delete, Get, HttpCode, Param, Post, Put, Query } from '@nestjs/common';
+import { z } from 'zod';
+import { Access, Caller } from '../access/access';
+import { pageOfList, pageSchema, type Page } from '../http/paging';
+import { Organisation } from '../teams/organisation';
+import { Teams } from '../teams/teams';
+import { usageOfDay } from './usage';
+
+const MODEL_TRIAL_MS = 120_000;
+const daysSchema = z.object({ days: z.coerce.number().int().min(1).max(366).default(30) });
+
+@Controller('v1')
+export class SystemController {
+  constructor(
+    private readonly bus: Bus,
+    private readonly teams: Teams,
+    private readonly settings: Settings,
+    private readonly secrets: Secrets,
+  ) {}
+
+  @Get('system')
+  @Access('viewer')
+  async show(): Promise<SystemView> {
+    const { bus } = this;
+    const [alive, memory, { manager, all }] = await Promise.all([
+      bus.presence.alive(),
+      bus.read.memory(),
+      this.teams.organisation(),
+    ]);
+
+    const { model = SCRIPTED_MODEL } = leadOf(withModels(manager, all, this.settings.env));
+    const services = SERVICES.map(async (name) => {
+      const { events, turns } = await bus.read.backlog(name);
+      return {
+        name,
+        replicas: alive.filter((each) => each === name).length,
+        events_waiting: events,
+        turns_waiting: turns,
+      };
+    });
+    return {
+      model: model === SCRIPTED_MODEL ? null : model,
+      services: await Promise.all(services),
+      redis: { used_bytes: memory.used, max_bytes: memory.max },
+    };
+  }
+
+  /** Nothing is stored unless the model answers. */
+  @Put('model')
+  @Access('admin')
+  async setModel(
+    @Caller() caller: Principal,
+    @Body({ schema: defaultModelSchema }) { model, base_url, api_key }: z.infer<typeof defaultModelSchema>,
+  ) {
+    const [name = ''] = model.split('/');
+    const choose = ({ manager }: Organisation) => {
+      manager.models.default_model = model;
+      if (base_url || api_key)
+        manager.models.providers[name] = {
+          base_url: base_url || undefined,
+          api_key: api_key || undefined,
+        };
+    };
+    const trial = await this.teams.organisation();
+    choose(trial);
+    const { providers } = this.teams.sealed(withModels(trial.manager, trial.all, this.settings.env)).models;
+    const question = { system: 'You are "assistant".', text: 'Reply with the word OK.' };
+    await askModel(await resolveModel(model, providers, this.settings.env), question, {
+      signal: AbortSignal.timeout(MODEL_TRIAL_MS),
+      secrets: this.secrets,
+    });
+    await this.teams.edit(caller.name, 'model.set', model, choose);
+    return { model };
+  }
+
+  /** A run counts on the day on which it began. */
+  @Get('usage')
+  @Access('viewer')
+  async usage(
+    @Caller() caller: Principal,
+    @Query({ schema: daysSchema }) { days }: z.infer<typeof daysSchema>,
+  ) {
+    const dates = Array.from({ length: days }, (_, ago) =>
+      new Date(Date.now() - ago * 86_400_000).toISOString().slice(0, 10),
+    );
+    const rows = await Promise.all(dates.reverse().map((day) => usageOfDay(this.bus, caller, day)));
+    return { usage: rows.flat(), next_cursor: null };
+  }
+
+  @Get('set-aside')
+  @Access('admin')
+  async setAside(@Query({ schema: pageSchema }) page: Page) {
+    const { items, next_cursor } = pageOfList(
+      await this.bus.setAside(MAX_SET_ASIDE),
+      ({ at, id }) => `${at} ${id}`,
+      page,
+    );
+    return { entries: items, next_cursor };
+  }
+
+  @Post('set-aside/:id/retry')
+  @Access('admin')
+  @HttpCode(204)
+  retry(@Caller() caller: Principal, @Param('id') id: string) {
+    return this.take(caller, id, true);
+  }
+
+  @Delete('set-aside/:id')
+  @Access('admin')
+  @HttpCode(204)
+  dismiss(@Caller() caller: Principal, @Param('id') id: string) {
+    return this.take(caller, id, false);
+  }
+
+  private async take(caller: Principal, id: string, retry: boolean): Promise<void> {
+    await this.bus.takeSetAside(id, retry);
+    await this.bus.transact(SYSTEM, (change) =>
+      audit(change, caller.name, retry ? 'set_aside.retry' : 'set_aside.delete', id),
+    );
+  }
+}

@@ -1,0 +1,235 @@
+import { Bus } from '@convoke/bus';
+import {
+  agentSchema,
+  leadOf,
+  MANAGER_TEAM,
+  newTeamSchema,
+  Problem,
+  reaches,
+  teamChangesSchema,
+  teamSchema,
+  type LinkView,
+  type Principal,
+  type Team,
+  type TeamChanges,
+  type TeamView,
+} from '@convoke/contracts';
+import { audit } from '@convoke/domain/access';
+import { delegatesOf, kindOf } from '@convoke/domain/actors';
+import { conversationKey, forgetRuns, memoriesFor, memoryOf } from '@convoke/domain/conversations';
+import { appliedTeams, identified, teamDefinition } from '@convoke/domain/definitions';
+import { parseTeam, withoutDefaults } from '@convoke/teams';
+import { Body, Controller, Delete, Get, HttpCode, Param, Patch, Post, Put, Query } from '@nestjs/common';
+import { z } from 'zod';
+import { Access, Caller } from '../access/access';
+import { validated } from '../http/bodies';
+import { pageOfList, pageSchema, type Page } from '../http/paging';
+import { withKeptCredentials, withoutCredentials } from './credentials';
+import { Teams } from './teams';
+
+const memoryQuerySchema = z.object({
+  conversation: z.string().min(1).max(500).optional(),
+  /** With `lead`, for a team that is run from its file and never applied. */
+  scope: teamSchema.shape.memory.unwrap().shape.scope.unwrap().optional(),
+  lead: z.string().optional(),
+});
+type MemoryQuery = z.infer<typeof memoryQuerySchema>;
+const linkSchema = z.strictObject({ max_concurrent: agentSchema.shape.max_concurrent.unwrap() });
+
+export const viewOfTeam = (team: Team): TeamView => ({
+  id: team.id ?? team.name,
+  name: team.name,
+  description: team.description,
+  lead: leadOf(team).name,
+  workspace_scope: team.workspace.scope,
+  progress: team.progress ?? null,
+  agents: team.agents.map(({ name, role, goal, model, state, allowed_tools }) => ({
+    name,
+    role,
+    goal,
+    model: model ?? team.models.default_model ?? null,
+    state,
+    allowed_tools,
+  })),
+});
+
+export function createTeam(
+  teams: Teams,
+  by: string,
+  { name, ...changes }: z.infer<typeof newTeamSchema>,
+): Promise<Team> {
+  return teams.edit(by, 'team.create', name, (organisation) => {
+    if (organisation.find(name)) throw new Problem('conflict', `There already is a team "${name}".`);
+    return organisation.compose(name, changes);
+  });
+}
+
+@Controller('v1')
+export class TeamsController {
+  constructor(
+    private readonly bus: Bus,
+    private readonly teams: Teams,
+  ) {}
+
+  @Get('teams')
+  @Access('viewer')
+  async list(@Caller() caller: Principal, @Query({ schema: pageSchema }) page: Page) {
+    const visible = (await appliedTeams(this.bus)).filter(({ name }) => reaches(caller, name));
+    const { items, next_cursor } = pageOfList(visible, ({ name }) => name, page);
+    return { teams: items.map(viewOfTeam), next_cursor };
+  }
+
+  @Post('teams')
+  @Access('admin')
+  async create(
+    @Caller() caller: Principal,
+    @Body({ schema: newTeamSchema }) body: z.infer<typeof newTeamSchema>,
+  ) {
+    return viewOfTeam(await createTeam(this.teams, caller.name, body));
+  }
+
+  @Get('teams/:team')
+  @Access('viewer')
+  async show(@Caller() caller: Principal, @Param('team') name: string) {
+    const team = await this.teams.named(name, (each) => reaches(caller, each));
+    return {
+      ...viewOfTeam(team),
+      ...(caller.role === 'admin' && {
+        definition: withoutCredentials(withoutDefaults(this.teams.sealed(team))),
+      }),
+    };
+  }
+
+  @Put('teams/:team')
+  @Access('admin')
+  async apply(@Caller() caller: Principal, @Param('team') name: string, @Body() body: unknown) {
+    const earlier = await this.bus.read.get(teamDefinition(name));
+    const { team: given, warnings } = parseTeam(body, { modelOverridden: earlier?.id !== undefined });
+    if (given.name !== name)
+      throw new Problem(
+        'invalid',
+        `The path names "${name}" and the body "${given.name}". Make them the same.`,
+      );
+    const team = withKeptCredentials(given, earlier) as Team;
+    await this.teams.apply(caller.name, team);
+    return { ...viewOfTeam(team), warnings };
+  }
+
+  @Patch('teams/:team')
+  @Access('admin')
+  async update(
+    @Caller() caller: Principal,
+    @Param('team') name: string,
+    @Body({ schema: teamChangesSchema }) changes: TeamChanges,
+  ) {
+    return viewOfTeam(
+      await this.teams.edit(caller.name, 'team.update', name, (organisation) =>
+        organisation.compose(organisation.team(name).name, changes),
+      ),
+    );
+  }
+
+  @Delete('teams/:team')
+  @Access('admin')
+  @HttpCode(204)
+  remove(@Caller() caller: Principal, @Param('team') name: string) {
+    return this.teams.edit(caller.name, 'team.delete', name, (organisation) => organisation.removeTeam(name));
+  }
+
+  @Get('links')
+  @Access('viewer')
+  async links(@Caller() caller: Principal, @Query({ schema: pageSchema }) page: Page) {
+    const teams = (await this.teams.organisation()).all;
+    const links = teams
+      .filter(({ name }) => reaches(caller, name))
+      .flatMap((team) =>
+        team.agents.flatMap((from) =>
+          delegatesOf(
+            { teams },
+            {
+              kind: kindOf(team, from),
+              team: team.name,
+              agent: from.name,
+              depth: leadOf(team) === from ? 0 : 1,
+            },
+          ).map(({ name, agent }): LinkView => ({
+            team: team.name,
+            from: from.name,
+            to: name,
+            max_concurrent: agent.max_concurrent,
+          })),
+        ),
+      );
+    const { items, next_cursor } = pageOfList(
+      links,
+      ({ team, from, to }) => JSON.stringify([team, from, to]),
+      page,
+    );
+    return { links: items, next_cursor };
+  }
+
+  /** The limit is the agent's, so it holds for every link that leads to it. */
+  @Put('links/:team/:agent')
+  @Access('admin')
+  setLink(
+    @Caller() caller: Principal,
+    @Param('team') team: string,
+    @Param('agent') to: string,
+    @Body({ schema: linkSchema }) limit: z.infer<typeof linkSchema>,
+  ) {
+    return this.teams.edit(caller.name, 'link.update', `${team}/${to}`, (organisation): LinkView => {
+      const led = team === MANAGER_TEAM ? organisation.find(to) : undefined;
+      Object.assign(led ? leadOf(led) : organisation.agent(to, team).agent, limit);
+      return { team, from: leadOf(organisation.team(team)).name, to, ...limit };
+    });
+  }
+
+  /** What the team shares, or else what it remembers of one of the caller's own conversations. */
+  @Get('teams/:team/memory')
+  @Access('viewer')
+  async memory(
+    @Caller() caller: Principal,
+    @Param('team') name: string,
+    @Query({ schema: memoryQuerySchema }) query: MemoryQuery,
+  ) {
+    const { team, memory, memory_key } = await this.memoryFor(caller, name, query);
+    const entries =
+      memory && caller.role === 'admin'
+        ? await this.bus.read.items(memory)
+        : await memoriesFor(this.bus, team, { requester: caller, memory_key });
+    return { entries: entries.map(({ asker, through, ...entry }) => entry), next_cursor: null };
+  }
+
+  @Delete('teams/:team/memory/:entry')
+  @Access('operator')
+  @HttpCode(204)
+  async forget(
+    @Caller() caller: Principal,
+    @Param('team') name: string,
+    @Param('entry') run: string,
+    @Query({ schema: memoryQuerySchema }) query: MemoryQuery,
+  ) {
+    const { memory } = await this.memoryFor(caller, name, query);
+    if (memory?.space.startsWith('team-') && caller.role !== 'admin')
+      throw new Problem('forbidden', "Only an administrator may change a team's shared memory.");
+    const forgotten =
+      memory &&
+      (await forgetRuns(this.bus, memory, new Set([run]), (change) =>
+        audit(change, caller.name, 'memory.delete', run, { team: name }),
+      ));
+    if (!forgotten) throw new Problem('not_found', `That memory has no entry for ${run}.`);
+  }
+
+  private async memoryFor(caller: Principal, name: string, { conversation, scope, lead }: MemoryQuery) {
+    const team = await identified(
+      this.bus,
+      scope && lead
+        ? validated(teamSchema, { name, agents: [{ name: lead }], memory: { scope } })
+        : await this.teams.named(name, (each) => reaches(caller, each)),
+    );
+    if (team.memory?.scope === 'conversation' && !conversation)
+      throw new Problem('invalid', `Team "${team.name}" remembers each conversation apart. Name one.`);
+    const memory_key = await conversationKey(this.bus, caller, team, leadOf(team).name, conversation ?? '');
+    return { team, memory_key, memory: memoryOf(team, memory_key) };
+  }
+}

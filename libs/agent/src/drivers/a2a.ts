@@ -1,0 +1,73 @@
+import type { Message } from '@convoke/contracts';
+import { readTranscript } from '@convoke/domain/actors';
+import { giveUp } from '../loop/giving-up';
+import { takeReply } from '../loop/reply';
+import type { Outcome, Turn } from '../loop/turn';
+
+export const SEND_REMOTE = 'a2a_send';
+export const AWAIT_REMOTE = 'a2a_wait';
+const MODEL = 'a2a';
+
+/** How a remote agent's work stands. It is the first line of each result of those two tools. */
+export interface RemoteState {
+  state: 'working' | 'asks' | 'done';
+  task_id?: string;
+  context_id?: string;
+}
+
+type Move = { call: string; args: object } | { say: string } | { failure: string };
+
+/** What a remote member does next. No model decides that: it passes on what it is told, and reports what comes back. */
+function nextMove(transcript: Message[]): Move {
+  const tools = new Map<string, string>();
+  let unsent: string[] = [];
+  let remote: RemoteState | undefined;
+  let said = '';
+  for (const message of transcript) {
+    if (message.role === 'user') unsent.push(message.text);
+    else if (message.role === 'assistant') {
+      for (const { id, name } of message.calls) tools.set(id, name);
+      if (message.calls[0]?.name === SEND_REMOTE) unsent = [];
+    } else if (tools.get(message.call_id) === 'ask_human') unsent.push(message.text);
+    else {
+      const [head = '', ...rest] = message.text.split('\n');
+      if (!head.startsWith('{')) return { failure: message.text };
+      remote = JSON.parse(head) as RemoteState;
+      said = rest.join('\n');
+    }
+  }
+  const { state, task_id, context_id } = remote ?? {};
+  if (state === 'working') return { call: AWAIT_REMOTE, args: { task_id } };
+  if (unsent.length > 0) {
+    const args = { text: unsent.join('\n\n'), context_id, task_id: state === 'asks' ? task_id : undefined };
+    return { call: SEND_REMOTE, args };
+  }
+  return state === 'asks'
+    ? { call: 'ask_human', args: { question: said || 'It needs more input.' } }
+    : { say: said };
+}
+
+/** Takes a model's place, so that a remote member passes the same gate, checks and recovery as any worker. */
+export async function relay(turn: Turn): Promise<Outcome> {
+  const move = nextMove(await readTranscript(turn.services.bus, turn.run, turn.actor.thread));
+  return turn.begin(async (step): Promise<Outcome> => {
+    const { change, actor } = step;
+    const about = { ...turn.who, step: actor.steps, model: MODEL };
+    change.emit('model.called', about);
+    if ('failure' in move) {
+      change.emit('model.failed', { ...about, reason: move.failure, charged_tokens: 0 });
+      await giveUp(step, move.failure);
+      return 'go on';
+    }
+    const text = 'say' in move ? move.say : '';
+    const calls =
+      'call' in move
+        ? [{ id: `relay${actor.steps}`, name: move.call, arguments: JSON.stringify(move.args) }]
+        : [];
+    const usage = { input_tokens: 0, cached_tokens: 0, output_tokens: 0 };
+    change.emit('model.replied', { ...about, text, calls, usage, cost_usd: 0 });
+    actor.steps++;
+    await takeReply(step, { role: 'assistant', text, calls }, null);
+    return 'go on';
+  });
+}

@@ -1,0 +1,154 @@
+import { recordKind, type Bus, type Change, type Lease, type TurnRef } from '@convoke/bus';
+import type { Team } from '@convoke/contracts';
+import { teamKey } from '@convoke/domain/conversations';
+import { teamDefinition } from '@convoke/domain/definitions';
+import { MODEST_OUTPUT_TOKENS, type ModelSpec } from '@convoke/models';
+import {
+  allowancesFor,
+  mustWait,
+  NO_CHARGE,
+  reservationFor,
+  roomIn,
+  tooLittle,
+  type Charge,
+} from '../../loop/budget';
+
+/** A call may hold this share of what is left, so that a large output cap does not shut out the calls beside it. */
+const SHARE_FOR_ONE_REPLY = 1 / 8;
+
+export type TeamGrant =
+  { spent: string } | 'wait' | { maxOutputTokens: number; settle(cost?: Charge): Promise<void> };
+
+/** The names of the counters of one day or month. They count what is spent together with what is reserved. */
+interface Period {
+  tokens: string;
+  cost: string;
+}
+
+/** What a call under way has reserved, for as long as its turn has the lease that it took at `leased_at`. */
+interface Hold extends Charge {
+  id: string;
+  turn?: TurnRef;
+  leased_at: number;
+  periods: Period[];
+}
+const holds = recordKind<Hold>('hold');
+
+/** The counter for the part of another that is only reserved. */
+const reservedOf = (counter: string) => `reserved ${counter}`;
+
+const periodOf = (date: string): Period => ({ tokens: `tokens ${date}`, cost: `nano_usd ${date}` });
+
+function count(
+  change: Change,
+  periods: Period[],
+  { tokens, nano_usd }: Charge,
+  named = (name: string) => name,
+) {
+  for (const period of periods) {
+    change.add(named(period.tokens), tokens);
+    change.add(named(period.cost), nano_usd);
+  }
+}
+
+const less = (a: Charge, b: Charge): Charge => ({
+  tokens: a.tokens - b.tokens,
+  nano_usd: a.nano_usd - b.nano_usd,
+});
+
+/** From here on, whatever the counters keep of the hold is spent. */
+async function release(change: Change, hold: Hold): Promise<void> {
+  if (!(await change.get(holds(change.space, hold.id)))) return;
+  change.delete(holds(change.space, hold.id));
+  count(change, hold.periods, less(NO_CHARGE, hold), reservedOf);
+}
+
+/** Nobody will settle the hold of a call that a crash cut off, and nobody knows what it cost. */
+async function chargeLostHolds(bus: Bus, space: string): Promise<void> {
+  const all = await bus.read.all(holds, space);
+  const states = await Promise.all(all.map(async ({ turn }) => turn && bus.read.turnState(turn)));
+  const lost = all.filter(({ leased_at }, index) => {
+    const state = states[index];
+    return state?.state !== 'running' || state.since !== leased_at;
+  });
+  for (const hold of lost) await bus.transact(space, (change) => release(change, hold));
+}
+
+/**
+ * A team's daily and monthly caps span runs, so they are charged apart from the run's commit: in full before
+ * the call, and corrected after it. A crash in between can only count too much. A call that would fit but for what
+ * others have reserved waits for them. A call outside any run has no lease, so its charge counts as spent at once.
+ */
+export async function chargeTeam(
+  turn: { services: { bus: Bus }; lease?: Lease },
+  spec: ModelSpec,
+  inputTokens: number,
+  wanted: number,
+  team: Pick<Team, 'name' | 'uid' | 'budget'>,
+): Promise<TeamGrant> {
+  const { bus } = turn.services;
+  if (!team.budget.daily && !team.budget.monthly)
+    return { maxOutputTokens: wanted, settle: () => Promise.resolve() };
+  // The caps are the team's, not the run's: applying a higher one lets a paused run go on.
+  const applied = (await bus.read.get(teamDefinition(team.name)))?.budget;
+  const { daily = {}, monthly = {} } = applied?.daily || applied?.monthly ? applied : team.budget;
+  const today = new Date().toISOString();
+  const [day, month] = [periodOf(today.slice(0, 10)), periodOf(today.slice(0, 7))];
+  const allowances = [
+    ...allowancesFor(daily, day, spec, inputTokens).map((each) => ({ ...each, name: `daily ${each.name}` })),
+    ...allowancesFor(monthly, month, spec, inputTokens).map((each) => ({
+      ...each,
+      name: `monthly ${each.name}`,
+    })),
+  ];
+  const space = teamKey(team);
+
+  const grant = await bus.transact(
+    space,
+    async (change): Promise<{ spent: string } | 'wait' | { room: number; hold: Hold }> => {
+      const counted = await bus.read.counters(space);
+      let now = wanted;
+      let alone = wanted;
+      for (const allowance of allowances) {
+        const { counter, name } = allowance;
+        const left = roomIn(allowance, counted(counter));
+        now = Math.min(now, left, Math.max(MODEST_OUTPUT_TOKENS, Math.floor(left * SHARE_FOR_ONE_REPLY)));
+        alone = Math.min(alone, roomIn(allowance, counted(counter) - counted(reservedOf(counter))));
+        if (tooLittle(alone, wanted)) return { spent: `team "${team.name}" has reached its ${name}` };
+      }
+      if (mustWait(now, alone)) return 'wait';
+
+      const { tokens, nano_usd } = reservationFor(spec, inputTokens, now);
+      for (const { counter, limit } of allowances) {
+        const amount = [day.tokens, month.tokens].includes(counter) ? tokens : nano_usd;
+        change.guard({ guard: 'at most', space, counter, limit: Math.max(limit - amount, counted(counter)) });
+      }
+      const { turn: holder, token = '' } = turn.lease ?? {};
+      const hold: Hold = {
+        id: change.newId(),
+        turn: holder,
+        leased_at: Number.parseInt(token),
+        periods: [day, month],
+        tokens,
+        nano_usd,
+      };
+      count(change, hold.periods, hold);
+      if (!holder) return { room: now, hold };
+      change.put(holds(space, hold.id), hold);
+      count(change, hold.periods, hold, reservedOf);
+      return { room: now, hold };
+    },
+  );
+  if (grant === 'wait') await chargeLostHolds(bus, space);
+  if (grant === 'wait' || 'spent' in grant) return grant;
+
+  const { room, hold } = grant;
+  return {
+    maxOutputTokens: room,
+    settle: (actual = NO_CHARGE) =>
+      bus.transact(space, (change) => {
+        count(change, hold.periods, less(actual, hold));
+        return release(change, hold);
+      }),
+  };
+}

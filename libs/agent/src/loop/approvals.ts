@@ -1,0 +1,113 @@
+import {
+  clip,
+  type ApprovalRequest,
+  type ApprovalRule,
+  type ApprovalTerms,
+  type Team,
+} from '@convoke/contracts';
+import { matchesTool, type InboxItem, type OpenCall } from '@convoke/domain/actors';
+import { approvalId } from '@convoke/domain/approvals';
+import { withheldApprovals } from '@convoke/domain/runs';
+import { giveUp } from './giving-up';
+import { clearRepeats } from './progress';
+import { refusedRepeat } from './recovery';
+import { settle } from './results';
+import { SUBMIT } from './submission/submission';
+import type { Ask } from '../tools/tool';
+import type { Step, Turn } from './turn';
+
+const MAX_DRAFT_CHARS = 20_000;
+
+/** The first of the team's rules that covers this agent's calls of a tool. */
+export function ruleFor({ team, agent, tools }: Turn, tool: string): ApprovalRule | undefined {
+  const names = [tool, tools.get(tool)?.alias ?? tool];
+  const covers = (name: string) => name.toLowerCase() === agent.name.toLowerCase();
+  return team.approvals.find(
+    (rule) =>
+      names.some((name) => matchesTool([rule.tool], name)) &&
+      (rule.agents.length === 0 || rule.agents.some(covers)),
+  );
+}
+
+/** A rule that names no approvers has the team's, and the team's quorum with them. */
+function termsOf({ policies }: Team, rule?: ApprovalRule): ApprovalTerms {
+  const named = rule !== undefined && rule.approvers.length > 0;
+  return {
+    approvers: named ? rule.approvers : policies.approvers,
+    quorum: named ? rule.quorum : Math.max(rule?.quorum ?? 1, policies.quorum),
+    expires: rule?.expires ?? policies.expires,
+    remind_every: rule?.remind_every ?? policies.remind_every,
+  };
+}
+
+/** Stops one call until a human decides. The call keeps its arguments, so what is approved is what runs. */
+export function askHuman({ turn, change, actor }: Step, call: OpenCall, ask: Ask, team = turn.team): void {
+  const id = approvalId(turn.run.id, change.newId());
+  const tool = ask.tool ?? call.tool;
+  const terms = termsOf(team, ruleFor(turn, tool));
+  // Whether to repeat what may have happened is never decided automatically.
+  const auto = team.policies.approval_mode === 'auto' && ask.kind !== 'question' && ask.kind !== 'repeat';
+  call.state = 'asked';
+  call.approval = { id, kind: ask.kind, ...(ask.kind === 'skill' && { shown: ask.arguments }) };
+  const request: ApprovalRequest = {
+    id,
+    kind: ask.kind,
+    team: actor.team,
+    agent: actor.agent,
+    by_worker: actor.kind === 'worker' || actor.kind === 'reviewer',
+    actor: actor.id,
+    call_id: call.id,
+    tool,
+    arguments: turn.services.secrets.redactAll(ask.arguments),
+    terms: ask.kind === 'question' ? { ...terms, approvers: [], quorum: 1 } : terms,
+    auto,
+    revises: actor.revisions[call.tool]?.approval ?? null,
+  };
+  if (turn.playback) change.put(withheldApprovals(turn.run.id, id), request);
+  else change.emit('approval.requested', { request });
+}
+
+/** Only the approval service sends decisions, so nothing that a model writes can be one. */
+export async function takeDecision(
+  step: Step,
+  { approval, status, by, note }: InboxItem & { type: 'decision' },
+): Promise<void> {
+  const { actor } = step;
+  const call = actor.calls.find((each) => each.state === 'asked' && each.approval?.id === approval);
+  if (!call?.approval) return;
+  const notes = [...(actor.revisions[call.tool]?.notes ?? []), ...(note ? [note] : [])];
+  delete actor.revisions[call.tool];
+  if (status === 'approved' || status === 'answered') {
+    call.state = 'cleared';
+    call.approval.note = note ?? undefined;
+    return;
+  }
+
+  const refusal =
+    status === 'expired'
+      ? 'No human decided in time, so it is refused.'
+      : `${by} rejected it.${note ? ` Their note: ${note}` : ''}`;
+  if (call.made_before)
+    return settle(
+      step,
+      call,
+      'refused',
+      `This call was made before the retry, and was not repeated. ${refusal}`,
+    );
+  if (call.approval.kind === 'repeat') return settle(step, call, 'unknown', refusedRepeat(refusal));
+  if (call.tool === SUBMIT && call.approval.kind === 'tool')
+    return giveUp(step, `its check was not approved. ${refusal}`);
+  if (status !== 'changes_requested') return settle(step, call, 'refused', `This was not done. ${refusal}`);
+
+  actor.revisions[call.tool] = { approval, notes };
+  clearRepeats(actor);
+  const draft = call.tool === SUBMIT ? String(call.arguments.text) : JSON.stringify(call.arguments);
+  const again =
+    call.tool === SUBMIT ? 'Reply with the whole revised text' : `Revise it and call ${call.tool} again`;
+  const request = [
+    `This was not done: ${by} asks for changes. ${again}; a human will look at it again.`,
+    `Your draft:\n${clip(draft, MAX_DRAFT_CHARS)}`,
+    `All notes so far:\n${notes.map((each) => `- ${each}`).join('\n')}`,
+  ];
+  await settle(step, call, 'refused', request.join('\n\n'));
+}

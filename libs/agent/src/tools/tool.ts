@@ -1,0 +1,124 @@
+import type { Bus, Change } from '@convoke/bus';
+import type {
+  Agent,
+  ApprovalRequest,
+  BoardCommand,
+  FileChange,
+  Image,
+  Run,
+  Snapshot,
+  Team,
+} from '@convoke/contracts';
+import type { Actor } from '@convoke/domain/actors';
+import type { FileHistory, Refusals } from '@convoke/domain/workspaces';
+import type { Files } from '@convoke/workspace';
+import type { z } from 'zod';
+
+/** Who is at work: fixed for an actor's life, so its prompt and tool list are too. */
+export interface Identity {
+  run: Run;
+  snapshot: Snapshot;
+  team: Team;
+  agent: Agent;
+  actor: Readonly<Actor>;
+}
+
+/** Whether an agent's commands, unless they ask for the network, reach nothing but their sandbox. */
+export const commandsAreConfined = ({ agent, team }: Identity): boolean =>
+  agent.network !== true && !team.sandbox.run_commands_without_sandbox;
+
+/**
+ * What an agent's commands see and its workspace does not hold: ignored folders such as node_modules, and package
+ * caches. A path is relative to the workspace, or absolute as a command would print it.
+ */
+export interface SandboxFiles {
+  /** Undefined if there is no such file. Refuses one that is larger than `maxBytes`. */
+  read(path: string, maxBytes: number): Promise<Buffer | undefined>;
+  /** A file of any size, in parts. */
+  stream(path: string): AsyncIterable<Buffer>;
+  /** Up to `max` of the files at or under a path, each by a path that `read` takes. A file lists itself. Undefined if there is nothing. */
+  list(path: string, max: number): Promise<{ path: string; size: number }[] | undefined>;
+}
+
+export interface ToolContext extends Identity {
+  bus: Bus;
+  callId: string;
+  /** What the human wrote when they approved or answered this call. */
+  note?: string;
+  /** What they were shown, where that was more than the call's arguments. */
+  approved?: Record<string, unknown>;
+  /** Has a change of the tool's own refused once the actor's lease is someone else's. */
+  fence: (change: Change) => void;
+  /** Tries `work`, which must be safe to repeat, for as long as a store is away or the disk is full. */
+  outlast<T>(work: () => Promise<T>): Promise<T>;
+  /** Aborts when the run is cancelled, the lease is lost or the service stops. */
+  signal: AbortSignal;
+  /** The workspace as this agent sees it: now, or at an earlier version. */
+  files(version?: number): Promise<Files>;
+  /** Whether a call of this tool would now wait for a human, or for a plan. */
+  needsApproval(tool: string): boolean;
+  /** Every version of the whole workspace, whatever the agent may see of it. */
+  history(): Promise<FileHistory>;
+  /** It may start the agent's sandbox, so ask only for a path that the workspace lacks. */
+  sandboxFiles(): Promise<SandboxFiles | undefined>;
+}
+
+export interface ToolResult {
+  /** What the model reads. The loop cuts what is too long and keeps the whole as a file. */
+  output: string;
+  failed?: boolean;
+  /** Recorded with the result, after the agent's rights and the workspace's limits are checked. */
+  changes?: FileChange[];
+  /** The folders that are empty or have a mode of their own, and with null those that are so no longer. */
+  folders?: [path: string, mode: number | null][];
+  /** The files for whose sake a command's changes were all undone. The agent and the human are told. */
+  undone?: Refusals;
+  /** Files that a command made and that are not saved, since they are ignored. The human is told. */
+  ignored?: string[];
+  /** The file whose content the agent has now seen. */
+  saw?: string;
+  /** Shown to a model that takes images. */
+  images?: Image[];
+  /** Further writes for the commit that records the result. */
+  record?: (change: Change, actor: Actor) => void | Promise<void>;
+}
+
+interface ToolBase<Args> {
+  name: string;
+  /** What its own server calls it. Grants and approval rules match either name. */
+  alias?: string;
+  description: string;
+  /** The arguments' schema. The model is shown `jsonSchema` if there is one, else a form of this. */
+  schema: z.ZodType<Args>;
+  jsonSchema?: Record<string, unknown>;
+  /** Reads run side by side. Writes run in order, and need the plan approved where one is required. */
+  effect: 'read' | 'write';
+  /** A human's say that the call needs by its nature, apart from the team's approval rules. */
+  asks?(args: Args, context: ToolContext): Promise<Ask | undefined> | Ask | undefined;
+}
+
+/** `team` is the one under whose terms it is decided, if that is not the agent's own. */
+export type Ask = Pick<ApprovalRequest, 'kind' | 'arguments'> & { tool?: string; team?: Team };
+
+/** A tool that runs in the actor's turn. A `Problem` that it throws becomes the call's failed result. */
+export interface LocalTool<Args = unknown> extends ToolBase<Args> {
+  /** Whether a call that a crash cut off may be made again. */
+  repeatable: boolean;
+  /** Whether a call can change nothing but the workspace, and that only once its result is recorded. */
+  isConfined?(args: Args, identity: Identity): boolean;
+  /** It replaces files without reading them, so it conflicts with any change that its agent has not seen. */
+  overwrites?: boolean;
+  run(args: Args, context: ToolContext): Promise<ToolResult>;
+}
+
+/** A tool that the board carries out. The actor holds nothing while it waits for the result. */
+export interface BoardTool<Args = unknown> extends ToolBase<Args> {
+  /** It waits for the calls before it in its reply, and holds back those after it. */
+  alone?: boolean;
+  command(args: Args, context: ToolContext): BoardCommand;
+}
+
+export type Tool<Args = unknown> = LocalTool<Args> | BoardTool<Args>;
+
+/** Infers a tool's argument type from its schema. */
+export const defineTool = <Args>(tool: Tool<Args>): Tool => tool;

@@ -1,0 +1,6 @@
+export * from './actors';
+export * from './delegates';
+export * from './inbox';
+export * from './steering';
+export * from './transcripts';
+export * from './troubles';

@@ -1,0 +1,131 @@
+import { recordKind } from '@convoke/bus';
+import { listOf, taskHasEnded, type Evidence, type TaskOrder, type TaskView } from '@convoke/contracts';
+import type { ActorAddress } from '../actors/actors';
+
+const MAX_LISTED_TASKS = 30;
+
+/** A task as the board keeps it. The team-leader service owns all the board's records. */
+export interface Task extends TaskView, Pick<TaskOrder, 'description' | 'deliverables' | 'protected'> {
+  number: number;
+  check: string | null;
+  reviewer: string | null;
+  /** The earlier task whose history it goes on with, and the later one that goes on with its own. */
+  continues?: string;
+  continued_by?: string;
+  /** The task that this one reviews. */
+  reviews: string | null;
+  delegator: ActorAddress & { team: string; agent: string; depth: number };
+  /** `team/agent` of everyone above it, to refuse cycles. */
+  chain: string[];
+  /** The `delegate` call that waits for its result. */
+  call_id: string | null;
+  dependents: string[];
+  /** How many of its dependencies are not completed. */
+  waits_for: number;
+  /** Those of them that have failed, are cancelled or are blocked. */
+  stuck_on: string[];
+  blocked_by: 'dependency' | 'worker' | 'plan' | 'deadline' | 'delegator' | null;
+  /** The worktree in which it is done, if its assignee is a spawned teammate. */
+  worktree: string | null;
+  /** The assignee's call that waits on the board: its submission or its blocker. */
+  held_call: string | null;
+  /** What its blocked assignee is to be told once its link has room again. */
+  resume_with: string | null;
+  /** How often its assignee has reported a blocker. */
+  blockers: number;
+  /** What the tasks under it have changed, which travels up with its result. */
+  files_below: string[];
+  /** Null while nobody has it. */
+  actor: ActorAddress | null;
+  /** Every assignment so far, each with an actor of its own. */
+  assignments: { actor: string; agent: string; at: string }[];
+  /** The link on which it has a place, or its position in that link's queue. */
+  place: { link: string; queued_at: number | null } | null;
+  /** The workspace's version when it was first assigned, from which protected paths are restored. */
+  base_version: number | null;
+  /** The last submission. */
+  submitted: { call_id: string; result: string; files: string[]; version: number } | null;
+  review_task: string | null;
+  evidence: Evidence[];
+}
+
+export const tasks = recordKind<Task>('task');
+
+/** Tasks that a human has taken off the boards that span runs. Their runs keep them. */
+export const deletedTasks = recordKind<string>('deleted-task');
+
+/** A tally of the tasks that one actor has delegated, so that no step has to count them. */
+export interface DelegationCounts {
+  /** Neither ended nor blocked. */
+  open: number;
+  /** Those that will bring news unaided: at work, in review or queued. */
+  moving: number;
+  /** The `wait_for_teammates` call that waits for `moving` to reach 0. */
+  waiter: string | null;
+  /** The `delegate` calls that have had no news yet. */
+  awaited: string[];
+}
+
+export const delegationCounts = recordKind<DelegationCounts>('desk');
+export const NO_DELEGATIONS: DelegationCounts = { open: 0, moving: 0, waiter: null, awaited: [] };
+
+export const inOrder = (all: Task[]): Task[] => all.sort((a, b) => a.number - b.number);
+
+export function viewOfTask(task: Task): TaskView {
+  const { id, title, parent, team, assigned_to, status, reason, dependencies } = task;
+  const { acknowledged_at, result_path, attempts, evidence, created_at, ended_at } = task;
+  return {
+    id,
+    title,
+    parent,
+    team,
+    assigned_to,
+    status,
+    reason,
+    dependencies,
+    acknowledged_at,
+    result_path,
+    attempts,
+    evidence,
+    created_at,
+    ended_at,
+  };
+}
+
+/** `task-3f9a-2 "Mend the parser" (coder): blocked, no access to the API` */
+export const describeTask = (task: Task): string =>
+  `${task.id} "${task.title}" (${task.assigned_to ?? 'unassigned'}): ${task.status}${task.reason ? `, ${task.reason}` : ''}`;
+
+/** Task ids carry a piece of the run's id, so that runs in one workspace keep their folders apart. */
+export const taskId = (run: string, number: number): string => `task-${markOf(run)}-${number}`;
+export const markOf = (run: string): string => run.slice(-5);
+export const markOfTask = (task: string): string => task.split('-')[1] ?? '';
+/** An actor's id is its task's, and the number of the assignment. */
+export const actorOfTask = (task: string, assignment: number): string => `${task}.${assignment}`;
+export const taskOfActor = (actor: string): string => actor.split('.')[0] as string;
+
+export const TASK_ID = /task-[0-9a-f]{5}-\d+/;
+
+/** The top agent has no task, and gets the folder of task 0. */
+export const taskFolder = (run: string, task: string | null): string => `tasks/${task ?? taskId(run, 0)}`;
+
+/** The files in a task's folder that only the runtime writes. */
+export const TASK_FILES = ['spec.md', 'result.md', 'meta.json'];
+
+/** One line for each task of an actor that is not finished. */
+export function describeUnfinished(all: Task[], actor: string): string {
+  const own = all.filter(({ delegator, status }) => delegator.id === actor && !taskHasEnded(status));
+  return listOf(
+    inOrder(own).map((task) => `- ${describeTask(task)}`),
+    MAX_LISTED_TASKS,
+    '\n',
+  );
+}
+
+/** The tasks that keep a run, or a delegator's own task, from being a plain success. */
+export function describeSetbacks(all: Task[], separator: string): string {
+  const setbacks = all.filter(
+    ({ status, reviews }) => !reviews && (status === 'failed' || status === 'blocked'),
+  );
+  return listOf(inOrder(setbacks).map(describeTask), MAX_LISTED_TASKS, separator);
+}

@@ -1,0 +1,90 @@
+import { recordKind, type Bus, type Change, type RecordKind, type Ref } from '@convoke/bus';
+import type { Approval, Run } from '@convoke/contracts';
+import { approvals } from '../approvals/approvals';
+import { deletedTasks, tasks } from '../board/tasks';
+import { latestRuns } from '../conversations/conversations';
+import { runs, snapshots } from '../runs/runs';
+import { troubles } from '../actors/troubles';
+import { entriesOfApproval, entriesOfConversation, entriesOfRun, taskKind, type Tally } from './entries';
+import { boardsOf, countTally, moveEntries } from './stored-entries';
+
+type Reader = Bus['read'];
+
+/** So that no commit has to count a run's tasks. A run that lacks one is counted once. */
+const tallies = recordKind<Tally>('tally');
+
+const WATCHED = new Set([runs, tasks, deletedTasks, approvals, troubles, latestRuns].map(({ kind }) => kind));
+
+const bothOf = <T>(change: Change, ref: Ref<T>) => Promise.all([change.before(ref), change.get(ref)]);
+
+/**
+ * Adds to a change what keeps the lists true to the records that it writes. Every commit passes through here, so no
+ * rule can forget a list, and no crash can part an index from its record.
+ */
+export async function updateLists(change: Change, read: Reader): Promise<void> {
+  const written = new Map<string, string[]>();
+  for (const { space, name } of change.writtenRefs) {
+    if (!WATCHED.has(name.slice(0, name.indexOf(':')))) continue;
+    if (name === latestRuns(space).name) await moveConversation(change, space);
+    else if (!written.get(space)?.push(name)) written.set(space, [name]);
+  }
+  for (const [run, names] of written) await moveRun(change, read, run, names);
+}
+
+async function moveConversation(change: Change, conversation: string): Promise<void> {
+  const entriesOf = async (id: string | undefined) => {
+    const run = id && (await change.peek(runs(id)));
+    return run ? entriesOfConversation(run) : [];
+  };
+  const [before, after] = await bothOf(change, latestRuns(conversation));
+  if (before !== after) moveEntries(change, await entriesOf(before), await entriesOf(after));
+}
+
+async function moveRun(change: Change, read: Reader, id: string, names: string[]): Promise<void> {
+  const idsOf = ({ kind }: RecordKind<unknown>) =>
+    names.flatMap((name) => (name.startsWith(`${kind}:`) ? [name.slice(kind.length + 1)] : []));
+  const both = <T>(kind: RecordKind<T>) =>
+    Promise.all(idsOf(kind).map((each) => bothOf(change, kind(id, each))));
+  const taskIds = [...new Set([...idsOf(tasks), ...idsOf(deletedTasks)])];
+  const [[was, run], stored, asked, waits, moved] = await Promise.all([
+    bothOf(change, runs(id)),
+    change.get(tallies(id)),
+    both(approvals),
+    both(troubles),
+    Promise.all(taskIds.map((task) => kindsOfTask(change, id, task))),
+  ]);
+  if (!run) return;
+
+  const before =
+    stored ?? (was ? await countTally(read, id) : { pending_approvals: 0, troubles: 0, tasks: {} });
+  const after = structuredClone(before);
+  for (const [from, to] of moved) {
+    if (to) after.tasks[to] = (after.tasks[to] ?? 0) + 1;
+    if (from) after.tasks[from] = (after.tasks[from] ?? 0) - 1;
+  }
+  after.tasks = Object.fromEntries(Object.entries(after.tasks).filter(([, count]) => count > 0));
+  for (const [from, to] of waits) after.troubles += Number(Boolean(to)) - Number(Boolean(from));
+  for (const [from, to] of asked) {
+    after.pending_approvals += Number(to?.status === 'pending') - Number(from?.status === 'pending');
+    moveEntries(change, entriesOfAny(run, from), entriesOfAny(run, to));
+  }
+  const counted = !stored || JSON.stringify(after) !== JSON.stringify(stored);
+  if (counted) change.put(tallies(id), after);
+  if (counted || was?.status !== run.status)
+    moveEntries(change, was ? entriesOfRun(was, before) : [], entriesOfRun(run, after));
+}
+
+const entriesOfAny = (run: Run, approval: Approval | undefined) =>
+  approval ? entriesOfApproval(run, approval) : [];
+
+/** What a task counts as before the change and after it. Nothing if that is the same. */
+async function kindsOfTask(change: Change, run: string, id: string): Promise<(string | undefined)[]> {
+  const [states, deleted] = await Promise.all([
+    bothOf(change, tasks(run, id)),
+    bothOf(change, deletedTasks(run, id)),
+  ]);
+  const [from, to] = states.map((task, index) => (deleted[index] ? undefined : task));
+  if (from?.status === to?.status && from?.team === to?.team) return [];
+  const snapshot = await change.peek(snapshots(run));
+  return [from, to].map((task) => task && taskKind(task.status, boardsOf(snapshot, task)));
+}

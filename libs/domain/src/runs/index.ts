@@ -1,0 +1,5 @@
+export * from './replays';
+export * from './retries';
+export * from './run-view';
+export * from './runs';
+export * from './spans';

@@ -7,7 +7,7 @@ import {
   inOrder,
   taskFolder,
   tasks,
-  viewOfTask,
+  announceTask,
   type DelegationCounts,
   type Task,
 } from '@convoke/domain/board';
@@ -15,7 +15,7 @@ import { conclusions, runs, snapshots } from '@convoke/domain/runs';
 import { writeTaskFiles } from '@convoke/domain/workspaces';
 import { endWait } from './waiting';
 
-export const DEADLINE_TIMER = 'deadline';
+export { DEADLINE_TIMER } from '@convoke/domain/board';
 
 /** What the rules need to know of the world outside the run's records. */
 export interface Surroundings {
@@ -116,9 +116,7 @@ export class Board {
 
   /** Puts a task's present state in the log and in its folder. */
   announce(task: Task): void {
-    const { evidence, ...view } = viewOfTask(task);
-    this.change.emit('task.changed', { task: view }, { logOnly: this.run.unheard });
-    this.write(task, 'meta.json', `${JSON.stringify({ ...view, evidence }, null, 2)}\n`);
+    Object.assign(this.files, announceTask(this.change, this.run, task));
   }
 
   write(task: Task, name: string, text: string): string {

@@ -1,6 +1,6 @@
 import { durationMs } from '@convoke/contracts';
 import { actors, delegatesOf, troubles, turnOf, type Delegate } from '@convoke/domain/actors';
-import type { Task } from '@convoke/domain/board';
+import { markAcknowledged, type Task } from '@convoke/domain/board';
 import { agentIn, teamIn } from '@convoke/domain/runs';
 import { objectionTo, sameName } from './assignees';
 import { DEADLINE_TIMER, type Board } from './board';
@@ -10,12 +10,8 @@ import { reassign } from './updates';
 
 export async function acknowledge(board: Board, task: Task): Promise<void> {
   if (task.status !== 'assigned') return;
-  task.acknowledged_at = board.change.nowIso;
-  board.change.schedule(
-    board.timer(DEADLINE_TIMER, task.id),
-    durationMs(teamIn(board.snapshot, task.team).deadlines.progress),
-  );
-  await setStatus(board, task, 'in_progress');
+  markAcknowledged(board.change, board.snapshot, task);
+  board.announce(task);
 }
 
 /** An actor that waits (for a human, a slot, a provider, its own tasks) has missed nothing. */

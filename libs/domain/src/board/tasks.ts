@@ -1,5 +1,12 @@
-import { recordKind } from '@convoke/bus';
-import { listOf, taskHasEnded, type Evidence, type TaskOrder, type TaskView } from '@convoke/contracts';
+import { recordKind, type Change, type Timer } from '@convoke/bus';
+import {
+  listOf,
+  taskHasEnded,
+  type Evidence,
+  type Run,
+  type TaskOrder,
+  type TaskView,
+} from '@convoke/contracts';
 import type { ActorAddress } from '../actors/actors';
 
 const MAX_LISTED_TASKS = 30;
@@ -111,6 +118,23 @@ export const taskFolder = (run: string, task: string | null): string => `tasks/$
 
 /** The files in a task's folder that only the runtime writes. */
 export const TASK_FILES = ['spec.md', 'result.md', 'meta.json'];
+
+/** Puts a task's present state in the log, and returns the file that is to show it in the task's folder. */
+export function announceTask(change: Change, run: Run, task: Task): Record<string, string> {
+  const { evidence, ...view } = viewOfTask(task);
+  change.emit('task.changed', { task: view }, { logOnly: run.unheard });
+  return {
+    [`${taskFolder(run.id, task.id)}/meta.json`]: `${JSON.stringify({ ...view, evidence }, null, 2)}\n`,
+  };
+}
+
+export const DEADLINE_TIMER = 'deadline';
+export const deadlineOf = (run: string, task: string): Timer => ({
+  service: 'team-leader',
+  kind: DEADLINE_TIMER,
+  run,
+  id: task,
+});
 
 /** One line for each task of an actor that is not finished. */
 export function describeUnfinished(all: Task[], actor: string): string {

@@ -8,7 +8,7 @@ const guarded = (terms: object = {}, rest: object = {}) =>
 const deploy = shell('echo deployed >> log.txt');
 
 describe('a tool call', () => {
-  test('H4: survives a restart of everything, runs once, and a second press is told that it is decided', async () => {
+  test('survives a restart of everything, runs once, and a second press is told that it is decided', async () => {
     const stack = await Stack.start(guarded(), { solo: [deploy, 'Done.'] });
     const id = await stack.api.start();
     expect(await stack.api.settled(id)).toMatchObject({
@@ -34,7 +34,7 @@ describe('a tool call', () => {
     expect(await stack.api.file(id, 'log.txt')).toBe('deployed\n');
   });
 
-  test('H5: stays pending whatever the lead writes, until an entitled human decides', async () => {
+  test('stays pending whatever the lead writes, until an entitled human decides', async () => {
     const stack: Stack = await Stack.start(
       teamOf([LEAD, runner('worker')], { approvals: [{ tool: 'run_command', approvers: ['ada'] }] }),
       {
@@ -144,7 +144,7 @@ describe('a tool call', () => {
 describe('an outgoing message', () => {
   const team = teamOf(['solo'], { policies: { require_approval_for_messages: true } });
 
-  test('H6: is revised with the draft and all notes in hand, and exactly the approved text goes out', async () => {
+  test('is revised with the draft and all notes in hand, and exactly the approved text goes out', async () => {
     const { api, model } = await Stack.start(team, {
       solo: ['First draft.', 'Second draft.', 'Third draft.'],
     });
@@ -162,7 +162,7 @@ describe('an outgoing message', () => {
     expect(model.requests).toHaveLength(3);
   });
 
-  test('H6: once rejected, is never sent, and the run ends as rejected', async () => {
+  test('once rejected, is never sent, and the run ends as rejected', async () => {
     const { api } = await Stack.start(team, { solo: ['A draft.'] });
     const id = await api.start();
     await api.decide(await api.pending(id), 'reject');

@@ -12,7 +12,7 @@ const counting =
     step < steps ? write(`${agent}.txt`, `${step}`) : 'Done.';
 
 describe('the budget', () => {
-  test('D9: three parallel workers stop at one cap, and go on where they stood once it is raised', async () => {
+  test('three parallel workers stop at one cap, and go on where they stood once it is raised', async () => {
     const workers = ['ann', 'bob', 'cat'];
     const stack = await Stack.start(teamOf([LEAD, ...workers], { budget: { max_tokens: 15_000 } }), {
       lead: [workers.map((name) => delegate(name)), 'Done.'],
@@ -88,7 +88,7 @@ describe('the budget', () => {
     expect((await stack.api.ended(last.id)).status).toBe('completed');
   });
 
-  test('D8: with no work, nothing is due at any time, so no model can be called', async () => {
+  test('with no work, nothing is due at any time, so no model can be called', async () => {
     const stack = await Stack.start(teamOf([LEAD, 'worker']), {
       lead: [delegate('worker'), 'Done.'],
       worker: ['Done.'],

@@ -24,7 +24,7 @@ async function crashing(at: string, team: object, script: (effect: string) => Sc
   return { stack, takenOver, effects: () => readFileSync(log, 'utf8') };
 }
 
-test('F1: when a runner dies after a tool acted, the effect happened once and the agent is told that the outcome is unknown', async () => {
+test('when a runner dies after a tool acted, the effect happened once and the agent is told that the outcome is unknown', async () => {
   const { stack, takenOver, effects } = await crashing('tool:ran=run_command', {}, (effect) => ({
     solo: [shell(effect), echo],
   }));
@@ -33,7 +33,7 @@ test('F1: when a runner dies after a tool acted, the effect happened once and th
   expect(effects()).toBe('effect\n');
 });
 
-test('F1: if that call had needed approval, a human decides whether it is repeated', async () => {
+test('if that call had needed approval, a human decides whether it is repeated', async () => {
   const { stack, takenOver, effects } = await crashing(
     'tool:ran=run_command',
     { approvals: [{ tool: 'run_command' }] },

@@ -11,7 +11,7 @@ describe('a lead and its workers', () => {
     expect(await api.file(run.id, 'a.txt')).toBe('A');
   });
 
-  test('D1: the requester gets the summary and the file of a worker who mentions nobody', async () => {
+  test('the requester gets the summary and the file of a worker who mentions nobody', async () => {
     const { api } = await Stack.start(teamOf([LEAD, 'writer']), {
       lead: [delegate('writer'), echo],
       writer: [write('report.md', '# Report'), 'All is well.'],
@@ -82,7 +82,7 @@ describe('a lead and its workers', () => {
     expect(await stack.events(id, 'run.notice')).toEqual([]);
   });
 
-  test('D3: a lead can neither answer with tasks open nor write a file, and is shown the tasks', async () => {
+  test('a lead can neither answer with tasks open nor write a file, and is shown the tasks', async () => {
     const [three, rest] = [latch(), latch()];
     const { api, model } = await Stack.start(teamOf([LEAD, 'quick', 'slow']), {
       lead: [
@@ -189,7 +189,7 @@ describe('the board', () => {
     });
   });
 
-  test("D2: a stopped worker's task is blocked with a reason at the deadline, then reassigned", async () => {
+  test("a stopped worker's task is blocked with a reason at the deadline, then reassigned", async () => {
     const agents = [LEAD, { name: 'away', role: 'coder', state: 'stopped' }, { name: 'here', role: 'coder' }];
     const stack = await Stack.start(teamOf(agents, { deadlines: { acknowledge: '1s' } }), {
       lead: [delegate('away'), echo],
@@ -221,7 +221,7 @@ describe('the board', () => {
     expect(await stack.api.paths(run.id)).toEqual(['good.txt']);
   });
 
-  test('D10: the dependents of a failed task are blocked, not released', async () => {
+  test('the dependents of a failed task are blocked, not released', async () => {
     const { api, model } = await Stack.start(teamOf([LEAD, { name: 'first', max_attempts: 1 }, 'second']), {
       lead: [
         [
@@ -241,7 +241,7 @@ describe('the board', () => {
 });
 
 describe('done means checked', () => {
-  test('D6: a worker that makes none of its ten files is told what is missing, and then fails visibly', async () => {
+  test('a worker that makes none of its ten files is told what is missing, and then fails visibly', async () => {
     const deliverables = Array.from({ length: 10 }, (_, n) => `out/${n}.txt`);
     const { api, model } = await Stack.start(teamOf([LEAD, runner('worker')]), {
       lead: [delegate('worker', 'Make them', { deliverables, check: 'true' }), echo],
@@ -370,7 +370,7 @@ describe('talk', () => {
     ({ step }: { step: number }) =>
       call('message_teammate', { target_id: to, content: `Thanks again, ${step}` });
 
-  test('D7: two agents that only answer each other are stopped, and the human is told once', async () => {
+  test('two agents that only answer each other are stopped, and the human is told once', async () => {
     const both = () =>
       until('both work', () => ['ann', 'bob'].every((name) => stack.model.of(name).length > 0));
     const talker = (to: string) => async (asked: { step: number; news: string }) => (
@@ -390,7 +390,7 @@ describe('talk', () => {
     ).toHaveLength(1);
   });
 
-  test('D7: a long exchange that changes files goes on', async () => {
+  test('a long exchange that changes files goes on', async () => {
     const done = latch();
     const stack: Stack = await Stack.start(teamOf([LEAD, 'ann', 'bob']), {
       lead: [[delegate('ann'), delegate('bob')], 'Done.'],

@@ -206,7 +206,7 @@ test("a merge whose result fails the team's check is not kept, and a message wak
   expect(await filesOn(run.branch)).toEqual(['a.lock', 'b.txt', 'lines.txt', 'old.txt', 'src/.gitignore']);
 });
 
-test('G1: clean-up of an unmerged commit, an edit and an untracked file is refused, and when forced a recovery ref holds all three', async () => {
+test('clean-up of an unmerged commit, an edit and an untracked file is refused, and when forced a recovery ref holds all three', async () => {
   const worked = latch();
   const { api, git, filesOn, resultsOf } = await onRepository({
     lead: [
@@ -241,7 +241,7 @@ test('G1: clean-up of an unmerged commit, an edit and an untracked file is refus
   expect(await git('log', '--format=%s', ref ?? '')).toContain('Drop it');
 });
 
-test('G2: two teammates commit at once, each on its own branch, and a worktree that cannot be made fails its spawn', async () => {
+test('two teammates commit at once, each on its own branch, and a worktree that cannot be made fails its spawn', async () => {
   const commits = (name: string) => [
     shell(
       `touch ${name} && git add . && git commit -qm ${name} && git branch --show-current && git log --format=%s`,
@@ -265,7 +265,7 @@ test('G2: two teammates commit at once, each on its own branch, and a worktree t
   ).toEqual(['ann (Convoke): ann', 'bob (Convoke): bob']);
 });
 
-test('F4: a spawn request that is delivered three times makes one teammate and one worktree', async () => {
+test('a spawn request that is delivered three times makes one teammate and one worktree', async () => {
   const repeated = latch();
   const { api, stack } = await onRepository({
     lead: [spawn('ann'), after(repeated.opened, [wait, mergeAll()]), 'Done.'],

@@ -143,7 +143,7 @@ describe('compaction', () => {
     ['before it overflows', { providers: { vllm: { context_window: 8000 } } }],
     ["on the provider's overflow error", {}],
   ])(
-    "M3: a lead's history is compacted %s, and keeps the goal, the roster and the open tasks",
+    "a lead's history is compacted %s, and keeps the goal, the roster and the open tasks",
     async (_, models) => {
       const allRead = latch();
       let calls = 0;

@@ -7,7 +7,7 @@ const TO_MANAGER = { team: undefined };
 const managerWith = (...workers: string[]) =>
   teamOf([{ name: 'manager', role: 'manager' }, ...workers], { name: 'manager' });
 
-test("D4: the Manager is refused a team's member, and told its lead", async () => {
+test("the Manager is refused a team's member, and told its lead", async () => {
   const { api, model } = await Stack.start(teamOf([LEAD, 'coder']), {
     manager: [
       [delegate('coder'), call('message_teammate', { target_id: 'coder', content: 'Hi' }), write('a.txt')],
@@ -20,7 +20,7 @@ test("D4: the Manager is refused a team's member, and told its lead", async () =
   expect(model.of('coder')).toEqual([]);
 });
 
-test('D5: a blocker and a file both travel up three levels to the requester, once', async () => {
+test('a blocker and a file both travel up three levels to the requester, once', async () => {
   const stack = await Stack.start(teamOf([LEAD, 'maker', 'stuck']), {
     manager: [delegate('team'), echo],
     lead: [[delegate('maker'), delegate('stuck')], 'I say nothing of it.'],

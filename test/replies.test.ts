@@ -13,7 +13,7 @@ const UNUSABLE: [string, Reply, string][] = [
   ['a reply cut at the output limit', chunks(delta(wholeCall, 'length')), 'cut off at the output limit'],
   ['an empty reply', chunks(delta({ content: '' }, 'stop')), 'Your reply was empty'],
   [
-    'M4: a call written as text',
+    'a call written as text',
     '{"name": "write_file", "arguments": {"path": "a.txt", "content": "x"}}',
     'You wrote a tool call as text',
   ],
@@ -30,7 +30,7 @@ test.each(UNUSABLE)(
   },
 );
 
-test('M4: JSON that an answer quotes is part of the answer, and never runs', async () => {
+test('JSON that an answer quotes is part of the answer, and never runs', async () => {
   const answer =
     'Call it like this:\n```json\n{"name": "write_file", "arguments": {"path": "a.txt", "content": "x"}}\n```\nThat is all.';
   const { api } = await Stack.start(teamOf(['solo']), { solo: [answer] });
@@ -64,7 +64,7 @@ test('a stream that ends early runs nothing, and the call is made again', async 
   expect(await api.paths(run.id)).toEqual([]);
 });
 
-test("M1: an actor's prompt and tools are byte-identical over five calls, and cached tokens are reported apart", async () => {
+test("an actor's prompt and tools are byte-identical over five calls, and cached tokens are reported apart", async () => {
   const { api, model } = await Stack.start(teamOf(['solo']), {
     solo: [...['a', 'b', 'c', 'd'].map((name) => write(name)), 'Done.'],
   });

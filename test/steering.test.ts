@@ -5,7 +5,7 @@ import { after, createTask, delegate, echo, shell, wait, write } from './support
 import { processesWith } from './support/processes';
 import { LEAD, runner, Stack, teamOf } from './support/stack';
 
-test("H1: while the lead's model call hangs, status and stop answer with no model", async () => {
+test("while the lead's model call hangs, status and stop answer with no model", async () => {
   const { api, model } = await Stack.start(teamOf([LEAD, 'worker']), { lead: [hang] });
   const id = await api.start();
   await until('the call hangs', () => model.requests.length === 1);
@@ -15,7 +15,7 @@ test("H1: while the lead's model call hangs, status and stop answer with no mode
   expect(model.requests).toHaveLength(1);
 });
 
-test('H2: the lead answers a human without waiting for its busy worker, and still gets the result', async () => {
+test('the lead answers a human without waiting for its busy worker, and still gets the result', async () => {
   const done = latch();
   const stack = await Stack.start(teamOf([LEAD, 'worker']), {
     lead: [delegate('worker'), 'The worker is on it.', echo],
@@ -32,7 +32,7 @@ test('H2: the lead answers a human without waiting for its busy worker, and stil
   expect((await stack.api.ended(id)).answer).toContain('The result.');
 });
 
-test('H3: stopping a run of three levels kills its command and the children, and no model is called again', async () => {
+test('stopping a run of three levels kills its command and the children, and no model is called again', async () => {
   const seconds = randomInt(100_000, 900_000);
   // The command does not spell this out, so it matches the two children and no shell.
   const sleep = `sleep ${seconds}`;

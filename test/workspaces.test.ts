@@ -4,7 +4,7 @@ import { attach } from './support/client';
 import { after, delegate, echo, read, shell, write } from './support/plays';
 import { LEAD, runner, Stack, teamOf } from './support/stack';
 
-test('D11: a deleted file stays gone after everything restarts', async () => {
+test('a deleted file stays gone after everything restarts', async () => {
   const stack = await Stack.start(teamOf([LEAD, runner('ann'), runner('bob')]), {
     lead: [delegate('ann'), call('ask_human', { question: 'Go on?' }), delegate('bob'), echo],
     ann: [[call('delete_file', { path: 'one.txt' }), shell('rm two.txt')], 'Done.'],

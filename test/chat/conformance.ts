@@ -18,7 +18,7 @@ export function conformance(open: () => Promise<FakeChat>, halves: ('in' | 'out'
 }
 
 function receiving(open: () => Promise<FakeChat>): void {
-  test('C4, H4: a run is started, steered, approved and received from chat alone; after a restart its old button works once, and only for the right person', async () => {
+  test('a run is started, steered, approved and received from chat alone; after a restart its old button works once, and only for the right person', async () => {
     const steered = latch();
     const team = teamOf([LEAD, 'worker'], { approvals: [{ tool: 'write_file', approvers: ['ann'] }] });
     const { chat, stack, hears } = await chatting(
@@ -62,7 +62,7 @@ function receiving(open: () => Promise<FakeChat>): void {
     expect(chat.seen.filter(({ text }) => text.includes('tasks done'))).toHaveLength(1);
   });
 
-  test('F2: a message whose gateway dies right after acknowledging it is answered once, and a redelivery starts nothing', async () => {
+  test('a message whose gateway dies right after acknowledging it is answered once, and a redelivery starts nothing', async () => {
     const { chat, stack, hears, textsIn, runCount } = await chatting(open, { solo: parrot });
     await stack.stop('gateway');
     const doomed = new Terminal({}, { ...stack.env, CONVOKE_CRASH_AT: 'delivery:message-stored' }).run([
@@ -83,7 +83,7 @@ function receiving(open: () => Promise<FakeChat>): void {
     expect([textsIn('ann'), await runCount()]).toEqual([['Heard once', 'Heard next'], 2]);
   });
 
-  test('C3: a slow result goes only to whoever asked; a group needs a mention, a thread is its own conversation, and bots are ignored', async () => {
+  test('a slow result goes only to whoever asked; a group needs a mention, a thread is its own conversation, and bots are ignored', async () => {
     const slow = latch();
     const { chat, stack, hears, textsIn } = await chatting(
       open,
@@ -145,7 +145,7 @@ function receiving(open: () => Promise<FakeChat>): void {
 }
 
 function sending(open: () => Promise<FakeChat>): void {
-  test('C1: after a rate limit and a restart the reply arrives, and a send of unknown outcome is never silently doubled', async () => {
+  test('after a rate limit and a restart the reply arrives, and a send of unknown outcome is never silently doubled', async () => {
     const { chat, stack, hears, textsIn } = await chatting(open, { solo: parrot });
     chat.failNext('rate limit');
     const askedAt = Date.now();
@@ -167,7 +167,7 @@ function sending(open: () => Promise<FakeChat>): void {
     expect(textsIn('ann').slice(3)).toEqual(keyless ? ['Heard two'] : []);
   });
 
-  test("C2: a long reply arrives whole, in order and valid, with its code as code, and a model's text pings nobody", async () => {
+  test("a long reply arrives whole, in order and valid, with its code as code, and a model's text pings nobody", async () => {
     const prose = Array.from({ length: 150 }, (_, n) => `Line ${n} 👩‍👩‍👧 for <ops@example.org> & co.`).join(' ');
     const code = Array.from({ length: 300 }, (_, n) => `if (a < ${n} && b) *p++;`).join('\n');
     let pinging = '';

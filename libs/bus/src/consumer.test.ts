@@ -74,7 +74,7 @@ it.each<[string, (bus: Bus, event: RunEvent) => Promise<unknown>]>([
   },
 );
 
-it('F3: reclaims the entry of a dead consumer, sets aside one that cannot be parsed, and lets later ones flow', async () => {
+it('reclaims the entry of a dead consumer, sets aside one that cannot be parsed, and lets later ones flow', async () => {
   const bus = await openBus();
   const stream = streamOf(bus);
   await send(bus, 'held');

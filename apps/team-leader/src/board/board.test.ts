@@ -209,7 +209,7 @@ test('the board stays sound under any commands, however they are repeated and re
   expect(reached.size).toBe(8);
 });
 
-test('D2: refuses a late acknowledgement after reassignment', async () => {
+test('refuses a late acknowledgement after reassignment', async () => {
   const records = await emptyBoard();
   const id = taskId(RUN, 1);
   await records.ask(TOP_ACTOR, 'a', create({ assignee: 'ann' }));

@@ -29,7 +29,7 @@ function transcriptOf(steps: { answered: boolean[]; reversed: boolean; interrupt
   return [{ role: 'user', text: 'The goal.', pinned: true }, ...rest];
 }
 
-test('M2: a strict server accepts a history that is compacted at every possible point, cancelled calls included', async () => {
+test('a strict server accepts a history that is compacted at every possible point, cancelled calls included', async () => {
   const server = await startFakeModel({ solo: () => 'Done.' });
   const spec = await resolveModel(
     'own/model',

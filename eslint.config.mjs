@@ -30,6 +30,8 @@ export default ts.config(
       '@nx/enforce-module-boundaries': [
         'error',
         {
+          // The benchmarks and trials use the tests' clients and scripts.
+          allow: ['^(\\.\\./)+test/'],
           checkDynamicDependenciesExceptions: ['@convoke/.*'],
           ignoredCircularDependencies: [['testing', '*']],
           depConstraints: [

@@ -8,8 +8,8 @@ import { MAX_ATTACHMENT_BYTES, type FileView, type ProblemDetails, type RunView 
 import { fakeMatrix, fakeSlack, fakeTelegram, tempFolder, until, type FakeChat } from '@convoke/testing';
 import { streamedBody } from '@convoke/workspace';
 import { describe, expect, test } from '@jest/globals';
-import { lengthOf } from './bench/large-files/content';
-import { STAND_IN, TOO_LARGE, withFileProxy } from './bench/large-files/file-proxy';
+import { lengthOf } from './support/large-files/content';
+import { STAND_IN, TOO_LARGE, withFileProxy } from './support/large-files/file-proxy';
 import { barePlatform } from './chat/bare-platform';
 import { chatting } from './chat/chatting';
 import { TOKEN } from './support/client';

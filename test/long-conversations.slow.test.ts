@@ -11,7 +11,7 @@ import {
   prose,
   stored,
   takeTurn,
-} from './bench/growth/conversation';
+} from './support/growth/conversation';
 import { fetchRun, packed, sendRepository } from './support/repositories';
 import { Stack, teamOf } from './support/stack';
 import { keysOf } from './support/stored';

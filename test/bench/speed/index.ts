@@ -1,3 +1,0 @@
-export { LOADS } from './loads';
-export { Model } from './model';
-export { race } from './race';

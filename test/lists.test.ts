@@ -20,6 +20,7 @@ import { unlistRun } from '@convoke/domain/lists';
 import { runs } from '@convoke/domain/runs';
 import { latch, startOwnRedis, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
+import { z } from 'zod';
 import fc from 'fast-check';
 import { copyRun, makeOriginal, MODEL_SCRIPT, teamNamed } from './support/growth/copied-runs';
 import { PAGE_TEAMS, Population } from './support/growth/pages';
@@ -32,7 +33,7 @@ import { keysOf } from './support/stored';
 
 const NEVER = { CONVOKE_ARCHIVE_AFTER: '24h' };
 const TROUBLE = { agent: 'foreman', kind: 'outage', description: 'Away', since: '' } as const;
-const listedFrom = recordKind<string>('listed-from')(SYSTEM);
+const listedFrom = recordKind('listed-from', { owner: 'gateway', schema: () => z.string() })(SYSTEM);
 const migrated = ({ bus }: Stack) =>
   until('every run is indexed', async () => (await bus.read.get(listedFrom)) === '');
 
@@ -170,7 +171,8 @@ test('after any changes, each list shows each person exactly what its filter and
                 change.put(troubleNotices(id), {});
                 change.put(troubles(id, 'top'), { ...TROUBLE, actor: { id: 'top', kind: 'lead' } });
               }
-              if (what === 'forget tally') change.delete(recordKind('tally')(id));
+              if (what === 'forget tally')
+                change.delete(recordKind('tally', { owner: 'gateway', schema: () => z.unknown() })(id));
             }),
       ),
     );

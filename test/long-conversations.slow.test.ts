@@ -4,6 +4,7 @@ import { RUN_INDEX, runIndexMember, runs } from '@convoke/domain/runs';
 import { collectBlobs } from '@convoke/manager';
 import { tempRepository } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
+import { z } from 'zod';
 import {
   archiveTurn,
   CONVERSATION_SCRIPT,
@@ -100,7 +101,11 @@ test('a late turn is told its history, files and memory whole, and so are the AP
   expect(lastTold().slice(0, -1)).toEqual(historyFrom(4));
 
   const conversation = all[0]?.conversation_key ?? '';
-  expect(await bus.read.get(recordKind('stored-history')(conversation))).not.toMatchObject({ since: ids[1] });
+  expect(
+    await bus.read.get(
+      recordKind('stored-history', { owner: 'manager', schema: () => z.unknown() })(conversation),
+    ),
+  ).not.toMatchObject({ since: ids[1] });
   await stack.api.send('DELETE', `/v1/conversations/${conversation}`);
   for await (const { key } of bus.options.blobs.list('')) expect(key).not.toContain(conversation);
 }, 120_000);

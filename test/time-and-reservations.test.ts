@@ -6,6 +6,7 @@ import { SPEND } from '@convoke/domain/budget';
 import { teamKey } from '@convoke/domain/conversations';
 import { call, delta, hang, httpError, tempFolder, until, type Reply } from '@convoke/testing';
 import { describe, expect, test } from '@jest/globals';
+import { z } from 'zod';
 import { atEnd } from './support/clean-up';
 import { startFakeMcp } from './support/fake-mcp';
 import { delegate, echo, shell, write } from './support/plays';
@@ -150,7 +151,13 @@ describe('reservations', () => {
     const { api, bus, model } = stack;
     const first = await api.start();
     await until('the call is under way', () => model.requests.length === 1);
-    const [space, holds] = [teamKey({ name: 'team' }), recordKind<{ id: string; tokens: number }>('hold')];
+    const [space, holds] = [
+      teamKey({ name: 'team' }),
+      recordKind('hold', {
+        owner: 'manager',
+        schema: () => z.looseObject({ id: z.string(), tokens: z.number() }),
+      }),
+    ];
     const held = await bus.read.all(holds, space);
     await api.post(`/v1/runs/${first}/cancel`);
     await until('it is settled', async () => (await bus.read.all(holds, space)).length === 0);

@@ -5,6 +5,7 @@ import {
   SYSTEM,
   type ConversationView,
   type Human,
+  memoryEntrySchema,
   type MemoryEntry,
   type RunView,
   type UsageRow,
@@ -51,7 +52,10 @@ test('a new person with the name of a removed one starts empty, and one from bef
   expect((await bus.read.get(runs(old.id)))?.conversation_key).toBe(
     `conversation-${digest('ana', 'team', 'solo', 'pets')}`,
   );
-  const memory = listKind<MemoryEntry>('memory')(`team-${digest('team')}`, `team-${digest('team')}`);
+  const memory = listKind('memory', { owner: 'manager', schema: () => memoryEntrySchema })(
+    `team-${digest('team')}`,
+    `team-${digest('team')}`,
+  );
   const [{ asker, ...entry }] = (await bus.read.items(memory)) as [MemoryEntry];
   await bus.transact(memory.space, (change) => (change.trim(memory, 1), change.append(memory, entry)));
   await first.finish('What was it?');

@@ -4,6 +4,7 @@ import { SYSTEM, type Delivery, type RunView, type ScheduleView } from '@convoke
 import { humanNamed } from '@convoke/domain/access';
 import { call, fakeMatrix, fakeTelegram, hang, latch, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
+import { z } from 'zod';
 import { chatting, parrot } from '../chat/chatting';
 import { Client } from '../support/client';
 import { after, delegate } from '../support/plays';
@@ -73,7 +74,7 @@ test('a revoked person gets nothing more in chat, though the channel lists them,
     async () =>
       (
         await bus.read.all(
-          recordKind<{ tries: number }>('sending'),
+          recordKind('sending', { owner: 'gateway', schema: () => z.object({ tries: z.number() }) }),
           (await api.get<{ chats: { id: string }[] }>('/v1/chats')).chats[0]?.id ?? '',
         )
       )[0]?.tries,

@@ -2,6 +2,7 @@ import { recordKind } from '@convoke/bus';
 import type { ChatView, RunView } from '@convoke/contracts';
 import { fakeTelegram, latch, testRedisUrl, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
+import { z } from 'zod';
 import { execa } from 'execa';
 import { startProxy } from '../faults/proxy';
 import { atEnd } from '../support/clean-up';
@@ -38,7 +39,9 @@ test('while Redis is away, a script ends with 3, a terminal waits, and a chat wi
   });
   const watchers = new Set<unknown>();
   await until('both gateways have served the chat', async () => {
-    const watcher = await stack.bus.read.get(recordKind('watcher')(space));
+    const watcher = await stack.bus.read.get(
+      recordKind('watcher', { owner: 'gateway', schema: () => z.unknown() })(space),
+    );
     if (watcher && watchers.add(watcher).size === 2) return true;
     const before = chat.seen.length;
     await chat.say({ from: 'ann', text: '/status' });

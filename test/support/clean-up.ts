@@ -1,3 +1,4 @@
+import { takeUndeclaredWrites } from '@convoke/testing';
 import { afterEach } from '@jest/globals';
 
 const steps: (() => unknown)[] = [];
@@ -11,5 +12,8 @@ afterEach(async () => {
     await Promise.resolve()
       .then(step)
       .catch((error: unknown) => failures.push(error));
+  const undeclared = takeUndeclaredWrites();
+  if (undeclared)
+    throw new Error(`A service made a write that its record's declaration does not allow:\n${undeclared}`);
   if (failures.length > 0) throw failures[0];
 });

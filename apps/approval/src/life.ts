@@ -10,6 +10,7 @@ import {
 } from '@convoke/domain/approvals';
 import { SKILL_INSTALLER } from '@convoke/domain/definitions';
 import { conclude, conclusions } from '@convoke/domain/runs';
+import { z } from 'zod';
 
 export const EXPIRY_TIMER = 'expiry';
 export const REMINDER_TIMER = 'reminder';
@@ -24,7 +25,7 @@ const FINAL_SUBJECTS: Partial<Record<Approval['kind'], string>> = {
 };
 
 /** With two replicas, a withdrawal can overtake its request. */
-const earlyWithdrawals = recordKind<true>('early-withdrawal');
+const earlyWithdrawals = recordKind('early-withdrawal', { owner: 'approval', schema: () => z.literal(true) });
 
 const timer = (kind: string, { run_id, id }: Approval): Timer => ({
   service: 'approval',

@@ -1,6 +1,7 @@
 import { Bus, isOutage, recordKind, type Rule } from '@convoke/bus';
 import {
   Problem,
+  skillPackageSchema,
   SYSTEM,
   type Run,
   type Skill,
@@ -13,12 +14,16 @@ import {
 import { approvalId, approvals, requestBeforeStart } from '@convoke/domain/approvals';
 import { ANY_TEAMMATE, heldSkillOf, usesSkills } from '@convoke/domain/definitions';
 import { conclude } from '@convoke/domain/runs';
+import { z } from 'zod';
 import { finder, withDependencies, type Find } from './resolution';
 import { isOutside, Sources } from './sources';
 import { register } from './versions';
 
 /** An outside skill as it was shown to a human. That content is what gets installed, whatever its source holds by then. */
-const candidates = recordKind<{ approval: string; package: SkillPackage }>('skill-candidate');
+const candidates = recordKind('skill-candidate', {
+  owner: 'skill-registry',
+  schema: () => z.object({ approval: z.string(), package: skillPackageSchema }),
+});
 
 class AwaitsApproval extends Error {
   constructor(readonly ask: Rule<void>) {

@@ -1,12 +1,13 @@
 import { describe, expect, it } from '@jest/globals';
+import { z } from 'zod';
 import { Superseded } from './bus';
 import { openBus } from './buses.suite';
 import type { Change, Guard } from './change';
 import { listKind, recordKind } from './records';
 
 const RUN = 'run-1';
-const tally = recordKind<number>('tally');
-const notes = listKind<string>('notes');
+const tally = recordKind('tally', { owner: 'manager', schema: () => z.number() });
+const notes = listKind('notes', { owner: 'manager', schema: () => z.string() });
 
 async function increment(change: Change): Promise<number> {
   const next = ((await change.get(tally(change.space))) ?? 0) + 1;

@@ -1,13 +1,14 @@
 import { Problem, type RunEvent } from '@convoke/contracts';
 import { latch, until } from '@convoke/testing';
 import { expect, it } from '@jest/globals';
+import { z } from 'zod';
 import type { Bus } from './bus';
 import { atEnd, openBus } from './buses.suite';
 import { Consumer } from './consumer';
 import { listKind } from './records';
 
 const RUN = 'run-1';
-const handled = listKind<string>('handled')(RUN);
+const handled = listKind('handled', { owner: 'manager', schema: () => z.string() })(RUN);
 
 const spent = (reason: string) => ({ reason, run_stamp: '' });
 const send = (bus: Bus, reason: string, run = RUN) =>

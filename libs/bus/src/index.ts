@@ -4,6 +4,7 @@ export * from './crash-points';
 export * from './deletions';
 export * from './keys';
 export * from './lease';
+export * from './ownership';
 export * from './records';
 export type { LogEntry } from './log';
 export { MAX_SET_ASIDE, type SetAsideEntry } from './set-aside';

@@ -1,5 +1,6 @@
 import { until } from '@convoke/testing';
 import { expect, it } from '@jest/globals';
+import { z } from 'zod';
 import { Superseded, type Bus } from './bus';
 import { atEnd, openBus } from './buses.suite';
 import { Lease } from './lease';
@@ -7,7 +8,7 @@ import { recordKind, type TurnRef } from './records';
 
 const LONG_MS = 600_000;
 const turn: TurnRef = { service: 'worker-runner', run: 'run-1', actor: 'coder' };
-const author = recordKind<string>('author')(turn.run);
+const author = recordKind('author', { owner: 'manager', schema: () => z.string() })(turn.run);
 
 const wake = (bus: Bus) => bus.transact(turn.run, (change) => change.wake(turn));
 

@@ -1,4 +1,5 @@
 import type { ServiceName } from '@convoke/contracts';
+import type { output, ZodType } from 'zod';
 
 declare const holds: unique symbol;
 
@@ -6,6 +7,7 @@ declare const holds: unique symbol;
 export interface Ref<T> {
   space: string;
   name: string;
+  declaration: Declaration<unknown>;
   readonly [holds]?: T;
 }
 
@@ -19,12 +21,49 @@ export interface RecordKind<T> {
   kind: string;
 }
 
-export const recordKind = <T>(kind: string): RecordKind<T> =>
-  Object.assign((space: string, id = '') => ({ space, name: `${kind}:${id}` }), { kind });
+/** The type of what a schema describes. */
+export type Stored<Schema extends () => ZodType> = output<ReturnType<Schema>>;
+
+/** One write, as a declaration judges it. For a list, `after` is the item that is appended. */
+export interface RecordWrite<T> {
+  action: 'create' | 'update' | 'delete' | 'append' | 'trim';
+  space: string;
+  id: string;
+  before: T | undefined;
+  after: T | undefined;
+  /** Another record, as it will be after the same commit. */
+  read: <Other>(ref: Ref<Other>) => Promise<Other | undefined>;
+  /** Whether the same commit also puts or deletes a record of this kind. */
+  comesWith(kind: { kind: string }): boolean;
+}
+
+/** A write that a service other than the owner may make. */
+export interface Exception<T> {
+  by: ServiceName | readonly ServiceName[];
+  /** Completes "They may ...". */
+  may: string;
+  when(write: RecordWrite<T>): boolean;
+}
+
+/** `of` is for a kind whose records have different owners. */
+export type Owner =
+  | ServiceName
+  | { of(write: Pick<RecordWrite<unknown>, 'space' | 'id' | 'read'>): Promise<ServiceName | undefined> };
+
+/** Only tests act on a declaration: see `checkWrites`. */
+export interface Declaration<T> {
+  owner: Owner;
+  /** A function, so that no start-up pays for building it. For a list, it describes one item. */
+  schema: () => ZodType<T>;
+  exceptions?: Exception<NoInfer<T>>[];
+}
+
+export const recordKind = <T>(kind: string, declaration: Declaration<T>): RecordKind<T> =>
+  Object.assign((space: string, id = '') => ({ space, name: `${kind}:${id}`, declaration }), { kind });
 
 export const listKind =
-  <T>(kind: string) =>
-  (space: string, id = ''): ListRef<T> => ({ space, name: `${kind}:${id}`, list: true });
+  <T>(kind: string, declaration: Declaration<T>) =>
+  (space: string, id = ''): ListRef<T> => ({ space, name: `${kind}:${id}`, declaration, list: true });
 
 /**
  * A record is stored as its stamp followed by its JSON. Each write draws a new stamp at random,

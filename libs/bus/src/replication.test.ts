@@ -1,13 +1,14 @@
 import { latch, startSentinels, tempFolder, until, type Sentinels } from '@convoke/testing';
 import { afterAll, beforeAll, expect, it } from '@jest/globals';
+import { z } from 'zod';
 import { atEnd, openBus } from './buses.suite';
 import { Consumer } from './consumer';
 import { listKind, recordKind, STAMP_LENGTH } from './records';
 import { hasReplicaInStep } from './replication';
 
 const RUN = 'run-1';
-const words = listKind<string>('words')(RUN);
-const closed = recordKind<boolean>('closed')(RUN);
+const words = listKind('words', { owner: 'manager', schema: () => z.string() })(RUN);
+const closed = recordKind('closed', { owner: 'manager', schema: () => z.boolean() })(RUN);
 
 let group: Sentinels;
 beforeAll(async () => void (group = await startSentinels(tempFolder())));

@@ -1,5 +1,6 @@
 import { until } from '@convoke/testing';
 import { expect, it } from '@jest/globals';
+import { z } from 'zod';
 import { atEnd, openBus } from './buses.suite';
 import { Lease } from './lease';
 import { listKind, recordKind, SWEEPER_REST_MS, type Timer, type TurnRef } from './records';
@@ -7,7 +8,7 @@ import { startSweeper, type TimerRule } from './sweeper';
 import { startTurnWorker } from './turn-worker';
 
 const RUN = 'run-1';
-const fired = listKind<string>('fired')(RUN);
+const fired = listKind('fired', { owner: 'manager', schema: () => z.string() })(RUN);
 const timer = (id: string, kind = 'deadline'): Timer => ({ service: 'manager', kind, run: RUN, id });
 const rules = new Map<string, TimerRule>([['deadline', (due) => (change) => change.append(fired, due.id)]]);
 
@@ -70,7 +71,9 @@ it('fires a due timer once among replicas, and none that is cancelled or not yet
 
 it('tries a timer again after its rule fails, and keeps nothing of the failed try', async () => {
   const bus = await openBus();
-  await bus.transact(RUN, (change) => change.put(recordKind<true>('run')(RUN), true));
+  await bus.transact(RUN, (change) =>
+    change.put(recordKind('run', { owner: 'manager', schema: () => z.literal(true) })(RUN), true),
+  );
   let tries = 0;
   const flaky: TimerRule = () => (change) => {
     change.append(fired, `try ${++tries}`);

@@ -260,11 +260,12 @@ export type EventOf<T extends EventType> = z.infer<typeof envelopeSchema> & {
 };
 export type RunEvent = { [T in EventType]: EventOf<T> }[EventType];
 
+export const eventSchemaOf = <T extends EventType>(type: T) =>
+  envelopeSchema.extend({ type: z.literal(type), data: EVENTS[type] });
+
 export const runEventSchema = z.discriminatedUnion(
   'type',
-  Object.entries(EVENTS).map(([type, data]) =>
-    envelopeSchema.extend({ type: z.literal(type), data }),
-  ) as never,
+  (Object.keys(EVENTS) as EventType[]).map(eventSchemaOf) as never,
 ) as unknown as z.ZodType<RunEvent>;
 
 export const parseEvent = (json: string): RunEvent => runEventSchema.parse(JSON.parse(json));

@@ -32,4 +32,5 @@ export interface FileChange {
 }
 
 /** A path and what it now holds; `null` deletes it. */
-export type FileWrite = [path: string, entry: FileEntry | null];
+export const fileWriteSchema = z.tuple([z.string(), fileEntrySchema.nullable()]);
+export type FileWrite = z.infer<typeof fileWriteSchema>;

@@ -73,9 +73,14 @@ export const runSchema = z.object({
 });
 export type Run = z.infer<typeof runSchema>;
 
+export const storedTeamSchema = teamSchema.extend({
+  uid: z.string().optional(),
+  manager_caps: teamCapsSchema.optional(),
+});
+
 /** The definitions that a run fixed when it started, or was last retried: the team that was asked and, for the Manager, every other. */
 export const snapshotSchema = z.object({
-  teams: z.array(teamSchema.extend({ uid: z.string().optional(), manager_caps: teamCapsSchema.optional() })),
+  teams: z.array(storedTeamSchema),
   /** The workers, teams and teammates that have been created since. */
   added: z.array(z.string()).optional(),
   skills: z.array(teamSkillsSchema).optional(),

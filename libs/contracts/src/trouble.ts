@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { Problem } from './problem';
 
 /** Trouble that can pass. It makes a run wait, and never fail. */
@@ -10,15 +11,16 @@ export const isTrouble = ({ kind }: { kind: string }): boolean =>
 /** How long a caller that nobody watches is held while trouble stops all of its run. */
 export const DEFAULT_MAX_WAIT = '2m';
 
-export interface Trouble {
-  kind: TroubleKind;
+export const troubleSchema = z.object({
+  kind: z.enum(TROUBLE_KINDS),
   /** What has it: a model, a remote agent, a store. People hear once of each kind and subject. */
-  subject: string;
+  subject: z.string(),
   /** The cause, and what a person can do about it. */
-  reason: string;
+  reason: z.string(),
   /** The wait that the other side asked for. */
-  retryAfterMs?: number;
-}
+  retryAfterMs: z.number().optional(),
+});
+export type Trouble = z.infer<typeof troubleSchema>;
 
 /** Thrown by a tool whose call certainly had no effect. Its actor waits, and then makes the call again. */
 export class TroubledCall extends Problem {

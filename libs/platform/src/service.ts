@@ -13,6 +13,7 @@ import { NestFactory } from '@nestjs/core';
 import { ExpressAdapter, type NestExpressApplication } from '@nestjs/platform-express';
 import { TerminusModule } from '@nestjs/terminus';
 import { HealthController, Readiness } from './health.controller';
+import { withCheckedWrites } from './checked-writes';
 import { observeCommits } from './commits';
 import { parseListen, urlOf, type ListenAddress } from './listen';
 import { Metrics } from './metrics/metrics';
@@ -106,7 +107,7 @@ async function bringUp(
     blobs,
     folders: ['', 'redis', 'blobs', 'folders'].map((name) => join(settings.home, name)),
     log,
-    derive: updateLists,
+    derive: withCheckedWrites(updateLists, name, options.env),
     onCommit: observeCommits(log, metrics),
   });
   onStop(() => bus.close());

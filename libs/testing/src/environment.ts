@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
 function given(name: string): string {
@@ -24,6 +24,20 @@ const unpacked = (name: string) => JSON.parse(process.env[name] ?? '{}') as Node
 /** The certificates, proxy and mirror by which this machine reaches package registries, for the few tests that do. */
 export const registryEnv = (): NodeJS.ProcessEnv => unpacked('TEST_REGISTRIES');
 
+/** Each of Jest's workers has its own. A benchmark has none, so that it measures what users run. */
+const WRITES_REPORT =
+  process.env.JEST_WORKER_ID &&
+  process.env.TEST_FOLDER &&
+  join(process.env.TEST_FOLDER, `undeclared-writes-${process.pid}`);
+
+/** The writes that services have been refused since the last call, in this process or one that it started. */
+export function takeUndeclaredWrites(): string {
+  if (!WRITES_REPORT || !existsSync(WRITES_REPORT)) return '';
+  const report = readFileSync(WRITES_REPORT, 'utf8');
+  rmSync(WRITES_REPORT);
+  return report;
+}
+
 /** Enough to find programs, and no key, endpoint or setting of whoever runs the tests. */
 export function cleanEnv(extra: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
   const { PATH, HOME, XDG_CACHE_HOME, TMPDIR } = process.env;
@@ -34,6 +48,7 @@ export function cleanEnv(extra: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
     TMPDIR,
     ...unpacked('TEST_TOOLCHAINS'),
     CONVOKE_ENV_FILES: 'false',
+    CONVOKE_CHECK_WRITES: WRITES_REPORT,
     ...extra,
   };
 }

@@ -1,8 +1,9 @@
-import { listKind, recordKind, type Bus, type Change } from '@convoke/bus';
+import { listKind, recordKind, type Bus, type Change, type Stored } from '@convoke/bus';
 import { clipMiddle, TOP_ACTOR, type FileEntry, type Message, type Run } from '@convoke/contracts';
-import { openings, textsOf, transcripts, type Passages } from '@convoke/domain/actors';
+import { openings, passagesSchema, textsOf, transcripts } from '@convoke/domain/actors';
 import type { Conclusion } from '@convoke/domain/runs';
 import { loadManifest, unlessMissing } from '@convoke/workspace';
+import { z } from 'zod';
 import { PassageTable } from './passages';
 
 const MAX_EXCHANGES = 40;
@@ -10,24 +11,30 @@ const MAX_SIDE_CHARS = 8000;
 const MAX_HISTORY_CHARS = 40_000;
 
 /** One run, as later runs of its conversation see it. */
-export interface Exchange {
-  /** The request, and what the human added while it ran. */
-  asked: string;
-  answered: string;
-}
+const exchangeSchema = () =>
+  z.object({
+    /** The request, and what the human added while it ran. */
+    asked: z.string(),
+    answered: z.string(),
+  });
+export type Exchange = Stored<typeof exchangeSchema>;
 
 /** Those that no run has been told yet. The next to start moves them to the stored history. */
-export const exchanges = listKind<Exchange>('history');
+export const exchanges = listKind('history', { owner: 'manager', schema: exchangeSchema });
 
 /** What a conversation's latest run was told of the earlier ones. */
-interface StoredHistory {
-  manifest: string;
-  history: Passages;
-  /** The run that began this manifest's line of generations. */
-  since: string;
-}
+const storedHistorySchema = () =>
+  z.object({
+    manifest: z.string(),
+    history: passagesSchema(),
+    /** The run that began this manifest's line of generations. */
+    since: z.string(),
+  });
 
-export const storedHistories = recordKind<StoredHistory>('stored-history');
+export const storedHistories = recordKind('stored-history', {
+  owner: 'manager',
+  schema: storedHistorySchema,
+});
 
 export async function exchangeOf(
   bus: Bus,

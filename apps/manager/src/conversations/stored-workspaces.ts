@@ -1,4 +1,4 @@
-import { Bus, recordKind } from '@convoke/bus';
+import { Bus, recordKind, type Stored } from '@convoke/bus';
 import { MANAGER_TEAM, type FileEntry, type Run, type Snapshot } from '@convoke/contracts';
 import { isOpenToTeam } from '@convoke/domain/access';
 import { TASK_ID, taskFolder } from '@convoke/domain/board';
@@ -27,24 +27,27 @@ import {
   treeOf,
 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
 
 type Entries = Map<string, FileEntry>;
 
 /** The part of a stored workspace under `from` appears in a run under `at`. Both are empty or end in a slash. */
-interface Mount {
-  space: string;
-  prefix: string;
-  from: string;
-  at: string;
-  /** What the space held when the run began. */
-  manifest: string | null;
-  /** Beside a shared workspace, the conversation keeps its tasks' folders and nothing else. */
-  onlyTasks?: true;
-}
+const mountSchema = () =>
+  z.object({
+    space: z.string(),
+    prefix: z.string(),
+    from: z.string(),
+    at: z.string(),
+    /** What the space held when the run began. */
+    manifest: z.string().nullable(),
+    /** Beside a shared workspace, the conversation keeps its tasks' folders and nothing else. */
+    onlyTasks: z.literal(true).optional(),
+  });
+type Mount = Stored<typeof mountSchema>;
 
 /** The manifest of what a conversation, or a team that shares its workspace, keeps between runs. */
-export const heads = recordKind<string>('stored-workspace');
-export const origins = recordKind<Mount[]>('origins');
+export const heads = recordKind('stored-workspace', { owner: 'manager', schema: () => z.string() });
+export const origins = recordKind('origins', { owner: 'manager', schema: () => z.array(mountSchema()) });
 
 /** These stay with their run. A task's result is carried on. */
 const BOOKKEEPING = new RegExp(`^tasks/${TASK_ID.source}/(spec\\.md|meta\\.json|output/.*)$`);

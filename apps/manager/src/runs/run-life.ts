@@ -14,6 +14,7 @@ import {
 } from '@convoke/domain/runs';
 import { outcomeOfFiles, repositories, runWorkspaces, Workspaces } from '@convoke/domain/workspaces';
 import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
 import { exchangeOf, keepExchange } from '../conversations/history';
 import { keepMemories } from '../conversations/memory';
 import { beginningOf, type Beginning } from '../conversations/opening';
@@ -21,7 +22,7 @@ import { origins, StoredWorkspaces } from '../conversations/stored-workspaces';
 import { settleSetupNetwork } from './setup-network';
 
 /** The manifest of the files that came with the request, kept while the run is being prepared. */
-const arrivals = recordKind<string | null>('arrival');
+const arrivals = recordKind('arrival', { owner: 'manager', schema: () => z.string().nullable() });
 
 /** A run's start and end. Each first does its slow, repeatable part, and then returns the rule that commits it. */
 @Injectable()

@@ -5,15 +5,16 @@ import { teamKey } from '@convoke/domain/conversations';
 import { personId } from '@convoke/domain/definitions';
 import { conclusions, isSetupUndecided, replayPlans, snapshots, teamIn } from '@convoke/domain/runs';
 import { sha256 } from '@convoke/workspace';
+import { z } from 'zod';
 
 const WARNING =
   "This command will have the network. It runs the project's install scripts and those of its dependencies, " +
   'in the sandbox, where they can read the project. If you reject it, the run goes on and it runs offline.';
 
 /** The id of the approval that a run has asked for, by team. */
-const questions = recordKind<string>('setup-question');
+const questions = recordKind('setup-question', { owner: 'manager', schema: () => z.string() });
 /** In a team's space: what a human has allowed before. */
-const consents = recordKind<true>('setup-consent');
+const consents = recordKind('setup-consent', { owner: 'manager', schema: () => z.literal(true) });
 
 /**
  * Turns each `setup_network: ask` in a run's snapshot into true or false. Returns the rule that asks a human, or

@@ -3,6 +3,7 @@ import { oneLine, type TaskOrder } from '@convoke/contracts';
 import type { Actor } from '@convoke/domain/actors';
 import { describeTask, taskId, type Task } from '@convoke/domain/board';
 import { normalizePath } from '@convoke/workspace';
+import { z } from 'zod';
 import { assigneeFor, chainLink, delegateNamed } from './assignees';
 import type { Board } from './board';
 import { specOf } from './briefs';
@@ -11,7 +12,7 @@ import { dependenciesNamed, dependOn } from './dependencies';
 import { dispatch } from './dispatch';
 import { refuseCopy, remember } from './titles';
 
-const taskCounts = recordKind<number>('task-count');
+const taskCounts = recordKind('task-count', { owner: 'team-leader', schema: () => z.number() });
 
 type Draft = Pick<Task, 'title' | 'description' | 'team' | 'assigned_to' | 'parent' | 'delegator' | 'chain'> &
   Partial<Task>;

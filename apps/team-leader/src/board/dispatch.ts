@@ -1,10 +1,11 @@
-import { recordKind } from '@convoke/bus';
+import { recordKind, type Stored } from '@convoke/bus';
 import { durationMs, listOf, type Message } from '@convoke/contracts';
 import { kindOf, startActor } from '@convoke/domain/actors';
 import { actorOfTask, describeTask, type Task } from '@convoke/domain/board';
 import { skillsOf } from '@convoke/domain/definitions';
 import { agentIn, teamIn } from '@convoke/domain/runs';
 import { journals } from '@convoke/domain/workspaces';
+import { z } from 'zod';
 import { continuation, takeTurn, teammateFor } from '../teammates/turns';
 import { DEADLINE_TIMER, type Board } from './board';
 import { briefOf } from './briefs';
@@ -14,15 +15,17 @@ import { resumeActor } from './resuming';
 import { takeKeptMessages } from './talk';
 
 /** One delegator's tasks for one agent: how many are at work, and the two ends of the queue behind them. */
-export interface Link {
-  active: number;
-  limit: number;
-  head: number;
-  tail: number;
-}
+const linkSchema = () =>
+  z.object({
+    active: z.number(),
+    limit: z.number(),
+    head: z.number(),
+    tail: z.number(),
+  });
+export type Link = Stored<typeof linkSchema>;
 
-export const links = recordKind<Link>('link');
-const queued = recordKind<string>('queued');
+export const links = recordKind('link', { owner: 'team-leader', schema: linkSchema });
+const queued = recordKind('queued', { owner: 'team-leader', schema: () => z.string() });
 
 /** Reviews have links of their own: a task in review keeps its place, and two agents could wait for each other. */
 const linkOf = (task: Task) =>

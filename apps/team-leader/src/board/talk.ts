@@ -4,6 +4,7 @@ import { actors, deliver, halts, type Actor, type ActorAddress } from '@convoke/
 import type { Task } from '@convoke/domain/board';
 import { conclude, teamIn } from '@convoke/domain/runs';
 import { journals } from '@convoke/domain/workspaces';
+import { z } from 'zod';
 import { wake } from '../teammates/roster';
 import { teammateFor } from '../teammates/turns';
 import { chainLink, refuseTeamMember, sameName } from './assignees';
@@ -19,9 +20,12 @@ const MAX_KEPT_MESSAGES = 20;
 const WARNING =
   'Warning: this exchange has changed no file or task. Stop writing to each other, and do the work or finish.';
 
-const exchanges = recordKind<{ messages: number; version: number }>('exchange');
+const exchanges = recordKind('exchange', {
+  owner: 'team-leader',
+  schema: () => z.object({ messages: z.number(), version: z.number() }),
+});
 /** Messages for an agent that is not at work. */
-const keptMessages = recordKind<string[]>('kept-messages');
+const keptMessages = recordKind('kept-messages', { owner: 'team-leader', schema: () => z.array(z.string()) });
 
 interface Listener {
   actor: ActorAddress;

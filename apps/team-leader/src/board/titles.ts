@@ -2,12 +2,16 @@ import { createHash } from 'node:crypto';
 import { recordKind } from '@convoke/bus';
 import { listOf, Problem, taskHasEnded } from '@convoke/contracts';
 import { describeTask, taskId, type Task } from '@convoke/domain/board';
+import { z } from 'zod';
 import type { Board } from './board';
 
 /** The latest task of a title, for each assignee. */
-const titles = recordKind<[assignee: string | null, task: string][]>('title');
+const titles = recordKind('title', {
+  owner: 'team-leader',
+  schema: () => z.array(/* assignee, task */ z.tuple([z.string().nullable(), z.string()])),
+});
 /** The latest task that asked one agent for one thing. */
-const originals = recordKind<string>('original');
+const originals = recordKind('original', { owner: 'team-leader', schema: () => z.string() });
 
 const keyOf = (...parts: (string | null)[]) =>
   createHash('sha1')

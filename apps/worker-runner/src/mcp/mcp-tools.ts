@@ -1,5 +1,5 @@
 import { defineTool, type Identity, type Tool } from '@convoke/agent';
-import { Bus, recordKind } from '@convoke/bus';
+import { Bus, recordKind, type Stored } from '@convoke/bus';
 import {
   clip,
   durationMs,
@@ -12,7 +12,6 @@ import {
 } from '@convoke/contracts';
 import { matchesTool } from '@convoke/domain/actors';
 import { Secrets } from '@convoke/platform';
-import type { Tool as Listed } from '@modelcontextprotocol/client';
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import { McpConnections } from './connections';
@@ -24,10 +23,19 @@ import { troubleIn } from './troubles';
 const MAX_GRANTED_TOOLS = 100;
 const MAX_DESCRIPTION_CHARS = 2000;
 
-type Offered = Pick<Listed, 'name' | 'description' | 'inputSchema' | 'annotations'>;
+const offeredSchema = () =>
+  z.object({
+    name: z.string(),
+    description: z.string().optional(),
+    inputSchema: z.looseObject({ type: z.literal('object') }),
+    annotations: z
+      .looseObject({ readOnlyHint: z.boolean().optional(), idempotentHint: z.boolean().optional() })
+      .optional(),
+  });
+type Offered = Stored<typeof offeredSchema>;
 
 /** A server's tools as a run first saw them, so that no agent's tool list changes under it. */
-const toolLists = recordKind<Offered[]>('mcp-tools');
+const toolLists = recordKind('mcp-tools', { owner: 'worker-runner', schema: () => z.array(offeredSchema()) });
 
 @Injectable()
 export class McpTools {

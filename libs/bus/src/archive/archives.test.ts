@@ -1,10 +1,11 @@
 import { describe, expect, test } from '@jest/globals';
+import { z } from 'zod';
 import type { Bus } from '../bus';
 import { openBus } from '../buses.suite';
 import { listKind, recordKind } from '../records';
 
-const notes = recordKind<string>('note');
-const lines = listKind<number>('lines');
+const notes = recordKind('note', { owner: 'manager', schema: () => z.string() });
+const lines = listKind('lines', { owner: 'manager', schema: () => z.number() });
 const RUN = 'run-1';
 
 async function filled(size = 3): Promise<Bus> {

@@ -1,9 +1,15 @@
-import { recordKind, type Change } from '@convoke/bus';
-import type { EventData } from '@convoke/contracts';
+import { creates, recordKind, type Change, type Stored } from '@convoke/bus';
+import { EVENTS, SERVICES } from '@convoke/contracts';
+import { z } from 'zod';
 
-export type AuditEntry = EventData<'audited'> & { at: string };
+const auditEntrySchema = () => EVENTS.audited.extend({ at: z.string() });
+export type AuditEntry = Stored<typeof auditEntrySchema>;
 
-export const auditEntries = recordKind<AuditEntry>('audit');
+export const auditEntries = recordKind('audit', {
+  owner: 'gateway',
+  schema: auditEntrySchema,
+  exceptions: [{ by: SERVICES, may: 'add an entry in the commit that it tells of', when: creates }],
+});
 
 /** Members are `<at> <space> <entry id>`. */
 export const AUDIT_INDEX = 'audit';

@@ -1,18 +1,27 @@
-import { recordKind, type Bus } from '@convoke/bus';
-import { ADMIN, Problem, SYSTEM, type Human, type Principal } from '@convoke/contracts';
+import { changesOnly, recordKind, type Bus, type Stored } from '@convoke/bus';
+import { ADMIN, humanSchema, Problem, SYSTEM, type Principal } from '@convoke/contracts';
+import { z } from 'zod';
 import { personId } from '../definitions/identity';
 
-export type HumanRecord = Human & {
-  id?: string;
-  /** A token is random and long, so a plain hash keeps it safe. */
-  token_sha256: string | null;
-  /** They have no access at all. Someone who only writes in chat has no token either, and is not revoked. */
-  revoked?: boolean;
-  created_at: string;
-};
+const humanRecordSchema = () =>
+  humanSchema.extend({
+    id: z.string().optional(),
+    /** A token is random and long, so a plain hash keeps it safe. */
+    token_sha256: z.string().nullable(),
+    /** They have no access at all. Someone who only writes in chat has no token either, and is not revoked. */
+    revoked: z.boolean().optional(),
+    created_at: z.string(),
+  });
+export type HumanRecord = Stored<typeof humanRecordSchema>;
 
 /** The gateway's. The manager only takes a deleted team or worker out of their reach. */
-export const humans = recordKind<HumanRecord>('human');
+export const humans = recordKind('human', {
+  owner: 'gateway',
+  schema: humanRecordSchema,
+  exceptions: [
+    { by: 'manager', may: 'take a deleted team or worker out of their reach', when: changesOnly('reach') },
+  ],
+});
 export const humanNamed = (name: string) => humans(SYSTEM, name.toLowerCase());
 
 export const principalOf = (human: HumanRecord | undefined): Principal | undefined =>

@@ -8,6 +8,7 @@ import {
   type Principal,
   type Run,
 } from '@convoke/contracts';
+import { z } from 'zod';
 import { appliedTeams, teamDefinition } from '../definitions/definitions';
 import { currentId, personId, teamIdOfRun } from '../definitions/identity';
 import { runs } from '../runs/runs';
@@ -20,7 +21,10 @@ export type RunOwnership = Pick<
 
 /** When a person last wrote in each group chat. The gateway owns these. */
 export const groupsOf = (human: Principal) =>
-  recordKind<Record<string, string>>('groups')(SYSTEM, personId(human));
+  recordKind('groups', { owner: 'gateway', schema: () => z.record(z.string(), z.string()) })(
+    SYSTEM,
+    personId(human),
+  );
 
 export const reachesRun = (human: Principal, run: Pick<Run, 'team' | 'agent' | 'standalone'>): boolean =>
   reaches(human, run.team, run.standalone ? run.agent : null);

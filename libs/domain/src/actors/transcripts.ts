@@ -1,30 +1,37 @@
-import { recordKind, type Bus } from '@convoke/bus';
-import { TOP_ACTOR, type FileEntry, type Message, type Run } from '@convoke/contracts';
+import { recordKind, type Bus, type Stored } from '@convoke/bus';
+import { messageSchema, TOP_ACTOR, type FileEntry, type Message, type Run } from '@convoke/contracts';
 import { loadManifest } from '@convoke/workspace';
 import { LRUCache } from 'lru-cache';
+import { z } from 'zod';
 import { transcripts } from './actors';
 
 /** Texts that the runs of a conversation share. The manifest holds each under `<section>/<number>`. */
-export interface Passages {
-  section: string;
-  /** Their numbers in order, as ranges that include both ends. */
-  ranges: [first: number, last: number][];
-}
+export const passagesSchema = () =>
+  z.object({
+    section: z.string(),
+    /** Their numbers in order, as ranges that include both ends. */
+    ranges: z.array(/* first, last */ z.tuple([z.number(), z.number()])),
+  });
+export type Passages = Stored<typeof passagesSchema>;
 
 /** A message itself, passages that each hold messages in JSON, or passages that together are one note's text. */
-export type OpeningPart = Message | { messages: Passages } | { note: Passages };
+const openingPartSchema = () =>
+  z.union([messageSchema, z.object({ messages: passagesSchema() }), z.object({ note: passagesSchema() })]);
+export type OpeningPart = Stored<typeof openingPartSchema>;
 
 /**
  * The first messages of a run's top agent, where they repeat much of what the conversation's last run was told.
  * They come before the items of its `transcripts` list.
  */
-export interface Opening {
-  manifest: string;
-  parts: OpeningPart[];
-}
+const openingSchema = () =>
+  z.object({
+    manifest: z.string(),
+    parts: z.array(openingPartSchema()),
+  });
+export type Opening = Stored<typeof openingSchema>;
 
 /** Made by the manager when it admits the run. */
-export const openings = recordKind<Opening>('opening');
+export const openings = recordKind('opening', { owner: 'manager', schema: openingSchema });
 
 export const passagePath = (section: string, number: number): string => `${section}/${number}`;
 

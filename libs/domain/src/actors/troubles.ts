@@ -1,21 +1,48 @@
-import { recordKind, type Bus, type Change, type Timer, type TimerRule } from '@convoke/bus';
-import type { RunView, ServiceName, TroubleKind } from '@convoke/contracts';
-import { halts, turnOf, type ActorAddress } from './actors';
+import {
+  deletes,
+  recordKind,
+  type Bus,
+  type Change,
+  type Stored,
+  type Timer,
+  type TimerRule,
+} from '@convoke/bus';
+import { SERVICES, TROUBLE_KINDS, type RunView, type ServiceName } from '@convoke/contracts';
+import { z } from 'zod';
+import { actorAddressSchema, halts, ownActor, turnOf, type ActorAddress } from './actors';
 import { conclusions } from '../runs/runs';
 
 /** What an actor waits for, as people see it. It is there from a failed try until a model writes or the actor gets further. */
-export interface ShownTrouble {
-  actor: ActorAddress;
-  agent: string;
-  kind: TroubleKind;
-  description: string;
-  since: string;
-}
+const shownTroubleSchema = () =>
+  z.object({
+    actor: actorAddressSchema(),
+    agent: z.string(),
+    kind: z.enum(TROUBLE_KINDS),
+    description: z.string(),
+    since: z.string(),
+  });
+export type ShownTrouble = Stored<typeof shownTroubleSchema>;
 
 /** By actor. */
-export const troubles = recordKind<ShownTrouble>('trouble');
+export const troubles = recordKind('trouble', {
+  owner: ownActor,
+  schema: shownTroubleSchema,
+  exceptions: [
+    { by: SERVICES, may: 'clear it away when it has all waiting actors try again', when: deletes },
+  ],
+});
 /** When a run's people were last told of each trouble. A run that never waited has no such record. */
-export const troubleNotices = recordKind<Record<string, number>>('trouble-notices');
+export const troubleNotices = recordKind('trouble-notices', {
+  owner: 'manager',
+  schema: () => z.record(z.string(), z.number()),
+  exceptions: [
+    {
+      by: ['team-leader', 'worker-runner'],
+      may: 'note what its actor has told',
+      when: (write) => write.action !== 'delete',
+    },
+  ],
+});
 
 export const RETRY_TIMER = 'next-try';
 /** Members are `<run> <actor>`. */

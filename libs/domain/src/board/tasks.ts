@@ -1,79 +1,103 @@
-import { recordKind, type Change, type Timer } from '@convoke/bus';
+import { changesOnly, recordKind, type Change, type Stored, type Timer } from '@convoke/bus';
 import {
+  evidenceSchema,
   listOf,
   taskHasEnded,
-  type Evidence,
+  taskOrderSchema,
+  taskViewSchema,
   type Run,
-  type TaskOrder,
   type TaskView,
 } from '@convoke/contracts';
-import type { ActorAddress } from '../actors/actors';
+import { z } from 'zod';
+import { actorAddressSchema } from '../actors/actors';
 
 const MAX_LISTED_TASKS = 30;
 
 /** A task as the board keeps it. The team-leader service owns all the board's records. */
-export interface Task extends TaskView, Pick<TaskOrder, 'description' | 'deliverables' | 'protected'> {
-  number: number;
-  check: string | null;
-  reviewer: string | null;
-  /** The earlier task whose history it goes on with, and the later one that goes on with its own. */
-  continues?: string;
-  continued_by?: string;
-  /** The task that this one reviews. */
-  reviews: string | null;
-  delegator: ActorAddress & { team: string; agent: string; depth: number };
-  /** `team/agent` of everyone above it, to refuse cycles. */
-  chain: string[];
-  /** The `delegate` call that waits for its result. */
-  call_id: string | null;
-  dependents: string[];
-  /** How many of its dependencies are not completed. */
-  waits_for: number;
-  /** Those of them that have failed, are cancelled or are blocked. */
-  stuck_on: string[];
-  blocked_by: 'dependency' | 'worker' | 'plan' | 'deadline' | 'delegator' | null;
-  /** The worktree in which it is done, if its assignee is a spawned teammate. */
-  worktree: string | null;
-  /** The assignee's call that waits on the board: its submission or its blocker. */
-  held_call: string | null;
-  /** What its blocked assignee is to be told once its link has room again. */
-  resume_with: string | null;
-  /** How often its assignee has reported a blocker. */
-  blockers: number;
-  /** What the tasks under it have changed, which travels up with its result. */
-  files_below: string[];
-  /** Null while nobody has it. */
-  actor: ActorAddress | null;
-  /** Every assignment so far, each with an actor of its own. */
-  assignments: { actor: string; agent: string; at: string }[];
-  /** The link on which it has a place, or its position in that link's queue. */
-  place: { link: string; queued_at: number | null } | null;
-  /** The workspace's version when it was first assigned, from which protected paths are restored. */
-  base_version: number | null;
-  /** The last submission. */
-  submitted: { call_id: string; result: string; files: string[]; version: number } | null;
-  review_task: string | null;
-  evidence: Evidence[];
-}
+const taskSchema = () =>
+  z.object({
+    ...taskViewSchema.shape,
+    ...taskOrderSchema.pick({ description: true, deliverables: true, protected: true }).shape,
 
-export const tasks = recordKind<Task>('task');
+    number: z.number(),
+    check: z.string().nullable(),
+    reviewer: z.string().nullable(),
+    /** The earlier task whose history it goes on with, and the later one that goes on with its own. */
+    continues: z.string().optional(),
+    continued_by: z.string().optional(),
+    /** The task that this one reviews. */
+    reviews: z.string().nullable(),
+    delegator: actorAddressSchema().extend({ team: z.string(), agent: z.string(), depth: z.number() }),
+    /** `team/agent` of everyone above it, to refuse cycles. */
+    chain: z.array(z.string()),
+    /** The `delegate` call that waits for its result. */
+    call_id: z.string().nullable(),
+    dependents: z.array(z.string()),
+    /** How many of its dependencies are not completed. */
+    waits_for: z.number(),
+    /** Those of them that have failed, are cancelled or are blocked. */
+    stuck_on: z.array(z.string()),
+    blocked_by: z.enum(['dependency', 'worker', 'plan', 'deadline', 'delegator']).nullable(),
+    /** The worktree in which it is done, if its assignee is a spawned teammate. */
+    worktree: z.string().nullable(),
+    /** The assignee's call that waits on the board: its submission or its blocker. */
+    held_call: z.string().nullable(),
+    /** What its blocked assignee is to be told once its link has room again. */
+    resume_with: z.string().nullable(),
+    /** How often its assignee has reported a blocker. */
+    blockers: z.number(),
+    /** What the tasks under it have changed, which travels up with its result. */
+    files_below: z.array(z.string()),
+    /** Null while nobody has it. */
+    actor: actorAddressSchema().nullable(),
+    /** Every assignment so far, each with an actor of its own. */
+    assignments: z.array(z.object({ actor: z.string(), agent: z.string(), at: z.string() })),
+    /** The link on which it has a place, or its position in that link's queue. */
+    place: z.object({ link: z.string(), queued_at: z.number().nullable() }).nullable(),
+    /** The workspace's version when it was first assigned, from which protected paths are restored. */
+    base_version: z.number().nullable(),
+    /** The last submission. */
+    submitted: z
+      .object({ call_id: z.string(), result: z.string(), files: z.array(z.string()), version: z.number() })
+      .nullable(),
+    review_task: z.string().nullable(),
+    evidence: z.array(evidenceSchema),
+  });
+export type Task = Stored<typeof taskSchema>;
+
+export const tasks = recordKind('task', {
+  owner: 'team-leader',
+  schema: taskSchema,
+  exceptions: [
+    {
+      by: 'worker-runner',
+      may: 'acknowledge it for its assignee',
+      when: (write) =>
+        write.before?.status === 'assigned' &&
+        write.after?.status === 'in_progress' &&
+        changesOnly<Task>('status', 'acknowledged_at', 'reason', 'blocked_by')(write),
+    },
+  ],
+});
 
 /** Tasks that a human has taken off the boards that span runs. Their runs keep them. */
-export const deletedTasks = recordKind<string>('deleted-task');
+export const deletedTasks = recordKind('deleted-task', { owner: 'gateway', schema: () => z.string() });
 
 /** A tally of the tasks that one actor has delegated, so that no step has to count them. */
-export interface DelegationCounts {
-  /** Neither ended nor blocked. */
-  open: number;
-  /** Those that will bring news unaided: at work, in review or queued. */
-  moving: number;
-  /** The `wait_for_teammates` call that waits for `moving` to reach 0. */
-  waiter: string | null;
-  /** The `delegate` calls that have had no news yet. */
-  awaited: string[];
-}
+const delegationCountsSchema = () =>
+  z.object({
+    /** Neither ended nor blocked. */
+    open: z.number(),
+    /** Those that will bring news unaided: at work, in review or queued. */
+    moving: z.number(),
+    /** The `wait_for_teammates` call that waits for `moving` to reach 0. */
+    waiter: z.string().nullable(),
+    /** The `delegate` calls that have had no news yet. */
+    awaited: z.array(z.string()),
+  });
+export type DelegationCounts = Stored<typeof delegationCountsSchema>;
 
-export const delegationCounts = recordKind<DelegationCounts>('desk');
+export const delegationCounts = recordKind('desk', { owner: 'team-leader', schema: delegationCountsSchema });
 export const NO_DELEGATIONS: DelegationCounts = { open: 0, moving: 0, waiter: null, awaited: [] };
 
 export const inOrder = (all: Task[]): Task[] => all.sort((a, b) => a.number - b.number);

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { recordKind, type Bus } from '@convoke/bus';
 import { MANAGER_TEAM, type Principal, type Team } from '@convoke/contracts';
+import { z } from 'zod';
 import { nextWorkerIds, personId, teamId } from '../definitions/identity';
 
 const digest = (...parts: string[]) =>
@@ -22,7 +23,17 @@ export async function conversationKey(
 export const teamKey = (team: Pick<Team, 'name' | 'uid'>): string => `team-${digest(teamId(team))}`;
 
 /** The conversation's latest run, moved by the gateway as it accepts a request. */
-export const latestRuns = recordKind<string>('latest-run');
+export const latestRuns = recordKind('latest-run', {
+  owner: 'gateway',
+  schema: () => z.string(),
+  exceptions: [
+    {
+      by: 'team-leader',
+      may: 'write it anew for a retry, so that readers look again',
+      when: ({ before, after }) => before === after,
+    },
+  ],
+});
 
 /** Where a run's new blobs go, so that they are deleted with its conversation. */
 export const blobPrefix = (team: Team, conversation: string): string => `${teamKey(team)}/${conversation}`;
@@ -31,4 +42,4 @@ export const blobPrefix = (team: Team, conversation: string): string => `${teamK
 export const sharedBlobPrefix = (team: Team): string => `${teamKey(team)}/shared`;
 
 /** Present while a conversation is being deleted, when it takes no request. */
-export const deletions = recordKind<true>('deletion');
+export const deletions = recordKind('deletion', { owner: 'manager', schema: () => z.literal(true) });

@@ -1,6 +1,7 @@
 import { listKind, recordKind, type Bus, type ListRef, type Rule } from '@convoke/bus';
-import { Problem, type MemoryEntry, type Run, type Team } from '@convoke/contracts';
+import { memoryEntrySchema, Problem, type MemoryEntry, type Run, type Team } from '@convoke/contracts';
 import MiniSearch from 'minisearch';
+import { z } from 'zod';
 import { teamKey } from './conversations';
 import { askerOf, isOpenToTeam } from '../access/privacy';
 import { runs } from '../runs/runs';
@@ -12,7 +13,17 @@ const MAX_NOTES = 200;
 /** So that one run cannot push out what all the others noted. */
 const MAX_NOTES_IN_RUN = 20;
 
-const memories = listKind<MemoryEntry>('memory');
+const memories = listKind('memory', {
+  owner: 'manager',
+  schema: () => memoryEntrySchema,
+  exceptions: [
+    {
+      by: ['team-leader', 'worker-runner', 'gateway'],
+      may: "add an agent's note, or take a run's entries out",
+      when: (write) => write.comesWith(memoryMarks),
+    },
+  ],
+});
 
 /** Where a team keeps what it learns in a conversation. Undefined if it keeps nothing. */
 export function memoryOf(team: Team, conversationKey: string): ListRef<MemoryEntry> | undefined {
@@ -176,4 +187,14 @@ export async function forgetRuns(
   });
 }
 
-const memoryMarks = recordKind<true>('memory-mark');
+const memoryMarks = recordKind('memory-mark', {
+  owner: 'manager',
+  schema: () => z.literal(true),
+  exceptions: [
+    {
+      by: ['team-leader', 'worker-runner', 'gateway'],
+      may: 'move it as it changes the memory',
+      when: (write) => write.action !== 'delete',
+    },
+  ],
+});

@@ -1,14 +1,24 @@
 import { recordKind, type Bus } from '@convoke/bus';
-import { listOf, MANAGER_TEAM, Problem, SYSTEM, teamSchema, type Agent, type Team } from '@convoke/contracts';
+import {
+  listOf,
+  MANAGER_TEAM,
+  Problem,
+  storedTeamSchema,
+  SYSTEM,
+  teamSchema,
+  type Agent,
+  type Team,
+} from '@convoke/contracts';
 import { sha256 } from '@convoke/workspace';
 
-export const teamDefinitions = recordKind<Team>('team');
+export const teamDefinitions = recordKind('team', { owner: 'manager', schema: () => storedTeamSchema });
 
 /** An applied team. The manager owns these. */
 export const teamDefinition = (name: string) => teamDefinitions(SYSTEM, name.toLowerCase());
 
 /** For a team or a worker that a Manager from a run's own file created: that Manager, whose bounds would else be lost. */
-export const creatorOf = (name: string) => recordKind<Team>('creator')(SYSTEM, name.toLowerCase());
+export const creatorOf = (name: string) =>
+  recordKind('creator', { owner: 'manager', schema: () => storedTeamSchema })(SYSTEM, name.toLowerCase());
 
 export async function appliedTeams(bus: Bus): Promise<Team[]> {
   return (await bus.read.all(teamDefinitions, SYSTEM)).sort((a, b) => a.name.localeCompare(b.name));

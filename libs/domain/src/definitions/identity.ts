@@ -1,5 +1,6 @@
 import { recordKind, type Bus } from '@convoke/bus';
 import { SYSTEM, type Principal, type Run, type Team } from '@convoke/contracts';
+import { z } from 'zod';
 
 /**
  * What a person's belongings hang on. Those with no id of their own go by their name, which nobody else can get:
@@ -8,11 +9,12 @@ import { SYSTEM, type Principal, type Run, type Team } from '@convoke/contracts'
 export const personId = ({ id, name }: Pick<Principal, 'id' | 'name'>): string => id ?? name;
 
 /** The first team of a name has that name as its id. Deleting a team leaves a new id here, for the next. */
-export const nextIds = (name: string) => recordKind<string>('next-id')(SYSTEM, name.toLowerCase());
+export const nextIds = (name: string) =>
+  recordKind('next-id', { owner: 'manager', schema: () => z.string() })(SYSTEM, name.toLowerCase());
 
 /** The same for standalone workers. */
 export const nextWorkerIds = (name: string) =>
-  recordKind<string>('next-worker-id')(SYSTEM, name.toLowerCase());
+  recordKind('next-worker-id', { owner: 'manager', schema: () => z.string() })(SYSTEM, name.toLowerCase());
 
 /** The id of the team that has this name now. */
 export const currentId = async (bus: Bus, name: string): Promise<string> =>

@@ -1,8 +1,16 @@
 import { Bus, recordKind } from '@convoke/bus';
-import { SYSTEM, type HeldSkill, type Skill, type Snapshot, type Team } from '@convoke/contracts';
+import {
+  skillSchema,
+  SYSTEM,
+  type HeldSkill,
+  type Skill,
+  type Snapshot,
+  type Team,
+} from '@convoke/contracts';
+import { z } from 'zod';
 
 /** Every installed version of one skill, oldest first. The skill-registry owns these. */
-const skillVersions = recordKind<Skill[]>('skill');
+const skillVersions = recordKind('skill', { owner: 'skill-registry', schema: () => z.array(skillSchema) });
 export const installedSkill = (name: string) => skillVersions(SYSTEM, name.toLowerCase());
 export const installedSkills = async (bus: Bus): Promise<Skill[]> =>
   (await bus.read.all(skillVersions, SYSTEM)).flat();

@@ -1,5 +1,7 @@
+import { type Stored } from '@convoke/bus';
 import { hasEnded, type Approval, type Principal, type Run, type TaskStatus } from '@convoke/contracts';
 import { sha256 } from '@convoke/workspace';
+import { z } from 'zod';
 import { approvalIndexMember } from '../approvals/approvals';
 import { markOf } from '../board/tasks';
 import { personId, teamIdOfRun } from '../definitions/identity';
@@ -30,12 +32,14 @@ export interface ListEntry {
 }
 
 /** What a run's entries depend on, beside its own record. */
-export interface Tally {
-  pending_approvals: number;
-  troubles: number;
-  /** How many of its tasks there are of each `taskKind`. */
-  tasks: Record<string, number>;
-}
+export const tallySchema = () =>
+  z.object({
+    pending_approvals: z.number(),
+    troubles: z.number(),
+    /** How many of its tasks there are of each `taskKind`. */
+    tasks: z.record(z.string(), z.number()),
+  });
+export type Tally = Stored<typeof tallySchema>;
 
 export const EVERYONE = 'all';
 /** A running run with a pending approval. It is `waiting_approval` only while nothing else happens in it. */

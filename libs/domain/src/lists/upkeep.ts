@@ -1,17 +1,27 @@
 import { recordKind, type Bus, type Change, type RecordKind, type Ref } from '@convoke/bus';
-import type { Approval, Run } from '@convoke/contracts';
+import { SERVICES, type Approval, type Run } from '@convoke/contracts';
 import { approvals } from '../approvals/approvals';
 import { deletedTasks, tasks } from '../board/tasks';
 import { latestRuns } from '../conversations/conversations';
 import { runs, snapshots } from '../runs/runs';
 import { troubles } from '../actors/troubles';
-import { entriesOfApproval, entriesOfConversation, entriesOfRun, taskKind, type Tally } from './entries';
+import { entriesOfApproval, entriesOfConversation, entriesOfRun, tallySchema, taskKind } from './entries';
 import { boardsOf, countTally, moveEntries } from './stored-entries';
 
 type Reader = Bus['read'];
 
 /** So that no commit has to count a run's tasks. A run that lacks one is counted once. */
-const tallies = recordKind<Tally>('tally');
+const tallies = recordKind('tally', {
+  owner: 'gateway',
+  schema: tallySchema,
+  exceptions: [
+    {
+      by: SERVICES,
+      may: 'derive it from the records that it writes',
+      when: (write) => write.action !== 'delete',
+    },
+  ],
+});
 
 const WATCHED = new Set([runs, tasks, deletedTasks, approvals, troubles, latestRuns].map(({ kind }) => kind));
 

@@ -1,6 +1,7 @@
-import { recordKind, type Change } from '@convoke/bus';
-import { Problem, type Budget, type Run, type Snapshot } from '@convoke/contracts';
+import { deletes, recordKind, type Change, type Stored } from '@convoke/bus';
+import { Problem, runSchema, snapshotSchema, type Budget, type Run } from '@convoke/contracts';
 import { sha256 } from '@convoke/workspace';
+import { z } from 'zod';
 import type { Task } from '../board/tasks';
 import { deletions, latestRuns } from '../conversations/conversations';
 import { repositories } from '../workspaces/git';
@@ -12,16 +13,25 @@ import { journals } from '../workspaces/workspaces';
 export const FILES_NOT_KEPT = 'Its files could not be kept';
 
 /** The calls that took effect outside the workspace, or may have, before a run was retried. By `fingerprintOfCall`. */
-export const earlierEffects = recordKind<true>('earlier-effect');
+export const earlierEffects = recordKind('earlier-effect', {
+  owner: 'team-leader',
+  schema: () => z.literal(true),
+});
 
 /** The definitions that the next retry goes on with. They are no part of its event, since every viewer reads the log. */
-export const nextSnapshots = recordKind<{ snapshot: Snapshot; scripted: boolean }>('next-snapshot');
+export const nextSnapshots = recordKind('next-snapshot', {
+  owner: 'gateway',
+  schema: () => z.object({ snapshot: snapshotSchema, scripted: z.boolean() }),
+  exceptions: [{ by: 'team-leader', may: 'use it up', when: deletes }],
+});
 
 /** Who asked for a retry and of what, and how the run had ended. */
-export type RetryOrder = Pick<Run, 'status' | 'reason'> & { by: string; task: string | null };
+const retryOrderSchema = () =>
+  runSchema.pick({ status: true, reason: true }).extend({ by: z.string(), task: z.string().nullable() });
+export type RetryOrder = Stored<typeof retryOrderSchema>;
 
 /** Present while a retried run's agents wait for it to be prepared again. */
-export const pendingRetries = recordKind<RetryOrder>('pending-retry');
+export const pendingRetries = recordKind('pending-retry', { owner: 'team-leader', schema: retryOrderSchema });
 
 export const fingerprintOfCall = (tool: string, args: Record<string, unknown>): string =>
   sha256(JSON.stringify([tool, args], sortKeys));

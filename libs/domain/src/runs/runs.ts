@@ -1,19 +1,83 @@
-import { Bus, recordKind, type Change } from '@convoke/bus';
-import type { Agent, EndedRunStatus, Run, Snapshot, Team } from '@convoke/contracts';
+import { Bus, changesOnly, creates, deletes, recordKind, type Change, type Stored } from '@convoke/bus';
+import {
+  ENDED_RUN_STATUSES,
+  runSchema,
+  snapshotSchema,
+  type Agent,
+  type Run,
+  type Snapshot,
+  type Team,
+} from '@convoke/contracts';
+import { z } from 'zod';
 import { latestRuns } from '../conversations/conversations';
 
 /** Made by the gateway when it accepts a request, and the manager's from then on. */
-export const runs = recordKind<Run>('run');
-export const snapshots = recordKind<Snapshot>('snapshot');
+export const runs = recordKind('run', {
+  owner: 'manager',
+  schema: () => runSchema,
+  exceptions: [
+    { by: 'gateway', may: 'make it when it accepts the request', when: creates },
+    {
+      by: 'team-leader',
+      may: 'reopen it for a retry',
+      when: ({ before, after }) => Boolean(before?.ended_at) && after?.ended_at === null,
+    },
+  ],
+});
+export const snapshots = recordKind('snapshot', {
+  owner: 'manager',
+  schema: () => snapshotSchema,
+  exceptions: [
+    { by: 'gateway', may: 'make it with its run', when: creates },
+    {
+      by: 'gateway',
+      may: "take new connections from the run's own file",
+      when: changesOnly('teams', 'from_file'),
+    },
+    {
+      by: 'worker-runner',
+      may: "note the keys in the repository's files",
+      when: changesOnly('committed_keys'),
+    },
+    { by: 'worker-runner', may: 'renew the connections for an actor that waits', when: changesOnly('teams') },
+    {
+      by: 'team-leader',
+      may: 'add a spawned teammate, or renew the connections',
+      when: changesOnly('teams', 'added', 'skills'),
+    },
+    {
+      by: 'team-leader',
+      may: 'replace it for a retry',
+      when: (write) => write.action === 'update' && write.comesWith(runs),
+    },
+  ],
+});
 
-export interface Conclusion {
-  status: EndedRunStatus;
-  answer: string | null;
-  reason: string | null;
-}
+export const conclusionSchema = () =>
+  z.object({
+    status: z.enum(ENDED_RUN_STATUSES),
+    answer: z.string().nullable(),
+    reason: z.string().nullable(),
+  });
+export type Conclusion = Stored<typeof conclusionSchema>;
 
 /** Written once, by whoever first decides how the run ends. Nothing starts, and no message is taken, after it. */
-export const conclusions = recordKind<Conclusion>('conclusion');
+export const conclusions = recordKind('conclusion', {
+  owner: 'manager',
+  schema: conclusionSchema,
+  exceptions: [
+    {
+      by: ['team-leader', 'worker-runner', 'skill-registry', 'approval'],
+      may: 'be the first to conclude the run',
+      when: creates,
+    },
+    {
+      by: 'team-leader',
+      may: 'take it back for a retry',
+      when: (write) => deletes(write) && write.comesWith(runs),
+    },
+  ],
+});
 
 /** Returns false if the run is already concluded. */
 export async function conclude(change: Change, conclusion: Conclusion): Promise<boolean> {

@@ -1,5 +1,7 @@
-import type { FileEntry, FileWrite } from '@convoke/contracts';
+import { type Stored } from '@convoke/bus';
+import { fileWriteSchema, type FileEntry, type FileWrite } from '@convoke/contracts';
 import type { FileTree } from '@convoke/workspace';
+import { z } from 'zod';
 import { MAIN } from './git';
 import { isInTaskFolder, Scope } from './scope';
 
@@ -9,7 +11,9 @@ const valueAt = <T>(timeline: Timeline<T> | undefined, version: number): T | und
   timeline?.findLast((point) => point.version <= version)?.value;
 
 /** Writes, or one small instruction that stands for thousands: to make a worktree from the run's files, or to remove one. */
-export type JournalEntry = FileWrite[] | { fork: string } | { remove: string };
+export const journalEntrySchema = () =>
+  z.union([z.array(fileWriteSchema), z.object({ fork: z.string() }), z.object({ remove: z.string() })]);
+export type JournalEntry = Stored<typeof journalEntrySchema>;
 
 /** Every version of one workspace. Version 0 is the base, and each set of writes makes the next. */
 export class FileHistory {

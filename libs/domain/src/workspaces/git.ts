@@ -1,5 +1,7 @@
-import { listKind, recordKind, type Bus } from '@convoke/bus';
-import type { Run, RunGit, Snapshot, Team } from '@convoke/contracts';
+import { changesOnly, listKind, recordKind, type Bus, type Stored } from '@convoke/bus';
+import { runGitSchema, type Run, type Snapshot, type Team } from '@convoke/contracts';
+import { z } from 'zod';
+import { topActor } from '../actors/actors';
 import { runs } from '../runs/runs';
 
 /** The run's own files, which teammates' work is merged into. Every other worktree is named after its teammate. */
@@ -8,38 +10,50 @@ export const MAIN = '';
 export const WORKTREES = '.git/worktrees';
 
 /** A run's repository. The worker-runner owns it, its branches and its packs. */
-export interface Repository {
-  base: string;
-  /** The manifest of the base's files. */
-  manifest: string;
-  /** Where its blobs go. */
-  prefix: string;
-  /** The key of the blob that says what it was made from. Without one, that is `base` alone. */
-  outline?: string;
-  /** The caller's commit. `base` differs from it by the work of the conversation's earlier runs. */
-  origin?: string;
-  /** A human has approved all of that earlier work. */
-  approved?: boolean;
-  /** The latest commit that the caller's repository is known to have. Without one, that is `base`. */
-  known?: string;
-  /** What the human was told of it at the start. */
-  notes?: string[];
-  /** The generation of each pack of that earlier work. They follow the source's among its `packs`. */
-  carried?: number[];
-  /**
-   * `bundle` and `patch` are keys of blobs. With `bundle_rest`, `bundle` is only a head, which so many carried packs and
-   * one more follow: read it with `streamBundle`. `fault` says why some of the work is not delivered.
-   */
-  closed:
-    | (RunGit & {
-        bundle: string | null;
-        bundle_rest?: { carried: number; pack: string };
-        patch?: string;
-        fault: string | null;
+const repositorySchema = () =>
+  z.object({
+    base: z.string(),
+    /** The manifest of the base's files. */
+    manifest: z.string(),
+    /** Where its blobs go. */
+    prefix: z.string(),
+    /** The key of the blob that says what it was made from. Without one, that is `base` alone. */
+    outline: z.string().optional(),
+    /** The caller's commit. `base` differs from it by the work of the conversation's earlier runs. */
+    origin: z.string().optional(),
+    /** A human has approved all of that earlier work. */
+    approved: z.boolean().optional(),
+    /** The latest commit that the caller's repository is known to have. Without one, that is `base`. */
+    known: z.string().optional(),
+    /** What the human was told of it at the start. */
+    notes: z.array(z.string()).optional(),
+    /** The generation of each pack of that earlier work. They follow the source's among its `packs`. */
+    carried: z.array(z.number()).optional(),
+    /**
+     * `bundle` and `patch` are keys of blobs. With `bundle_rest`, `bundle` is only a head, which so many carried packs and
+     * one more follow: read it with `streamBundle`. `fault` says why some of the work is not delivered.
+     */
+    closed: runGitSchema
+      .extend({
+        bundle: z.string().nullable(),
+        bundle_rest: z.object({ carried: z.number(), pack: z.string() }).optional(),
+        patch: z.string().optional(),
+        fault: z.string().nullable(),
       })
-    | null;
-}
-export const repositories = recordKind<Repository>('repository');
+      .nullable(),
+  });
+export type Repository = Stored<typeof repositorySchema>;
+export const repositories = recordKind('repository', {
+  owner: 'worker-runner',
+  schema: repositorySchema,
+  exceptions: [
+    {
+      by: 'team-leader',
+      may: 'open it again for a retry',
+      when: (write) => write.after?.closed === null && changesOnly<Repository>('closed')(write),
+    },
+  ],
+});
 
 const MAX_RUNS_PASSED_OVER = 20;
 
@@ -54,30 +68,37 @@ export async function lastRunOnRepository(bus: Bus, latest?: string | null): Pro
 }
 
 /** The keys of the packs that hold its objects. Any runner can rebuild it from them. */
-export const packs = listKind<string>('packs');
+export const packs = listKind('packs', { owner: 'worker-runner', schema: () => z.string() });
 
-export interface Branch {
-  worktree: string;
-  head: string;
-  /** `commit` holds conflict markers in `paths`, and was made on top of `before`. */
-  conflict: { commit: string; before: string; paths: string[] } | null;
-}
-export const branches = recordKind<Branch>('branch');
+const branchSchema = () =>
+  z.object({
+    worktree: z.string(),
+    head: z.string(),
+    /** `commit` holds conflict markers in `paths`, and was made on top of `before`. */
+    conflict: z.object({ commit: z.string(), before: z.string(), paths: z.array(z.string()) }).nullable(),
+  });
+export type Branch = Stored<typeof branchSchema>;
+export const branches = recordKind('branch', { owner: 'worker-runner', schema: branchSchema });
 /** Commits that hold work which is on no branch any more. */
-export const recoveries = listKind<{ name: string; commit: string }>('recoveries');
+export const recoveries = listKind('recoveries', {
+  owner: 'worker-runner',
+  schema: () => z.object({ name: z.string(), commit: z.string() }),
+});
 
 /** The other branches and the stashes that one agent's commands have made. Any that is never merged gets a recovery ref. */
-export interface SideRefs {
-  owner: string;
-  refs: [name: string, commit: string][];
-}
-export const sideRefs = recordKind<SideRefs>('side-refs');
+const sideRefsSchema = () =>
+  z.object({
+    owner: z.string(),
+    refs: z.array(/* name, commit */ z.tuple([z.string(), z.string()])),
+  });
+export type SideRefs = Stored<typeof sideRefsSchema>;
+export const sideRefs = recordKind('side-refs', { owner: 'worker-runner', schema: sideRefsSchema });
 
 /** A teammate's name can have spaces, and a ref cannot. */
 export const refNameOf = (name: string): string => name.replace(/[^\p{L}\p{M}\p{N}_-]+/gu, '-');
 
 /** The commit that a human has approved for the user's repository. */
-export const approvedCommits = recordKind<string>('approved-commit');
+export const approvedCommits = recordKind('approved-commit', { owner: topActor, schema: () => z.string() });
 
 export const branchNameOf = (run: string): string => `convoke/${run}`;
 export const isFromTeam = ({ repository }: Snapshot): boolean =>
@@ -92,26 +113,28 @@ export const teamThatGuardsGit = ({ teams, repository }: Snapshot): Team | undef
   );
 
 /** A spawned teammate. The team-leader owns these. */
-export interface Teammate {
-  name: string;
-  team: string;
-  /** The actor that spawned it. */
-  lead: string;
-  prompt: string;
-  /** `removed` has no worktree any more. */
-  status: 'starting' | 'active' | 'shut down' | 'removed';
-  /** It takes one task at a time; the others wait in `queue`. */
-  task: string | null;
-  queue: string[];
-  /** Its latest actor, whose history the next one goes on with. */
-  actor: string | null;
-  plan_required: boolean;
-  /** The task in which it resolves a conflict. */
-  resolving: string | null;
-  /** How often a message has woken it. */
-  wakes: number;
-}
-const teammateRecords = recordKind<Teammate>('teammate');
+const teammateSchema = () =>
+  z.object({
+    name: z.string(),
+    team: z.string(),
+    /** The actor that spawned it. */
+    lead: z.string(),
+    prompt: z.string(),
+    /** `removed` has no worktree any more. */
+    status: z.enum(['starting', 'active', 'shut down', 'removed']),
+    /** It takes one task at a time; the others wait in `queue`. */
+    task: z.string().nullable(),
+    queue: z.array(z.string()),
+    /** Its latest actor, whose history the next one goes on with. */
+    actor: z.string().nullable(),
+    plan_required: z.boolean(),
+    /** The task in which it resolves a conflict. */
+    resolving: z.string().nullable(),
+    /** How often a message has woken it. */
+    wakes: z.number(),
+  });
+export type Teammate = Stored<typeof teammateSchema>;
+const teammateRecords = recordKind('teammate', { owner: 'team-leader', schema: teammateSchema });
 export const teammates = Object.assign((run: string, name = '') => teammateRecords(run, name.toLowerCase()), {
   kind: teammateRecords.kind,
 });

@@ -1,41 +1,66 @@
-import { listKind, recordKind, type Bus, type Change } from '@convoke/bus';
+import { appends, changesOnly, listKind, recordKind, type Bus, type Change, type Stored } from '@convoke/bus';
 import type { FileEntry, FileWrite } from '@convoke/contracts';
 import { loadManifest, type BlobStore } from '@convoke/workspace';
 import { LRUCache } from 'lru-cache';
-import { FileHistory, type JournalEntry } from './file-history';
+import { z } from 'zod';
+import { FileHistory, journalEntrySchema } from './file-history';
 import { isInTaskFolder } from './scope';
 
 export type { FileHistory };
 
 /** A run's workspace is the manifest that it started from and a journal of writes. */
-export interface RunWorkspace {
-  /** The key of the manifest of version 0; null if that is empty. */
-  base: string | null;
-  /** Where new blobs go. */
-  prefix: string;
-  /** How many of its files agents made, outside their tasks' folders. */
-  authored: number;
-  /** Where the losing versions of unresolved conflicts are kept. */
-  conflicts?: string[];
-  /** The first of the ignored files that commands made. */
-  ignored?: string[];
-  /** The first of the files that were past a limit or badly named, and that no later step has written. */
-  refused?: Refusals;
-  /** What its files do not tell: the folders that commands left empty or gave a mode. */
-  folders?: [path: string, mode: number][];
-}
+const runWorkspaceSchema = () =>
+  z.object({
+    /** The key of the manifest of version 0; null if that is empty. */
+    base: z.string().nullable(),
+    /** Where new blobs go. */
+    prefix: z.string(),
+    /** How many of its files agents made, outside their tasks' folders. */
+    authored: z.number(),
+    /** Where the losing versions of unresolved conflicts are kept. */
+    conflicts: z.array(z.string()).optional(),
+    /** The first of the ignored files that commands made. */
+    ignored: z.array(z.string()).optional(),
+    /** The first of the files that were past a limit or badly named, and that no later step has written. */
+    refused: refusalsSchema().optional(),
+    /** What its files do not tell: the folders that commands left empty or gave a mode. */
+    folders: z.array(/* path, mode */ z.tuple([z.string(), z.number()])).optional(),
+  });
+export type RunWorkspace = Stored<typeof runWorkspaceSchema>;
 
-export type Refusals = [path: string, why: string][];
+const refusalsSchema = () => z.array(/* path, why */ z.tuple([z.string(), z.string()]));
+export type Refusals = Stored<typeof refusalsSchema>;
 
 /** Whether a file counts toward `workspace.max_files`. */
 export const isAuthored = (path: string, entry: FileEntry | null | undefined): boolean =>
   entry != null && entry.type !== 'text' && entry.authored === true && !isInTaskFolder(path);
 
 /** Made by the manager when it admits the run. */
-export const runWorkspaces = recordKind<RunWorkspace>('workspace');
-export const journals = listKind<JournalEntry>('journal');
+export const runWorkspaces = recordKind('workspace', {
+  owner: 'manager',
+  schema: runWorkspaceSchema,
+  exceptions: [
+    {
+      by: ['team-leader', 'worker-runner'],
+      may: "record what an actor's step did to the files",
+      when: changesOnly('authored', 'conflicts', 'ignored', 'refused', 'folders'),
+    },
+  ],
+});
+export const journals = listKind('journal', {
+  owner: 'worker-runner',
+  schema: journalEntrySchema,
+  exceptions: [
+    { by: ['manager', 'team-leader'], may: "add what its actors write, and tasks' own files", when: appends },
+    { by: 'gateway', may: 'add the files that come with a message', when: appends },
+  ],
+});
 /** Which task's agent wrote which version. */
-export const taskWrites = listKind<{ version: number; task: string }>('task-writes');
+export const taskWrites = listKind('task-writes', {
+  owner: 'worker-runner',
+  schema: () => z.object({ version: z.number(), task: z.string() }),
+  exceptions: [{ by: 'team-leader', may: 'note the writes of a lead that has a task', when: appends }],
+});
 
 /** Writes one of a task's own files. No agent can write those, so there is nothing to merge. */
 export function writeTaskFiles(change: Change, files: Record<string, string>): void {

@@ -12,6 +12,7 @@ import {
 import { audit, humanNamed, humans, principalOf, type HumanRecord } from '@convoke/domain/access';
 import { Settings } from '@convoke/platform';
 import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
 import { withRevocation } from './early-revocations';
 import { SESSION_PREFIX, Sessions } from './sessions';
 
@@ -21,8 +22,8 @@ export const ON_BEHALF_HEADER = 'x-goclaw-user-id';
 export type HumanView = Human & { has_token: boolean; revoked: boolean; created_at: string };
 
 /** Both lead to a human's name. */
-const tokens = recordKind<string>('token');
-const identities = recordKind<string>('identity');
+const tokens = recordKind('token', { owner: 'gateway', schema: () => z.string() });
+const identities = recordKind('identity', { owner: 'gateway', schema: () => z.string() });
 
 export const bearerIn = (authorization: string | undefined): string =>
   /^Bearer +(.+)$/i.exec(authorization ?? '')?.[1]?.trim() ?? '';

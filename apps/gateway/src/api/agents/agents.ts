@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Bus, randomId, recordKind } from '@convoke/bus';
 import {
+  agentSchema,
   leadOf,
   MANAGER_TEAM,
   Problem,
@@ -102,7 +103,7 @@ export function summon(agent: Agent): void {
 export async function personalFiles(bus: Bus, team: Team, agent: Agent, human: Principal) {
   const workerId = team.name === MANAGER_TEAM ? await bus.read.get(nextWorkerIds(agent.name)) : undefined;
   const agentId = agent.id ?? workerId ?? [await currentId(bus, team.name), agent.name];
-  return recordKind<Agent['context_files']>('personal-files')(
+  return recordKind('personal-files', { owner: 'gateway', schema: () => agentSchema.shape.context_files })(
     SYSTEM,
     sha256(JSON.stringify([agentId, personId(human)])),
   );

@@ -6,13 +6,14 @@ import { RUN_INDEX } from '@convoke/domain/runs';
 import { Log } from '@convoke/platform';
 import { Injectable, type BeforeApplicationShutdown, type OnApplicationBootstrap } from '@nestjs/common';
 import pMap from 'p-map';
+import { z } from 'zod';
 
 const BATCH = 200;
 const CONCURRENCY = 16;
 const TRY_AGAIN_MS = 5000;
 
 /** The runs from this member of `RUN_INDEX` up have their entries in the lists. It is empty once all have. */
-export const listedFrom = recordKind<string>('listed-from')(SYSTEM);
+export const listedFrom = recordKind('listed-from', { owner: 'gateway', schema: () => z.string() })(SYSTEM);
 
 /** Gives the runs that were stored before the lists had indexes their entries, the latest first, in the background. */
 @Injectable()

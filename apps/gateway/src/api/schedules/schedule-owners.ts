@@ -1,11 +1,15 @@
 import { recordKind, type Bus } from '@convoke/bus';
-import { Problem, SYSTEM, type Principal, type Schedule } from '@convoke/contracts';
+import { principalSchema, Problem, SYSTEM, type Principal, type Schedule } from '@convoke/contracts';
 import { refuseFormerAdmin } from '@convoke/domain/access';
 import { currentId, nextIds } from '@convoke/domain/definitions';
+import { z } from 'zod';
 
 /** Who last saved a schedule, and the id that its team had then. */
 const owners = (name: string) =>
-  recordKind<{ human: Principal; team_id?: string }>('schedule-owner')(SYSTEM, name.toLowerCase());
+  recordKind('schedule-owner', {
+    owner: 'gateway',
+    schema: () => z.object({ human: principalSchema, team_id: z.string().optional() }),
+  })(SYSTEM, name.toLowerCase());
 
 export async function ownSchedule(bus: Bus, human: Principal, { name, team }: Schedule): Promise<void> {
   const team_id = team && (await currentId(bus, team));

@@ -1,12 +1,23 @@
-import { MANAGER_TEAM, type Approval, type Channel, type Principal, type Reach } from '@convoke/contracts';
+import { type Stored } from '@convoke/bus';
+import {
+  MANAGER_TEAM,
+  principalSchema,
+  type Approval,
+  type Channel,
+  type Principal,
+  type Reach,
+} from '@convoke/contracts';
 import { isApprover } from '@convoke/domain/access';
+import { z } from 'zod';
 import type { Inbound } from './platform';
 
 /** Someone who may write on a channel. A guest was let in by a policy, not by name, and so decides no approval. */
-export interface Visitor {
-  human: Principal;
-  guest: boolean;
-}
+export const visitorSchema = () =>
+  z.object({
+    human: principalSchema,
+    guest: z.boolean(),
+  });
+export type Visitor = Stored<typeof visitorSchema>;
 
 export const reachOf = ({ team, agent }: Channel): Reach =>
   agent

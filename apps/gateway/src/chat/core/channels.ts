@@ -25,7 +25,7 @@ import { PLATFORMS } from '../platforms';
 
 const MAX_OPEN_PLATFORMS = 500;
 
-const ownChannels = recordKind<Channel>('channel');
+const ownChannels = recordKind('channel', { owner: 'gateway', schema: () => channelSchema });
 const ownChannel = (name: string) => ownChannels(SYSTEM, name.toLowerCase());
 
 export const sealChannel = <T extends TeamChannel>(channel: T, secrets: Secrets): T =>

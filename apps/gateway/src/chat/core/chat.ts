@@ -1,18 +1,21 @@
-import { Change, Lease, listKind, recordKind, type ListRef } from '@convoke/bus';
-import type { Channel, FileEntry } from '@convoke/contracts';
+import { Change, Lease, listKind, recordKind, type ListRef, type Stored } from '@convoke/bus';
+import { channelSchema, fileEntrySchema, type Channel } from '@convoke/contracts';
 import { sha256 } from '@convoke/workspace';
-import type { Inbound, Outgoing, Place } from './platform';
+import { z } from 'zod';
+import { inboundSchema, outgoingSchema, placeSchema, type Place } from './platform';
 
 /** One place on one channel. It has an inbox and an outbox, each worked through in order under a lease of its own. */
-export interface Chat {
-  channel: string;
-  place: Place;
-  direct: boolean;
-  /** For a channel that is not applied: a trial's, or that of a team that was run from its file. */
-  definition?: Channel;
-  trial?: boolean;
-}
-export const chats = recordKind<Chat>('chat');
+const chatSchema = () =>
+  z.object({
+    channel: z.string(),
+    place: placeSchema(),
+    direct: z.boolean(),
+    /** For a channel that is not applied: a trial's, or that of a team that was run from its file. */
+    definition: channelSchema.optional(),
+    trial: z.boolean().optional(),
+  });
+export type Chat = Stored<typeof chatSchema>;
+export const chats = recordKind('chat', { owner: 'gateway', schema: chatSchema });
 
 export const chatSpace = (channel: string, { chat, thread }: Place): string =>
   `chat-${sha256(JSON.stringify([channel.toLowerCase(), chat, thread])).slice(0, 32)}`;
@@ -35,17 +38,28 @@ export async function openChat(
 }
 
 /** What has come from the platform, or word that a run has news. */
-export type Arrival = Inbound | { type: 'news'; run: string };
-export const arrivals = listKind<Arrival>('arrivals');
+const arrivalSchema = () =>
+  z.union([inboundSchema(), z.object({ type: z.literal('news'), run: z.string() })]);
+export type Arrival = Stored<typeof arrivalSchema>;
+export const arrivals = listKind('arrivals', { owner: 'gateway', schema: arrivalSchema });
 
 /** With `run`, it holds that run's words, and is erased with it. */
-export type Posting = { run?: string } &
-  /** Posts of one `slot` are one message, edited in place. */
-  (
-    | ({ type: 'text'; slot?: string } & Pick<Outgoing, 'markdown' | 'buttons' | 'voice'>)
-    | { type: 'file'; name: string; entry: FileEntry }
-  );
-export const outboxes = listKind<Posting & { id: string }>('outbox');
+export const postingSchema = () =>
+  z
+    .object({ run: z.string().optional() })
+    .and(
+      z.union([
+        z
+          .object({ type: z.literal('text'), slot: z.string().optional() })
+          .extend(outgoingSchema().pick({ markdown: true, buttons: true, voice: true }).shape),
+        z.object({ type: z.literal('file'), name: z.string(), entry: fileEntrySchema }),
+      ]),
+    );
+export type Posting = Stored<typeof postingSchema>;
+export const outboxes = listKind('outbox', {
+  owner: 'gateway',
+  schema: () => postingSchema().and(z.object({ id: z.string() })),
+});
 
 export const LISTENER = 'in';
 export const SPEAKER = 'out';

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Bus, Change, recordKind } from '@convoke/bus';
+import { Bus, Change, recordKind, type Stored } from '@convoke/bus';
 import { messageOf, SYSTEM, type Channel } from '@convoke/contracts';
 import { Log, Secrets } from '@convoke/platform';
 import { Injectable, type BeforeApplicationShutdown, type OnApplicationBootstrap } from '@nestjs/common';
+import { z } from 'zod';
 import { Channels } from './channels';
 import { channelSpace, Inlets } from './inlets';
 
@@ -14,13 +15,15 @@ const FIRST_RETRY_MS = 500;
 const MAX_RETRY_MS = 60_000;
 
 /** Which gateway holds a channel's connection, and how that is going. */
-export interface Hold {
-  gateway: string;
-  until: number;
-  status: 'connecting' | 'connected' | 'failing';
-  fault: string | null;
-}
-export const holds = recordKind<Hold>('hold');
+const holdSchema = () =>
+  z.object({
+    gateway: z.string(),
+    until: z.number(),
+    status: z.enum(['connecting', 'connected', 'failing']),
+    fault: z.string().nullable(),
+  });
+export type Hold = Stored<typeof holdSchema>;
+export const holds = recordKind('hold', { owner: 'gateway', schema: holdSchema });
 
 interface Held extends Pick<Hold, 'status' | 'fault'> {
   definition: string;

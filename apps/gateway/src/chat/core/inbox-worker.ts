@@ -4,6 +4,7 @@ import { asOfNow, maySeeRun } from '@convoke/domain/access';
 import { runs } from '@convoke/domain/runs';
 import { Log, Secrets } from '@convoke/platform';
 import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
 import { Humans } from '../../api/access/humans';
 import { Channels } from './channels';
 import { fenced, literal } from './markdown/split';
@@ -23,7 +24,7 @@ import { conversationIn, type Answer } from './visit';
 const NOTICE_EVERY_MS = 60_000;
 
 /** When the chat was last told something that it should not hear again soon. */
-const notices = recordKind<number>('notice');
+const notices = recordKind('notice', { owner: 'gateway', schema: () => z.number() });
 
 /** Takes a chat's arrivals in order. Whatever it does for one can be done again, if it dies before that is recorded. */
 @Injectable()

@@ -2,6 +2,7 @@ import { Bus, Change, recordKind } from '@convoke/bus';
 import { Problem, type Channel } from '@convoke/contracts';
 import { sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
 import { arrivals, arrive, chatSpace, openChat } from './chat';
 import type { Inlet } from './platform';
 
@@ -9,7 +10,7 @@ import type { Inlet } from './platform';
 const REMEMBER_MS = 7 * 24 * 3_600_000;
 const MAX_UNREAD = 1000;
 
-const positions = recordKind<string>('position');
+const positions = recordKind('position', { owner: 'gateway', schema: () => z.string() });
 
 export const channelSpace = (name: string): string => `channel-${sha256(name.toLowerCase()).slice(0, 32)}`;
 

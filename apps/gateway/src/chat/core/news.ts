@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { Bus, Change, recordKind } from '@convoke/bus';
+import { Bus, Change, recordKind, type Stored } from '@convoke/bus';
 import { clip, type Run, type RunEvent, type RunView } from '@convoke/contracts';
 import { tasks, type Task } from '@convoke/domain/board';
 import { runs, snapshots, viewOfRun } from '@convoke/domain/runs';
@@ -7,9 +7,10 @@ import { isInTaskFolder, Workspaces, WORKTREES } from '@convoke/domain/workspace
 import { diffTrees, isWithin } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import picomatch from 'picomatch';
+import { z } from 'zod';
 import { Channels } from './channels';
 import { literal } from './markdown/split';
-import { mayDecide, type Visitor } from './admission';
+import { mayDecide, visitorSchema, type Visitor } from './admission';
 import { arrive, post, type Posting } from './chat';
 import type { ChatTurn } from './chat-turns';
 import type { Answer } from './visit';
@@ -20,20 +21,22 @@ const MAX_FILES = 10;
 const MAX_SPOKEN_CHARS = 1500;
 
 /** A run whose news a chat gets, and how much of its log has been told. */
-export interface Following {
-  run: string;
-  cursor: string;
-  visitor: Visitor;
-  /** The platform's id of whoever asked. */
-  user?: string;
-  /** Set where nobody asked, and the chat only sees this team at work. */
-  team?: string;
-  /** The time before which the chat is told nothing. */
-  since?: string;
-  /** The approvals that the chat has seen. */
-  shown: string[];
-}
-export const followings = recordKind<Following>('following');
+const followingSchema = () =>
+  z.object({
+    run: z.string(),
+    cursor: z.string(),
+    visitor: visitorSchema(),
+    /** The platform's id of whoever asked. */
+    user: z.string().optional(),
+    /** Set where nobody asked, and the chat only sees this team at work. */
+    team: z.string().optional(),
+    /** The time before which the chat is told nothing. */
+    since: z.string().optional(),
+    /** The approvals that the chat has seen. */
+    shown: z.array(z.string()),
+  });
+export type Following = Stored<typeof followingSchema>;
+export const followings = recordKind('following', { owner: 'gateway', schema: followingSchema });
 
 export async function follow(
   change: Change,
@@ -47,7 +50,10 @@ export async function follow(
 }
 
 /** By conversation, since only its last run can be retried: where the chat stopped following, after `retries` of them. */
-const endedFollowings = recordKind<Following & { retries: number }>('ended-following');
+const endedFollowings = recordKind('ended-following', {
+  owner: 'gateway',
+  schema: () => followingSchema().extend({ retries: z.number() }),
+});
 
 /** Has the chat that asked for a run follow it again, if it has been retried since the end that the chat heard of. */
 export async function followAgain(change: Change, run: Run): Promise<void> {

@@ -4,13 +4,14 @@ import { runs } from '@convoke/domain/runs';
 import { Log, Secrets, Settings } from '@convoke/platform';
 import { sha256 } from '@convoke/workspace';
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
+import { z } from 'zod';
 import { Channels } from './channels';
 import type { Place } from './platform';
 import type { ChatTurn } from './chat-turns';
 import { followings } from './news';
 
 /** The gateway that took the chat's latest arrival. Only that one tells it of an outage. */
-const watchers = recordKind<string>('watcher');
+const watchers = recordKind('watcher', { owner: 'gateway', schema: () => z.string() });
 
 interface Watched {
   channel: Channel;

@@ -1,9 +1,10 @@
-import { Bus, crashPoint, recordKind, type Rule } from '@convoke/bus';
+import { Bus, crashPoint, recordKind, type Rule, type Stored } from '@convoke/bus';
 import { messageOf, type Delivery } from '@convoke/contracts';
 import { Workspaces } from '@convoke/domain/workspaces';
 import { Log, Secrets, Settings } from '@convoke/platform';
 import { entrySize, sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
 import { Channels } from './channels';
 import { prepareFile, tooLargeNote } from './file-sending';
 import { literal, splitMarkdown } from './markdown/split';
@@ -21,16 +22,21 @@ const EDIT_EVERY_MS = 2000;
 const LOOK_AHEAD = 50;
 
 /** How far the first post in the outbox has got. */
-interface Sending {
-  part: number;
-  /** A request is under way, or was when its gateway died. */
-  started: boolean;
-  tries: number;
-  not_before: number;
-}
+const sendingSchema = () =>
+  z.object({
+    part: z.number(),
+    /** A request is under way, or was when its gateway died. */
+    started: z.boolean(),
+    tries: z.number(),
+    not_before: z.number(),
+  });
+type Sending = Stored<typeof sendingSchema>;
 const FRESH: Sending = { part: 0, started: false, tries: 0, not_before: 0 };
-const sendings = recordKind<Sending>('sending');
-const slots = recordKind<{ message: string; at: number }>('slot');
+const sendings = recordKind('sending', { owner: 'gateway', schema: sendingSchema });
+const slots = recordKind('slot', {
+  owner: 'gateway',
+  schema: () => z.object({ message: z.string(), at: z.number() }),
+});
 
 type Queued = Posting & { id: string };
 

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { Bus, recordKind } from '@convoke/bus';
+import { Bus, recordKind, type Stored } from '@convoke/bus';
 import { Problem, SYSTEM, type Principal, type Role } from '@convoke/contracts';
 import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
 import { Humans, type HumanView } from '../../api/access/humans';
 import { Channels } from './channels';
 import { reachOf } from './admission';
@@ -12,16 +13,18 @@ const MAX_PENDING = 50;
 /** Without the letters and digits that look alike. */
 const ALPHABET = 'ABCDEFGHJKLMNPQRSTUVWXYZ23456789';
 
-export interface Pairing {
-  code: string;
-  channel: string;
-  identity: string;
-  /** What they call themselves, which proves nothing. */
-  name: string;
-  chat: string;
-  expires_at: string;
-}
-const pendingPairings = recordKind<Pairing[]>('pairings');
+const pairingSchema = () =>
+  z.object({
+    code: z.string(),
+    channel: z.string(),
+    identity: z.string(),
+    /** What they call themselves, which proves nothing. */
+    name: z.string(),
+    chat: z.string(),
+    expires_at: z.string(),
+  });
+export type Pairing = Stored<typeof pairingSchema>;
+const pendingPairings = recordKind('pairings', { owner: 'gateway', schema: () => z.array(pairingSchema()) });
 const unexpired = (all: Pairing[] = []) =>
   all.filter(({ expires_at }) => expires_at > new Date().toISOString());
 

@@ -1,44 +1,56 @@
 import { timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import type { IncomingHttpHeaders } from 'node:http';
+import { type Stored } from '@convoke/bus';
 import { messageOf, type Channel } from '@convoke/contracts';
 import { sha256 } from '@convoke/workspace';
+import { z } from 'zod';
 
 /** A chat, or a thread or topic in one. Both are the platform's own ids. */
-export interface Place {
-  chat: string;
-  thread?: string;
-}
+export const placeSchema = () =>
+  z.object({
+    chat: z.string(),
+    thread: z.string().optional(),
+  });
+export type Place = Stored<typeof placeSchema>;
 
-export interface Attached {
-  name: string;
-  /** Whatever `download` needs. It is stored, so it holds no credential. */
-  ref: string;
-}
+const attachedSchema = () =>
+  z.object({
+    name: z.string(),
+    /** Whatever `download` needs. It is stored, so it holds no credential. */
+    ref: z.string(),
+  });
+export type Attached = Stored<typeof attachedSchema>;
 
-export type Inbound = {
-  /** The same at every redelivery, and different for everything else on this channel. */
-  key: string;
-  place: Place;
-  /** The chat that this one is a thread of, where a thread is a chat with an id of its own. */
-  parent?: string;
-  direct: boolean;
-  sender: { id: string; name: string };
-} & (
-  | {
-      type: 'message';
-      /** Without the mention of the bot. */
-      text: string;
-      /** It mentions the bot or an agent's user, or replies to the bot. */
-      addressed: boolean;
-      attachments: Attached[];
-      /** The agent whose own user it mentions, as `handleOf` spells it. */
-      agent?: string;
-    }
-  | { type: 'press'; value: string }
-  /** It is encrypted. */
-  | { type: 'unreadable' }
-);
+export const inboundSchema = () =>
+  z
+    .object({
+      /** The same at every redelivery, and different for everything else on this channel. */
+      key: z.string(),
+      place: placeSchema(),
+      /** The chat that this one is a thread of, where a thread is a chat with an id of its own. */
+      parent: z.string().optional(),
+      direct: z.boolean(),
+      sender: z.object({ id: z.string(), name: z.string() }),
+    })
+    .and(
+      z.union([
+        z.object({
+          type: z.literal('message'),
+          /** Without the mention of the bot. */
+          text: z.string(),
+          /** It mentions the bot or an agent's user, or replies to the bot. */
+          addressed: z.boolean(),
+          attachments: z.array(attachedSchema()),
+          /** The agent whose own user it mentions, as `handleOf` spells it. */
+          agent: z.string().optional(),
+        }),
+        z.object({ type: z.literal('press'), value: z.string() }),
+        /** It is encrypted. */
+        z.object({ type: z.literal('unreadable') }),
+      ]),
+    );
+export type Inbound = Stored<typeof inboundSchema>;
 
 /** Where a platform puts what it receives from people. What bots write never goes here. */
 export interface Inlet {
@@ -52,22 +64,28 @@ export interface Inlet {
 }
 
 /** `value` has at most 64 bytes. */
-export interface Button {
-  label: 'Approve' | 'Reject';
-  value: string;
-}
+const buttonSchema = () =>
+  z.object({
+    label: z.enum(['Approve', 'Reject']),
+    value: z.string(),
+  });
+export type Button = Stored<typeof buttonSchema>;
 
-export interface Outgoing {
-  /** The same at every try, for the platform's idempotency key: 24 hex digits. */
-  key: string;
-  /** It `fits`. Nothing in it may ping anyone, whatever it spells. */
-  markdown: string;
-  buttons?: Button[];
-  /** The id of an earlier message, to be edited in place. */
-  replaces?: string;
-  /** For a platform that `showsTeam`: the agent that speaks, and whom it really mentions. */
-  voice?: { agent: string; toAgent?: string; toUser?: string };
-}
+export const outgoingSchema = () =>
+  z.object({
+    /** The same at every try, for the platform's idempotency key: 24 hex digits. */
+    key: z.string(),
+    /** It `fits`. Nothing in it may ping anyone, whatever it spells. */
+    markdown: z.string(),
+    buttons: z.array(buttonSchema()).optional(),
+    /** The id of an earlier message, to be edited in place. */
+    replaces: z.string().optional(),
+    /** For a platform that `showsTeam`: the agent that speaks, and whom it really mentions. */
+    voice: z
+      .object({ agent: z.string(), toAgent: z.string().optional(), toUser: z.string().optional() })
+      .optional(),
+  });
+export type Outgoing = Stored<typeof outgoingSchema>;
 
 export interface OutgoingFile {
   key: string;

@@ -3,16 +3,23 @@ import { SYSTEM, type Principal } from '@convoke/contracts';
 import { asOfNow, groupsOf, isAddedHuman } from '@convoke/domain/access';
 import { personId } from '@convoke/domain/definitions';
 import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
 import { Humans } from '../../api/access/humans';
 
 /** A person is known to be in this many group chats and threads: those in which they wrote last. */
 const MAX_GROUPS = 50;
 
 /** Who last wrote in a direct chat. `person` is null for someone who is no human of ours. */
-const readers = recordKind<{ identity: string; person: string | null }>('reader');
+const readers = recordKind('reader', {
+  owner: 'gateway',
+  schema: () => z.object({ identity: z.string(), person: z.string().nullable() }),
+});
 /** Where a human last wrote to a bot alone. Approvals that name them go there. */
 export const directChats = (human: Principal) =>
-  recordKind<string>('direct-chat')(SYSTEM, personId(human).toLowerCase());
+  recordKind('direct-chat', { owner: 'gateway', schema: () => z.string() })(
+    SYSTEM,
+    personId(human).toLowerCase(),
+  );
 
 /** Who reads each chat, so that nothing is sent to one on behalf of someone who has lost access. */
 @Injectable()

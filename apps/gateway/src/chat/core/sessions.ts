@@ -1,14 +1,17 @@
-import { Change, recordKind } from '@convoke/bus';
-import type { ChatKind, ProfileChoice } from '@convoke/contracts';
+import { Change, recordKind, type Stored } from '@convoke/bus';
+import { CHAT_KINDS, profileChoiceSchema } from '@convoke/contracts';
+import { z } from 'zod';
 import { latestInChat, resets } from './visit';
 
 /** What a chat keeps for everyone in it. It has one from its first request. */
-export interface ChatSession {
-  kind: ChatKind;
-  used_at: string;
-  profile?: ProfileChoice;
-}
-export const chatSessions = recordKind<ChatSession>('chat-session');
+const chatSessionSchema = () =>
+  z.object({
+    kind: z.enum(CHAT_KINDS),
+    used_at: z.string(),
+    profile: profileChoiceSchema.optional(),
+  });
+export type ChatSession = Stored<typeof chatSessionSchema>;
+export const chatSessions = recordKind('chat-session', { owner: 'gateway', schema: chatSessionSchema });
 /** Members are `<used at> <chat>`. */
 export const CHAT_INDEX = 'chats';
 

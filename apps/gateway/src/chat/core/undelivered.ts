@@ -1,9 +1,12 @@
 import { Change, recordKind } from '@convoke/bus';
-import { Problem, type Delivery } from '@convoke/contracts';
+import { deliverySchema, Problem, type Delivery } from '@convoke/contracts';
 import { audit } from '@convoke/domain/access';
-import { post, type Chat, type Posting } from './chat';
+import { post, postingSchema, type Chat, type Posting } from './chat';
 
-export const undelivered = recordKind<Delivery & { post: Posting }>('undelivered');
+export const undelivered = recordKind('undelivered', {
+  owner: 'gateway',
+  schema: () => deliverySchema.extend({ post: postingSchema() }),
+});
 /** Members are `<at> <delivery id>`. */
 export const UNDELIVERED_INDEX = 'undelivered';
 

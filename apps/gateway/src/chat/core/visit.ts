@@ -4,6 +4,7 @@ import { maySeeRun } from '@convoke/domain/access';
 import { approvals } from '@convoke/domain/approvals';
 import { personId } from '@convoke/domain/definitions';
 import { conclusions, runs } from '@convoke/domain/runs';
+import { z } from 'zod';
 import type { Inbound } from './platform';
 import type { Visitor } from './admission';
 import type { Chat } from './chat';
@@ -22,9 +23,9 @@ export interface Visit extends Visitor {
 export type Answer = string | Rule<void> | undefined;
 
 /** How often a person has started afresh in a chat. */
-export const resets = recordKind<number>('resets');
+export const resets = recordKind('resets', { owner: 'gateway', schema: () => z.number() });
 /** A person's latest run in a chat. */
-export const latestInChat = recordKind<string>('latest-in-chat');
+export const latestInChat = recordKind('latest-in-chat', { owner: 'gateway', schema: () => z.string() });
 
 /** Everyone in a chat has a conversation of their own, since a conversation also belongs to its caller. */
 export const conversationIn = async (bus: Bus, space: string, human: Principal): Promise<string> =>

@@ -1,8 +1,9 @@
-import { recordKind, type Bus, type Change, type Lease, type TurnRef } from '@convoke/bus';
-import type { Team } from '@convoke/contracts';
+import { always, recordKind, type Bus, type Change, type Lease, type Stored } from '@convoke/bus';
+import { SERVICES, type Team } from '@convoke/contracts';
 import { teamKey } from '@convoke/domain/conversations';
 import { teamDefinition } from '@convoke/domain/definitions';
 import { MODEST_OUTPUT_TOKENS, type ModelSpec } from '@convoke/models';
+import { z } from 'zod';
 import {
   allowancesFor,
   mustWait,
@@ -20,19 +21,35 @@ export type TeamGrant =
   { spent: string } | 'wait' | { maxOutputTokens: number; settle(cost?: Charge): Promise<void> };
 
 /** The names of the counters of one day or month. They count what is spent together with what is reserved. */
-interface Period {
-  tokens: string;
-  cost: string;
-}
+const periodSchema = () =>
+  z.object({
+    tokens: z.string(),
+    cost: z.string(),
+  });
+type Period = Stored<typeof periodSchema>;
 
 /** What a call under way has reserved, for as long as its turn has the lease that it took at `leased_at`. */
-interface Hold extends Charge {
-  id: string;
-  turn?: TurnRef;
-  leased_at: number;
-  periods: Period[];
-}
-const holds = recordKind<Hold>('hold');
+const holdSchema = () =>
+  z.object({
+    ...z.object({ tokens: z.number(), nano_usd: z.number() }).shape,
+
+    id: z.string(),
+    turn: z.object({ service: z.enum(SERVICES), run: z.string(), actor: z.string() }).optional(),
+    leased_at: z.number(),
+    periods: z.array(periodSchema()),
+  });
+type Hold = Stored<typeof holdSchema>;
+const holds = recordKind('hold', {
+  owner: 'manager',
+  schema: holdSchema,
+  exceptions: [
+    {
+      by: ['team-leader', 'worker-runner'],
+      may: "reserve for an actor's model call, and settle any that is over",
+      when: always,
+    },
+  ],
+});
 
 /** The counter for the part of another that is only reserved. */
 const reservedOf = (counter: string) => `reserved ${counter}`;

@@ -1,11 +1,12 @@
 import { recordKind } from '@convoke/bus';
 import { clipMiddle, leadOf, listOf, STOPPED_CALL } from '@convoke/contracts';
 import { explainRejection } from '@convoke/domain/acceptance';
-import type { CheckResult, InboxItem, OpenCall } from '@convoke/domain/actors';
+import { topActor, type CheckResult, type InboxItem, type OpenCall } from '@convoke/domain/actors';
 import type { Task } from '@convoke/domain/board';
 import { SPEND } from '@convoke/domain/budget';
 import { isInTaskFolder } from '@convoke/domain/workspaces';
 import { Files } from '@convoke/workspace';
+import { z } from 'zod';
 import { giveUp } from '../giving-up';
 import { restoreProtected } from '../files/protected-paths';
 import { awaitCue, playCheck, resultFor, takeCue } from '../../drivers/recording/playing';
@@ -18,7 +19,7 @@ const MAX_CHECK_OUTPUT_CHARS = 6000;
 const MAX_NAMED = 10;
 
 /** How many of the top agent's answers have failed its check. A retry counts anew. */
-const failedAnswers = recordKind<number>('failed-answers');
+const failedAnswers = recordKind('failed-answers', { owner: topActor, schema: () => z.number() });
 
 /** So that no text of one command can change what the other means. */
 const apart = (command: string) => `(eval '${command.replaceAll("'", `'\\''`)}')`;

@@ -1,20 +1,27 @@
 import { Bus, type Change } from '@convoke/bus';
-import { Problem, taskHasEnded, type EventOf } from '@convoke/contracts';
-import { tasks } from '@convoke/domain/board';
+import { taskHasEnded, type EventOf } from '@convoke/contracts';
+import {
+  applyToBoard,
+  cancelTask,
+  checkDeadline,
+  closeBoard,
+  DEADLINE_TIMER,
+  effectsInLog,
+  endWait,
+  finishGitJob,
+  finishRetry,
+  retryRun,
+  retryTask,
+  takeCommands,
+  tasks,
+  WAIT_TIMER,
+  type Board,
+  type Surroundings,
+} from '@convoke/domain/board';
 import { recall } from '@convoke/domain/conversations';
-import { pendingRetries } from '@convoke/domain/runs';
 import { Timers } from '@convoke/platform';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
-import { Board, DEADLINE_TIMER, type Surroundings } from './board/board';
-import { takeCommands } from './board/commands';
-import { checkDeadline } from './board/deadlines';
-import { closeBoard } from './board/ending';
-import { cancel, retry } from './board/updates';
-import { endWait, WAIT_TIMER } from './board/waiting';
-import { effectsInLog, rememberEffects } from './retry/effects';
-import { finishRetry, retryRun } from './retry/retry-run';
-import { finishGitJob } from './teammates/merging';
 
 /** Wires the board's rules to the bus. */
 @Controller()
@@ -56,17 +63,7 @@ export class BoardController {
   async retryRequested(event: EventOf<'task.retry_requested'>) {
     const effects = await effectsInLog(this.bus, event.run);
     return this.bus.handle(event, (change) =>
-      Board.apply(change, this.surroundings, async (board) => {
-        if (board.concluded)
-          throw new Problem('conflict', `${event.run} has just ended. Retry it again to have it go on.`);
-        if (await change.get(pendingRetries(event.run)))
-          throw new Problem(
-            'conflict',
-            `${event.run} is being prepared for a retry. Try again once it goes on.`,
-          );
-        rememberEffects(change, effects);
-        return retry(board, event.data.task, event.data.by);
-      }),
+      applyToBoard(change, this.surroundings, (board) => retryTask(board, event.data, effects)),
     );
   }
 
@@ -84,7 +81,7 @@ export class BoardController {
   @EventPattern('task.cancel_requested')
   cancelRequested(event: EventOf<'task.cancel_requested'>) {
     return this.bus.handle(event, (change) =>
-      Board.apply(change, this.surroundings, (board) => cancel(board, event.data.task, event.data.by)),
+      applyToBoard(change, this.surroundings, (board) => cancelTask(board, event.data.task, event.data.by)),
     );
   }
 
@@ -92,11 +89,11 @@ export class BoardController {
   async runEnded(event: EventOf<'run.ended'>) {
     // No task is made or reopened after a run's conclusion, and a retry waits until this is handled.
     if ((await this.bus.read.all(tasks, event.run)).every(({ status }) => taskHasEnded(status))) return;
-    return this.bus.handle(event, (change) => Board.apply(change, this.surroundings, closeBoard));
+    return this.bus.handle(event, (change) => applyToBoard(change, this.surroundings, closeBoard));
   }
 
   private whileRunLasts(rule: (board: Board) => Promise<void>) {
     return (change: Change) =>
-      Board.apply(change, this.surroundings, async (board) => (board.concluded ? undefined : rule(board)));
+      applyToBoard(change, this.surroundings, async (board) => (board.concluded ? undefined : rule(board)));
   }
 }

@@ -1,10 +1,9 @@
 import { Bus } from '@convoke/bus';
 import { SYSTEM, type EventOf, type EventType } from '@convoke/contracts';
-import { conclude, FILES_NOT_KEPT, snapshots } from '@convoke/domain/runs';
+import { controlRun, pauseForBudget, conclude, FILES_NOT_KEPT, snapshots } from '@convoke/domain/runs';
 import { Tracing } from '@convoke/platform';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
-import { control, pauseForBudget } from './controls';
 import { RunLife } from './run-life';
 import { exportLongSpans } from './spans';
 
@@ -71,7 +70,7 @@ export class RunsController {
 
   @EventPattern('run.control_requested')
   controlRequested(event: EventOf<'run.control_requested'>) {
-    return this.bus.handle(event, (change) => control(change, event.data));
+    return this.bus.handle(event, (change) => controlRun(change, event.data));
   }
 
   @EventPattern('budget.spent')

@@ -1,8 +1,7 @@
 import { oneLine, taskStatusSchema, type TaskOrder } from '@convoke/contracts';
 import { delegatesOf } from '@convoke/domain/actors';
-import { describeTask, inOrder, tasks } from '@convoke/domain/board';
+import { describeTask, inOrder, tasks, teammates } from '@convoke/domain/board';
 import { snapshots } from '@convoke/domain/runs';
-import { teammates } from '@convoke/domain/workspaces';
 import { z } from 'zod';
 import { defineTool, type Identity, type Tool } from './tool';
 

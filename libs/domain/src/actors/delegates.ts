@@ -1,7 +1,7 @@
 import { leadOf, MANAGER_TEAM, oneLine, type Agent, type Snapshot, type Team } from '@convoke/contracts';
 import picomatch from 'picomatch';
-import type { Actor } from './actors';
 import { agentIn, teamIn } from '../runs/runs';
+import type { Actor } from './actors';
 
 /** Someone an actor may delegate to, and the name by which it does. */
 export interface Delegate {

@@ -1,9 +1,9 @@
 import type { Change } from '@convoke/bus';
 import { Problem, TOP_ACTOR, type Run } from '@convoke/contracts';
-import { halts, kindOf, type ActorAddress } from './actors';
 import { tasks } from '../board/tasks';
-import { deliver } from './inbox';
 import { agentIn, conclusions, snapshots, teamIn } from '../runs/runs';
+import { halts, kindOf, type ActorAddress } from './actors';
+import { deliver } from './inbox';
 
 export interface Addressee extends ActorAddress {
   team: string;

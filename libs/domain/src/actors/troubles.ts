@@ -9,8 +9,8 @@ import {
 } from '@convoke/bus';
 import { SERVICES, TROUBLE_KINDS, type RunView, type ServiceName } from '@convoke/contracts';
 import { z } from 'zod';
-import { actorAddressSchema, halts, ownActor, turnOf, type ActorAddress } from './actors';
 import { conclusions } from '../runs/runs';
+import { actorAddressSchema, halts, ownActor, turnOf, type ActorAddress } from './actors';
 
 /** What an actor waits for, as people see it. It is there from a failed try until a model writes or the actor gets further. */
 const shownTroubleSchema = () =>

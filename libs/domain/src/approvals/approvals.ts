@@ -2,7 +2,6 @@ import { recordKind } from '@convoke/bus';
 import { approvalSchema, leadOf, type Approval, type ApprovalRequest, type Team } from '@convoke/contracts';
 import { SKILL_INSTALLER } from '../definitions/skills';
 
-/** The approval service's. */
 export const approvals = recordKind('approval', { owner: 'approval', schema: () => approvalSchema });
 
 /** An approval's id names its run, so that it can be found with no index. */

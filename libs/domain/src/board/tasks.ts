@@ -13,7 +13,10 @@ import { actorAddressSchema } from '../actors/actors';
 
 const MAX_LISTED_TASKS = 30;
 
-/** A task as the board keeps it. The team-leader service owns all the board's records. */
+/** The reason of a task that was still open when its run ended. */
+export const RUN_ENDED = 'the run ended';
+
+/** A task as the board keeps it. */
 const taskSchema = () =>
   z.object({
     ...taskViewSchema.shape,

@@ -2,9 +2,9 @@ import { listKind, recordKind, type Bus, type ListRef, type Rule } from '@convok
 import { memoryEntrySchema, Problem, type MemoryEntry, type Run, type Team } from '@convoke/contracts';
 import MiniSearch from 'minisearch';
 import { z } from 'zod';
-import { teamKey } from './conversations';
 import { askerOf, isOpenToTeam } from '../access/privacy';
 import { runs } from '../runs/runs';
+import { teamKey } from './conversations';
 
 /** What memory adds to a prompt, however many runs there have been. */
 export const RECALL_CHARS = 4000;

@@ -2,10 +2,10 @@ import { type Stored } from '@convoke/bus';
 import { hasEnded, type Approval, type Principal, type Run, type TaskStatus } from '@convoke/contracts';
 import { sha256 } from '@convoke/workspace';
 import { z } from 'zod';
+import { audiencesOfRun, teamAudience } from '../access/privacy';
 import { approvalIndexMember } from '../approvals/approvals';
 import { markOf } from '../board/tasks';
 import { personId, teamIdOfRun } from '../definitions/identity';
-import { audiencesOfRun, teamAudience } from '../access/privacy';
 import { runIndexMember } from '../runs/runs';
 
 /**

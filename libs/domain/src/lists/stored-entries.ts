@@ -1,11 +1,11 @@
 import type { Bus, Change } from '@convoke/bus';
 import type { Run, Snapshot } from '@convoke/contracts';
+import { troubles } from '../actors/troubles';
 import { approvals } from '../approvals/approvals';
 import { deletedTasks, tasks, type Task } from '../board/tasks';
 import { latestRuns } from '../conversations/conversations';
 import { teamId } from '../definitions/identity';
 import { runs, snapshots } from '../runs/runs';
-import { troubles } from '../actors/troubles';
 import {
   entriesOfApproval,
   entriesOfConversation,

@@ -1,10 +1,10 @@
 import { recordKind, type Bus, type Change, type RecordKind, type Ref } from '@convoke/bus';
 import { SERVICES, type Approval, type Run } from '@convoke/contracts';
+import { troubles } from '../actors/troubles';
 import { approvals } from '../approvals/approvals';
 import { deletedTasks, tasks } from '../board/tasks';
 import { latestRuns } from '../conversations/conversations';
 import { runs, snapshots } from '../runs/runs';
-import { troubles } from '../actors/troubles';
 import { entriesOfApproval, entriesOfConversation, entriesOfRun, tallySchema, taskKind } from './entries';
 import { boardsOf, countTally, moveEntries } from './stored-entries';
 

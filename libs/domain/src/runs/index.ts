@@ -3,3 +3,4 @@ export * from './retries';
 export * from './run-view';
 export * from './runs';
 export * from './spans';
+export * from './controls';

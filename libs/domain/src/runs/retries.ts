@@ -5,9 +5,9 @@ import { z } from 'zod';
 import type { Task } from '../board/tasks';
 import { deletions, latestRuns } from '../conversations/conversations';
 import { repositories } from '../workspaces/git';
+import { journals } from '../workspaces/workspaces';
 import { playbacks } from './replays';
 import { conclusions, runs, snapshots } from './runs';
-import { journals } from '../workspaces/workspaces';
 
 /** How a run's reason says that its files did not reach its conversation. */
 export const FILES_NOT_KEPT = 'Its files could not be kept';

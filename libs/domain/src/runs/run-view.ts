@@ -11,12 +11,12 @@ import {
   type RunView,
   type TaskView,
 } from '@convoke/contracts';
+import { troublesOf } from '../actors/troubles';
 import { approvals } from '../approvals/approvals';
-import { inOrder, tasks, viewOfTask } from '../board/tasks';
+import { inOrder, RUN_ENDED, tasks, viewOfTask } from '../board/tasks';
+import { NANO_PER_USD, SPEND } from '../budget/spend';
 import { branchNameOf, repositories } from '../workspaces/git';
 import { runs } from './runs';
-import { NANO_PER_USD, SPEND } from '../budget/spend';
-import { troublesOf } from '../actors/troubles';
 
 /** Every reason for a pause by the budget starts like this. */
 export const BUDGET_SPENT = 'The budget is spent';
@@ -73,7 +73,7 @@ export async function standingOf(bus: Bus, run: Run): Promise<RunStanding> {
 const closed = (task: TaskView): TaskView =>
   taskHasEnded(task.status) || task.status === 'blocked'
     ? task
-    : { ...task, status: 'cancelled', reason: 'the run ended' };
+    : { ...task, status: 'cancelled', reason: RUN_ENDED };
 
 export async function viewOfRun(bus: Bus, id: string): Promise<RunView | undefined> {
   const run = await bus.read.get(runs(id));

@@ -1,7 +1,7 @@
 import type { Bus } from '@convoke/bus';
 import type { FileTree } from '@convoke/workspace';
-import { TASK_ID } from '../board/tasks';
 import { listOf } from '@convoke/contracts';
+import { TASK_ID } from '../board/tasks';
 import { runWorkspaces, type Refusals, type Workspaces } from './workspaces';
 
 const MAX_NAMED = 10;

@@ -111,30 +111,3 @@ export const teamThatGuardsGit = ({ teams, repository }: Snapshot): Team | undef
       team.policies.require_approval_for_git_write ||
       (index === 0 && 'from_team' in repository && team.repository?.push),
   );
-
-/** A spawned teammate. The team-leader owns these. */
-const teammateSchema = () =>
-  z.object({
-    name: z.string(),
-    team: z.string(),
-    /** The actor that spawned it. */
-    lead: z.string(),
-    prompt: z.string(),
-    /** `removed` has no worktree any more. */
-    status: z.enum(['starting', 'active', 'shut down', 'removed']),
-    /** It takes one task at a time; the others wait in `queue`. */
-    task: z.string().nullable(),
-    queue: z.array(z.string()),
-    /** Its latest actor, whose history the next one goes on with. */
-    actor: z.string().nullable(),
-    plan_required: z.boolean(),
-    /** The task in which it resolves a conflict. */
-    resolving: z.string().nullable(),
-    /** How often a message has woken it. */
-    wakes: z.number(),
-  });
-export type Teammate = Stored<typeof teammateSchema>;
-const teammateRecords = recordKind('teammate', { owner: 'team-leader', schema: teammateSchema });
-export const teammates = Object.assign((run: string, name = '') => teammateRecords(run, name.toLowerCase()), {
-  kind: teammateRecords.kind,
-});

@@ -1,0 +1,65 @@
+import type { Change } from '@convoke/bus';
+import { MANAGER_TEAM, Problem, type Budget, type EventData, type Run } from '@convoke/contracts';
+import { audit } from '../access/audit';
+import { actors, halts, turnOf } from '../actors/actors';
+import { journals } from '../workspaces/workspaces';
+import { conclude, conclusions, runs, snapshots, teamIn } from './runs';
+
+/** Pause, resume and cancel. None of them involves a model. */
+export async function controlRun(
+  change: Change,
+  { by, control: wish }: EventData<'run.control_requested'>,
+): Promise<void> {
+  const [run, conclusion] = await Promise.all([
+    change.require(runs(change.space)),
+    change.get(conclusions(change.space)),
+  ]);
+  if (conclusion?.status === 'cancelled' && wish.action === 'cancel') return;
+  if (conclusion) throw new Problem('conflict', `${run.id} has already ended as ${conclusion.status}.`);
+  const { action, ...detail } = wish;
+  audit(change, by, `run.${action}`, run.id, detail);
+  if (wish.action === 'resume' && wish.team_caps) {
+    const snapshot = await change.require(snapshots(run.id));
+    const caps = { daily: undefined, monthly: undefined, ...wish.team_caps };
+    const team = teamIn(snapshot, run.team);
+    const areManagers = run.team === MANAGER_TEAM || run.reason?.includes(`team "${MANAGER_TEAM}"`);
+    if (areManagers) for (const each of snapshot.teams) each.manager_caps &&= caps;
+    if (!areManagers || !team.created_by) Object.assign(team.budget, caps);
+    change.put(snapshots(run.id), snapshot);
+  }
+  if (wish.action === 'cancel')
+    await conclude(change, { status: 'cancelled', answer: null, reason: `Cancelled by ${by}` });
+  else if (wish.action === 'pause') pause(change, run, by, `Paused by ${by}`);
+  else await resume(change, run, by, wish.budget);
+}
+
+export async function pauseForBudget(
+  change: Change,
+  { reason, run_stamp }: EventData<'budget.spent'>,
+): Promise<void> {
+  const ref = runs(change.space);
+  if ((await change.stamp(ref)) !== run_stamp || (await change.get(conclusions(change.space)))) return;
+  pause(change, await change.require(ref), null, `${reason} Raise it and resume.`);
+}
+
+/** Calls that are under way finish and are recorded. Nothing new starts. */
+function pause(change: Change, run: Run, by: string | null, reason: string): void {
+  if (run.status === 'paused') return;
+  change.put(runs(run.id), { ...run, status: 'paused', reason });
+  change.emit('run.paused', { by, reason });
+}
+
+async function resume(change: Change, run: Run, by: string, raised: Budget = {}): Promise<void> {
+  const budget = { ...run.budget, ...raised };
+  change.put(runs(run.id), { ...run, status: 'running', reason: null, budget });
+  change.emit('run.resumed', { by, budget });
+  // A new actor comes with a write to the journal, so none can be made, and park, unseen.
+  change.guard({
+    guard: 'length',
+    list: journals(run.id),
+    length: await change.peekLength(journals(run.id)),
+  });
+  for (const actor of await change.peekAll(actors)) {
+    if (!(await change.peek(halts(run.id, actor.id)))) change.wake(turnOf(run.id, actor));
+  }
+}

@@ -1,3 +1,4 @@
+export { acknowledgeTask } from './acknowledging';
 export { applyToBoard } from './applying';
 export { Board, type Surroundings } from './board';
 export { takeCommands } from './commands';

@@ -1,5 +1,5 @@
 import { ROLES, type Role } from '@convoke/contracts';
-import { CONTROLLERS, routesOf } from '@convoke/gateway';
+import { ROUTES } from '@convoke/contracts/routes';
 import { call, httpError, startOtlpReceiver, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { atEnd } from './support/clean-up';
@@ -132,12 +132,8 @@ async function waitingRun() {
   return { ...stack, run, approval, statusOf };
 }
 
-test('the walk names every route that is served', () => {
-  expect(
-    routesOf(CONTROLLERS)
-      .map(({ name }) => name)
-      .sort(),
-  ).toEqual(Object.keys(LEAST).sort());
+test('the walk names every route of the API', () => {
+  expect(Object.keys(ROUTES).sort()).toEqual(Object.keys(LEAST).sort());
 });
 
 test('every route lets in exactly the roles that it should, and nobody without a good token', async () => {

@@ -14,7 +14,6 @@ import {
   type TaskView,
   type TeamView,
 } from '@convoke/contracts';
-import { CONTROLLERS, routesOf } from '@convoke/gateway';
 import { fakeTelegram, hang, httpError, latch, until, type Asked } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { chatting } from './chat/chatting';
@@ -432,21 +431,6 @@ test('a sign-in code works once, and its session ends with the token behind it',
   expect(await session.get('/v1/me')).toMatchObject({ name: 'ann' });
   await api.send('DELETE', '/v1/humans/ann/token');
   await expect(session.get('/v1/me')).rejects.toThrow('401');
-});
-
-test('the OpenAPI document describes every route, with its parameters and its body', async () => {
-  const { api } = await Stack.start([], {});
-  const { paths } = await api
-    .as(null)
-    .get<{ paths: Record<string, Record<string, { summary?: string }>> }>('/openapi.json');
-  expect(
-    Object.values(paths).flatMap((methods) => Object.values(methods).filter(({ summary }) => summary)),
-  ).toHaveLength(routesOf(CONTROLLERS).length);
-  expect(paths['/v1/agents']).toMatchObject({
-    get: { parameters: [{ name: 'limit' }, { name: 'cursor' }] },
-    post: { requestBody: { content: { 'application/json': { schema: { required: ['agent_key'] } } } } },
-  });
-  expect(await api.as(null).get('/team.schema.json')).toMatchObject({ required: ['name', 'agents'] });
 });
 
 test('a request with `wait` is answered when its run ends or needs a human, or the time is up', async () => {

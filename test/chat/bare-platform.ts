@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { channelSchema } from '@convoke/contracts';
 import { until, type FakeChat } from '@convoke/testing';
 import { expect } from '@jest/globals';
-import { PLATFORMS, type Inbound, type Inlet } from '@convoke/gateway';
+import { PLATFORMS, type Inbound, type InboundSink } from '@convoke/gateway';
 import { atEnd } from '../support/clean-up';
 
 export const outgoing = (key: string, { name, bytes }: { name: string; bytes: Buffer }) => ({
@@ -27,7 +27,7 @@ export async function barePlatform<Fake extends FakeChat>(
   const platform = (await PLATFORMS[channel.kind]())(channel);
   const taken: Inbound[] = [];
   let position: string | undefined;
-  const inlet: Inlet = {
+  const sink: InboundSink = {
     take: (inbound) => Promise.resolve(void taken.push(inbound)),
     position: () => Promise.resolve(position),
     savePosition: (value) => Promise.resolve(void (position = value)),
@@ -35,15 +35,15 @@ export async function barePlatform<Fake extends FakeChat>(
   };
 
   /** `ended` resolves to the error with which it ended, if any. */
-  function start(overrides: Partial<Inlet> = {}) {
+  function start(overrides: Partial<InboundSink> = {}) {
     const stopping = new AbortController();
-    const ended = platform.listen({ ...inlet, ...overrides }, stopping.signal).catch((error: Error) => error);
+    const ended = platform.listen({ ...sink, ...overrides }, stopping.signal).catch((error: Error) => error);
     const stop = () => (stopping.abort(), ended);
     atEnd(stop);
     return { ended, stop };
   }
 
-  async function listen(overrides?: Partial<Inlet>) {
+  async function listen(overrides?: Partial<InboundSink>) {
     await until('nobody listens', () => chat.listeners() === 0);
     const listening = start(overrides);
     await until('it listens', () => chat.listeners());
@@ -51,5 +51,5 @@ export async function barePlatform<Fake extends FakeChat>(
   }
 
   const texts = () => taken.map((each) => (each.type === 'message' ? each.text.trim() : each.type));
-  return { chat, platform, inlet, taken, texts, start, listen };
+  return { chat, platform, sink, taken, texts, start, listen };
 }

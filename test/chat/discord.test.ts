@@ -22,12 +22,12 @@ test('what is written while nobody listens is replayed in the same session, afte
 });
 
 test('what could not be stored is replayed, and nothing overtakes it', async () => {
-  const { chat, inlet, texts, listen } = await bare();
+  const { chat, sink, texts, listen } = await bare();
   const { ended } = await listen({
     take: (inbound) =>
       inbound.type === 'message' && inbound.text === 'one'
         ? Promise.reject(new Error('The store is away'))
-        : inlet.take(inbound),
+        : sink.take(inbound),
   });
   const said = Promise.all(['one', 'two'].map((text) => chat.say({ from: 'ann', text })));
   expect(await ended).toMatchObject({ message: 'The store is away' });
@@ -48,9 +48,9 @@ test('a session that Discord has ended gives way to a new one', async () => {
 });
 
 test('a press is answered even while the store stalls', async () => {
-  const { chat, platform, inlet, taken, listen } = await bare();
+  const { chat, platform, sink, taken, listen } = await bare();
   const stalled = latch();
-  await listen({ take: (inbound) => stalled.opened.then(() => inlet.take(inbound)) });
+  await listen({ take: (inbound) => stalled.opened.then(() => sink.take(inbound)) });
   const buttons = [{ label: 'Approve' as const, value: 'approve it' }];
   await platform.send({ chat: chat.ids.group }, { key: 'a', markdown: 'May I?', buttons });
   const pressed = chat.press('ann', await until('it is shown', () => chat.seen[0]), 'Approve');

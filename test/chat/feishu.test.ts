@@ -1,7 +1,7 @@
 import { channelSchema } from '@convoke/contracts';
 import { fakeFeishu, feishuHook, serveOnLoopback, until } from '@convoke/testing';
 import { describe, expect, test } from '@jest/globals';
-import { PLATFORMS, type Inbound, type Inlet } from '@convoke/gateway';
+import { PLATFORMS, type Inbound, type InboundSink } from '@convoke/gateway';
 import { atEnd } from '../support/clean-up';
 import { outgoing } from './bare-platform';
 import { chatting, parrot } from './chatting';
@@ -20,7 +20,7 @@ const envelope = (token: unknown, message = {}) => ({
   event: fromAnn(message),
 });
 
-/** The platform alone, with an inlet that only collects. */
+/** The platform alone, with an sink that only collects. */
 async function alone(mode: 'connection' | 'webhook' = 'connection') {
   const chat = await fakeFeishu(mode);
   const stop = new AbortController();
@@ -32,13 +32,13 @@ async function alone(mode: 'connection' | 'webhook' = 'connection') {
   const openFeishu = await PLATFORMS.feishu();
   const open = (fields = {}) => openFeishu(channelSchema.parse({ name: 'chat', ...chat.channel, ...fields }));
   const taken: Inbound[] = [];
-  const inlet: Inlet = {
+  const sink: InboundSink = {
     take: (inbound) => Promise.resolve(void taken.push(inbound)),
     position: () => Promise.resolve(undefined),
     savePosition: () => Promise.resolve(),
     connected() {},
   };
-  return { chat, open, platform: open(), inlet, taken, signal: stop.signal };
+  return { chat, open, platform: open(), sink, taken, signal: stop.signal };
 }
 
 describe('in particular', () => {
@@ -68,10 +68,10 @@ describe('in particular', () => {
   });
 
   test('without an encrypt key the token is still checked, and a message with no chat_type is direct', async () => {
-    const { chat, open, inlet, taken } = await alone('webhook');
+    const { chat, open, sink, taken } = await alone('webhook');
     const platform = open({ encrypt_key: undefined });
     const post = (token: unknown) =>
-      platform.webhook?.({ headers: {}, body: Buffer.from(JSON.stringify(envelope(token))) }, inlet);
+      platform.webhook?.({ headers: {}, body: Buffer.from(JSON.stringify(envelope(token))) }, sink);
     for (const token of ['wrong', undefined])
       await expect(post(token)).rejects.toMatchObject({ kind: 'unauthenticated' });
     await post(chat.channel.verification_token);
@@ -124,7 +124,7 @@ describe('in particular', () => {
   });
 
   test('a press knows its thread and group, rich text is read, and a reply to the bot is addressed and not overtaken', async () => {
-    const { chat, platform, inlet, taken, signal } = await alone();
+    const { chat, platform, sink, taken, signal } = await alone();
     const place = { chat: 'oc_group', thread: 'om_root' };
     await platform.send(place, {
       key: '1',
@@ -132,7 +132,7 @@ describe('in particular', () => {
       buttons: [{ label: 'Approve', value: 'yes' }],
     });
     const card = await until('it is seen', () => chat.seen[0]);
-    void platform.listen(inlet, signal);
+    void platform.listen(sink, signal);
     await chat.press('ann', card, 'Approve');
     const group = { chat_id: 'oc_group', chat_type: 'group' };
     const line = [
@@ -143,7 +143,7 @@ describe('in particular', () => {
     const rich = {
       message_id: 'om_b',
       message_type: 'post',
-      content: JSON.stringify({ title: 'News', content: [line] }),
+      content: JSON.stringify({ title: 'RunUpdates', content: [line] }),
       mentions: [{ key: '@_user_1', id: { open_id: 'ou_bob' }, name: 'Bob' }],
     };
     await Promise.all([
@@ -153,17 +153,17 @@ describe('in particular', () => {
     expect(taken).toMatchObject([
       { type: 'press', value: 'yes', place, direct: false },
       { key: 'om_a', addressed: true },
-      { text: 'News\n@Bob look', addressed: false, attachments: [{ name: 'img_1.jpg' }] },
+      { text: 'RunUpdates\n@Bob look', addressed: false, attachments: [{ name: 'img_1.jpg' }] },
     ]);
     expect(taken[1]?.place).toEqual({ chat: 'oc_group' });
   });
 
   test('an event that could not be stored is not acknowledged, and a lost connection is reported', async () => {
-    const { chat, platform, inlet, taken, signal } = await alone();
+    const { chat, platform, sink, taken, signal } = await alone();
     let tries = 0;
-    const take: Inlet['take'] = (inbound) =>
-      tries++ ? inlet.take(inbound) : Promise.reject(new Error('away'));
-    const listening = platform.listen({ ...inlet, take }, signal);
+    const take: InboundSink['take'] = (inbound) =>
+      tries++ ? sink.take(inbound) : Promise.reject(new Error('away'));
+    const listening = platform.listen({ ...sink, take }, signal);
     await chat.say({ from: 'ann', text: 'hello' });
     expect(taken).toMatchObject([{ text: 'hello' }]);
     chat.dropConnections();
@@ -182,12 +182,12 @@ describe('in particular', () => {
   });
 
   test('a loopback base_url is reached without the proxy of the environment', async () => {
-    const { chat, platform, inlet, signal } = await alone();
+    const { chat, platform, sink, signal } = await alone();
     const proxy = await serveOnLoopback((_request, _body, response) => response.writeHead(502).end());
     const before = process.env;
     atEnd(async () => ((process.env = before), proxy.stop()));
     process.env = { ...before, http_proxy: proxy.url, HTTP_PROXY: proxy.url, no_proxy: '', NO_PROXY: '' };
     expect(await platform.check()).toBe('Convoke');
-    await Promise.race([platform.listen(inlet, signal), chat.say({ from: 'ann', text: 'hello' })]);
+    await Promise.race([platform.listen(sink, signal), chat.say({ from: 'ann', text: 'hello' })]);
   });
 });

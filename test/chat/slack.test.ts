@@ -16,13 +16,13 @@ test('a mention that comes as two events has one key', async () => {
 });
 
 test('what could not be stored is not acknowledged, and nothing overtakes it', async () => {
-  const { chat, inlet, texts, listen } = await bare();
+  const { chat, sink, texts, listen } = await bare();
   const failing = latch();
   const { ended } = await listen({
     take: (inbound) =>
       inbound.type === 'message' && inbound.text === 'one'
         ? failing.opened.then(() => Promise.reject(new Error('The store is away')))
-        : inlet.take(inbound),
+        : sink.take(inbound),
   });
   const said = Promise.all(['one', 'two'].map((text) => chat.say({ from: 'ann', text })));
   failing.open();

@@ -24,7 +24,7 @@ const swc = (edit: Edit = (_, source) => source): Plugin => ({
 
 /** Nest and its relatives can load these, and Convoke never has them do so. */
 const UNUSED =
-  /^(@grpc\/|@nats-io\/|@mikro-orm\/|@nestjs\/(axios|mongoose|sequelize|typeorm|websockets)|(amqp-connection-manager|amqplib|class-transformer|class-validator|kafkajs|mqtt|nats|pg|redis)($|\/))/;
+  /^(@fastify\/|@grpc\/|@nats-io\/|@mikro-orm\/|@nestjs\/(axios|mongoose|sequelize|typeorm|websockets)|(amqp-connection-manager|amqplib|class-transformer|class-validator|kafkajs|mqtt|nats|pg|redis)($|\/))/;
 const unused: Plugin = {
   name: 'unused',
   setup: (bundler) => bundler.onResolve({ filter: UNUSED }, () => ({ external: true })),

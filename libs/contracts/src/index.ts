@@ -7,6 +7,7 @@ export * from './files';
 export * from './human';
 export * from './pasted-yaml';
 export * from './problem';
+export * from './requests';
 export * from './run';
 export * from './services';
 export * from './team';

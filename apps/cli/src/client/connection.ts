@@ -2,6 +2,7 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import { closeSync, openSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Problem } from '@convoke/contracts';
+import { Client } from '@convoke/sdk';
 import { loanOf } from '@convoke/secrets';
 import type { Home } from '../home';
 import { holdServer } from '../server/registry';
@@ -84,9 +85,8 @@ function startEmbedded(home: Home): ChildProcess {
 
 /** It signs in once, within 15 minutes. */
 export async function signInLink(url: string, token: string): Promise<string> {
-  const response = await fetch(`${url}/v1/sign-in-codes`, {
-    method: 'POST',
-    headers: { Authorization: `Bearer ${token.trim()}` },
-  });
-  return `${url}/#code=${((await response.json()) as { code: string }).code}`;
+  const { code } = await new Client({ server: () => ({ url, token: token.trim() }) }).call(
+    'POST /v1/sign-in-codes',
+  );
+  return `${url}/#code=${code}`;
 }

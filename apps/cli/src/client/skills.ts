@@ -1,14 +1,11 @@
-import type { Skill, Team } from '@convoke/contracts';
+import type { Team } from '@convoke/contracts';
 import { localSkillsOf, writeZip, type SkillFiles } from '@convoke/skills';
-import { Api } from './api';
+import type { Api } from './api';
 
-export async function uploadSkill(api: Api, files: SkillFiles, query = ''): Promise<Skill> {
-  const response = await api.fetch(`/v1/skills${query}`, {
-    method: 'POST',
-    body: await writeZip(files),
-    headers: { 'Content-Type': 'application/zip' },
-  });
-  return (await response.json()) as Skill;
+/** With `holder`, that agent gets the skill. */
+export async function uploadSkill(api: Api, files: SkillFiles, holder?: { agent?: string; team?: string }) {
+  const body = new Blob([await writeZip(files)], { type: 'application/zip' });
+  return api.call('POST /v1/skills', { ...holder, body });
 }
 
 /** Installs the skills that lie beside a team file, and has the team use exactly those. */

@@ -1,6 +1,6 @@
 import { asksForSetupNetwork, OUTBOUND_MESSAGE_ALIAS, Problem, type Approval } from '@convoke/contracts';
 import { Option, type Command } from 'commander';
-import { Api, route } from '../client/api';
+import { Api } from '../client/api';
 import { locate } from '../runs/checkpoints';
 import { decide, describeApproval, type Action } from '../terminal/approvals';
 import { CONVOKE, print, printJson, say } from '../terminal/output';
@@ -39,9 +39,9 @@ export function addApprovals(program: Command): void {
 
 /** All of a run's approvals, oldest first. */
 async function approvalsOf(api: Api, run: string): Promise<Approval[]> {
-  const all = await api.list<Approval>(route`/v1/approvals?run=${run}`, 'approvals');
+  const all = await api.list('GET /v1/approvals', 'approvals', { run });
   // An empty list would hide a wrong id.
-  if (all.length === 0) await api.get(route`/v1/runs/${run}`);
+  if (all.length === 0) await api.call('GET /v1/runs/:run', { run });
   return all;
 }
 
@@ -68,7 +68,7 @@ async function show(run: string | undefined, { checkpoint, id, json }: Options):
     (api) =>
       place
         ? approvalsOf(api, place.run_id)
-        : api.list<Approval>('/v1/approvals?status=pending', 'approvals'),
+        : api.list('GET /v1/approvals', 'approvals', { status: 'pending' }),
     place?.home,
   );
   const shown = id ? [named(all, id)] : all;

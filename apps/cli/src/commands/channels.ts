@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
-import { channelsOf, type Human } from '@convoke/contracts';
+import { channelsOf } from '@convoke/contracts';
 import { Command, Option } from 'commander';
-import { Api, route } from '../client/api';
+import { Api } from '../client/api';
 import { readTeam } from '../runs/addressing';
 import { locate } from '../runs/checkpoints';
 import { deliverAnswer } from '../runs/delivery';
@@ -11,7 +11,15 @@ import { teamOrDefault } from '../teams/team-files';
 import { brief, EXIT, print, printJson, say, table } from '../terminal/output';
 
 type Json = { json?: boolean };
-type Row = Record<string, string | null | undefined>;
+type Row = Record<string, unknown>;
+
+const LISTS = {
+  channels: (api) => api.list('GET /v1/channels', 'channels'),
+  pairings: (api) => api.list('GET /v1/pairings', 'pairings'),
+  deliveries: (api) => api.list('GET /v1/deliveries', 'deliveries'),
+} satisfies Record<string, (api: Api) => Promise<Row[]>>;
+
+const textOf = (value: unknown): string => (typeof value === 'string' ? value : '');
 
 export function addChannels(program: Command): void {
   const channels = program
@@ -19,13 +27,8 @@ export function addChannels(program: Command): void {
     .description('chat channels, who may use them, and what they deliver');
   const command = (signature: string, description: string) =>
     channels.command(signature).description(description).option('--json', 'print JSON');
-  const listing = (plural: string, columns: string[]) => async (options: Json) =>
-    show(
-      await Api.use((api) => api.list<Row>(`/v1/${plural}`, plural)),
-      columns,
-      options,
-      `There are no ${plural}.`,
-    );
+  const listing = (plural: keyof typeof LISTS, columns: string[]) => async (options: Json) =>
+    show(await Api.use<Row[]>(LISTS[plural]), columns, options, `There are no ${plural}.`);
 
   command('list', 'every channel, and whether it is connected').action(
     listing('channels', ['name', 'kind', 'team', 'agent', 'status', 'fault']),
@@ -44,9 +47,7 @@ export function addChannels(program: Command): void {
     .option('--human <name>', 'who they are: someone known, or a name for someone new')
     .addOption(new Option('--role <role>', 'for someone new').choices(['viewer', 'operator']))
     .action(async (code: string, { json, ...body }: Json) => {
-      const human = await Api.use((api) =>
-        api.send<Human>('POST', route`/v1/pairings/${code}/approve`, body),
-      );
+      const human = await Api.use((api) => api.call('POST /v1/pairings/:code/approve', { code, body }));
       return json ? printJson(human) : print(`${human.identities.at(-1)} is now ${human.name}.`);
     });
   command('undelivered', 'messages that did not arrive, or may not have').action(
@@ -54,7 +55,7 @@ export function addChannels(program: Command): void {
   );
   command('resend <id>', 'send one of those again').action(async (id: string, options: Json) =>
     showOutcome(
-      [await Api.use((api) => api.send<Row>('POST', route`/v1/deliveries/${id}/resend`))],
+      [await Api.use((api) => api.call('POST /v1/deliveries/:id/resend', { id }))],
       ['status', 'reason'],
       options,
     ),
@@ -67,14 +68,14 @@ function show(rows: Row[], columns: string[], { json }: Json, ifNone = 'No chat 
   print(
     table([
       columns.map((name) => name.toUpperCase()),
-      ...rows.map((row) => columns.map((name) => brief(row[name] ?? '', name === 'text' ? 60 : 300))),
+      ...rows.map((row) => columns.map((name) => brief(textOf(row[name]), name === 'text' ? 60 : 300))),
     ]),
   );
 }
 
 function showOutcome(rows: Row[], columns: string[], options: Json): void {
   show(rows, columns, options);
-  if (rows.some(({ status }) => !['ok', 'sent', 'disabled'].includes(status ?? '')))
+  if (rows.some(({ status }) => !['ok', 'sent', 'disabled'].includes(textOf(status))))
     process.exitCode = EXIT.otherEnd;
 }
 
@@ -83,9 +84,7 @@ async function validate({ team, ...options }: Json & { team?: string }): Promise
   const definition = file ? await readTeam(file, true) : undefined;
   if (file && definition && file !== team) await requireConsent(file, definition);
   const body = { channels: definition && channelsOf(definition) };
-  const { channels } = await Api.use((api) =>
-    api.send<{ channels: Row[] }>('POST', '/v1/channels/validate', body),
-  );
+  const { channels } = await Api.use((api) => api.call('POST /v1/channels/validate', { body }));
   showOutcome(channels, ['status', 'name', 'kind', 'detail'], options);
 }
 

@@ -1,7 +1,7 @@
 import { pipeline } from 'node:stream/promises';
 import { spelledOut } from '@convoke/contracts';
 import type { Command } from 'commander';
-import { Api, route } from '../client/api';
+import { Api } from '../client/api';
 import { printJson, say } from '../terminal/output';
 
 export function addDiff(runs: Command): void {
@@ -14,7 +14,7 @@ export function addDiff(runs: Command): void {
 
 function diff(run: string, { json }: { json?: boolean }): Promise<void> {
   return Api.use(async (api) => {
-    const response = await api.fetch(route`/v1/runs/${run}/diff`);
+    const response = await api.fetch('GET /v1/runs/:run/diff', { run });
     if (json) return printJson({ run, diff: await response.text() });
     let isEmpty = true;
     // A terminal would obey the control characters in a file. A pipe must get every byte, or the patch does not apply.

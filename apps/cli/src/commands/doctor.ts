@@ -102,9 +102,9 @@ async function checkServer(home: Home): Promise<string> {
   if (!usesRemoteServer() && !(await runningServer(home)))
     return `none is running on ${home.path}; a command starts one when it needs it`;
   return Api.use(async (api) => {
-    const { name } = await api.get<{ name: string }>('/v1/me');
+    const { name } = await api.call('GET /v1/me');
     await api
-      .fetch('/readyz')
+      .fetch('GET /readyz')
       .catch(() =>
         Promise.reject(new Error('It is not ready: some service is down. GET /readyz says which.')),
       );

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
-import { leadOf, MANAGER_TEAM, Problem, type MemoryEntry, type RunView } from '@convoke/contracts';
+import { leadOf, MANAGER_TEAM, Problem, type MemoryEntry } from '@convoke/contracts';
 import type { Command } from 'commander';
-import { Api, route } from '../client/api';
+import { Api } from '../client/api';
 import { isTeamFile, readTeam, TERMINAL } from '../runs/addressing';
 import { teamOrDefault } from '../teams/team-files';
 import { limitOption } from '../terminal/options';
@@ -26,7 +26,9 @@ export function addMemory(program: Command): void {
     .action(show);
   command('forget <run>', "delete one run's entry and its notes").action(
     async (run: string, options: Options) => {
-      await Api.use(async (api) => api.send('DELETE', await routeOf(api, options, route`/${run}`)));
+      await Api.use(async (api) =>
+        api.call('DELETE /v1/teams/:team/memory/:entry', { ...(await memoryOf(api, options)), entry: run }),
+      );
       return options.json ? printJson({}) : say('Forgotten.');
     },
   );
@@ -53,19 +55,18 @@ async function ownerOf(api: Api, { team: given, path }: Options): Promise<Owner>
 /** A team that was never applied, such as that of `auto --name`, is known by its runs. */
 async function ownerNamed(api: Api, name: string): Promise<Owner> {
   try {
-    await api.get(route`/v1/teams/${name}`);
+    await api.call('GET /v1/teams/:team', { team: name });
     return { name };
   } catch (error) {
-    const [run] = await api.list<RunView>(route`/v1/runs?team=${name}`, 'runs', 1);
+    const [run] = await api.list('GET /v1/runs', 'runs', { team: name }, { max: 1 });
     if (!run) throw error;
     return { name, lead: run.agent, scope: 'conversation' };
   }
 }
 
-async function routeOf(api: Api, options: Options, entry = ''): Promise<string> {
-  const { name, lead, scope } = await ownerOf(api, options);
-  const described = lead && scope ? route`&scope=${scope}&lead=${lead}` : '';
-  return route`/v1/teams/${name}/memory` + entry + route`?conversation=${options.conversation}` + described;
+async function memoryOf(api: Api, options: Options) {
+  const { name, ...described } = await ownerOf(api, options);
+  return { team: name, conversation: options.conversation, ...described };
 }
 
 function held(entries: MemoryEntry[]): string {
@@ -74,7 +75,9 @@ function held(entries: MemoryEntry[]): string {
 }
 
 async function show(options: Options): Promise<void> {
-  const all = await Api.use(async (api) => api.list<MemoryEntry>(await routeOf(api, options), 'entries'));
+  const all = await Api.use(async (api) =>
+    api.list('GET /v1/teams/:team/memory', 'entries', await memoryOf(api, options)),
+  );
   const entries = all.slice(-(options.limit ?? (options.json ? all.length : ENTRIES_SHOWN)));
   if (options.json) return printJson(entries);
   if (entries.length === 0) return say('Nothing is remembered yet.');

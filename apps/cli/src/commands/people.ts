@@ -1,6 +1,6 @@
-import { ROLES, type Human, type Role } from '@convoke/contracts';
+import { ROLES, type Role } from '@convoke/contracts';
 import { Option, type Command } from 'commander';
-import { Api, route } from '../client/api';
+import { Api } from '../client/api';
 import { brief, print, printJson, say, table } from '../terminal/output';
 
 type Json = { json?: boolean };
@@ -11,8 +11,6 @@ type HumanOptions = Json & {
   identity?: string[];
   everything?: boolean;
 };
-type Shown = Human & { has_token: boolean; revoked: boolean; token?: string };
-type AuditEntry = Record<'at' | 'by' | 'action' | 'subject', string> & { detail: object };
 
 const listed = (text: string, earlier: string[] = []) => [
   ...earlier,
@@ -22,7 +20,7 @@ const listed = (text: string, earlier: string[] = []) => [
 const fieldsOf = ({ role, teams, workers, identity, everything }: HumanOptions) => ({
   role,
   identities: identity,
-  reach: teams || workers ? { teams, workers } : everything && 'everything',
+  reach: teams || workers ? { teams, workers } : everything ? ('everything' as const) : undefined,
 });
 
 export function addPeople(program: Command): void {
@@ -38,8 +36,11 @@ export function addPeople(program: Command): void {
         new Option('--everything', 'reach every agent (the default)').conflicts(['teams', 'workers']),
       )
       .option('--identity <kind:id>', 'who they are in chat, such as telegram:12345', listed);
-  const change = async (method: string, path: string, { json }: Json, body?: object) => {
-    const human = await Api.use((api) => api.send<Shown | undefined>(method, path, body));
+  const change = async (
+    { json }: Json,
+    work: (api: Api) => Promise<{ name: string; token?: string } | undefined>,
+  ) => {
+    const human = await Api.use(work);
     if (json) return printJson(human ?? {});
     if (!human?.token) return say('Done.');
     say(`The token of ${human.name}, shown this once. They use it as CONVOKE_TOKEN:`);
@@ -49,20 +50,20 @@ export function addPeople(program: Command): void {
   command('list', 'everyone').action(list);
   withFields(command('add <name>', 'add a human, and print their token')).action(
     (name: string, options: HumanOptions) =>
-      change('POST', '/v1/humans', options, { name, ...fieldsOf(options) }),
+      change(options, (api) => api.call('POST /v1/humans', { body: { name, ...fieldsOf(options) } })),
   );
   withFields(command('set <name>', 'change a role, a reach or identities')).action(
     (name: string, options: HumanOptions) =>
-      change('PATCH', route`/v1/humans/${name}`, options, fieldsOf(options)),
+      change(options, (api) => api.call('PATCH /v1/humans/:name', { name, body: fieldsOf(options) })),
   );
   command('token <name>', 'replace their token').action((name: string, options: Json) =>
-    change('POST', route`/v1/humans/${name}/token`, options),
+    change(options, (api) => api.call('POST /v1/humans/:name/token', { name })),
   );
   command('revoke <name>', 'end all their access, in chat too').action((name: string, options: Json) =>
-    change('DELETE', route`/v1/humans/${name}/token`, options),
+    change(options, (api) => api.call('DELETE /v1/humans/:name/token', { name })),
   );
   command('remove <name>', 'remove a human').action((name: string, options: Json) =>
-    change('DELETE', route`/v1/humans/${name}`, options),
+    change(options, (api) => api.call('DELETE /v1/humans/:name', { name })),
   );
 
   program
@@ -74,7 +75,7 @@ export function addPeople(program: Command): void {
 }
 
 async function list({ json }: Json): Promise<void> {
-  const humans = await Api.use((api) => api.list<Shown>('/v1/humans', 'humans'));
+  const humans = await Api.use((api) => api.list('GET /v1/humans', 'humans'));
   if (json) return printJson(humans);
   const rows = humans.map(({ name, role, reach, has_token, revoked, identities }) => [
     name,
@@ -89,7 +90,9 @@ async function list({ json }: Json): Promise<void> {
 }
 
 async function audit({ json, limit }: Json & { limit: string }): Promise<void> {
-  const entries = await Api.use((api) => api.list<AuditEntry>('/v1/audit', 'entries', Number(limit) || 50));
+  const entries = await Api.use((api) =>
+    api.list('GET /v1/audit', 'entries', {}, { max: Number(limit) || 50 }),
+  );
   if (json) return printJson(entries);
   const rows = entries.map(({ at, by, action, subject, detail }) => [
     at.slice(0, 19),

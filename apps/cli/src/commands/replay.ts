@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
-import { isStep, messageOf, Problem, spelledOut, type RunEvent, type RunView } from '@convoke/contracts';
+import { isStep, messageOf, Problem, spelledOut, type RunEvent } from '@convoke/contracts';
 import type { Command } from 'commander';
-import { Api, route } from '../client/api';
+import { Api } from '../client/api';
 import { firstDifference } from '../replay/difference';
 import { logOf, recordingOf, sourceOf } from '../replay/source';
 import { timelineOf } from '../replay/timeline';
@@ -84,7 +84,7 @@ async function verify(named: string | undefined, { team, json }: Options): Promi
   const interrupted = interruption();
   await Api.use(async (api) => {
     const recording = await recordingOf(api, source);
-    const { id } = await api.send<RunView>('POST', '/v1/replays', { recording, definition });
+    const { id } = await api.call('POST /v1/replays', { body: { recording, definition } });
     const events: RunEvent[] = [];
     for await (const update of followOrGiveUp(api, id, interrupted.signal))
       if (update.type !== 'standing') events.push(update);
@@ -123,12 +123,15 @@ async function fork(named: string | undefined, options: Options): Promise<void> 
   const definition = team ? await readTeam(team, true) : undefined;
   const interrupted = interruption();
   await Api.use(async (api) => {
-    const run = await api.send<RunView>('POST', route`/v1/runs/${source.run}/forks`, {
-      step,
-      definition,
-      model,
-      prompt,
-      note,
+    const run = await api.call('POST /v1/runs/:run/forks', {
+      run: source.run,
+      body: {
+        step,
+        definition,
+        model,
+        prompt,
+        note,
+      },
     });
     saveCheckpoint(api.home, { run_id: run.id, out, force, notes });
     say(`${run.id} started, reusing ${count(step - 1, 'step')} of ${source.run}.`);

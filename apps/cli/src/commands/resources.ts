@@ -3,43 +3,99 @@ import {
   messageOf,
   Problem,
   teamFileSchema,
-  type Applied,
-  type ScheduleView,
+  type Schedule,
   type Team,
 } from '@convoke/contracts';
 import { localSkillsOf } from '@convoke/skills';
 import { parseYamlFile, readTextFile } from '@convoke/teams';
 import { Command, Option } from 'commander';
 import { isMap, stringify } from 'yaml';
-import { Api, route } from '../client/api';
+import { Api } from '../client/api';
 import { uploadSkill } from '../client/skills';
 import { readTeam } from '../runs/addressing';
 import { brief, CONVOKE, print, printJson, say, table } from '../terminal/output';
 
 type Row = Record<string, unknown>;
+type ScheduleOptions = Pick<Schedule, 'cron' | 'task' | 'team'> & {
+  timeZone: string;
+  deliverTo?: string;
+  onOverlap?: Schedule['on_overlap'];
+  onMissed?: Schedule['on_missed'];
+  json?: boolean;
+};
 type FileOptions = { file?: string[]; dryRun?: boolean; json?: boolean };
 
-/** Each kind's short names, the columns of its list, and the field that names one. */
-const KINDS: Record<string, { aliases: string[]; columns: string[]; query?: string }> = {
+interface Kind {
+  aliases: string[];
+  /** Those of its list. The first names a row. */
+  columns: string[];
+  list: (api: Api) => Promise<Row[]>;
+  /** Without it, one is looked for in the list. */
+  show?: (api: Api, name: string) => Promise<unknown>;
+  remove?: (api: Api, name: string) => Promise<unknown>;
+}
+
+const KINDS: Record<string, Kind> = {
   agents: {
     aliases: ['worker', 'workers', 'wk'],
     columns: ['agent_key', 'team', 'agent_type', 'status', 'model', 'description'],
+    list: (api) => api.list('GET /v1/agents', 'agents'),
+    show: (api, agent) => api.call('GET /v1/agents/:agent', { agent }),
+    remove: (api, agent) => api.call('DELETE /v1/agents/:agent', { agent }),
   },
-  teams: { aliases: ['tm'], columns: ['name', 'lead', 'description'] },
-  humans: { aliases: ['hm'], columns: ['name', 'role', 'reach', 'identities'] },
-  channels: { aliases: [], columns: ['name', 'kind', 'team', 'agent', 'status'] },
-  schedules: { aliases: [], columns: ['name', 'cron', 'time_zone', 'team', 'next_at', 'last'] },
+  teams: {
+    aliases: ['tm'],
+    columns: ['name', 'lead', 'description'],
+    list: (api) => api.list('GET /v1/teams', 'teams'),
+    show: (api, team) => api.call('GET /v1/teams/:team', { team }).then((found) => found.definition ?? found),
+    remove: (api, team) => api.call('DELETE /v1/teams/:team', { team }),
+  },
+  humans: {
+    aliases: ['hm'],
+    columns: ['name', 'role', 'reach', 'identities'],
+    list: (api) => api.list('GET /v1/humans', 'humans'),
+    remove: (api, name) => api.call('DELETE /v1/humans/:name', { name }),
+  },
+  channels: {
+    aliases: [],
+    columns: ['name', 'kind', 'team', 'agent', 'status'],
+    list: (api) => api.list('GET /v1/channels', 'channels'),
+    remove: (api, name) => api.call('DELETE /v1/channels/:name', { name }),
+  },
+  schedules: {
+    aliases: [],
+    columns: ['name', 'cron', 'time_zone', 'team', 'next_at', 'last'],
+    list: (api) => api.list('GET /v1/schedules', 'schedules'),
+    remove: (api, name) => api.call('DELETE /v1/schedules/:name', { name }),
+  },
   conversations: {
     aliases: [],
     columns: ['id', 'name', 'team', 'requested_by', 'latest_task'],
-    query: '?all=true',
+    list: (api) => api.list('GET /v1/conversations', 'conversations', { all: true }),
+    remove: (api, id) => api.call('DELETE /v1/conversations/:id', { id }),
   },
-  links: { aliases: [], columns: ['from', 'to', 'team', 'max_concurrent'] },
-  tasks: { aliases: [], columns: ['id', 'run_id', 'assigned_to', 'status', 'title'] },
-  usage: { aliases: [], columns: ['day', 'team', 'runs', 'input_tokens', 'output_tokens', 'cost_usd'] },
-  'set-aside': { aliases: [], columns: ['id', 'service', 'at', 'reason'] },
+  links: {
+    aliases: [],
+    columns: ['from', 'to', 'team', 'max_concurrent'],
+    list: (api) => api.list('GET /v1/links', 'links'),
+  },
+  tasks: {
+    aliases: [],
+    columns: ['id', 'run_id', 'assigned_to', 'status', 'title'],
+    list: (api) => api.list('GET /v1/tasks', 'tasks'),
+  },
+  usage: {
+    aliases: [],
+    columns: ['day', 'team', 'runs', 'input_tokens', 'output_tokens', 'cost_usd'],
+    list: (api) => api.list('GET /v1/usage', 'usage'),
+  },
+  'set-aside': {
+    aliases: [],
+    columns: ['id', 'service', 'at', 'reason'],
+    list: (api) => api.list('GET /v1/set-aside', 'entries'),
+    remove: (api, id) => api.call('DELETE /v1/set-aside/:id', { id }),
+  },
 };
-const UNDELETABLE = ['links', 'tasks', 'usage'];
 const MANAGER = /^(managers?|mgr)$/i;
 
 export function addResources(program: Command): void {
@@ -113,7 +169,7 @@ function kindNamed(written: string): string {
 }
 
 /** A team file is read as `run` reads it, so that its faults have their lines and its paths their folder. */
-async function documentsIn(file: string, deleting: boolean): Promise<{ document: unknown; team?: Team }[]> {
+async function documentsIn(file: string, deleting: boolean): Promise<{ document: Row; team?: Team }[]> {
   const { documents } = parseYamlFile(await readTextFile(file), file, { merge: true });
   const isResource = documents.some(
     ({ contents }) => !isMap(contents) || contents.has('apiVersion') || contents.has('bindings'),
@@ -123,7 +179,7 @@ async function documentsIn(file: string, deleting: boolean): Promise<{ document:
     return [{ document: team, team: deleting ? undefined : team }];
   }
   try {
-    return documents.map((document) => ({ document: document.toJS() as unknown }));
+    return documents.map((document) => ({ document: document.toJS() as Row }));
   } catch (error) {
     throw new Problem('invalid', `${file}: ${messageOf(error)}`);
   }
@@ -139,8 +195,12 @@ async function send({ file: files, dryRun = false, json }: FileOptions, deleting
   const applied = await Api.use(async (api) => {
     for (const { team } of dryRun ? [] : all)
       for (const { files: skill } of team ? await localSkillsOf(team) : []) await uploadSkill(api, skill);
-    return api.send<Applied>('POST', `/v1/apply?dry_run=${dryRun}&delete=${deleting}`, {
-      documents: all.map(({ document }) => document),
+    return api.call('POST /v1/apply', {
+      dry_run: dryRun,
+      delete: deleting,
+      body: {
+        documents: all.map(({ document }) => document),
+      },
     });
   });
   for (const warning of applied.warnings) say(`warning: ${warning}`);
@@ -155,27 +215,22 @@ async function send({ file: files, dryRun = false, json }: FileOptions, deleting
   if (applied.changes.length === 0) print('Nothing has changed.');
 }
 
-const rowsOf = (api: Api, kind: string) =>
-  api.list<Row>(`/v1/${kind}${KINDS[kind]?.query ?? ''}`, kind === 'set-aside' ? 'entries' : kind);
-
 async function find(api: Api, kind: string, name: string): Promise<unknown> {
-  if (kind === 'teams' || kind === 'agents') {
-    const found = await api.get<Row>(`/v1/${kind}/${encodeURIComponent(name)}`);
-    return found.definition ?? found;
-  }
-  const found = (await rowsOf(api, kind)).find((row) => row[KINDS[kind]?.columns[0] as string] === name);
+  const { columns, list, show } = KINDS[kind] as Kind;
+  if (show) return show(api, name);
+  const found = (await list(api)).find((row) => row[columns[0] as string] === name);
   if (!found) throw new Problem('not_found', `There is no "${name}" among the ${kind}.`);
   return found;
 }
 
 async function get(written: string, given: string | undefined, { json }: { json?: boolean }): Promise<void> {
   const one = (value: unknown) => (json ? printJson(value) : print(stringify(value).trimEnd()));
-  if (written === 'system') return one(await Api.use((api) => api.get('/v1/system')));
+  if (written === 'system') return one(await Api.use((api) => api.call('GET /v1/system')));
   const [kind, name] = MANAGER.test(written) ? ['teams', MANAGER_TEAM] : [kindNamed(written), given];
   if (name) return one(await Api.use((api) => find(api, kind, name)));
-  const rows = await Api.use((api) => rowsOf(api, kind));
+  const { columns, list } = KINDS[kind] as Kind;
+  const rows = await Api.use(list);
   if (json) return one(rows);
-  const { columns } = KINDS[kind] as (typeof KINDS)[string];
   const cell = (value: unknown) =>
     brief(typeof value === 'string' ? value : value == null ? '' : JSON.stringify(value), 60);
   return rows.length === 0
@@ -197,20 +252,19 @@ async function remove(
   if (options.file)
     throw new Problem('invalid', 'Name a kind and a resource, or a file with -f, but not both.');
   const [kind, name] = MANAGER.test(written) ? ['teams', MANAGER_TEAM] : [kindNamed(written), given];
-  if (!name || UNDELETABLE.includes(kind))
+  const { remove } = KINDS[kind] as Kind;
+  if (!name || !remove)
     throw new Problem(
       'invalid',
       name ? `The ${kind} cannot be deleted this way.` : `Name one of the ${kind}.`,
     );
-  await Api.use((api) =>
-    options.dryRun ? find(api, kind, name) : api.send('DELETE', `/v1/${kind}/${encodeURIComponent(name)}`),
-  );
+  await Api.use((api) => (options.dryRun ? find(api, kind, name) : remove(api, name)));
   return options.json
     ? printJson({ kind, name, deleted: !options.dryRun })
     : print(`${name} ${options.dryRun ? 'would be' : 'is'} deleted.`);
 }
 
-async function schedule(name: string, options: Record<string, string | undefined>): Promise<void> {
+async function schedule(name: string, options: ScheduleOptions): Promise<void> {
   const { cron, task, team, timeZone, deliverTo, onOverlap, onMissed, json } = options;
   const [, channel, chat] = /^([^:]+):(.+)$/.exec(deliverTo ?? '') ?? [];
   if (deliverTo && !chat)
@@ -220,11 +274,11 @@ async function schedule(name: string, options: Record<string, string | undefined
     task,
     team,
     time_zone: timeZone,
-    deliver_to: chat && { channel, chat },
+    deliver_to: channel && chat ? { channel, chat } : undefined,
     on_overlap: onOverlap,
     on_missed: onMissed,
   };
-  const view = await Api.use((api) => api.send<ScheduleView>('PUT', route`/v1/schedules/${name}`, body));
+  const view = await Api.use((api) => api.call('PUT /v1/schedules/:name', { name, body }));
   return json
     ? printJson(view)
     : print(`${name} next runs at ${view.next_at}, if \`${CONVOKE} serve\` is running then.`);

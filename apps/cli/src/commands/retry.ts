@@ -1,7 +1,7 @@
-import { hasEnded, Problem, type RunView } from '@convoke/contracts';
+import { hasEnded, Problem } from '@convoke/contracts';
 import type { Commands } from '@convoke/teams';
 import type { Command } from 'commander';
-import { Api, route } from '../client/api';
+import { Api } from '../client/api';
 import { withCommandOptions } from '../projects/proposals';
 import { budgetOf, type AddressOptions } from '../runs/addressing';
 import { keepFolderNotes, locate, saveCheckpoint } from '../runs/checkpoints';
@@ -37,7 +37,7 @@ async function retry(id: string, task: string | undefined, options: Options): Pr
   const interrupted = interruption();
 
   await Api.use(async (api) => {
-    const wasLive = !hasEnded((await api.get<RunView>(route`/v1/runs/${id}`)).status);
+    const wasLive = !hasEnded((await api.call('GET /v1/runs/:run', { run: id })).status);
     if (wasLive && (options.team ?? options.model ?? options.setup ?? options.check) !== undefined)
       throw new Problem(
         'conflict',
@@ -47,10 +47,14 @@ async function retry(id: string, task: string | undefined, options: Options): Pr
     const mended = wasLive ? {} : await readAgain(api, { ...remembered, source }, options);
     // Whoever started a live run is following it, and gets its files.
     const follows = !wasLive || !task || options.out !== undefined;
-    const run = await api.send<RunView>('POST', route`/v1/runs/${id}/retry?attach=${String(follows)}`, {
-      task,
-      budget,
-      ...mended,
+    const run = await api.call('POST /v1/runs/:run/retry', {
+      run: id,
+      attach: follows,
+      body: {
+        task,
+        budget,
+        ...mended,
+      },
     });
     if (!follows) return options.json ? printJson(run) : print(summaryOf(run));
 

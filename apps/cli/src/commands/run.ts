@@ -1,6 +1,6 @@
-import { hasEnded, isTrouble, type RunView } from '@convoke/contracts';
+import { hasEnded, isTrouble } from '@convoke/contracts';
 import { type Command } from 'commander';
-import { Api, route } from '../client/api';
+import { Api } from '../client/api';
 import { budgetOf, readTeam, withAddressOptions, type AddressOptions } from '../runs/addressing';
 import { locate, saveCheckpoint } from '../runs/checkpoints';
 import { ConversationFile } from '../runs/conversation-file';
@@ -61,7 +61,7 @@ async function resume(
   const budget = budgetOf(options);
   const interrupted = interruption();
   await Api.use(async (api) => {
-    let current = await api.get<RunView>(route`/v1/runs/${run_id}`);
+    let current = await api.call('GET /v1/runs/:run', { run: run_id });
     if (!hasEnded(current.status)) {
       saveCheckpoint(home, { run_id, repo, conversation, out, force, notes });
       const capped =
@@ -74,10 +74,14 @@ async function resume(
       const mayNeedKeys = troubled || current.waiting_on.some(({ kind }) => kind === 'resume');
       const definition = options.team && mayNeedKeys ? await readTeam(options.team, true) : undefined;
       if (current.status === 'paused' || budget || troubled)
-        await api.send('POST', route`/v1/runs/${run_id}/resume?attach=true`, {
-          budget,
-          team_caps,
-          definition,
+        await api.call('POST /v1/runs/:run/resume', {
+          run: run_id,
+          attach: true,
+          body: {
+            budget,
+            team_caps,
+            definition,
+          },
         });
       current = await follow(api, current, interrupted, { rejoining: true, allowSetupNetwork });
     }

@@ -1,6 +1,6 @@
-import { hasEnded, Problem, type FileView, type RunView, type TaskView } from '@convoke/contracts';
+import { hasEnded, Problem, type TaskView } from '@convoke/contracts';
 import type { Command } from 'commander';
-import { Api, route } from '../client/api';
+import { Api } from '../client/api';
 import { download, refuseFileAsOut, withDestinationOptions, type Destination } from '../runs/download';
 import { pendingIn, summaryOf, waysOn } from '../runs/outcome';
 import { fetchBranch } from '../runs/repository';
@@ -16,9 +16,9 @@ export function addRuns(program: Command): void {
   const runs = program.command('runs').description('look at runs, and steer, pause or cancel them');
   const command = (signature: string, description: string) =>
     runs.command(signature).description(description).option('--json', 'print JSON');
-  const control = (path: string, { json }: Json) =>
+  const control = (action: 'pause' | 'cancel', id: string, { json }: Json) =>
     Api.use(async (api) => {
-      const run = await api.send<RunView>('POST', path);
+      const run = await api.call(`POST /v1/runs/:run/${action}`, { run: id });
       return json ? printJson(run) : print(summaryOf(run));
     });
 
@@ -35,16 +35,16 @@ export function addRuns(program: Command): void {
     .option('--to <agent>', 'an agent or a task, in place of the top agent')
     .action(message);
   command('pause <run>', 'start nothing new until it is resumed').action((run: string, options: Json) =>
-    control(route`/v1/runs/${run}/pause`, options),
+    control('pause', run, options),
   );
   command('cancel <run>', 'end it now, with all its commands').action((run: string, options: Json) =>
-    control(route`/v1/runs/${run}/cancel`, options),
+    control('cancel', run, options),
   );
   addRetry(runs);
 }
 
 async function list({ json, limit }: Json & { limit: number }): Promise<void> {
-  const runs = await Api.use((api) => api.list<RunView>('/v1/runs', 'runs', limit));
+  const runs = await Api.use((api) => api.list('GET /v1/runs', 'runs', {}, { max: limit }));
   if (json) return printJson(runs);
   if (runs.length === 0) return say('There are no runs yet.');
   const rows = runs.map((run) => [
@@ -74,7 +74,7 @@ function describeTask(task: TaskView): string[] {
 
 async function show(id: string, { json }: Json): Promise<void> {
   const [run, pending] = await Api.use(
-    async (api) => [await api.get<RunView>(route`/v1/runs/${id}`), await pendingIn(api, id)] as const,
+    async (api) => [await api.call('GET /v1/runs/:run', { run: id }), await pendingIn(api, id)] as const,
   );
   if (json) return printJson(run);
   const tasks = run.tasks.flatMap(describeTask);
@@ -91,7 +91,7 @@ async function show(id: string, { json }: Json): Promise<void> {
 function files(run: string, { json, out, force, notes }: Json & Partial<Destination>): Promise<void> {
   if (out) refuseFileAsOut(out);
   return Api.use(async (api) => {
-    const all = await api.list<FileView>(route`/v1/runs/${run}/files`, 'files');
+    const all = await api.list('GET /v1/runs/:run/files', 'files', { run });
     if (out && !(await download(api, run, { out, force, notes, isFetch: true })))
       process.exitCode = EXIT.badInput;
     if (json) printJson(all);
@@ -102,7 +102,7 @@ function files(run: string, { json, out, force, notes }: Json & Partial<Destinat
 
 function branch(id: string, { json, repo }: Json & { repo: string }): Promise<void> {
   return Api.use(async (api) => {
-    const { git } = await api.get<RunView>(route`/v1/runs/${id}`);
+    const { git } = await api.call('GET /v1/runs/:run', { run: id });
     if (!git?.refs.length)
       throw new Problem(
         'not_found',
@@ -114,8 +114,6 @@ function branch(id: string, { json, repo }: Json & { repo: string }): Promise<vo
 }
 
 async function message(run: string, text: string, { json, to }: Json & { to?: string }): Promise<void> {
-  const reply = await Api.use((api) =>
-    api.send<{ delivered_to: string[] }>('POST', route`/v1/runs/${run}/messages`, { text, to }),
-  );
+  const reply = await Api.use((api) => api.call('POST /v1/runs/:run/messages', { run, body: { text, to } }));
   return json ? printJson(reply) : print(`Sent to ${reply.delivered_to.join(', ')}.`);
 }

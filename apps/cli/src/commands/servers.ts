@@ -128,7 +128,7 @@ async function dashboard(): Promise<void> {
       `No server is running on ${home.path}. Start one with \`${CONVOKE} serve\`.`,
     );
   await Api.use(async (api) => {
-    await api.get('/v1/me');
+    await api.call('GET /v1/me');
     print(await signInLink(api.connection.url, api.connection.token));
   });
 }

@@ -1,6 +1,6 @@
-import { Problem, type ChatView, type RunView } from '@convoke/contracts';
+import { Problem, type ChatView } from '@convoke/contracts';
 import type { Command } from 'commander';
-import { Api, route } from '../client/api';
+import { Api } from '../client/api';
 import { limitOption } from '../terminal/options';
 import { brief, CONVOKE, print, printJson, say, table } from '../terminal/output';
 
@@ -31,9 +31,7 @@ export function addSessions(program: Command): void {
 }
 
 async function list({ channel = '', limit, json }: Partial<Options> & { limit: number }): Promise<void> {
-  const chats = await Api.use((api) =>
-    api.list<ChatView>(route`/v1/chats?channel=${channel}`, 'chats', limit),
-  );
+  const chats = await Api.use((api) => api.list('GET /v1/chats', 'chats', { channel }, { max: limit }));
   if (json) return printJson(chats);
   if (chats.length === 0) return say('There are no such chats.');
   print(
@@ -53,7 +51,7 @@ async function list({ channel = '', limit, json }: Partial<Options> & { limit: n
 
 /** A chat and its threads. */
 async function chatsOf(api: Api, { channel, target }: Options): Promise<ChatView[]> {
-  const chats = await api.list<ChatView>(route`/v1/chats?channel=${channel}&target=${target}`, 'chats');
+  const chats = await api.list('GET /v1/chats', 'chats', { channel, target });
   if (chats.length === 0)
     throw new Problem(
       'not_found',
@@ -66,10 +64,11 @@ async function show(options: Options): Promise<void> {
   const chats = await Api.use(async (api) => {
     const withRuns = async (conversation: ChatView['conversations'][number]) => ({
       ...conversation,
-      runs: await api.list<RunView>(
-        route`/v1/conversations/${conversation.id}/runs` + `?limit=${RUNS_SHOWN}`,
+      runs: await api.list(
+        'GET /v1/conversations/:id/runs',
         'runs',
-        RUNS_SHOWN,
+        { id: conversation.id, limit: RUNS_SHOWN },
+        { max: RUNS_SHOWN },
       ),
     });
     return Promise.all(
@@ -95,7 +94,7 @@ async function show(options: Options): Promise<void> {
 async function reset(options: Options): Promise<void> {
   const chats = await Api.use(async (api) =>
     Promise.all(
-      (await chatsOf(api, options)).map(({ id }) => api.send<ChatView>('POST', route`/v1/chats/${id}/reset`)),
+      (await chatsOf(api, options)).map(({ id }) => api.call('POST /v1/chats/:chat/reset', { chat: id })),
     ),
   );
   return options.json ? printJson(chats) : print(`Chat ${options.target} starts afresh.`);

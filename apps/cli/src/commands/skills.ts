@@ -1,18 +1,15 @@
 import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { messageOf, Problem, type Skill, type SkillSource } from '@convoke/contracts';
+import { messageOf, Problem, type SkillSource } from '@convoke/contracts';
+import type { Args } from '@convoke/sdk';
 import { describeSkill, readSkillAt } from '@convoke/skills';
 import { Command, Option } from 'commander';
-import { Api, route } from '../client/api';
+import { Api } from '../client/api';
 import { uploadSkill } from '../client/skills';
 import { commandVariables } from '../start/env-files';
 import { brief, CONVOKE, print, printJson, say, shellWord, table } from '../terminal/output';
 
-type Shown = Pick<Skill, 'name' | 'description' | 'origins'> & {
-  version: string | null;
-  installed_at: string | null;
-};
 type InstallOptions = Partial<
   Record<'name' | 'version' | 'path' | 'url' | 'ref' | 'registry' | 'tokenEnv' | 'agent' | 'team', string>
 > & {
@@ -56,9 +53,9 @@ export function addSkills(program: Command): void {
     .argument('[words...]')
     .option('--query <words>')
     .action((words: string[], options: Common & { query?: string }) =>
-      list(route`?bundled=true&query=${options.query ?? words.join(' ')}`, options),
+      list({ bundled: true, query: options.query ?? words.join(' ') }, options),
     );
-  command('list', 'the installed skills').action((options: Common) => list('', options));
+  command('list', 'the installed skills').action((options: Common) => list({}, options));
 }
 
 async function install(what: string | undefined, options: InstallOptions): Promise<void> {
@@ -72,7 +69,7 @@ async function install(what: string | undefined, options: InstallOptions): Promi
   const files = type === 'local' ? await readSkillAt(path as string) : undefined;
   if (files && describeSkill(files).name !== (name?.toLowerCase() ?? describeSkill(files).name))
     throw new Problem('invalid', `${path} holds skill "${describeSkill(files).name}", not "${name}".`);
-  const query = `?${new URLSearchParams({ ...(agent && { agent }), ...(team && { team }) }).toString()}`;
+  const holder = { agent: agent || undefined, team: team || undefined };
   const source = {
     type,
     path,
@@ -83,8 +80,8 @@ async function install(what: string | undefined, options: InstallOptions): Promi
   };
   const skill = await Api.use((api) =>
     files
-      ? uploadSkill(api, files, query)
-      : api.send<Skill>('POST', `/v1/skills${query}`, { name, version, source }),
+      ? uploadSkill(api, files, holder)
+      : api.call('POST /v1/skills', { ...holder, body: { name: name as string, version, source } }),
   );
   return options.json
     ? printJson(skill)
@@ -128,8 +125,8 @@ async function scaffold({
     : print(`Wrote ${path}. Edit it, and then: ${CONVOKE} skills install ${shellWord(`${dir}/`)}`);
 }
 
-async function list(query: string, options: Common): Promise<void> {
-  const skills = await Api.use((api) => api.list<Shown>(`/v1/skills${query}`, 'skills'));
+async function list(filter: Args<'GET /v1/skills'>, options: Common): Promise<void> {
+  const skills = await Api.use((api) => api.list('GET /v1/skills', 'skills', filter));
   if (options.json) return printJson(skills);
   if (skills.length === 0)
     return say(`No skill was found. \`${CONVOKE} skills search\` shows the bundled ones.`);

@@ -1,4 +1,4 @@
-import { Problem, teamSchema, type RunView } from '@convoke/contracts';
+import { Problem, teamSchema } from '@convoke/contracts';
 import type { Api } from '../client/api';
 import { formOf, type Contents } from '../runs/contents';
 import { followOrGiveUp } from '../runs/patience';
@@ -41,11 +41,10 @@ export async function grade(
     for (const path of files.keys())
       if (laid.startsWith(`${path}/`) || path.startsWith(`${laid}/`)) contents.delete(path);
 
-  const { id } = await api.send<RunView>(
-    'POST',
-    '/v1/runs?attach=true',
-    formOf({ definition, task: `Grade ${task.name}` }, contents),
-  );
+  const { id } = await api.call('POST /v1/runs', {
+    attach: true,
+    body: formOf({ definition, task: `Grade ${task.name}` }, contents),
+  });
   let cause = 'its run was stopped';
   let found: Grade | undefined;
   for await (const { type, data } of followOrGiveUp(api, id)) {

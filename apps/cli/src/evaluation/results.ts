@@ -7,8 +7,15 @@ import { z } from 'zod';
 import type { Contents } from '../runs/contents';
 import { commandVariables } from '../start/env-files';
 import { count, say } from '../terminal/output';
-import { ARMS, teamFor } from './arms';
-import type { Trial } from './trial';
+import { ARMS, teamFor, type Arm } from './arms';
+import type { EvalTask } from './suite';
+
+export interface Trial {
+  task: EvalTask;
+  arm: Arm;
+  /** From 1 to k. */
+  number: number;
+}
 
 const figuresSchema = usageSchema.extend({
   run_id: z.string(),

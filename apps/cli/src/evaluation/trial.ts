@@ -1,23 +1,15 @@
 import { hasEnded, isTrouble, Problem, type RunEvent, type RunView } from '@convoke/contracts';
-import { route, type Api } from '../client/api';
+import type { Api } from '../client/api';
 import { uploadLocalSkills } from '../client/skills';
 import { timelineOf } from '../replay/timeline';
 import { contentsOfRun, formOf } from '../runs/contents';
 import { cancelUnlessEnded, unlessConflict } from '../runs/follow';
 import { maxWait, Patience } from '../runs/patience';
-import { teamFor, type Arm } from './arms';
+import { teamFor } from './arms';
 import { grade } from './grading';
-import type { Figures } from './results';
-import type { EvalTask } from './suite';
+import type { Figures, Trial } from './results';
 
 const NOBODY_THERE = 'Nobody can answer. Decide for yourself, and go on.';
-
-export interface Trial {
-  task: EvalTask;
-  arm: Arm;
-  /** From 1 to k. */
-  number: number;
-}
 
 /** Follows a run until it ends. One that waits for a budget or an approval is cancelled: no human is there. */
 async function attend(api: Api, id: string, interrupted: AbortSignal) {
@@ -25,13 +17,16 @@ async function attend(api: Api, id: string, interrupted: AbortSignal) {
   let stuck: Pick<RunView, 'status' | 'reason'> | undefined;
   const givenUp = new AbortController();
   const patience = new Patience(maxWait(), () => givenUp.abort());
-  for await (const update of api.follow(id, AbortSignal.any([interrupted, givenUp.signal]))) {
+  for await (const update of api.attach(id, AbortSignal.any([interrupted, givenUp.signal]))) {
     patience.take(update);
     if (update.type !== 'standing') {
       events.push(update);
       if (update.type === 'approval.opened' && update.data.approval.kind === 'question')
         await api
-          .send('POST', route`/v1/approvals/${update.data.approval.id}/answer`, { text: NOBODY_THERE })
+          .call('POST /v1/approvals/:approval/answer', {
+            approval: update.data.approval.id,
+            body: { text: NOBODY_THERE },
+          })
           .catch(unlessConflict);
       continue;
     }
@@ -45,7 +40,7 @@ async function attend(api: Api, id: string, interrupted: AbortSignal) {
   }
   patience.reset();
   if (givenUp.signal.aborted) {
-    const { waiting_on: waits } = await api.get<RunView>(route`/v1/runs/${id}`);
+    const { waiting_on: waits } = await api.call('GET /v1/runs/:run', { run: id });
     await cancelUnlessEnded(api, id);
     throw new Problem(
       'unavailable',
@@ -64,10 +59,9 @@ export async function play(
 ): Promise<{ figures: Figures; transcript: string } | undefined> {
   const definition = structuredClone(teamFor(task, arm));
   await uploadLocalSkills(api, definition);
-  const { id } = await api.send<RunView>(
-    'POST',
-    '/v1/runs?attach=true',
-    formOf(
+  const { id } = await api.call('POST /v1/runs', {
+    attach: true,
+    body: formOf(
       {
         definition,
         evaluation: { unchecked: arm.endsWith('unchecked') },
@@ -77,11 +71,11 @@ export async function play(
       },
       task.files,
     ),
-  );
+  });
   const { events, stuck } = await attend(api, id, interrupted);
   if (interrupted.aborted) return void (await cancelUnlessEnded(api, id));
 
-  const run = await api.get<RunView>(route`/v1/runs/${id}`);
+  const run = await api.call('GET /v1/runs/:run', { run: id });
   const { status, reason } = stuck ?? run;
   const replies = events.filter(({ type }) => type === 'model.replied').length;
   // Counting an outage or a wrong key as a wrong answer would spoil the figures for good.

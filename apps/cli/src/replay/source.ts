@@ -8,7 +8,7 @@ import {
   type Recording,
   type RunEvent,
 } from '@convoke/contracts';
-import { route, type Api } from '../client/api';
+import type { Api } from '../client/api';
 import type { Home } from '../home';
 import { locate } from '../runs/checkpoints';
 
@@ -41,9 +41,9 @@ export async function sourceOf(name: string | undefined): Promise<Source> {
 }
 
 export const recordingOf = async (api: Api, source: Source): Promise<Recording> =>
-  'recording' in source ? source.recording : api.get(route`/v1/runs/${source.run}/recording`);
+  'recording' in source ? source.recording : api.call('GET /v1/runs/:run/recording', { run: source.run });
 
 /** The log so far. Looking at it does not make the run go on. */
 export async function logOf(api: Api, run: string): Promise<RunEvent[]> {
-  return api.list<RunEvent>(route`/v1/runs/${run}/log`, 'events');
+  return api.list('GET /v1/runs/:run/log', 'events', { run });
 }

@@ -3,11 +3,10 @@ import {
   hasEnded,
   isTrouble,
   isWithoutRedis,
-  type Approval,
   type RunRequest,
   type RunView,
 } from '@convoke/contracts';
-import { route, type Api } from '../client/api';
+import type { Api } from '../client/api';
 import { decide, describeApproval, type Action } from '../terminal/approvals';
 import { failuresOf } from '../terminal/failures';
 import { lineOf, noticeOf } from '../terminal/lines';
@@ -28,10 +27,10 @@ const DECISIONS = new Map<string, Action>([
   ['changes', 'request-changes'],
   ['answer', 'answer'],
 ]);
-const CONTROLS = new Map([
-  ['pause', 'pause'],
-  ['resume', 'resume?attach=true'],
-  ['stop', 'cancel'],
+const CONTROLS = new Map<string, (api: Api, run: string) => Promise<RunView>>([
+  ['pause', (api, run) => api.call('POST /v1/runs/:run/pause', { run })],
+  ['resume', (api, run) => api.call('POST /v1/runs/:run/resume', { run, attach: true })],
+  ['stop', (api, run) => api.call('POST /v1/runs/:run/cancel', { run })],
 ]);
 
 /** One conversation, and the run that is live in it. */
@@ -65,9 +64,9 @@ export class ChatSession {
     } = this;
     if (!decision && !control && command !== 'status') return say(HELP);
     if (!run) return say('No run is live.');
-    if (control) return this.stirring(() => this.api.send('POST', route`/v1/runs/${run}/` + control));
+    if (control) return this.stirring(() => control(this.api, run));
     if (!decision) {
-      const view = await this.api.get<RunView>(route`/v1/runs/${run}`);
+      const view = await this.api.call('GET /v1/runs/:run', { run });
       const troubles = view.waiting_on.filter(isTrouble).map(({ description }) => plain(description));
       return say([summaryOf(view), ...troubles].join('\n'));
     }
@@ -94,7 +93,7 @@ export class ChatSession {
   private async stirring(act: () => Promise<unknown>): Promise<void> {
     await act();
     this.rest = new Promise((resolve) => (this.atRest = resolve));
-    const view = this.run ? await this.api.get<RunView>(route`/v1/runs/${this.run}`) : undefined;
+    const view = this.run ? await this.api.call('GET /v1/runs/:run', { run: this.run }) : undefined;
     if (
       view?.status === 'paused' ||
       (view?.status === 'waiting_approval' &&
@@ -115,7 +114,7 @@ export class ChatSession {
   }
 
   private async watch(id: string): Promise<void> {
-    for await (const update of this.api.follow(id, this.leaving)) {
+    for await (const update of this.api.attach(id, this.leaving)) {
       this.patience.take(update);
       if (update.type === 'standing') {
         const [wait] = isWithoutRedis(update.data) ? update.data.waiting_on : [];
@@ -129,7 +128,7 @@ export class ChatSession {
         if (quiet && !hasEnded(status) && status !== 'running') this.atRest();
       } else if (update.type === 'run.ended') {
         this.run = undefined;
-        await this.report(await this.api.get<RunView>(route`/v1/runs/${id}`));
+        await this.report(await this.api.call('GET /v1/runs/:run', { run: id }));
       } else {
         const line =
           update.type === 'run.paused'
@@ -152,7 +151,7 @@ export class ChatSession {
   }
 
   private async present(id: string): Promise<void> {
-    const approval = await this.api.get<Approval>(route`/v1/approvals/${id}`);
+    const approval = await this.api.call('GET /v1/approvals/:approval', { approval: id });
     const choices =
       approval.kind === 'question'
         ? '/answer <text>'

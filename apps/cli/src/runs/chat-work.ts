@@ -1,5 +1,5 @@
 import { hasEnded, Problem, type RunRequest, type RunView } from '@convoke/contracts';
-import { route, type Api } from '../client/api';
+import type { Api } from '../client/api';
 import { EXIT } from '../terminal/output';
 import { keepFolderNotes, saveCheckpoint } from './checkpoints';
 import type { ConversationFile } from './conversation-file';
@@ -11,10 +11,11 @@ import { sourceOf, type SourceOptions } from './source';
 /** Whether a run has the inputs that were sent with it. One that was stopped before it started passes none on. */
 export async function holdsInputs(api: Api, id: string): Promise<boolean> {
   try {
-    const { status } = await api.get<RunView>(route`/v1/runs/${id}`);
+    const { status } = await api.call('GET /v1/runs/:run', { run: id });
     return (
       !hasEnded(status) ||
-      (await api.list(route`/v1/runs/${id}/files?version=0&limit=1`, 'files', 1)).length > 0
+      (await api.list('GET /v1/runs/:run/files', 'files', { run: id, version: 0, limit: 1 }, { max: 1 }))
+        .length > 0
     );
   } catch (error) {
     if (error instanceof Problem && error.kind === 'not_found') return false;

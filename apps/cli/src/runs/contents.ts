@@ -1,8 +1,8 @@
-import { type FileView, type RunRequest } from '@convoke/contracts';
+import type { RunRequest } from '@convoke/contracts';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import pMap from 'p-map';
-import { route, type Api } from '../client/api';
+import type { Api } from '../client/api';
 import { say } from '../terminal/output';
 import { INCLUDE_ADVICE, KEY_FILE_REASON } from './key-files';
 import { gather } from './upload';
@@ -30,13 +30,12 @@ export async function contentsOfFolder(folder: string): Promise<Contents> {
 }
 
 export async function contentsOfRun(api: Api, run: string): Promise<Contents> {
-  const files = route`/v1/runs/${run}/files`;
   return new Map(
     await pMap(
-      await api.list<FileView>(files, 'files'),
+      await api.list('GET /v1/runs/:run/files', 'files', { run }),
       async ({ path, link, executable, mode }): Promise<[string, Content]> => {
         if (link !== null) return [path, { link }];
-        const response = await api.fetch(`${files}/${path.split('/').map(encodeURIComponent).join('/')}`);
+        const response = await api.fetch('GET /v1/runs/:run/files/*path', { run, path });
         return [path, { bytes: Buffer.from(await response.arrayBuffer()), executable, mode }];
       },
       { concurrency: PARALLEL_FILES },

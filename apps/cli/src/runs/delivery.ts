@@ -1,12 +1,11 @@
 import { Problem, type Channel, type RunView } from '@convoke/contracts';
-import { Api, route } from '../client/api';
+import { Api } from '../client/api';
 import { brief, CONVOKE, say } from '../terminal/output';
 
 type Outcome = { channel: string; chat: string; status: string; reason: string | null };
 
 export async function deliverAnswer(api: Api, run: string, channels?: Channel[]): Promise<Outcome[]> {
-  return (await api.send<{ deliveries: Outcome[] }>('POST', route`/v1/runs/${run}/deliver`, { channels }))
-    .deliveries;
+  return (await api.call('POST /v1/runs/:run/deliver', { run, body: { channels } })).deliveries;
 }
 
 /** With `deliver`, sends an ended run's answer to its team's chats; without, says what that would do. Returns whether all went well. */

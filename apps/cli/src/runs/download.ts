@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { messageOf, Problem, type RunView } from '@convoke/contracts';
+import { messageOf, Problem } from '@convoke/contracts';
 import { freeingSpentChunks, isWithin } from '@convoke/workspace';
 import type { Command } from 'commander';
-import { route, type Api } from '../client/api';
+import type { Api } from '../client/api';
 import { CONVOKE, count, say, shellWord } from '../terminal/output';
 import { folderNotesOf, keepFolderNotes } from './checkpoints';
 import type { ConversationFile } from './conversation-file';
@@ -59,7 +59,7 @@ export async function download(
 ): Promise<boolean> {
   const [results, { created_at, git }] = await Promise.all([
     resultsOf(api, run, notes),
-    api.get<RunView>(route`/v1/runs/${run}`),
+    api.call('GET /v1/runs/:run', { run }),
   ]);
   const root = resolve(out);
   const ofRun = folderNotesOf(api.home, run);
@@ -87,9 +87,8 @@ export async function download(
     writtenByRun: new Map([...writtenByRun].filter(([path]) => results.covers(path))),
     writtenEarlier,
     async fetch(path, version) {
-      const name = path.split('/').map(encodeURIComponent).join('/');
-      const query = version === 0 ? '?version=0' : '';
-      const { body } = await api.fetch(route`/v1/runs/${run}/files/` + name + query);
+      const args = { run, path, version: version === 0 ? 0 : undefined };
+      const { body } = await api.fetch('GET /v1/runs/:run/files/*path', args);
       return freeingSpentChunks(body ?? new Blob([]).stream());
     },
   });

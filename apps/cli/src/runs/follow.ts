@@ -6,7 +6,7 @@ import {
   type RunStanding,
   type RunView,
 } from '@convoke/contracts';
-import { route, type Api } from '../client/api';
+import type { Api } from '../client/api';
 import { askInline } from '../terminal/approvals';
 import { describeCall } from '../terminal/lines';
 import { plain, say } from '../terminal/output';
@@ -32,7 +32,7 @@ export function unlessConflict(error: unknown): void {
 /** Returns false, and says so, if Redis was known to be away and still is. */
 export async function pauseUnlessEnded(api: Api, run: string, withoutRedis = false): Promise<boolean> {
   try {
-    await api.send('POST', route`/v1/runs/${run}/pause`).catch(unlessConflict);
+    await api.call('POST /v1/runs/:run/pause', { run }).catch(unlessConflict);
     return true;
   } catch (error) {
     if (!withoutRedis) throw error;
@@ -42,7 +42,7 @@ export async function pauseUnlessEnded(api: Api, run: string, withoutRedis = fal
 }
 
 export async function cancelUnlessEnded(api: Api, run: string): Promise<void> {
-  await api.send('POST', route`/v1/runs/${run}/cancel`).catch(unlessConflict);
+  await api.call('POST /v1/runs/:run/cancel', { run }).catch(unlessConflict);
 }
 
 /**
@@ -109,7 +109,7 @@ export async function follow(
   }
 
   try {
-    for await (const update of api.follow(run.id, AbortSignal.any([done.signal, interrupted.signal]))) {
+    for await (const update of api.attach(run.id, AbortSignal.any([done.signal, interrupted.signal]))) {
       patience?.take(update);
       if (update.type !== 'standing') {
         view.take(update, rejoining && !standing);
@@ -153,5 +153,5 @@ export async function follow(
       );
   }
   if (withoutRedis) return { ...run, status: 'running', reason: null, waiting_on: withoutRedis.waiting_on };
-  return api.get(route`/v1/runs/${run.id}`);
+  return api.call('GET /v1/runs/:run', { run: run.id });
 }

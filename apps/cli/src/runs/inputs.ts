@@ -81,11 +81,10 @@ export async function postRun(
   request: RunRequest,
   { upload, repository }: Inputs,
 ): Promise<RunView> {
-  const run = await api.send<RunView>(
-    'POST',
-    '/v1/runs?attach=true',
-    upload || repository ? multipartOf(request, upload, repository) : request,
-  );
+  const run = await api.call('POST /v1/runs', {
+    attach: true,
+    body: upload || repository ? multipartOf(request, upload, repository) : request,
+  });
   if (upload && run.task === request.task)
     keepFolderNotes(api.home, run.id, {
       files: { root: upload.root, paths: upload.attachments.map(({ path }) => path) },

@@ -7,7 +7,7 @@ import {
   type Channel,
   type RunView,
 } from '@convoke/contracts';
-import { route, type Api } from '../client/api';
+import type { Api } from '../client/api';
 import { describeApproval } from '../terminal/approvals';
 import { failuresOf } from '../terminal/failures';
 import { CONVOKE, elapsed, EXIT, plain, print, printJson, say, spend } from '../terminal/output';
@@ -29,7 +29,7 @@ export function summaryOf({ id, status, scripted, usage, created_at, ended_at, r
 }
 
 export const pendingIn = (api: Api, run: string): Promise<Approval[]> =>
-  api.list(route`/v1/approvals?run=${run}&status=pending`, 'approvals');
+  api.list('GET /v1/approvals', 'approvals', { run, status: 'pending' });
 
 /** The commands with which a run that waits can go on. */
 export function waysOn({ id, waiting_on: waits }: RunView, pending: Approval[]): string {

@@ -54,7 +54,7 @@ export async function* followOrGiveUp(api: Api, run: string, signal?: AbortSigna
   const patience = new Patience(limit, () => givenUp.abort());
   let cause = '';
   try {
-    for await (const update of api.follow(
+    for await (const update of api.attach(
       run,
       AbortSignal.any([givenUp.signal, ...(signal ? [signal] : [])]),
     )) {

@@ -14,7 +14,7 @@ import {
   type Source,
 } from '@convoke/git';
 import { isWithin } from '@convoke/workspace';
-import { Api, route } from '../client/api';
+import { Api } from '../client/api';
 import { Home, HOME_NAME } from '../home';
 import { CONVOKE, say, shellWord } from '../terminal/output';
 import { INCLUDE_ADVICE, KEY_FILE_REASON, KeyFiles } from './key-files';
@@ -127,7 +127,7 @@ function reasonsToLeaveOut(folder: string): (path: string) => string | undefined
 /** Adds a run's refs to a repository. Returns whether they are there now. */
 export async function fetchBranch(api: Api, run: string, folder: string, refs: string[]): Promise<boolean> {
   try {
-    const { body } = await api.fetch(route`/v1/runs/${run}/bundle`);
+    const { body } = await api.fetch('GET /v1/runs/:run/bundle', { run });
     await fetchRefs(new Git(folder, process.env), body ?? Buffer.of(), refs);
     for (const ref of refs)
       say(

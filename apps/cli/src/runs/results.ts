@@ -1,5 +1,5 @@
 import type { FileView, FolderView } from '@convoke/contracts';
-import { route, type Api } from '../client/api';
+import type { Api } from '../client/api';
 
 /** Folders in a task's own that hold only long tool output, and what the human sent. */
 const NO_RESULTS = ['output', 'attachments'];
@@ -18,9 +18,9 @@ export interface Results {
 /** A run's files. Those of `tasks/task-*` are among them only `withNotes`. */
 export async function resultsOf(api: Api, run: string, withNotes = false): Promise<Results> {
   const [files, initial, { folders = [] }] = await Promise.all([
-    api.list<FileView>(route`/v1/runs/${run}/files`, 'files'),
-    api.list<FileView>(route`/v1/runs/${run}/files?version=0`, 'files'),
-    api.get<{ folders?: FolderView[] }>(route`/v1/runs/${run}/files?limit=1`),
+    api.list('GET /v1/runs/:run/files', 'files', { run }),
+    api.list('GET /v1/runs/:run/files', 'files', { run, version: 0 }),
+    api.call('GET /v1/runs/:run/files', { run, limit: 1 }),
   ]);
   if (withNotes) return { files, folders, initial, setAside: [], covers: () => true };
   const [{ isInTaskFolder }, { TASK_FILES }] = await Promise.all([

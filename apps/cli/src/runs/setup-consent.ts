@@ -1,6 +1,6 @@
-import { asksForSetupNetwork, Problem, type Approval, type RunStanding } from '@convoke/contracts';
+import { asksForSetupNetwork, Problem, type RunStanding } from '@convoke/contracts';
 import { Option } from 'commander';
-import { route, type Api } from '../client/api';
+import type { Api } from '../client/api';
 import { decide } from '../terminal/approvals';
 import { say } from '../terminal/output';
 
@@ -21,7 +21,8 @@ export class SetupConsent {
   }
 
   private async approve(id: string): Promise<boolean> {
-    if (!asksForSetupNetwork(await this.api.get<Approval>(route`/v1/approvals/${id}`))) return false;
+    if (!asksForSetupNetwork(await this.api.call('GET /v1/approvals/:approval', { approval: id })))
+      return false;
     try {
       return (await decide(this.api, id, 'approve')).status === 'approved';
     } catch (error) {

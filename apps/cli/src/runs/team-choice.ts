@@ -1,12 +1,4 @@
-import {
-  leadOf,
-  MANAGER_TEAM,
-  Problem,
-  PROJECT_KEY,
-  type Principal,
-  type RunRequest,
-  type Team,
-} from '@convoke/contracts';
+import { leadOf, MANAGER_TEAM, Problem, PROJECT_KEY, type RunRequest, type Team } from '@convoke/contracts';
 import { runsCommands, withCommands, type Commands } from '@convoke/teams';
 import type { Api } from '../client/api';
 import { usesRemoteServer } from '../client/connection';
@@ -80,8 +72,8 @@ function checkWithoutRepository(team: Team, hasFiles: boolean): string | undefin
 
 /** The Manager has nobody to hand work to, and the caller may bring a team. */
 async function isBare(api: Api): Promise<boolean> {
-  if ((await api.get<Principal>('/v1/me')).role !== 'admin') return false;
-  if ((await api.list('/v1/teams', 'teams', 1)).length === 0) return true;
+  if ((await api.call('GET /v1/me')).role !== 'admin') return false;
+  if ((await api.list('GET /v1/teams', 'teams', {}, { max: 1 })).length === 0) return true;
   say(
     `Asking the Manager, since this server has teams. \`${CONVOKE} auto\` takes the built-in team instead.`,
   );

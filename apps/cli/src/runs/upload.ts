@@ -18,7 +18,7 @@ import {
   normalizePath,
   type IgnoreRules,
 } from '@convoke/workspace';
-import { Multipart } from '../client/multipart';
+import { Multipart } from '@convoke/sdk';
 import { INCLUDE_ADVICE, KEY_FILE_REASON, KeyFiles } from './key-files';
 import type { RepositoryUpload } from './repository';
 

@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { messageOf, Problem, profileChoiceSchema, type RunRequest, type Team } from '@convoke/contracts';
 import { loadTeamFile, parseTeam, teamFileOf, withoutDefaults } from '@convoke/teams';
 import { InvalidArgumentError, Option } from 'commander';
-import { Api, route } from '../client/api';
+import { Api } from '../client/api';
 import { addressOf, isTeamFile, readTeam, type AddressOptions } from '../runs/addressing';
 import { CONVOKE, say } from '../terminal/output';
 import { rememberConsent, requireConsent } from './team-consent';
@@ -49,9 +49,7 @@ export function readTeamOrAdvise(file: string, modelOverridden = false): Promise
 /** A team from its file, or else the applied one of this name. */
 export async function definitionOf(team: string): Promise<Team> {
   if (isTeamFile(team)) return readTeamOrAdvise(team);
-  const { definition } = await Api.use((api) =>
-    api.get<{ definition?: Partial<Team> }>(route`/v1/teams/${team}`),
-  );
+  const { definition } = await Api.use((api) => api.call('GET /v1/teams/:team', { team }));
   if (!definition)
     throw new Problem('forbidden', 'Only an administrator may read an applied team. Name its file.');
   const policies = { ...definition.policies, accept_unchecked_work: undefined };

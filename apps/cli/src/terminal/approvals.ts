@@ -1,5 +1,5 @@
 import { asksForSetupNetwork, Problem, spelledOut, wishOf, type Approval } from '@convoke/contracts';
-import { route, type Api } from '../client/api';
+import type { Api } from '../client/api';
 import { say } from './output';
 
 export type Action = 'approve' | 'reject' | 'request-changes' | 'answer';
@@ -34,11 +34,10 @@ export function decide(
   note?: string,
   stop?: boolean,
 ): Promise<Approval> {
-  return api.send(
-    'POST',
-    route`/v1/approvals/${id}/${action}`,
-    action === 'answer' ? { text: note } : { note, ...(stop && { stop }) },
-  );
+  if (action === 'answer')
+    return api.call('POST /v1/approvals/:approval/answer', { approval: id, body: { text: note ?? '' } });
+  const body = { note, ...(stop && { stop }) };
+  return api.call(`POST /v1/approvals/:approval/${action}`, { approval: id, body });
 }
 
 /** Asks the human at the terminal. `signal` aborts if somebody else decides first. */
@@ -56,7 +55,7 @@ export async function askInline(
 
 async function prompt(api: Api, id: string, signal: AbortSignal): Promise<'done' | 'later' | 'interrupted'> {
   const { isCancel, select, text } = await import('@clack/prompts');
-  const approval = await api.get<Approval>(route`/v1/approvals/${id}`);
+  const approval = await api.call('GET /v1/approvals/:approval', { approval: id });
   if (approval.status !== 'pending') return 'done';
   say(describeApproval(approval));
   const common = { output: process.stderr, signal };

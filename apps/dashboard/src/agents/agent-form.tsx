@@ -1,5 +1,5 @@
 import type { AgentChanges, AgentView } from '@convoke/contracts';
-import { path, send } from '../api/client';
+import { api } from '../api/gateway';
 import { useSystem } from '../api/resources';
 import { PROVIDERS } from '../model/model-form';
 import { Check, Checks, Form, Input, Select, TextArea, type Option, type Values } from '../ui/form';
@@ -32,8 +32,10 @@ export function AgentForm({ agent, close }: { agent?: AgentView; close?: () => v
   if (agent?.provider && !(agent.provider in PROVIDERS)) providers.push([agent.provider, agent.provider]);
   const save = (values: Values) =>
     agent
-      ? send('PUT', path`/v1/agents/${agent.id}`, changesIn(values, agent))
-      : send('POST', '/v1/agents', { agent_key: values.text('agent_key'), ...changesIn(values, agent) });
+      ? api.call('PUT /v1/agents/:agent', { agent: agent.id, body: changesIn(values, agent) })
+      : api.call('POST /v1/agents', {
+          body: { agent_key: values.text('agent_key'), ...changesIn(values, agent) },
+        });
   return (
     <Form save={save} close={close} done={agent && 'Saved.'}>
       <div className="pair">

@@ -1,6 +1,6 @@
 import type { AgentView } from '@convoke/contracts';
 import { useLocation } from 'wouter';
-import { path, send } from '../api/client';
+import { api } from '../api/gateway';
 import { useOne } from '../api/queries';
 import { isManager, useAgents, useCan } from '../api/resources';
 import { Action, Delete } from '../ui/actions';
@@ -9,6 +9,7 @@ import { Form } from '../ui/form';
 import { words } from '../ui/format';
 import { Loaded } from '../ui/loaded';
 import { Facts, Page, Tabs } from '../ui/page';
+import { path } from '../ui/path';
 import { Status } from '../ui/status';
 import { AgentForm } from './agent-form';
 import { AgentSkills } from './agent-skills';
@@ -34,11 +35,10 @@ const Details = ({ agent }: { agent: AgentView }) => (
 export function AgentPage({ id, tab }: { id: string; tab?: string }) {
   const [, navigate] = useLocation();
   const admin = useCan('admin');
-  const url = path`/v1/agents/${id}`;
   const summoning = useAgents().data?.some((each) => each.id === id && each.status === 'summoning');
-  const query = useOne<AgentView>(url, { refetchInterval: summoning ? 1000 : false });
+  const query = useOne('GET /v1/agents/:agent', { agent: id }, { refetchInterval: summoning ? 1000 : false });
   const { data } = query;
-  const summon = () => send('POST', `${url}/summon`);
+  const summon = () => api.call('POST /v1/agents/:agent/summon', { agent: id });
   return (
     <Page
       title={data?.display_name ?? 'Agent'}
@@ -69,7 +69,11 @@ export function AgentPage({ id, tab }: { id: string; tab?: string }) {
                 )}
               </Opener>
             )}
-            <Delete what={data.agent_key} url={url} then={() => navigate('/agents')}>
+            <Delete
+              what={data.agent_key}
+              remove={() => api.call('DELETE /v1/agents/:agent', { agent: id })}
+              then={() => navigate('/agents')}
+            >
               Its context files go with it. Past runs stay.
             </Delete>
           </>

@@ -1,6 +1,6 @@
 import type { AgentView } from '@convoke/contracts';
 import { Puzzle } from 'lucide-react';
-import { path, send } from '../api/client';
+import { api } from '../api/gateway';
 import { useCan, useSkills } from '../api/resources';
 import { DistributeForm } from '../skills/distribute-form';
 import { Action } from '../ui/actions';
@@ -12,8 +12,11 @@ export function AgentSkills({ agent }: { agent: AgentView }) {
   const admin = useCan('admin');
   const skills = useSkills().data ?? [];
   const remove = (name: string) =>
-    send('PUT', path`/v1/agents/${agent.id}`, {
-      required_skills: agent.required_skills.filter((each) => each !== name),
+    api.call('PUT /v1/agents/:agent', {
+      agent: agent.id,
+      body: {
+        required_skills: agent.required_skills.filter((each) => each !== name),
+      },
     });
   return (
     <>

@@ -1,11 +1,11 @@
 import { Bot } from 'lucide-react';
 import { Link } from 'wouter';
-import { path } from '../api/client';
 import { isManager, useAgents, useCan } from '../api/resources';
 import { Opener } from '../ui/dialog';
 import { words } from '../ui/format';
 import { Loaded } from '../ui/loaded';
 import { Empty, Page } from '../ui/page';
+import { path } from '../ui/path';
 import { Status } from '../ui/status';
 import { Table } from '../ui/table';
 import { AgentForm } from './agent-form';

@@ -1,6 +1,6 @@
-import type { AgentView, ContextFile } from '@convoke/contracts';
+import type { AgentView } from '@convoke/contracts';
 import { FileText } from 'lucide-react';
-import { path, send } from '../api/client';
+import { api } from '../api/gateway';
 import { useAll } from '../api/queries';
 import { useCan } from '../api/resources';
 import { Delete } from '../ui/actions';
@@ -14,8 +14,9 @@ import { Exact } from '../ui/text';
 export function ContextFiles({ agent }: { agent: AgentView }) {
   const personal = agent.agent_type === 'open';
   const mayAdd = useCan(personal ? 'operator' : 'admin');
-  const urlOf = (name: string) => path`/v1/agents/${agent.id}/files/${name}`;
-  const files = useAll<ContextFile>(path`/v1/agents/${agent.id}/files`, 'files');
+  const write = (name: string, content: string) =>
+    api.call('PUT /v1/agents/:agent/files/:name', { agent: agent.id, name, body: { content } });
+  const files = useAll('GET /v1/agents/:agent/files', 'files', { agent: agent.id });
   return (
     <>
       <div className="toolbar">
@@ -26,10 +27,7 @@ export function ContextFiles({ agent }: { agent: AgentView }) {
         {mayAdd && (
           <Opener title="Add file">
             {(close) => (
-              <Form
-                close={close}
-                save={(values) => send('PUT', urlOf(values.text('name')), { content: values.raw('content') })}
-              >
+              <Form close={close} save={(values) => write(values.text('name'), values.raw('content'))}>
                 <Input label="Name" name="name" required placeholder="USER.md" />
                 <TextArea label="Content" name="content" className="code" rows={10} />
               </Form>
@@ -57,7 +55,12 @@ export function ContextFiles({ agent }: { agent: AgentView }) {
                 <div className="card-head">
                   <h2>{name}</h2>
                   {editable && (
-                    <Delete what={name} url={urlOf(name)}>
+                    <Delete
+                      what={name}
+                      remove={() =>
+                        api.call('DELETE /v1/agents/:agent/files/:name', { agent: agent.id, name })
+                      }
+                    >
                       The agent will no longer read it.
                     </Delete>
                   )}
@@ -66,7 +69,7 @@ export function ContextFiles({ agent }: { agent: AgentView }) {
                   <Form
                     key={name + content}
                     done="Saved."
-                    save={(values) => send('PUT', urlOf(name), { content: values.raw('content') })}
+                    save={(values) => write(name, values.raw('content'))}
                   >
                     <TextArea
                       label="Content"

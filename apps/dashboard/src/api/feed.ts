@@ -1,29 +1,29 @@
-import type { Draft, RunEvent } from '@convoke/contracts';
+import type { Streams } from '@convoke/sdk';
+import { api } from './gateway';
 import { reload } from './queries';
 import { store } from './store';
-import { follow } from './stream';
+import { isRefused, whileVisible } from './while-visible';
 
 const RELOAD_GAP_MS = 300;
 
-/** `ready` comes after each connection: whatever happened before it may have been missed. */
-export type News = RunEvent | Draft | { type: 'ready' };
+export type FeedEvent = Streams['GET /v1/events'];
 
 export const connection = store<'connecting' | 'live' | 'broken'>('connecting');
-const listeners = new Set<(news: News) => void>();
+const listeners = new Set<(event: FeedEvent) => void>();
 
-export function onNews(listener: (news: News) => void): () => void {
+export function onFeedEvent(listener: (event: FeedEvent) => void): () => void {
   listeners.add(listener);
   return () => void listeners.delete(listener);
 }
 
 /** The beginnings of the URLs whose answers this may have changed. */
-function outdatedBy(news: News): string[] {
-  if (news.type === 'ready') return ['/v1/'];
-  if (news.type === 'draft') return [];
-  const run = `/v1/runs/${news.run}`;
-  if (news.type.startsWith('run.')) return [run, '/v1/runs?', '/v1/conversations', '/v1/usage'];
-  if (news.type.startsWith('approval.')) return [run, '/v1/runs?', '/v1/conversations/', '/v1/approvals'];
-  if (news.type === 'audited') return ['/v1/agents', '/v1/teams', '/v1/skills'];
+function outdatedBy(event: FeedEvent): string[] {
+  if (event.type === 'ready') return ['/v1/'];
+  if (event.type === 'draft') return [];
+  const run = `/v1/runs/${event.run}`;
+  if (event.type.startsWith('run.')) return [run, '/v1/runs?', '/v1/conversations', '/v1/usage'];
+  if (event.type.startsWith('approval.')) return [run, '/v1/runs?', '/v1/conversations/', '/v1/approvals'];
+  if (event.type === 'audited') return ['/v1/agents', '/v1/teams', '/v1/skills'];
   return [run];
 }
 
@@ -48,17 +48,19 @@ async function reloadSoon(prefixes: string[]): Promise<void> {
 export function openFeed(): () => void {
   const closed = new AbortController();
   connection.set('connecting');
-  void follow('/v1/events', closed.signal, {
-    message(name, data) {
-      const news = name === 'ready' ? ({ type: 'ready' } as const) : (JSON.parse(data) as News);
-      if (news.type === 'ready') connection.set('live');
-      listeners.forEach((listener) => listener(news));
-      void reloadSoon(outdatedBy(news));
-    },
-    broken() {
-      connection.set(document.hidden ? 'connecting' : 'broken');
-      return true;
-    },
-  });
+  void follow(closed.signal);
   return () => closed.abort();
+}
+
+async function follow(signal: AbortSignal): Promise<void> {
+  for await (const event of api.follow('GET /v1/events', {}, whileVisible(signal))) {
+    if (event.type === 'disconnected') {
+      if (isRefused(event)) return;
+      connection.set(document.hidden ? 'connecting' : 'broken');
+      continue;
+    }
+    if (event.type === 'ready') connection.set('live');
+    listeners.forEach((listener) => listener(event));
+    void reloadSoon(outdatedBy(event));
+  }
 }

@@ -1,5 +1,14 @@
+import {
+  ApiError,
+  pathOf,
+  type ArgsThen,
+  type JsonRoute,
+  type ListKey,
+  type ListRoute,
+  type RequestOptions,
+} from '@convoke/sdk';
 import { QueryCache, QueryClient, useInfiniteQuery, useQuery } from '@tanstack/react-query';
-import { ApiError, get, getAll, getPage } from './client';
+import { api } from './gateway';
 import { token } from './token';
 
 /** A query's key starts with its URL. */
@@ -33,17 +42,29 @@ interface Options {
   refetchInterval?: number | false;
 }
 
-export const useOne = <T>(url: string, options?: Options) =>
-  useQuery({ queryKey: [url], queryFn: () => get<T>(url), ...options });
+export function useOne<R extends JsonRoute>(route: R, ...[args, options]: ArgsThen<R, Options>) {
+  const rest = [args] as ArgsThen<R, RequestOptions>;
+  return useQuery({ queryKey: [pathOf(route, args)], queryFn: () => api.call(route, ...rest), ...options });
+}
 
-export const useAll = <T>(url: string, key: string, options?: Options) =>
-  useQuery({ queryKey: [url, 'all'], queryFn: () => getAll<T>(url, key), ...options });
+export function useAll<R extends ListRoute>(
+  route: R,
+  key: ListKey<R>,
+  ...[args, options]: ArgsThen<R, Options>
+) {
+  const rest = [args] as ArgsThen<R, RequestOptions>;
+  return useQuery({
+    queryKey: [pathOf(route, args), 'all'],
+    queryFn: () => api.list(route, key, ...rest),
+    ...options,
+  });
+}
 
 /** A list that can be long, a page at a time. */
-export const usePages = <T>(url: string, key: string) =>
+export const usePages = <R extends ListRoute>(route: R, key: ListKey<R>, ...[args]: ArgsThen<R, never>) =>
   useInfiniteQuery({
-    queryKey: [url, 'pages'],
-    queryFn: ({ pageParam }) => getPage<T>(url, key, pageParam),
+    queryKey: [pathOf(route, args), 'pages'],
+    queryFn: ({ pageParam: cursor }) => api.page(route, key, args, { cursor }),
     initialPageParam: null as string | null,
     getNextPageParam: ({ next }) => next,
     select: ({ pages }) => pages.flatMap(({ items }) => items),

@@ -1,4 +1,4 @@
-import { refusal, send } from './client';
+import { api, refusal } from './gateway';
 import { setToken, token } from './token';
 
 /** `convoke serve` prints a link that ends in `#code=`. The code works once, and buys a session. */
@@ -8,7 +8,7 @@ export async function followSignInLink(): Promise<void> {
   history.replaceState(null, '', `${location.pathname}#/`);
   const earlier = token.get();
   try {
-    setToken((await send<{ token: string }>('POST', '/sign-in', { code })).token);
+    setToken((await api.call('POST /sign-in', { body: { code } })).token);
   } catch (error) {
     // Whoever opens their link a second time stays signed in.
     setToken(earlier);

@@ -1,11 +1,12 @@
-import { refusal, send, type ApiError } from './client';
+import type { ApiError } from '@convoke/sdk';
+import { api, refusal } from './gateway';
 import { setToken } from './token';
 
 /** Ends the session at the gateway, so that no copy of it works, and then forgets it. */
 export async function signOut(): Promise<void> {
-  const fault = await send('POST', '/sign-out').then(
+  const fault = await api.call('POST /sign-out').then(
     () => null,
-    // 400 is for a token that an earlier version kept in place of a session.
+    // A token that the first release kept in place of a session has no session to end.
     (error: ApiError) =>
       error.status === 400
         ? null

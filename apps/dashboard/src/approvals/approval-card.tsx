@@ -1,19 +1,18 @@
 import { asksForSetupNetwork, wishOf, type Approval } from '@convoke/contracts';
 import { Link } from 'wouter';
-import { path, send, withQuery } from '../api/client';
+import { api } from '../api/gateway';
 import { useAll } from '../api/queries';
 import { useCan, useMe } from '../api/resources';
 import { Action } from '../ui/actions';
 import { Opener } from '../ui/dialog';
 import { Check, Form, TextArea } from '../ui/form';
 import { when, words } from '../ui/format';
+import { path } from '../ui/path';
 import { Status } from '../ui/status';
 import { Arguments } from '../ui/text';
 
 function Verdicts({ approval: { id, kind, tool, terms, decisions } }: { approval: Approval }) {
   const name = useMe()?.name ?? '';
-  const decide = (action: string, body: object = {}) =>
-    send('POST', path`/v1/approvals/${id}/${action}`, body);
   if (
     terms.approvers.length > 0 &&
     !terms.approvers.some((each) => each.toLowerCase() === name.toLowerCase())
@@ -27,7 +26,12 @@ function Verdicts({ approval: { id, kind, tool, terms, decisions } }: { approval
             <Form
               submit="Send answer"
               close={close}
-              save={(values) => decide('answer', { text: values.text('text') })}
+              save={(values) =>
+                api.call('POST /v1/approvals/:approval/answer', {
+                  approval: id,
+                  body: { text: values.text('text') },
+                })
+              }
             >
               <TextArea label="Your answer" name="text" required />
             </Form>
@@ -36,7 +40,11 @@ function Verdicts({ approval: { id, kind, tool, terms, decisions } }: { approval
       ) : (
         <>
           {!decisions.some(({ by }) => by === name) && (
-            <Action className="primary" act={() => decide('approve')} done="Approved.">
+            <Action
+              className="primary"
+              act={() => api.call('POST /v1/approvals/:approval/approve', { approval: id })}
+              done="Approved."
+            >
               Approve
             </Action>
           )}
@@ -46,7 +54,12 @@ function Verdicts({ approval: { id, kind, tool, terms, decisions } }: { approval
                 <Form
                   submit="Send"
                   close={close}
-                  save={(values) => decide('request-changes', { note: values.text('note') })}
+                  save={(values) =>
+                    api.call('POST /v1/approvals/:approval/request-changes', {
+                      approval: id,
+                      body: { note: values.text('note') },
+                    })
+                  }
                 >
                   <TextArea label="What should change?" name="note" required />
                 </Form>
@@ -62,7 +75,10 @@ function Verdicts({ approval: { id, kind, tool, terms, decisions } }: { approval
             submit="Reject"
             close={close}
             save={(values) =>
-              decide('reject', { note: values.optional('note'), stop: values.checked('stop') })
+              api.call('POST /v1/approvals/:approval/reject', {
+                approval: id,
+                body: { note: values.optional('note'), stop: values.checked('stop') },
+              })
             }
           >
             <TextArea label="Reason" name="note" hint="Optional. The agent reads it." />
@@ -104,6 +120,6 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
 }
 
 export const ApprovalsOfRun = ({ run }: { run: string }) =>
-  useAll<Approval>(withQuery('/v1/approvals', { run, status: 'pending' }), 'approvals').data?.map(
-    (approval) => <ApprovalCard key={approval.id} approval={approval} />,
-  );
+  useAll('GET /v1/approvals', 'approvals', { run, status: 'pending' }).data?.map((approval) => (
+    <ApprovalCard key={approval.id} approval={approval} />
+  ));

@@ -25,7 +25,7 @@ const Waiting = () => (
 
 const History = () => (
   <Loaded
-    query={usePages<Approval>('/v1/approvals', 'approvals')}
+    query={usePages('GET /v1/approvals', 'approvals')}
     empty={
       <Empty icon={ShieldCheck} title="No approvals yet">
         A team's <code>approvals</code> rules say which calls need one.

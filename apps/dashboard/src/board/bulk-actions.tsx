@@ -1,5 +1,6 @@
 import type { BoardTask } from '@convoke/contracts';
-import { send } from '../api/client';
+import type { ReplyOf } from '@convoke/sdk';
+import { api } from '../api/gateway';
 import { Action } from '../ui/actions';
 import { Opener } from '../ui/dialog';
 import { Form } from '../ui/form';
@@ -10,19 +11,14 @@ import { keyOfTask } from './use-board';
 const TASKS_IN_REQUEST = 2000;
 const DONE = { cancel: 'Cancelled', retry: 'Retried', delete: 'Deleted' };
 
-interface Outcome {
-  done: number;
-  refused: { run_id: string; id: string; reason: string }[];
-}
-
 /** The tasks that were refused stay selected. */
 export function BulkActions({ tasks, select }: { tasks: BoardTask[]; select: (keys: Set<string>) => void }) {
   async function act(action: keyof typeof DONE): Promise<void> {
     let done = 0;
-    const refused: Outcome['refused'] = [];
+    const refused: ReplyOf<'POST /v1/tasks/bulk'>['refused'] = [];
     for (let from = 0; from < tasks.length; from += TASKS_IN_REQUEST) {
       const some = tasks.slice(from, from + TASKS_IN_REQUEST).map(({ run_id, id }) => ({ run_id, id }));
-      const outcome = await send<Outcome>('POST', '/v1/tasks/bulk', { action, tasks: some });
+      const outcome = await api.call('POST /v1/tasks/bulk', { body: { action, tasks: some } });
       done += outcome.done;
       refused.push(...outcome.refused);
     }

@@ -1,11 +1,11 @@
-import type { BoardTask, TaskDetail } from '@convoke/contracts';
+import type { BoardTask } from '@convoke/contracts';
 import { Link } from 'wouter';
-import { path } from '../api/client';
 import { useOne } from '../api/queries';
 import { Dialog } from '../ui/dialog';
 import { when, words } from '../ui/format';
 import { Loaded } from '../ui/loaded';
 import { Facts } from '../ui/page';
+import { path } from '../ui/path';
 import { Status } from '../ui/status';
 import { Exact, Markdown } from '../ui/text';
 
@@ -17,7 +17,7 @@ export const TaskDialog = ({
   close: () => void;
 }) => (
   <Dialog wide title={title} close={close}>
-    <Loaded query={useOne<TaskDetail>(path`/v1/runs/${run_id}/tasks/${id}`)}>
+    <Loaded query={useOne('GET /v1/runs/:run/tasks/:task', { run: run_id, task: id })}>
       {(task) => (
         <>
           <Facts

@@ -1,8 +1,8 @@
 import type { BoardTask } from '@convoke/contracts';
 import { useEffect, useState } from 'react';
-import { getPage, withQuery } from '../api/client';
+import { api } from '../api/gateway';
 import { eachFrame } from '../api/each-frame';
-import { onNews, type News } from '../api/feed';
+import { onFeedEvent, type FeedEvent } from '../api/feed';
 
 export const BOARD_RUNS = 100;
 
@@ -20,7 +20,7 @@ export function useBoard(team: string | undefined) {
   useEffect(() => {
     let tasks: Map<string, BoardTask> | undefined;
     /** Belongs to the latest load, and is gone once that has ended. */
-    let meanwhile: News[] | undefined;
+    let meanwhile: FeedEvent[] | undefined;
     const show = eachFrame(() => tasks && setData([...tasks.values()]));
 
     const askedOfTeam = new Set<string>();
@@ -33,20 +33,17 @@ export function useBoard(team: string | undefined) {
         : askedOfTeam.has(task.run_id);
     }
 
-    function apply(news: News): void {
-      if (news.type === 'task.deleted') tasks?.delete(keyOfTask({ run_id: news.run, id: news.data.task }));
-      if (news.type !== 'task.changed') return;
-      const task = { ...news.data.task, run_id: news.run };
+    function apply(event: FeedEvent): void {
+      if (event.type === 'task.deleted') tasks?.delete(keyOfTask({ run_id: event.run, id: event.data.task }));
+      if (event.type !== 'task.changed') return;
+      const task = { ...event.data.task, run_id: event.run };
       if (belongs(task)) tasks?.set(keyOfTask(task), task);
     }
 
     async function load(): Promise<void> {
-      const mine: News[] = (meanwhile = []);
+      const mine: FeedEvent[] = (meanwhile = []);
       try {
-        const { items } = await getPage<BoardTask>(
-          withQuery('/v1/tasks', { team, limit: BOARD_RUNS }),
-          'tasks',
-        );
+        const { items } = await api.page('GET /v1/tasks', 'tasks', { team, limit: BOARD_RUNS });
         if (meanwhile !== mine) return;
         tasks = new Map(items.map((task) => [keyOfTask(task), task]));
         mine.forEach(apply);
@@ -59,12 +56,12 @@ export function useBoard(team: string | undefined) {
       }
     }
 
-    const stop = onNews((news) => {
-      if (news.type === 'ready') return void load();
-      if (news.type === 'run.requested' && news.data.team === team) askedOfTeam.add(news.run);
-      if (news.type !== 'task.changed' && news.type !== 'task.deleted') return;
-      meanwhile?.push(news);
-      apply(news);
+    const stop = onFeedEvent((event) => {
+      if (event.type === 'ready') return void load();
+      if (event.type === 'run.requested' && event.data.team === team) askedOfTeam.add(event.run);
+      if (event.type !== 'task.changed' && event.type !== 'task.deleted') return;
+      meanwhile?.push(event);
+      apply(event);
       show();
     });
     void load();

@@ -1,6 +1,6 @@
-import { CHAT_KINDS, type Channel, type ChatKind } from '@convoke/contracts';
+import { channelSchema, CHAT_KINDS, type Channel, type ChatKind } from '@convoke/contracts';
 import { useState } from 'react';
-import { path, send } from '../api/client';
+import { api } from '../api/gateway';
 import { isManager, useAgents } from '../api/resources';
 import { addresseeOf, valueOf } from '../chat/addressees';
 import { PROGRESS } from '../teams/team-form';
@@ -72,17 +72,20 @@ export function ChannelForm({ channel, taken, close }: Props) {
   async function save(values: Values): Promise<void> {
     const name = values.text('name');
     if (!channel && taken.includes(name)) throw new Error(`There already is a channel "${name}".`);
-    await send('PUT', path`/v1/channels/${name}`, {
-      kind,
-      ...addresseeOf(values.text('to')),
-      ...Object.fromEntries([...needed, ...more].map(([field]) => [field, values.optional(field)])),
-      mode: values.checked('webhook') ? 'webhook' : undefined,
-      allow_from: values.list('allow_from'),
-      dm_policy: values.text('dm_policy'),
-      group_policy: values.text('group_policy'),
-      progress: values.text('progress'),
-      require_mention: values.checked('require_mention'),
-      enabled: values.checked('enabled'),
+    await api.call('PUT /v1/channels/:name', {
+      name,
+      body: {
+        kind,
+        ...addresseeOf(values.text('to')),
+        ...Object.fromEntries([...needed, ...more].map(([field]) => [field, values.optional(field)])),
+        mode: values.checked('webhook') ? 'webhook' : undefined,
+        allow_from: values.list('allow_from'),
+        dm_policy: values.choice('dm_policy', channelSchema.shape.dm_policy),
+        group_policy: values.choice('group_policy', channelSchema.shape.group_policy),
+        progress: values.choice('progress', channelSchema.shape.progress),
+        require_mention: values.checked('require_mention'),
+        enabled: values.checked('enabled'),
+      },
     });
   }
 

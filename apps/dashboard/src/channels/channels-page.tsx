@@ -1,5 +1,5 @@
 import { Radio } from 'lucide-react';
-import { path } from '../api/client';
+import { api } from '../api/gateway';
 import { useAll } from '../api/queries';
 import { Delete } from '../ui/actions';
 import { Opener } from '../ui/dialog';
@@ -8,14 +8,14 @@ import { Loaded } from '../ui/loaded';
 import { Empty, Page } from '../ui/page';
 import { Status } from '../ui/status';
 import { Table } from '../ui/table';
-import { ChannelForm, type ChannelView } from './channel-form';
+import { ChannelForm } from './channel-form';
 import { Pairings } from './pairings';
 import { Undelivered } from './undelivered';
 
 const POLL_MS = 2000;
 
 export function ChannelsPage() {
-  const channels = useAll<ChannelView>('/v1/channels?limit=200', 'channels', { refetchInterval: POLL_MS });
+  const channels = useAll('GET /v1/channels', 'channels', { limit: 200 }, { refetchInterval: POLL_MS });
   const taken = channels.data?.map(({ name }) => name) ?? [];
   return (
     <Page
@@ -58,7 +58,10 @@ export function ChannelsPage() {
                   <Opener title={`Edit ${channel.name}`} label="Edit">
                     {(close) => <ChannelForm channel={channel} taken={taken} close={close} />}
                   </Opener>
-                  <Delete what={channel.name} url={path`/v1/channels/${channel.name}`}>
+                  <Delete
+                    what={channel.name}
+                    remove={() => api.call('DELETE /v1/channels/:name', { name: channel.name })}
+                  >
                     Its bot stops answering, and its credentials are forgotten.
                   </Delete>
                 </>

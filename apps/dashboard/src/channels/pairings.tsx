@@ -1,4 +1,5 @@
-import { path, send } from '../api/client';
+import { pairingRequestSchema } from '@convoke/contracts';
+import { api } from '../api/gateway';
 import { useAll } from '../api/queries';
 import { Opener } from '../ui/dialog';
 import { Form, Input, Select } from '../ui/form';
@@ -7,18 +8,10 @@ import { Loaded } from '../ui/loaded';
 import { Card } from '../ui/page';
 import { Table } from '../ui/table';
 
-interface Pairing {
-  code: string;
-  channel: string;
-  identity: string;
-  name: string;
-  expires_at: string;
-}
-
 export const Pairings = ({ pollMs }: { pollMs: number }) => (
   <Card title="Waiting to be paired">
     <Loaded
-      query={useAll<Pairing>('/v1/pairings', 'pairings', { refetchInterval: pollMs })}
+      query={useAll('GET /v1/pairings', 'pairings', {}, { refetchInterval: pollMs })}
       empty={<p className="muted">Nobody. A stranger who writes to a bot gets a code, and appears here.</p>}
     >
       {(rows) => (
@@ -38,9 +31,12 @@ export const Pairings = ({ pollMs }: { pollMs: number }) => (
                     done="Paired."
                     close={close}
                     save={(values) =>
-                      send('POST', path`/v1/pairings/${code}/approve`, {
-                        human: values.optional('human'),
-                        role: values.text('role'),
+                      api.call('POST /v1/pairings/:code/approve', {
+                        code,
+                        body: {
+                          human: values.optional('human'),
+                          role: values.choice('role', pairingRequestSchema.unwrap().shape.role),
+                        },
                       })
                     }
                   >

@@ -1,5 +1,4 @@
-import type { Delivery } from '@convoke/contracts';
-import { path, send } from '../api/client';
+import { api } from '../api/gateway';
 import { usePages } from '../api/queries';
 import { Action } from '../ui/actions';
 import { when } from '../ui/format';
@@ -10,17 +9,14 @@ import { Table } from '../ui/table';
 import { toast } from '../ui/toasts';
 
 async function resend(id: string): Promise<void> {
-  const { status, reason } = await send<{ status: string; reason: string | null }>(
-    'POST',
-    path`/v1/deliveries/${id}/resend`,
-  );
+  const { status, reason } = await api.call('POST /v1/deliveries/:id/resend', { id });
   toast(reason ?? 'Sent.', status !== 'sent');
 }
 
 export const Undelivered = () => (
   <Card title="Undelivered messages">
     <Loaded
-      query={usePages<Delivery>('/v1/deliveries', 'deliveries')}
+      query={usePages('GET /v1/deliveries', 'deliveries')}
       empty={
         <p className="muted">None. A message that did not reach its chat, or may not have, is kept here.</p>
       }
@@ -44,7 +40,7 @@ export const Undelivered = () => (
             Actions: ({ id }) => (
               <>
                 <Action act={() => resend(id)}>Resend</Action>
-                <Action act={() => send('DELETE', path`/v1/deliveries/${id}`)}>Dismiss</Action>
+                <Action act={() => api.call('DELETE /v1/deliveries/:id', { id })}>Dismiss</Action>
               </>
             ),
           }}

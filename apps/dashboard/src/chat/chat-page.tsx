@@ -1,22 +1,27 @@
-import type { ConversationView } from '@convoke/contracts';
 import { MessageSquare, Plus } from 'lucide-react';
 import { Link, useLocation } from 'wouter';
-import { path, withQuery } from '../api/client';
+import { api } from '../api/gateway';
 import { useAll, usePages } from '../api/queries';
 import { useCan } from '../api/resources';
 import { Delete } from '../ui/actions';
 import { firstLine, when } from '../ui/format';
 import { Loaded } from '../ui/loaded';
 import { Empty, Page } from '../ui/page';
+import { path } from '../ui/path';
 import { NewThread, Thread } from './thread';
 
 export function ChatPage({ id }: { id?: string }) {
   const [, navigate] = useLocation();
   const operator = useCan('operator');
-  const conversations = usePages<ConversationView>('/v1/conversations', 'conversations');
-  const chosen = useAll<ConversationView>(withQuery('/v1/conversations', { id }), 'conversations', {
-    enabled: Boolean(id),
-  });
+  const conversations = usePages('GET /v1/conversations', 'conversations');
+  const chosen = useAll(
+    'GET /v1/conversations',
+    'conversations',
+    { id: id || null },
+    {
+      enabled: Boolean(id),
+    },
+  );
   const current = [...(conversations.data ?? []), ...(chosen.data ?? [])].find((each) => each.id === id);
   return (
     <Page
@@ -26,7 +31,11 @@ export function ChatPage({ id }: { id?: string }) {
         id && (
           <>
             {current && operator && (
-              <Delete what="conversation" url={path`/v1/conversations/${id}`} then={() => navigate('/chat')}>
+              <Delete
+                what="conversation"
+                remove={() => api.call('DELETE /v1/conversations/:id', { id: current.id })}
+                then={() => navigate('/chat')}
+              >
                 Its runs, files, history and memory go with it. This cannot be undone.
               </Delete>
             )}

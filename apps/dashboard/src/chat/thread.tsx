@@ -2,12 +2,13 @@ import { hasEnded, type ConversationView, type RunView } from '@convoke/contract
 import { MessageSquare } from 'lucide-react';
 import { useEffect, useRef, useState } from 'react';
 import { Link, useLocation } from 'wouter';
-import { getPage, path, send } from '../api/client';
+import { api } from '../api/gateway';
 import { reload, useAll } from '../api/queries';
 import { useCan, useSystem } from '../api/resources';
 import { Select } from '../ui/form';
 import { Loaded } from '../ui/loaded';
 import { Empty } from '../ui/page';
+import { path } from '../ui/path';
 import { addresseeOf, useAddressees, valueOf, type Addressee } from './addressees';
 import { Composer } from './composer';
 import { Turn } from './turn';
@@ -18,12 +19,12 @@ const NEAR_END_PX = 80;
 /** Starts a run, or steers the one that is live in the conversation. */
 function ask(to: Addressee, conversation: string, task: string, files: File[]): Promise<RunView> {
   const request = { ...to, conversation, task };
-  if (files.length === 0) return send('POST', '/v1/runs', request);
+  if (files.length === 0) return api.call('POST /v1/runs', { body: request });
   const form = new FormData();
   // A blob, since a browser rewrites the line breaks of a text field.
   form.append('request', new Blob([JSON.stringify(request)]));
   files.forEach((file, index) => form.append(`file-${index}`, file, file.name));
-  return send('POST', '/v1/runs', form);
+  return api.call('POST /v1/runs', { body: form });
 }
 
 export function NewThread() {
@@ -37,7 +38,7 @@ export function NewThread() {
 
   async function say(text: string, files: File[]): Promise<void> {
     const run = await ask(addresseeOf(to), name, text, files);
-    const { items } = await getPage<ConversationView>('/v1/conversations', 'conversations');
+    const { items } = await api.page('GET /v1/conversations', 'conversations', {});
     await reload('/v1/conversations');
     const id = items.find(({ latest_run }) => latest_run === run.id)?.id;
     navigate(id ? path`/chat/${id}` : path`/runs/${run.id}`);
@@ -74,7 +75,7 @@ export function NewThread() {
 }
 
 export function Thread({ conversation: { id, name, team, agent } }: { conversation: ConversationView }) {
-  const runs = useAll<RunView>(path`/v1/conversations/${id}/runs`, 'runs');
+  const runs = useAll('GET /v1/conversations/:id/runs', 'runs', { id });
   const options = useAddressees();
   const operator = useCan('operator');
   const scroller = useRef<HTMLDivElement>(null);

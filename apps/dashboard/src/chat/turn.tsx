@@ -1,12 +1,12 @@
 import { hasEnded, type RunEvent, type RunView } from '@convoke/contracts';
 import { Link } from 'wouter';
-import { path } from '../api/client';
 import { useOne } from '../api/queries';
 import { ApprovalsOfRun } from '../approvals/approval-card';
 import { Controls } from '../runs/controls';
 import { Troubles } from '../runs/troubles';
 import { useRunLog } from '../runs/use-run-log';
 import { count, tokensOf } from '../ui/format';
+import { path } from '../ui/path';
 import { Status } from '../ui/status';
 import { Markdown } from '../ui/text';
 import { useDraft } from './use-draft';
@@ -28,7 +28,7 @@ function Aside({ event: { type, data } }: { event: RunEvent }) {
 
 /** One request and what came of it. Only a `recent` one loads what was said on the way. */
 export function Turn({ listed, recent }: { listed: RunView; recent: boolean }) {
-  const fresh = useOne<RunView>(path`/v1/runs/${listed.id}`, { enabled: !hasEnded(listed.status) }).data;
+  const fresh = useOne('GET /v1/runs/:run', { run: listed.id }, { enabled: !hasEnded(listed.status) }).data;
   const run = hasEnded(listed.status) ? listed : (fresh ?? listed);
   const events = useRunLog(run.id, recent);
   const draft = useDraft(run.id, events);

@@ -1,16 +1,16 @@
 import type { Draft, RunEvent } from '@convoke/contracts';
 import { useState, useSyncExternalStore } from 'react';
-import { onNews } from '../api/feed';
+import { onFeedEvent } from '../api/feed';
 import { store } from '../api/store';
 
 /** By run. They are kept while no chat is open too, since a run's first words can come before its screen. */
 const drafts = store<Record<string, Draft['data']>>({});
 
-onNews((news) => {
-  if (news.type === 'ready') drafts.set({});
-  if (news.type === 'draft') drafts.set({ ...drafts.get(), [news.run]: news.data });
-  if (news.type !== 'run.ended') return;
-  const { [news.run]: ended, ...live } = drafts.get();
+onFeedEvent((event) => {
+  if (event.type === 'ready') drafts.set({});
+  if (event.type === 'draft') drafts.set({ ...drafts.get(), [event.run]: event.data });
+  if (event.type !== 'run.ended') return;
+  const { [event.run]: ended, ...live } = drafts.get();
   if (ended) drafts.set(live);
 });
 

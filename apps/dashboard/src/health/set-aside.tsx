@@ -1,4 +1,4 @@
-import { path, send } from '../api/client';
+import { api } from '../api/gateway';
 import { useAll } from '../api/queries';
 import { Action, Delete } from '../ui/actions';
 import { Opener } from '../ui/dialog';
@@ -8,12 +8,10 @@ import { Card } from '../ui/page';
 import { Table } from '../ui/table';
 import { Exact } from '../ui/text';
 
-type Entry = Record<'id' | 'service' | 'reason' | 'at' | 'entry', string>;
-
 export const SetAside = ({ pollMs }: { pollMs: number }) => (
   <Card title="Set aside">
     <Loaded
-      query={useAll<Entry>('/v1/set-aside?limit=200', 'entries', { refetchInterval: pollMs })}
+      query={useAll('GET /v1/set-aside', 'entries', { limit: 200 }, { refetchInterval: pollMs })}
       empty={
         <p className="muted">
           Nothing. An event that a service cannot handle is kept here, so that it holds up no others.
@@ -35,11 +33,11 @@ export const SetAside = ({ pollMs }: { pollMs: number }) => (
                 </Opener>
                 <Action
                   done="It is back in its queue."
-                  act={() => send('POST', path`/v1/set-aside/${id}/retry`)}
+                  act={() => api.call('POST /v1/set-aside/:id/retry', { id })}
                 >
                   Retry
                 </Action>
-                <Delete what="this event" url={path`/v1/set-aside/${id}`}>
+                <Delete what="this event" remove={() => api.call('DELETE /v1/set-aside/:id', { id })}>
                   It will never be handled.
                 </Delete>
               </>

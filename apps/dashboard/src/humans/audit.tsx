@@ -5,16 +5,9 @@ import { Loaded } from '../ui/loaded';
 import { Empty } from '../ui/page';
 import { Table } from '../ui/table';
 
-interface Entry {
-  at: string;
-  by: string;
-  action: string;
-  subject: string;
-}
-
 export const Audit = () => (
   <Loaded
-    query={usePages<Entry>('/v1/audit', 'entries')}
+    query={usePages('GET /v1/audit', 'entries')}
     empty={<Empty icon={ScrollText} title="Nothing has been decided or changed yet" />}
   >
     {(entries) => (

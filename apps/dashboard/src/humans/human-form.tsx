@@ -1,6 +1,6 @@
-import type { Human } from '@convoke/contracts';
+import { humanSchema, type Human } from '@convoke/contracts';
 import { useState } from 'react';
-import { path, send } from '../api/client';
+import { api } from '../api/gateway';
 import { useAgents, useTeams } from '../api/resources';
 import { Check, Checks, Form, Input, Select, type Values } from '../ui/form';
 
@@ -21,13 +21,13 @@ export function HumanForm({ human, show, close }: Props) {
   const teams = useTeams().data ?? [];
   const workers = new Set(useAgents().data?.flatMap(({ leads, agent_key }) => (leads ? [] : [agent_key])));
   async function save(values: Values): Promise<void> {
-    const fields = {
-      role: values.text('role'),
+    const fields: Omit<Human, 'name'> = {
+      role: values.choice('role', humanSchema.shape.role),
       reach: everything ? 'everything' : { teams: values.all('teams'), workers: values.all('workers') },
       identities: values.list('identities'),
     };
-    if (human) await send('PATCH', path`/v1/humans/${human.name}`, fields);
-    else show(await send<Issued>('POST', '/v1/humans', { name: values.text('name'), ...fields }));
+    if (human) await api.call('PATCH /v1/humans/:name', { name: human.name, body: fields });
+    else show(await api.call('POST /v1/humans', { body: { name: values.text('name'), ...fields } }));
   }
   return (
     <Form save={save} close={close}>

@@ -1,7 +1,7 @@
 import type { Human } from '@convoke/contracts';
 import { Users } from 'lucide-react';
 import { useState } from 'react';
-import { path, send } from '../api/client';
+import { api } from '../api/gateway';
 import { useAll } from '../api/queries';
 import { Action, Delete } from '../ui/actions';
 import { Dialog, Opener } from '../ui/dialog';
@@ -25,9 +25,12 @@ function TokenForm({
   show: Show;
   close: () => void;
 }) {
-  const url = path`/v1/humans/${name}/token`;
   return (
-    <Form submit="Issue a new token" close={close} save={() => send<Issued>('POST', url).then(show)}>
+    <Form
+      submit="Issue a new token"
+      close={close}
+      save={() => api.call('POST /v1/humans/:name/token', { name }).then(show)}
+    >
       <p>
         {has_token
           ? `The token that ${name} has now will stop working.`
@@ -37,7 +40,11 @@ function TokenForm({
       </p>
       {!revoked && (
         <div className="row">
-          <Action className="danger" done="Revoked." act={() => send('DELETE', url).then(close)}>
+          <Action
+            className="danger"
+            done="Revoked."
+            act={() => api.call('DELETE /v1/humans/:name/token', { name }).then(close)}
+          >
             Revoke all access
           </Action>
         </div>
@@ -48,7 +55,7 @@ function TokenForm({
 
 const People = ({ show }: { show: Show }) => (
   <Loaded
-    query={useAll<HumanView>('/v1/humans', 'humans')}
+    query={useAll('GET /v1/humans', 'humans')}
     empty={
       <Empty icon={Users} title="Only the administrator so far">
         Give each colleague a token, a role and a reach of their own.
@@ -80,7 +87,10 @@ const People = ({ show }: { show: Show }) => (
               <Opener title={`Token of ${human.name}`} label="Token">
                 {(close) => <TokenForm human={human} show={show} close={close} />}
               </Opener>
-              <Delete what={human.name} url={path`/v1/humans/${human.name}`}>
+              <Delete
+                what={human.name}
+                remove={() => api.call('DELETE /v1/humans/:name', { name: human.name })}
+              >
                 Their token stops working at once.
               </Delete>
             </>

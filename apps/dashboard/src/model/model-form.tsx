@@ -1,5 +1,5 @@
 import { useState } from 'react';
-import { send } from '../api/client';
+import { api } from '../api/gateway';
 import { reload } from '../api/queries';
 import { Form, Input, Select, type Values } from '../ui/form';
 
@@ -22,10 +22,12 @@ export function ModelForm({ close, then }: { close?: () => void; then?: () => vo
   const [provider, setProvider] = useState('openai');
   const { example, address } = PROVIDERS[provider] ?? {};
   const save = async (values: Values) => {
-    await send('PUT', '/v1/model', {
-      model: `${provider}/${values.text('model')}`,
-      base_url: values.optional('base_url'),
-      api_key: values.optional('api_key'),
+    await api.call('PUT /v1/model', {
+      body: {
+        model: `${provider}/${values.text('model')}`,
+        base_url: values.optional('base_url'),
+        api_key: values.optional('api_key'),
+      },
     });
     await reload('/v1/system');
     then?.();

@@ -1,6 +1,6 @@
 import { hasEnded, taskHasEnded, type RunView } from '@convoke/contracts';
 import { Pause, Play } from 'lucide-react';
-import { path, send } from '../api/client';
+import { api } from '../api/gateway';
 import { useCan } from '../api/resources';
 import { Action } from '../ui/actions';
 import { Opener } from '../ui/dialog';
@@ -19,7 +19,6 @@ function budgetIn(values: Values) {
 /** Steer, pause, resume and stop. In a chat, the message box steers. */
 export function Controls({ run, steers = true }: { run: RunView; steers?: boolean }) {
   if (!useCan('operator') || hasEnded(run.status)) return null;
-  const post = (action: string, body: object = {}) => send('POST', path`/v1/runs/${run.id}/${action}`, body);
   const working = new Set(
     run.tasks.flatMap(({ status, assigned_to }) =>
       assigned_to && !taskHasEnded(status) ? [assigned_to] : [],
@@ -35,7 +34,12 @@ export function Controls({ run, steers = true }: { run: RunView; steers?: boolea
               submit="Send"
               done="Sent."
               close={close}
-              save={(values) => post('messages', { text: values.text('text'), to: values.optional('to') })}
+              save={(values) =>
+                api.call('POST /v1/runs/:run/messages', {
+                  run: run.id,
+                  body: { text: values.text('text'), to: values.optional('to') },
+                })
+              }
             >
               <TextArea
                 label="Message"
@@ -53,7 +57,7 @@ export function Controls({ run, steers = true }: { run: RunView; steers?: boolea
         </Opener>
       )}
       {run.status !== 'paused' ? (
-        <Action act={() => post('pause')}>
+        <Action act={() => api.call('POST /v1/runs/:run/pause', { run: run.id })}>
           <Pause /> Pause
         </Action>
       ) : run.waiting_on.some(({ kind }) => kind === 'budget') ? (
@@ -62,7 +66,9 @@ export function Controls({ run, steers = true }: { run: RunView; steers?: boolea
             <Form
               submit="Resume"
               close={close}
-              save={(values) => post('resume', { budget: budgetIn(values) })}
+              save={(values) =>
+                api.call('POST /v1/runs/:run/resume', { run: run.id, body: { budget: budgetIn(values) } })
+              }
             >
               <p>{run.reason}</p>
               <div className="pair">
@@ -94,13 +100,18 @@ export function Controls({ run, steers = true }: { run: RunView; steers?: boolea
           )}
         </Opener>
       ) : (
-        <Action act={() => post('resume')}>
+        <Action act={() => api.call('POST /v1/runs/:run/resume', { run: run.id })}>
           <Play /> Resume
         </Action>
       )}
       <Opener title="Stop" className="danger">
         {(close) => (
-          <Form danger submit="Stop the run" close={close} save={() => post('cancel')}>
+          <Form
+            danger
+            submit="Stop the run"
+            close={close}
+            save={() => api.call('POST /v1/runs/:run/cancel', { run: run.id })}
+          >
             <p>Every agent stops and the open tasks are cancelled. A stopped run cannot be resumed.</p>
           </Form>
         )}

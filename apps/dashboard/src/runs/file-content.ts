@@ -1,5 +1,5 @@
 import type { FileView } from '@convoke/contracts';
-import { request } from '../api/client';
+import { api } from '../api/gateway';
 
 const MAX_TEXT_BYTES = 2 ** 20;
 /** How much of a longer text is shown. */
@@ -24,13 +24,17 @@ const dataUrlOf = (blob: Blob) =>
     reader.readAsDataURL(blob);
   });
 
-export async function contentOf(url: string, file: FileView): Promise<Content> {
+export async function contentOf(run: string, file: FileView, version?: number): Promise<Content> {
   if (file.link !== null) return { unshown: `This is a link to ${file.link}.` };
   const type = IMAGE_TYPES.get(file.path.split('.').at(-1)?.toLowerCase() ?? '');
   if (type && file.size > MAX_IMAGE_BYTES)
     return { unshown: 'This image is too large to show. Download it.' };
   const isCut = !type && file.size > MAX_TEXT_BYTES;
-  const response = await request(url, isCut ? { headers: { Range: `bytes=0-${START_BYTES - 1}` } } : {});
+  const response = await api.fetch(
+    'GET /v1/runs/:run/files/*path',
+    { run, path: file.path, version },
+    isCut ? { headers: { Range: `bytes=0-${START_BYTES - 1}` } } : {},
+  );
   const bytes = await response.arrayBuffer();
   if (type) return { image: await dataUrlOf(new Blob([bytes], { type })) };
   const text = new TextDecoder().decode(bytes, { stream: isCut });

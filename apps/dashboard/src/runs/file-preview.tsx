@@ -2,7 +2,8 @@ import type { FileView } from '@convoke/contracts';
 import { useQuery } from '@tanstack/react-query';
 import { Download } from 'lucide-react';
 import { useState } from 'react';
-import { download, path, withQuery } from '../api/client';
+import { download } from '../api/download';
+import { api } from '../api/gateway';
 import { Action } from '../ui/actions';
 import { Loaded } from '../ui/loaded';
 import { Exact, Markdown } from '../ui/text';
@@ -27,14 +28,14 @@ export function FilePreview({ run, file: { path: name, was, is, change } }: { ru
   ];
   const [chosen, choose] = useState(was && change !== 'unchanged' ? 'Changes' : 'Preview');
   const view = views.includes(chosen) ? chosen : views[0];
-  const url = path`/v1/runs/${run}/files/` + name.split('/').map(encodeURIComponent).join('/');
-  const firstUrl = withQuery(url, { version: 0 });
+  const fetchFile = () =>
+    api.fetch('GET /v1/runs/:run/files/*path', { run, path: name, version: is ? null : 0 });
   const contents = useQuery({
-    queryKey: ['file', url, was?.sha256, is?.sha256, is?.link],
+    queryKey: ['file', run, name, was?.sha256, is?.sha256, is?.link],
     queryFn: () =>
       Promise.all([
-        was && change !== 'unchanged' ? contentOf(firstUrl, was) : NOTHING,
-        is ? contentOf(url, is) : NOTHING,
+        was && change !== 'unchanged' ? contentOf(run, was, 0) : NOTHING,
+        is ? contentOf(run, is) : NOTHING,
       ]),
     staleTime: Infinity,
   });
@@ -74,7 +75,7 @@ export function FilePreview({ run, file: { path: name, was, is, change } }: { ru
               </button>
             ))}
           </div>
-          <Action act={() => download(is ? url : firstUrl, name.split('/').at(-1) ?? name)}>
+          <Action act={() => download(fetchFile(), name.split('/').at(-1) ?? name)}>
             <Download /> Download
           </Action>
         </div>

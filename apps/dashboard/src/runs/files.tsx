@@ -1,6 +1,5 @@
 import type { FileView } from '@convoke/contracts';
 import { FolderOpen } from 'lucide-react';
-import { path } from '../api/client';
 import { useAll } from '../api/queries';
 import { bytes, words } from '../ui/format';
 import { Loaded } from '../ui/loaded';
@@ -28,8 +27,8 @@ function compare(first: FileView[], last: FileView[]): RunFile[] {
 }
 
 export function Files({ run }: { run: string }) {
-  const first = useAll<FileView>(path`/v1/runs/${run}/files?version=0`, 'files');
-  const last = useAll<FileView>(path`/v1/runs/${run}/files`, 'files');
+  const first = useAll('GET /v1/runs/:run/files', 'files', { run, version: 0 });
+  const last = useAll('GET /v1/runs/:run/files', 'files', { run });
   return (
     <Loaded
       query={{

@@ -1,11 +1,11 @@
 import { budgetTokens, hasEnded, type RunEvent, type RunView } from '@convoke/contracts';
-import { path } from '../api/client';
 import { useOne } from '../api/queries';
 import { ApprovalsOfRun } from '../approvals/approval-card';
 import { Bars, totalsOf } from '../ui/bars';
 import { count, dollars, duration, firstLine, tokensOf, when } from '../ui/format';
 import { Loaded } from '../ui/loaded';
 import { Card, Page, Tabs } from '../ui/page';
+import { path } from '../ui/path';
 import { Status } from '../ui/status';
 import { Markdown } from '../ui/text';
 import { Controls } from './controls';
@@ -72,7 +72,7 @@ const Summary = ({ run }: { run: RunView }) => (
 );
 
 export function RunPage({ id, tab }: { id: string; tab?: string }) {
-  const query = useOne<RunView>(path`/v1/runs/${id}`);
+  const query = useOne('GET /v1/runs/:run', { run: id });
   const events = useRunLog(id);
   const { data } = query;
   return (

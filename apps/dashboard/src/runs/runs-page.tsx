@@ -1,14 +1,14 @@
-import { runStatusSchema, type RunView } from '@convoke/contracts';
+import { runStatusSchema } from '@convoke/contracts';
 import { Activity } from 'lucide-react';
 import { useState } from 'react';
 import { Link } from 'wouter';
-import { path, withQuery } from '../api/client';
 import { usePages } from '../api/queries';
 import { useTeams } from '../api/resources';
 import { Options } from '../ui/form';
 import { count, dollars, firstLine, tokensOf, when, words } from '../ui/format';
 import { Loaded } from '../ui/loaded';
 import { Empty, Page } from '../ui/page';
+import { path } from '../ui/path';
 import { Status } from '../ui/status';
 import { Table } from '../ui/table';
 
@@ -16,7 +16,7 @@ export function RunsPage() {
   const [status, setStatus] = useState('');
   const [team, setTeam] = useState('');
   const teams = useTeams().data ?? [];
-  const runs = usePages<RunView>(withQuery('/v1/runs', { limit: 30, status, team }), 'runs');
+  const runs = usePages('GET /v1/runs', 'runs', { limit: 30, status: status || null, team: team || null });
   return (
     <Page
       title="Runs"

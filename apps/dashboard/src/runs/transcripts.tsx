@@ -1,8 +1,7 @@
-import type { ActorView, Message, RunView } from '@convoke/contracts';
+import type { ActorView, RunView } from '@convoke/contracts';
 import { MessageSquare } from 'lucide-react';
 import { useState } from 'react';
 import { z } from 'zod';
-import { path } from '../api/client';
 import { useAll } from '../api/queries';
 import { Loaded } from '../ui/loaded';
 import { Empty } from '../ui/page';
@@ -30,7 +29,13 @@ const Call = ({ name, json }: { name: string; json: string }) => (
 function Transcript({ run, actor }: { run: string; actor: ActorView }) {
   const [shown, setShown] = useState(MESSAGES_AT_ONCE);
   return (
-    <Loaded query={useAll<Message>(path`/v1/runs/${run}/actors/${actor.id}/messages?limit=200`, 'messages')}>
+    <Loaded
+      query={useAll('GET /v1/runs/:run/actors/:actor/messages', 'messages', {
+        run,
+        actor: actor.id,
+        limit: 200,
+      })}
+    >
       {(messages) => (
         <>
           {messages.slice(0, shown).map((message, index) => (
@@ -65,7 +70,7 @@ export function Transcripts({ run }: { run: RunView }) {
   const titles = new Map(run.tasks.map(({ id, title }) => [id, title]));
   return (
     <Loaded
-      query={useAll<ActorView>(path`/v1/runs/${run.id}/actors?limit=200`, 'actors')}
+      query={useAll('GET /v1/runs/:run/actors', 'actors', { run: run.id })}
       empty={<Empty icon={MessageSquare} title="No agent has begun yet" />}
     >
       {(actors) => (

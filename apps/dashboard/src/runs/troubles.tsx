@@ -1,5 +1,5 @@
 import { isTrouble, type RunView } from '@convoke/contracts';
-import { path, send } from '../api/client';
+import { api } from '../api/gateway';
 import { useCan } from '../api/resources';
 import { Action } from '../ui/actions';
 
@@ -19,7 +19,9 @@ export function Troubles({ run }: { run: RunView }) {
         {all.length > MAX_SHOWN && `${all.length - MAX_SHOWN} more wait. `}
         The run keeps trying, and goes on by itself.
       </p>
-      {mayResume && <Action act={() => send('POST', path`/v1/runs/${run.id}/resume`, {})}>Try now</Action>}
+      {mayResume && (
+        <Action act={() => api.call('POST /v1/runs/:run/resume', { run: run.id, body: {} })}>Try now</Action>
+      )}
     </div>
   );
 }

@@ -1,7 +1,7 @@
 import type { RunEvent } from '@convoke/contracts';
 import { useEffect, useState } from 'react';
-import { path } from '../api/client';
-import { follow } from '../api/stream';
+import { api } from '../api/gateway';
+import { isRefused, whileVisible } from '../api/while-visible';
 
 /** Events that come within this time are drawn together. */
 const GATHER_MS = 30;
@@ -24,9 +24,14 @@ export function useRunLog(run: string, wanted = true): RunEvent[] {
       undrawn = 0;
       setEvents([...log]);
     };
-    void follow(path`/v1/runs/${run}/events`, closed.signal, {
-      message(_name, data) {
-        const event = JSON.parse(data) as RunEvent;
+    const follow = async () => {
+      for await (const event of api.follow(
+        'GET /v1/runs/:run/events',
+        { run },
+        whileVisible(closed.signal),
+      )) {
+        if (event.type === 'disconnected' && (isRefused(event) || (runEnded && !event.error))) return;
+        if (event.type === 'disconnected' || event.type === 'standing') continue;
         log.push(event);
         runEnded = event.type === 'run.ended' || (runEnded && event.type !== 'run.retried');
         if (++undrawn % BACKLOG === 0) {
@@ -34,9 +39,9 @@ export function useRunLog(run: string, wanted = true): RunEvent[] {
           due = setTimeout(draw, NEXT_PAGE_MS);
         }
         due ??= setTimeout(draw, GATHER_MS);
-      },
-      broken: (ended) => !(ended && runEnded),
-    });
+      }
+    };
+    void follow();
     return () => {
       closed.abort();
       clearTimeout(due);

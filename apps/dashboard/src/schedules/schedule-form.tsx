@@ -1,6 +1,6 @@
-import type { Schedule } from '@convoke/contracts';
+import { scheduleSchema, type Schedule } from '@convoke/contracts';
 import { useState } from 'react';
-import { path, send } from '../api/client';
+import { api } from '../api/gateway';
 import { useAll } from '../api/queries';
 import { useTeams } from '../api/resources';
 import { Check, Form, Input, Select, TextArea, type Option, type Values } from '../ui/form';
@@ -18,20 +18,23 @@ const optionsOf = (chosen: string | undefined, all: { name: string }[] = []): Op
 
 export function ScheduleForm({ schedule, taken, close }: Props) {
   const teams = useTeams().data;
-  const channels = useAll<{ name: string }>('/v1/channels?limit=200', 'channels').data;
+  const channels = useAll('GET /v1/channels', 'channels', { limit: 200 }).data;
   const [channel, setChannel] = useState(schedule?.deliver_to?.channel ?? '');
   async function save(values: Values): Promise<void> {
     const name = values.text('name');
     if (!schedule && taken.includes(name)) throw new Error(`There already is a schedule "${name}".`);
-    await send('PUT', path`/v1/schedules/${name}`, {
-      ...Object.fromEntries(
-        ['name', 'cron', 'time_zone', 'team', 'task', 'on_overlap', 'on_missed'].map((field) => [
-          field,
-          values.optional(field),
-        ]),
-      ),
-      deliver_to: channel ? { channel, chat: values.text('chat') } : undefined,
-      enabled: values.checked('enabled'),
+    await api.call('PUT /v1/schedules/:name', {
+      name,
+      body: {
+        cron: values.text('cron'),
+        time_zone: values.optional('time_zone'),
+        team: values.optional('team'),
+        task: values.text('task'),
+        on_overlap: values.choice('on_overlap', scheduleSchema.shape.on_overlap),
+        on_missed: values.choice('on_missed', scheduleSchema.shape.on_missed),
+        deliver_to: channel ? { channel, chat: values.text('chat') } : undefined,
+        enabled: values.checked('enabled'),
+      },
     });
   }
   return (

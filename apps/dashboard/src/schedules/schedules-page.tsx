@@ -1,7 +1,6 @@
-import type { ScheduleView } from '@convoke/contracts';
 import { CalendarClock } from 'lucide-react';
 import { Link } from 'wouter';
-import { path } from '../api/client';
+import { api } from '../api/gateway';
 import { useAll } from '../api/queries';
 import { useCan } from '../api/resources';
 import { Delete } from '../ui/actions';
@@ -9,6 +8,7 @@ import { Opener } from '../ui/dialog';
 import { when } from '../ui/format';
 import { Loaded } from '../ui/loaded';
 import { Empty, Page } from '../ui/page';
+import { path } from '../ui/path';
 import { Status } from '../ui/status';
 import { Table } from '../ui/table';
 import { ScheduleForm } from './schedule-form';
@@ -17,9 +17,14 @@ const POLL_MS = 10_000;
 
 export function SchedulesPage() {
   const admin = useCan('admin');
-  const schedules = useAll<ScheduleView>('/v1/schedules?limit=200', 'schedules', {
-    refetchInterval: POLL_MS,
-  });
+  const schedules = useAll(
+    'GET /v1/schedules',
+    'schedules',
+    { limit: 200 },
+    {
+      refetchInterval: POLL_MS,
+    },
+  );
   const taken = schedules.data?.map(({ name }) => name) ?? [];
   return (
     <Page
@@ -81,7 +86,10 @@ export function SchedulesPage() {
                     <Opener title={`Edit ${schedule.name}`} label="Edit">
                       {(close) => <ScheduleForm schedule={schedule} taken={taken} close={close} />}
                     </Opener>
-                    <Delete what={schedule.name} url={path`/v1/schedules/${schedule.name}`}>
+                    <Delete
+                      what={schedule.name}
+                      remove={() => api.call('DELETE /v1/schedules/:name', { name: schedule.name })}
+                    >
                       It starts no more runs.
                     </Delete>
                   </>

@@ -39,7 +39,7 @@ function Shell({ me }: { me: Principal }) {
 }
 
 function SignedIn() {
-  const me = useOne<Principal>('/v1/me');
+  const me = useOne('GET /v1/me');
   useEffect(openFeed, []);
   return me.data ? (
     <Shell me={me.data} />

@@ -1,4 +1,4 @@
-import { refusal, request, send } from '../api/client';
+import { api, refusal } from '../api/gateway';
 import { setToken } from '../api/token';
 import { Form, Input, type Values } from '../ui/form';
 
@@ -6,11 +6,9 @@ async function signIn(values: Values): Promise<void> {
   const given = values.text('token');
   refusal.set(null);
   // The browser keeps a session, which signing out can end, and never the token itself.
-  const asked = await request('/v1/sign-in-codes', {
-    method: 'POST',
-    headers: { Authorization: `Bearer ${given}` },
-  }).finally(() => refusal.set(null));
-  setToken((await send<{ token: string }>('POST', '/sign-in', (await asked.json()) as object)).token);
+  const headers = { Authorization: `Bearer ${given}` };
+  const body = await api.call('POST /v1/sign-in-codes', {}, { headers }).finally(() => refusal.set(null));
+  setToken((await api.call('POST /sign-in', { body })).token);
 }
 
 export function SignIn() {

@@ -1,5 +1,5 @@
 import { BUILTIN_REGISTRY, type AgentView } from '@convoke/contracts';
-import { get, path, send } from '../api/client';
+import { api } from '../api/gateway';
 import { useAgents, type SkillView } from '../api/resources';
 import { Checks, Form, Input, type Values } from '../ui/form';
 import { toast } from '../ui/toasts';
@@ -18,22 +18,27 @@ export function DistributeForm({ skill, agent, close }: Props) {
   async function installed(values: Values): Promise<SkillView> {
     if (skill?.installed_at) return skill;
     if (skill)
-      return send('POST', '/v1/skills', {
-        name: skill.name,
-        source: { type: 'registry', registry: BUILTIN_REGISTRY },
+      return api.call('POST /v1/skills', {
+        body: {
+          name: skill.name,
+          source: { type: 'registry', registry: BUILTIN_REGISTRY },
+        },
       });
     const form = new FormData();
     form.append('file', values.data.get('zip') as File);
-    return send('POST', '/v1/skills', form);
+    return api.call('POST /v1/skills', { body: form });
   }
 
   async function save(values: Values): Promise<void> {
     const { name } = await installed(values);
     const holders = agent ? [agent] : agents.filter(({ id }) => values.all('agents').includes(id));
     for (const { id } of holders) {
-      const { required_skills } = await get<AgentView>(path`/v1/agents/${id}`);
-      await send('PUT', path`/v1/agents/${id}`, {
-        required_skills: [...new Set([...required_skills, name])],
+      const { required_skills } = await api.call('GET /v1/agents/:agent', { agent: id });
+      await api.call('PUT /v1/agents/:agent', {
+        agent: id,
+        body: {
+          required_skills: [...new Set([...required_skills, name])],
+        },
       });
     }
     toast(

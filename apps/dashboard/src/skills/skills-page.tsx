@@ -1,6 +1,7 @@
 import { Puzzle } from 'lucide-react';
 import { useState } from 'react';
-import { download, path, withQuery } from '../api/client';
+import { download } from '../api/download';
+import { api } from '../api/gateway';
 import { useAgents, useCan, useSkills, type SkillView } from '../api/resources';
 import { Action } from '../ui/actions';
 import { Opener } from '../ui/dialog';
@@ -35,7 +36,7 @@ function SkillCard({ skill }: { skill: SkillView }) {
           <Action
             className="quiet"
             act={() =>
-              download(withQuery(path`/v1/skills/${name}/zip`, { version }), `${name}-${version}.zip`)
+              download(api.fetch('GET /v1/skills/:name/zip', { name, version }), `${name}-${version}.zip`)
             }
           >
             Download

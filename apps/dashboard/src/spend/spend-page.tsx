@@ -67,7 +67,7 @@ export function SpendPage() {
         </select>
       }
     >
-      <Loaded query={useOne<{ usage: UsageRow[] }>(`/v1/usage?days=${days}`)}>
+      <Loaded query={useOne('GET /v1/usage', { days })}>
         {({ usage }) =>
           usage.length > 0 ? (
             <Report rows={usage} days={days} />

@@ -1,7 +1,8 @@
+import type { Team } from '@convoke/contracts';
 import { KEPT_SECRET } from '@convoke/contracts';
 import { useState } from 'react';
 import { parse, stringify } from 'yaml';
-import { path, send } from '../api/client';
+import { api } from '../api/gateway';
 import { Form, TextArea, type Values } from '../ui/form';
 
 /** The whole team, as its file would say it. */
@@ -9,11 +10,10 @@ export function Definition({ name, definition }: { name: string; definition: obj
   const [warnings, setWarnings] = useState<string[]>([]);
   const yaml = stringify(definition);
   async function save(values: Values): Promise<void> {
-    const applied = await send<{ warnings: string[] }>(
-      'PUT',
-      path`/v1/teams/${name}`,
-      parse(values.raw('yaml')) as object,
-    );
+    const applied = await api.call('PUT /v1/teams/:team', {
+      team: name,
+      body: parse(values.raw('yaml')) as Team,
+    });
     setWarnings(applied.warnings);
   }
   return (

@@ -1,7 +1,7 @@
-import type { ConversationView, MemoryEntry, TeamView } from '@convoke/contracts';
+import type { TeamView } from '@convoke/contracts';
 import { Brain } from 'lucide-react';
 import { useState } from 'react';
-import { path, withQuery } from '../api/client';
+import { api } from '../api/gateway';
 import { useAll, usePages } from '../api/queries';
 import { useCan } from '../api/resources';
 import { Delete } from '../ui/actions';
@@ -13,16 +13,11 @@ import { Table } from '../ui/table';
 
 export function Memory({ team }: { team: TeamView }) {
   const operator = useCan('operator');
-  const own =
-    usePages<ConversationView>(
-      withQuery('/v1/conversations', { team: team.name, limit: 200 }),
-      'conversations',
-    ).data ?? [];
+  const own = usePages('GET /v1/conversations', 'conversations', { team: team.name, limit: 200 }).data ?? [];
   const [chosen, choose] = useState<string>();
   // A team that shares one memory ignores the name, and one that does not insists on having one.
   const conversation = chosen ?? own[0]?.name ?? 'none';
-  const url = (entry = '') =>
-    withQuery(path`/v1/teams/${team.name}/memory` + (entry && path`/${entry}`), { conversation });
+  const memory = { team: team.name, conversation };
   return (
     <>
       {own.length > 1 && (
@@ -36,7 +31,7 @@ export function Memory({ team }: { team: TeamView }) {
         </div>
       )}
       <Loaded
-        query={useAll<MemoryEntry>(url(), 'entries')}
+        query={useAll('GET /v1/teams/:team/memory', 'entries', memory)}
         empty={
           <Empty icon={Brain} title="Nothing is remembered">
             A team with <code>memory</code> in its definition keeps a note of each run.
@@ -53,7 +48,12 @@ export function Memory({ team }: { team: TeamView }) {
               When: ({ at }) => when(at),
               Actions: ({ run_id }) =>
                 operator && (
-                  <Delete what="this memory" url={url(run_id)}>
+                  <Delete
+                    what="this memory"
+                    remove={() =>
+                      api.call('DELETE /v1/teams/:team/memory/:entry', { ...memory, entry: run_id })
+                    }
+                  >
                     The team will no longer recall this run, or the notes made in it.
                   </Delete>
                 ),

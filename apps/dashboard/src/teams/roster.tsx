@@ -1,16 +1,17 @@
-import type { LinkView, TeamView } from '@convoke/contracts';
+import type { TeamView } from '@convoke/contracts';
 import { Link } from 'wouter';
-import { path, send } from '../api/client';
+import { api } from '../api/gateway';
 import { useAll } from '../api/queries';
 import { useAgents, useCan } from '../api/resources';
 import { Opener } from '../ui/dialog';
 import { Form, Input } from '../ui/form';
+import { path } from '../ui/path';
 import { Table } from '../ui/table';
 
 export function Roster({ team }: { team: TeamView }) {
   const admin = useCan('admin');
   const agents = useAgents().data?.filter((agent) => agent.team === team.name);
-  const links = useAll<LinkView>('/v1/links?limit=200', 'links').data?.filter(
+  const links = useAll('GET /v1/links', 'links', { limit: 200 }).data?.filter(
     (link) => link.team === team.name,
   );
   const limitOf = (name: string) => links?.find(({ to }) => to === name)?.max_concurrent;
@@ -41,8 +42,12 @@ export function Roster({ team }: { team: TeamView }) {
                 <Form
                   close={close}
                   save={(values) =>
-                    send('PUT', path`/v1/links/${team.name}/${name}`, {
-                      max_concurrent: Number(values.text('limit')),
+                    api.call('PUT /v1/links/:team/:agent', {
+                      team: team.name,
+                      agent: name,
+                      body: {
+                        max_concurrent: Number(values.text('limit')),
+                      },
                     })
                   }
                 >

@@ -1,7 +1,7 @@
-import type { TeamView } from '@convoke/contracts';
+import { teamChangesSchema, type TeamView } from '@convoke/contracts';
 import { useState } from 'react';
 import { Link } from 'wouter';
-import { path, send } from '../api/client';
+import { api } from '../api/gateway';
 import { isStandalone, useAgents } from '../api/resources';
 import { Checks, Form, Input, Select, TextArea, type Option, type Values } from '../ui/form';
 import { Loaded } from '../ui/loaded';
@@ -18,12 +18,15 @@ export function TeamForm({ team, close }: { team?: TeamView; close?: () => void 
   function save(values: Values) {
     const roster = { description: values.text('description'), lead, members: values.all('members') };
     return team
-      ? send('PATCH', path`/v1/teams/${team.name}`, {
-          ...roster,
-          workspace_scope: values.text('workspace_scope'),
-          progress: values.optional('progress'),
+      ? api.call('PATCH /v1/teams/:team', {
+          team: team.name,
+          body: {
+            ...roster,
+            workspace_scope: values.choice('workspace_scope', teamChangesSchema.shape.workspace_scope),
+            progress: values.choice('progress', teamChangesSchema.shape.progress),
+          },
         })
-      : send('POST', '/v1/teams', { name: values.text('name'), ...roster });
+      : api.call('POST /v1/teams', { body: { name: values.text('name'), ...roster } });
   }
   return (
     <Loaded query={useAgents()}>

@@ -1,19 +1,20 @@
-import type { TeamView } from '@convoke/contracts';
+import type { ReplyOf } from '@convoke/sdk';
 import { useLocation } from 'wouter';
-import { path } from '../api/client';
+import { api } from '../api/gateway';
 import { useOne } from '../api/queries';
 import { useCan } from '../api/resources';
 import { Board } from '../board/board';
 import { Delete } from '../ui/actions';
 import { Loaded } from '../ui/loaded';
 import { Page, Tabs } from '../ui/page';
+import { path } from '../ui/path';
 import { Definition } from './definition';
 import { Memory } from './memory';
 import { Roster } from './roster';
 import { TeamForm } from './team-form';
 
 /** Only an administrator gets the `definition`. */
-type TeamDetail = TeamView & { definition?: object };
+type TeamDetail = ReplyOf<'GET /v1/teams/:team'>;
 
 const TABS: [string, string][] = [
   ['', 'Members'],
@@ -41,8 +42,7 @@ function Tab({ team, tab }: { team: TeamDetail; tab?: string }) {
 export function TeamPage({ id, tab }: { id: string; tab?: string }) {
   const [, navigate] = useLocation();
   const admin = useCan('admin');
-  const url = path`/v1/teams/${id}`;
-  const query = useOne<TeamDetail>(url);
+  const query = useOne('GET /v1/teams/:team', { team: id });
   return (
     <Page
       fill={tab === 'board'}
@@ -52,7 +52,11 @@ export function TeamPage({ id, tab }: { id: string; tab?: string }) {
       actions={
         admin &&
         query.data && (
-          <Delete what={query.data.name} url={url} then={() => navigate('/teams')}>
+          <Delete
+            what={query.data.name}
+            remove={() => api.call('DELETE /v1/teams/:team', { team: id })}
+            then={() => navigate('/teams')}
+          >
             Nobody can ask this team any more. Its past runs stay.
           </Delete>
         )

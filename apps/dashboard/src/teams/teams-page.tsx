@@ -1,10 +1,10 @@
 import { Network } from 'lucide-react';
 import { Link } from 'wouter';
-import { path } from '../api/client';
 import { useCan, useTeams } from '../api/resources';
 import { Opener } from '../ui/dialog';
 import { Loaded } from '../ui/loaded';
 import { Empty, Page } from '../ui/page';
+import { path } from '../ui/path';
 import { Table } from '../ui/table';
 import { TeamForm } from './team-form';
 

@@ -1,7 +1,6 @@
 import { useMutation } from '@tanstack/react-query';
 import { Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { send } from '../api/client';
 import { reload } from '../api/queries';
 import { Opener } from './dialog';
 import { Form } from './form';
@@ -31,16 +30,16 @@ export function Action({ act, done, className, children }: ActionProps) {
 
 interface DeleteProps {
   what: string;
-  url: string;
+  remove: () => Promise<unknown>;
   then?: () => void;
   /** What goes with it. */
   children: ReactNode;
 }
 
-export const Delete = ({ what, url, then, children }: DeleteProps) => (
+export const Delete = ({ what, remove, then, children }: DeleteProps) => (
   <Opener title={`Delete ${what}`} label={<Trash2 />} className="icon">
     {(close) => (
-      <Form danger submit="Delete" done="Deleted." close={close} save={() => send('DELETE', url).then(then)}>
+      <Form danger submit="Delete" done="Deleted." close={close} save={() => remove().then(then)}>
         <p>{children}</p>
       </Form>
     )}

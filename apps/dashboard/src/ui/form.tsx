@@ -13,6 +13,8 @@ export class Values {
   }
   text = (name: string): string => this.raw(name).trim();
   optional = (name: string): string | undefined => this.text(name) || undefined;
+  /** What a `Select` holds, as one of the schema's values. */
+  choice = <T,>(name: string, schema: { parse(value: unknown): T }): T => schema.parse(this.optional(name));
   checked = (name: string): boolean => this.data.has(name);
   all = (name: string): string[] => this.data.getAll(name).filter((each) => typeof each === 'string');
   list = (name: string): string[] =>

@@ -1,13 +1,8 @@
-import { humanSchema, type Human, type Principal } from '@convoke/contracts';
+import { humanChangesSchema, humanSchema, type Human, type Principal } from '@convoke/contracts';
 import { Body, Controller, Delete, Get, HttpCode, Param, Patch, Post } from '@nestjs/common';
-import { z } from 'zod';
+import type { z } from 'zod';
 import { Access, Caller } from './access';
 import { Humans } from './humans';
-
-const { role, reach, identities } = humanSchema.shape;
-const changesSchema = z
-  .strictObject({ role: role.unwrap(), reach: reach.unwrap(), identities: identities.unwrap() })
-  .partial();
 
 @Controller('v1')
 export class HumansController {
@@ -36,7 +31,7 @@ export class HumansController {
   update(
     @Caller() caller: Principal,
     @Param('name') name: string,
-    @Body({ schema: changesSchema }) changes: z.infer<typeof changesSchema>,
+    @Body({ schema: humanChangesSchema }) changes: z.infer<typeof humanChangesSchema>,
   ) {
     return this.humans.update(caller, name, changes);
   }

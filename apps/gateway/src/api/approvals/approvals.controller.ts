@@ -1,7 +1,9 @@
 import { Bus } from '@convoke/bus';
 import {
   approvalStatusSchema,
-  MAX_TASK_CHARS,
+  answerSchema,
+  noteSchema,
+  rejectionSchema,
   type Approval,
   type Principal,
   type Verdict,
@@ -22,10 +24,6 @@ const filterSchema = pageSchema.extend({
     .optional(),
   status: approvalStatusSchema.or(z.literal('')).optional(),
 });
-const note = z.string().max(MAX_TASK_CHARS).nullish();
-const noteSchema = z.strictObject({ note }).default({});
-const rejectionSchema = z.strictObject({ note, stop: z.boolean().optional() }).default({});
-const answerSchema = z.strictObject({ text: z.string().trim().min(1).max(MAX_TASK_CHARS) });
 
 @Controller('v1/approvals')
 export class ApprovalsController {

@@ -1,12 +1,11 @@
 import { Bus } from '@convoke/bus';
 import {
-  budgetSchema,
   hasEnded,
   messageRequestSchema,
   Problem,
   reaches,
-  teamCapsSchema,
-  teamSchema,
+  resumeSchema,
+  retrySchema,
   type Principal,
   type Run,
   type RunControl,
@@ -19,19 +18,11 @@ import { Body, Controller, Headers, HttpCode, Param, Post, Query } from '@nestjs
 import { z } from 'zod';
 import { Access, Caller, outOfReach, TheRun } from '../access/access';
 import { attachSchema } from './events.controller';
-import { Retries, retrySchema } from './retries';
+import { Retries } from './retries';
 import { Snapshots } from './snapshots';
 
 /** A cancel has taken effect when it is acknowledged. This is only for the reply to show the run as ended. */
 const ENDING_WAIT_MS = 1500;
-
-const resumeSchema = z
-  .strictObject({
-    budget: budgetSchema.optional(),
-    team_caps: teamCapsSchema.optional(),
-    definition: teamSchema.optional(),
-  })
-  .default({});
 
 @Controller('v1/runs/:run')
 export class ControlsController {

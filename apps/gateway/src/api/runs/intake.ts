@@ -43,7 +43,7 @@ import { ATTRIBUTES, newSpanId, newTraceId, Secrets, Tracing } from '@convoke/pl
 import { loadManifest } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { refuseRole } from '../access/access';
-import { Channels } from '../../chat/core/channels';
+import { Channels } from '../../chat/core/channels/channels';
 import { Overload } from './overload';
 import { Snapshots, type Target } from './snapshots';
 

@@ -1,20 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Bus } from '@convoke/bus';
-import {
-  budgetSchema,
-  hasEnded,
-  Problem,
-  runRequestSchema,
-  type Principal,
-  type Run,
-} from '@convoke/contracts';
+import { hasEnded, Problem, type retrySchema, type Principal, type Run } from '@convoke/contracts';
 import { halts } from '@convoke/domain/actors';
 import { inOrder, tasks } from '@convoke/domain/board';
 import { personId } from '@convoke/domain/definitions';
 import { conclusions, nextSnapshots, replacementsAmong, runs, snapshots } from '@convoke/domain/runs';
 import { sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
-import { z } from 'zod';
+import type { z } from 'zod';
 import { Overload } from './overload';
 import { definitionsForRetry } from './retry-definitions';
 import { Snapshots } from './snapshots';
@@ -23,14 +16,6 @@ import { Snapshots } from './snapshots';
 const CLOSING_WAIT_MS = 30_000;
 const IDEMPOTENCY_WINDOW_MS = 24 * 3_600_000;
 
-export const retrySchema = z
-  .strictObject({
-    task: z.string().min(1).max(100).optional(),
-    budget: budgetSchema.optional(),
-    definition: runRequestSchema.shape.definition,
-    model: runRequestSchema.shape.model,
-  })
-  .default({});
 type RetryRequest = z.infer<typeof retrySchema> & { idempotencyKey?: string };
 
 /** Has what came to nothing in a run done again, whether the run is live or has ended. */

@@ -21,7 +21,7 @@ import { pageOfRuns } from '../lists/pages';
 import { Attachments } from './attachments';
 import { attachSchema } from './events.controller';
 import { Intake } from './intake';
-import { Settling, waitSchema } from './settling';
+import { RunWaiter, waitSchema } from './run-waiter';
 
 const startSchema = attachSchema.extend(waitSchema.shape);
 const filterSchema = pageSchema.extend({
@@ -48,7 +48,7 @@ export class RunsController {
     private readonly bus: Bus,
     private readonly intake: Intake,
     private readonly workspaces: Workspaces,
-    private readonly settling: Settling,
+    private readonly waiter: RunWaiter,
   ) {}
 
   @Post()
@@ -91,7 +91,7 @@ export class RunsController {
 
       const { run, started } = await this.intake.accept(prepared, await attachments.finish());
       response.status(started ? 201 : 200).location(`/v1/runs/${run}`);
-      await this.settling.wait(run, wait, response, started && !prepared.idempotencyKey);
+      await this.waiter.wait(run, wait, response, started && !prepared.idempotencyKey);
       return await viewOfRun(this.bus, run);
     } finally {
       await parts?.return(undefined);
@@ -119,7 +119,7 @@ export class RunsController {
     @Query({ schema: waitSchema }) { wait }: z.infer<typeof waitSchema>,
     @Res({ passthrough: true }) response: Response,
   ) {
-    await this.settling.wait(run.id, wait, response);
+    await this.waiter.wait(run.id, wait, response);
     return viewOfRun(this.bus, run.id);
   }
 }

@@ -2,9 +2,9 @@ import { Bus, Change, isOutage } from '@convoke/bus';
 import { messageOf, Problem, type EventOf, type Principal, type Schedule } from '@convoke/contracts';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
-import { Channels } from '../../chat/core/channels';
-import { arrive, chats, chatSpace, openChat } from '../../chat/core/chat';
-import { follow } from '../../chat/core/news';
+import { Channels } from '../../chat/core/channels/channels';
+import { arrive, chats, chatSpace, openChat } from '../../chat/core/chats/chat';
+import { follow } from '../../chat/core/updates/run-updates';
 import { Intake } from '../runs/intake';
 import { refuseOrphan } from './schedule-owners';
 

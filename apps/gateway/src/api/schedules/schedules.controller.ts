@@ -5,7 +5,7 @@ import { Secrets } from '@convoke/platform';
 import { Body, Controller, Delete, Get, HttpCode, Param, Put, Query } from '@nestjs/common';
 import { z } from 'zod';
 import { Access, Caller } from '../access/access';
-import { Channels } from '../../chat/core/channels';
+import { Channels } from '../../chat/core/channels/channels';
 import { validated } from '../http/bodies';
 import { pageOfList, pageSchema, type Page } from '../http/paging';
 import { Teams } from '../teams/teams';

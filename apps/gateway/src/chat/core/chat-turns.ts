@@ -1,11 +1,11 @@
 import { Bus, isOutage, Lease, startTurnWorker } from '@convoke/bus';
-import { messageOf, type Channel } from '@convoke/contracts';
+import { messageOf } from '@convoke/contracts';
 import { Log, Settings } from '@convoke/platform';
 import { Injectable, type BeforeApplicationShutdown, type OnApplicationBootstrap } from '@nestjs/common';
-import { Channels } from './channels';
-import { chats, LISTENER, type Chat } from './chat';
-import { InboxWorker } from './inbox-worker';
-import { OutboxWorker } from './outbox-worker';
+import { Channels } from './channels/channels';
+import { chats, INBOX_ACTOR, type Chat } from './chats/chat';
+import { InboxWorker } from './inbox/inbox-worker';
+import { OutboxWorker } from './outbox/outbox-worker';
 
 const RETRY_MS = 2000;
 
@@ -17,8 +17,8 @@ export class ChatTurns implements OnApplicationBootstrap, BeforeApplicationShutd
   constructor(
     private readonly bus: Bus,
     private readonly channels: Channels,
-    private readonly listener: InboxWorker,
-    private readonly speaker: OutboxWorker,
+    private readonly inbox: InboxWorker,
+    private readonly outbox: OutboxWorker,
     private readonly settings: Settings,
     private readonly log: Log,
   ) {}
@@ -45,7 +45,7 @@ export class ChatTurns implements OnApplicationBootstrap, BeforeApplicationShutd
         const chat = (await this.bus.read.get(chats(space))) as Chat;
         const applied = await this.channels.named(chat.channel);
         const channel = applied?.enabled ? applied : chat.definition;
-        parked = await (actor === LISTENER ? this.listener : this.speaker).step({
+        parked = await (actor === INBOX_ACTOR ? this.inbox : this.outbox).step({
           lease,
           space,
           chat,
@@ -58,12 +58,4 @@ export class ChatTurns implements OnApplicationBootstrap, BeforeApplicationShutd
       await lease.commit((change) => lease.release(change, RETRY_MS));
     }
   }
-}
-
-/** `channel` is undefined if it has been removed or disabled. */
-export interface ChatTurn {
-  lease: Lease;
-  space: string;
-  chat: Chat;
-  channel: Channel | undefined;
 }

@@ -1,5 +1,5 @@
 import type { ChatKind } from '@convoke/contracts';
-import type { OpenPlatform } from '../core/platform';
+import type { OpenPlatform } from '../core/platform/platform';
 
 /** Each platform's client is large, and is loaded only if a channel uses it. */
 export const PLATFORMS: Record<ChatKind, () => Promise<OpenPlatform>> = {

@@ -7,7 +7,7 @@ import { stringify } from 'yaml';
 import { z } from 'zod';
 import { Access, Caller } from '../../api/access/access';
 import { Humans } from '../../api/access/humans';
-import { Channels } from '../../chat/core/channels';
+import { Channels } from '../../chat/core/channels/channels';
 import { validated } from '../../api/http/bodies';
 import { holdsCredential, withKeptCredentials } from '../../api/teams/credentials';
 import { Organisation } from '../../api/teams/organisation';

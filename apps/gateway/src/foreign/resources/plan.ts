@@ -1,5 +1,5 @@
 import { ADMIN, humanSchema, Problem, type Channel, type Human, type Reach } from '@convoke/contracts';
-import { bindingOf } from '../../chat/core/channels';
+import { bindingOf } from '../../chat/core/channels/channels';
 import { validated } from '../../api/http/bodies';
 import { Organisation } from '../../api/teams/organisation';
 

@@ -13,7 +13,7 @@ import { runs, snapshots, viewOfRun } from '@convoke/domain/runs';
 import { z } from 'zod';
 import { refuseApproval, refuseRun } from '../../api/access/access';
 import { RUN_ID } from '../../api/access/access.guard';
-import { bindingOf } from '../../chat/core/channels';
+import { bindingOf } from '../../chat/core/channels/channels';
 import { pageOfApprovals, pageOfRuns } from '../../api/lists/pages';
 import { Intake } from '../../api/runs/intake';
 import { Teams } from '../../api/teams/teams';

@@ -19,7 +19,7 @@ import { WebSocketServer, type WebSocket } from 'ws';
 import { z } from 'zod';
 import { refuseRole } from '../../api/access/access';
 import { Humans, ON_BEHALF_HEADER } from '../../api/access/humans';
-import { untilAborted } from '../../chat/core/platform';
+import { untilAborted } from '../../chat/core/platform/platform';
 import { validated } from '../../api/http/bodies';
 import { Feed } from '../../api/live/feed';
 import { MAX_UNSENT_BYTES } from '../../api/live/feed.controller';

@@ -10,9 +10,14 @@ import {
 } from '@discordjs/core';
 import { DiscordAPIError, HTTPError, RateLimitError, REST } from '@discordjs/rest';
 import { render } from '../../core/markdown/render';
-import { fetchFile, ownAddress } from '../../core/own-hosts';
-import { REQUEST_TIMEOUT_MS, SendFailure, type Button, type OpenPlatform } from '../../core/platform';
-import { readExactly } from '../../core/transfer';
+import { fetchFile, ownAddress } from '../../core/platform/own-hosts';
+import {
+  REQUEST_TIMEOUT_MS,
+  SendFailure,
+  type Button,
+  type OpenPlatform,
+} from '../../core/platform/platform';
+import { readExactly } from '../../core/platform/transfer';
 import { MARKUP } from './markup';
 import { receive } from './session';
 
@@ -86,7 +91,7 @@ export const openDiscord: OpenPlatform = ({
     idempotent: true,
     maxFileBytes: 10 * 2 ** 20,
     check: async () => `@${(await api().users.getCurrent()).username}`,
-    listen: (inlet, signal) => receive({ api: api(), token, intents }, inlet, signal),
+    listen: (sink, signal) => receive({ api: api(), token, intents }, sink, signal),
     fits: (markdown) => render(markdown, MARKUP).length <= MAX_CHARS,
 
     async send({ chat }, { key, markdown, buttons, replaces }) {

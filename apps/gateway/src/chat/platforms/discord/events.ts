@@ -5,7 +5,7 @@ import {
   type APIUser,
   type GatewayDispatchPayload,
 } from '@discordjs/core';
-import type { Inbound } from '../../core/platform';
+import type { Inbound } from '../../core/platform/platform';
 
 /** The other types tell of pins, joins, new threads and the like. */
 const WRITTEN = [MessageType.Default, MessageType.Reply];

@@ -13,8 +13,8 @@ import {
   type SessionInfo,
   type WebSocketShardDestroyOptions,
 } from '@discordjs/ws';
-import type { Inlet } from '../../core/platform';
-import { Reception } from '../../core/reception';
+import type { InboundSink } from '../../core/platform/platform';
+import { SocketReceiver } from '../../core/platform/socket-receiver';
 import { inboundOf } from './events';
 import { SingleUseShard } from './shard';
 import { parentFinder } from './threads';
@@ -42,49 +42,49 @@ const endsSession = ({ code, reason }: WebSocketShardDestroyOptions) =>
  */
 export async function receive(
   { api, token, intents }: { api: API; token: string; intents: GatewayIntentBits },
-  inlet: Inlet,
+  sink: InboundSink,
   signal: AbortSignal,
 ): Promise<void> {
   const { id: bot } = await api.users.getCurrent({ signal });
   const gatewayInformation = await api.gateway.getBot({ signal });
-  let session = JSON.parse((await inlet.position()) ?? 'null') as SessionInfo | null;
+  let session = JSON.parse((await sink.position()) ?? 'null') as SessionInfo | null;
   if (!session && gatewayInformation.session_start_limit.remaining <= SPARE_STARTS)
     throw new Error("The bot has nearly used up today's new connections to Discord, and waits for more.");
   if (signal.aborted) return;
 
-  const reception = new Reception(inlet, signal);
+  const receiver = new SocketReceiver(sink, signal);
   const parentOf = parentFinder(api);
   let wasGreeted = false;
 
   async function keep(position: SessionInfo | null): Promise<void> {
-    await inlet.savePosition(JSON.stringify(position));
+    await sink.savePosition(JSON.stringify(position));
     session = position;
   }
 
   function lost(why: WebSocketShardDestroyOptions): void {
-    if (endsSession(why)) reception.inOrder(() => keep(null));
+    if (endsSession(why)) receiver.inOrder(() => keep(null));
     // The session's own server may be gone for good, and the common one can resume it too.
     else if (!wasGreeted)
-      reception.inOrder(() => keep(session && { ...session, resumeURL: gatewayInformation.url }));
+      receiver.inOrder(() => keep(session && { ...session, resumeURL: gatewayInformation.url }));
     const isRoutine = wasGreeted && why.recover === WebSocketShardDestroyRecovery.Resume;
-    reception.end(
+    receiver.end(
       isRoutine ? undefined : new Error(`The connection to Discord ended: ${why.reason ?? why.code}`),
     );
   }
 
   function dispatched(event: GatewayDispatchPayload): void {
     const stored = new Promise<void>((resolve) =>
-      reception.inOrder(async () => {
+      receiver.inOrder(async () => {
         const inbound = inboundOf(event, bot);
         if (inbound && !inbound.direct) inbound.parent = await parentOf(inbound.place.chat);
-        if (inbound) await inlet.take(inbound);
+        if (inbound) await sink.take(inbound);
         resolve();
         if (session && event.s >= session.sequence) await keep({ ...session, sequence: event.s });
       }),
     );
     if (event.t !== GatewayDispatchEvents.InteractionCreate) return;
     // The answer only ends the button's spinner, and a press that is not stored is replayed all the same.
-    Promise.race([stored, sleep(ANSWER_BY_MS, undefined, { signal: reception.signal })])
+    Promise.race([stored, sleep(ANSWER_BY_MS, undefined, { signal: receiver.signal })])
       .then(() => api.interactions.deferMessageUpdate(event.d.id, event.d.token))
       .catch(() => {});
   }
@@ -110,16 +110,16 @@ export async function receive(
     lost,
   );
   shard.on(WebSocketShardEvents.Hello, () => void (wasGreeted = true));
-  shard.on(WebSocketShardEvents.Ready, () => reception.connected());
-  shard.on(WebSocketShardEvents.Resumed, () => reception.connected());
+  shard.on(WebSocketShardEvents.Ready, () => receiver.connected());
+  shard.on(WebSocketShardEvents.Resumed, () => receiver.connected());
   shard.on(WebSocketShardEvents.Dispatch, dispatched);
-  shard.on(WebSocketShardEvents.Error, (error) => reception.end(error));
+  shard.on(WebSocketShardEvents.Error, (error) => receiver.end(error));
   shard.on(WebSocketShardEvents.Closed, (code: GatewayCloseCodes) => {
-    if (code === GatewayCloseCodes.DisallowedIntents) reception.end(new Error(NO_CONTENT_INTENT));
+    if (code === GatewayCloseCodes.DisallowedIntents) receiver.end(new Error(NO_CONTENT_INTENT));
   });
-  shard.connect().catch((error: Error) => reception.end(error));
+  shard.connect().catch((error: Error) => receiver.end(error));
   try {
-    await reception.finished();
+    await receiver.finished();
   } finally {
     await shard.leave();
   }

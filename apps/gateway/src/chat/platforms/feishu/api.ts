@@ -2,7 +2,7 @@ import { Agent as HttpAgent } from 'node:http';
 import { Agent as HttpsAgent } from 'node:https';
 import { Readable } from 'node:stream';
 import { Client, DefaultCache, defaultHttpInstance, type HttpInstance } from '@larksuiteoapi/node-sdk';
-import { REQUEST_TIMEOUT_MS, SendFailure } from '../../core/platform';
+import { REQUEST_TIMEOUT_MS, SendFailure } from '../../core/platform/platform';
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 /** Two rate limits, and a message that is still being sent. They can come with any HTTP status. */

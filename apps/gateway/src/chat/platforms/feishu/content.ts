@@ -1,6 +1,6 @@
 import { HTML, PLAIN, render, type Dialect } from '../../core/markdown/render';
 import { fenced } from '../../core/markdown/split';
-import type { Button } from '../../core/platform';
+import type { Button } from '../../core/platform/platform';
 import type { ButtonValue } from './events';
 
 /** A request with a card has at most 30 KB. The rest is for buttons, and for the styles that Feishu adds before it counts. */

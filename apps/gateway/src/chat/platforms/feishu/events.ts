@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Problem } from '@convoke/contracts';
 import { z } from 'zod';
-import type { Attached, Inbound } from '../../core/platform';
+import type { Attached, Inbound } from '../../core/platform/platform';
 
 export const MESSAGE = 'im.message.receive_v1';
 export const PRESS = 'card.action.trigger';

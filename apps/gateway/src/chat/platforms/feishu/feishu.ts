@@ -1,8 +1,14 @@
 import { addAbortSignal } from 'node:stream';
 import type { Client } from '@larksuiteoapi/node-sdk';
 import { LRUCache } from 'lru-cache';
-import { SendFailure, untilAborted, type Inlet, type OpenPlatform, type Place } from '../../core/platform';
-import { readExactly, Transfer } from '../../core/transfer';
+import {
+  SendFailure,
+  untilAborted,
+  type InboundSink,
+  type OpenPlatform,
+  type Place,
+} from '../../core/platform/platform';
+import { readExactly, Transfer } from '../../core/platform/transfer';
 import { clientOf, Refusal } from './api';
 import { checkAppId, holdConnection } from './connection';
 import { cardOf, fits, isPlain, textOf, type Content } from './content';
@@ -43,14 +49,14 @@ export const openFeishu: OpenPlatform = (channel) => {
   };
 
   /** Events come side by side, and one that needs a lookup must not be overtaken in its chat. */
-  async function receive(event: object, inlet: Inlet): Promise<object> {
+  async function receive(event: object, sink: InboundSink): Promise<object> {
     const arrival = arrivalOf(event);
     if (!arrival) return {};
     const { chat } = arrival;
     const store = async () => {
       const inbound = await arrival.inbound(lookups);
       directness.set(chat, inbound.direct);
-      await inlet.take(inbound);
+      await sink.take(inbound);
     };
     const turn = turns.get(chat)?.then(store, store) ?? store();
     turns.set(chat, turn);
@@ -84,22 +90,22 @@ export const openFeishu: OpenPlatform = (channel) => {
       return app_name;
     },
 
-    async listen(inlet, signal) {
+    async listen(sink, signal) {
       await identify(clientOf(app, signal));
       if (mode !== 'webhook')
         return holdConnection(
           app,
-          (event) => receive(event, inlet),
-          () => inlet.connected(),
+          (event) => receive(event, sink),
+          () => sink.connected(),
           signal,
         );
-      inlet.connected();
+      sink.connected();
       await untilAborted(signal);
     },
 
-    async webhook(hook, inlet) {
+    async webhook(hook, sink) {
       const content = verified(hook, channel);
-      return 'event' in content ? receive(content.event, inlet) : content;
+      return 'event' in content ? receive(content.event, sink) : content;
     },
 
     async send(place, { key, markdown, buttons, replaces }) {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Inbound, Place } from '../../core/platform';
+import type { Inbound, Place } from '../../core/platform/platform';
 import { MARK, REACTIONS } from './content';
 import type { OwnUsers } from './users';
 

@@ -10,8 +10,8 @@ import {
   type Method,
 } from 'matrix-js-sdk/lib/http-api/index.js';
 import { TypedEventEmitter } from 'matrix-js-sdk/lib/models/typed-event-emitter.js';
-import { REQUEST_TIMEOUT_MS, SendFailure, TooLarge, type OutgoingFile } from '../../core/platform';
-import { Transfer } from '../../core/transfer';
+import { REQUEST_TIMEOUT_MS, SendFailure, TooLarge, type OutgoingFile } from '../../core/platform/platform';
+import { Transfer } from '../../core/platform/transfer';
 
 /** Synapse's default limit. Past its limit it hangs up with no answer, so it is asked about a larger file first. */
 const USUAL_UPLOAD_BYTES = 50 * 2 ** 20;

@@ -1,6 +1,6 @@
 import { messageOf } from '@convoke/contracts';
 import { lookup } from 'mime-types';
-import type { OpenPlatform } from '../../core/platform';
+import type { OpenPlatform } from '../../core/platform/platform';
 import { Agents } from './agents';
 import { editContent, fits, markOf, REACTIONS, textContent, threadOf, type Addressee } from './content';
 import { Homeserver, route, unlessRefused } from './homeserver';
@@ -45,10 +45,10 @@ export const openMatrix: OpenPlatform = ({
       return whoIs(bot);
     },
 
-    async listen(inlet, signal) {
+    async listen(sink, signal) {
       const server = bot.until(signal);
       try {
-        await new Sync(server, (await identify(server)).own, inlet).run();
+        await new Sync(server, (await identify(server)).own, sink).run();
       } catch (error) {
         if (!signal.aborted) throw error;
       }

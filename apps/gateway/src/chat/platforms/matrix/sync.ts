@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { REQUEST_TIMEOUT_MS, SendFailure, type Inlet } from '../../core/platform';
+import { REQUEST_TIMEOUT_MS, SendFailure, type InboundSink } from '../../core/platform/platform';
 import { eventsIn, inboundOf, type Room, type RoomEvent } from './events';
 import { route, unlessRefused, type Homeserver } from './homeserver';
 import { partnerIn } from './rooms';
@@ -47,12 +47,12 @@ export class Sync {
   constructor(
     private readonly server: Homeserver,
     private readonly own: OwnUsers,
-    private readonly inlet: Inlet,
+    private readonly sink: InboundSink,
   ) {}
 
   /** Ends only by a failure, which an abort is. */
   async run(): Promise<never> {
-    let saved = await this.inlet.position();
+    let saved = await this.sink.position();
     for (let timeout = 0; ; timeout = POLL_MS) {
       const { since, invites }: Position = saved ? (JSON.parse(saved) as Position) : { invites: {} };
       const { next_batch, rooms } = await this.server.request<Batch>('GET', '/sync', {
@@ -65,8 +65,8 @@ export class Sync {
           await this.takeRoom(id, timeline, since);
       for (const id of Object.keys(rooms?.invite ?? {})) invites[id] = 0;
       const position = JSON.stringify({ since: next_batch, invites: await this.join(invites) });
-      if (position !== saved) await this.inlet.savePosition((saved = position));
-      this.inlet.connected();
+      if (position !== saved) await this.sink.savePosition((saved = position));
+      this.sink.connected();
     }
   }
 
@@ -88,7 +88,7 @@ export class Sync {
     const room = this.room(id);
     for (const event of events.slice(events.findLastIndex(this.isOwnJoin) + 1)) {
       const inbound = await inboundOf(event, room);
-      if (inbound) await this.inlet.take(inbound);
+      if (inbound) await this.sink.take(inbound);
     }
   }
 

@@ -1,4 +1,4 @@
-import { handleOf } from '../../core/platform';
+import { handleOf } from '../../core/platform/platform';
 
 /** The bot's user and, with an application service, the agents'. */
 export class OwnUsers {

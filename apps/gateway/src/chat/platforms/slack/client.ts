@@ -5,7 +5,7 @@ import {
   WebAPIRateLimitedError,
   type Logger,
 } from '@slack/web-api';
-import { REQUEST_TIMEOUT_MS, SendFailure } from '../../core/platform';
+import { REQUEST_TIMEOUT_MS, SendFailure } from '../../core/platform/platform';
 
 const NOT_NOW = /^(ratelimited|rate_limited|service_unavailable)$/;
 /** Slack may have done part of the work. The client also puts a body that is no JSON where the error's name goes. */

@@ -1,9 +1,9 @@
 import { streamedBody } from '@convoke/workspace';
 import { WebClient, type KnownBlock } from '@slack/web-api';
 import { render } from '../../core/markdown/render';
-import { fetchFile, ownAddress } from '../../core/own-hosts';
-import { SendFailure, type Button, type OpenPlatform, type OutgoingFile } from '../../core/platform';
-import { Transfer } from '../../core/transfer';
+import { fetchFile, ownAddress } from '../../core/platform/own-hosts';
+import { SendFailure, type Button, type OpenPlatform, type OutgoingFile } from '../../core/platform/platform';
+import { Transfer } from '../../core/platform/transfer';
 import { clientOptions, failed, failedUnseen, SILENT } from './client';
 import { MRKDWN } from './mrkdwn';
 import { receive } from './socket';
@@ -78,14 +78,14 @@ export const openSlack: OpenPlatform = ({
       return `@${user}`;
     },
 
-    async listen(inlet, signal) {
+    async listen(sink, signal) {
       const { user_id: bot = '' } = await new WebClient(token, {
         ...clientOptions(baseUrl),
         logger: SILENT,
         fetch: (url, init) =>
           fetch(url, { ...init, signal: AbortSignal.any([signal, ...(init?.signal ? [init.signal] : [])]) }),
       }).auth.test();
-      await receive({ baseUrl, appToken, bot }, inlet, signal);
+      await receive({ baseUrl, appToken, bot }, sink, signal);
     },
 
     fits: (markdown) => render(markdown, MRKDWN).length <= MAX_CHARS,

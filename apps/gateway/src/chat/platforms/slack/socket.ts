@@ -1,6 +1,6 @@
 import { SocketModeClient } from '@slack/socket-mode';
-import type { Inlet } from '../../core/platform';
-import { Reception } from '../../core/reception';
+import type { InboundSink } from '../../core/platform/platform';
+import { SocketReceiver } from '../../core/platform/socket-receiver';
 import { clientOptions, SILENT } from './client';
 import { inboundOf } from './events';
 
@@ -12,7 +12,7 @@ interface Envelope {
 /** Holds one Socket Mode connection. Slack ends each after a few hours, and the caller opens the next. */
 export async function receive(
   { baseUrl, appToken, bot }: { baseUrl: string; appToken: string; bot: string },
-  inlet: Inlet,
+  sink: InboundSink,
   signal: AbortSignal,
 ): Promise<void> {
   const socket = new SocketModeClient({
@@ -21,29 +21,29 @@ export async function receive(
     autoReconnectEnabled: false,
     clientOptions: {
       ...clientOptions(baseUrl),
-      fetch: (url, init) => fetch(url, { ...init, signal: reception.signal }),
+      fetch: (url, init) => fetch(url, { ...init, signal: receiver.signal }),
     },
   });
-  const reception = new Reception(inlet, signal);
+  const receiver = new SocketReceiver(sink, signal);
   let wasReady = false;
   socket.on('connected', () => {
     wasReady = true;
-    reception.connected();
+    receiver.connected();
   });
   socket.on('disconnected', () =>
-    reception.end(wasReady ? undefined : new Error('Slack closed the connection before it was ready.')),
+    receiver.end(wasReady ? undefined : new Error('Slack closed the connection before it was ready.')),
   );
   socket.on('slack_event', ({ body, ack }: Envelope) =>
-    reception.inOrder(async () => {
+    receiver.inOrder(async () => {
       const inbound = inboundOf(body, bot);
-      if (inbound) await inlet.take(inbound);
+      if (inbound) await sink.take(inbound);
       // If the socket has gone, Slack sends it again, and that starts nothing.
       await ack().catch(() => {});
     }),
   );
-  socket.start().catch((error: Error) => reception.end(error));
+  socket.start().catch((error: Error) => receiver.end(error));
   try {
-    await reception.finished();
+    await receiver.finished();
   } finally {
     await socket.disconnect();
   }

@@ -8,11 +8,11 @@ import {
   SendFailure,
   TooLarge,
   untilAborted,
-  type Inlet,
+  type InboundSink,
   type OpenPlatform,
   type Place,
-} from '../../core/platform';
-import { MAX_TRANSFER_MS, Transfer } from '../../core/transfer';
+} from '../../core/platform/platform';
+import { MAX_TRANSFER_MS, Transfer } from '../../core/platform/transfer';
 import { inboundOf, isDirect, updateIn } from './updates';
 
 const PUBLIC_API = 'https://api.telegram.org';
@@ -50,14 +50,14 @@ export const openTelegram: OpenPlatform = ({
   let known: UserFromGetMe | undefined;
   const me = async () => (known ??= await api.getMe());
 
-  async function receive(update: Update, inlet: Inlet): Promise<void> {
+  async function receive(update: Update, sink: InboundSink): Promise<void> {
     // Only in a group does it matter who the bot is.
     const inbound = inboundOf(
       update,
       token,
       update.message && !isDirect(update.message.chat) ? await me() : known,
     );
-    if (inbound) await inlet.take(inbound);
+    if (inbound) await sink.take(inbound);
     if (update.callback_query) await api.answerCallbackQuery(update.callback_query.id).catch(() => {});
   }
 
@@ -81,7 +81,7 @@ export const openTelegram: OpenPlatform = ({
     maxFileBytes: (apiRoot === PUBLIC_API ? 50 : 2000) * 10 ** 6,
     check: async () => `@${(await me()).username}`,
 
-    async listen(inlet, signal) {
+    async listen(sink, signal) {
       await me();
       if (mode === 'webhook') {
         const address =
@@ -89,27 +89,27 @@ export const openTelegram: OpenPlatform = ({
         // With one connection, Telegram keeps the order.
         if (address)
           await api.setWebhook(address, { secret_token, allowed_updates: UPDATES, max_connections: 1 });
-        inlet.connected();
+        sink.connected();
         return void (await untilAborted(signal));
       }
       await api.deleteWebhook();
-      inlet.connected();
+      sink.connected();
       // Asking with a later offset is what confirms the earlier updates.
       for (let offset: number | undefined; !signal.aborted;) {
         for (const update of await api.getUpdates(
           { offset, timeout: POLL_SECONDS, allowed_updates: UPDATES },
           signal as Signal,
         )) {
-          await receive(update, inlet);
+          await receive(update, sink);
           offset = update.update_id + 1;
         }
       }
     },
 
-    async webhook({ headers, body }, inlet) {
+    async webhook({ headers, body }, sink) {
       if (!sameSecret(headers['x-telegram-bot-api-secret-token'], secret_token))
         throw new Problem('unauthenticated', 'The secret token is wrong or missing.');
-      await receive(updateIn(body), inlet);
+      await receive(updateIn(body), sink);
       return {};
     },
 

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { Problem } from '@convoke/contracts';
 import type { Chat, Message, Update, User, UserFromGetMe } from 'grammy/types';
 import { z } from 'zod';
-import type { Attached, Inbound, Place } from '../../core/platform';
+import type { Attached, Inbound, Place } from '../../core/platform/platform';
 
 const idSchema = z.looseObject({ id: z.number() });
 const messageSchema = z.looseObject({

@@ -1,0 +1,12 @@
+import { Module } from '@nestjs/common';
+import { ChannelsModule } from '../../chat/core/channels/channels.module';
+import { RunsModule } from '../runs/runs.module';
+import { TeamsModule } from '../teams/teams.module';
+import { FiringController } from './firing.controller';
+import { SchedulesController } from './schedules.controller';
+
+@Module({
+  imports: [ChannelsModule, RunsModule, TeamsModule],
+  controllers: [SchedulesController, FiringController],
+})
+export class SchedulesModule {}

@@ -1,0 +1,91 @@
+import { Bus } from '@convoke/bus';
+import {
+  CHANNEL_SECRETS,
+  channelNameSchema,
+  channelSchema,
+  channelListSchema,
+  messageOf,
+  type Channel,
+  type Principal,
+} from '@convoke/contracts';
+import { Secrets } from '@convoke/platform';
+import { Body, Controller, Delete, Get, HttpCode, Param, Post, Put, Query } from '@nestjs/common';
+import { z } from 'zod';
+import { Access, Caller } from '../../../api/access/access';
+import { validated } from '../../../api/http/bodies';
+import { pageOfList, pageSchema, type Page } from '../../../api/http/paging';
+import { Channels, sealChannel } from './channels';
+import { holds } from './connections';
+import { channelSpace } from './inbound-sinks';
+
+const bodySchema = channelSchema.partial({ name: true });
+
+@Controller('v1')
+export class ChannelsController {
+  constructor(
+    private readonly bus: Bus,
+    private readonly channels: Channels,
+    private readonly secrets: Secrets,
+  ) {}
+
+  @Get('channels')
+  @Access('admin')
+  async list(@Query({ schema: pageSchema }) page: Page) {
+    const { items, next_cursor } = pageOfList(await this.channels.all(), ({ name }) => name, page);
+    return { channels: await Promise.all(items.map((channel) => this.viewOf(channel))), next_cursor };
+  }
+
+  @Put('channels/:name')
+  @Access('admin')
+  async put(
+    @Caller() caller: Principal,
+    @Param('name') name: string,
+    @Body({ schema: bodySchema }) body: z.infer<typeof bodySchema>,
+  ) {
+    return this.viewOf(
+      await this.channels.put(caller.name, { ...body, name: validated(channelNameSchema, name) }),
+    );
+  }
+
+  @Delete('channels/:name')
+  @Access('admin')
+  @HttpCode(204)
+  remove(@Caller() caller: Principal, @Param('name') name: string) {
+    return this.channels.remove(caller.name, name);
+  }
+
+  /** Tries the credentials of the channels in the body, or else of all. */
+  @Post('channels/validate')
+  @Access('admin')
+  @HttpCode(200)
+  async validate(@Body({ schema: channelListSchema }) body: z.infer<typeof channelListSchema>) {
+    const judge = async (given: Channel) => {
+      const { name, kind, enabled } = given;
+      try {
+        if (!enabled) return { name, kind, status: 'disabled', detail: '' };
+        const channel = sealChannel(given, this.secrets);
+        this.channels.listedIn(channel);
+        return { name, kind, status: 'ok', detail: await (await this.channels.platformOf(channel)).check() };
+      } catch (error) {
+        return { name, kind, status: 'failed', detail: this.secrets.redact(messageOf(error)) };
+      }
+    };
+    return {
+      channels: await Promise.all((body.channels ?? (await this.channels.all())).map(judge)),
+      next_cursor: null,
+    };
+  }
+
+  /** Credentials are only said to be set. */
+  private async viewOf(channel: Channel) {
+    const hold = await this.bus.read.get(holds(channelSpace(channel.name)));
+    const live = hold && hold.until > (await this.bus.read.clock()) ? hold : undefined;
+    return {
+      ...channel,
+      ...Object.fromEntries(CHANNEL_SECRETS.map((field) => [field, undefined])),
+      credentials: CHANNEL_SECRETS.filter((field) => channel[field]),
+      status: channel.enabled ? (live?.status ?? 'connecting') : 'disabled',
+      fault: live?.fault ?? null,
+    };
+  }
+}

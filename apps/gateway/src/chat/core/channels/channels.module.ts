@@ -1,0 +1,13 @@
+import { Module } from '@nestjs/common';
+import { Channels } from './channels';
+import { ChannelsController } from './channels.controller';
+import { Connections } from './connections';
+import { InboundSinks } from './inbound-sinks';
+import { WebhooksController } from './webhooks.controller';
+
+@Module({
+  controllers: [ChannelsController, WebhooksController],
+  providers: [Channels, Connections, InboundSinks],
+  exports: [Channels],
+})
+export class ChannelsModule {}

@@ -1,0 +1,153 @@
+import { Bus } from '@convoke/bus';
+import { hasRole, messageOf, Problem, reaches, runRequestSchema } from '@convoke/contracts';
+import { halts, steer } from '@convoke/domain/actors';
+import { tasks } from '@convoke/domain/board';
+import { personId } from '@convoke/domain/definitions';
+import { runs } from '@convoke/domain/runs';
+import { Workspaces } from '@convoke/domain/workspaces';
+import { Secrets } from '@convoke/platform';
+import { sha256 } from '@convoke/workspace';
+import { Injectable } from '@nestjs/common';
+import { Channels } from '../channels/channels';
+import { literal } from '../markdown/split';
+import { handleOf, type Attached, type Inbound } from '../platform/platform';
+import { validated } from '../../../api/http/bodies';
+import { Attachments } from '../../../api/runs/attachments';
+import { Intake } from '../../../api/runs/intake';
+import { Teams } from '../../../api/teams/teams';
+import { post, type Answer } from '../chats/chat';
+import { ChatCommands } from './chat-commands';
+import { follow, followings, type Following } from '../updates/run-updates';
+import { chatSessions, latestInChat, touchSession } from '../chats/sessions';
+import { isShownInRooms } from '../updates/team-rooms';
+import { latestRunOf, shownIn, type MessageContext } from './message-context';
+
+const MAX_FILES = 20;
+const REMEMBER_MS = 24 * 3_600_000;
+
+type Written = Inbound & { type: 'message' };
+
+/** Turns a chat message into a run, a word to a live one, or the answer to a question. */
+@Injectable()
+export class Requests {
+  constructor(
+    private readonly bus: Bus,
+    private readonly channels: Channels,
+    private readonly intake: Intake,
+    private readonly workspaces: Workspaces,
+    private readonly commands: ChatCommands,
+    private readonly secrets: Secrets,
+    private readonly teams: Teams,
+  ) {}
+
+  async take(context: MessageContext, message: Written): Promise<Answer> {
+    const { human, space, channel, conversation } = context;
+    const text = message.text.trim();
+    if (!text && message.attachments.length === 0) return 'Tell me what you need, or send /help.';
+    if (!hasRole(human, 'operator'))
+      throw new Problem('forbidden', `${human.name} is a viewer, and cannot start or steer work.`);
+    const key = sha256(`${space} ${message.key}`);
+    if (message.attachments.length === 0) {
+      if (await this.steerWorker(context, message, key)) return undefined;
+      const shown = await shownIn(this.bus, space, (await latestRunOf(this.bus, context)).live);
+      const question = shown.find(({ kind }) => kind === 'question');
+      if (question) return this.commands.run(context, 'answer', `${question.id} ${text}`);
+    }
+
+    const names = uniqueNames(message.attachments.slice(0, MAX_FILES));
+    const request = validated(runRequestSchema, {
+      team: channel.team,
+      agent: channel.agent,
+      profile: (await this.teams.isAuto(channel.team))
+        ? (await this.bus.read.get(chatSessions(space)))?.profile
+        : undefined,
+      conversation,
+      task: text || `I have sent you ${names.join(', ')}.`,
+    });
+    const prepared = await this.intake.prepare({
+      human,
+      request,
+      idempotencyKey: key,
+      replyTo: { chat: space, progress: channel.progress },
+      group: message.direct ? undefined : space,
+    });
+    const attachments = new Attachments(this.workspaces.blobs, prepared.prefix);
+    const faults =
+      message.attachments.length > MAX_FILES ? [`Only the first ${MAX_FILES} files were taken.`] : [];
+    for (const [index, name] of names.entries()) {
+      try {
+        const content = await (
+          await this.channels.platformOf(channel)
+        ).download(message.attachments[index]?.ref ?? '');
+        await attachments.addPart(name, name, content);
+      } catch (error) {
+        faults.push(`${name} could not be fetched: ${this.secrets.redact(messageOf(error))}`);
+      }
+    }
+    const manifest = await attachments.finish();
+    const notes = [
+      text && manifest ? `(Attached: ${names.join(', ')})` : '',
+      ...faults.map((fault) => `(${fault})`),
+    ];
+    request.task = [request.task, ...notes].filter(Boolean).join('\n');
+    const { run, started } = await this.intake.accept(prepared, manifest);
+    const paused = (await this.bus.read.get(runs(run)))?.status === 'paused';
+    return async (change) => {
+      for (const fault of faults) post(change, literal(fault));
+      if (paused) post(change, 'The run is paused, and reads this after /resume.');
+      if (started && prepared.profile && (channel.progress !== 'off' || context.chat.trial))
+        post(change, `The ${prepared.profile} team takes this.`);
+      await touchSession(change, { kind: channel.kind });
+      change.put(latestInChat(space, personId(human)), run);
+      await follow(change, run, context, { user: message.sender.id });
+    };
+  }
+
+  /** A message that mentions an agent who is at work on a run of this chat goes to that agent. */
+  private async steerWorker(
+    { human, guest, space, chat }: MessageContext,
+    { agent, text }: Written,
+    key: string,
+  ): Promise<boolean> {
+    const handle = agent ?? handleOf(/^\s*@([^\s:,]+)/.exec(text)?.[1] ?? '');
+    if (!handle) return false;
+    const isOwn = ({ visitor }: Following) => personId(visitor.human) === personId(human);
+    const followed = (await this.bus.read.all(followings, space)).filter(
+      (following) => isOwn(following) || !(guest || chat.direct),
+    );
+    for (const { run, team: roomTeam } of followed.sort((a, b) => Number(isOwn(b)) - Number(isOwn(a)))) {
+      const record = roomTeam && (await this.bus.read.get(runs(run)));
+      if (record && !(await isShownInRooms(this.bus, record, roomTeam))) continue;
+      const steered = await this.bus.transact(
+        run,
+        async (change) => {
+          let isAtWork = false;
+          for (const { team, assigned_to: name, actor } of await change.peekAll(tasks)) {
+            if (!actor || !name || handleOf(name) !== handle || !(guest || reaches(human, team, name)))
+              continue;
+            if (await change.get(halts(run, actor.id))) continue;
+            await steer(change, actor, human.name, this.secrets.redact(text));
+            isAtWork = true;
+          }
+          return isAtWork;
+        },
+        { operation: { id: `steer:${run}:${key}`, rememberMs: REMEMBER_MS } },
+      );
+      if (steered) return true;
+    }
+    return false;
+  }
+}
+
+/** A sender chooses a file's name, and not its folder. */
+function uniqueNames(attached: Attached[]): string[] {
+  const names: string[] = [];
+  for (const { name } of attached) {
+    const plain =
+      [...(name.split(/[/\\]/).at(-1) ?? '').replace(/[\p{Cc}\p{Cs}]/gu, '').replace(/^\.+$/, '')]
+        .slice(-60)
+        .join('') || 'file';
+    names.push(names.includes(plain) ? `${names.length + 1}-${plain}` : plain);
+  }
+  return names;
+}

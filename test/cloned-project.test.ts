@@ -3,10 +3,8 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { repositoryAt, tempFolder, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
-import { execa } from 'execa';
-import { atEnd } from './support/clean-up';
 import { TOKEN } from './support/client';
-import { BIN, Terminal } from './support/command';
+import { Terminal } from './support/command';
 import { Stack } from './support/stack';
 
 const KEY = 'shell-key-0123456789';
@@ -28,24 +26,14 @@ test('a team file that is only found sends a key nowhere until the user agrees t
     expect(await terminal.run(args)).toMatchObject(refused);
   expect(model.requests).toEqual([]);
 
-  const typed = `stty cols 200 rows 50; '${process.execPath}' '${BIN}' ${run.join(' ')}`;
-  const { folder: cwd, env } = terminal;
-  const session = execa('script', ['-qec', typed, '/dev/null'], {
-    cwd,
-    env,
-    extendEnv: false,
-    reject: false,
-  });
-  atEnd(() => (session.kill(), session));
-  let shown = '';
-  session.stdout.on('data', (chunk: Buffer) => (shown += chunk.toString()));
-  await until('it asks', () => shown.includes('Allow that'));
+  const { session, shown } = terminal.runOnTty(run);
+  await until('it asks', () => shown().includes('Allow that'));
   session.stdin.write('y');
   expect((await session).exitCode).toBe(0);
   expect((await terminal.run(run)).exitCode).toBe(0);
   expect(model.requests.map(({ headers }) => headers.authorization)).toEqual(Array(2).fill(`Bearer ${KEY}`));
 
-  writeFileSync(join(cwd, 'team.yaml'), team('/elsewhere'));
+  writeFileSync(join(terminal.folder, 'team.yaml'), team('/elsewhere'));
   expect(await terminal.run(run)).toMatchObject(refused);
 });
 

@@ -5,9 +5,8 @@ import type { RunView } from '@convoke/contracts';
 import { call, until, type Asked, type Script } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
-import { atEnd } from './support/clean-up';
 import { TOKEN } from './support/client';
-import { BIN, Terminal } from './support/command';
+import { Terminal } from './support/command';
 import { delegate, shell, write } from './support/plays';
 import { LEAD, runner, Stack, teamOf } from './support/stack';
 
@@ -166,30 +165,21 @@ test("a failed task is told whole, and --out names what it leaves in tasks' fold
 });
 
 test("on a terminal, run asks in place before setup gets the network, and shows an agent's list", async () => {
-  let shown = '';
   const todos = [
     { text: 'Read', status: 'done' },
     { text: 'Mend \x1b]0;it', status: 'in_progress' },
   ];
   const team = teamOf(['solo'], { setup: 'echo installed', sandbox: { setup_network: 'ask' } });
-  const seen = (words: string) => until(`it shows "${words}"`, () => shown.includes(words));
+  const seen = (words: string) => until(`it shows "${words}"`, () => shown().includes(words));
   const { terminal } = await terminalWith(
     { solo: [call('update_todos', { todos }), () => seen('1/2 [>] Mend \\u{1b}]0;it').then(() => 'Done.')] },
     { 'team.yaml': JSON.stringify(team) },
   );
-  const line = `stty cols 200 rows 50; '${process.execPath}' '${BIN}' run --task Work`;
-  const session = execa('script', ['-qec', line, '/dev/null'], {
-    cwd: terminal.folder,
-    env: { ...terminal.env, TERM: 'xterm' },
-    extendEnv: false,
-    reject: false,
-  });
-  atEnd(() => (session.kill(), session));
-  session.stdout.on('data', (chunk: Buffer) => (shown += chunk.toString()));
+  const { session, shown } = terminal.runOnTty(['run', '--task', 'Work'], { TERM: 'xterm' });
   await seen('Decide later');
-  expect(shown).not.toContain('Request changes');
+  expect(shown()).not.toContain('Request changes');
   const DOWN_TO_THE_FIRST = '\x1b[B';
   session.stdin.write(`${DOWN_TO_THE_FIRST}\r`);
   expect((await session).exitCode).toBe(0);
-  expect(shown).not.toContain('was not allowed');
+  expect(shown()).not.toContain('was not allowed');
 });

@@ -5,8 +5,7 @@ import type { RunView } from '@convoke/contracts';
 import { call, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
-import { atEnd } from './support/clean-up';
-import { BIN, Terminal } from './support/command';
+import { Terminal } from './support/command';
 import { fakeModel } from './support/stack';
 
 const KEY = 'the-key-of-this-test';
@@ -139,19 +138,7 @@ test("on a terminal onboard asks, never shows the key, and keeps the file's othe
   const model = await fakeModel({ assistant: [call('greet', { name: 'Ada' })] }, { key: KEY });
   const terminal = terminalWith({ '.env': '# mine\r\nexport CONVOKE_MODEL=old\r\nOTHER=1' });
   await execa('git', ['init', '--quiet'], { cwd: terminal.folder });
-  const session = execa(
-    'script',
-    ['-qec', `stty cols 200 rows 50; '${process.execPath}' '${BIN}' onboard`, '/dev/null'],
-    {
-      cwd: terminal.folder,
-      env: terminal.env,
-      extendEnv: false,
-      reject: false,
-    },
-  );
-  atEnd(() => (session.kill(), session));
-  let shown = '';
-  session.stdout.on('data', (chunk: Buffer) => (shown += chunk.toString()));
+  const { session, shown } = terminal.runOnTty(['onboard']);
   const UP_TO_THE_LAST = '\x1b[A';
   for (const [question, answer] of [
     ['Which provider', UP_TO_THE_LAST],
@@ -159,12 +146,12 @@ test("on a terminal onboard asks, never shows the key, and keeps the file's othe
     ['Its address', model.url],
     ['Its key', KEY],
   ] as const) {
-    await until(`it asks "${question}"`, () => shown.includes(question));
+    await until(`it asks "${question}"`, () => shown().includes(question));
     session.stdin.write(`${answer}\r`);
   }
   expect((await session).exitCode).toBe(0);
-  expect(shown).not.toContain(KEY);
-  expect(shown.match(/warning: [^,]*/g)).toEqual(['warning: git does not ignore .env']);
+  expect(shown()).not.toContain(KEY);
+  expect(shown().match(/warning: [^,]*/g)).toEqual(['warning: git does not ignore .env']);
   expect(textOf(terminal, '.env')).toBe(
     `# mine\r\nexport CONVOKE_MODEL=vllm/fake\r\nOTHER=1\r\nVLLM_BASE_URL=${model.url}\r\nVLLM_API_KEY=${KEY}\r\n`,
   );

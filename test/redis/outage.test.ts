@@ -3,11 +3,10 @@ import type { ChatView, RunView } from '@convoke/contracts';
 import { fakeTelegram, latch, testRedisUrl, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { z } from 'zod';
-import { execa } from 'execa';
 import { startProxy } from '../faults/proxy';
 import { atEnd } from '../support/clean-up';
 import { TOKEN } from '../support/client';
-import { BIN, Terminal } from '../support/command';
+import { Terminal } from '../support/command';
 import { write } from '../support/plays';
 import { Stack, teamOf } from '../support/stack';
 
@@ -54,19 +53,12 @@ test('while Redis is away, a script ends with 3, a terminal waits, and a chat wi
   const script = terminal.run(['run', '--team', 'team', '--task', 'Slow', '--json']);
   let said = '';
   script.stderr.on('data', (chunk: Buffer) => (said += chunk.toString()));
-  const line = `stty cols 200 rows 50; '${process.execPath}' '${BIN}' run --team team --task Slow`;
-  const session = execa('script', ['-qec', line, '/dev/null'], {
-    cwd: terminal.folder,
-    env: { ...terminal.env, TERM: 'xterm' },
-    extendEnv: false,
-    reject: false,
+  const { session, shown } = terminal.runOnTty(['run', '--team', 'team', '--task', 'Slow'], {
+    TERM: 'xterm',
   });
-  atEnd(() => (session.kill(), session));
-  let shown = '';
-  session.stdout.on('data', (chunk: Buffer) => (shown += chunk.toString()));
   await until(
     'both commands follow their runs',
-    () => said.includes('write_file') && shown.includes('thinking'),
+    () => said.includes('write_file') && shown().includes('thinking'),
   );
   await until('the other chat is answered', () => heard('At once.').length === 1);
 
@@ -79,7 +71,7 @@ test('while Redis is away, a script ends with 3, a terminal waits, and a chat wi
   ]);
   const { id, waiting_on } = JSON.parse(stdout) as RunView;
   expect(waiting_on).toMatchObject([{ kind: 'storage' }]);
-  await until('the terminal is told', () => /waits for Redis[^]*goes on by itself/.test(shown));
+  await until('the terminal is told', () => /waits for Redis[^]*goes on by itself/.test(shown()));
   await until('the chat is told', () => heard('waits for Redis').length > 0);
 
   proxy.open();

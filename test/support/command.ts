@@ -8,7 +8,7 @@ import { Client, TOKEN } from './client';
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const BIN = `${ROOT}dist/convoke.js`;
 
-/** A working folder in which the built command is run as a user would run it, with no terminal. */
+/** A working folder in which the built command is run as a user would run it, with no terminal unless it says so. */
 export class Terminal {
   readonly folder: string;
   readonly env: NodeJS.ProcessEnv;
@@ -28,6 +28,21 @@ export class Terminal {
     });
     atEnd(() => (child.kill(), child));
     return child;
+  }
+
+  /** Runs the command on a pseudo-terminal. Keys go to `session.stdin`, and `shown` is all that it has printed. */
+  runOnTty(args: string[], env: NodeJS.ProcessEnv = {}) {
+    const words = [process.execPath, BIN, ...args].map((word) => `'${word.replaceAll("'", `'\\''`)}'`);
+    const session = execa('script', ['-qec', `stty cols 200 rows 50; ${words.join(' ')}`, '/dev/null'], {
+      cwd: this.folder,
+      env: { ...this.env, ...env },
+      extendEnv: false,
+      reject: false,
+    });
+    atEnd(() => (session.kill(), session));
+    let printed = '';
+    session.stdout.on('data', (chunk: Buffer) => (printed += chunk.toString()));
+    return { session, shown: () => printed };
   }
 
   async json<T>(...args: string[]): Promise<T> {

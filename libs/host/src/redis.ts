@@ -4,8 +4,8 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable, Writable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Problem } from '@convoke/contracts';
+import pRetry from 'p-retry';
 import { processState, stopChild, tieToThisProcess } from './children';
 import { lockFolder } from './folder-lock';
 import type { Program } from './programs';
@@ -39,9 +39,9 @@ export interface RedisServer {
 }
 
 /** Waits for the folder's last Redis to go, and stops it if whoever started it has died. */
-async function lockData(folder: string, patienceMs = STOP_PATIENCE_MS): Promise<number> {
+function lockData(folder: string, patienceMs = STOP_PATIENCE_MS): Promise<number> {
   let asked = false;
-  for (const deadline = Date.now() + patienceMs; ; await sleep(100)) {
+  function take(): number {
     const lock = lockFolder(folder);
     if (lock !== undefined) return lock;
     let pid: number | undefined, parent: number | undefined;
@@ -54,12 +54,18 @@ async function lockData(folder: string, patienceMs = STOP_PATIENCE_MS): Promise<
     } catch {
       // Nothing names the holder, or it has just gone.
     }
-    if (Date.now() > deadline)
-      throw new Problem(
-        'conflict',
-        `Another Redis${pid ? ` (process ${pid})` : ''} has its data in ${folder}. Stop it, or set another CONVOKE_HOME.`,
-      );
+    throw new Problem(
+      'conflict',
+      `Another Redis${pid ? ` (process ${pid})` : ''} has its data in ${folder}. Stop it, or set another CONVOKE_HOME.`,
+    );
   }
+  return pRetry(take, {
+    retries: Infinity,
+    factor: 1,
+    minTimeout: 100,
+    maxRetryTime: patienceMs,
+    shouldRetry: ({ error }) => error instanceof Problem && error.kind === 'conflict',
+  });
 }
 
 /**

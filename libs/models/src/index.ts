@@ -6,5 +6,6 @@ export { retryAfterOf } from './refusals';
 export * from './reply-faults';
 export * from './request';
 export * from './spec';
+export type { ToolDefinition } from './tool-json';
 export * from './ask';
 export * from './trial';

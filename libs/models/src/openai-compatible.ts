@@ -1,8 +1,8 @@
 import { Assembly } from './assembly';
 import { bearer, type Protocol, type Question } from './protocol';
-import type { ModelRequest, ToolDefinition } from './request';
+import type { ModelRequest } from './request';
 import type { ModelSpec } from './spec';
-import { toolJson } from './tool-json';
+import { toolJson, type ToolDefinition } from './tool-json';
 import { remedied, requestBody, type Body } from './wire';
 
 /** OpenAI's Chat Completions, as its many imitators speak it. */

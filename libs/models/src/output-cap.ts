@@ -1,8 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { isOverflow, type Refusal } from './refusals';
 
-/** Room for a reasoning model's thoughts and a file of some thousand lines. */
-export const DEFAULT_MAX_OUTPUT_TOKENS = 32_000;
 /** What nearly every model takes, for a server that refuses a cap and does not name its own. */
 export const MODEST_OUTPUT_TOKENS = 8192;
 const LEAST_LIKELY_CAP = 1000;

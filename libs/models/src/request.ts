@@ -1,12 +1,6 @@
 import type { AssistantMessage, Message, ToolCall, Usage } from '@convoke/contracts';
 import type { ModelFailure } from './failures';
-import { toolJson } from './tool-json';
-
-export interface ToolDefinition {
-  name: string;
-  description: string;
-  parameters: Record<string, unknown>;
-}
+import { toolJson, type ToolDefinition } from './tool-json';
 
 export interface Prompt {
   system: string;

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import { Problem, type Provider, type ProviderKind, type Usage } from '@convoke/contracts';
-import { DEFAULT_MAX_OUTPUT_TOKENS } from './output-cap';
 import { MOCK, PRESET_NAMES, PRESETS, VENDORS, type Preset } from './presets';
 import { atRates, listingOf } from './prices';
 
+/** Room for a reasoning model's thoughts and a file of some thousand lines. */
+const DEFAULT_MAX_OUTPUT_TOKENS = 32_000;
 const DEFAULT_CONTEXT_WINDOW = 128_000;
 const ANTHROPIC_WRITE_FACTOR = 1.25;
 

@@ -1,4 +1,8 @@
-import type { ToolDefinition } from './request';
+export interface ToolDefinition {
+  name: string;
+  description: string;
+  parameters: Record<string, unknown>;
+}
 
 const known = new WeakMap<ToolDefinition, { text: string; bytes: number }>();
 

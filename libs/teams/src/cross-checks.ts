@@ -10,6 +10,7 @@ import {
 import { PRESET_NAMES } from '@convoke/models';
 import picomatch from 'picomatch';
 import { formatPath, type Path } from './places';
+import { fault, warn, type Remark } from './remarks';
 import { nearMiss, quote, suggest } from './spelling';
 import { checkTools } from './tool-checks';
 import { TOOL_NAMES } from './tool-names';
@@ -18,15 +19,6 @@ export interface CheckOptions {
   /** The caller will replace every agent's model, so those in the file need not resolve. */
   modelOverridden?: boolean;
 }
-
-export interface Remark {
-  level: 'fault' | 'warn';
-  path: Path;
-  message: string;
-}
-
-export const fault = (path: Path, message: string): Remark => ({ level: 'fault', path, message });
-export const warn = (path: Path, message: string): Remark => ({ level: 'warn', path, message });
 
 export const NEVER_UNCHECKED =
   'policies.accept_unchecked_work is not allowed: only `convoke eval` can skip checks, in its unchecked arms. Delete the key, and delete any check that you do not want';

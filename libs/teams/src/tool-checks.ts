@@ -1,6 +1,6 @@
 import { BUILTIN_REGISTRY, leadOf, type Team } from '@convoke/contracts';
 import { validRange } from 'semver';
-import { fault, warn, type Remark } from './cross-checks';
+import { fault, warn, type Remark } from './remarks';
 import { quote, suggest } from './spelling';
 
 /** The rules for what gives agents their tools: skills, MCP servers, the web and a repository. */

@@ -5,7 +5,7 @@ function given(name: string): string {
   const value = process.env[name];
   if (!value)
     throw new Error(
-      `${name} is not set. Run tests with \`npm test -- <pattern>\`, which starts their servers.`,
+      `${name} is not set. Run tests with \`npm test -- <pattern>\`, which starts their servers. Under apps/ or libs/, end the name of a suite that needs one in .redis.test.ts or .s3.test.ts.`,
     );
   return value;
 }

@@ -1,8 +1,4 @@
 import type { Readable } from 'node:stream';
-import { FolderStore } from './folder-store';
-import { S3Store, type S3Options } from './s3-store';
-
-export type { S3Options };
 
 export interface StoredBlob {
   key: string;
@@ -50,6 +46,3 @@ export interface BlobStore {
   check(): Promise<void>;
   close(): void;
 }
-
-export const openBlobStore = ({ folder, s3 }: { folder: string; s3?: S3Options }): BlobStore =>
-  s3 ? new S3Store(s3) : new FolderStore(folder);

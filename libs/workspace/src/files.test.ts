@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import type { FileEntry } from '@convoke/contracts';
 import { tempFolder } from '@convoke/testing';
 import { describe, expect, it } from '@jest/globals';
-import { openBlobStore } from './blob-store';
+import { openBlobStore } from './open-blob-store';
 import { Files } from './files';
 import { treeOf } from './tree';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Problem } from '@convoke/contracts';
 import { tempFolder } from '@convoke/testing';
 import { expect, it } from '@jest/globals';
-import { openBlobStore } from './blob-store';
+import { openBlobStore } from './open-blob-store';
 import { blobStoreSuite } from './blob-store.suite';
 
 blobStoreSuite(() => ({ folder: join(tempFolder(), 'blobs') }));

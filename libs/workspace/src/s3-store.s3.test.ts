@@ -2,7 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { freePort } from '@convoke/host';
 import { tempFolder, testS3 } from '@convoke/testing';
 import { expect, it } from '@jest/globals';
-import { openBlobStore, type BlobStore, type S3Options } from './blob-store';
+import type { BlobStore } from './blob-store';
+import { openBlobStore } from './open-blob-store';
+import type { S3Options } from './s3-store';
 import { blobStoreSuite } from './blob-store.suite';
 
 function place(changes: Partial<S3Options> = {}) {

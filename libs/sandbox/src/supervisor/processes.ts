@@ -4,6 +4,7 @@ import { closeSync, constants, existsSync, openSync, readdirSync, readFileSync, 
 import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { attempt } from '../attempt';
 import type { ArgumentOf, Report } from './protocol';
 
@@ -52,7 +53,7 @@ export class Processes {
     const drained = new Promise((resolve) => reader.once('close', resolve));
     child.once('exit', (code, signal) => {
       const strays = !background && this.stop(id);
-      const late = new Promise((resolve) => setTimeout(() => setImmediate(resolve), OUTPUT_GRACE_MS));
+      const late = sleep(OUTPUT_GRACE_MS).then(() => setImmediate());
       void Promise.race([drained, late]).then(() => this.report({ type: 'exit', id, code, signal, strays }));
     });
   }

@@ -1,34 +1,23 @@
-import { Toolbox, Turns } from '@convoke/agent';
 import { startService, type StartOptions } from '@convoke/platform';
 import { Module } from '@nestjs/common';
-import { ConversationsController } from './conversations/conversations.controller';
-import { StoredWorkspaces } from './conversations/stored-workspaces';
-import { DefinitionsController } from './definitions/definitions.controller';
-import { ManagerToolbox } from './definitions/manager-toolbox';
-import { StoredLimits } from './definitions/stored-limits';
-import { SummoningController } from './definitions/summoning.controller';
-import { Housekeeper } from './housekeeping/housekeeper';
-import { RunLife } from './runs/run-life';
-import { RunsController } from './runs/runs.controller';
-import { SchedulesController } from './schedules/schedules.controller';
+import { ConversationsModule } from './conversations/conversations.module';
+import { DefinitionsModule } from './definitions/definitions.module';
+import { HousekeepingModule } from './housekeeping/housekeeping.module';
+import { RunsModule } from './runs/runs.module';
+import { SchedulesModule } from './schedules/schedules.module';
+import { TurnsModule } from './turns.module';
 
 export { collectBlobs } from './housekeeping/collection';
 
+// Turns come last, so that they begin once the rest is ready, and are the first to be handed over.
 @Module({
-  controllers: [
-    RunsController,
-    DefinitionsController,
-    SummoningController,
-    SchedulesController,
-    ConversationsController,
-  ],
-  providers: [
-    Housekeeper,
-    Turns,
-    RunLife,
-    StoredLimits,
-    StoredWorkspaces,
-    { provide: Toolbox, useClass: ManagerToolbox },
+  imports: [
+    DefinitionsModule,
+    SchedulesModule,
+    ConversationsModule,
+    RunsModule,
+    HousekeepingModule,
+    TurnsModule,
   ],
 })
 class ManagerModule {}

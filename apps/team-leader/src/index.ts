@@ -1,9 +1,9 @@
-import { Toolbox, Turns } from '@convoke/agent';
 import { startService, type StartOptions } from '@convoke/platform';
 import { Module } from '@nestjs/common';
-import { BoardController } from './board.controller';
+import { BoardModule } from './board/board.module';
+import { TurnsModule } from './turns.module';
 
-@Module({ controllers: [BoardController], providers: [Turns, Toolbox] })
+@Module({ imports: [BoardModule, TurnsModule] })
 class TeamLeaderModule {}
 
 export const start = (options: StartOptions) =>

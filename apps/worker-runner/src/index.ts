@@ -1,41 +1,12 @@
-import { Toolbox, Turns } from '@convoke/agent';
 import { startService, type StartOptions } from '@convoke/platform';
 import { Module } from '@nestjs/common';
-import { CacheEraser } from './cache-eraser';
-import { ChecksController } from './commands/checks.controller';
-import { CommandTools } from './commands/command-tools';
-import { Commands } from './commands/commands';
-import { Folders } from './commands/folders';
-import { SandboxBriefing } from './commands/sandbox-briefing';
-import { Sandboxes } from './commands/sandboxes';
-import { Setups } from './commands/setups';
-import { Shell } from './commands/shell';
-import { TaskSandboxes } from './commands/task-sandboxes';
-import { GitController } from './git/git.controller';
-import { Repositories } from './git/repositories';
-import { McpConnections } from './mcp/connections';
-import { McpTools } from './mcp/mcp-tools';
-import { WorkerToolbox } from './worker-toolbox';
+import { CachesModule } from './caches/caches.module';
+import { CommandsModule } from './commands/commands.module';
+import { GitModule } from './git/git.module';
+import { TurnsModule } from './turns.module';
 
-@Module({
-  controllers: [GitController, ChecksController],
-  providers: [
-    Turns,
-    Folders,
-    Shell,
-    Sandboxes,
-    Setups,
-    TaskSandboxes,
-    SandboxBriefing,
-    Commands,
-    CommandTools,
-    Repositories,
-    CacheEraser,
-    McpConnections,
-    McpTools,
-    { provide: Toolbox, useClass: WorkerToolbox },
-  ],
-})
+// Turns come last, so that they begin once the rest is ready, and are the first to be handed over.
+@Module({ imports: [CommandsModule, GitModule, CachesModule, TurnsModule] })
 class WorkerRunnerModule {}
 
 export const start = (options: StartOptions) =>

@@ -71,9 +71,9 @@ export class RunLife {
     const team = teamIn(snapshot, run.team);
     const agent = agentIn(team, run.agent);
     const { workspace, mounts, paths } = await this.stored.open(run, snapshot, attachments);
-    const score = snapshot.replay_of ? await this.bus.read.get(replayPlans(id)) : undefined;
-    const beginning: Beginning = score
-      ? { messages: score.opening }
+    const replay = snapshot.replay_of ? await this.bus.read.get(replayPlans(id)) : undefined;
+    const beginning: Beginning = replay
+      ? { messages: replay.opening }
       : await beginningOf(this.bus, run, team, paths);
 
     return async (change) => {
@@ -82,7 +82,7 @@ export class RunLife {
       if (await change.get(conclusions(id))) return;
       change.put(origins(id), mounts);
       beginning.record?.(change);
-      if (score) change.wake(replayerOf(id));
+      if (replay) change.wake(replayerOf(id));
       change.emit('run.started', { agent: agent.name, scripted: run.scripted });
       startActor(
         change,

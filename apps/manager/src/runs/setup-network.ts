@@ -102,6 +102,6 @@ async function asReplayed(
   if (!replay_of) return undefined;
   const original = (await bus.read.get(snapshots(replay_of)))?.teams.find(({ name }) => name === team.name);
   if (original?.setup === team.setup && original?.sandbox.setup_network === true) return true;
-  const score = await bus.read.get(replayPlans(run.id));
-  return score && 'fork' in score.then ? undefined : false;
+  const plan = await bus.read.get(replayPlans(run.id));
+  return plan && 'fork' in plan.then ? undefined : false;
 }

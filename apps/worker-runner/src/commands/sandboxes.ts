@@ -9,7 +9,7 @@ import type { Files } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { Checkout } from '../git/checkout';
 import { Repositories } from '../git/repositories';
-import { Folders } from './folders';
+import { Folders } from '../folders/folders';
 import { Shell } from './shell';
 
 /** For whom a command runs. */

@@ -8,7 +8,7 @@ import { copyInto, type Finished } from '@convoke/sandbox';
 import type { Files } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
-import { Folders } from './folders';
+import { Folders } from '../folders/folders';
 import { Sandboxes, type Circumstances } from './sandboxes';
 import { SetupCache, type Installed } from './setup-cache';
 import { describeFailure } from './setup-failure';

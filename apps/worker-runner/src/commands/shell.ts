@@ -12,7 +12,7 @@ import {
 } from '@convoke/sandbox';
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
-import { Folders } from './folders';
+import { Folders } from '../folders/folders';
 
 /** A tool that the user installs is found by the sandboxes that start this much later. */
 const MACHINE_TTL_MS = 60_000;

@@ -6,7 +6,7 @@ import { packs, repositories, Workspaces, type Repository } from '@convoke/domai
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
-import { Folders } from '../commands/folders';
+import { Folders } from '../folders/folders';
 import { Objects } from './objects';
 import type { Outline } from './outline';
 import { RunRepository } from './run-repository';

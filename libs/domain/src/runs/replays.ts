@@ -33,7 +33,7 @@ const replayPlanSchema = () =>
     tools: z.record(z.string(), z.enum(['read', 'write'])),
     /** By tool and argument, the JSON types that it was called with. They stand in for its server's schema. */
     argument_types: z.record(z.string(), z.record(z.string(), z.array(z.string()))).optional(),
-    /** After the last cue a fork goes on for real, and any other replay ends, if it has not. */
+    /** After the last input a fork goes on for real, and any other replay ends, if it has not. */
     then: z.union([
       z.object({
         fork: z.object({
@@ -48,10 +48,11 @@ export type ReplayPlan = Stored<typeof replayPlanSchema>;
 /** Where a replay stands. It is gone once a fork goes on for real. */
 const playbackSchema = () =>
   z.object({
-    /** How many cues have been given. */
+    /** How many inputs have been given. */
     given: z.number(),
+    /** The input that its actor has yet to take. */
     cue: recordedInputSchema().nullable(),
-    /** The score's. */
+    /** The plan's. */
     version: recordingSchema.shape.version.optional(),
   });
 export type Playback = Stored<typeof playbackSchema>;

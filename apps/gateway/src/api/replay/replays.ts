@@ -22,7 +22,7 @@ import { Injectable } from '@nestjs/common';
 import pMap from 'p-map';
 import { Intake } from '../runs/intake';
 import { Teams } from '../teams/teams';
-import { cuesIn } from './cues';
+import { inputsIn } from './recorded-inputs';
 import { withoutLeadChecks } from './lead-checks';
 import { argumentTypesIn, mcpToolsIn } from './mcp-tools';
 
@@ -119,8 +119,8 @@ export class Replays {
     if (!team?.agents.some(({ name }) => name === agent))
       throw new Problem('invalid', `The team "${run.team}" has no agent "${agent}", to whom ${run.id} went.`);
 
-    const cues = cuesIn(events, 'fork' in then);
-    const score: ReplayPlan = {
+    const inputs = inputsIn(events, 'fork' in then);
+    const plan: ReplayPlan = {
       version,
       opening,
       tools: mcpToolsIn(recording.events),
@@ -132,16 +132,16 @@ export class Replays {
       request: { task, budget, require_plan_approval },
       attach: true,
       firstTask: snapshot.first_task,
-      replay: { target: { snapshot, team, agent, standalone }, scripted, score, cues },
+      replay: { target: { snapshot, team, agent, standalone }, scripted, plan, inputs },
     });
 
     const stored = (version: number) =>
       pMap(recording.writes[version] ?? [], (write) => this.store(recording, prepared.prefix, write), {
         concurrency: PARALLEL_WRITES,
       });
-    for (const [index, cue] of cues.entries())
-      if (cue.type === 'tool.finished' && cue.data.version)
-        cues[index] = { ...cue, writes: await stored(cue.data.version) };
+    for (const [index, input] of inputs.entries())
+      if (input.type === 'tool.finished' && input.data.version)
+        inputs[index] = { ...input, writes: await stored(input.data.version) };
     const files = (await stored(0)).flatMap(([path, entry]) => (entry ? [[path, entry] as const] : []));
     const manifest =
       files.length > 0 ? await saveManifest(this.workspaces.blobs, prepared.prefix, new Map(files)) : null;

@@ -64,7 +64,7 @@ export interface Envelope {
   group?: string;
   firstTask?: TaskOrder;
   /** For a run that plays a recording. */
-  replay?: { target: Target; scripted: boolean; score: ReplayPlan; cues: RecordedInput[] };
+  replay?: { target: Target; scripted: boolean; plan: ReplayPlan; inputs: RecordedInput[] };
 }
 
 /** A request that has passed its checks, and whose files can now be stored under `prefix`. */
@@ -228,7 +228,7 @@ export class Intake {
     const { daily, monthly, ...own } = team.budget;
     const budget = { ...DEFAULT_BUDGET, ...own, ...request.budget };
     const [, traceId = newTraceId(), flags = '01'] = TRACEPARENT.exec(traceparent ?? '') ?? [];
-    const callsModels = !replay || 'fork' in replay.score.then;
+    const callsModels = !replay || 'fork' in replay.plan.then;
     const scripted = callsModels && (await this.snapshots.checkModels(snapshot, budget));
     return {
       // Recorded replies name tasks, so a replay's tasks must get the same ids.
@@ -272,9 +272,9 @@ export class Intake {
     change.put(latestRuns(key), run.id);
     change.put(recordingVersions(run.id), RECORDING_VERSION);
     if (replay) {
-      change.put(replayPlans(run.id), replay.score);
+      change.put(replayPlans(run.id), replay.plan);
       change.put(playbacks(run.id), { given: 0, cue: null });
-      for (const cue of replay.cues) change.append(recordedInputs(run.id), cue);
+      for (const input of replay.inputs) change.append(recordedInputs(run.id), input);
     }
     change.index(RUN_INDEX, runIndexMember(run));
     addToDay(change, this.bus.keys, run, 'runs', 1);

@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { Bus } from '@convoke/bus';
 import { Settings } from '@convoke/platform';
 import { Injectable, type BeforeApplicationShutdown, type OnApplicationBootstrap } from '@nestjs/common';
-import { SetupCache } from './commands/setup-cache';
-import { Repositories } from './git/repositories';
+import { SetupCache } from '../commands/setup-cache';
+import { Repositories } from '../git/repositories';
 
 /** Takes what this machine has cached of deleted runs and conversations off its disk. */
 @Injectable()

@@ -2,29 +2,29 @@ import { isMoot, TOP_ACTOR, type RunEvent } from '@convoke/contracts';
 import { SKILL_INSTALLER } from '@convoke/domain/definitions';
 import type { RecordedInput } from '@convoke/domain/runs';
 
-const OWN_DOINGS = ['tool.started', 'tool.finished', 'board.asked', 'model.called'];
+const OWN_ACTIONS = ['tool.started', 'tool.finished', 'board.asked', 'model.called'];
 
-type Placed = { cue: RecordedInput; at: number };
+type Placed = { input: RecordedInput; at: number };
 
 const callOf = ({ actor, call_id }: { actor: string; call_id: string }) => `${actor} ${call_id}`;
 
 /** What came to a run from outside, in the order in which it took effect. With `forked`, the log is only a beginning. */
-export function cuesIn(events: RunEvent[], forked: boolean): RecordedInput[] {
+export function inputsIn(events: RunEvent[], forked: boolean): RecordedInput[] {
   const decisions = decisionsIn(events, forked);
-  const deeds = events.flatMap((event, at): Placed[] =>
+  const humanActions = events.flatMap((event, at): Placed[] =>
     event.type === 'run.steered' ||
     event.type === 'task.retry_requested' ||
     event.type === 'task.cancel_requested'
-      ? [{ cue: event, at }]
+      ? [{ input: event, at }]
       : [],
   );
-  return [...modelCuesIn(events, forked), ...resultsIn(events), ...decisions, ...deeds]
+  return [...modelCallsIn(events, forked), ...resultsIn(events), ...decisions, ...humanActions]
     .sort((a, b) => a.at - b.at)
-    .map(({ cue }) => cue);
+    .map(({ input }) => input);
 }
 
 /** Of each step's tries, the last. */
-function modelCuesIn(events: RunEvent[], forked: boolean): Placed[] {
+function modelCallsIn(events: RunEvent[], forked: boolean): Placed[] {
   const tries = new Map<string, Placed[]>();
   /** Others see nothing of a reply until its agent acts on it, so that is its place. */
   const unacted = new Map<string, Placed>();
@@ -37,28 +37,28 @@ function modelCuesIn(events: RunEvent[], forked: boolean): Placed[] {
     if (type === 'run.concluded' && data.status === 'failed') gaveUp.add(TOP_ACTOR);
     if (!('actor' in data)) return;
     const reply = unacted.get(data.actor);
-    if (reply && OWN_DOINGS.includes(type)) {
+    if (reply && OWN_ACTIONS.includes(type)) {
       reply.at = at - 0.5;
       unacted.delete(data.actor);
     }
     if (event.type !== 'model.called' && event.type !== 'model.replied' && event.type !== 'model.failed')
       return;
     const key = `${data.actor} ${event.data.step}`;
-    const placed = { cue: event, at };
+    const placed = { input: event, at };
     if (event.type === 'model.called') tries.set(key, [placed]);
     else if (event.type === 'model.failed' || !isMoot(event)) tries.get(key)?.push(placed);
     if (event.type === 'model.replied') unacted.set(data.actor, placed);
   });
   return [...tries.values()].flatMap(([called, ended]) => {
-    const cue = ended?.cue;
-    const counts = cue?.type === 'model.failed' ? gaveUp.has(cue.data.actor) : cue !== undefined;
+    const input = ended?.input;
+    const counts = input?.type === 'model.failed' ? gaveUp.has(input.data.actor) : input !== undefined;
     if (called && ended && counts) return [called, ended];
     // A call that was under way when the work stopped kept its agent from reading its inbox.
     return called && !forked ? [called] : [];
   });
 }
 
-/** The board's own answers are no cues: it gives them again. */
+/** The board's own answers are no inputs: it gives them again. */
 function resultsIn(events: RunEvent[]): Placed[] {
   const started = new Set<string>();
   return events.flatMap((event, at): Placed[] => {
@@ -68,7 +68,7 @@ function resultsIn(events: RunEvent[]): Placed[] {
       for (const { call_id } of data.commands)
         started.delete(callOf({ actor: data.actor, call_id: call_id ?? '' }));
     return event.type === 'tool.finished' && started.delete(callOf(event.data)) && !isMoot(event)
-      ? [{ cue: event, at }]
+      ? [{ input: event, at }]
       : [];
   });
 }
@@ -90,6 +90,6 @@ function decisionsIn(events: RunEvent[], forked: boolean): Placed[] {
     // A replay has no crash to repeat a call after, and installs nothing.
     if (approval.kind === 'repeat' || approval.actor === SKILL_INSTALLER) return [];
     if (forked && (finishedAt.get(callOf(approval)) ?? 0) < at) return [];
-    return [{ cue: event, at }];
+    return [{ input: event, at }];
   });
 }

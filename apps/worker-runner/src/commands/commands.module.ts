@@ -1,0 +1,19 @@
+import { Module } from '@nestjs/common';
+import { FoldersModule } from '../folders/folders.module';
+import { RepositoriesModule } from '../git/repositories.module';
+import { ChecksController } from './checks.controller';
+import { CommandTools } from './command-tools';
+import { Commands } from './commands';
+import { SandboxBriefing } from './sandbox-briefing';
+import { Sandboxes } from './sandboxes';
+import { Setups } from './setups';
+import { Shell } from './shell';
+import { TaskSandboxes } from './task-sandboxes';
+
+@Module({
+  imports: [FoldersModule, RepositoriesModule],
+  controllers: [ChecksController],
+  providers: [Shell, Sandboxes, Setups, TaskSandboxes, SandboxBriefing, Commands, CommandTools],
+  exports: [Shell, Setups, TaskSandboxes, SandboxBriefing, Commands, CommandTools],
+})
+export class CommandsModule {}

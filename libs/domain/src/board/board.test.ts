@@ -20,6 +20,7 @@ import fc from 'fast-check';
 import { actors, halts } from '../actors/actors';
 import { startActor } from '../actors/starting';
 import { runs, snapshots } from '../runs/runs';
+import { acknowledgeTask } from './acknowledging';
 import { applyToBoard } from './applying';
 import { Board, countsFor, type Surroundings } from './board';
 import { takeCommands } from './commands';
@@ -56,7 +57,7 @@ class Records implements Source {
   list = <T>({ kind }: RecordKind<T>) =>
     [...this.map].flatMap(([name, stored]) => (name.startsWith(`${kind}:`) ? [valueOf(stored) as T] : []));
 
-  async commit(rule: (change: Change) => unknown): Promise<void> {
+  async commit(rule: (change: Change) => unknown): Promise<Change> {
     const change = new Change(RUN, this, (this.now += 3_600_000), () => String(this.now));
     await rule(change);
     for (const write of change.writes) {
@@ -65,6 +66,7 @@ class Records implements Source {
       if (write.write === 'append')
         this.lengths.set(write.list.name, (this.lengths.get(write.list.name) ?? 0) + 1);
     }
+    return change;
   }
 
   apply = (rule: (board: Board) => Promise<unknown>) =>
@@ -217,11 +219,32 @@ test('refuses a late acknowledgement after reassignment', async () => {
   await records.ask(TOP_ACTOR, 'a', create({ assignee: 'ann' }));
   await records.apply((board) => checkDeadline(board, id));
   await records.ask(`${id}.1`, 'b', { type: 'acknowledge' });
+  await records.commit((change) =>
+    acknowledgeTask(change, records.get(runs(RUN)) as Run, { teams: [TEAM] }, id, `${id}.1`),
+  );
   expect(records.get(tasks(RUN, id))).toMatchObject({
     assigned_to: 'bob',
     status: 'assigned',
     acknowledged_at: null,
   });
+});
+
+test("an assignee's own acknowledgement decides all that the board's would, from the task's record alone", async () => {
+  const id = taskId(RUN, 1);
+  const [own, asked] = await Promise.all([emptyBoard(), emptyBoard()]);
+  for (const records of [own, asked]) await records.ask(TOP_ACTOR, 'a', create({ assignee: 'ann' }));
+  const acknowledgeAs = (actor: string) =>
+    own.commit((change) => acknowledgeTask(change, own.get(runs(RUN)) as Run, { teams: [TEAM] }, id, actor));
+
+  const { guards, writes } = await acknowledgeAs(`${id}.1`);
+  const byBoard = await asked.ask(`${id}.1`, 'b', { type: 'acknowledge' });
+  expect(own.get(tasks(RUN, id))?.status).toBe('in_progress');
+  expect(own.map).toEqual(asked.map);
+  expect(writes).toEqual(
+    byBoard.writes.filter((write) => !('ref' in write) || write.ref.name === tasks(RUN, id).name),
+  );
+  expect(guards).toMatchObject([{ guard: 'stamp', ref: { name: tasks(RUN, id).name } }]);
+  expect((await acknowledgeAs(`${id}.1`)).writes).toEqual([]);
 });
 
 test('counts a submission that comes twice as one attempt', async () => {

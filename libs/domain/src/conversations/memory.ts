@@ -2,6 +2,7 @@ import { listKind, recordKind, type Bus, type ListRef, type Rule } from '@convok
 import { memoryEntrySchema, Problem, type MemoryEntry, type Run, type Team } from '@convoke/contracts';
 import MiniSearch from 'minisearch';
 import { z } from 'zod';
+import { auditEntries } from '../access/audit';
 import { askerOf, isOpenToTeam } from '../access/privacy';
 import { runs } from '../runs/runs';
 import { teamKey } from './conversations';
@@ -18,9 +19,14 @@ const memories = listKind('memory', {
   schema: () => memoryEntrySchema,
   exceptions: [
     {
-      by: ['team-leader', 'worker-runner', 'gateway'],
-      may: "add an agent's note, or take a run's entries out",
+      by: ['team-leader', 'worker-runner'],
+      may: "add an agent's note",
       when: (write) => write.comesWith(memoryMarks),
+    },
+    {
+      by: 'gateway',
+      may: "take a run's entries out for a human",
+      when: (write) => write.comesWith(auditEntries),
     },
   ],
 });

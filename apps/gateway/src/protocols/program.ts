@@ -29,7 +29,7 @@ import { RUN_ID } from '../api/access/access.guard';
 import type { Humans } from '../api/access/humans';
 import { validated } from '../api/http/bodies';
 import { Attachments } from '../api/runs/attachments';
-import type { Intake } from '../api/runs/intake';
+import type { Intake } from '../api/runs/intake/intake';
 import { filesOfRun } from '../api/runs/run-files';
 import { progressIn } from './wording';
 

@@ -5,7 +5,7 @@ import { Injectable } from '@nestjs/common';
 import type { Response } from 'express';
 import type { GrantedRequest } from '../api/access/access';
 import { Humans } from '../api/access/humans';
-import { Intake } from '../api/runs/intake';
+import { Intake } from '../api/runs/intake/intake';
 import { Program } from './program';
 
 @Injectable()

@@ -20,7 +20,7 @@ import { checkTeam, withModels } from '@convoke/teams';
 import { normalizePath, saveManifest, storeBytes, withPermissions } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import pMap from 'p-map';
-import { Intake } from '../runs/intake';
+import { Intake } from '../runs/intake/intake';
 import { Teams } from '../teams/teams';
 import { inputsIn } from './recorded-inputs';
 import { withoutLeadChecks } from './lead-checks';

@@ -20,7 +20,7 @@ import { pageSchema } from '../http/paging';
 import { pageOfRuns } from '../lists/pages';
 import { Attachments } from './attachments';
 import { attachSchema } from './events.controller';
-import { Intake } from './intake';
+import { Intake } from './intake/intake';
 import { RunWaiter, waitSchema } from './run-waiter';
 
 const startSchema = attachSchema.extend(waitSchema.shape);

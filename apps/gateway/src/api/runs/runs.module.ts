@@ -6,7 +6,9 @@ import { ControlsController } from './controls.controller';
 import { ConversationsController } from './conversations.controller';
 import { EventsController } from './events.controller';
 import { FilesController } from './files.controller';
-import { Intake } from './intake';
+import { FollowUps } from './intake/follow-ups';
+import { Intake } from './intake/intake';
+import { NewRuns } from './intake/new-runs';
 import { Overload } from './overload';
 import { Retries } from './retries';
 import { RunWaiter } from './run-waiter';
@@ -22,7 +24,7 @@ import { Snapshots } from './snapshots';
     FilesController,
     ConversationsController,
   ],
-  providers: [Intake, Overload, Retries, RunWaiter, Snapshots],
+  providers: [Intake, NewRuns, FollowUps, Overload, Retries, RunWaiter, Snapshots],
   exports: [Intake, Retries, Snapshots],
 })
 export class RunsModule {}

@@ -5,7 +5,7 @@ import { EventPattern } from '@nestjs/microservices';
 import { Channels } from '../../chat/core/channels/channels';
 import { arrive, chats, chatSpace, openChat } from '../../chat/core/chats/chat';
 import { follow } from '../../chat/core/updates/run-updates';
-import { Intake } from '../runs/intake';
+import { Intake } from '../runs/intake/intake';
 import { refuseOrphan } from './schedule-owners';
 
 /** Starts the run of a schedule whose time has come. */

@@ -15,7 +15,7 @@ import { refuseApproval, refuseRun } from '../../api/access/access';
 import { RUN_ID } from '../../api/access/access.guard';
 import { bindingOf } from '../../chat/core/channels/channels';
 import { pageOfApprovals, pageOfRuns } from '../../api/lists/pages';
-import { Intake } from '../../api/runs/intake';
+import { Intake } from '../../api/runs/intake/intake';
 import { Teams } from '../../api/teams/teams';
 import { idSchema, method, type Method } from './method';
 import { wireApproval } from './wire-events';

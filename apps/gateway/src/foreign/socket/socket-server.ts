@@ -23,7 +23,7 @@ import { untilAborted } from '../../chat/core/platform/platform';
 import { validated } from '../../api/http/bodies';
 import { Feed } from '../../api/live/feed';
 import { MAX_UNSENT_BYTES } from '../../api/live/feed.controller';
-import { Intake } from '../../api/runs/intake';
+import { Intake } from '../../api/runs/intake/intake';
 import { Tasks } from '../../api/tasks/tasks';
 import { Teams } from '../../api/teams/teams';
 import { chatMethods } from './chat-methods';

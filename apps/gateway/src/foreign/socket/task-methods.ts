@@ -20,7 +20,7 @@ import { Secrets } from '@convoke/platform';
 import { z } from 'zod';
 import type { Page } from '../../api/http/paging';
 import { pageOfRuns, pageOfTasks, type TaskFilter } from '../../api/lists/pages';
-import { Intake } from '../../api/runs/intake';
+import { Intake } from '../../api/runs/intake/intake';
 import { Tasks } from '../../api/tasks/tasks';
 import { Teams } from '../../api/teams/teams';
 import { liveRunIn } from './chat-methods';

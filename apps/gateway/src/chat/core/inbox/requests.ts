@@ -13,7 +13,7 @@ import { literal } from '../markdown/split';
 import { handleOf, type Attached, type Inbound } from '../platform/platform';
 import { validated } from '../../../api/http/bodies';
 import { Attachments } from '../../../api/runs/attachments';
-import { Intake } from '../../../api/runs/intake';
+import { Intake } from '../../../api/runs/intake/intake';
 import { Teams } from '../../../api/teams/teams';
 import { post, type Answer } from '../chats/chat';
 import { ChatCommands } from './chat-commands';

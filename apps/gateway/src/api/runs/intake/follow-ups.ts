@@ -1,0 +1,58 @@
+import { Bus, type Change } from '@convoke/bus';
+import { Problem, type FileWrite } from '@convoke/contracts';
+import { addressees, steer } from '@convoke/domain/actors';
+import { taskFolder } from '@convoke/domain/board';
+import { runs, snapshots } from '@convoke/domain/runs';
+import { journals, repositories, Workspaces } from '@convoke/domain/workspaces';
+import { Secrets } from '@convoke/platform';
+import { loadManifest } from '@convoke/workspace';
+import { Injectable } from '@nestjs/common';
+import type { Prepared } from './request';
+
+/** Hands a request to the run that is live in its conversation. */
+@Injectable()
+export class FollowUps {
+  constructor(
+    private readonly bus: Bus,
+    private readonly secrets: Secrets,
+    private readonly workspaces: Workspaces,
+  ) {}
+
+  async steer(
+    change: Change,
+    { human, request, replyTo }: Prepared,
+    attachments: string | null,
+  ): Promise<void> {
+    const run = await change.require(runs(change.space));
+    // Taking the text alone would silently drop a file, a limit or a safeguard.
+    if (
+      (attachments && !replyTo) ||
+      (request.repository && !(await this.hasCommit(run.id, request.repository.commit))) ||
+      request.budget ||
+      (request.require_plan_approval && !run.require_plan_approval)
+    ) {
+      throw new Problem(
+        'conflict',
+        `${run.id} is still live in this conversation, and takes only text. Wait for it or cancel it, then send files, another commit or settings.`,
+      );
+    }
+    // In a chat, several files are several messages. Those that come late go where they can overwrite no agent's work.
+    const folder = `${taskFolder(run.id, null)}/attachments`;
+    const late = [...(await loadManifest(this.workspaces.blobs, attachments))].map(
+      ([path, entry]): FileWrite => [`${folder}/${path}`, entry],
+    );
+    if (late.length > 0) change.append(journals(run.id), late);
+    const text = late.length > 0 ? `${request.task}\n(In the folder ${folder}/)` : request.task;
+    for (const top of await addressees(change, run))
+      await steer(change, top, human.name, this.secrets.redact(text));
+  }
+
+  /** Whether a live run already works on this commit, or on what its conversation has built on it. */
+  private async hasCommit(run: string, commit: string): Promise<boolean> {
+    const { read } = this.bus;
+    const [snapshot, record] = await Promise.all([read.get(snapshots(run)), read.get(repositories(run))]);
+    const sent =
+      snapshot?.repository && 'commit' in snapshot.repository ? snapshot.repository.commit : undefined;
+    return [sent, record?.base, record?.origin, record?.known].includes(commit);
+  }
+}

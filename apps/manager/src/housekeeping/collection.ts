@@ -13,7 +13,7 @@ const MANIFEST = /\/manifests\/[0-9a-f]+$/;
 const WORKSPACE_BLOB = /^(team-[0-9a-f]+)\/([^/]+)\//;
 
 /** Leaves this installation's name in the store, and returns the key that holds it. */
-export async function signStore(bus: Bus, blobs: BlobStore): Promise<string> {
+async function signStore(bus: Bus, blobs: BlobStore): Promise<string> {
   const id = await bus.transact(SYSTEM, async (change) => {
     const known = await change.get(collections(SYSTEM));
     const { id } = known ?? { id: change.newId() };

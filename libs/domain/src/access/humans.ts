@@ -14,7 +14,6 @@ const humanRecordSchema = () =>
   });
 export type HumanRecord = Stored<typeof humanRecordSchema>;
 
-/** The gateway's. The manager only takes a deleted team or worker out of their reach. */
 export const humans = recordKind('human', {
   owner: 'gateway',
   schema: humanRecordSchema,

@@ -1,3 +1,23 @@
-export * from './audit';
-export * from './humans';
-export * from './privacy';
+export { audit, AUDIT_INDEX, auditEntries, type AuditEntry } from './audit';
+export {
+  asOfNow,
+  humanNamed,
+  humans,
+  isAddedHuman,
+  principalOf,
+  refuseFormerAdmin,
+  type HumanRecord,
+} from './humans';
+export {
+  askerOf,
+  audiencesOf,
+  groupsOf,
+  isApprover,
+  isOpenToTeam,
+  isPartyTo,
+  maySeeApproval,
+  maySeeRun,
+  ownsRun,
+  reachesApproval,
+  reachesRun,
+} from './privacy';

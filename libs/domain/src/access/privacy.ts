@@ -19,7 +19,7 @@ export type RunOwnership = Pick<
   'requester' | 'team' | 'team_uid' | 'agent' | 'standalone' | 'group' | 'created_at'
 >;
 
-/** When a person last wrote in each group chat. The gateway owns these. */
+/** When a person last wrote in each group chat. */
 export const groupsOf = (human: Principal) =>
   recordKind('groups', { owner: 'gateway', schema: () => z.record(z.string(), z.string()) })(
     SYSTEM,

@@ -1,7 +1,45 @@
-export * from './actors';
-export * from './delegates';
-export * from './inbox';
-export * from './starting';
-export * from './steering';
-export * from './transcripts';
-export * from './troubles';
+export {
+  actors,
+  briefings,
+  halts,
+  HUMAN,
+  humanWords,
+  kindOf,
+  NOBODY,
+  outputCuts,
+  summaries,
+  topActor,
+  transcripts,
+  turnOf,
+  type Actor,
+  type ActorAddress,
+  type ActorKind,
+  type Briefing,
+  type CheckResult,
+  type OpenCall,
+  type Repeats,
+  type Reservation,
+  type Summary,
+} from './actors';
+export { delegatesOf, describeDelegate, matchesTool, type Delegate } from './delegates';
+export { deliver, inboxes, type InboxItem } from './inbox';
+export { startActor } from './starting';
+export { addressees, steer } from './steering';
+export {
+  openings,
+  passagePath,
+  passagesSchema,
+  readTranscript,
+  textsOf,
+  type OpeningPart,
+  type Passages,
+} from './transcripts';
+export {
+  hideTrouble,
+  RETRY_TIMER,
+  retryRule,
+  retryWaitingActors,
+  showTrouble,
+  troubleNotices,
+  troubles,
+} from './troubles';

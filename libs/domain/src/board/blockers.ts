@@ -3,7 +3,7 @@ import { acknowledge } from './acknowledging';
 import type { Board } from './board';
 import { dispatch, leavePlace, setStatus } from './dispatch';
 import { fail } from './ending';
-import { DEADLINE_TIMER, type Task } from './tasks';
+import { deadlineOf, type Task } from './tasks';
 
 const MAX_BLOCKERS = 5;
 const MAX_REASON_CHARS = 2000;
@@ -39,7 +39,7 @@ export async function hold(
   by: 'worker' | 'plan',
 ): Promise<void> {
   task.held_call = callId;
-  board.change.unschedule(board.timer(DEADLINE_TIMER, task.id));
+  board.change.unschedule(deadlineOf(board.run.id, task.id));
   await leavePlace(board, task);
   await setStatus(board, task, 'blocked', reason, by);
 }

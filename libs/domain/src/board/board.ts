@@ -1,4 +1,4 @@
-import type { Change, Timer, TurnRef, TurnState } from '@convoke/bus';
+import type { Change, TurnRef, TurnState } from '@convoke/bus';
 import { Problem, type Run, type Snapshot, type Team } from '@convoke/contracts';
 import { actors, type ActorAddress } from '../actors/actors';
 import { deliver } from '../actors/inbox';
@@ -125,10 +125,6 @@ export class Board {
 
   answer(to: ActorAddress, call_id: string | null, output: string, failed = false): void {
     if (call_id) deliver(this.change, to, { type: 'call result', call_id, output, failed });
-  }
-
-  timer(kind: string, id: string): Timer {
-    return { service: 'team-leader', kind, run: this.run.id, id };
   }
 
   /** Its model is not called until every result of one reply is in, so only the last has to wake it. */

@@ -7,7 +7,7 @@ import { objectionTo, sameName } from './assignees';
 import type { Board } from './board';
 import { setStatus } from './dispatch';
 import { fail, takeAway } from './ending';
-import { DEADLINE_TIMER, type Task } from './tasks';
+import { deadlineOf, type Task } from './tasks';
 import { reassign } from './updates';
 
 /** An actor that waits (for a human, a slot, a provider, its own tasks) has missed nothing. */
@@ -20,7 +20,7 @@ export async function checkDeadline(board: Board, id: string): Promise<void> {
     task.status === 'assigned'
       ? [deadlines.acknowledge, 'did not acknowledge it']
       : [deadlines.progress, 'made no progress'];
-  const lookAgain = (ms = durationMs(allowed)) => change.schedule(board.timer(DEADLINE_TIMER, id), ms);
+  const lookAgain = (ms = durationMs(allowed)) => change.schedule(deadlineOf(board.run.id, id), ms);
   const miss = (cause = '') =>
     missDeadline(board, task, `${task.assigned_to} ${missed} within ${allowed}${cause}`);
   if (run.status === 'paused' || task.status === 'in_review') return lookAgain();

@@ -5,7 +5,7 @@ import type { Board } from './board';
 import { followDependency, isStuck } from './dependencies';
 import { passPlaceOn, takePlace } from './links';
 import { resumeActor } from './resuming';
-import { DEADLINE_TIMER, describeTask, type Task } from './tasks';
+import { deadlineOf, describeTask, type Task } from './tasks';
 import { saveTeammate } from './teammates/teammates';
 import { takeTurn, teammateFor } from './teammates/turns';
 
@@ -77,7 +77,7 @@ export async function yieldTurn(board: Board, task: Task): Promise<void> {
 
 async function begin(board: Board, task: Task): Promise<void> {
   const { deadlines } = teamIn(board.snapshot, task.team);
-  const timer = board.timer(DEADLINE_TIMER, task.id);
+  const timer = deadlineOf(board.run.id, task.id);
   const last = task.assignments.at(-1);
   if (task.actor) board.answer(task.actor, task.held_call, task.resume_with ?? 'Go on.');
   else if (task.resume_with && last) {

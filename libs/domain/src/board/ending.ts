@@ -3,21 +3,21 @@ import { MAX_REASON_CHARS } from '../acceptance/rejection';
 import { actors, halts } from '../actors/actors';
 import type { Board } from './board';
 import { leavePlace, setStatus, yieldTurn } from './dispatch';
-import { DEADLINE_TIMER, delegationCounts, RUN_ENDED, type Task } from './tasks';
-import { WAIT_TIMER } from './waiting';
+import { deadlineOf, delegationCounts, RUN_ENDED, type Task } from './tasks';
+import { waitTimerOf } from './waiting';
 
 /** Takes a task from whoever has it, with its review and all that was delegated under it. */
 export async function takeAway(board: Board, task: Task, why: string): Promise<void> {
   const { change, run } = board;
   const { actor, review_task: review } = task;
   task.actor = task.review_task = task.held_call = task.resume_with = null;
-  change.unschedule(board.timer(DEADLINE_TIMER, task.id));
+  change.unschedule(deadlineOf(board.run.id, task.id));
   if (review && !taskHasEnded((await board.task(review)).status))
     await end(board, await board.task(review), 'cancelled', why);
   if (actor && !board.concluded) {
     change.put(halts(run.id, actor.id), { reason: why, at: change.nowIso });
     change.halt();
-    change.unschedule(board.timer(WAIT_TIMER, actor.id));
+    change.unschedule(waitTimerOf(board.run.id, actor.id));
     // Guarded, so that the actor cannot ask for an approval in between that nobody would then withdraw.
     for (const { state, approval } of (await change.get(actors(run.id, actor.id)))?.calls ?? []) {
       if (state === 'asked' && approval) change.emit('approval.withdrawn', { id: approval.id });

@@ -1,6 +1,6 @@
 export { acknowledgeTask } from './acknowledging';
 export { applyToBoard } from './applying';
-export { Board, type Surroundings } from './board';
+export { type Board, type Surroundings } from './board';
 export { takeCommands } from './commands';
 export { checkDeadline } from './deadlines';
 export { closeBoard } from './ending';

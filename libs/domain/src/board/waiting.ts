@@ -1,8 +1,15 @@
+import type { Timer } from '@convoke/bus';
 import { actors, type Actor } from '../actors/actors';
 import type { Board } from './board';
 import { delegationCounts, describeUnfinished, NO_DELEGATIONS } from './tasks';
 
 export const WAIT_TIMER = 'wait';
+export const waitTimerOf = (run: string, actor: string): Timer => ({
+  service: 'team-leader',
+  kind: WAIT_TIMER,
+  run,
+  id: actor,
+});
 
 async function withUnfinished(board: Board, actor: string, text: string): Promise<string> {
   const unfinished = describeUnfinished(await board.all(), actor);
@@ -22,7 +29,7 @@ export async function beginWait(
   const counts = (await board.change.get(ref)) ?? NO_DELEGATIONS;
   board.answer(actor, counts.waiter, 'Replaced by your later wait.');
   board.change.put(ref, { ...counts, waiter: callId });
-  const timer = board.timer(WAIT_TIMER, actor.id);
+  const timer = waitTimerOf(board.run.id, actor.id);
   if (timeoutMs) board.change.schedule(timer, timeoutMs);
   else board.change.unschedule(timer);
   return undefined;
@@ -37,5 +44,5 @@ export async function endWait(board: Board, actorId: string, why: string): Promi
   if (!counts?.waiter || !actor) return;
   board.answer(actor, counts.waiter, await withUnfinished(board, actorId, why));
   change.put(delegationCounts(run.id, actorId), { ...counts, waiter: null });
-  change.unschedule(board.timer(WAIT_TIMER, actorId));
+  change.unschedule(waitTimerOf(board.run.id, actorId));
 }

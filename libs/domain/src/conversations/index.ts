@@ -1,2 +1,9 @@
-export * from './conversations';
-export * from './memory';
+export {
+  blobPrefix,
+  conversationKey,
+  deletions,
+  latestRuns,
+  sharedBlobPrefix,
+  teamKey,
+} from './conversations';
+export { addMemory, forgetRuns, memoriesFor, memoryOf, recall, searchMemories } from './memory';

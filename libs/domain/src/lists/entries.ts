@@ -1,4 +1,4 @@
-import { type Stored } from '@convoke/bus';
+import type { Stored } from '@convoke/bus';
 import { hasEnded, type Approval, type Principal, type Run, type TaskStatus } from '@convoke/contracts';
 import { sha256 } from '@convoke/workspace';
 import { z } from 'zod';

@@ -1,3 +1,18 @@
-export * from './entries';
+export {
+  approverAudience,
+  ASKING,
+  ASKING_IN_TROUBLE,
+  ASKING_INDEX,
+  boardAudience,
+  catalogueOf,
+  conversationLookup,
+  deciderAudience,
+  EVERYONE,
+  indexOfFacet,
+  LOOKUP_INDEX,
+  markLookup,
+  type Facet,
+  type ListName,
+} from './entries';
 export { boardsOf, listedTasks, listStoredRun, unlistRun } from './stored-entries';
-export * from './upkeep';
+export { updateLists } from './upkeep';

@@ -47,7 +47,7 @@ export async function countTally(read: Reader, run: string): Promise<Tally> {
 }
 
 /** The entries that a run should have, by its records as they are. */
-export async function storedEntries(read: Reader, id: string): Promise<ListEntry[]> {
+async function storedEntries(read: Reader, id: string): Promise<ListEntry[]> {
   const run = await read.get(runs(id));
   if (!run) return [];
   const [tally, asked, latest] = await Promise.all([

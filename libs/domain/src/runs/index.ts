@@ -1,6 +1,37 @@
-export * from './replays';
-export * from './retries';
-export * from './run-view';
-export * from './runs';
-export * from './spans';
-export * from './controls';
+export { controlRun, pauseForBudget } from './controls';
+export {
+  playbacks,
+  playsFirstVersion,
+  recordedInputs,
+  recordingVersions,
+  REPLAYER,
+  replayerOf,
+  replayPlans,
+  withheldApprovals,
+  type Playback,
+  type RecordedInput,
+  type ReplayPlan,
+} from './replays';
+export {
+  earlierEffects,
+  FILES_NOT_KEPT,
+  fingerprintOfCall,
+  nextSnapshots,
+  pendingRetries,
+  replacementsAmong,
+} from './retries';
+export { BUDGET_SPENT, standingOf, viewOfRun } from './run-view';
+export {
+  agentIn,
+  conclude,
+  conclusions,
+  isSetupUndecided,
+  RUN_INDEX,
+  runIndexMember,
+  runs,
+  runsIn,
+  snapshots,
+  teamIn,
+  type Conclusion,
+} from './runs';
+export { actorSpanId, delegationSpanId, traceparentOf } from './spans';

@@ -11,7 +11,6 @@ import {
 import { z } from 'zod';
 import { latestRuns } from '../conversations/conversations';
 
-/** Made by the gateway when it accepts a request, and the manager's from then on. */
 export const runs = recordKind('run', {
   owner: 'manager',
   schema: () => runSchema,

@@ -1,4 +1,4 @@
-import { type Stored } from '@convoke/bus';
+import type { Stored } from '@convoke/bus';
 import { fileWriteSchema, type FileEntry, type FileWrite } from '@convoke/contracts';
 import type { FileTree } from '@convoke/workspace';
 import { z } from 'zod';

@@ -9,7 +9,7 @@ export const MAIN = '';
 /** Where teammates' files lie in the run's workspace. Git tracks no such path, so none can clash. */
 export const WORKTREES = '.git/worktrees';
 
-/** A run's repository. The worker-runner owns it, its branches and its packs. */
+/** A run's repository. */
 const repositorySchema = () =>
   z.object({
     base: z.string(),

@@ -1,5 +1,39 @@
-export * from './bundles';
-export * from './file-outcome';
-export * from './git';
-export * from './scope';
-export * from './workspaces';
+export { PACK_HEADER_BYTES, streamBundle, type StoredBundle } from './bundles';
+export { FileHistory } from './file-history';
+export {
+  conflictKeptAt,
+  conflictsIn,
+  describeUndoneStep,
+  listConflicts,
+  outcomeOfFiles,
+  tooManyFiles,
+  type Conflict,
+} from './file-outcome';
+export {
+  approvedCommits,
+  branches,
+  branchNameOf,
+  isFromTeam,
+  lastRunOnRepository,
+  MAIN,
+  packs,
+  recoveries,
+  refNameOf,
+  repositories,
+  sideRefs,
+  teamThatGuardsGit,
+  WORKTREES,
+  type Branch,
+  type Repository,
+  type SideRefs,
+} from './git';
+export { isInTaskFolder, isTaskNote, Scope, sharedFolderOf } from './scope';
+export {
+  isAuthored,
+  journals,
+  runWorkspaces,
+  taskWrites,
+  Workspaces,
+  type Refusals,
+  type RunWorkspace,
+} from './workspaces';

@@ -6,8 +6,6 @@ import { z } from 'zod';
 import { FileHistory, journalEntrySchema } from './file-history';
 import { isInTaskFolder } from './scope';
 
-export type { FileHistory };
-
 /** A run's workspace is the manifest that it started from and a journal of writes. */
 const runWorkspaceSchema = () =>
   z.object({

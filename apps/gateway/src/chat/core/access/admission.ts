@@ -1,4 +1,4 @@
-import { type Stored } from '@convoke/bus';
+import type { Stored } from '@convoke/bus';
 import {
   MANAGER_TEAM,
   principalSchema,

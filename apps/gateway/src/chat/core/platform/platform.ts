@@ -1,7 +1,7 @@
 import { timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import type { IncomingHttpHeaders } from 'node:http';
-import { type Stored } from '@convoke/bus';
+import type { Stored } from '@convoke/bus';
 import { messageOf, type Channel } from '@convoke/contracts';
 import { sha256 } from '@convoke/workspace';
 import { z } from 'zod';

@@ -1,4 +1,6 @@
-import type { RunView } from '@convoke/contracts';
+import type { Run, RunView } from '@convoke/contracts';
+import { deletions, teamKey } from '@convoke/domain/conversations';
+import { runs } from '@convoke/domain/runs';
 import { until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { echo, read, write } from './support/plays';
@@ -68,6 +70,23 @@ test('files come as JSON or as multipart, and go out byte for byte, never as a p
   expect(
     (await api.fetch('GET', `/v1/runs/${run.id}/files/page.html`)).headers.get('content-disposition'),
   ).toMatch(/^attachment/);
+});
+
+test('a download that meets the deletion of its conversation says so, and one of a lost file blames the store', async () => {
+  const { api, bus } = await Stack.start(teamOf(['solo']), {
+    solo: ({ step }) => (step === 0 ? write('a.txt', 'Text.') : 'Done.'),
+  });
+  const { id } = await api.ended(await api.start());
+  const { team, team_uid, conversation_key: key } = (await bus.read.get(runs(id))) as Run;
+  const expectRefusals = async (cause: RegExp) => {
+    for (const what of ['files/a.txt', 'diff'])
+      await expect(api.get(`/v1/runs/${id}/${what}`)).rejects.toThrow(cause);
+  };
+  // The first two steps of a deletion, which then goes on to the runs.
+  await bus.options.blobs.removeAll(`${teamKey({ name: team, uid: team_uid })}/${key}`);
+  await expectRefusals(/404.*has no blob/);
+  await bus.transact(key, (change) => change.put(deletions(key), true));
+  await expectRefusals(/404.*deleted with its conversation/);
 });
 
 test('lists come in pages, newest first', async () => {

@@ -1,8 +1,6 @@
 import { z } from 'zod';
+import { CHAT_KINDS, CHAT_PLATFORMS } from './chat-platforms';
 import { profileChoiceSchema } from './profile';
-
-export const CHAT_KINDS = ['telegram', 'matrix', 'feishu', 'slack', 'discord'] as const;
-export type ChatKind = (typeof CHAT_KINDS)[number];
 
 const connection = z.string().min(1).max(8000);
 export const channelNameSchema = z
@@ -75,21 +73,13 @@ export const channelsOf = ({ name: team, channels }: { name: string; channels: T
 
 /** The fields that an enabled channel lacks. */
 export function missingFields(channel: TeamChannel): string[] {
-  const hooked = channel.mode === 'webhook';
-  const needed: Record<TeamChannel['kind'], (keyof TeamChannel)[]> = {
-    telegram: hooked ? ['token', 'secret_token'] : ['token'],
-    matrix: ['base_url', 'token'],
-    feishu: [
-      'app_id',
-      'app_secret',
-      ...(hooked && !channel.encrypt_key ? (['verification_token'] as const) : []),
-    ],
-    slack: ['token', 'app_token'],
-    discord: ['token'],
-    cli: [],
-  };
-  if (channel.team_room && channel.kind !== 'matrix') return ['to be a Matrix channel to have a team_room'];
-  return channel.enabled ? needed[channel.kind].filter((field) => !channel[field]) : [];
+  const platform = channel.kind === 'cli' ? undefined : CHAT_PLATFORMS[channel.kind];
+  if (channel.team_room && !platform?.optional.team_room)
+    return ['to be a Matrix channel to have a team_room'];
+  if (!platform || !channel.enabled) return [];
+  const lacks = (field: string) => !channel[field as keyof TeamChannel];
+  const proofs = (channel.mode === 'webhook' && platform.webhookSecrets) || [];
+  return [...Object.keys(platform.needed).filter(lacks), ...(proofs.every(lacks) ? proofs.slice(0, 1) : [])];
 }
 
 /** A message that did not reach its chat, or may not have. */

@@ -15,6 +15,7 @@ export * from './transcript';
 export * from './git';
 export * from './skill';
 export * from './channel';
+export * from './chat-platforms';
 export * from './wording';
 export * from './admin';
 export * from './steps';

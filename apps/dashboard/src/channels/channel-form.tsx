@@ -1,4 +1,11 @@
-import { channelSchema, CHAT_KINDS, type Channel, type ChatKind } from '@convoke/contracts';
+import {
+  CHANNEL_SECRETS,
+  channelSchema,
+  CHAT_KINDS,
+  CHAT_PLATFORMS,
+  type Channel,
+  type ChatKind,
+} from '@convoke/contracts';
 import { useState } from 'react';
 import { api } from '../api/gateway';
 import { isManager, useAgents } from '../api/resources';
@@ -13,43 +20,12 @@ export type ChannelView = Channel & { credentials: string[]; status: string; fau
 
 type Field = [name: keyof Channel, label: string, shown?: 'shown'];
 
-const ADDRESS: Field = ['base_url', 'API address', 'shown'];
-const FIELDS: Record<ChatKind, { needed: Field[]; more: Field[] }> = {
-  telegram: {
-    needed: [['token', 'Bot token']],
-    more: [
-      ['secret_token', 'Webhook secret'],
-      ['public_url', 'Public address of this gateway', 'shown'],
-      ADDRESS,
-    ],
-  },
-  matrix: {
-    needed: [
-      ['base_url', 'Homeserver', 'shown'],
-      ['token', 'Access token'],
-    ],
-    more: [
-      ['as_token', 'Application service token'],
-      ['user_prefix', "Prefix of agents' users", 'shown'],
-      ['team_room', 'Team room', 'shown'],
-    ],
-  },
-  feishu: {
-    needed: [
-      ['app_id', 'App ID', 'shown'],
-      ['app_secret', 'App secret'],
-    ],
-    more: [['verification_token', 'Verification token'], ['encrypt_key', 'Encrypt key'], ADDRESS],
-  },
-  slack: {
-    needed: [
-      ['token', 'Bot token'],
-      ['app_token', 'App token'],
-    ],
-    more: [ADDRESS],
-  },
-  discord: { needed: [['token', 'Bot token']], more: [ADDRESS] },
-};
+const fieldsOf = (labels: Record<string, string>) =>
+  Object.entries(labels).map(
+    ([name, label]) =>
+      [name, label, CHANNEL_SECRETS.some((each) => each === name) ? undefined : 'shown'] as Field,
+  );
+
 const POLICIES: Option[] = [
   ['allowlist', 'Only those listed'],
   ['open', 'Anyone'],
@@ -65,8 +41,9 @@ interface Props {
 
 export function ChannelForm({ channel, taken, close }: Props) {
   const [kind, setKind] = useState(channel?.kind ?? 'telegram');
-  const { needed, more } = FIELDS[kind];
-  const hookable = kind === 'telegram' || kind === 'feishu';
+  const platform = CHAT_PLATFORMS[kind];
+  const [needed, more] = [fieldsOf(platform.needed), fieldsOf(platform.optional)];
+  const hookable = platform.webhookSecrets !== undefined;
   const bound = valueOf(channel ?? {});
 
   async function save(values: Values): Promise<void> {

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Bus, isOutage, recordKind } from '@convoke/bus';
 import { messageOf, SYSTEM } from '@convoke/contracts';
 import { listStoredRun } from '@convoke/domain/lists';
@@ -6,6 +5,7 @@ import { RUN_INDEX } from '@convoke/domain/runs';
 import { Log } from '@convoke/platform';
 import { Injectable, type BeforeApplicationShutdown, type OnApplicationBootstrap } from '@nestjs/common';
 import pMap from 'p-map';
+import pRetry from 'p-retry';
 import { z } from 'zod';
 
 const BATCH = 200;
@@ -35,15 +35,19 @@ export class ListMigration implements OnApplicationBootstrap, BeforeApplicationS
 
   private async migrate(): Promise<void> {
     const { signal } = this.stopping;
-    while (!signal.aborted) {
-      try {
-        if (await this.nextBatch()) return;
-      } catch (error) {
-        if (!signal.aborted)
-          this.log.warn({ cause: messageOf(error) }, 'Could not index the stored runs yet');
-        await sleep(TRY_AGAIN_MS, undefined, { signal }).catch(() => {});
-      }
-    }
+    const warn = ({ error }: { error: unknown }) => {
+      if (!signal.aborted) this.log.warn({ cause: messageOf(error) }, 'Could not index the stored runs yet');
+    };
+    const indexAll = async () => {
+      while (!signal.aborted && !(await this.nextBatch()));
+    };
+    await pRetry(indexAll, {
+      signal,
+      retries: Infinity,
+      factor: 1,
+      minTimeout: TRY_AGAIN_MS,
+      onFailedAttempt: warn,
+    }).catch((error: unknown) => warn({ error }));
   }
 
   /** Says whether all is done. Doing a batch twice, after a crash or on two replicas, changes nothing. */

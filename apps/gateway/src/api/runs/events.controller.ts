@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { ATTACHMENT_BEAT_MS, Bus } from '@convoke/bus';
 import { hasEnded, Problem, standingWithoutRedis, type Run, type RunStanding } from '@convoke/contracts';
 import { runs, standingOf } from '@convoke/domain/runs';
@@ -7,20 +6,15 @@ import type { Request, Response } from 'express';
 import { z } from 'zod';
 import { Access, TheRun } from '../access/access';
 import { AccessWatch } from '../access/access-watch';
+import { EventStream } from '../http/event-stream';
 
 const PAGE = 500;
-const KEEP_ALIVE_MS = 15_000;
 /** After a run ends, its board and approvals close. A stream waits this long for those last events. */
 const SETTLING_MS = 2000;
 /** An attached client is told that Redis is away once this many of its beats are unanswered. */
 const MISSED_BEATS = 2;
 const EVENT_ID = /^\d{1,15}(-\d{1,15})?$/;
 
-export const EVENT_STREAM_HEADERS = {
-  'Content-Type': 'text/event-stream',
-  'Cache-Control': 'no-store',
-  'X-Accel-Buffering': 'no',
-};
 export const attachSchema = z.object({ attach: z.stringbool().default(false) });
 
 const logPageSchema = z.object({ cursor: z.string().regex(EVENT_ID).default('0') });
@@ -55,54 +49,39 @@ export class EventsController {
     let cursor = request.get('last-event-id') || '0';
     if (!EVENT_ID.test(cursor))
       throw new Problem('invalid', 'Last-Event-ID must be the id of an event of this stream.');
-    const closed = new AbortController();
+    const stream = new EventStream(response);
     let shown = '';
-    const unlessShown = (standing: RunStanding) =>
-      JSON.stringify(standing) === shown
-        ? ''
-        : `event: standing\ndata: ${(shown = JSON.stringify(standing))}\n\n`;
+    const show = (standing: RunStanding) => {
+      if (JSON.stringify(standing) !== shown) stream.push({ event: 'standing', data: standing });
+      shown = JSON.stringify(standing);
+    };
     let openBeats = 0;
     const renew = () => {
-      if (openBeats >= MISSED_BEATS)
-        return void response.write(unlessShown(standingWithoutRedis('It does not answer.')));
+      if (openBeats >= MISSED_BEATS) return show(standingWithoutRedis('It does not answer.'));
       openBeats++;
       void bus.presence
         .attach(run.id)
         .catch(() => {})
         .finally(() => openBeats--);
     };
-    const timers = [
-      setInterval(() => response.write(': still here\n\n'), KEEP_ALIVE_MS),
-      ...(attach ? [setInterval(renew, ATTACHMENT_BEAT_MS)] : []),
-    ];
-    response.on('close', () => closed.abort());
-    response.writeHead(200, EVENT_STREAM_HEADERS).flushHeaders();
-    const send = async (text: string) =>
-      response.write(text) || once(response, 'drain', { signal: closed.signal });
+    const renewing = attach ? setInterval(renew, ATTACHMENT_BEAT_MS) : undefined;
     if (attach) renew();
 
     try {
-      for await (const _ of bus.changes(run.id, closed.signal)) {
+      for await (const _ of bus.changes(run.id, stream.closed)) {
         await this.access.checked();
         if (response.destroyed) break;
         const current = (await bus.read.get(runs(run.id))) ?? run;
         const standing = await standingOf(bus, current);
-        for (let more = true; more;) {
+        for (let more = true; more && !stream.closed.aborted;) {
           const entries = await bus.log(run.id, cursor, PAGE);
           cursor = entries.at(-1)?.cursor ?? cursor;
-          if (entries.length > 0)
-            await send(
-              entries
-                .map(
-                  ({ cursor: id, event }) =>
-                    `id: ${id}\nevent: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`,
-                )
-                .join(''),
-            );
+          await stream.send(
+            ...entries.map(({ cursor: id, event }) => ({ id, event: event.type, data: event })),
+          );
           more = entries.length === PAGE;
         }
-        const news = attach && unlessShown(standing);
-        if (news) await send(news);
+        if (attach) show(standing);
         if (
           hasEnded(current.status) &&
           (standing.quiet || Date.now() > Date.parse(current.ended_at ?? '') + SETTLING_MS)
@@ -110,8 +89,8 @@ export class EventsController {
           break;
       }
     } finally {
-      timers.forEach(clearInterval);
+      clearInterval(renewing);
     }
-    response.end();
+    stream.end();
   }
 }

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { Bus } from '@convoke/bus';
 import { Problem, type FileView, type Run } from '@convoke/contracts';
@@ -6,11 +8,12 @@ import { repositories, runWorkspaces, streamBundle, Workspaces } from '@convoke/
 import { Secrets } from '@convoke/platform';
 import { maskedPatch } from '@convoke/secrets';
 import { entrySha256, entrySize, isExecutable, streamEntry, type ByteRange } from '@convoke/workspace';
-import { Controller, Get, Param, Query, Req, Res } from '@nestjs/common';
+import { Controller, Get, Param, Query, Req, Res, UseInterceptors } from '@nestjs/common';
 import type { Request, Response } from 'express';
 import { z } from 'zod';
 import { Access, TheRun } from '../access/access';
 import { pageOfList, pageSchema } from '../http/paging';
+import { DeletedFilesInterceptor } from './deleted-files.interceptor';
 import { filesOfRun, patchOfRun } from './run-files';
 
 /** An agent wrote it, so no browser may run it. */
@@ -34,7 +37,19 @@ function rangeIn(request: Request, size: number, tag: string): ByteRange | 'outs
   return Array.isArray(ranges) && ranges.type === 'bytes' && ranges.length === 1 ? ranges[0] : undefined;
 }
 
+/** A failure before the first byte can still be answered with its cause, where `pipeline` would hang up. */
+async function onceReadable(content: AsyncIterable<string | Buffer>): Promise<Readable> {
+  const stream = Readable.from(content, { objectMode: false });
+  const settled = new AbortController();
+  const { signal } = settled;
+  await Promise.race([once(stream, 'readable', { signal }), once(stream, 'end', { signal })]).finally(() =>
+    settled.abort(),
+  );
+  return stream;
+}
+
 @Controller('v1/runs/:run')
+@UseInterceptors(DeletedFilesInterceptor)
 export class FilesController {
   constructor(
     private readonly bus: Bus,
@@ -64,7 +79,10 @@ export class FilesController {
     const patch = maskedPatch(await patchOfRun(this.bus, this.workspaces, run.id), (text) =>
       this.secrets.redact(text),
     );
-    await pipeline(patch, response.attachment(`${run.id}.diff`).type('text/x-diff').set(INERT));
+    await pipeline(
+      await onceReadable(patch),
+      response.attachment(`${run.id}.diff`).type('text/x-diff').set(INERT),
+    );
   }
 
   @Get('files')

@@ -8,7 +8,7 @@ import {
 import { JsonRpcTransportHandler, ServerCallContext, validateVersion } from '@a2a-js/sdk/server';
 import { Problem } from '@convoke/contracts';
 import type { Request, Response } from 'express';
-import { openEventStream } from '../event-stream';
+import { EventStream } from '../../api/http/event-stream';
 import { TeamAgent, type Call } from './team-agent';
 
 /** The error as A2A names it. What it has no name for, such as overload, is thrown on, to become an HTTP status. */
@@ -25,18 +25,18 @@ export async function serveA2a(call: Call, request: Request, response: Response)
   const agent = new TeamAgent(call);
   const body = (request.body ?? {}) as Record<string, unknown>;
   const context = new ServerCallContext({ requestedVersion: request.get(A2A_VERSION_HEADER) });
-  let send: ((data: object) => void) | undefined;
+  let stream: EventStream | undefined;
   try {
     validateVersion(context.requestedVersion, await agent.getAgentCard(), 'JSONRPC');
     const reply = await new JsonRpcTransportHandler(agent).handle(body, context);
     if (agent.failure) throw agent.failure;
     if (!(Symbol.asyncIterator in reply)) return void response.json(reply);
     // The stream opens with its first event, so that a refusal can still be a plain reply.
-    for await (const event of reply) (send ??= openEventStream(response))(event);
+    for await (const data of reply) await (stream ??= new EventStream(response)).send({ data });
   } catch (error) {
     const refusal = { jsonrpc: '2.0', id: body.id ?? null, error: toJsonRpcError(translated(error)) };
-    if (!send) return void response.json(refusal);
-    send(refusal);
+    if (!stream) return void response.json(refusal);
+    await stream.send({ data: refusal });
   }
   response.end();
 }

@@ -2,7 +2,7 @@ import { hasEnded, isTrouble, Problem, type RunView } from '@convoke/contracts';
 import { Body, Controller, Get, HttpCode, Param, Post, Req, Res } from '@nestjs/common';
 import type { Response } from 'express';
 import { Access, type GrantedRequest } from '../../api/access/access';
-import { openEventStream } from '../event-stream';
+import { EventStream } from '../../api/http/event-stream';
 import { isLongStalled, MAX_WAIT_MS, questionOf, type Offer, type Program } from '../program';
 import { Programs } from '../programs';
 import { describeWait, outcomeOf } from '../wording';
@@ -114,25 +114,27 @@ export class CompletionsController {
     request: CompletionRequest,
     response: Response,
   ) {
-    const send = openEventStream(response);
-    const chunk = (fields: object) => send({ ...head, object: 'chat.completion.chunk', ...fields });
+    const stream = new EventStream(response);
+    const chunk = (fields: object) => ({ data: { ...head, object: 'chat.completion.chunk', ...fields } });
     const delta = (fields: object) => chunk({ choices: [{ index: 0, delta: fields, finish_reason: null }] });
-    delta({ role: 'assistant', content: '' });
+    stream.push(delta({ role: 'assistant', content: '' }));
     try {
       const { view, content } = await this.replyOf(program, chat, run, (line) =>
-        delta({ reasoning_content: `${line}\n` }),
+        stream.push(delta({ reasoning_content: `${line}\n` })),
       );
-      if (content === null) send({ error: failureOf(view).error });
-      else {
-        delta({ content });
-        chunk({ choices: [{ index: 0, delta: {}, finish_reason: 'stop' }], convoke: standingIn(view) });
-        if (request.stream_options?.include_usage) chunk({ choices: [], usage: usageOf(view) });
-      }
+      if (content === null) await stream.send({ data: { error: failureOf(view).error } });
+      else
+        await stream.send(
+          delta({ content }),
+          chunk({ choices: [{ index: 0, delta: {}, finish_reason: 'stop' }], convoke: standingIn(view) }),
+          ...(request.stream_options?.include_usage ? [chunk({ choices: [], usage: usageOf(view) })] : []),
+        );
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
-      send({ error: { message: error.message, type: error.kind } });
+      await stream.send({ data: { error: { message: error.message, type: error.kind } } });
     }
-    response.end('data: [DONE]\n\n');
+    await stream.send({ data: '[DONE]' });
+    stream.end();
   }
 
   /** Waits, through any approvals, for the answer or for a question. */

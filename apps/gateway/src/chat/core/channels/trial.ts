@@ -22,6 +22,8 @@ const SHAPES = {
       sender: sender.sender_id.open_id,
     })),
 };
+export const hasTrial = (kind: string): kind is keyof typeof SHAPES => Object.hasOwn(SHAPES, kind);
+
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[?::1\]?)$/i;
 const FROM_ELSEWHERE =
   /^(forwarded|via|x-forwarded-.*|x-real-ip|cf-.*|origin|referer|sec-fetch-(site|dest))$/;

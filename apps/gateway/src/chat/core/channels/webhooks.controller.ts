@@ -1,5 +1,5 @@
 import { Bus } from '@convoke/bus';
-import { Problem } from '@convoke/contracts';
+import { CHAT_KINDS, CHAT_PLATFORMS, Problem } from '@convoke/contracts';
 import { appliedTeams } from '@convoke/domain/definitions';
 import { parseListen, Readiness, Settings } from '@convoke/platform';
 import { readAtMost } from '@convoke/workspace';
@@ -7,9 +7,10 @@ import { Controller, HttpCode, Param, Post, Req, SetMetadata } from '@nestjs/com
 import type { Request } from 'express';
 import { Channels } from './channels';
 import { InboundSinks } from './inbound-sinks';
-import { mayTry, trialChannel, trialMessage } from './trial';
+import { hasTrial, mayTry, trialChannel, trialMessage } from './trial';
 
 const MAX_HOOK_BYTES = 2 ** 20;
+const WEBHOOK_KINDS: string[] = CHAT_KINDS.filter((kind) => CHAT_PLATFORMS[kind].webhookSecrets);
 
 /** These take no token: each platform proves itself in its own way. */
 @Controller('webhooks')
@@ -29,7 +30,7 @@ export class WebhooksController {
     @Param('name') name: string | undefined,
     @Req() http: Request,
   ): Promise<object> {
-    if ((kind !== 'telegram' && kind !== 'feishu') || this.bus.options.attachedOnly)
+    if (!WEBHOOK_KINDS.includes(kind) || this.bus.options.attachedOnly)
       throw new Problem('not_found', 'There is no such webhook.');
     const body = await readAtMost(http, MAX_HOOK_BYTES, 'The body');
     const ofKind = (await this.channels.all()).filter((each) => each.kind === kind);
@@ -39,6 +40,7 @@ export class WebhooksController {
     if (
       enabled.length === 0 &&
       !name &&
+      hasTrial(kind) &&
       mayTry(parseListen(this.settings.values.CONVOKE_LISTEN).host, http)
     ) {
       await this.sinks

@@ -23,9 +23,11 @@ const runsCommands = ({ agent }: Identity) => matchesTool(agent.allowed_tools, '
 /** The tools that a worker or a reviewer has only by grant. */
 @Injectable()
 export class WorkerToolbox extends Toolbox {
+  private readonly own: Tool[];
+
   constructor(
     private readonly commands: Commands,
-    private readonly commandTools: CommandTools,
+    commandTools: CommandTools,
     private readonly sandboxes: TaskSandboxes,
     private readonly setups: Setups,
     private readonly shell: Shell,
@@ -35,6 +37,7 @@ export class WorkerToolbox extends Toolbox {
     private readonly secrets: Secrets,
   ) {
     super();
+    this.own = [...commandTools.tools, webFetch, webSearch(secrets)];
   }
 
   override async toolsFor(identity: Identity): Promise<Tool[]> {
@@ -42,14 +45,8 @@ export class WorkerToolbox extends Toolbox {
     if (agent.a2a) return (await import('./remote/remote-tools')).remoteTools(agent.a2a, this.secrets);
     // No agent can mend these settings, so a fault in them ends the task before it has spent anything.
     if (runsCommands(identity) && actor.steps === 0 && !snapshot.replay_of) await this.shell.settingsOf(team);
-    const forCommands = runsCommands(identity) ? this.commandTools.toolsFor(agent) : [];
-    if (actor.kind !== 'worker') return forCommands;
-    const forWeb = [webFetch, ...(team.web.search ? [webSearch(this.secrets)] : [])];
-    return [
-      ...forCommands,
-      ...forWeb.filter(({ name }) => matchesTool(agent.allowed_tools, name)),
-      ...(await this.mcp.toolsFor(identity)),
-    ];
+    const fromMcp = actor.kind === 'worker' ? await this.mcp.toolsFor(identity) : [];
+    return [...this.own, ...fromMcp];
   }
 
   override async describeSandbox(context: ToolContext, { brief }: { brief: boolean }) {

@@ -29,7 +29,7 @@ import { Outages, WritesRefused } from './outages';
 import { Permits } from './permits';
 import { Presence } from './presence';
 import { Reader } from './reader';
-import { parseDueMember, type ListRef } from './records';
+import { parseDueMember } from './records';
 import { Replication } from './replication';
 import { listSetAside, takeSetAside, type SetAsideEntry } from './set-aside';
 import { Signals } from './signals';
@@ -77,8 +77,6 @@ export interface TransactOptions {
   /** With an operation, a repeat returns the first result and changes nothing. `null` is for heartbeats. */
   operation?: Operation | null;
   source?: SavingSource;
-  /** A list whose length the commit reports, as it is just after. */
-  measure?: { list: ListRef<unknown>; report(length: number): void };
 }
 
 /** A guard failed that reading again cannot satisfy: the lease, the event or the wake-up is someone else's. */
@@ -149,12 +147,12 @@ export class Bus {
    * meanwhile, the rule runs again, so it must have no effects of its own. Its result must be JSON.
    */
   async transact<T>(space: string, rule: Rule<T>, options: TransactOptions = {}): Promise<T> {
-    const { operation = { id: randomId(), rememberMs: RESEND_WINDOW_MS }, source, measure } = options;
+    const { operation = { id: randomId(), rememberMs: RESEND_WINDOW_MS }, source } = options;
     for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
       const change = new Change(space, source ?? this.read, Date.now(), randomId);
       const value = await rule(change);
       await this.options.derive?.(change, this.read);
-      const commit = new Commit(this.keys, change, operation, JSON.stringify({ value }), measure?.list);
+      const commit = new Commit(this.keys, change, operation, JSON.stringify({ value }));
       const keysAndArgs = [...commit.keyNames, ...commit.args];
       crashPoint('commit:before', change.lastEvent);
       const [outcome, ...rest] = await this.replication.send(space, operation, () =>
@@ -170,8 +168,8 @@ export class Bus {
       }
       if (outcome === 'ok') {
         crashPoint('commit:after', change.lastEvent);
-        measure?.report(Number(rest[0]));
-        this.ring(rest.slice(1));
+        source?.committed?.(change, commit.stamp);
+        this.ring(rest);
         this.options.onCommit?.(change);
         return value;
       }

@@ -1,4 +1,4 @@
-import type { EventData, EventType, ServiceName } from '@convoke/contracts';
+import { SUBSCRIBERS, type EventData, type EventType, type ServiceName } from '@convoke/contracts';
 import { stampOf, valueOf } from './records';
 import type { ListRef, RecordKind, Ref, Source, Timer, TurnRef } from './records';
 
@@ -24,7 +24,7 @@ export type Write =
       type: EventType;
       data: unknown;
       traceparent: string | undefined;
-      logOnly: boolean;
+      to: readonly ServiceName[];
     }
   | { write: 'wake'; turn: TurnRef }
   | { write: 'lease'; turn: TurnRef; token: string; ms: number }
@@ -110,6 +110,25 @@ export class Change {
     return this.source.length(list);
   }
 
+  /** What this change has appended to a list so far. */
+  appended<T>({ space, name }: ListRef<T>): T[] {
+    return this.effects.flatMap((each) =>
+      each.write === 'append' && each.list.name === name && each.list.space === space
+        ? [JSON.parse(each.json) as T]
+        : [],
+    );
+  }
+
+  /** What this change has added to a counter of its own space so far. For a counter of time, that is an upper bound. */
+  added(counter: string): number {
+    let sum = 0;
+    for (const each of this.effects) {
+      if (each.write === 'add' && each.counter === counter && each.space === this.space) sum += each.amount;
+      if (each.write === 'cover' && each.counter === counter) sum += each.ms;
+    }
+    return sum;
+  }
+
   put<T>(ref: Ref<T>, value: NoInfer<T>): void {
     this.written.set(keyOf(ref), { write: 'put', ref, json: JSON.stringify(value) });
   }
@@ -136,11 +155,12 @@ export class Change {
     if (ms >= 1) this.write({ write: 'cover', counter, ms: Math.round(ms) });
   }
 
-  /** Writes an event to the log and to its subscribers' streams, and returns its id. */
-  emit<T extends EventType>(type: T, data: EventData<T>, { logOnly = false } = {}): string {
+  /** Writes an event to the log and to its subscribers' streams, but for those who would do nothing. Returns its id. */
+  emit<T extends EventType>(type: T, data: EventData<T>, { except = [] as ServiceName[] } = {}): string {
+    const to = (SUBSCRIBERS[type] ?? []).filter((service) => !except.includes(service));
     const id = this.newId();
     this.lastEvent = type;
-    this.write({ write: 'emit', id, type, data, traceparent: this.traceparent, logOnly });
+    this.write({ write: 'emit', id, type, data, traceparent: this.traceparent, to });
     return id;
   }
 

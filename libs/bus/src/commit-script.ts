@@ -8,7 +8,7 @@ import { STAMP_LENGTH } from './records';
  * KEYS   every key that it touches, all in one partition; KEYS[1] remembers operations
  * ARGV   slot, operation id, how long to remember it (0: as long as the key), reply, steps in JSON, then payloads
  * step   name, key's index, arguments; guards come first. An argument that is a number is a payload's place in ARGV
- * result {'seen', earlier reply} | {'refused', guard's position} | {'ok', measured length, (due key, member, time, rank)... to ring}
+ * result {'seen', earlier reply} | {'refused', guard's position} | {'ok', (due key, member, time, rank)... to ring}
  */
 export const COMMIT_SCRIPT = `#!lua
 local slot, operation, remember_ms, reply = ARGV[1], ARGV[2] .. ' ', ARGV[3], ARGV[4]
@@ -21,7 +21,7 @@ end
 
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
-local result = {'ok', ''}
+local result = {'ok'}
 local function whole(number) return string.format('%.0f', number) end
 -- A turn's rank is how much else its run has under way, so a run of many tasks takes turns with a run of one.
 local function ring(key, member, busy)
@@ -64,7 +64,6 @@ local writes = {
   retire = function(key, space) redis.call('ZADD', key, whole(now), space) end,
   cover = cover,
   publish = function(_, channel, message) redis.call('PUBLISH', channel, message) end,
-  measure = function(key) result[2] = whole(redis.call('LLEN', key)) end,
 }
 
 -- Lua cannot roll back, so everything that could fail is checked before the first write.

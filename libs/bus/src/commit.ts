@@ -1,8 +1,8 @@
-import { SUBSCRIBERS, SYSTEM, type ServiceName } from '@convoke/contracts';
+import { SYSTEM, type ServiceName } from '@convoke/contracts';
 import { LIST_FIELD } from './archive/format';
 import type { Change, Guard, Write } from './change';
 import { randomId, type Keys } from './keys';
-import { dueMember, STAMP_LENGTH, SWEEPER_REST_MS, type ListRef, type Timer, type TurnRef } from './records';
+import { dueMember, STAMP_LENGTH, SWEEPER_REST_MS, type Timer, type TurnRef } from './records';
 
 /** What makes a commit happen once. Redis's client resends a command whose reply was lost. */
 export interface Operation {
@@ -64,14 +64,13 @@ export class Commit {
   private readonly steps: Step[] = [];
   private readonly types: KeyType[] = [];
   private readonly partition: number;
-  private readonly stamp = randomId(STAMP_LENGTH / 2);
+  readonly stamp = randomId(STAMP_LENGTH / 2);
 
   constructor(
     private readonly keys: Keys,
     private readonly change: Change,
     operation: Operation | null,
     reply: string,
-    measured?: ListRef<unknown>,
   ) {
     this.partition = keys.partitionOf(change.space);
     const [key, slot] = operation
@@ -91,7 +90,6 @@ export class Commit {
     for (const write of writes) this.write(write);
     if (operation) this.publish(keys.changedChannel(change.space));
     if (writes.some(({ write }) => write === 'emit')) this.publish(keys.logChannel());
-    if (measured) this.step('measure', keys.list(measured.space, measured.name), 'list');
     // A guard's own read fails on a key of another type.
     const types = this.keyNames.map((_, index) => (index < guarded ? '' : (this.types[index] ?? '')));
     this.args[STEPS_AT] = JSON.stringify([this.steps, types]);
@@ -179,14 +177,13 @@ export class Commit {
     }
   }
 
-  private emit({ id, type, data, traceparent, logOnly }: Write & { write: 'emit' }): void {
+  private emit({ id, type, data, traceparent, to }: Write & { write: 'emit' }): void {
     const { space, nowIso } = this.change;
     const json = JSON.stringify({ v: 1, id, run: space, at: nowIso, traceparent, type, data });
     const bound = space === SYSTEM ? ['MAXLEN', '~', MAX_SYSTEM_LOG] : [];
     this.step('XADD', this.keys.log(space), 'stream', ...bound, '*', 'event', json);
     if (type === 'run.ended') this.publish(this.keys.endedChannel());
-    if (logOnly) return;
-    for (const service of SUBSCRIBERS[type] ?? []) {
+    for (const service of to) {
       this.step('XADD', this.keys.stream(this.partition, service), 'stream', '*', 'event', json);
       this.step('HSET', this.keys.busy(space), 'hash', mailField(service, id), 'sent');
     }

@@ -13,9 +13,16 @@ const author = recordKind('author', { owner: 'manager', schema: () => z.string()
 const wake = (bus: Bus) => bus.transact(turn.run, (change) => change.wake(turn));
 
 async function claim(bus: Bus, leaseMs = LONG_MS): Promise<Lease | undefined> {
-  const lease = await Lease.claim(bus, turn, leaseMs, new AbortController().signal);
-  atEnd(() => lease?.end());
-  return lease;
+  const lease = new Lease(bus, turn, leaseMs, new AbortController().signal);
+  atEnd(() => lease.end());
+  return lease.claim().then(
+    () => lease,
+    (error: unknown) => {
+      lease.end();
+      if (!(error instanceof Superseded)) throw error;
+      return undefined;
+    },
+  );
 }
 
 it('gives no lease for an actor that nobody woke', async () => {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { Superseded, type Bus, type Rule } from './bus';
 import type { Change } from './change';
+import { crashPoint } from './crash-points';
 import { randomId } from './keys';
 import { WritesRefused } from './outages';
 import type { TurnRef } from './records';
@@ -26,8 +27,9 @@ export class Lease {
   actsOutside: () => boolean = () => true;
   private readonly aborter = new AbortController();
   private readonly inOrder = pLimit(1);
-  readonly memo: TurnCache;
+  readonly cache: TurnCache;
   readonly storageWaits = new StorageWaits();
+  private isClaimed = false;
   private sequence = 0;
   private renewedAt = Date.now();
   private renewal: Promise<void> | undefined;
@@ -35,35 +37,26 @@ export class Lease {
   private endSilence: (() => void) | undefined;
   private heartbeat: NodeJS.Timeout | undefined;
 
-  private constructor(
+  /** It holds nothing yet: its first commit claims the lease. */
+  constructor(
     private readonly bus: Bus,
     readonly turn: TurnRef,
     private readonly leaseMs: number,
     /** Aborts when the service begins to stop. The turn should hand over at its next step. */
     readonly stopping: AbortSignal,
   ) {
-    this.memo = new TurnCache(bus.read);
+    this.cache = new TurnCache(bus.read);
+    this.heartbeat = setInterval(() => this.beat(), leaseMs / HEARTBEATS_PER_LEASE);
   }
 
-  /** Succeeds only if the actor is due: woken, or left by a holder whose lease ran out. */
-  static async claim(
-    bus: Bus,
-    turn: TurnRef,
-    leaseMs: number,
-    stopping: AbortSignal,
-  ): Promise<Lease | undefined> {
-    const lease = new Lease(bus, turn, leaseMs, stopping);
-    try {
-      await lease.transact((change) => {
-        change.guard({ guard: 'overdue', due: turn });
-        lease.extend(change);
-      });
-    } catch (error) {
-      if (error instanceof Superseded) return undefined;
-      throw error;
-    }
-    lease.heartbeat = setInterval(() => lease.beat(), leaseMs / HEARTBEATS_PER_LEASE);
-    return lease;
+  /** Whether a commit of it has been made. */
+  get wasClaimed(): boolean {
+    return this.isClaimed;
+  }
+
+  /** For a turn that acts before it has anything to commit. */
+  async claim(): Promise<void> {
+    if (!this.isClaimed) await this.commit(() => {});
   }
 
   /** Aborts when whatever the turn is running must end now. */
@@ -80,11 +73,25 @@ export class Lease {
     if (this.isOlderThan(HEARTBEATS_PER_LEASE / 2)) await this.renew();
   }
 
-  /** Commits run one after another. Throws `Superseded` if the lease is lost. */
+  /**
+   * Commits run one after another. The first claims the lease, if the actor is due: woken, or left by a holder whose
+   * lease ran out. Throws `Superseded` if it is not, or if the lease is lost.
+   */
   commit<T>(rule: Rule<T>): Promise<T> {
-    return this.transact((change) => {
-      this.guard(change);
-      return rule(change);
+    return this.inOrder(async () => {
+      const operation = { id: `${this.token}/${this.sequence++}`, slot: `turn:${this.turn.actor}` };
+      const guarded = (change: Change) => {
+        if (this.isClaimed) this.guard(change);
+        else this.take(change);
+        return rule(change);
+      };
+      const value = await this.whenWritable(() =>
+        this.bus.transact(this.turn.run, guarded, { operation, source: this.cache }),
+      );
+      if (this.isClaimed) return value;
+      this.isClaimed = true;
+      crashPoint('dispatch:lease-claimed', this.turn.service);
+      return value;
     });
   }
 
@@ -107,15 +114,10 @@ export class Lease {
     this.heartbeat = undefined;
   }
 
-  private transact<T>(rule: Rule<T>): Promise<T> {
-    return this.inOrder(() => {
-      const operation = { id: `${this.token}/${this.sequence++}`, slot: `turn:${this.turn.actor}` };
-      const { memo } = this;
-      const measure = memo.watched && { list: memo.watched, report: memo.report };
-      return this.whenWritable(() =>
-        this.bus.transact(this.turn.run, rule, { operation, source: memo, measure }),
-      );
-    });
+  private take(change: Change): void {
+    change.guard({ guard: 'overdue', due: this.turn });
+    this.extend(change);
+    this.renewedAt = change.now;
   }
 
   /** While Redis takes no writes nobody else can claim the lease, so its holder keeps its step and waits. */
@@ -127,7 +129,7 @@ export class Lease {
         try {
           return await commit();
         } catch (error) {
-          if (!(error instanceof WritesRefused) || !this.heartbeat || this.signal.aborted) throw error;
+          if (!(error instanceof WritesRefused) || !this.isClaimed || !this.heartbeat || this.signal.aborted) throw error;
           this.renewedAt = Math.max(this.renewedAt, sentAt);
           endWait ??= this.storageWaits.begin();
           await sleep(REFUSED_RETRY_MS);
@@ -170,6 +172,8 @@ export class Lease {
   }
 
   private beat(): void {
+    // A turn that is slow to begin, as with a server to start, should not look as if it were still queued.
+    if (!this.isClaimed) return void this.claim().catch((error: Error) => this.abort(error));
     const sentAt = Date.now();
     if (this.renewal) this.endSilence ??= this.storageWaits.begin();
     // Cut off from Redis, a holder must assume that it has a successor.

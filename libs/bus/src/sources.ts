@@ -1,9 +1,11 @@
+import type { Change } from './change';
 import type { Reader } from './reader';
 import { valueOf, type ListRef, type RecordKind, type Ref, type Source } from './records';
 
 /** A source that saves reads. A rule guards what it decides by, so a stale value costs only a retry. */
 export interface SavingSource extends Source {
   forget(): void;
+  committed?(change: Change, stamp: string): void;
 }
 
 /** Past this, a rule's own few reads cost less than the whole. */
@@ -39,32 +41,40 @@ export class WholeSpaceReader implements SavingSource {
   }
 }
 
-/** Remembers, for one turn, the records that every step guards, and the length of its inbox. */
+/** Remembers chosen records for one turn: those that its rules guard, and those that only it writes. */
 export class TurnCache implements SavingSource {
-  readonly names = new Set<string>();
-  /** Each commit reports this list's length. */
-  watched: ListRef<unknown> | undefined;
-  private watchedLength: number | undefined;
-  private readonly known = new Map<string, string | null>();
+  private readonly names = new Set<string>();
+  private readonly known = new Map<string, Promise<string | null>>();
 
   constructor(private readonly read: Reader) {}
 
-  async stored(ref: Ref<unknown>): Promise<string | null> {
-    const remembered = this.known.get(ref.name);
-    if (remembered !== undefined) return remembered;
-    const stored = await this.read.stored(ref);
-    if (this.names.has(ref.name)) this.known.set(ref.name, stored);
+  /** Reads them in one command, and remembers them from then on. */
+  keep(...refs: Ref<unknown>[]): Promise<(string | null)[]> {
+    for (const { name } of refs) this.names.add(name);
+    return Promise.all(refs.map((ref) => this.stored(ref)));
+  }
+
+  stored(ref: Ref<unknown>): Promise<string | null> {
+    if (!this.names.has(ref.name)) return this.read.stored(ref);
+    let stored = this.known.get(ref.name);
+    if (!stored) {
+      this.known.set(ref.name, (stored = this.read.stored(ref)));
+      stored.catch(() => this.known.delete(ref.name));
+    }
     return stored;
   }
 
-  /** Whether the last commit left the watched list empty. */
-  isEmpty = (list: ListRef<unknown>) => list.name === this.watched?.name && this.watchedLength === 0;
-  length = (list: ListRef<unknown>) => (this.isEmpty(list) ? Promise.resolve(0) : this.read.length(list));
+  length = (list: ListRef<unknown>) => this.read.length(list);
+
   all = <T>(kind: RecordKind<T>, space: string) => this.read.all(kind, space);
-  report = (length: number) => void (this.watchedLength = length);
+
+  committed(change: Change, stamp: string): void {
+    for (const each of change.writes)
+      if ((each.write === 'put' || each.write === 'delete') && this.names.has(each.ref.name))
+        this.known.set(each.ref.name, Promise.resolve(each.write === 'put' ? stamp + each.json : null));
+  }
 
   forget(): void {
     this.known.clear();
-    this.watchedLength = undefined;
   }
 }

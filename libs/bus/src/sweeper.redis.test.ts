@@ -42,7 +42,9 @@ it('leaves time to renew a lease that ran out while Redis did not answer', async
   const jobs = () => bus.redis.llen(`${bus.keys.queue('manager')}:turns:wait`);
   await bus.transact(RUN, (change) => change.wake(turn));
   await until('the job is queued', jobs);
-  (await Lease.claim(bus, turn, 100, new AbortController().signal))?.end();
+  const lease = new Lease(bus, turn, 100, new AbortController().signal);
+  await lease.claim();
+  lease.end();
 
   const silence = bus.redis.blpop(bus.keys.queue('manager'), 3);
   atEnd(startSweeper(bus, rules));

@@ -15,7 +15,7 @@ const CLOSE_MS = 2000;
 export interface TurnWorkerOptions {
   concurrency: number;
   leaseMs: number;
-  /** Works until the actor parks, and releases the lease. */
+  /** Claims the lease before it acts, works until the actor parks, and releases it. */
   take: (lease: Lease) => Promise<void>;
 }
 
@@ -33,12 +33,13 @@ export async function startTurnWorker(bus: Bus, options: TurnWorkerOptions): Pro
   async function take(turn: TurnRef): Promise<void> {
     if (!(await bus.mayAdvance(turn.run))) return;
     crashPoint('dispatch:job-taken', service);
-    const lease = await Lease.claim(bus, turn, options.leaseMs, stopping.signal);
-    if (!lease) return;
-    crashPoint('dispatch:lease-claimed', service);
+    const lease = new Lease(bus, turn, options.leaseMs, stopping.signal);
     leases.add(lease);
     try {
       await bus.withinRun(turn.run, () => options.take(lease));
+    } catch (error) {
+      // Jobs can be doubled.
+      if (lease.wasClaimed || !(error instanceof Superseded)) throw error;
     } finally {
       lease.end();
       leases.delete(lease);

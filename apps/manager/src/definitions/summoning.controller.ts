@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { chargeTeam, reservationFor } from '@convoke/agent';
+import { chargeTeam, worstCharge } from '@convoke/domain/budget';
 import { Bus } from '@convoke/bus';
 import { clip, messageOf, Problem, SYSTEM, type Agent, type EventOf, type Team } from '@convoke/contracts';
 import { audit } from '@convoke/domain/access';
@@ -93,7 +93,7 @@ export class SummoningController implements OnModuleDestroy {
     const inputTokens = tokensIn(SYSTEM_PROMPT + text);
     const wanted = Math.min(spec.maxOutputTokens, MAX_OUTPUT_TOKENS);
     const payer = await identified(bus, team);
-    const charge = () => chargeTeam({ services: { bus } }, spec, inputTokens, wanted, payer);
+    const charge = () => chargeTeam(bus, payer, { spec, inputTokens, maxOutputTokens: wanted });
     let grant = await charge();
     for (; grant === 'wait'; grant = await charge()) await sleep(RESERVATION_WAIT_MS, undefined, { signal });
     if ('spent' in grant)
@@ -104,8 +104,8 @@ export class SummoningController implements OnModuleDestroy {
       const capped = { ...spec, maxOutputTokens: grant.maxOutputTokens };
       return (reply = await askModel(capped, { system: SYSTEM_PROMPT, text }, { signal, secrets }));
     } finally {
-      await grant.settle(
-        reply === undefined ? undefined : reservationFor(spec, inputTokens, tokensIn(reply)),
+      await grant.settle?.(
+        reply === undefined ? undefined : worstCharge(spec, inputTokens, tokensIn(reply)),
       );
     }
   }

@@ -2,23 +2,20 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   ALL_PROCESSES,
-  commandsAreConfined,
+  READ_PROCESS, RUN_COMMAND, STOP_PROCESS,
   defineTool,
   type Tool,
   type ToolContext,
   type ToolResult,
 } from '@convoke/agent';
-import { Problem, type Agent } from '@convoke/contracts';
+import { Problem } from '@convoke/contracts';
 import type { Command } from '@convoke/sandbox';
 import { Injectable } from '@nestjs/common';
-import { z } from 'zod';
 import { Commands } from './commands';
 import { timeoutOf } from './shell';
 import type { Ready } from './task-sandbox';
 import { TaskSandboxes } from './task-sandboxes';
 
-/** Linux takes 128 KB in one argument. */
-const MAX_COMMAND_CHARS = 32_000;
 const MAX_BACKGROUND = 16;
 /** How long `read_process` waits for a process that has written nothing new. */
 const FIRST_OUTPUT_MS = 2000;
@@ -30,31 +27,6 @@ const SETUP_FOLLOWS = 'setup installs what a changed manifest names.';
 const NO_SETUP =
   'The team has no setup, so no other command or check gets what it installed. If they need it, say that the human must give one, as with --setup.';
 
-const commandSchema = z.object({
-  command: z
-    .string()
-    .min(1)
-    .max(MAX_COMMAND_CHARS)
-    .refine((text) => !text.includes('\0'), 'cannot hold a NUL character'),
-  timeout_seconds: z.number().nonnegative().optional(),
-  background: z
-    .boolean()
-    .optional()
-    .describe('For a server: returns an id at once, and lives until your task ends'),
-});
-const askingSchema = commandSchema
-  .extend({
-    network: z
-      .boolean()
-      .optional()
-      .describe('Asks a human to let this one command reach the network. It cannot commit'),
-  })
-  .refine(({ network, background }) => !(network && background), {
-    path: ['network'],
-    message: 'a background command cannot have it',
-  });
-const id = z.string().trim().toLowerCase();
-
 /** `run_command`, and the two tools for what it starts in the background. */
 @Injectable()
 export class CommandTools {
@@ -65,15 +37,7 @@ export class CommandTools {
 
   private readonly forProcesses = [
     defineTool({
-      name: 'read_process',
-      description: "Read a background command's status and new output.",
-      schema: z.object({
-        id,
-        wait_seconds: z.number().nonnegative().optional().describe('Wait this long for it to end'),
-      }),
-      effect: 'write',
-      repeatable: true,
-      isConfined: (_, identity) => commandsAreConfined(identity),
+      ...READ_PROCESS,
       run: (args, context) =>
         args.id === ALL_PROCESSES
           ? this.listProcesses(context)
@@ -83,11 +47,7 @@ export class CommandTools {
             }),
     }),
     defineTool({
-      name: 'stop_process',
-      description: 'Stop a background command, and all that it started.',
-      schema: z.object({ id }),
-      effect: 'write',
-      repeatable: true,
+      ...STOP_PROCESS,
       run: (args, context) =>
         this.withProcess(args.id, context, async (command, { sandbox, background }) => {
           command.stop('Stopped.');
@@ -102,25 +62,11 @@ export class CommandTools {
         }),
     }),
   ];
-  private readonly byNetwork = {
-    true: this.runCommand('', commandSchema),
-    false: this.runCommand(' There is no network, but for localhost.', commandSchema),
-    ask: this.runCommand(' There is no network, but for localhost, unless you ask for it.', askingSchema),
-  };
+  readonly tools = [...RUN_COMMAND.map((declared) => this.runCommand(declared)), ...this.forProcesses];
 
-  toolsFor({ network }: Agent): Tool[] {
-    return [this.byNetwork[`${network}`], ...this.forProcesses];
-  }
-
-  private runCommand(aboutNetwork: string, schema: z.ZodType<z.infer<typeof askingSchema>>): Tool {
+  private runCommand(declared: (typeof RUN_COMMAND)[number]): Tool {
     return defineTool({
-      name: 'run_command',
-      description: `Run a shell command in the workspace.${aboutNetwork}`,
-      schema,
-      effect: 'write',
-      repeatable: false,
-      isConfined: (args, identity) => !args.network && commandsAreConfined(identity),
-      asks: (args) => (args.network ? { kind: 'tool', arguments: args } : undefined),
+      ...declared,
       run: async (args, context) => {
         const work = (ready: Ready) =>
           args.background ? start(args, ready, context) : this.run(args, ready, context);

@@ -116,6 +116,8 @@ export class McpTools {
       description: clip(description ?? own, MAX_DESCRIPTION_CHARS),
       schema: z.record(z.string(), z.unknown()),
       jsonSchema: { properties: {}, ...jsonSchema },
+      roles: ['worker'],
+      outside: true,
       effect: hints?.readOnlyHint ? 'read' : 'write',
       repeatable:
         Boolean(hints?.readOnlyHint || hints?.idempotentHint) ||

@@ -1,21 +1,19 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { SendMessageRequest } from '@a2a-js/sdk';
 import { AWAIT_REMOTE, defineTool, SEND_REMOTE, type Tool, type ToolContext } from '@convoke/agent';
 import { durationMs, messageOf, Problem, TroubledCall, type Agent } from '@convoke/contracts';
-import { halts } from '@convoke/domain/actors';
-import { conclusions } from '@convoke/domain/runs';
 import type { Secrets } from '@convoke/platform';
-import { z } from 'zod';
+import pRetry from 'p-retry';
 import { connect } from './client';
 import { isWorking, resultOf } from './results';
 import type { Setback } from './troubles';
 
-const FIRST_LOOK_MS = 100;
-const MAX_LOOK_MS = 5000;
-const MAX_FAILED_LOOKS = 10;
+/** The rest between two looks at a remote task grows with its age. */
+const MIN_REST_MS = 100;
+const MAX_REST_MS = 5000;
+const LOOK_MS = 30_000;
+const LOOK_RETRIES = 5;
 const CANCEL_MS = 3000;
 
-/** Sending and waiting are two calls, so that after a crash the task is waited for again and never sent again. */
 export function remoteTools(remote: NonNullable<Agent['a2a']>, secrets: Secrets): Tool[] {
   const inTime = ({ signal }: ToolContext) =>
     AbortSignal.any([signal, AbortSignal.timeout(durationMs(remote.timeout))]);
@@ -26,11 +24,7 @@ export function remoteTools(remote: NonNullable<Agent['a2a']>, secrets: Secrets)
     new TroubledCall(callId, { kind, subject: 'its remote agent', reason, retryAfterMs });
 
   const send = defineTool({
-    name: SEND_REMOTE,
-    description: 'Send a message to the remote agent.',
-    schema: z.object({ text: z.string(), task_id: z.string().optional(), context_id: z.string().optional() }),
-    effect: 'write',
-    repeatable: false,
+    ...SEND_REMOTE,
     async run({ text, task_id: taskId, context_id: contextId }, context) {
       const messageId = `${context.run.id}-${context.actor.id}-${context.callId}`;
       const request = SendMessageRequest.fromJSON({
@@ -49,48 +43,39 @@ export function remoteTools(remote: NonNullable<Agent['a2a']>, secrets: Secrets)
     },
   });
 
-  async function settled(id: string, signal: AbortSignal, context: ToolContext) {
+  async function look(id: string, context: ToolContext) {
+    const signal = AbortSignal.any([context.signal, AbortSignal.timeout(LOOK_MS)]);
     const last: { setback?: Setback } = {};
-    let client: Awaited<ReturnType<typeof connect>> | undefined;
-    for (let delayMs = FIRST_LOOK_MS, failures = 0; ; delayMs = Math.min(1.5 * delayMs, MAX_LOOK_MS)) {
-      await sleep(delayMs, undefined, { signal });
-      try {
-        client ??= await connect(remote, secrets, signal, (heard) => (last.setback = heard));
-        const task = await client.getTask({ id, tenant: '' });
-        // Only a result shows that a wait for trouble is over.
-        if (!isWorking(task) || context.actor.trouble) return task;
-        failures = 0;
-      } catch (error) {
-        if (last.setback && !signal.aborted) throw troubled(context, last.setback);
-        if (++failures === MAX_FAILED_LOOKS) throw error;
-      }
-    }
+    const ask = async () =>
+      (await connect(remote, secrets, signal, (heard) => (last.setback = heard))).getTask({ id, tenant: '' });
+    const retrying = { retries: LOOK_RETRIES, minTimeout: MIN_REST_MS, signal, shouldRetry: () => !last.setback };
+    return pRetry(ask, retrying).catch(async (error: unknown) => {
+      // A runner that merely stops leaves the task to its successor.
+      if (context.signal.aborted) throw error;
+      if (signal.aborted) throw troubled(context, { kind: 'outage', reason: 'It does not answer.' });
+      if (last.setback) throw troubled(context, last.setback);
+      await cancel(id);
+      throw silent(error);
+    });
   }
 
+  const cancel = (id: string) =>
+    connect(remote, secrets, AbortSignal.timeout(CANCEL_MS))
+      .then(async (client) => void (await client.cancelTask({ id, tenant: '', metadata: undefined })))
+      .catch(() => {});
+
   const wait = defineTool({
-    name: AWAIT_REMOTE,
-    description: "Wait for the remote agent's task.",
-    schema: z.object({ task_id: z.string() }),
-    effect: 'read',
-    repeatable: true,
+    ...AWAIT_REMOTE,
     async run({ task_id: id }, context) {
-      const signal = inTime(context);
-      const task = await settled(id, signal, context).catch(async (error: unknown) => {
-        if (error instanceof TroubledCall) throw error;
-        // A runner that merely stops leaves the task to its successor.
-        if (!context.signal.aborted || (await isOver(context)))
-          await connect(remote, secrets, AbortSignal.timeout(CANCEL_MS))
-            .then((client) => client.cancelTask({ id, tenant: '', metadata: undefined }))
-            .catch(() => {});
-        throw signal.aborted
-          ? new Problem('invalid', `the remote agent did not finish in ${remote.timeout} (a2a.timeout).`)
-          : silent(error);
-      });
-      return resultOf(task, context);
+      const task = await look(id, context);
+      if (!isWorking(task)) return resultOf(task, context);
+      const leftMs = durationMs(remote.timeout) - context.waitedMs;
+      const restMs = Math.min(Math.max(context.waitedMs / 2, MIN_REST_MS), MAX_REST_MS, leftMs);
+      if (leftMs > 0) return { output: '', lookAgainMs: restMs };
+      await cancel(id);
+      throw new Problem('invalid', `the remote agent did not finish in ${remote.timeout} (a2a.timeout).`);
     },
+    abandon: ({ task_id }) => cancel(task_id),
   });
   return [send, wait];
 }
-
-const isOver = async ({ bus: { read }, run, actor }: ToolContext) =>
-  Boolean((await read.get(conclusions(run.id))) ?? (await read.get(halts(run.id, actor.id))));

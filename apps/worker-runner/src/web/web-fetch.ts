@@ -1,12 +1,7 @@
-import { defineTool } from '@convoke/agent';
-import { z } from 'zod';
+import { defineTool, WEB_FETCH } from '@convoke/agent';
 
 export const webFetch = defineTool({
-  name: 'web_fetch',
-  description: 'Fetch a web page or a PDF, as Markdown.',
-  schema: z.object({ url: z.string().trim().max(8000) }),
-  effect: 'read',
-  repeatable: true,
+  ...WEB_FETCH,
   async run({ url }, { team, signal }) {
     const [{ download }, { readable }] = await Promise.all([import('./download'), import('./readable')]);
     const page = await download(url, team.web, signal);

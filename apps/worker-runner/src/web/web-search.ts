@@ -1,4 +1,4 @@
-import { defineTool, type Tool } from '@convoke/agent';
+import { defineTool, WEB_SEARCH, type Tool } from '@convoke/agent';
 import { durationMs, messageOf, oneLine, Problem, type Web } from '@convoke/contracts';
 import type { Secrets } from '@convoke/platform';
 import { withoutLogin } from '@convoke/secrets';
@@ -22,11 +22,7 @@ const replySchema = z.object({ results: hits.optional(), web: z.object({ results
 /** The engine's address is the administrator's choice, so it may be a private one. */
 export const webSearch = (secrets: Secrets): Tool =>
   defineTool({
-    name: 'web_search',
-    description: 'Search the web. Returns titles, addresses and snippets.',
-    schema: z.object({ query: z.string().trim().min(1).max(400) }),
-    effect: 'read',
-    repeatable: true,
+    ...WEB_SEARCH,
     async run({ query }, { team: { web }, signal }) {
       const {
         kind,

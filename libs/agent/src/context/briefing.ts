@@ -1,7 +1,7 @@
 import { isOutage } from '@convoke/bus';
-import { leadOf, Problem } from '@convoke/contracts';
-import { halts, type Briefing } from '@convoke/domain/actors';
-import { conclusions, runs } from '@convoke/domain/runs';
+import { Problem } from '@convoke/contracts';
+import { standingChecks } from '@convoke/domain/acceptance';
+import type { Briefing } from '@convoke/domain/actors';
 import { Scope } from '@convoke/domain/workspaces';
 import { Files } from '@convoke/workspace';
 import type { Identity } from '../tools/tool';
@@ -21,12 +21,12 @@ const weekday = new Intl.DateTimeFormat('en', { weekday: 'long', timeZone: 'UTC'
 export const fitsWindow = (briefing: Briefing, window: number): boolean =>
   window > briefing.window / 2 && (isSmall(briefing.window) || !isSmall(window));
 
-function describeChecks({ snapshot, team, agent, actor }: Identity): string {
+function describeChecks(identity: Identity): string {
+  const { snapshot, team, agent, actor } = identity;
   if (snapshot.unchecked_team === team.name) return '';
-  const answersForTeam = actor.kind !== 'reviewer' && (!actor.task || leadOf(team).name === agent.name);
   const ofRepository = snapshot.repository && team.repository?.check?.trim();
-  const own = actor.kind === 'reviewer' ? [] : [agent.check, answersForTeam && ofRepository];
-  const commands = [...new Set(own.filter(Boolean))].map((command) => `\`${command}\``).join(' and ');
+  const own = standingChecks(identity);
+  const commands = own.map((command) => `\`${command}\``).join(' and ');
   const lines: string[] = [];
   if (commands && actor.kind === 'worker')
     lines.push(`Your result is accepted only if ${commands} then exits 0.`);
@@ -58,7 +58,8 @@ async function originalFiles(turn: Turn, files: Files): Promise<Files> {
   return new Files({ ...files, tree: scope.view(history.at(0)), version: 0 });
 }
 
-async function describeSandbox(turn: Turn, signal: AbortSignal, brief: boolean): Promise<string> {
+async function describeSandbox(turn: Turn, brief: boolean): Promise<string> {
+  const signal = AbortSignal.any([turn.lease.signal, turn.lease.stopping]);
   const context = { ...turn.contextFor({ id: 'start' }), signal };
   try {
     return (await turn.services.toolbox.describeSandbox(context, { brief })) ?? '';
@@ -70,23 +71,14 @@ async function describeSandbox(turn: Turn, signal: AbortSignal, brief: boolean):
   }
 }
 
-async function isRunning({ run, actor, services: { bus } }: Turn): Promise<boolean> {
-  const [current, concluded, halted] = await Promise.all([
-    bus.read.get(runs(run.id)),
-    bus.read.get(conclusions(run.id)),
-    bus.read.get(halts(run.id, actor.id)),
-  ]);
-  return current?.status === 'running' && !concluded && !halted && !actor.gave_up;
-}
+/** Such a briefing can take as long as `setup`. Any other only reads. */
+export const needsSandbox = (turn: Turn): boolean => turn.tools.has('run_command');
 
-/** What a new colleague would be told. It can take as long as `setup`. Undefined if the work stops first. */
+/** What a new colleague would be told. Undefined if the work stops first. */
 export async function writeBriefing(turn: Turn, window: number): Promise<Briefing | undefined> {
   const { bus, secrets } = turn.services;
-  const hasCommands = turn.tools.has('run_command');
-  if (hasCommands && !(await isRunning(turn))) return undefined;
-  const signal = AbortSignal.any([turn.lease.signal, turn.lease.stopping]);
-  const sandbox = hasCommands ? await describeSandbox(turn, signal, isSmall(window)) : '';
-  if (signal.aborted) return undefined;
+  const sandbox = needsSandbox(turn) ? await describeSandbox(turn, isSmall(window)) : '';
+  if (turn.isStopping) return undefined;
 
   const share = (full: number) => Math.floor(full * Math.min(1, window / AMPLE_WINDOW_TOKENS));
   const redact = (text: string) => secrets.redact(text);

@@ -1,8 +1,9 @@
 import { clipMiddle, type Message } from '@convoke/contracts';
 import { outputCuts, summaries, type Summary } from '@convoke/domain/actors';
 import { describeUnfinished, tasks } from '@convoke/domain/board';
-import { payAndCall, type PaidCall } from '../drivers/model/model-call';
-import type { Outcome, Step, Turn } from '../loop/turn';
+import type { ModelRequest, ModelSpec } from '@convoke/models';
+import { payAndCall } from '../drivers/model/admission';
+import { afterCommit, standingOf, whileRunning, type Next, type Rule, type Step } from '../loop/step';
 import { cutPoint, summarize, tokensIn } from './history';
 import { loadHistory, messagesOf, type History } from './messages';
 import { maxNotesChars, summaryRequest } from './summary-request';
@@ -12,71 +13,61 @@ const ENOUGH_SHARE = 0.7;
 /** Steps that take less of the room than this are not worth a call. */
 const WORTH_A_CALL_SHARE = 0.15;
 
-/** The step that waits for room: its model, and its request without messages. */
-type Waiting = Pick<PaidCall, 'spec' | 'request' | 'first'>;
-
 /** With `keep`, the history is not stored yet: that is for the commit of the step's reply. */
 export type Compacted = History & { keep?: (step: Step) => Promise<unknown> };
 
-/**
- * Makes a history fit `room`: by dropping old tool output if that is enough, and else by putting a summary in place of
- * the old steps. Returns an outcome if the actor must stop or wait first.
- */
-export async function compact(
-  turn: Turn,
-  history: History,
-  room: number,
-  waiting: Waiting,
-): Promise<Compacted | Outcome> {
-  if (tokensIn(messagesOf(history)) <= room) return history;
-  const cut = cutPoint(history.recent, room);
-  if (cut === 0) return history;
+/** The model call that waits for room: its request without messages, and how it goes on. */
+interface Waiting {
+  spec: ModelSpec;
+  request: ModelRequest;
+  room: number;
+  goOn: (step: Step, history: Compacted) => Promise<Next>;
+}
 
-  const { thread, history_from: from } = turn.actor;
+/** Makes a history fit: by dropping old tool output if that is enough, and else by putting a summary in place of the old steps. */
+export function compact(step: Step, history: History, waiting: Waiting): Promise<Next> {
+  const { turn, change, actor } = step;
+  const { room, goOn } = waiting;
+  const cut = tokensIn(messagesOf(history)) <= room ? 0 : cutPoint(history.recent, room);
+  if (cut === 0) return goOn(step, history);
+
   const lighter = { ...history, outputCut: cut };
-  if (cut > history.outputCut && tokensIn(messagesOf(lighter)) <= room * ENOUGH_SHARE) {
-    const stopped = await turn.begin(({ change }) => {
-      change.put(outputCuts(change.space, thread), from + cut);
-      change.emit('history.compacted', { ...turn.who, dropped: 0, how: 'outputs' });
-    });
-    return stopped ?? lighter;
-  }
-  const outcome = await replaceSteps(turn, history, cut, room, waiting);
-  const goesOn = !turn.lease.signal.aborted && !turn.lease.stopping.aborted;
-  if (typeof outcome !== 'string') return goesOn ? outcome : 'go on';
-  return goesOn && turn.actor.history_from > from ? loadHistory(turn) : outcome;
+  if (cut <= history.outputCut || tokensIn(messagesOf(lighter)) > room * ENOUGH_SHARE)
+    return replaceSteps(step, history, cut, waiting);
+  change.put(outputCuts(change.space, actor.thread), actor.history_from + cut);
+  change.emit('history.compacted', { ...turn.who, dropped: 0, how: 'outputs' });
+  return goOn(step, lighter);
 }
 
 const isLoose = (message: Message) => message.role !== 'user' || !message.pinned;
 
 async function replaceSteps(
-  turn: Turn,
+  first: Step,
   { summary: earlier, recent, outputCut }: History,
   cut: number,
-  room: number,
-  { spec, request, first }: Waiting,
-): Promise<Compacted | Outcome> {
-  const { bus, secrets } = turn.services;
+  { spec, request, room, goOn }: Waiting,
+): Promise<Next> {
+  const { turn } = first;
   const dropped = recent.slice(0, cut);
-  const openTasks = describeUnfinished(await bus.read.all(tasks, turn.run.id), turn.actor.id);
-  const digest: Summary = { ...summarize(earlier, dropped, openTasks, room), todos: turn.actor.todos };
-
-  const store = async ({ change, actor }: Step, notes = ''): Promise<Outcome> => {
+  const openTasks = describeUnfinished(await first.change.peekAll(tasks), turn.actor.id);
+  const digest: Summary = { ...summarize(earlier, dropped, openTasks, room), todos: first.actor.todos };
+  const store = async (step: Step, notes = '') => {
+    const { change, actor } = step;
     // The thread may be a later actor's by now.
-    if ((await turn.standing(change)) === 'over') return 'go on';
+    if ((await standingOf(step)) === 'over') return;
     actor.history_from += cut;
     change.put(summaries(change.space, actor.thread), notes ? { ...digest, notes, digest: [] } : digest);
     change.emit('history.compacted', { ...turn.who, dropped: cut, how: notes ? 'summary' : 'digest' });
-    return 'go on';
   };
-  if (spec.scripted || tokensIn(dropped.filter(isLoose)) < room * WORTH_A_CALL_SHARE)
-    return turn.begin((step) => store(step));
+  const withStored: Rule = async (step) => goOn(step, await loadHistory(step));
+  if (spec.scripted || tokensIn(dropped.filter(isLoose)) < room * WORTH_A_CALL_SHARE) {
+    await store(first);
+    return withStored(first);
+  }
 
   const about = { ...turn.who, model: spec.ref };
-  const heard = { trouble: false };
-  const outcome = await payAndCall(turn, {
+  return payAndCall(first, {
     spec,
-    first,
     request: { ...request, ...summaryRequest(earlier, dropped, room) },
     begun({ change, actor }) {
       if (actor.reservation) actor.reservation.compaction = true;
@@ -84,19 +75,21 @@ async function replaceSteps(
     },
     async failed(step, { reason, trouble }, chargedTokens) {
       step.change.emit('compaction.failed', { ...about, reason, charged_tokens: chargedTokens });
-      heard.trouble = trouble !== undefined;
-      return heard.trouble ? 'go on' : store(step);
+      // The step is tried on the digest, which stays only if it is answered. If it waits, the summary is asked for again.
+      const onTrial = { summary: digest, recent: recent.slice(cut), outputCut: Math.max(0, outputCut - cut) };
+      if (trouble) return afterCommit(whileRunning((next) => goOn(next, { ...onTrial, keep: store })));
+      await store(step);
+      return afterCommit(whileRunning(withStored));
     },
-    replied(step, { message, usage, finish }, { usd }) {
+    async replied(step, { message, usage, finish }, { usd }) {
       // Notes that were cut off lack their last part, which is what is left to do.
       const whole = finish === 'stop' && message.calls.length === 0;
-      const text = whole ? clipMiddle(secrets.redact(message.text.trim()), maxNotesChars(room)) : '';
+      const notes = turn.services.secrets.redact(message.text.trim());
+      const text = whole ? clipMiddle(notes, maxNotesChars(room)) : '';
       step.change.emit('compaction.replied', { ...about, text, usage, cost_usd: usd });
       step.actor.faults = 0;
-      return store(step, text);
+      await store(step, text);
+      return afterCommit(whileRunning(withStored));
     },
   });
-  if (!heard.trouble) return outcome;
-  // The step is tried on the digest, which stays only if it is answered. If it waits, the summary is asked for again.
-  return { summary: digest, recent: recent.slice(cut), outputCut: Math.max(0, outputCut - cut), keep: store };
 }

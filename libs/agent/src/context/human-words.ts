@@ -3,7 +3,7 @@ import { clipMiddle, MANAGER_TEAM } from '@convoke/contracts';
 import { humanWords } from '@convoke/domain/actors';
 import { runsIn } from '@convoke/domain/runs';
 import type { Identity } from '../tools/tool';
-import type { Step } from '../loop/turn';
+import type { Step } from '../loop/step';
 
 export const MAX_REQUEST_CHARS = 8000;
 const MAX_MESSAGES = 10;

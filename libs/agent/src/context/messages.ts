@@ -1,6 +1,6 @@
 import { Problem, type Message } from '@convoke/contracts';
-import { outputCuts, readTranscript, summaries, type Summary } from '@convoke/domain/actors';
-import type { Turn } from '../loop/turn';
+import { outputCuts, summaries, type Summary } from '@convoke/domain/actors';
+import type { Step } from '../loop/step';
 import { clipToFit, dropOutputs, inWireOrder, joinUserMessages, summaryMessages, tokensIn } from './history';
 
 /** What is left of a thread after its compactions. */
@@ -12,12 +12,12 @@ export interface History {
   outputCut: number;
 }
 
-export async function loadHistory({ services: { bus }, run, actor }: Turn): Promise<History> {
+export async function loadHistory({ turn, change, actor }: Step): Promise<History> {
   const { thread, history_from: from } = actor;
   const [recent, summary, outputCut = 0] = await Promise.all([
-    readTranscript(bus, run, thread, from),
-    from > 0 ? bus.read.get(summaries(run.id, thread)) : undefined,
-    bus.read.get(outputCuts(run.id, thread)),
+    turn.transcript(change, from),
+    from > 0 ? change.peek(summaries(change.space, thread)) : undefined,
+    change.peek(outputCuts(change.space, thread)),
   ]);
   return { summary, recent, outputCut: Math.max(0, outputCut - from) };
 }

@@ -5,29 +5,17 @@ import {
   type ApprovalTerms,
   type Team,
 } from '@convoke/contracts';
-import { matchesTool, type InboxItem, type OpenCall } from '@convoke/domain/actors';
+import { type InboxItem, type OpenCall } from '@convoke/domain/actors';
 import { approvalId } from '@convoke/domain/approvals';
-import { withheldApprovals } from '@convoke/domain/runs';
+import { ruleFor } from './approval-rules';
 import { giveUp } from './giving-up';
 import { clearRepeats } from './progress';
-import { refusedRepeat } from './recovery';
-import { settle } from './results';
-import { SUBMIT } from './submission/submission';
+import { settle, UNKNOWN_OUTCOME } from './results';
+import { SUBMIT } from './submission/submit-call';
 import type { Ask } from '../tools/tool';
-import type { Step, Turn } from './turn';
+import type { Step } from './step';
 
 const MAX_DRAFT_CHARS = 20_000;
-
-/** The first of the team's rules that covers this agent's calls of a tool. */
-export function ruleFor({ team, agent, tools }: Turn, tool: string): ApprovalRule | undefined {
-  const names = [tool, tools.get(tool)?.alias ?? tool];
-  const covers = (name: string) => name.toLowerCase() === agent.name.toLowerCase();
-  return team.approvals.find(
-    (rule) =>
-      names.some((name) => matchesTool([rule.tool], name)) &&
-      (rule.agents.length === 0 || rule.agents.some(covers)),
-  );
-}
 
 /** A rule that names no approvers has the team's, and the team's quorum with them. */
 function termsOf({ policies }: Team, rule?: ApprovalRule): ApprovalTerms {
@@ -41,7 +29,8 @@ function termsOf({ policies }: Team, rule?: ApprovalRule): ApprovalTerms {
 }
 
 /** Stops one call until a human decides. The call keeps its arguments, so what is approved is what runs. */
-export function askHuman({ turn, change, actor }: Step, call: OpenCall, ask: Ask, team = turn.team): void {
+export function askHuman(step: Step, call: OpenCall, ask: Ask, team = step.turn.team): void {
+  const { turn, change, actor } = step;
   const id = approvalId(turn.run.id, change.newId());
   const tool = ask.tool ?? call.tool;
   const terms = termsOf(team, ruleFor(turn, tool));
@@ -63,8 +52,7 @@ export function askHuman({ turn, change, actor }: Step, call: OpenCall, ask: Ask
     auto,
     revises: actor.revisions[call.tool]?.approval ?? null,
   };
-  if (turn.playback) change.put(withheldApprovals(turn.run.id, id), request);
-  else change.emit('approval.requested', { request });
+  step.driver.requestApproval(step, request);
 }
 
 /** Only the approval service sends decisions, so nothing that a model writes can be one. */
@@ -94,7 +82,7 @@ export async function takeDecision(
       'refused',
       `This call was made before the retry, and was not repeated. ${refusal}`,
     );
-  if (call.approval.kind === 'repeat') return settle(step, call, 'unknown', refusedRepeat(refusal));
+  if (call.approval.kind === 'repeat') return settle(step, call, 'unknown', `${UNKNOWN_OUTCOME}\nA human was asked whether to repeat it. ${refusal}`);
   if (call.tool === SUBMIT && call.approval.kind === 'tool')
     return giveUp(step, `its check was not approved. ${refusal}`);
   if (status !== 'changes_requested') return settle(step, call, 'refused', `This was not done. ${refusal}`);

@@ -1,5 +1,5 @@
 import type { OpenCall } from '@convoke/domain/actors';
-import type { Step } from './turn';
+import type { Step } from './step';
 
 /** The id with which `read_process` reports on all of an agent's background commands. */
 export const ALL_PROCESSES = 'all';

@@ -2,14 +2,15 @@ import { isDeepStrictEqual } from 'node:util';
 import { oneLine, Problem, type ToolCall } from '@convoke/contracts';
 import type { OpenCall } from '@convoke/domain/actors';
 import { describeUnfinished, tasks } from '@convoke/domain/board';
-import { earlierEffects, fingerprintOfCall, playsFirstVersion } from '@convoke/domain/runs';
-import { askHuman, ruleFor } from './approvals';
+import { earlierEffects, fingerprintOfCall } from '@convoke/domain/runs';
+import { ruleFor } from './approval-rules';
+import { askHuman } from './approvals';
 import { planRefusal } from './plans';
 import { settle } from './results';
-import { SUBMIT } from './submission/submission';
+import { SUBMIT } from './submission/submit-call';
 import type { Tool } from '../tools/tool';
 import { describeIgnored, normalizeArguments } from '../tools/arguments';
-import type { Step } from './turn';
+import type { Step } from './step';
 
 /** A call that is not one: the model has to try again. */
 class Malformed extends Problem {
@@ -36,7 +37,7 @@ export async function gate(step: Step, { id, name, arguments: json }: ToolCall):
     const tool = turn.tools.get(name);
     if (!tool) throw new Malformed(await noSuchTool(step, name));
     const given = readArguments(tool, json);
-    call.arguments = parseArguments(tool, given, { literally: playsFirstVersion(turn.playback) });
+    call.arguments = parseArguments(tool, given, { literally: step.driver.allows.literalArguments ?? false });
     call.remark = describeIgnored(tool, given, call.arguments);
 
     const refusal = tool.effect === 'write' ? planRefusal(turn, actor, name) : undefined;

@@ -1,5 +1,5 @@
-import { HUMAN, inboxes, NOBODY, type InboxItem, type OpenCall } from '@convoke/domain/actors';
-import { describeTask, describeUnfinished, tasks } from '@convoke/domain/board';
+import { HUMAN, NOBODY, type InboxItem, type OpenCall } from '@convoke/domain/actors';
+import { acknowledgeTask, describeTask, describeUnfinished, tasks } from '@convoke/domain/board';
 import { journals } from '@convoke/domain/workspaces';
 import { takeDecision } from './approvals';
 import { dropCheck, dropCheckForNews, takeCheckResult } from './submission/checks';
@@ -7,19 +7,13 @@ import { clearRepeats } from './progress';
 import { takeProposal } from './submission/proposal';
 import { takeReply } from './reply';
 import { answerCall, settle, tell } from './results';
-import type { Step, Turn } from './turn';
+import { standingOf, type Step } from './step';
 
 /** Moves what has arrived into the transcript. */
-export async function takeInbox(turn: Turn): Promise<void> {
-  const inbox = inboxes(turn.run.id, turn.actor.id);
-  if (turn.lease.memo.isEmpty(inbox)) return;
-  const items = await turn.services.bus.read.items(inbox);
-  if (items.length === 0) return;
-  await turn.commit(async (step) => {
-    step.change.trim(inbox, items.length);
-    for (const item of items) await take(step, item);
-    dropCheckForNews(step);
-  });
+export async function takeInbox(step: Step, options = { all: true }): Promise<void> {
+  const items = await step.turn.inbox.take(step.change, options);
+  for (const item of items) await take(step, item);
+  if (items.length > 0) dropCheckForNews(step);
 }
 
 /** It goes through the gate as the agent's own call would, so plans, approvals and the budget hold for it. */
@@ -46,10 +40,8 @@ async function take(step: Step, item: InboxItem): Promise<void> {
       actor.unread = true;
       actor.files.since = await change.peekLength(journals(turn.run.id));
       if (!actor.task) return handOnFirstTask(step);
-      change.emit('board.asked', {
-        actor: actor.id,
-        commands: [{ call_id: null, command: { type: 'acknowledge' } }],
-      });
+      if ((await standingOf(step)) !== 'over')
+ await acknowledgeTask(change, turn.run, turn.snapshot, actor.task, actor.id);
       return;
     case 'human message':
       tell(step, `Message from ${item.from} (a human):\n${item.text}`, { pinned: true });
@@ -93,7 +85,8 @@ async function take(step: Step, item: InboxItem): Promise<void> {
  * Lets a waiting actor answer a message: its waiting calls get "still running" now, and their results
  * later as notes. A teammate cannot cut short a wait for a human.
  */
-export async function interruptWaits(turn: Turn): Promise<void> {
+export async function interruptWaits(step: Step): Promise<void> {
+  const { turn } = step;
   const { interrupted, calls } = turn.actor;
   const waiting = calls.filter((call) => !call.detached);
   if (!interrupted || waiting.length === 0 || waiting.some(({ state }) => state === 'sent')) return;
@@ -108,8 +101,7 @@ export async function interruptWaits(turn: Turn): Promise<void> {
       return 'Queued behind an earlier call. Do not repeat it; its result will follow.';
     return `This is still running${task ? `: ${describeTask(task)}` : ''}. Its result will follow. Read the message below first.`;
   };
-  await turn.commit(async (step) => {
-    for (const call of step.actor.calls.filter(({ detached }) => !detached)) {
+    for (const call of waiting) {
       // A wait has no result of its own to bring later.
       if (call.tool === 'wait_for_teammates' && call.state === 'waiting') {
         await settle(
@@ -120,5 +112,4 @@ export async function interruptWaits(turn: Turn): Promise<void> {
         );
       } else answerCall(step, call, meanwhile(call));
     }
-  });
 }

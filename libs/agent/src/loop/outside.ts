@@ -1,5 +1,5 @@
 import type { OpenCall } from '@convoke/domain/actors';
-import { SUBMIT } from './submission/submission';
+import { SUBMIT } from './submission/submit-call';
 import { commandsAreConfined } from '../tools/tool';
 import type { Turn } from './turn';
 
@@ -9,5 +9,5 @@ export function actsOutside(turn: Turn, call: OpenCall): boolean {
   if (call.tool === SUBMIT) return !commandsAreConfined(turn);
   const tool = turn.tools.get(call.tool);
   if (!tool || !('run' in tool) || tool.isConfined?.(call.arguments, turn)) return false;
-  return tool.effect === 'write' && turn.outside.has(call.tool);
+  return tool.effect === 'write' && tool.outside === true;
 }

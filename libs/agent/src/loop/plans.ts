@@ -1,8 +1,6 @@
-import { leadOf, Problem } from '@convoke/contracts';
+import { leadOf } from '@convoke/contracts';
 import type { Actor } from '@convoke/domain/actors';
-import { describeUnfinished, delegationCounts, tasks } from '@convoke/domain/board';
-import { z } from 'zod';
-import { defineTool, type Identity, type Tool } from '../tools/tool';
+import type { Identity } from '../tools/tool';
 
 const leadsItsTeam = ({ team, agent, actor }: Identity) =>
   leadOf(team).name === agent.name && actor.kind !== 'reviewer';
@@ -38,71 +36,3 @@ export function stageRefusal(identity: Identity, { plan }: Actor): string | unde
     : undefined;
 }
 
-const withNote = (text: string, note?: string) => (note ? `${text} Their note: ${note}` : text);
-
-const submitPlan = defineTool({
-  name: 'submit_plan',
-  description: 'Show your plan to a human and wait for their decision.',
-  schema: z.object({ plan: z.string().min(1) }),
-  effect: 'read',
-  repeatable: true,
-  asks: ({ plan }, context) => ({
-    kind: 'plan',
-    arguments: { stage: stagesOf(context)[context.actor.plan.stage]?.name, plan },
-  }),
-  run: (_, context) => {
-    const stages = stagesOf(context);
-    return Promise.resolve({
-      output: withNote('A human approved the plan. Carry it out.', context.note),
-      record(_change, actor) {
-        actor.plan.approved = stages.length === 0 || actor.plan.stage < stages.length;
-      },
-    });
-  },
-});
-
-const submitPlanToLead = defineTool({
-  name: 'submit_plan',
-  description: 'Show your plan to your lead and wait for its decision.',
-  schema: z.object({ plan: z.string().min(1) }),
-  effect: 'read',
-  command: ({ plan }) => ({ type: 'plan', plan }),
-});
-
-const finishStage = defineTool({
-  name: 'finish_stage',
-  description:
-    'End the current stage: a human reads your summary (results, evidence, risks) and opens the gate to the next.',
-  schema: z.object({ summary: z.string().min(1) }),
-  effect: 'write',
-  repeatable: true,
-  async asks({ summary }, context) {
-    const { bus, run, actor } = context;
-    const desk = await bus.read.get(delegationCounts(run.id, actor.id));
-    if (desk?.open) {
-      throw new Problem(
-        'conflict',
-        `the stage has open tasks:\n${describeUnfinished(await bus.read.all(tasks, run.id), actor.id)}`,
-      );
-    }
-    return { kind: 'gate', arguments: { stage: stagesOf(context)[actor.plan.stage]?.name, summary } };
-  },
-  run: (_, context) => {
-    const next = stagesOf(context)[context.actor.plan.stage + 1];
-    const onward = next
-      ? `Call submit_plan for the next stage, "${next.name}".`
-      : 'That was the last stage. Give your answer.';
-    return Promise.resolve({
-      output: withNote(`A human opened the gate. ${onward}`, context.note),
-      record(_change, actor) {
-        actor.plan = { approved: false, stage: actor.plan.stage + 1 };
-      },
-    });
-  },
-});
-
-export function planTools(identity: Identity): Tool[] {
-  if (identity.actor.plan.by_lead) return [submitPlanToLead];
-  if (!needsPlan(identity)) return [];
-  return stagesOf(identity).length > 0 ? [submitPlan, finishStage] : [submitPlan];
-}

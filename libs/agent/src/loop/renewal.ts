@@ -25,7 +25,7 @@ export async function takeAppliedConnections(turn: Turn): Promise<boolean> {
   for (const name of (fromFile && snapshot.from_file?.providers) || []) delete latest.models.providers[name];
 
   if (isDeepStrictEqual(renewConnections(team, latest), team)) return false;
-  await turn.commit(async ({ change }) => {
+  await turn.commit(async (change) => {
     const now = await change.require(snapshots(run.id));
     now.teams = now.teams.map((each) => (each.name === team.name ? renewConnections(each, latest) : each));
     change.put(snapshots(run.id), now);

@@ -8,7 +8,7 @@ import { stageRefusal } from './plans';
 import { narratesProgress } from '../context/prompt';
 import { tell } from './results';
 import { openSubmission, teamThatGuardsMessages } from './submission/submission';
-import type { Step } from './turn';
+import type { Step } from './step';
 
 const MAX_CALLS_IN_REPLY = 200;
 
@@ -43,8 +43,8 @@ async function refuse(step: Step, why: string): Promise<void> {
 /** A reply with no call submits the result, unless work is still open. */
 async function takePlainReply(step: Step, text: string): Promise<void> {
   const { turn, change, actor } = step;
-  const desk = (await change.peek(delegationCounts(turn.run.id, actor.id))) ?? NO_DELEGATIONS;
-  if (desk.open === 0 && actor.calls.length === 0) {
+  const delegated = (await change.peek(delegationCounts(turn.run.id, actor.id))) ?? NO_DELEGATIONS;
+  if (delegated.open === 0 && actor.calls.length === 0) {
     const refusal =
       actor.kind === 'reviewer' && !verdictOf(text)
         ? 'Begin your reply with the word ACCEPT or REJECT, then give your reasons.'
@@ -56,9 +56,9 @@ async function takePlainReply(step: Step, text: string): Promise<void> {
 
   const answered = actor.owes_reply.length > 0;
   if (answered) await answerSenders(step, text, actor.owes_reply);
-  const newsWillCome = desk.moving > 0 || actor.calls.length > 0;
+  const newsWillCome = delegated.moving > 0 || actor.calls.length > 0;
   // Told once, an agent that still has nothing to do but wait is simply parked.
-  if (newsWillCome && (answered || actor.told_of_open_tasks || desk.open === 0)) return;
+  if (newsWillCome && (answered || actor.told_of_open_tasks || delegated.open === 0)) return;
 
   const open = describeUnfinished(await change.peekAll(tasks), actor.id);
   actor.told_of_open_tasks = true;

@@ -5,10 +5,14 @@ import { lateResultOf } from '../context/history';
 import { keepHumanWords } from '../context/human-words';
 import { giveUp } from './giving-up';
 import { judgeProgress } from './progress';
-import { SUBMIT } from './submission/submission';
-import type { Step } from './turn';
+import { SUBMIT } from './submission/submit-call';
+import { endWait, type Step } from './step';
 
 export type CallOutcome = EventData<'tool.finished'>['outcome'];
+
+export const UNKNOWN_OUTCOME =
+  'The outcome of this call is unknown: it was interrupted after it started, and was not repeated. ' +
+  'It may or may not have taken effect outside the workspace; its changes to files were not kept. Check before you call it again.';
 
 /** Adds a message for the model to read at its next step. A human's is `pinned`. */
 export function tell(
@@ -48,6 +52,7 @@ export async function settle(
 ): Promise<void> {
   const { turn, change, actor } = step;
   const output = turn.services.secrets.redact(rawOutput) || '(no output)';
+  endWait(step);
   actor.calls = actor.calls.filter(({ id }) => id !== call.id);
   change.emit('tool.finished', {
     ...turn.who,

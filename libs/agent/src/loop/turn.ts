@@ -1,6 +1,17 @@
-import { valueOf, type Bus, type Change, type Lease } from '@convoke/bus';
-import type { Agent, Run, Snapshot, Team } from '@convoke/contracts';
-import { actors, halts, hideTrouble, inboxes, type Actor, type OpenCall } from '@convoke/domain/actors';
+import { stampOf, valueOf, type Bus, type Change, type Lease, type Ref } from '@convoke/bus';
+import type { Agent, Message, Run, Snapshot, Team } from '@convoke/contracts';
+import {
+  actors,
+  briefings,
+  halts,
+  inboxes,
+  outputCuts,
+  readTranscript,
+  summaries,
+  transcripts,
+  type Actor,
+  type OpenCall,
+} from '@convoke/domain/actors';
 import { taskOfActor, tasks, type Task } from '@convoke/domain/board';
 import {
   actorSpanId,
@@ -8,7 +19,6 @@ import {
   conclusions,
   playbacks,
   runs,
-  replayPlans,
   snapshots,
   teamIn,
   traceparentOf,
@@ -18,16 +28,14 @@ import { runWorkspaces, Scope, type Workspaces } from '@convoke/domain/workspace
 import type { Log, Secrets, Settings, Tracing } from '@convoke/platform';
 import { Files, withCurrentDefaults } from '@convoke/workspace';
 import pLimit from 'p-limit';
-import { ruleFor } from './approvals';
-import { patientStore } from './files/patient-store';
-import { planRefusal } from './plans';
-import { standInsFor } from '../drivers/recording/playing';
 import type { Identity, Tool, ToolContext } from '../tools/tool';
-import { loadSkill } from '../tools/skills';
-import { authorshipFor, treeWithout } from './files/task-files';
 import type { Toolbox } from '../tools/toolbox';
-import { toolsOf } from '../tools/catalogue';
-import { endWaitOnProgress } from './waiting';
+import { ruleFor } from './approval-rules';
+import { patientStore } from './files/patient-store';
+import { authorshipFor, treeWithout } from './files/task-files';
+import { InboxReader } from './inbox-reader';
+import { planRefusal } from './plans';
+import { oneAtATime } from './one-at-a-time';
 import { WorkClock } from './work-clock';
 
 export interface Services {
@@ -40,17 +48,11 @@ export interface Services {
   log: Log;
 }
 
-/** What a rule inside a turn works on. Changes to `actor` are committed with `change`. */
-export interface Step {
-  turn: Turn;
-  change: Change;
-  actor: Actor;
-}
-
-/** How a piece of the loop ends. A parked actor has given up its lease. */
-export type Outcome = 'go on' | 'parked';
+/** A turn reads its records before its first commit claims the lease, and one of them has changed in between. */
+export class OpenedTooEarly extends Error {}
 
 type Standing = 'running' | 'paused' | 'over';
+type Stamped = [ref: Ref<unknown>, stamp: string];
 
 const MB = 1024 * 1024;
 
@@ -60,63 +62,56 @@ export class Turn implements Identity {
   readonly agent: Agent;
   readonly scope: Scope;
   readonly traceparent: string;
+  /** During a commit, this is the copy that its rule changes. */
+  actor: Actor;
   tools = new Map<string, Tool>();
-  /** The names of those that reach outside Convoke, or change what outlasts the run. */
-  outside = new Set<string>();
-  /** Set while the run is played from a recording. */
-  playback: Playback | undefined;
   readonly clock = new WorkClock(() => this.lease.storageWaits.totalMs);
   private readonly inOrder = pLimit(1);
-  private blobPrefix: string | undefined;
+  private standingIn: [Change, Promise<Standing>] | undefined;
+  private loaded: { from: number; messages: Message[] } | undefined;
+  private mayWait = true;
 
   private constructor(
     readonly services: Services,
     readonly lease: Lease,
+    readonly inbox: InboxReader,
     public run: Run,
     readonly snapshot: Snapshot,
-    public actor: Actor,
+    public committedActor: Actor,
     /** As it was when the turn began: for its order, not its status. */
     readonly task: Task | undefined,
+    /** For the choice of a driver. */
+    readonly playback: Playback | undefined,
+    /** What the first commit must find unchanged. */
+    private opened: Stamped[],
   ) {
+    const actor = (this.actor = committedActor);
     this.team = teamIn(snapshot, actor.team);
     this.agent = agentIn(this.team, actor.agent);
     this.scope = Scope.of(run, snapshot, actor);
     this.traceparent = traceparentOf(run, actorSpanId(run, actor.id));
-    lease.memo.watched = inboxes(run.id, actor.id);
     lease.onCheck = () => void this.abortIfOver().catch(() => {});
   }
 
   /** Undefined if the actor is not made yet: a message can wake it before its run is admitted. */
   static async open(services: Services, lease: Lease): Promise<Turn | undefined> {
-    const { read } = services.bus;
     const { run: id, actor: actorId } = lease.turn;
-    const standing = [runs(id), conclusions(id), halts(id, actorId)];
-    for (const { name } of standing) lease.memo.names.add(name);
-    const [[stored = null], snapshot, actor, task] = await Promise.all([
-      Promise.all(standing.map((ref) => lease.memo.stored(ref))),
-      read.get(snapshots(id)),
-      read.get(actors(id, actorId)),
-      read.get(tasks(id, taskOfActor(actorId))),
-    ]);
-    const run = valueOf<Run>(stored);
+    const inbox = new InboxReader(services.bus.read, inboxes(id, actorId));
+    const fixed = [snapshots(id), actors(id, actorId), playbacks(id), tasks(id, taskOfActor(actorId))];
+    const guarded = [runs(id), conclusions(id), halts(id, actorId), runWorkspaces(id)];
+    const own = [briefings, outputCuts, summaries].map((kind) => kind(id, actorId));
+    const [stored] = await Promise.all([lease.cache.keep(...fixed, ...guarded, ...own), inbox.load()]);
+    const [snapshot, actor, playback, task, run] = stored.slice(0, 5).map(valueOf) as [
+      Snapshot?,
+      Actor?,
+      Playback?,
+      Task?,
+      Run?,
+    ];
     if (!run || !snapshot || !actor) return undefined;
     services.secrets.learn(snapshot);
-    return new Turn(services, lease, run, snapshot, actor, task);
-  }
-
-  async equip(): Promise<void> {
-    const { bus, toolbox } = this.services;
-    const { run, snapshot, team, agent, actor } = this;
-    if (snapshot.replay_of) this.playback = await bus.read.get(playbacks(run.id));
-    const score = this.playback && (await bus.read.get(replayPlans(run.id)));
-    const granted = score
-      ? [
-          ...(await toolbox.toolsFor({ run, snapshot, team: { ...team, mcp_servers: [] }, agent, actor })),
-          ...standInsFor(this, score),
-        ]
-      : await toolbox.toolsFor(this);
-    this.tools = new Map(toolsOf(this, granted).map((tool) => [tool.name, tool]));
-    this.outside = new Set([loadSkill, ...granted].map(({ name }) => name));
+    const opened = lease.wasClaimed ? [] : fixed.map((ref, at): Stamped => [ref, stampOf(stored[at] ?? null)]);
+    return new Turn(services, lease, inbox, run, snapshot, actor, task, playback, opened);
   }
 
   /** The fields by which an event says who took a step. */
@@ -124,63 +119,50 @@ export class Turn implements Identity {
     return { actor: this.actor.id, agent: this.actor.agent, task: this.actor.task };
   }
 
-  /** Records something that has happened. It is refused only if the lease is lost. */
-  commit<T>(rule: (step: Step) => T | Promise<T>): Promise<T> {
-    return this.inOrder(async () => {
-      let actor = this.actor;
-      const value = await this.lease.commit(async (change) => {
-        actor = JSON.parse(JSON.stringify(this.actor)) as Actor;
-        change.traceparent = this.traceparent;
-        const result = await rule({ turn: this, change, actor });
-        endWaitOnProgress({ turn: this, change, actor });
-        actor.stepped_at = change.now;
-        change.put(actors(this.run.id, actor.id), actor);
-        return result;
-      });
-      this.actor = actor;
-      return value;
-    });
+  /** Whether its work was aborted or its service is stopping. */
+  get isStopping(): boolean {
+    return this.lease.signal.aborted || this.lease.stopping.aborted;
   }
 
-  /** Records that something is about to start, if the run is running. If it is not, parks in the same commit. */
-  begin<T>(rule: (step: Step) => T | Promise<T>): Promise<T | Outcome> {
-    return this.commit(async (step) =>
-      (await this.standing(step.change)) === 'running' ? rule(step) : this.park(step),
-    );
+  /** Commits what a rule writes, with its changes to the actor. It is refused only if the lease is lost. */
+  commit<T>(rule: (change: Change, actor: Actor, retries: number) => T | Promise<T>): Promise<T> {
+    // Acknowledgements all change the run's count of tasks, and side by side most would be refused.
+    const acknowledges = this.opened.length > 0 && this.task?.status === 'assigned';
+    return this.inOrder(() => (acknowledges ? oneAtATime(this.run.id, () => this.transact(rule)) : this.transact(rule)));
   }
 
-  /** Releases the lease, unless the inbox has filled meanwhile. */
-  async park({ change, actor }: Step, wakeInMs: number | null = null): Promise<Outcome> {
-    const inbox = inboxes(this.run.id, this.actor.id);
-    if ((await change.peekLength(inbox)) > 0) return 'go on';
-    change.guard({ guard: 'length', list: inbox, length: 0 });
-    if (actor.trouble) hideTrouble(change, actor);
-    this.lease.release(change, wakeInMs);
-    return 'parked';
+  standing(change: Change): Promise<Standing> {
+    if (this.standingIn?.[0] !== change) this.standingIn = [change, this.readStanding(change)];
+    return this.standingIn[1];
   }
 
-  /** Guards all three records, so nothing can start after a pause, a cancel or a reassignment. */
-  async standing(change: Change): Promise<Standing> {
-    const { id } = this.run;
-    const [run, concluded, halted] = await Promise.all([
-      change.require(runs(id)),
-      change.get(conclusions(id)),
-      change.get(halts(id, this.actor.id)),
-    ]);
-    this.run = run;
-    if (concluded || halted || this.actor.gave_up) return 'over';
-    return run.status === 'running' ? 'running' : 'paused';
+  /** The actor's thread from `from` on, with what this change adds to it. */
+  async transcript(change: Change, from: number): Promise<Message[]> {
+    const { id, thread } = this.actor;
+    // On a thread that it took over, the actor before it may still record a last result.
+    if (!this.loaded || from < this.loaded.from || thread !== id) {
+      const start = Math.min(from, this.committedActor.history_from);
+      this.loaded = { from: start, messages: await readTranscript(this.services.bus, this.run, thread, start) };
+    }
+    const all = [...this.loaded.messages, ...change.appended(transcripts(this.run.id, thread))];
+    return all.slice(from - this.loaded.from);
+  }
+
+  /** A decision may hold a result that is not yet recorded, so it fails at once where an effect would wait for a store. */
+  async withoutWaiting<T>(decide: () => Promise<T>): Promise<T> {
+    this.mayWait = false;
+    return decide().finally(() => (this.mayWait = true));
   }
 
   async files(version = this.actor.pinned_version ?? undefined): Promise<Files> {
     const { bus, workspaces } = this.services;
-    const outlast = <T>(work: () => Promise<T>) => this.lease.outlast(work);
-    const [history, prefix] = await Promise.all([
+    const outlast = <T>(work: () => Promise<T>) => (this.mayWait ? this.lease.outlast(work) : work());
+    const [history, workspace] = await Promise.all([
       outlast(() => workspaces.open(this.run.id)),
-      this.blobPrefix ?? bus.read.get(runWorkspaces(this.run.id)).then((workspace) => workspace?.prefix),
+      this.lease.cache.stored(runWorkspaces(this.run.id)),
     ]);
+    const prefix = valueOf<{ prefix: string }>(workspace)?.prefix;
     if (!prefix) throw new Error(`${this.run.id} has no workspace`);
-    this.blobPrefix = prefix;
     const files = new Files({
       tree: this.scope.view(history.at(version ?? history.version)),
       version: version ?? history.version,
@@ -196,16 +178,15 @@ export class Turn implements Identity {
     return new Files({ ...files, tree: this.scope.view(await treeWithout(history, files, unfinished)) });
   }
 
-  contextFor(call: Pick<OpenCall, 'id' | 'approval'>): ToolContext {
+  contextFor(call: Pick<OpenCall, 'id' | 'approval' | 'polling'>): ToolContext {
     const { run, snapshot, team, agent, actor, lease, services } = this;
-    const files = (version?: number) => this.files(version);
     const context: ToolContext = {
       run,
       snapshot,
       team,
       agent,
       actor,
-      files,
+      files: (version) => this.files(version),
       needsApproval: (tool) => Boolean(ruleFor(this, tool) ?? planRefusal(this, actor, tool)),
       history: () => services.workspaces.open(run.id),
       bus: services.bus,
@@ -213,11 +194,60 @@ export class Turn implements Identity {
       callId: call.id,
       note: call.approval?.note,
       approved: call.approval?.shown,
+      waitedMs: call.polling ? Date.now() - call.polling.since : 0,
+      redact: (text) => services.secrets.redact(text),
       fence: (change) => lease.guard(change),
       outlast: (work) => lease.outlast(work),
       sandboxFiles: () => services.toolbox.sandboxFiles(context),
     };
     return context;
+  }
+
+  private async transact<T>(rule: (change: Change, actor: Actor, retries: number) => T | Promise<T>): Promise<T> {
+    const before = JSON.stringify(this.committedActor);
+    let last!: { change: Change; value: T };
+    let retries = 0;
+    try {
+      await this.lease.commit(async (change) => {
+        if (retries > 0) this.inbox.forget();
+        for (const [ref, stamp] of this.opened)
+          if ((await change.stamp(ref)) !== stamp) throw new OpenedTooEarly();
+        const actor = (this.actor = JSON.parse(before) as Actor);
+        change.traceparent = this.traceparent;
+        last = { change, value: await rule(change, actor, retries++) };
+        actor.stepped_at = change.now;
+        change.put(actors(this.run.id, actor.id), actor);
+      });
+    } catch (error) {
+      this.actor = this.committedActor;
+      this.inbox.forget();
+      throw error;
+    }
+    this.committedActor = this.actor;
+    this.opened = [];
+    this.inbox.committed();
+    this.loaded?.messages.push(...last.change.appended(transcripts(this.run.id, this.actor.thread)));
+    this.dropCompacted();
+    return last.value;
+  }
+
+  private dropCompacted(): void {
+    const { loaded, actor } = this;
+    if (!loaded || actor.history_from <= loaded.from) return;
+    loaded.messages.splice(0, actor.history_from - loaded.from);
+    loaded.from = actor.history_from;
+  }
+
+  private async readStanding(change: Change): Promise<Standing> {
+    const { id } = this.run;
+    const [run, concluded, halted] = await Promise.all([
+      change.require(runs(id)),
+      change.get(conclusions(id)),
+      change.get(halts(id, this.actor.id)),
+    ]);
+    this.run = run;
+    if (concluded || halted) return 'over';
+    return run.status === 'running' ? 'running' : 'paused';
   }
 
   private async abortIfOver(): Promise<void> {

@@ -9,8 +9,9 @@ import {
   type BeforeApplicationShutdown,
   type OnApplicationBootstrap,
 } from '@nestjs/common';
-import { takeTurn } from './loop';
-import { conduct } from '../drivers/recording/replayer';
+import { driverFor } from '../drivers/choice';
+import { takeTurn } from './take-turn';
+import { replay } from '../drivers/recording/replayer';
 import { Toolbox } from '../tools/toolbox';
 
 /** Makes a service take the turns of its kind of actor. The service supplies the `Toolbox`. */
@@ -37,7 +38,7 @@ export class Turns implements OnApplicationBootstrap, BeforeApplicationShutdown 
       concurrency: this.settings.values.CONVOKE_CONCURRENCY,
       leaseMs: this.settings.leaseMs,
       take: (lease) =>
-        lease.turn.actor === REPLAYER ? conduct(this.bus, lease) : this.metrics.turn(takeTurn(this, lease)),
+        lease.turn.actor === REPLAYER ? replay(this.bus, lease) : this.metrics.turn(takeTurn(this, lease, driverFor)),
     });
     // A service is often started again to give it a new key.
     await retryWaitingActors(this.bus, this.bus.options.service);

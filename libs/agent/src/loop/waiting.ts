@@ -1,16 +1,14 @@
 import { clip, type Trouble, type TroubledCall, type TroubleKind } from '@convoke/contracts';
-import { hideTrouble, showTrouble, troubleNotices } from '@convoke/domain/actors';
+import { showTrouble, troubleNotices } from '@convoke/domain/actors';
 import { runs } from '@convoke/domain/runs';
 import { waitBeforeTry } from './back-off';
-import type { Outcome, Step, Turn } from './turn';
+import { leave, park, standingOf, type Next, type Step } from './step';
 
 const MAX_DESCRIPTION_CHARS = 1000;
 /** Nobody is told of trouble that is over sooner, unless only a person can mend it. */
 const WORTH_A_NOTICE_MS = 3000;
 /** Agents that meet one trouble together, or meet it again and again, make one notice in this time. */
 const NOTICE_EVERY_MS = 15 * 60_000;
-/** An actor that records one of these has got past its trouble. */
-const PROGRESS = ['model.replied', 'compaction.replied', 'tool.finished'];
 
 const AWAITED: Record<TroubleKind, (subject: string) => string> = {
   outage: (subject) => `${subject} to answer`,
@@ -24,7 +22,7 @@ const AWAITED: Record<TroubleKind, (subject: string) => string> = {
 export async function waitFor(
   step: Step,
   { kind, subject, reason, retryAfterMs }: Trouble,
-): Promise<Outcome> {
+): Promise<Next> {
   const { turn, change, actor } = step;
   const trouble = (actor.trouble = {
     since: change.now,
@@ -32,8 +30,8 @@ export async function waitFor(
     tries: (actor.trouble?.tries ?? 0) + 1,
     run_stamp: await change.stamp(runs(turn.run.id)),
   });
-  const standing = await turn.standing(change);
-  const outcome = await turn.park(step);
+  const standing = await standingOf(step);
+  const outcome = await park(step);
   if (standing !== 'running') return outcome;
 
   const waitedMs = change.now - trouble.since;
@@ -61,20 +59,9 @@ export async function waitFor(
   return outcome;
 }
 
-/** For every commit of a turn: ends the actor's wait if the commit takes it further. */
-export function endWaitOnProgress({ change, actor }: Step): void {
-  if (!actor.trouble) return;
-  if (!actor.gave_up && !change.writes.some((each) => each.write === 'emit' && PROGRESS.includes(each.type)))
-    return;
-  delete actor.trouble;
-  hideTrouble(change, actor);
-}
-
 /** The call had no effect, so it is made again, under the approval that it has. */
-export async function waitToRepeat(turn: Turn, { callId, trouble }: TroubledCall): Promise<void> {
-  await turn.commit(async (step) => {
-    const call = step.actor.calls.find(({ id }) => id === callId);
-    if (call) call.state = 'cleared';
-    if ((await waitFor(step, trouble)) === 'go on') turn.lease.release(step.change, 0);
-  });
+export async function waitToRepeat(step: Step, { callId, trouble }: TroubledCall): Promise<Next> {
+  const call = step.actor.calls.find(({ id }) => id === callId);
+  if (call) Object.assign(call, { state: 'cleared', polling: undefined });
+  return (await waitFor(step, trouble)) === 'go on' ? leave(step, 0) : 'parked';
 }

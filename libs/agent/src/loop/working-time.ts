@@ -1,11 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Bus, Change } from '@convoke/bus';
 import { durationMs, type Run, type RunEvent } from '@convoke/contracts';
 import { deliver, type ActorAddress } from '@convoke/domain/actors';
-import { SPEND } from '@convoke/domain/budget';
+import { askForPause, SPEND, timeSpent } from '@convoke/domain/budget';
 import { runs } from '@convoke/domain/runs';
-import { askForPause, timeSpent } from './budget';
-import type { Outcome, Turn } from './turn';
+import { afterCommit, leave, standingOf, type Next, type Step } from './step';
+import type { Turn } from './turn';
 import { WorkClock } from './work-clock';
 
 /** Most work is over before its first look, and costs no read. */
@@ -20,26 +19,33 @@ export class OutOfTime extends Error {
   }
 }
 
-/** Watches work that goes on without a break, until `done` aborts. */
-export async function watchWorkingTime(
+/** Watches work that goes on without a break. Returns the function that ends the watch. */
+export function watchWorkingTime(
   { read }: Bus,
   { id, budget }: Run,
   clock: WorkClock,
-  done: AbortSignal,
   onOut: (reason: OutOfTime) => void,
-): Promise<void> {
-  let limit = budget.max_duration;
-  for (let restMs = FIRST_LOOK_MS; limit;) {
-    if (await sleep(restMs, false, { signal: done }).catch(() => true)) return;
+): () => void {
+  let timer: NodeJS.Timeout | undefined;
+  const lookIn = (ms: number, limit: string) => (timer = setTimeout(() => void look(limit), ms));
+
+  async function look(lastLimit: string): Promise<unknown> {
     // While Redis is away, only a command's or a model call's own timeout bounds it.
     const found = await Promise.all([read.counters(id), read.get(runs(id))]).catch(() => undefined);
-    if (!found || done.aborted || clock.isStopped) continue;
+    if (!timer) return;
+    if (!found || clock.isStopped) return lookIn(FIRST_LOOK_MS, lastLimit);
     const [counted, run] = found;
-    limit = run?.budget.max_duration ?? limit;
+    const limit = run?.budget.max_duration ?? lastLimit;
     const leftMs = durationMs(limit) - clock.workedMs(counted(SPEND.workedMs));
     if (leftMs <= 0) return onOut(new OutOfTime(limit));
-    restMs = Math.min(Math.max(leftMs, SHORTEST_REST_MS), LOOK_EVERY_MS);
+    return lookIn(Math.min(Math.max(leftMs, SHORTEST_REST_MS), LOOK_EVERY_MS), limit);
   }
+
+  if (budget.max_duration) lookIn(FIRST_LOOK_MS, budget.max_duration);
+  return () => {
+    clearTimeout(timer);
+    timer = undefined;
+  };
 }
 
 /** For a turn that begins with a call: one that would be stopped at once is not started. */
@@ -61,14 +67,12 @@ async function spendTime({ read }: Bus, change: Change, { limit, message }: OutO
 }
 
 /** Ends a turn whose time has run out. A resume wakes the actor, whatever its inbox holds by then. */
-export function pauseOutOfTime(turn: Turn, reason: OutOfTime): Promise<Outcome> {
-  return turn.commit(async ({ change, actor }): Promise<Outcome> => {
-    actor.faults = 0;
-    const rests =
-      (await turn.standing(change)) === 'over' || (await spendTime(turn.services.bus, change, reason));
-    turn.lease.release(change, rests ? null : 0);
-    return 'parked';
-  });
+export async function pauseOutOfTime(step: Step, reason: OutOfTime): Promise<Next> {
+  const { turn, change, actor } = step;
+  if (change.added(SPEND.workedMs) > 0) return afterCommit();
+  actor.faults = 0;
+  const rests = (await standingOf(step)) === 'over' || (await spendTime(turn.services.bus, change, reason));
+  return leave(step, rests ? null : 0);
 }
 
 /** Runs a check for an actor that is parked. If the run's time stops it, this answers the event and returns nothing. */
@@ -77,15 +81,15 @@ export async function withinWorkingTime<T>(
   { event, run, actor }: { event: RunEvent; run: Run; actor: ActorAddress },
   check: (outOfTime: AbortSignal) => Promise<T>,
 ): Promise<T | undefined> {
-  const [done, time] = [new AbortController(), new AbortController()];
-  void watchWorkingTime(bus, run, new WorkClock(), done.signal, (reason) => time.abort(reason));
+  const time = new AbortController();
+  const stopWatching = watchWorkingTime(bus, run, new WorkClock(), (reason) => time.abort(reason));
   try {
     const result = await check(time.signal);
     if (!time.signal.aborted) return result;
   } catch (error) {
     if (!time.signal.aborted) throw error;
   } finally {
-    done.abort();
+    stopWatching();
   }
   await bus.handle(event, async (change) => {
     const rests = await spendTime(bus, change, time.signal.reason as OutOfTime);

@@ -44,6 +44,12 @@ function orderOf(
   };
 }
 
+const hasTask = ({ actor }: Identity) => actor.task !== null;
+/** A worker that a human asked directly is alone in its run. */
+const hasTeammates = (identity: Identity) => identity.actor.kind !== 'worker' || hasTask(identity);
+const delegates = (identity: Identity) =>
+  identity.actor.kind !== 'worker' || (hasTask(identity) && delegatesOf(identity.snapshot, identity.actor).length > 0);
+
 const delegate = defineTool({
   name: 'delegate',
   description:
@@ -54,6 +60,7 @@ const delegate = defineTool({
     ...acceptance,
   }),
   effect: 'write',
+roles: ['manager', 'lead', 'worker'], when: delegates,
   command: (args) => ({
     type: 'create',
     wait: true,
@@ -81,6 +88,7 @@ const createTask = defineTool({
     continue_from: optionalText,
   }),
   effect: 'write',
+roles: ['lead'], dispensable: true,
   command: (args) => ({
     type: 'create',
     wait: false,
@@ -104,6 +112,7 @@ const updateTask = defineTool({
     reason: optionalText,
   }),
   effect: 'write',
+roles: ['manager', 'lead', 'worker'], when: delegates,
   command: ({ task_id, status, assignee_name, dependencies, reason }) => ({
     type: 'update',
     task: task_id,
@@ -119,6 +128,7 @@ const waitForTeammates = defineTool({
   description: 'Wait until your tasks are done, or a teammate needs you.',
   schema: z.object({ timeout_seconds: z.coerce.number().nonnegative().optional() }),
   effect: 'read',
+roles: ['manager', 'lead', 'worker'], when: delegates,
   command: ({ timeout_seconds: seconds }) => ({
     type: 'wait',
     timeout_ms: seconds ? Math.min(seconds, MAX_WAIT_SECONDS) * 1000 : undefined,
@@ -130,6 +140,7 @@ const listTasks = defineTool({
   description: 'List tasks and their status.',
   schema: z.object({}),
   effect: 'read',
+roles: ['manager', 'lead', 'worker'], when: hasTeammates, dispensable: true,
   repeatable: true,
   async run(_, { bus, run, actor }) {
     const visible = inOrder(await bus.read.all(tasks, run.id)).filter(
@@ -156,6 +167,7 @@ const listTeammates = defineTool({
   description: 'List teammates and what each is doing.',
   schema: z.object({}),
   effect: 'read',
+roles: ['lead'], dispensable: true,
   repeatable: true,
   async run(_, { bus, run, snapshot, actor }) {
     const atWork = inOrder(await bus.read.all(tasks, run.id)).filter((task) => task.actor);
@@ -183,6 +195,7 @@ const messageTeammate = defineTool({
   description: 'Send a message to a teammate who is at work.',
   schema: z.object({ target_id: text.describe('A name or a task id'), content: text }),
   effect: 'read',
+roles: ['manager', 'lead', 'worker'], when: hasTeammates,
   command: ({ target_id, content }) => ({ type: 'message', to: target_id, text: content }),
 });
 
@@ -191,6 +204,7 @@ const broadcastToTeam = defineTool({
   description: 'Send a message to all who are at work.',
   schema: z.object({ content: text }),
   effect: 'read',
+roles: ['lead'], dispensable: true,
   command: ({ content }) => ({ type: 'broadcast', text: content }),
 });
 
@@ -199,6 +213,7 @@ const claimTask = defineTool({
   description: 'Take an unassigned task. It is done separately from this one.',
   schema: z.object({ task_id: text }),
   effect: 'write',
+roles: ['worker'], when: hasTask, dispensable: true,
   command: ({ task_id }) => ({ type: 'claim', task: task_id }),
 });
 
@@ -207,32 +222,8 @@ const reportBlocked = defineTool({
   description: 'Say that you cannot go on, and why, and wait for help.',
   schema: z.object({ reason: text }),
   effect: 'read',
+roles: ['lead', 'worker'], when: hasTask,
   command: ({ reason }) => ({ type: 'block', reason }),
 });
 
-/** An agent is offered only the tools that it can use. */
-export function boardTools({ snapshot, actor }: Identity): Tool[] {
-  switch (actor.kind) {
-    case 'manager':
-      return [delegate, updateTask, listTasks, waitForTeammates, messageTeammate];
-    case 'lead':
-      return [
-        delegate,
-        createTask,
-        updateTask,
-        listTasks,
-        listTeammates,
-        waitForTeammates,
-        messageTeammate,
-        broadcastToTeam,
-        ...(actor.task ? [reportBlocked] : []),
-      ];
-    case 'worker': {
-      const delegating =
-        delegatesOf(snapshot, actor).length > 0 ? [delegate, updateTask, waitForTeammates] : [];
-      return actor.task ? [messageTeammate, reportBlocked, listTasks, claimTask, ...delegating] : [];
-    }
-    case 'reviewer':
-      return [];
-  }
-}
+export const BOARD_TOOLS: Tool[] = [delegate, createTask, updateTask, listTasks, listTeammates, waitForTeammates, messageTeammate, broadcastToTeam, reportBlocked, claimTask];

@@ -4,7 +4,7 @@ import { isInTaskFolder, Scope } from '@convoke/domain/workspaces';
 import { diffTrees, isWithin, unifiedDiff } from '@convoke/workspace';
 import { z } from 'zod';
 import { authorshipFor, treeWithout } from '../loop/files/task-files';
-import { defineTool, type ToolContext } from './tool';
+import { defineTool, EVERY_ROLE, type ToolContext } from './tool';
 
 /** Below the length at which the loop cuts an output in the middle. */
 const PAGE_CHARS = 15_000;
@@ -32,6 +32,7 @@ export const showDiff = defineTool({
   description: 'Show the changes so far, as a unified diff.',
   schema: z.object({ path: z.string().optional() }),
   effect: 'read',
+roles: EVERY_ROLE,
   repeatable: true,
   async run({ path = '' }, context) {
     const files = await context.files();

@@ -5,19 +5,20 @@ import { defineTool, type Identity, type Tool } from './tool';
 
 const MAX_NOTE_CHARS = 1000;
 
-/** What these give depends on more than the run, so a replay takes their results from the recording. */
-export const MEMORY_TOOLS = ['remember', 'recall'];
+const hasMemory = ({ team }: Identity) => team.memory?.enabled === true;
 
 const noteSchema = z.object({ note: z.string().trim().min(1).max(MAX_NOTE_CHARS) });
 
-const remember = (shared: boolean, redact: (text: string) => string) =>
+const remember = (shared: boolean) =>
   defineTool({
     name: 'remember',
     description: `Keep one fact for later runs, in up to ${MAX_NOTE_CHARS} characters.${shared ? ' All who use this team share it, so note nothing private.' : ''}`,
     schema: noteSchema,
     effect: 'write',
+roles: ['manager', 'lead', 'worker'],
+when: (identity) => hasMemory(identity) && !identity.agent.read_only && shared === (identity.team.memory?.scope === 'team'), outside: true, dispensable: true,
     repeatable: true,
-    async run({ note }, { bus, run, snapshot, team, agent }) {
+    async run({ note }, { bus, run, snapshot, team, agent, redact }) {
       if (snapshot.replay_of) throw new Problem('forbidden', 'A replay or a fork adds nothing to memory.');
       await addMemory(bus, team, run, {
         run_id: run.id,
@@ -36,6 +37,7 @@ const recall = defineTool({
   description: "Search the team's notes and earlier runs.",
   schema: z.object({ query: z.string() }),
   effect: 'read',
+roles: ['manager', 'lead', 'worker'], when: hasMemory, outside: true, dispensable: true,
   repeatable: true,
   async run({ query }, { bus, run, team }) {
     const found = searchMemories(await memoriesFor(bus, team, run), query);
@@ -44,7 +46,4 @@ const recall = defineTool({
 });
 
 /** A reviewer judges the work alone, and a read-only agent leaves nothing behind. */
-export function memoryTools({ team, agent, actor }: Identity, redact: (text: string) => string): Tool[] {
-  if (!team.memory?.enabled || actor.kind === 'reviewer') return [];
-  return agent.read_only ? [recall] : [remember(team.memory.scope === 'team', redact), recall];
-}
+export const MEMORY_TOOLS: Tool[] = [remember(false), remember(true), recall];

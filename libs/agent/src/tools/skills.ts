@@ -3,7 +3,7 @@ import { matchesTool } from '@convoke/domain/actors';
 import { Files, loadManifest, treeOf } from '@convoke/workspace';
 import { z } from 'zod';
 import { readPage, wholeNumber } from './files/reading';
-import { defineTool, type Identity } from './tool';
+import { defineTool, EVERY_ROLE, type Identity } from './tool';
 
 const MAX_LISTED_FILES = 100;
 
@@ -26,6 +26,7 @@ export const loadSkill = defineTool({
     column: wholeNumber,
   }),
   effect: 'read',
+roles: EVERY_ROLE, when: ({ actor }) => actor.skills.length > 0, outside: true,
   repeatable: true,
   async run({ name, file, ...range }, context) {
     const { skills } = context.actor;

@@ -14,7 +14,9 @@ const strategy = z
     'On a conflict: manual has the teammate resolve it; theirs or auto take its side; ours keeps the main side',
   );
 
-const TOOLS = [
+const FOR_LEADS = { roles: ['lead'], when: ({ snapshot }: Identity) => snapshot.repository !== undefined } as const;
+
+export const TEAMMATE_TOOLS: Tool[] = [
   defineTool({
     name: 'spawn_teammate',
     description:
@@ -29,6 +31,7 @@ const TOOLS = [
       require_plan_approval: flag.default(false),
     }),
     effect: 'write',
+    ...FOR_LEADS,
     alone: true,
     command: (args) => ({ type: 'spawn', ...args }),
   }),
@@ -37,6 +40,7 @@ const TOOLS = [
     description: "Approve a teammate's plan, or send it back.",
     schema: z.object({ target_id: name, approved: flag, feedback: note }),
     effect: 'write',
+    ...FOR_LEADS,
     command: ({ target_id, ...verdict }) => ({ type: 'judge plan', teammate: target_id, ...verdict }),
   }),
   defineTool({
@@ -44,6 +48,7 @@ const TOOLS = [
     description: "Merge a finished teammate's work into the run's branch.",
     schema: z.object({ name, strategy }),
     effect: 'write',
+    ...FOR_LEADS,
     alone: true,
     command: (args) => ({ type: 'merge', teammate: args.name, strategy: args.strategy }),
   }),
@@ -52,6 +57,7 @@ const TOOLS = [
     description: "Merge every teammate's work, up to the first conflict.",
     schema: z.object({ strategy }),
     effect: 'write',
+    ...FOR_LEADS,
     alone: true,
     command: (args) => ({ type: 'merge', ...args }),
   }),
@@ -60,6 +66,7 @@ const TOOLS = [
     description: 'Give up a merge that has a conflict.',
     schema: z.object({ name: name.optional() }),
     effect: 'write',
+    ...FOR_LEADS,
     alone: true,
     command: (args) => ({ type: 'abort merge', teammate: args.name }),
   }),
@@ -68,6 +75,7 @@ const TOOLS = [
     description: 'Stop a teammate now. Its work stays, and can still be merged.',
     schema: z.object({ target_id: name, reason: note }),
     effect: 'write',
+    ...FOR_LEADS,
     command: ({ target_id, reason }) => ({ type: 'shut down', teammate: target_id, reason }),
   }),
   defineTool({
@@ -75,10 +83,9 @@ const TOOLS = [
     description: 'Shut down idle teammates and remove their worktrees.',
     schema: z.object({ force: flag.default(false).describe('Set unmerged work aside under a recovery ref') }),
     effect: 'write',
+    ...FOR_LEADS,
     alone: true,
     command: (args) => ({ type: 'clean up', ...args }),
   }),
 ];
 
-export const teammateTools = ({ snapshot, actor }: Identity): Tool[] =>
-  snapshot.repository && actor.kind === 'lead' ? TOOLS : [];

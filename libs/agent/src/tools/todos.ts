@@ -1,6 +1,6 @@
 import { oneLine, type Todo } from '@convoke/contracts';
 import { z } from 'zod';
-import { defineTool, type Tool } from './tool';
+import { defineTool } from './tool';
 
 const MAX_TODOS = 50;
 const MAX_TODO_CHARS = 200;
@@ -42,14 +42,14 @@ function asList(value: unknown): unknown {
 const todo = z.object({ text: z.string().trim().min(1), status: z.enum(['pending', 'in_progress', 'done']) });
 const schema = z.object({ todos: z.preprocess(asList, z.array(z.preprocess(asTodo, todo)).max(MAX_TODOS)) });
 
-export const updateTodos = (redact: (text: string) => string): Tool =>
-  defineTool({
+export const updateTodos =   defineTool({
     name: 'update_todos',
     description: 'Replace your todo list, for work of many steps. The human sees it.',
     schema,
     effect: 'read',
+roles: ['manager', 'lead', 'worker'], dispensable: true,
     repeatable: true,
-    run(args, { actor: { id, agent, task } }) {
+    run(args, { actor: { id, agent, task }, redact }) {
       const todos = args.todos.map(({ text, status }) => ({
         text: oneLine(redact(text), MAX_TODO_CHARS),
         status,

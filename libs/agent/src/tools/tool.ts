@@ -9,7 +9,7 @@ import type {
   Snapshot,
   Team,
 } from '@convoke/contracts';
-import type { Actor } from '@convoke/domain/actors';
+import type { Actor, ActorKind } from '@convoke/domain/actors';
 import type { FileHistory, Refusals } from '@convoke/domain/workspaces';
 import type { Files } from '@convoke/workspace';
 import type { z } from 'zod';
@@ -47,6 +47,10 @@ export interface ToolContext extends Identity {
   note?: string;
   /** What they were shown, where that was more than the call's arguments. */
   approved?: Record<string, unknown>;
+  /** How long ago this call first asked to look again. */
+  waitedMs: number;
+  /** Masks the credentials that Convoke holds. */
+  redact(text: string): string;
   /** Has a change of the tool's own refused once the actor's lease is someone else's. */
   fence: (change: Change) => void;
   /** Tries `work`, which must be safe to repeat, for as long as a store is away or the disk is full. */
@@ -67,6 +71,8 @@ export interface ToolResult {
   /** What the model reads. The loop cuts what is too long and keeps the whole as a file. */
   output: string;
   failed?: boolean;
+  /** The work goes on elsewhere. The actor parks, and the call is run again after this time. */
+  lookAgainMs?: number;
   /** Recorded with the result, after the agent's rights and the workspace's limits are checked. */
   changes?: FileChange[];
   /** The folders that are empty or have a mode of their own, and with null those that are so no longer. */
@@ -83,7 +89,8 @@ export interface ToolResult {
   record?: (change: Change, actor: Actor) => void | Promise<void>;
 }
 
-interface ToolBase<Args> {
+/** A tool apart from what it does. */
+export interface ToolDeclaration<Args = unknown> {
   name: string;
   /** What its own server calls it. Grants and approval rules match either name. */
   alias?: string;
@@ -93,6 +100,16 @@ interface ToolBase<Args> {
   jsonSchema?: Record<string, unknown>;
   /** Reads run side by side. Writes run in order, and need the plan approved where one is required. */
   effect: 'read' | 'write';
+  /** The kinds of actor that may have it. */
+  roles: readonly ActorKind[];
+  /** The name that an agent's `allowed_tools` must match, if it needs a grant. */
+  grant?: string;
+  /** Whether an actor of those kinds has any use for it. */
+  when?(identity: Identity): boolean;
+  /** A model with a small context is not shown it, unless its agent was granted it by name. */
+  dispensable?: boolean;
+  /** It reaches outside Convoke or changes what outlasts the run, so a replay takes its result from the recording. */
+  outside?: boolean;
   /** A human's say that the call needs by its nature, apart from the team's approval rules. */
   asks?(args: Args, context: ToolContext): Promise<Ask | undefined> | Ask | undefined;
 }
@@ -101,7 +118,7 @@ interface ToolBase<Args> {
 export type Ask = Pick<ApprovalRequest, 'kind' | 'arguments'> & { tool?: string; team?: Team };
 
 /** A tool that runs in the actor's turn. A `Problem` that it throws becomes the call's failed result. */
-export interface LocalTool<Args = unknown> extends ToolBase<Args> {
+export interface LocalTool<Args = unknown> extends ToolDeclaration<Args> {
   /** Whether a call that a crash cut off may be made again. */
   repeatable: boolean;
   /** Whether a call can change nothing but the workspace, and that only once its result is recorded. */
@@ -109,16 +126,26 @@ export interface LocalTool<Args = unknown> extends ToolBase<Args> {
   /** It replaces files without reading them, so it conflicts with any change that its agent has not seen. */
   overwrites?: boolean;
   run(args: Args, context: ToolContext): Promise<ToolResult>;
+  /** For a tool that asks to look again: calls the work off, once its result is no longer wanted. */
+  abandon?(args: Args): Promise<void>;
 }
 
 /** A tool that the board carries out. The actor holds nothing while it waits for the result. */
-export interface BoardTool<Args = unknown> extends ToolBase<Args> {
+export interface BoardTool<Args = unknown> extends ToolDeclaration<Args> {
   /** It waits for the calls before it in its reply, and holds back those after it. */
   alone?: boolean;
   command(args: Args, context: ToolContext): BoardCommand;
 }
 
 export type Tool<Args = unknown> = LocalTool<Args> | BoardTool<Args>;
+
+export const EVERY_ROLE: readonly ActorKind[] = ['manager', 'lead', 'worker', 'reviewer'];
+
+/** For a tool that only one service can run. That service adds `run` to the declaration. */
+export const declareTool = <Args>(tool: Omit<LocalTool<Args>, 'run'>): Omit<LocalTool<Args>, 'run'> => ({
+  outside: true,
+  ...tool,
+});
 
 /** Infers a tool's argument type from its schema. */
 export const defineTool = <Args>(tool: Tool<Args>): Tool => tool;

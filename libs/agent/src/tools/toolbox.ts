@@ -4,6 +4,7 @@ import type { Identity, SandboxFiles, Tool, ToolContext } from './tool';
 
 /** What one service adds to the tools that every agent of its kind has. */
 export class Toolbox {
+  /** The catalogue's tools that this service runs, and any that come from elsewhere. Each is offered as it is declared. */
   toolsFor(_identity: Identity): Tool[] | Promise<Tool[]> {
     return [];
   }

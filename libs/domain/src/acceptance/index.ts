@@ -1,2 +1,4 @@
 export * from './rejection';
 export * from './verdict';
+export * from './deliverables';
+export * from './terms';

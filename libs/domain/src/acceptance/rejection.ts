@@ -1,4 +1,7 @@
-import { clipMiddle, type Agent } from '@convoke/contracts';
+import { recordKind, type Change } from '@convoke/bus';
+import { clipMiddle, type Agent, type Run } from '@convoke/contracts';
+import { z } from 'zod';
+import { topActor } from '../actors/actors';
 
 /** Room for an agent's explanation and the evidence against it. */
 export const MAX_REASON_CHARS = 8000;
@@ -32,4 +35,15 @@ export function explainRejection({ agent, delegates, attempts, said, evidence }:
     `${delegates ? 'Have a teammate mend this' : 'Mend this with your tools'}, then reply again. If it cannot be mended, say why.`,
   ];
   return { isFinal: false, text: lines.join('\n') };
+}
+
+/** How many of the top agent's answers have failed its check. A retry counts anew. */
+const failedAnswers = recordKind('failed-answers', { owner: topActor, schema: () => z.number() });
+
+/** A task counts its own attempts. Returns the count. */
+export async function countFailedAnswer(change: Change, run: Run): Promise<number> {
+  const ref = failedAnswers(run.id, run.retried?.at);
+  const attempts = ((await change.get(ref)) ?? 0) + 1;
+  change.put(ref, attempts);
+  return attempts;
 }

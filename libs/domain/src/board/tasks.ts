@@ -149,7 +149,7 @@ export const TASK_FILES = ['spec.md', 'result.md', 'meta.json'];
 /** Puts a task's present state in the log, and returns the file that is to show it in the task's folder. */
 export function announceTask(change: Change, run: Run, task: Task): Record<string, string> {
   const { evidence, ...view } = viewOfTask(task);
-  change.emit('task.changed', { task: view }, { logOnly: run.unheard });
+  change.emit('task.changed', { task: view }, { except: run.unheard ? ['gateway'] : [] });
   return {
     [`${taskFolder(run.id, task.id)}/meta.json`]: `${JSON.stringify({ ...view, evidence }, null, 2)}\n`,
   };

@@ -1,2 +1,5 @@
+export { nanoUsd, NO_CHARGE, worstCharge, type Charge, type PlannedCall } from './allowances';
+export * from './run-budget';
 export * from './spend';
+export * from './team-caps';
 export * from './usage';

@@ -17,3 +17,6 @@ export const SPEND = {
 } as const;
 
 export const NANO_PER_USD = 1e9;
+
+/** Every reason for a pause by the budget starts like this. */
+export const BUDGET_SPENT = 'The budget is spent';

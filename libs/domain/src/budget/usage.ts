@@ -1,5 +1,5 @@
 import type { Bus, Change, Keys } from '@convoke/bus';
-import type { Run } from '@convoke/contracts';
+import { leadOf, type Run, type Team } from '@convoke/contracts';
 import { personId } from '../definitions/identity';
 
 /** Whose runs a total counts. One from before totals were kept by person has no `person`. */
@@ -13,17 +13,15 @@ type TotalName = [
   team_uid?: string | null,
 ];
 
-/** Adds to the totals of the day on which a run began. They outlast the run, and are read without opening it. */
-export function addToDay(change: Change, keys: Keys, run: Run, counter: string, amount: number): void {
+/**
+ * Adds to the totals of the day on which a run began. They outlast the run, and are read without opening it.
+ * What a team spends on a task from the Manager counts as that team's.
+ */
+export function addToDay(change: Change, keys: Keys, run: Run, counter: string, amount: number, by?: Team): void {
   const space = keys.share(`usage-${run.created_at.slice(0, 10)}`, keys.partitionOf(run.id));
-  const name: TotalName = [
-    counter,
-    run.team,
-    run.agent,
-    run.standalone,
-    personId(run.requester),
-    run.team_uid,
-  ];
+  const { team, agent, standalone, team_uid }: Addressed =
+    by && by.name !== run.team ? { team: by.name, agent: leadOf(by).name, standalone: false, team_uid: by.uid } : run;
+  const name: TotalName = [counter, team, agent, standalone, personId(run.requester), team_uid];
   change.add(JSON.stringify(name), amount, space);
 }
 

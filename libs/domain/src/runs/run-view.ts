@@ -14,12 +14,10 @@ import {
 import { troublesOf } from '../actors/troubles';
 import { approvals } from '../approvals/approvals';
 import { inOrder, RUN_ENDED, tasks, viewOfTask } from '../board/tasks';
-import { NANO_PER_USD, SPEND } from '../budget/spend';
+import { BUDGET_SPENT, NANO_PER_USD, SPEND } from '../budget/spend';
 import { branchNameOf, repositories } from '../workspaces/git';
 import { runs } from './runs';
 
-/** Every reason for a pause by the budget starts like this. */
-export const BUDGET_SPENT = 'The budget is spent';
 
 function waitFor({ id, kind, agent, tool, arguments: args }: Approval): RunView['waiting_on'][number] {
   if (kind === 'question')

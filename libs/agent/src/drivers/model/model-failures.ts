@@ -3,7 +3,7 @@ import type { Actor } from '@convoke/domain/actors';
 import type { ModelFailure } from '@convoke/models';
 import { giveUp } from '../../loop/giving-up';
 import type { Identity } from '../../tools/tool';
-import type { Outcome, Step } from '../../loop/turn';
+import type { Next, Step } from '../../loop/step';
 import { waitFor } from '../../loop/waiting';
 
 const MAX_OVERFLOWS = 5;
@@ -25,7 +25,7 @@ export async function takeFailure(
   step: Step,
   failure: ModelFailure,
   requestTokens: number,
-): Promise<Outcome> {
+): Promise<Next> {
   const { turn, change, actor } = step;
   const { model } = actor;
   const models = modelsOf(turn);

@@ -9,9 +9,9 @@ export async function recordedResult({
 }: ToolContext): Promise<(ToolResult & { isFirstVersion: boolean }) | undefined> {
   const playback = snapshot.replay_of ? await bus.read.get(playbacks(run.id)) : undefined;
   if (!playback) return undefined;
-  // No further cue is given until this call has ended.
-  const [cue] = await bus.read.items(recordedInputs(run.id), playback.given - 1, playback.given - 1);
-  if (cue?.type !== 'tool.finished') return undefined;
-  const { output, outcome } = cue.data;
+  // No further input is given until this call has ended.
+  const [input] = await bus.read.items(recordedInputs(run.id), playback.given - 1, playback.given - 1);
+  if (input?.type !== 'tool.finished') return undefined;
+  const { output, outcome } = input.data;
   return { output, failed: outcome !== 'ok', isFirstVersion: playsFirstVersion(playback) };
 }

@@ -17,11 +17,12 @@ const LOOK_AGAIN_MS = 4;
 const DIFFERS = { status: 'failed', answer: null, reason: 'The replay differs from its recording.' } as const;
 
 /**
- * Gives a replay its cues one at a time, each once all that the last set off has come to rest. So agents that
+ * Gives a replay its recorded inputs one at a time, each once all that the last set off has come to rest. So agents that
  * worked side by side take their steps in the recorded order, while the gate and the board decide afresh.
  */
-export async function conduct(bus: Bus, lease: Lease): Promise<void> {
+export async function replay(bus: Bus, lease: Lease): Promise<void> {
   const { run } = lease.turn;
+  await lease.claim();
   for (let more = true; more;) {
     if (lease.signal.aborted || lease.stopping.aborted)
       return lease.commit((change) => lease.release(change, 0));
@@ -37,16 +38,16 @@ export async function conduct(bus: Bus, lease: Lease): Promise<void> {
   }
 }
 
-/** Returns whether there is more to conduct. */
+/** Returns whether there is more to play. */
 async function advance(bus: Bus, change: Change): Promise<boolean> {
   const run = change.space;
   const { given, cue: untaken } = await change.require(playbacks(run));
-  const score = await change.require(replayPlans(run));
-  const [cue] = await bus.read.items(recordedInputs(run), given, given);
+  const plan = await change.require(replayPlans(run));
+  const [input] = await bus.read.items(recordedInputs(run), given, given);
   if (untaken && !(await change.get(halts(run, addresseeOf(untaken))))) await conclude(change, DIFFERS);
-  else if (!cue) await finish(change, score);
+  else if (!input) await finish(change, plan);
   else {
-    change.put(playbacks(run), { given: given + 1, cue: await give(change, cue), version: score.version });
+    change.put(playbacks(run), { given: given + 1, cue: await give(change, input), version: plan.version });
     return true;
   }
   return false;
@@ -55,26 +56,26 @@ async function advance(bus: Bus, change: Change): Promise<boolean> {
 const addresseeOf = ({ data }: RecordedInput): string =>
   'approval' in data ? data.approval.actor : 'actor' in data ? data.actor : TOP_ACTOR;
 
-/** Does what a human did. Any other cue, and one that does not fit, is returned: it is for its actor to take. */
-async function give(change: Change, cue: RecordedInput): Promise<RecordedInput | null> {
+/** Does what a human did. Any other input, and one that does not fit, is returned: it is for its actor to take. */
+async function give(change: Change, input: RecordedInput): Promise<RecordedInput | null> {
   const run = change.space;
-  if (cue.type === 'task.retry_requested' || cue.type === 'task.cancel_requested') {
-    change.emit(cue.type, cue.data);
+  if (input.type === 'task.retry_requested' || input.type === 'task.cancel_requested') {
+    change.emit(input.type, input.data);
     return null;
   }
-  const actor = await change.get(actors(run, addresseeOf(cue)));
-  if (!actor || (await change.get(halts(run, actor.id)))) return cue;
-  if (cue.type === 'run.steered') {
-    await steer(change, actor, cue.data.by, cue.data.text);
+  const actor = await change.get(actors(run, addresseeOf(input)));
+  if (!actor || (await change.get(halts(run, actor.id)))) return input;
+  if (input.type === 'run.steered') {
+    await steer(change, actor, input.data.by, input.data.text);
     return null;
   }
-  if (cue.type !== 'approval.changed') {
+  if (input.type !== 'approval.changed') {
     change.wake(turnOf(run, actor));
-    return cue;
+    return input;
   }
-  const { call_id, status, decisions } = cue.data.approval;
+  const { call_id, status, decisions } = input.data.approval;
   const approval = actor.calls.find(({ id, state }) => id === call_id && state === 'asked')?.approval?.id;
-  if (!approval || status === 'pending') return cue;
+  if (!approval || status === 'pending') return input;
   const note = decisions.flatMap((decision) => decision.note || []).join('\n') || null;
   change.delete(withheldApprovals(run, approval));
   deliver(change, actor, { type: 'decision', approval, status, by: decisions.at(-1)?.by ?? '', note });

@@ -8,7 +8,8 @@ import {
   type FileHistory,
 } from '@convoke/domain/workspaces';
 import { isWithin, mergeEntries, sameEntry, type BlobStore, type Files } from '@convoke/workspace';
-import type { Step, Turn } from '../turn';
+import type { Step } from '../step';
+import type { Turn } from '../turn';
 
 export const conflictsFolderOf = ({ run, actor }: Turn): string =>
   `${taskFolder(run.id, actor.task)}/conflicts`;

@@ -26,7 +26,7 @@ import { conflictsFolderOf, describeConflict, resolvedBy } from './conflicts';
 import { deliverablesOf } from './deliverables';
 import { knowsFile, lastSeen, MAX_SEEN_FILES, see } from './seen-files';
 import type { ToolResult } from '../../tools/tool';
-import type { Step } from '../turn';
+import type { Step } from '../step';
 
 const MAX_REPORTED_FILES = 200;
 const MAX_UNSAVED_FILES = 100;

@@ -2,7 +2,7 @@ import type { FileChange, FileEntry } from '@convoke/contracts';
 import type { Actor } from '@convoke/domain/actors';
 import { taskWrites, type FileHistory } from '@convoke/domain/workspaces';
 import { mergeEntries, type BlobStore } from '@convoke/workspace';
-import type { Step } from '../turn';
+import type { Step } from '../step';
 
 export const MAX_SEEN_FILES = 100;
 

@@ -1,21 +1,21 @@
 import type { InboxItem, OpenCall } from '@convoke/domain/actors';
 import { approvedCommits, teamThatGuardsGit } from '@convoke/domain/workspaces';
 import { askHuman } from '../approvals';
-import { Turn, type Outcome, type Step } from '../turn';
+import { park, type Next, type Step } from '../step';
+import type { Turn } from '../turn';
 
 /** Whether a final answer must wait until a human has approved the commit that goes with it. */
 export const awaitsGitApproval = (turn: Turn, call: OpenCall): boolean =>
   teamThatGuardsGit(turn.snapshot) !== undefined && !call.proposal?.settled;
 
 /** Has a runner commit the run's files. That is done again after an approval, since they may have changed while it waited. */
-export function propose(step: Step, { id }: OpenCall): Promise<Outcome> {
+export function propose(step: Step, call: OpenCall): Promise<Next> {
   const { turn, change, actor } = step;
-  const call = actor.calls.find((each) => each.id === id) as OpenCall;
   if (call.approval?.kind === 'git' && call.proposal?.commit)
     change.put(approvedCommits(turn.run.id), call.proposal.commit);
   call.state = 'sent';
-  change.emit('git.requested', { actor: actor.id, call_id: id, job: { type: 'propose' } });
-  return turn.park(step);
+  change.emit('git.requested', { actor: actor.id, call_id: call.id, job: { type: 'propose' } });
+  return park(step);
 }
 
 export async function takeProposal(

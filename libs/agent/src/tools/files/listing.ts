@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { defineTool } from '../tool';
+import { defineTool, EVERY_ROLE } from '../tool';
 import { withFolder, withNotes, type Folder, type FoundFile } from './folders';
 import { count, PAGE_CHARS } from './text';
 
@@ -30,6 +30,7 @@ export const listFiles = defineTool({
   description: 'List the files in the workspace, or in one folder.',
   schema: z.object({ path: z.string().optional() }),
   effect: 'read',
+roles: EVERY_ROLE,
   repeatable: true,
   run: ({ path }, context) => withFolder(context, path, listingOf),
 });

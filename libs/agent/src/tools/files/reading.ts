@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { Problem } from '@convoke/contracts';
 import { megabytes, storeBytes, type Files } from '@convoke/workspace';
 import { z } from 'zod';
-import { defineTool, type SandboxFiles, type ToolResult } from '../tool';
+import { defineTool, EVERY_ROLE, type SandboxFiles, type ToolResult } from '../tool';
 import { sourceInSandbox, sourceOf } from './folders';
 import { headOf, MAX_LINE_CHARS, MAX_WHOLE_TEXT_BYTES, streamLines, type Source } from './line-stream';
 import { imageTypeOf, isPdf, MAX_IMAGE_BYTES, pdfText } from './media';
@@ -23,6 +23,7 @@ export const readFile = defineTool({
     column: wholeNumber,
   }),
   effect: 'read',
+roles: EVERY_ROLE,
   repeatable: true,
   async run({ path, ...range }, context) {
     const files = await context.files();

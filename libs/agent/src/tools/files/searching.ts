@@ -4,7 +4,7 @@ import { matchesTool } from '@convoke/domain/actors';
 import { megabytes } from '@convoke/workspace';
 import { pMapIterable } from 'p-map';
 import { z } from 'zod';
-import { defineTool, type ToolContext } from '../tool';
+import { defineTool, EVERY_ROLE, type ToolContext } from '../tool';
 import { withFolder, withNotes, type Folder, type FoundFile } from './folders';
 import { globFilter } from './glob';
 import { headOf, MAX_LINE_CHARS, MAX_WHOLE_TEXT_BYTES, streamLines } from './line-stream';
@@ -192,6 +192,7 @@ export const searchFiles = defineTool({
   description: 'Find lines that contain a text or match a regular expression.',
   schema,
   effect: 'read',
+roles: EVERY_ROLE,
   repeatable: true,
   run: (args, context) => withFolder(context, args.path, (folder) => search(folder, args, context)),
 });

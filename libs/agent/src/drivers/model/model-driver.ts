@@ -1,79 +1,93 @@
 import { Problem, type Draft, type Message } from '@convoke/contracts';
-import { briefings } from '@convoke/domain/actors';
+import { briefings, type Briefing } from '@convoke/domain/actors';
 import { SPEND } from '@convoke/domain/budget';
 import { estimateTokens, replyFault, resolveModel, type ModelRequest, type ModelSpec } from '@convoke/models';
-import { finishCalls, readyCalls, startCalls } from '../../loop/calls';
-import { fitsWindow, writeBriefing } from '../../context/briefing';
+import { fitsWindow, needsSandbox, writeBriefing } from '../../context/briefing';
 import { compact, type Compacted } from '../../context/compaction';
 import { tokensIn } from '../../context/history';
 import { fitMessages, loadHistory, messagesOf } from '../../context/messages';
 import { rosterOf, systemPrompt } from '../../context/prompt';
 import { isSmall } from '../../context/window';
-import { payAndCall, type PaidCall } from './model-call';
-import { modelsOf, takeFailure } from './model-failures';
 import { takeReply } from '../../loop/reply';
-import { definitionOf } from '../../tools/catalogue';
+import { standingOf, type Driver, type Effect, type Next, type Step } from '../../loop/step';
+import type { Turn } from '../../loop/turn';
+import { definitionOf } from '../../tools/definition';
 import { fewTools } from '../../tools/offer';
-import type { Outcome, Step, Turn } from '../../loop/turn';
+import { LIVE } from '../live';
+import { payAndCall } from './admission';
+import type { PaidCall } from './model-call';
+import { modelsOf, takeFailure } from './model-failures';
 
 const MAX_IMAGES = 8;
 /** After the provider has said "too long", the estimate was wrong, and the next request must be smaller. */
 const SHARE_AFTER_OVERFLOW = 0.7;
 
-type Prepared = Pick<PaidCall, 'spec' | 'request' | 'first'> & Pick<Compacted, 'keep'>;
+/** An actor whose replies a model writes. */
+export const modelDriver: Driver = { ...LIVE, reply: (step) => unlessUnusable(step, () => openRequest(step)) };
 
-/** One model step. */
-export async function think(turn: Turn): Promise<Outcome> {
-  const prepared = await prepare(turn).catch(async (error: unknown): Promise<Outcome> => {
+/** A model that cannot be used, or has no room for the task, fails as one that has refused the call. */
+function unlessUnusable(step: Step, open: () => Promise<Next>): Promise<Next> {
+  return open().catch((error: unknown) => {
     if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
-    const failure = { kind: 'permanent', reason: error.message, billed: false } as const;
-    return turn.begin((step) => takeFailure(step, failure, 0));
+    return takeFailure(step, { kind: 'permanent', reason: error.message, billed: false }, 0);
   });
-  if (typeof prepared === 'string') return prepared;
-  return payAndCall(turn, asStep(turn, prepared)).finally(() => finishCalls(turn));
 }
 
-/** Returns an outcome if the actor must stop or wait before its request is ready. */
-async function prepare(turn: Turn): Promise<Prepared | Outcome> {
-  const { actor, team, run, services } = turn;
+async function openRequest(step: Step): Promise<Next> {
+  const { turn, change, actor } = step;
   const ref = modelsOf(turn)[actor.model.index] as string;
-  const [spec, stored, history] = await Promise.all([
-    resolveModel(ref, team.models.providers, services.settings.env),
-    services.bus.read.get(briefings(run.id, actor.thread)),
-    loadHistory(turn),
+  const [spec, stored] = await Promise.all([
+    resolveModel(ref, turn.team.models.providers, turn.services.settings.env),
+    change.peek(briefings(change.space, actor.thread)),
   ]);
   const window = Math.min(spec.contextWindow, actor.model.window ?? Infinity);
-  const workedMs = turn.clock.stopwatch();
-  const briefing = stored && fitsWindow(stored, window) ? stored : await writeBriefing(turn, window);
-  if (!briefing) return turn.begin((): Outcome => 'go on');
-  const first = ({ change }: Step) => {
-    if (briefing === stored) return;
-    change.put(briefings(run.id, actor.thread), briefing);
-    change.cover(SPEND.workedMs, workedMs());
-  };
+  const kept = stored && fitsWindow(stored, window) ? stored : undefined;
+  if (!kept && needsSandbox(turn)) return briefFromSandbox(turn, window);
+  const [briefing, history] = await Promise.all([kept ?? writeBriefing(turn, window), loadHistory(step)]);
+  if (!briefing) return 'go on';
+  if (!kept) change.put(briefings(change.space, actor.thread), briefing);
 
-  const all = [...turn.tools.values()];
-  const tools = (isSmall(briefing.window) ? fewTools(turn, all) : all).map(definitionOf);
-  const request: ModelRequest = {
-    system: systemPrompt(turn, briefing, new Set(tools.map(({ name }) => name))),
-    tools,
-    messages: [],
-    maxOutputTokens: outputCap(spec, window),
-    members: rosterOf(turn).map(({ name }) => name),
-    openCalls: actor.calls.map(({ id }) => id),
-    agent: actor.agent,
-    step: actor.steps,
-    cacheKey: `${run.id}/${actor.thread}`,
-  };
+  const request = requestWithoutMessages(step, briefing, outputCap(spec, window));
   const room = Math.min(
     window - request.maxOutputTokens - estimateTokens(request),
     actor.model.overflows > 0 ? tokensIn(messagesOf(history)) * SHARE_AFTER_OVERFLOW : Infinity,
   );
-  const compacted = await compact(turn, history, room, { spec, request, first });
-  if (typeof compacted === 'string') return compacted;
-  const messages = fitMessages(compacted, room, window);
-  const images = spec.vision ? await loadImages(turn, messages) : undefined;
-  return { spec, first, keep: compacted.keep, request: { ...request, messages, images } };
+  const goOn = (next: Step, compacted: Compacted) =>
+    unlessUnusable(next, async () => {
+      const messages = fitMessages(compacted, room, window);
+      const images = spec.vision ? await loadImages(turn, messages) : undefined;
+      return payAndCall(next, asStep(turn, spec, { ...request, messages, images }, compacted));
+    });
+  return compact(step, history, { spec, request, room, goOn });
+}
+
+const briefFromSandbox =
+  (turn: Turn, window: number): Effect =>
+  async () => {
+    const workedMs = turn.clock.stopwatch();
+    const briefing = await writeBriefing(turn, window);
+    if (!briefing) return undefined;
+    return ({ change, actor }) => {
+      change.put(briefings(change.space, actor.thread), briefing);
+      change.cover(SPEND.workedMs, workedMs());
+      return 'go on';
+    };
+  };
+
+function requestWithoutMessages({ turn, actor }: Step, briefing: Briefing, maxOutputTokens: number): ModelRequest {
+  const all = [...turn.tools.values()];
+  const tools = (isSmall(briefing.window) ? fewTools(turn, all) : all).map(definitionOf);
+  return {
+    system: systemPrompt(turn, briefing, new Set(tools.map(({ name }) => name))),
+    tools,
+    messages: [],
+    maxOutputTokens,
+    members: rosterOf(turn).map(({ name }) => name),
+    openCalls: actor.calls.map(({ id }) => id),
+    agent: actor.agent,
+    step: actor.steps,
+    cacheKey: `${turn.run.id}/${actor.thread}`,
+  };
 }
 
 const outputCap = ({ contextWindow, maxOutputTokens }: ModelSpec, window: number) =>
@@ -91,12 +105,11 @@ async function loadImages({ services }: Turn, messages: Message[]): Promise<Map<
 }
 
 /** What a call leaves in the log and the transcript when it is the actor's next step. */
-function asStep(turn: Turn, prepared: Prepared): PaidCall {
-  const { lease } = turn;
-  const { spec, request } = prepared;
+function asStep(turn: Turn, spec: ModelSpec, request: ModelRequest, { keep }: Compacted): PaidCall {
   const about = { ...turn.who, step: request.step, model: spec.ref };
   return {
-    ...prepared,
+    spec,
+    request,
     onText: draftsOf(turn, request.step),
     begun: ({ change }) => void change.emit('model.called', about),
     failed(step, failure, chargedTokens) {
@@ -114,9 +127,8 @@ function asStep(turn: Turn, prepared: Prepared): PaidCall {
       const { message, usage } = reply;
       // A reply that the budget cut short is not the model's fault. It is asked for again once there is room.
       const cutShort = capped && reply.finish === 'length';
-      const standing = await turn.standing(change);
-      const unused = cutShort || standing === 'over';
-      await prepared.keep?.(step);
+      const unused = cutShort || (await standingOf(step)) === 'over';
+      await keep?.(step);
       const fault = replyFault(reply, [...turn.tools.keys()]);
       change.emit('model.replied', {
         ...about,
@@ -130,12 +142,8 @@ function asStep(turn: Turn, prepared: Prepared): PaidCall {
       actor.model = { index: actor.model.index, window: actor.model.window, failures: 0, overflows: 0 };
       actor.faults = 0;
       if (!cutShort) actor.steps++;
-      if (unused) return 'go on';
-      await takeReply(step, message, fault);
-      // Starting its calls here saves a commit of their own.
-      const mayStart =
-        standing === 'running' && !actor.gave_up && !lease.stopping.aborted && !lease.signal.aborted;
-      return mayStart ? startCalls(step, readyCalls(turn, actor)) : 'go on';
+      if (!unused) await takeReply(step, message, fault);
+      return 'go on';
     },
   };
 }

@@ -1,24 +1,31 @@
 import { always, recordKind, type Bus, type Change, type Lease, type Stored } from '@convoke/bus';
-import { SERVICES, type Team } from '@convoke/contracts';
-import { teamKey } from '@convoke/domain/conversations';
-import { teamDefinition } from '@convoke/domain/definitions';
-import { MODEST_OUTPUT_TOKENS, type ModelSpec } from '@convoke/models';
+import { MANAGER_TEAM, SERVICES, type Team } from '@convoke/contracts';
+import { MODEST_OUTPUT_TOKENS } from '@convoke/models';
 import { z } from 'zod';
-import {
-  allowancesFor,
-  mustWait,
-  NO_CHARGE,
-  reservationFor,
-  roomIn,
-  tooLittle,
-  type Charge,
-} from '../../loop/budget';
+import { teamKey } from '../conversations/conversations';
+import { teamDefinition } from '../definitions/definitions';
+import { nextIds } from '../definitions/identity';
+import { allowancesFor, fitCall, NO_CHARGE, worstCharge, type Charge, type PlannedCall } from './allowances';
 
 /** A call may hold this share of what is left, so that a large output cap does not shut out the calls beside it. */
 const SHARE_FOR_ONE_REPLY = 1 / 8;
 
-export type TeamGrant =
-  { spent: string } | 'wait' | { maxOutputTokens: number; settle(cost?: Charge): Promise<void> };
+const shareOf = (room: number) => Math.max(MODEST_OUTPUT_TOKENS, Math.floor(room * SHARE_FOR_ONE_REPLY));
+
+/** `settle` puts a call's real cost, or none, in place of what was charged. A team without caps has nothing to settle. */
+export interface TeamHold {
+  maxOutputTokens: number;
+  settle?: (cost?: Charge) => Promise<void>;
+}
+
+export type TeamGrant = TeamHold | { spent: string } | 'wait';
+
+type Payer = Pick<Team, 'name' | 'uid' | 'budget'>;
+
+const managerCapsOf = ({ name, manager_caps }: Team) => (name === MANAGER_TEAM ? undefined : manager_caps);
+
+export const hasCaps = (team: Team): boolean =>
+  Boolean(team.budget.daily ?? team.budget.monthly ?? managerCapsOf(team));
 
 /** The names of the counters of one day or month. They count what is spent together with what is reserved. */
 const periodSchema = () =>
@@ -31,8 +38,8 @@ type Period = Stored<typeof periodSchema>;
 /** What a call under way has reserved, for as long as its turn has the lease that it took at `leased_at`. */
 const holdSchema = () =>
   z.object({
-    ...z.object({ tokens: z.number(), nano_usd: z.number() }).shape,
-
+    tokens: z.number(),
+    nano_usd: z.number(),
     id: z.string(),
     turn: z.object({ service: z.enum(SERVICES), run: z.string(), actor: z.string() }).optional(),
     leased_at: z.number(),
@@ -96,24 +103,16 @@ async function chargeLostHolds(bus: Bus, space: string): Promise<void> {
  * the call, and corrected after it. A crash in between can only count too much. A call that would fit but for what
  * others have reserved waits for them. A call outside any run has no lease, so its charge counts as spent at once.
  */
-export async function chargeTeam(
-  turn: { services: { bus: Bus }; lease?: Lease },
-  spec: ModelSpec,
-  inputTokens: number,
-  wanted: number,
-  team: Pick<Team, 'name' | 'uid' | 'budget'>,
-): Promise<TeamGrant> {
-  const { bus } = turn.services;
-  if (!team.budget.daily && !team.budget.monthly)
-    return { maxOutputTokens: wanted, settle: () => Promise.resolve() };
+export async function chargeTeam(bus: Bus, team: Payer, call: PlannedCall, lease?: Lease): Promise<TeamGrant> {
+  if (!team.budget.daily && !team.budget.monthly) return { maxOutputTokens: call.maxOutputTokens };
   // The caps are the team's, not the run's: applying a higher one lets a paused run go on.
   const applied = (await bus.read.get(teamDefinition(team.name)))?.budget;
   const { daily = {}, monthly = {} } = applied?.daily || applied?.monthly ? applied : team.budget;
   const today = new Date().toISOString();
   const [day, month] = [periodOf(today.slice(0, 10)), periodOf(today.slice(0, 7))];
   const allowances = [
-    ...allowancesFor(daily, day, spec, inputTokens).map((each) => ({ ...each, name: `daily ${each.name}` })),
-    ...allowancesFor(monthly, month, spec, inputTokens).map((each) => ({
+    ...allowancesFor(daily, day, call).map((each) => ({ ...each, name: `daily ${each.name}` })),
+    ...allowancesFor(monthly, month, call).map((each) => ({
       ...each,
       name: `monthly ${each.name}`,
     })),
@@ -124,36 +123,30 @@ export async function chargeTeam(
     space,
     async (change): Promise<{ spent: string } | 'wait' | { room: number; hold: Hold }> => {
       const counted = await bus.read.counters(space);
-      let now = wanted;
-      let alone = wanted;
-      for (const allowance of allowances) {
-        const { counter, name } = allowance;
-        const left = roomIn(allowance, counted(counter));
-        now = Math.min(now, left, Math.max(MODEST_OUTPUT_TOKENS, Math.floor(left * SHARE_FOR_ONE_REPLY)));
-        alone = Math.min(alone, roomIn(allowance, counted(counter) - counted(reservedOf(counter))));
-        if (tooLittle(alone, wanted)) return { spent: `team "${team.name}" has reached its ${name}` };
-      }
-      if (mustWait(now, alone)) return 'wait';
-
-      const { tokens, nano_usd } = reservationFor(spec, inputTokens, now);
-      for (const { counter, limit } of allowances) {
-        const amount = [day.tokens, month.tokens].includes(counter) ? tokens : nano_usd;
-        change.guard({ guard: 'at most', space, counter, limit: Math.max(limit - amount, counted(counter)) });
-      }
-      const { turn: holder, token = '' } = turn.lease ?? {};
+      const fit = fitCall(
+        allowances,
+        call.maxOutputTokens,
+        ({ counter }) => ({ held: counted(counter), reserved: counted(reservedOf(counter)) }),
+        shareOf,
+      );
+      if (fit === 'wait') return fit;
+      if ('spent' in fit) return { spent: `team "${team.name}" has reached its ${fit.spent.name}` };
+      const worst = worstCharge(call.spec, call.inputTokens, fit.room);
+      for (const { counter, limit, unit } of allowances)
+        change.guard({ guard: 'at most', space, counter, limit: Math.max(limit - worst[unit], counted(counter)) });
+      const { turn: holder, token = '' } = lease ?? {};
       const hold: Hold = {
         id: change.newId(),
         turn: holder,
         leased_at: Number.parseInt(token),
         periods: [day, month],
-        tokens,
-        nano_usd,
+        ...worst,
       };
       count(change, hold.periods, hold);
-      if (!holder) return { room: now, hold };
+      if (!holder) return { room: fit.room, hold };
       change.put(holds(space, hold.id), hold);
       count(change, hold.periods, hold, reservedOf);
-      return { room: now, hold };
+      return { room: fit.room, hold };
     },
   );
   if (grant === 'wait') await chargeLostHolds(bus, space);
@@ -167,5 +160,22 @@ export async function chargeTeam(
         count(change, hold.periods, less(actual, hold));
         return release(change, hold);
       }),
+  };
+}
+
+/** Charges a call to its team's caps and, if the Manager created that team, to the Manager's as well. */
+export async function chargeCaps(bus: Bus, team: Team, call: PlannedCall, lease: Lease): Promise<TeamGrant> {
+  const own = await chargeTeam(bus, team, call, lease);
+  const budget = managerCapsOf(team);
+  if (!budget || own === 'wait' || 'spent' in own) return own;
+  const manager = { name: MANAGER_TEAM, uid: await bus.read.get(nextIds(MANAGER_TEAM)), budget };
+  const shared = await chargeTeam(bus, manager, { ...call, maxOutputTokens: own.maxOutputTokens }, lease);
+  if (shared === 'wait' || 'spent' in shared) {
+    await own.settle?.();
+    return shared;
+  }
+  return {
+    maxOutputTokens: shared.maxOutputTokens,
+    settle: async (cost) => void (await Promise.all([own.settle?.(cost), shared.settle?.(cost)])),
   };
 }

@@ -1,11 +1,10 @@
 import type { Message } from '@convoke/contracts';
-import { readTranscript } from '@convoke/domain/actors';
 import { giveUp } from '../loop/giving-up';
 import { takeReply } from '../loop/reply';
-import type { Outcome, Turn } from '../loop/turn';
+import type { Driver, Next, Step } from '../loop/step';
+import { AWAIT_REMOTE, SEND_REMOTE } from '../tools/remote';
+import { LIVE } from './live';
 
-export const SEND_REMOTE = 'a2a_send';
-export const AWAIT_REMOTE = 'a2a_wait';
 const MODEL = 'a2a';
 
 /** How a remote agent's work stands. It is the first line of each result of those two tools. */
@@ -27,7 +26,7 @@ function nextMove(transcript: Message[]): Move {
     if (message.role === 'user') unsent.push(message.text);
     else if (message.role === 'assistant') {
       for (const { id, name } of message.calls) tools.set(id, name);
-      if (message.calls[0]?.name === SEND_REMOTE) unsent = [];
+      if (message.calls[0]?.name === SEND_REMOTE.name) unsent = [];
     } else if (tools.get(message.call_id) === 'ask_human') unsent.push(message.text);
     else {
       const [head = '', ...rest] = message.text.split('\n');
@@ -37,21 +36,22 @@ function nextMove(transcript: Message[]): Move {
     }
   }
   const { state, task_id, context_id } = remote ?? {};
-  if (state === 'working') return { call: AWAIT_REMOTE, args: { task_id } };
+  if (state === 'working') return { call: AWAIT_REMOTE.name, args: { task_id } };
   if (unsent.length > 0) {
     const args = { text: unsent.join('\n\n'), context_id, task_id: state === 'asks' ? task_id : undefined };
-    return { call: SEND_REMOTE, args };
+    return { call: SEND_REMOTE.name, args };
   }
   return state === 'asks'
     ? { call: 'ask_human', args: { question: said || 'It needs more input.' } }
     : { say: said };
 }
 
-/** Takes a model's place, so that a remote member passes the same gate, checks and recovery as any worker. */
-export async function relay(turn: Turn): Promise<Outcome> {
-  const move = nextMove(await readTranscript(turn.services.bus, turn.run, turn.actor.thread));
-  return turn.begin(async (step): Promise<Outcome> => {
-    const { change, actor } = step;
+/** A remote agent's member, which passes the same gate, checks and recovery as any worker. */
+export const a2aDriver: Driver = { ...LIVE, reply };
+
+async function reply(step: Step): Promise<Next> {
+  const { turn, change, actor } = step;
+  const move = nextMove(await turn.transcript(change, 0));
     const about = { ...turn.who, step: actor.steps, model: MODEL };
     change.emit('model.called', about);
     if ('failure' in move) {
@@ -69,5 +69,4 @@ export async function relay(turn: Turn): Promise<Outcome> {
     actor.steps++;
     await takeReply(step, { role: 'assistant', text, calls }, null);
     return 'go on';
-  });
 }

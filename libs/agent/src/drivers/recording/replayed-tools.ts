@@ -1,0 +1,50 @@
+import { matchesTool } from '@convoke/domain/actors';
+import { replayPlans, type ReplayPlan } from '@convoke/domain/runs';
+import { z } from 'zod';
+import type { Turn } from '../../loop/turn';
+import { toolsOf } from '../../tools/offer';
+import type { Identity, LocalTool, Tool } from '../../tools/tool';
+import { recordedResult } from './recorded-result';
+
+/** An agent's tools in a replay, for which no MCP server is asked. */
+export async function replayedTools(turn: Turn): Promise<Tool[]> {
+  const { run, snapshot, team, agent, actor, services } = turn;
+  const [plan, granted] = await Promise.all([
+    services.bus.read.get(replayPlans(run.id)),
+    services.toolbox.toolsFor({ run, snapshot, team: { ...team, mcp_servers: [] }, agent, actor }),
+  ]);
+  return toolsOf(turn, [...granted, ...(plan ? standInsFor(turn, plan) : [])]).map((tool) =>
+    ['read_file', 'edit_file'].includes(tool.name) ? failingAsRecorded(tool as LocalTool) : tool,
+  );
+}
+
+/** Stand-ins for the MCP tools that the recorded run called. */
+const standInsFor = ({ agent }: Identity, { tools, argument_types: types = {} }: ReplayPlan): Tool[] =>
+  Object.entries(tools)
+    .filter(([name]) => matchesTool(agent.allowed_tools, name))
+    .map(([name, effect]) => ({
+      name,
+      effect,
+      description: name,
+      schema: z.record(z.string(), z.unknown()),
+      jsonSchema: {
+        properties: Object.fromEntries(
+          Object.entries(types[name] ?? {}).map(([key, type]) => [key, { type }]),
+        ),
+        additionalProperties: false,
+      },
+      repeatable: true,
+      roles: ['worker'],
+      outside: true,
+      run: () => Promise.reject(new Error(`${name} was called in a replay`)),
+    }));
+
+/** In a recording of version 1, a near miss of an edit or a read of a workbook failed. Its replay must go the same way. */
+const failingAsRecorded = (tool: LocalTool): Tool => ({
+  ...tool,
+  async run(args, context) {
+    const recorded = await recordedResult(context);
+    const failed = recorded?.isFirstVersion && recorded.failed && recorded.output.startsWith('Error: ');
+    return failed ? recorded : tool.run(args, context);
+  },
+});

@@ -1,0 +1,46 @@
+import { readyCalls, startCalls } from './calls';
+import { interruptWaits, takeInbox } from './inbox';
+import { attendToPolled } from './polling';
+import { isInterrupted, recover } from './recovery';
+import { tell } from './results';
+import { afterCommit, leave, park, standingOf, type Effect, type Next, type Step } from './step';
+import { OutOfTime, pauseOutOfTime } from './working-time';
+
+/** What an actor does next, from its record alone. The Manager, leads and workers all decide by this. */
+export async function decide(step: Step): Promise<Next> {
+  const { turn, driver, actor } = step;
+  if (isInterrupted(actor)) {
+    await recover(step);
+    return afterCommit();
+  }
+  const { reason } = turn.lease.signal as { reason?: unknown };
+  if (reason instanceof OutOfTime) return pauseOutOfTime(step, reason);
+  if (turn.isStopping) return handOver(step);
+  turn.services.bus.outages.requireRoom();
+  if (actor.brings.length > 0) return bringIn(step);
+  if (driver.isReplying(actor)) return driver.reply(step);
+
+  await takeInbox(step);
+  const polling = await attendToPolled(step);
+  if (polling) return polling;
+  if ((await standingOf(step)) !== 'running') return park(step);
+  const ready = readyCalls(turn, actor);
+  if (ready.length > 0) return startCalls(step, ready);
+
+  await interruptWaits(step);
+  return actor.unread && actor.calls.every((call) => call.detached) ? driver.reply(step) : park(step);
+}
+
+/** Leaves the work to another process at once, or for good if it is over. */
+const handOver = async (step: Step) => leave(step, (await standingOf(step)) === 'over' ? null : 0);
+
+const bringIn =
+  ({ turn }: Step): Effect =>
+  async () => {
+    const note = await turn.services.toolbox.bringIn(turn.contextFor({ id: 'start' }));
+    return (step) => {
+      step.actor.brings = [];
+      tell(step, note);
+      return 'go on';
+    };
+  };

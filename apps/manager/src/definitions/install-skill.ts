@@ -1,19 +1,13 @@
-import { defineTool, type ToolContext } from '@convoke/agent';
+import { defineTool, INSTALL_SKILL, type ToolContext } from '@convoke/agent';
 import { Problem, SYSTEM, type Skill } from '@convoke/contracts';
 import { refuseFormerAdmin } from '@convoke/domain/access';
 import { agentNamed, grantSkills, heldSkillOf } from '@convoke/domain/definitions';
 import { snapshots } from '@convoke/domain/runs';
 import { MAX_SKILL_BYTES, readZip, refusedSkill, storeSkill } from '@convoke/skills';
 import { entrySize, megabytes } from '@convoke/workspace';
-import { z } from 'zod';
+import type { z } from 'zod';
 
-const schema = z.object({
-  path: z.string().describe('The ZIP in the workspace'),
-  agent: z.string().describe('The worker that gets it'),
-  team: z.string().optional(),
-});
-
-async function read({ path, agent, team }: z.infer<typeof schema>, context: ToolContext) {
+async function read({ path, agent, team }: z.infer<typeof INSTALL_SKILL.schema>, context: ToolContext) {
   const files = await context.files();
   const { entry } = files.find(path);
   if (entrySize(entry) > MAX_SKILL_BYTES)
@@ -23,12 +17,7 @@ async function read({ path, agent, team }: z.infer<typeof schema>, context: Tool
 }
 
 export const installSkill = defineTool({
-  name: 'install_skill',
-  description:
-    'Check a skill in an attached ZIP, and install it on a worker for good. Only when the human asks for it.',
-  schema,
-  effect: 'write',
-  repeatable: true,
+  ...INSTALL_SKILL,
   async asks(args, context) {
     const { team, fresh } = await read(args, context);
     const guarding = [context.team, team].filter(

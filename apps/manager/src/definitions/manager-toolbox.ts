@@ -1,7 +1,8 @@
 import {
+  CREATE_TEAM,
+  CREATE_WORKER,
   defineTool,
   Toolbox,
-  type Identity,
   type Tool,
   type ToolContext,
   type ToolResult,
@@ -22,23 +23,12 @@ import { refuseFormerAdmin } from '@convoke/domain/access';
 import { defaultManager, identified } from '@convoke/domain/definitions';
 import { snapshots, teamIn } from '@convoke/domain/runs';
 import { boundTeam, checkTeam, grantable, withBoundWorker, withModel } from '@convoke/teams';
-import { z } from 'zod';
+import type { z } from 'zod';
 import { installSkill } from './install-skill';
 
 const MAX_CREATED_IN_RUN = 20;
 
-const name = z.string().regex(/^[\p{L}\p{N}][\p{L}\p{N}_-]{0,63}$/u, 'use only letters, digits, - and _');
-const member = z.object({
-  name,
-  role: name.optional(),
-  goal: z.string().max(10_000).describe('Its standing instructions'),
-  allowed_tools: z
-    .array(z.string().min(1).max(100))
-    .max(50)
-    .optional()
-    .describe('Beyond the file tools, such as run_command. It gets those that you may pass on'),
-});
-type Member = z.infer<typeof member>;
+type Member = z.infer<typeof CREATE_WORKER.schema>;
 
 /** Every worker has the file tools, with no grant. */
 const isCommon = (tool: string) => /^[a-z]+_files?$/.test(tool);
@@ -94,11 +84,7 @@ function creatorIn({ snapshot, team, agent }: ToolContext): Team | undefined {
 }
 
 const createWorker = defineTool({
-  name: 'create_worker',
-  description: 'Create a standalone worker that lasts beyond this run. Only when the human asks for one.',
-  schema: member,
-  effect: 'write',
-  repeatable: true,
+  ...CREATE_WORKER,
   run(args, context) {
     const { team: own, agent } = context;
     const worker = agentSchema.parse({ ...withGrantable(args, own), created_by: 'manager' });
@@ -113,11 +99,7 @@ const createWorker = defineTool({
 });
 
 const createTeam = defineTool({
-  name: 'create_team',
-  description: 'Create a team that lasts beyond this run. It gets a lead. Only when the human asks for one.',
-  schema: z.object({ name, description: z.string().max(10_000), members: z.array(member).min(1).max(50) }),
-  effect: 'write',
-  repeatable: true,
+  ...CREATE_TEAM,
   run({ members, ...args }, context) {
     const { team: own, agent } = context;
     if ([MANAGER_TEAM, AUTO_TEAM].includes(args.name.toLowerCase()))
@@ -141,7 +123,7 @@ const createTeam = defineTool({
 });
 
 export class ManagerToolbox extends Toolbox {
-  override toolsFor({ run }: Identity): Tool[] {
-    return run.requester.role === 'admin' ? [createWorker, createTeam, installSkill] : [];
+  override toolsFor(): Tool[] {
+    return [createWorker, createTeam, installSkill];
   }
 }

@@ -6,10 +6,11 @@ const MIN_CLIPPED_CHARS = 200;
 /** Shares of the room for messages, after compaction. The rest is left to grow into. */
 const RECENT_SHARE = 0.4;
 const DIGEST_SHARE = 0.12;
+const PINNED_SHARE = 0.25;
 const MAX_OLD_OUTPUT_CHARS = 400;
 const OPENING_CHARS = 160;
 
-/** These bring a human's own words, which are never dropped. */
+/** These bring a human's own words, which are kept as they are. */
 const FROM_A_HUMAN = ['ask_human', 'submit_plan', 'finish_stage'];
 /** These bring instructions, or what it took a whole task to find out. */
 const WORTH_KEEPING = [...FROM_A_HUMAN, 'load_skill', 'delegate'];
@@ -89,6 +90,21 @@ export function dropOutputs(transcript: Message[], count: number): Message[] {
   });
 }
 
+const isLateAnswer = (text: string) => FROM_A_HUMAN.some((tool) => text.startsWith(lateResultOf(tool)));
+const isRemark = (text: string) => /^(Message from .* \(a human\):\n|You called \w+ )/.test(text) || isLateAnswer(text);
+
+/** The present task and the latest message always stay. So do those before it that fit in `maxTokens`. */
+function latestPinned(pinned: string[], maxTokens: number): { kept: string[]; unpinned: string[] } {
+  const task = pinned.findLastIndex((text) => !isRemark(text));
+  let from = pinned.length - 1;
+  for (let tokens = 0; from > 0; from--) {
+    if (from - 1 !== task) tokens += tokensIn([{ role: 'user', text: pinned[from - 1] as string }]);
+    if (tokens > maxTokens) break;
+  }
+  const stays = (_: string, at: number) => at >= from || at === task;
+  return { kept: pinned.filter(stays), unpinned: pinned.filter((text, at) => !stays(text, at)) };
+}
+
 /** What is carried verbatim, and a digest of the rest. No model writes it, so it cannot fail or misquote the task. */
 export function summarize(
   earlier: Summary | undefined,
@@ -99,7 +115,6 @@ export function summarize(
   const pinned = [...(earlier?.pinned ?? [])];
   const digest = [...(earlier?.digest ?? [])];
   const calls = new Map<string, ToolCall>();
-  const isLateAnswer = (text: string) => FROM_A_HUMAN.some((tool) => text.startsWith(lateResultOf(tool)));
   for (const message of inWireOrder(dropped)) {
     if (message.role === 'tool') {
       const { name = '', arguments: args = '' } = calls.get(message.call_id) ?? {};
@@ -112,12 +127,15 @@ export function summarize(
       digest.push(`${message.role === 'user' ? 'You were told' : 'You said'}: ${oneLine(message.text, 240)}`);
     if (message.role === 'assistant') for (const call of message.calls) calls.set(call.id, call);
   }
+  const { kept, unpinned } = latestPinned(pinned, roomTokens * PINNED_SHARE);
+  digest.push(...unpinned.map((text) => `Long ago, you were told: ${oneLine(text, 240)}`));
+
   let from = digest.length;
   for (let tokens = 0; from > 0; from--) {
     tokens += tokensIn([{ role: 'user', text: digest[from - 1] as string }]);
     if (tokens > roomTokens * DIGEST_SHARE) break;
   }
-  return { pinned, digest: digest.slice(from), open_tasks: openTasks, notes: earlier?.notes };
+  return { pinned: kept, digest: digest.slice(from), open_tasks: openTasks, notes: earlier?.notes };
 }
 
 const describeTodo = ({ text, status }: Todo) => `- [${status}] ${text}`;

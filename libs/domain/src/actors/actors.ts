@@ -62,6 +62,8 @@ const openCallSchema = () =>
     check: z.object({ version: z.number(), result: checkResultSchema().optional() }).optional(),
     /** For a final answer: the version of the files that passed its check. */
     passed_at: z.number().optional(),
+    /** For a call that waits for work elsewhere: since when, and when it looks again. */
+    polling: z.object({ since: z.number(), next_at: z.number() }).optional(),
   });
 export type OpenCall = Stored<typeof openCallSchema>;
 

@@ -38,6 +38,7 @@ export class ChatTurns implements OnApplicationBootstrap, BeforeApplicationShutd
 
   private async take(lease: Lease): Promise<void> {
     const { run: space, actor } = lease.turn;
+    await lease.claim();
     try {
       for (let parked = false; !parked;) {
         if (lease.stopping.aborted || lease.signal.aborted)

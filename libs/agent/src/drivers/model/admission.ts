@@ -43,7 +43,8 @@ export async function payAndCall(step: Step, call: PaidCall): Promise<Next> {
 }
 
 async function open(step: Step, { call, planned, endpointKey }: Waiting, hold?: TeamHold): Promise<Next> {
-  const { inputTokens, maxOutputTokens } = { ...planned, ...hold };
+  const { inputTokens } = planned;
+  const { maxOutputTokens } = hold ?? planned;
   const grant = (await mayStart(step)) && (await reserveCall(step, { ...planned, maxOutputTokens }));
   if (grant && isGranted(grant)) {
     call.begun(step);
@@ -53,7 +54,8 @@ async function open(step: Step, { call, planned, endpointKey }: Waiting, hold?: 
     if (!grant || grant === 'unsure') return afterCommit();
     return grant === 'wait' ? park(next, reservationWaitMs()) : budgetSpent(next, grant.spent);
   });
-  return hold?.settle ? () => hold.settle!().then(() => refused) : refused(step);
+  const giveBack = hold?.settle;
+  return giveBack ? () => giveBack().then(() => refused) : refused(step);
 }
 
 const takeSharedLimits =

@@ -45,7 +45,9 @@ ${tools.map(rowOf).join('\n')}
 
 for (const [name, text] of Object.entries(FILES)) {
   const path = join(root, name);
-  const wanted = name.endsWith('.ts') ? await format(text, { ...(await resolveConfig(path)), filepath: path }) : text;
+  const wanted = name.endsWith('.ts')
+    ? await format(text, { ...(await resolveConfig(path)), filepath: path })
+    : text;
   if (!process.argv.includes('--check')) await writeFile(path, wanted);
   else if ((await readFile(path, 'utf8')) !== wanted) {
     console.error(`${name} is out of date. Run \`npm run catalogue\`.`);

@@ -129,7 +129,8 @@ export class Lease {
         try {
           return await commit();
         } catch (error) {
-          if (!(error instanceof WritesRefused) || !this.isClaimed || !this.heartbeat || this.signal.aborted) throw error;
+          if (!(error instanceof WritesRefused) || !this.isClaimed || !this.heartbeat || this.signal.aborted)
+            throw error;
           this.renewedAt = Math.max(this.renewedAt, sentAt);
           endWait ??= this.storageWaits.begin();
           await sleep(REFUSED_RETRY_MS);

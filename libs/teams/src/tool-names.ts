@@ -1,3 +1,5 @@
+// Written by `npm run catalogue` from libs/agent/src/tools/catalogue.ts.
+
 /** The built-in tools. A team may also name an MCP server's, as `<server>__<tool>`. */
 export const TOOL_NAMES = [
   'a2a_send',

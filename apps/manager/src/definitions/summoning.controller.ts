@@ -104,9 +104,7 @@ export class SummoningController implements OnModuleDestroy {
       const capped = { ...spec, maxOutputTokens: grant.maxOutputTokens };
       return (reply = await askModel(capped, { system: SYSTEM_PROMPT, text }, { signal, secrets }));
     } finally {
-      await grant.settle?.(
-        reply === undefined ? undefined : worstCharge(spec, inputTokens, tokensIn(reply)),
-      );
+      await grant.settle?.(reply === undefined ? undefined : worstCharge(spec, inputTokens, tokensIn(reply)));
     }
   }
 }

@@ -1,6 +1,17 @@
-import { Bus, recordKind, type Rule } from '@convoke/bus';
-import { hasEnded, listOf, TOP_ACTOR, type Run, type Snapshot } from '@convoke/contracts';
+import { Bus, recordKind, type Change, type Rule } from '@convoke/bus';
+import {
+  hasEnded,
+  listOf,
+  SERVICES,
+  taskHasEnded,
+  TOP_ACTOR,
+  type Run,
+  type ServiceName,
+  type Snapshot,
+} from '@convoke/contracts';
 import { actors, briefings, kindOf, startActor } from '@convoke/domain/actors';
+import { approvals } from '@convoke/domain/approvals';
+import { tasks } from '@convoke/domain/board';
 import { lacksSkills, skillsOf } from '@convoke/domain/definitions';
 import {
   agentIn,
@@ -13,6 +24,7 @@ import {
   teamIn,
 } from '@convoke/domain/runs';
 import { outcomeOfFiles, repositories, runWorkspaces, Workspaces } from '@convoke/domain/workspaces';
+import { Tracing } from '@convoke/platform';
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import { exchangeOf, keepExchange } from '../conversations/history';
@@ -31,6 +43,7 @@ export class RunLife {
     private readonly bus: Bus,
     private readonly stored: StoredWorkspaces,
     private readonly workspaces: Workspaces,
+    private readonly tracing: Tracing,
   ) {}
 
   /** Asks for the next thing that a run needs before it can start, or else starts it. */
@@ -132,10 +145,22 @@ export class RunLife {
       // Each lists the conversation's files, and is of use only while its agent works.
       for (const { thread } of await change.peekAll(actors)) change.delete(briefings(id, thread));
       for (const text of files?.notices ?? []) change.emit('run.notice', { task: null, text });
-      change.emit('run.ended', outcome);
+      change.emit('run.ended', outcome, { except: await this.unconcerned(change, current) });
       change.retire(id);
       change.retire(run.conversation_key);
     };
+  }
+
+  /** The services that would do nothing on hearing of a run's end. No task or approval opens after its conclusion. */
+  private async unconcerned(change: Change, run: Run): Promise<ServiceName[]> {
+    const [board, asked] = await Promise.all([change.peekAll(tasks), change.peekAll(approvals)]);
+    const idle: Partial<Record<ServiceName, boolean>> = {
+      gateway: run.unheard,
+      manager: !this.tracing.enabled,
+      'team-leader': board.every(({ status }) => taskHasEnded(status)),
+      approval: asked.every(({ status }) => status !== 'pending'),
+    };
+    return SERVICES.filter((service) => idle[service]);
   }
 
   private async load(id: string): Promise<{ run: Run; snapshot: Snapshot }> {

@@ -80,7 +80,7 @@ export class RunsController {
 
   @EventPattern('run.concluded')
   async concluded(event: EventOf<'run.concluded'>) {
-    return this.bus.handle(event, await this.life.ending(event.run));
+    return this.bus.handle(event, await this.life.ending(event.run), { readsWidely: true });
   }
 
   @EventPattern('run.ended')

@@ -2,8 +2,11 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   ALL_PROCESSES,
-  READ_PROCESS, RUN_COMMAND, STOP_PROCESS,
+  READ_PROCESS,
+  RUN_COMMAND,
+  STOP_PROCESS,
   defineTool,
+  type CommandArguments,
   type Tool,
   type ToolContext,
   type ToolResult,
@@ -79,7 +82,7 @@ export class CommandTools {
   }
 
   private async run(
-    { command, timeout_seconds: seconds }: z.infer<typeof commandSchema>,
+    { command, timeout_seconds: seconds }: CommandArguments,
     { sandbox }: Ready,
     { team, signal }: ToolContext,
   ): Promise<ToolResult> {
@@ -116,7 +119,7 @@ export class CommandTools {
 
 /** `timeout_seconds` is not applied: models give it to servers as they do to any command. */
 async function start(
-  { command }: z.infer<typeof commandSchema>,
+  { command }: CommandArguments,
   { sandbox, background }: Ready,
   { actor }: ToolContext,
 ): Promise<ToolResult> {

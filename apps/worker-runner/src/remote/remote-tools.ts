@@ -20,7 +20,7 @@ export function remoteTools(remote: NonNullable<Agent['a2a']>, secrets: Secrets)
   const silent = (error: unknown) =>
     new Problem('invalid', `the remote agent did not answer: ${messageOf((error as Error).cause ?? error)}`);
 
-  const troubled = ({ callId }: ToolContext, { kind, reason, retryAfterMs }: Setback) =>
+  const troubled = ({ callId }: ToolContext, { kind, reason, retryAfterMs }: Omit<Setback, 'untaken'>) =>
     new TroubledCall(callId, { kind, subject: 'its remote agent', reason, retryAfterMs });
 
   const send = defineTool({
@@ -48,7 +48,12 @@ export function remoteTools(remote: NonNullable<Agent['a2a']>, secrets: Secrets)
     const last: { setback?: Setback } = {};
     const ask = async () =>
       (await connect(remote, secrets, signal, (heard) => (last.setback = heard))).getTask({ id, tenant: '' });
-    const retrying = { retries: LOOK_RETRIES, minTimeout: MIN_REST_MS, signal, shouldRetry: () => !last.setback };
+    const retrying = {
+      retries: LOOK_RETRIES,
+      minTimeout: MIN_REST_MS,
+      signal,
+      shouldRetry: () => !last.setback,
+    };
     return pRetry(ask, retrying).catch(async (error: unknown) => {
       // A runner that merely stops leaves the task to its successor.
       if (context.signal.aborted) throw error;

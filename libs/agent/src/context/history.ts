@@ -91,7 +91,8 @@ export function dropOutputs(transcript: Message[], count: number): Message[] {
 }
 
 const isLateAnswer = (text: string) => FROM_A_HUMAN.some((tool) => text.startsWith(lateResultOf(tool)));
-const isRemark = (text: string) => /^(Message from .* \(a human\):\n|You called \w+ )/.test(text) || isLateAnswer(text);
+const isRemark = (text: string) =>
+  /^(Message from .* \(a human\):\n|You called \w+ )/.test(text) || isLateAnswer(text);
 
 /** The present task and the latest message always stay. So do those before it that fit in `maxTokens`. */
 function latestPinned(pinned: string[], maxTokens: number): { kept: string[]; unpinned: string[] } {

@@ -82,7 +82,13 @@ export async function takeDecision(
       'refused',
       `This call was made before the retry, and was not repeated. ${refusal}`,
     );
-  if (call.approval.kind === 'repeat') return settle(step, call, 'unknown', `${UNKNOWN_OUTCOME}\nA human was asked whether to repeat it. ${refusal}`);
+  if (call.approval.kind === 'repeat')
+    return settle(
+      step,
+      call,
+      'unknown',
+      `${UNKNOWN_OUTCOME}\nA human was asked whether to repeat it. ${refusal}`,
+    );
   if (call.tool === SUBMIT && call.approval.kind === 'tool')
     return giveUp(step, `its check was not approved. ${refusal}`);
   if (status !== 'changes_requested') return settle(step, call, 'refused', `This was not done. ${refusal}`);

@@ -18,7 +18,10 @@ import { park, standingOf, type Next, type Step } from './step';
 const NOTHING_SPENT: Counters = () => 0;
 
 /** Most calls are far from every cap, and a guard can prove that without a read. */
-async function countersFor({ turn, retries }: Step, isAmple: (guess: Counters) => boolean): Promise<Counters> {
+async function countersFor(
+  { turn, retries }: Step,
+  isAmple: (guess: Counters) => boolean,
+): Promise<Counters> {
   if (retries === 0 && isAmple(NOTHING_SPENT)) return NOTHING_SPENT;
   return turn.services.bus.read.counters(turn.run.id);
 }

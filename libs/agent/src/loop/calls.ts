@@ -50,7 +50,6 @@ export function readyCalls(turn: Turn, { calls, unread }: Actor): OpenCall[] {
   return ready;
 }
 
-
 /** Opens the calls that `readyCalls` chose: a submission, commands for the board, or tools that run here. */
 export async function startCalls(step: Step, ready: OpenCall[]): Promise<Next> {
   const [first] = ready as [OpenCall];

@@ -41,7 +41,7 @@ async function take(step: Step, item: InboxItem): Promise<void> {
       actor.files.since = await change.peekLength(journals(turn.run.id));
       if (!actor.task) return handOnFirstTask(step);
       if ((await standingOf(step)) !== 'over')
- await acknowledgeTask(change, turn.run, turn.snapshot, actor.task, actor.id);
+        await acknowledgeTask(change, turn.run, turn.snapshot, actor.task, actor.id);
       return;
     case 'human message':
       tell(step, `Message from ${item.from} (a human):\n${item.text}`, { pinned: true });
@@ -101,15 +101,15 @@ export async function interruptWaits(step: Step): Promise<void> {
       return 'Queued behind an earlier call. Do not repeat it; its result will follow.';
     return `This is still running${task ? `: ${describeTask(task)}` : ''}. Its result will follow. Read the message below first.`;
   };
-    for (const call of waiting) {
-      // A wait has no result of its own to bring later.
-      if (call.tool === 'wait_for_teammates' && call.state === 'waiting') {
-        await settle(
-          step,
-          call,
-          'ok',
-          `A message has come. These tasks are still running:\n${describeUnfinished(all, turn.actor.id)}`,
-        );
-      } else answerCall(step, call, meanwhile(call));
-    }
+  for (const call of waiting) {
+    // A wait has no result of its own to bring later.
+    if (call.tool === 'wait_for_teammates' && call.state === 'waiting') {
+      await settle(
+        step,
+        call,
+        'ok',
+        `A message has come. These tasks are still running:\n${describeUnfinished(all, turn.actor.id)}`,
+      );
+    } else answerCall(step, call, meanwhile(call));
+  }
 }

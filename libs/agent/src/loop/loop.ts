@@ -33,9 +33,11 @@ async function advance(turn: Turn, driver: Driver, result?: Rule): Promise<Effec
     });
   try {
     return await recordThen((step) =>
-      turn.withoutWaiting(() => decideNext(step)).catch((error: unknown) => {
-        throw result && !(error instanceof Superseded) ? new DecisionFailed() : error;
-      }),
+      turn
+        .withoutWaiting(() => decideNext(step))
+        .catch((error: unknown) => {
+          throw result && !(error instanceof Superseded) ? new DecisionFailed() : error;
+        }),
     );
   } catch (error) {
     if (!(error instanceof DecisionFailed)) throw error;

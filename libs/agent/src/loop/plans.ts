@@ -35,4 +35,3 @@ export function stageRefusal(identity: Identity, { plan }: Actor): string | unde
     ? `You cannot finish in the middle of stage "${stage.name}". Call finish_stage when its work is done.`
     : undefined;
 }
-

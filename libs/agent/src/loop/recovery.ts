@@ -42,7 +42,11 @@ async function recoverCall(step: Step, call: OpenCall, over: boolean): Promise<v
 }
 
 /** Tries again later: for as long as a store is away, and after a failure of Convoke's own until it gives up. */
-export async function backOff(turn: Turn, error: unknown, record: (rule: Rule) => Promise<void>): Promise<void> {
+export async function backOff(
+  turn: Turn,
+  error: unknown,
+  record: (rule: Rule) => Promise<void>,
+): Promise<void> {
   const { bus, log } = turn.services;
   const fields = { run_id: turn.run.id, trace_id: turn.run.trace.trace_id, actor: turn.actor.id };
   const outage = bus.outages.reasonFor(error);

@@ -117,4 +117,3 @@ async function attempt(
     return { failed: true, output: `Error: ${messageOf(error)}` };
   }
 }
-

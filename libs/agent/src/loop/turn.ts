@@ -110,7 +110,9 @@ export class Turn implements Identity {
     ];
     if (!run || !snapshot || !actor) return undefined;
     services.secrets.learn(snapshot);
-    const opened = lease.wasClaimed ? [] : fixed.map((ref, at): Stamped => [ref, stampOf(stored[at] ?? null)]);
+    const opened = lease.wasClaimed
+      ? []
+      : fixed.map((ref, at): Stamped => [ref, stampOf(stored[at] ?? null)]);
     return new Turn(services, lease, inbox, run, snapshot, actor, task, playback, opened);
   }
 
@@ -128,7 +130,9 @@ export class Turn implements Identity {
   commit<T>(rule: (change: Change, actor: Actor, retries: number) => T | Promise<T>): Promise<T> {
     // Acknowledgements all change the run's count of tasks, and side by side most would be refused.
     const acknowledges = this.opened.length > 0 && this.task?.status === 'assigned';
-    return this.inOrder(() => (acknowledges ? oneAtATime(this.run.id, () => this.transact(rule)) : this.transact(rule)));
+    return this.inOrder(() =>
+      acknowledges ? oneAtATime(this.run.id, () => this.transact(rule)) : this.transact(rule),
+    );
   }
 
   standing(change: Change): Promise<Standing> {
@@ -142,7 +146,10 @@ export class Turn implements Identity {
     // On a thread that it took over, the actor before it may still record a last result.
     if (!this.loaded || from < this.loaded.from || thread !== id) {
       const start = Math.min(from, this.committedActor.history_from);
-      this.loaded = { from: start, messages: await readTranscript(this.services.bus, this.run, thread, start) };
+      this.loaded = {
+        from: start,
+        messages: await readTranscript(this.services.bus, this.run, thread, start),
+      };
     }
     const all = [...this.loaded.messages, ...change.appended(transcripts(this.run.id, thread))];
     return all.slice(from - this.loaded.from);
@@ -203,7 +210,9 @@ export class Turn implements Identity {
     return context;
   }
 
-  private async transact<T>(rule: (change: Change, actor: Actor, retries: number) => T | Promise<T>): Promise<T> {
+  private async transact<T>(
+    rule: (change: Change, actor: Actor, retries: number) => T | Promise<T>,
+  ): Promise<T> {
     const before = JSON.stringify(this.committedActor);
     let last!: { change: Change; value: T };
     let retries = 0;

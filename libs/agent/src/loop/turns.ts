@@ -38,7 +38,9 @@ export class Turns implements OnApplicationBootstrap, BeforeApplicationShutdown 
       concurrency: this.settings.values.CONVOKE_CONCURRENCY,
       leaseMs: this.settings.leaseMs,
       take: (lease) =>
-        lease.turn.actor === REPLAYER ? replay(this.bus, lease) : this.metrics.turn(takeTurn(this, lease, driverFor)),
+        lease.turn.actor === REPLAYER
+          ? replay(this.bus, lease)
+          : this.metrics.turn(takeTurn(this, lease, driverFor)),
     });
     // A service is often started again to give it a new key.
     await retryWaitingActors(this.bus, this.bus.options.service);

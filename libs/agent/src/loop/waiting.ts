@@ -19,10 +19,7 @@ const AWAITED: Record<TroubleKind, (subject: string) => string> = {
 };
 
 /** Parks the actor until its next try, and shows what it waits for. Whatever wakes it sooner has it try at once. */
-export async function waitFor(
-  step: Step,
-  { kind, subject, reason, retryAfterMs }: Trouble,
-): Promise<Next> {
+export async function waitFor(step: Step, { kind, subject, reason, retryAfterMs }: Trouble): Promise<Next> {
   const { turn, change, actor } = step;
   const trouble = (actor.trouble = {
     since: change.now,

@@ -11,4 +11,3 @@ export const askHuman = defineTool({
   asks: ({ question }) => ({ kind: 'question', arguments: { question } }),
   run: (_, { note }) => Promise.resolve({ output: `The human answered: ${note}` }),
 });
-

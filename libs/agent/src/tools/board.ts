@@ -48,7 +48,8 @@ const hasTask = ({ actor }: Identity) => actor.task !== null;
 /** A worker that a human asked directly is alone in its run. */
 const hasTeammates = (identity: Identity) => identity.actor.kind !== 'worker' || hasTask(identity);
 const delegates = (identity: Identity) =>
-  identity.actor.kind !== 'worker' || (hasTask(identity) && delegatesOf(identity.snapshot, identity.actor).length > 0);
+  identity.actor.kind !== 'worker' ||
+  (hasTask(identity) && delegatesOf(identity.snapshot, identity.actor).length > 0);
 
 const delegate = defineTool({
   name: 'delegate',
@@ -60,7 +61,8 @@ const delegate = defineTool({
     ...acceptance,
   }),
   effect: 'write',
-roles: ['manager', 'lead', 'worker'], when: delegates,
+  roles: ['manager', 'lead', 'worker'],
+  when: delegates,
   command: (args) => ({
     type: 'create',
     wait: true,
@@ -88,7 +90,8 @@ const createTask = defineTool({
     continue_from: optionalText,
   }),
   effect: 'write',
-roles: ['lead'], dispensable: true,
+  roles: ['lead'],
+  dispensable: true,
   command: (args) => ({
     type: 'create',
     wait: false,
@@ -112,7 +115,8 @@ const updateTask = defineTool({
     reason: optionalText,
   }),
   effect: 'write',
-roles: ['manager', 'lead', 'worker'], when: delegates,
+  roles: ['manager', 'lead', 'worker'],
+  when: delegates,
   command: ({ task_id, status, assignee_name, dependencies, reason }) => ({
     type: 'update',
     task: task_id,
@@ -128,7 +132,8 @@ const waitForTeammates = defineTool({
   description: 'Wait until your tasks are done, or a teammate needs you.',
   schema: z.object({ timeout_seconds: z.coerce.number().nonnegative().optional() }),
   effect: 'read',
-roles: ['manager', 'lead', 'worker'], when: delegates,
+  roles: ['manager', 'lead', 'worker'],
+  when: delegates,
   command: ({ timeout_seconds: seconds }) => ({
     type: 'wait',
     timeout_ms: seconds ? Math.min(seconds, MAX_WAIT_SECONDS) * 1000 : undefined,
@@ -140,7 +145,9 @@ const listTasks = defineTool({
   description: 'List tasks and their status.',
   schema: z.object({}),
   effect: 'read',
-roles: ['manager', 'lead', 'worker'], when: hasTeammates, dispensable: true,
+  roles: ['manager', 'lead', 'worker'],
+  when: hasTeammates,
+  dispensable: true,
   repeatable: true,
   async run(_, { bus, run, actor }) {
     const visible = inOrder(await bus.read.all(tasks, run.id)).filter(
@@ -167,7 +174,8 @@ const listTeammates = defineTool({
   description: 'List teammates and what each is doing.',
   schema: z.object({}),
   effect: 'read',
-roles: ['lead'], dispensable: true,
+  roles: ['lead'],
+  dispensable: true,
   repeatable: true,
   async run(_, { bus, run, snapshot, actor }) {
     const atWork = inOrder(await bus.read.all(tasks, run.id)).filter((task) => task.actor);
@@ -195,7 +203,8 @@ const messageTeammate = defineTool({
   description: 'Send a message to a teammate who is at work.',
   schema: z.object({ target_id: text.describe('A name or a task id'), content: text }),
   effect: 'read',
-roles: ['manager', 'lead', 'worker'], when: hasTeammates,
+  roles: ['manager', 'lead', 'worker'],
+  when: hasTeammates,
   command: ({ target_id, content }) => ({ type: 'message', to: target_id, text: content }),
 });
 
@@ -204,7 +213,8 @@ const broadcastToTeam = defineTool({
   description: 'Send a message to all who are at work.',
   schema: z.object({ content: text }),
   effect: 'read',
-roles: ['lead'], dispensable: true,
+  roles: ['lead'],
+  dispensable: true,
   command: ({ content }) => ({ type: 'broadcast', text: content }),
 });
 
@@ -213,7 +223,9 @@ const claimTask = defineTool({
   description: 'Take an unassigned task. It is done separately from this one.',
   schema: z.object({ task_id: text }),
   effect: 'write',
-roles: ['worker'], when: hasTask, dispensable: true,
+  roles: ['worker'],
+  when: hasTask,
+  dispensable: true,
   command: ({ task_id }) => ({ type: 'claim', task: task_id }),
 });
 
@@ -222,8 +234,20 @@ const reportBlocked = defineTool({
   description: 'Say that you cannot go on, and why, and wait for help.',
   schema: z.object({ reason: text }),
   effect: 'read',
-roles: ['lead', 'worker'], when: hasTask,
+  roles: ['lead', 'worker'],
+  when: hasTask,
   command: ({ reason }) => ({ type: 'block', reason }),
 });
 
-export const BOARD_TOOLS: Tool[] = [delegate, createTask, updateTask, listTasks, listTeammates, waitForTeammates, messageTeammate, broadcastToTeam, reportBlocked, claimTask];
+export const BOARD_TOOLS: Tool[] = [
+  delegate,
+  createTask,
+  updateTask,
+  listTasks,
+  listTeammates,
+  waitForTeammates,
+  messageTeammate,
+  broadcastToTeam,
+  reportBlocked,
+  claimTask,
+];

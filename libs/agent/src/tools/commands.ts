@@ -27,12 +27,13 @@ const askingSchema = commandSchema
     path: ['network'],
     message: 'a background command cannot have it',
   });
+export type CommandArguments = z.infer<typeof askingSchema>;
 const id = z.string().trim().toLowerCase();
 
 const BY_GRANT = { effect: 'write', roles: ['worker', 'reviewer'], grant: 'run_command' } as const;
 
 const runCommand = (network: Identity['agent']['network'], aboutNetwork: string) =>
-  declareTool<z.infer<typeof askingSchema>>({
+  declareTool<CommandArguments>({
     name: 'run_command',
     description: `Run a shell command in the workspace.${aboutNetwork}`,
     schema: network === 'ask' ? askingSchema : commandSchema,

@@ -32,7 +32,7 @@ export const showDiff = defineTool({
   description: 'Show the changes so far, as a unified diff.',
   schema: z.object({ path: z.string().optional() }),
   effect: 'read',
-roles: EVERY_ROLE,
+  roles: EVERY_ROLE,
   repeatable: true,
   async run({ path = '' }, context) {
     const files = await context.files();

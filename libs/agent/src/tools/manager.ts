@@ -39,10 +39,10 @@ export const INSTALL_SKILL = declareTool({
   description:
     'Check a skill in an attached ZIP, and install it on a worker for good. Only when the human asks for it.',
   schema: z.object({
-  path: z.string().describe('The ZIP in the workspace'),
-  agent: z.string().describe('The worker that gets it'),
-  team: z.string().optional(),
-}),
+    path: z.string().describe('The ZIP in the workspace'),
+    agent: z.string().describe('The worker that gets it'),
+    team: z.string().optional(),
+  }),
   ...FOR_ADMINISTRATORS,
 });
 

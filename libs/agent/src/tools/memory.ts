@@ -15,8 +15,11 @@ const remember = (shared: boolean) =>
     description: `Keep one fact for later runs, in up to ${MAX_NOTE_CHARS} characters.${shared ? ' All who use this team share it, so note nothing private.' : ''}`,
     schema: noteSchema,
     effect: 'write',
-roles: ['manager', 'lead', 'worker'],
-when: (identity) => hasMemory(identity) && !identity.agent.read_only && shared === (identity.team.memory?.scope === 'team'), outside: true, dispensable: true,
+    roles: ['manager', 'lead', 'worker'],
+    when: (identity) =>
+      hasMemory(identity) && !identity.agent.read_only && shared === (identity.team.memory?.scope === 'team'),
+    outside: true,
+    dispensable: true,
     repeatable: true,
     async run({ note }, { bus, run, snapshot, team, agent, redact }) {
       if (snapshot.replay_of) throw new Problem('forbidden', 'A replay or a fork adds nothing to memory.');
@@ -37,7 +40,10 @@ const recall = defineTool({
   description: "Search the team's notes and earlier runs.",
   schema: z.object({ query: z.string() }),
   effect: 'read',
-roles: ['manager', 'lead', 'worker'], when: hasMemory, outside: true, dispensable: true,
+  roles: ['manager', 'lead', 'worker'],
+  when: hasMemory,
+  outside: true,
+  dispensable: true,
   repeatable: true,
   async run({ query }, { bus, run, team }) {
     const found = searchMemories(await memoriesFor(bus, team, run), query);

@@ -13,7 +13,8 @@ const submitPlan = defineTool({
   description: 'Show your plan to a human and wait for their decision.',
   schema: z.object({ plan: z.string().min(1) }),
   effect: 'read',
-roles: EVERY_ROLE, when: plansForHuman,
+  roles: EVERY_ROLE,
+  when: plansForHuman,
   repeatable: true,
   asks: ({ plan }, context) => ({
     kind: 'plan',
@@ -35,7 +36,8 @@ const submitPlanToLead = defineTool({
   description: 'Show your plan to your lead and wait for its decision.',
   schema: z.object({ plan: z.string().min(1) }),
   effect: 'read',
-roles: EVERY_ROLE, when: ({ actor }) => actor.plan.by_lead === true,
+  roles: EVERY_ROLE,
+  when: ({ actor }) => actor.plan.by_lead === true,
   command: ({ plan }) => ({ type: 'plan', plan }),
 });
 
@@ -45,7 +47,8 @@ const finishStage = defineTool({
     'End the current stage: a human reads your summary (results, evidence, risks) and opens the gate to the next.',
   schema: z.object({ summary: z.string().min(1) }),
   effect: 'write',
-roles: ['manager', 'lead', 'worker'], when: (identity) => plansForHuman(identity) && stagesOf(identity).length > 0,
+  roles: ['manager', 'lead', 'worker'],
+  when: (identity) => plansForHuman(identity) && stagesOf(identity).length > 0,
   repeatable: true,
   async asks({ summary }, context) {
     const { bus, run, actor } = context;

@@ -1,7 +1,10 @@
 import { z } from 'zod';
 import { declareTool, type Identity } from './tool';
 
-const FOR_REMOTE = { roles: ['worker', 'reviewer'], when: ({ agent }: Identity) => Boolean(agent.a2a) } as const;
+const FOR_REMOTE = {
+  roles: ['worker', 'reviewer'],
+  when: ({ agent }: Identity) => Boolean(agent.a2a),
+} as const;
 
 /** Sending and waiting are two calls, so that after a crash the task is waited for again and never sent again. */
 export const SEND_REMOTE = declareTool({

@@ -26,7 +26,9 @@ export const loadSkill = defineTool({
     column: wholeNumber,
   }),
   effect: 'read',
-roles: EVERY_ROLE, when: ({ actor }) => actor.skills.length > 0, outside: true,
+  roles: EVERY_ROLE,
+  when: ({ actor }) => actor.skills.length > 0,
+  outside: true,
   repeatable: true,
   async run({ name, file, ...range }, context) {
     const { skills } = context.actor;

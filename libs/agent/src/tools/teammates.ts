@@ -14,7 +14,10 @@ const strategy = z
     'On a conflict: manual has the teammate resolve it; theirs or auto take its side; ours keeps the main side',
   );
 
-const FOR_LEADS = { roles: ['lead'], when: ({ snapshot }: Identity) => snapshot.repository !== undefined } as const;
+const FOR_LEADS = {
+  roles: ['lead'],
+  when: ({ snapshot }: Identity) => snapshot.repository !== undefined,
+} as const;
 
 export const TEAMMATE_TOOLS: Tool[] = [
   defineTool({
@@ -88,4 +91,3 @@ export const TEAMMATE_TOOLS: Tool[] = [
     command: (args) => ({ type: 'clean up', ...args }),
   }),
 ];
-

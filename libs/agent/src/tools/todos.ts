@@ -42,25 +42,26 @@ function asList(value: unknown): unknown {
 const todo = z.object({ text: z.string().trim().min(1), status: z.enum(['pending', 'in_progress', 'done']) });
 const schema = z.object({ todos: z.preprocess(asList, z.array(z.preprocess(asTodo, todo)).max(MAX_TODOS)) });
 
-export const updateTodos =   defineTool({
-    name: 'update_todos',
-    description: 'Replace your todo list, for work of many steps. The human sees it.',
-    schema,
-    effect: 'read',
-roles: ['manager', 'lead', 'worker'], dispensable: true,
-    repeatable: true,
-    run(args, { actor: { id, agent, task }, redact }) {
-      const todos = args.todos.map(({ text, status }) => ({
-        text: oneLine(redact(text), MAX_TODO_CHARS),
-        status,
-      }));
-      const done = todos.filter(({ status }) => status === 'done').length;
-      return Promise.resolve({
-        output: `Your list is saved: ${done} of ${todos.length} done.`,
-        record(change, actor) {
-          actor.todos = todos;
-          change.emit('todos.updated', { actor: id, agent, task, todos });
-        },
-      });
-    },
-  });
+export const updateTodos = defineTool({
+  name: 'update_todos',
+  description: 'Replace your todo list, for work of many steps. The human sees it.',
+  schema,
+  effect: 'read',
+  roles: ['manager', 'lead', 'worker'],
+  dispensable: true,
+  repeatable: true,
+  run(args, { actor: { id, agent, task }, redact }) {
+    const todos = args.todos.map(({ text, status }) => ({
+      text: oneLine(redact(text), MAX_TODO_CHARS),
+      status,
+    }));
+    const done = todos.filter(({ status }) => status === 'done').length;
+    return Promise.resolve({
+      output: `Your list is saved: ${done} of ${todos.length} done.`,
+      record(change, actor) {
+        actor.todos = todos;
+        change.emit('todos.updated', { actor: id, agent, task, todos });
+      },
+    });
+  },
+});

@@ -6,7 +6,9 @@ export function examineDeliverables(files: Files, deliverables: string[]): Submi
   if (deliverables.length === 0) return [];
   const missing = deliverables.filter((path) => !exists(files, path));
   const detail =
-    missing.length > 0 ? `These deliverables are missing: ${missing.join(', ')}` : 'Every deliverable exists.';
+    missing.length > 0
+      ? `These deliverables are missing: ${missing.join(', ')}`
+      : 'Every deliverable exists.';
   return [{ kind: 'deliverables', passed: missing.length === 0, detail, version: files.version }];
 }
 

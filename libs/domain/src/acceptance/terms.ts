@@ -33,6 +33,7 @@ export function standingChecks({ snapshot, team, agent, actor }: Author): string
 
 /** Its agent's own terms, and its task's if it has one. `unchecked` is for a recording that was made without checks. */
 export function termsFor(author: Author, task: Task | undefined, { unchecked = false } = {}): Terms {
-  if (unchecked || author.snapshot.unchecked_team === author.team.name) return { check: null, deliverables: [] };
+  if (unchecked || author.snapshot.unchecked_team === author.team.name)
+    return { check: null, deliverables: [] };
   return { check: allOf(...standingChecks(author), task?.check), deliverables: task?.deliverables ?? [] };
 }

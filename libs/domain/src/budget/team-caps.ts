@@ -103,7 +103,12 @@ async function chargeLostHolds(bus: Bus, space: string): Promise<void> {
  * the call, and corrected after it. A crash in between can only count too much. A call that would fit but for what
  * others have reserved waits for them. A call outside any run has no lease, so its charge counts as spent at once.
  */
-export async function chargeTeam(bus: Bus, team: Payer, call: PlannedCall, lease?: Lease): Promise<TeamGrant> {
+export async function chargeTeam(
+  bus: Bus,
+  team: Payer,
+  call: PlannedCall,
+  lease?: Lease,
+): Promise<TeamGrant> {
   if (!team.budget.daily && !team.budget.monthly) return { maxOutputTokens: call.maxOutputTokens };
   // The caps are the team's, not the run's: applying a higher one lets a paused run go on.
   const applied = (await bus.read.get(teamDefinition(team.name)))?.budget;
@@ -133,7 +138,12 @@ export async function chargeTeam(bus: Bus, team: Payer, call: PlannedCall, lease
       if ('spent' in fit) return { spent: `team "${team.name}" has reached its ${fit.spent.name}` };
       const worst = worstCharge(call.spec, call.inputTokens, fit.room);
       for (const { counter, limit, unit } of allowances)
-        change.guard({ guard: 'at most', space, counter, limit: Math.max(limit - worst[unit], counted(counter)) });
+        change.guard({
+          guard: 'at most',
+          space,
+          counter,
+          limit: Math.max(limit - worst[unit], counted(counter)),
+        });
       const { turn: holder, token = '' } = lease ?? {};
       const hold: Hold = {
         id: change.newId(),

@@ -17,10 +17,19 @@ type TotalName = [
  * Adds to the totals of the day on which a run began. They outlast the run, and are read without opening it.
  * What a team spends on a task from the Manager counts as that team's.
  */
-export function addToDay(change: Change, keys: Keys, run: Run, counter: string, amount: number, by?: Team): void {
+export function addToDay(
+  change: Change,
+  keys: Keys,
+  run: Run,
+  counter: string,
+  amount: number,
+  by?: Team,
+): void {
   const space = keys.share(`usage-${run.created_at.slice(0, 10)}`, keys.partitionOf(run.id));
   const { team, agent, standalone, team_uid }: Addressed =
-    by && by.name !== run.team ? { team: by.name, agent: leadOf(by).name, standalone: false, team_uid: by.uid } : run;
+    by && by.name !== run.team
+      ? { team: by.name, agent: leadOf(by).name, standalone: false, team_uid: by.uid }
+      : run;
   const name: TotalName = [counter, team, agent, standalone, personId(run.requester), team_uid];
   change.add(JSON.stringify(name), amount, space);
 }

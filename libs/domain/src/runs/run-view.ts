@@ -18,7 +18,6 @@ import { BUDGET_SPENT, NANO_PER_USD, SPEND } from '../budget/spend';
 import { branchNameOf, repositories } from '../workspaces/git';
 import { runs } from './runs';
 
-
 function waitFor({ id, kind, agent, tool, arguments: args }: Approval): RunView['waiting_on'][number] {
   if (kind === 'question')
     return { kind, id, agent, description: `${agent} asks: ${oneLine(String(args.question), 200)}` };

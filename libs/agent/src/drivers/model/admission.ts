@@ -63,7 +63,8 @@ const takeSharedLimits =
   async (): Promise<Rule> => {
     const { planned, endpointKey } = waiting;
     const permit = await takePermit(turn, planned, endpointKey);
-    if (typeof permit === 'object') return whileRunning((step) => takeFailure(step, permit, planned.inputTokens));
+    if (typeof permit === 'object')
+      return whileRunning((step) => takeFailure(step, permit, planned.inputTokens));
     if (permit > 0) return whileRunning((step) => park(step, permit));
     const grant = await chargeCaps(turn.services.bus, turn.team, planned, turn.lease);
     if (grant === 'wait') return whileRunning((step) => park(step, reservationWaitMs()));
@@ -88,7 +89,8 @@ async function takePermit(
   const { ref, scripted }: ModelSpec = planned.spec;
   const demands = demandsOf(planned);
   if (scripted && demands.length === 0) return 0;
-  const resumed = actor.trouble && actor.trouble.run_stamp !== stampOf(await lease.cache.stored(runs(run.id)));
+  const resumed =
+    actor.trouble && actor.trouble.run_stamp !== stampOf(await lease.cache.stored(runs(run.id)));
   if (resumed) await bus.permits.unpause(endpointKey);
   const waitMs = await bus.permits.take(endpointKey, demands);
   if (waitMs <= (demands.length > 0 ? BUCKET_MS : 0)) return waitMs;

@@ -152,4 +152,3 @@ function traceCall(turn: Turn, spec: ModelSpec, outcome: ModelOutcome, startMs: 
     },
   });
 }
-

@@ -23,7 +23,10 @@ const MAX_IMAGES = 8;
 const SHARE_AFTER_OVERFLOW = 0.7;
 
 /** An actor whose replies a model writes. */
-export const modelDriver: Driver = { ...LIVE, reply: (step) => unlessUnusable(step, () => openRequest(step)) };
+export const modelDriver: Driver = {
+  ...LIVE,
+  reply: (step) => unlessUnusable(step, () => openRequest(step)),
+};
 
 /** A model that cannot be used, or has no room for the task, fails as one that has refused the call. */
 function unlessUnusable(step: Step, open: () => Promise<Next>): Promise<Next> {
@@ -74,7 +77,11 @@ const briefFromSandbox =
     };
   };
 
-function requestWithoutMessages({ turn, actor }: Step, briefing: Briefing, maxOutputTokens: number): ModelRequest {
+function requestWithoutMessages(
+  { turn, actor }: Step,
+  briefing: Briefing,
+  maxOutputTokens: number,
+): ModelRequest {
   const all = [...turn.tools.values()];
   const tools = (isSmall(briefing.window) ? fewTools(turn, all) : all).map(definitionOf);
   return {

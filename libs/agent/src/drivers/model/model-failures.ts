@@ -21,11 +21,7 @@ export const modelsOf = ({ agent, team }: Identity): string[] => [
 const startOn = (index: number): Actor['model'] => ({ index, window: null, failures: 0, overflows: 0 });
 
 /** Decides what follows a failed model call: a smaller request, the next model, a wait, or failure. */
-export async function takeFailure(
-  step: Step,
-  failure: ModelFailure,
-  requestTokens: number,
-): Promise<Next> {
+export async function takeFailure(step: Step, failure: ModelFailure, requestTokens: number): Promise<Next> {
   const { turn, change, actor } = step;
   const { model } = actor;
   const models = modelsOf(turn);

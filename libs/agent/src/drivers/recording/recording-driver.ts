@@ -89,7 +89,8 @@ export function recordingDriver(playback: Playback, team: Team): Driver {
     },
     checked: takeInput,
 
-    requestApproval: ({ change }, request) => change.put(withheldApprovals(change.space, request.id), request),
+    requestApproval: ({ change }, request) =>
+      change.put(withheldApprovals(change.space, request.id), request),
   };
 }
 
@@ -131,5 +132,3 @@ async function playResult(step: Step, call: OpenCall, { data, writes = [] }: Rec
   const output = [data.output, ...(data.refused ? [] : notes)].join('\n');
   await settle(step, call, data.outcome, output, { version, refused });
 }
-
-

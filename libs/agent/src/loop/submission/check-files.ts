@@ -42,4 +42,3 @@ export async function checkFiles(context: CheckContext, task: Task | undefined, 
   if (!passed && leftOut) output += `\n[The check did not see ${leftOut}, which are not accepted yet.]`;
   return { passed, output };
 }
-

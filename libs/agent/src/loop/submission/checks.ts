@@ -9,16 +9,27 @@ export const termsOf = ({ turn, driver }: Step): Terms =>
   termsFor(turn, turn.task, { unchecked: driver.allows.uncheckedWork });
 
 /** A submission names a version of the files, so it must wait for the commit that makes that version. */
-export const hasUncommittedFiles = ({ change }: Step): boolean => change.appended(journals(change.space)).length > 0;
+export const hasUncommittedFiles = ({ change }: Step): boolean =>
+  change.appended(journals(change.space)).length > 0;
 
 /** Records that a submission's check begins. */
 export function announceCheck({ turn, change, actor }: Step, call: OpenCall, command: string): void {
   const approval = call.approval?.kind === 'tool' ? call.approval.id : null;
-  change.emit('tool.started', { ...turn.who, call_id: call.id, tool: 'check', arguments: { command }, approval });
+  change.emit('tool.started', {
+    ...turn.who,
+    call_id: call.id,
+    tool: 'check',
+    arguments: { command },
+    approval,
+  });
   if (actor.task) call.state = 'started';
 }
 
-export async function recordCheck(step: Step, call: OpenCall, { passed, detail, ms }: CheckOutcome): Promise<void> {
+export async function recordCheck(
+  step: Step,
+  call: OpenCall,
+  { passed, detail, ms }: CheckOutcome,
+): Promise<void> {
   const { turn, change, driver } = step;
   await driver.checked?.(step);
   endWait(step);
@@ -52,4 +63,3 @@ export function dropCheck({ turn, change, actor }: Step): void {
   delete call.check;
   call.state = 'cleared';
 }
-

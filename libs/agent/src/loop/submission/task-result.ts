@@ -26,7 +26,8 @@ export async function submitTask(step: Step, task: Task, call: OpenCall): Promis
     const files = await turn.files(call.check?.version);
     const { version } = files;
     const evidence = examineDeliverables(files, deliverables);
-    const checked = check && allPassed(evidence) ? await driver.runCheck(turn, call, check, files) : undefined;
+    const checked =
+      check && allPassed(evidence) ? await driver.runCheck(turn, call, check, files) : undefined;
     if (turn.lease.signal.aborted) return undefined;
     if (checked) evidence.push({ kind: 'check', passed: checked.passed, detail: checked.detail, version });
     const last = evidence.at(-1);

@@ -20,4 +20,3 @@ export function withdraw(step: Step, call: OpenCall): Next {
   );
   return 'go on';
 }
-

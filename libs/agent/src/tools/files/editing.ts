@@ -35,7 +35,7 @@ export const editFile = defineTool({
     replace_all: z.boolean().optional(),
   }),
   effect: 'write',
-roles: ['worker'],
+  roles: ['worker'],
   repeatable: true,
   async run({ path: written, ...edit }, context) {
     const files = await context.files();

@@ -30,7 +30,7 @@ export const listFiles = defineTool({
   description: 'List the files in the workspace, or in one folder.',
   schema: z.object({ path: z.string().optional() }),
   effect: 'read',
-roles: EVERY_ROLE,
+  roles: EVERY_ROLE,
   repeatable: true,
   run: ({ path }, context) => withFolder(context, path, listingOf),
 });

@@ -23,7 +23,7 @@ export const readFile = defineTool({
     column: wholeNumber,
   }),
   effect: 'read',
-roles: EVERY_ROLE,
+  roles: EVERY_ROLE,
   repeatable: true,
   async run({ path, ...range }, context) {
     const files = await context.files();

@@ -192,7 +192,7 @@ export const searchFiles = defineTool({
   description: 'Find lines that contain a text or match a regular expression.',
   schema,
   effect: 'read',
-roles: EVERY_ROLE,
+  roles: EVERY_ROLE,
   repeatable: true,
   run: (args, context) => withFolder(context, args.path, (folder) => search(folder, args, context)),
 });

@@ -6,7 +6,7 @@ import { Files, openBlobStore, storeBytes, treeOf } from '@convoke/workspace';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import type { LocalTool, SandboxFiles, ToolContext } from '../tool';
-import { readTools, writeTools } from '.';
+import { FILE_TOOLS } from '.';
 import { globFilter } from './glob';
 import { pageOf } from './page';
 
@@ -42,7 +42,7 @@ async function callsOn(contents: Record<string, string | Buffer>, left?: Record<
     sandboxFiles: () => Promise.resolve(sandbox),
   } as unknown as ToolContext;
   return async (name: string, args: object) => {
-    const tool = [...readTools, ...writeTools].find((each) => each.name === name) as LocalTool;
+    const tool = FILE_TOOLS.find((each) => each.name === name) as LocalTool;
     const { output, changes: [change] = [] } = await tool.run(tool.schema.parse(args), context);
     return { output, written: change?.after && (await files.read(change.after)) };
   };

@@ -14,7 +14,7 @@ export const writeFile = defineTool({
   description: 'Create a file, or replace all of it.',
   schema: z.object({ path: z.string(), content: z.string() }),
   effect: 'write',
-roles: ['worker'],
+  roles: ['worker'],
   repeatable: true,
   overwrites: true,
   async run({ path: written, content }, context) {
@@ -48,7 +48,7 @@ export const deleteFile = defineTool({
   description: 'Delete a file.',
   schema: z.object({ path: z.string() }),
   effect: 'write',
-roles: ['worker'],
+  roles: ['worker'],
   repeatable: true,
   overwrites: true,
   async run(args, context) {

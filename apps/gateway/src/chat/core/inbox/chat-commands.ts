@@ -12,7 +12,8 @@ import {
 import { approvals, runOfApproval } from '@convoke/domain/approvals';
 import { conversationKey, memoriesFor } from '@convoke/domain/conversations';
 import { identified, personId } from '@convoke/domain/definitions';
-import { BUDGET_SPENT, viewOfRun } from '@convoke/domain/runs';
+import { BUDGET_SPENT } from '@convoke/domain/budget';
+import { viewOfRun } from '@convoke/domain/runs';
 import { Secrets } from '@convoke/platform';
 import { Injectable } from '@nestjs/common';
 import { refuseApproval } from '../../../api/access/access';

@@ -1,4 +1,5 @@
 // The remote agent is another Convoke, behind the official SDK. The models play scripts.
+import { actors } from '@convoke/domain/actors';
 import { call, hang, latch, until, type Script } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { TOKEN } from '../support/client';
@@ -51,12 +52,21 @@ test('a restarted runner waits for the remote task again, and does not send it a
   expect([(await remoteRuns()).length, remote.model.requests.length]).toEqual([1, 1]);
 });
 
-test('a cancelled run cancels its remote task', async () => {
+test('a wait for a remote task holds no lease and fills no log, and a cancel reaches that task', async () => {
   const { home, remoteRuns } = await startBoth([hang]);
   const id = await home.api.start();
-  await until('it waits', async () =>
-    (await home.events(id, 'tool.started')).some(({ tool }) => tool === 'a2a_wait'),
-  );
+  const waits = async () => (await home.events(id, 'tool.started')).filter(({ tool }) => tool === 'a2a_wait');
+  const { actor } = await until('it waits', async () => (await waits())[0]);
+  const looks = new Set<number>();
+  await until('it has given up its lease after three looks', async () => {
+    const [record, turn] = await Promise.all([
+      home.bus.read.get(actors(id, actor)),
+      home.bus.read.turnState({ service: 'worker-runner', run: id, actor }),
+    ]);
+    const { next_at } = record?.calls[0]?.polling ?? {};
+    return next_at && turn.state !== 'running' && looks.add(next_at).size === 3;
+  });
+  expect(await waits()).toHaveLength(1);
   await home.api.post(`/v1/runs/${id}/cancel`);
   await until('the remote task is cancelled', async () => (await remoteRuns())[0]?.status === 'cancelled');
   expect((await home.api.ended(id)).status).toBe('cancelled');

@@ -1,6 +1,6 @@
 import { readyCalls, startCalls } from './calls';
 import { interruptWaits, takeInbox } from './inbox';
-import { attendToPolled } from './polling';
+import { abandonPolled, poll } from './polling';
 import { isInterrupted, recover } from './recovery';
 import { tell } from './results';
 import { afterCommit, leave, park, standingOf, type Effect, type Next, type Step } from './step';
@@ -9,6 +9,8 @@ import { OutOfTime, pauseOutOfTime } from './working-time';
 /** What an actor does next, from its record alone. The Manager, leads and workers all decide by this. */
 export async function decide(step: Step): Promise<Next> {
   const { turn, driver, actor } = step;
+  const abandoning = await abandonPolled(step);
+  if (abandoning) return abandoning;
   if (isInterrupted(actor)) {
     await recover(step);
     return afterCommit();
@@ -21,7 +23,7 @@ export async function decide(step: Step): Promise<Next> {
   if (driver.isReplying(actor)) return driver.reply(step);
 
   await takeInbox(step);
-  const polling = await attendToPolled(step);
+  const polling = await poll(step);
   if (polling) return polling;
   if ((await standingOf(step)) !== 'running') return park(step);
   const ready = readyCalls(turn, actor);

@@ -30,8 +30,7 @@ export async function recover(step: Step): Promise<void> {
 async function recoverCall(step: Step, call: OpenCall, over: boolean): Promise<void> {
   const tool = step.turn.tools.get(call.tool);
   const repeatable = call.tool === SUBMIT || (tool !== undefined && 'run' in tool && tool.repeatable);
-  // One that has work going on elsewhere must still call that off.
-  if (over && !(tool && 'abandon' in tool)) return settle(step, call, 'unknown', STOPPED_CALL);
+  if (over) return settle(step, call, 'unknown', STOPPED_CALL);
   if (repeatable) call.state = 'cleared';
   else if (call.approval) askHuman(step, call, { kind: 'repeat', arguments: call.arguments });
   else {

@@ -13,7 +13,9 @@ export async function replayedTools(turn: Turn): Promise<Tool[]> {
     services.bus.read.get(replayPlans(run.id)),
     services.toolbox.toolsFor({ run, snapshot, team: { ...team, mcp_servers: [] }, agent, actor }),
   ]);
-  return toolsOf(turn, [...granted, ...(plan ? standInsFor(turn, plan) : [])]).map((tool) =>
+  // Nothing was begun elsewhere, so there is nothing to call off.
+  const played = granted.map((tool) => ({ ...tool, abandon: undefined }));
+  return toolsOf(turn, [...played, ...(plan ? standInsFor(turn, plan) : [])]).map((tool) =>
     ['read_file', 'edit_file'].includes(tool.name) ? failingAsRecorded(tool as LocalTool) : tool,
   );
 }

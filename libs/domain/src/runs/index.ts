@@ -20,7 +20,7 @@ export {
   pendingRetries,
   replacementsAmong,
 } from './retries';
-export { BUDGET_SPENT, standingOf, viewOfRun } from './run-view';
+export { standingOf, viewOfRun } from './run-view';
 export {
   agentIn,
   conclude,

@@ -20,7 +20,7 @@ const envelope = (token: unknown, message = {}) => ({
   event: fromAnn(message),
 });
 
-/** The platform alone, with an sink that only collects. */
+/** The platform alone, with a sink that only collects. */
 async function alone(mode: 'connection' | 'webhook' = 'connection') {
   const chat = await fakeFeishu(mode);
   const stop = new AbortController();

@@ -1,3 +1,4 @@
+/** Those of `teamChannelSchema` that differ between platforms. */
 type Field =
   | 'token'
   | 'secret_token'

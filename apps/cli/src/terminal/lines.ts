@@ -4,7 +4,7 @@ import { brief, elapsed } from './output';
 
 const TODO_MARKS: Record<Todo['status'], string> = { pending: '[ ]', in_progress: '[>]', done: '[x]' };
 
-export const SCRIPTED =
+const SCRIPTED =
   'Scripted run: its replies come from a script, not from a model. It shows the runtime at work, not what a model would answer.';
 
 /** `run_command npm test` */

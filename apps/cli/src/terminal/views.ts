@@ -14,7 +14,7 @@ export interface View {
   close(): void;
 }
 
-export const plainView = (describe = lineOf): View => ({
+const plainView = (describe = lineOf): View => ({
   take(event, old) {
     const line = old ? undefined : describe(event);
     if (line) say(line);

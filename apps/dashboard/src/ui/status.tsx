@@ -29,7 +29,7 @@ const TONES = {
   bad: ['failed', 'rejected', 'summon_failed', 'failing', 'down', 'deleted'],
 };
 
-export const toneOf = (status: string): string =>
+const toneOf = (status: string): string =>
   Object.entries(TONES).find(([, statuses]) => statuses.includes(status))?.[0] ?? 'plain';
 
 export const Status = ({ of, label = words(of) }: { of: string; label?: string }) => (

@@ -40,7 +40,7 @@ const reportSchema = runViewSchema
   .extend({ run_id, files: z.array(z.string()) });
 
 /** Clients pass names on to models, which take few characters. A name that had to change is kept distinct. */
-export function toolNameOf(team: string): string {
+function toolNameOf(team: string): string {
   const plain = team.replace(/[^\w-]+/g, '_').slice(0, MAX_NAME_CHARS);
   return plain === team ? `ask_${team}` : `ask_${plain}_${sha256(team).slice(0, 8)}`;
 }

@@ -37,7 +37,7 @@ export async function openChat(
   });
 }
 
-/** What has come from the platform, or word that a run has news. */
+/** What has come from the platform, or word that a run has an update, which is stored as `news`. */
 const arrivalSchema = () =>
   z.union([inboundSchema(), z.object({ type: z.literal('news'), run: z.string() })]);
 export type Arrival = Stored<typeof arrivalSchema>;
@@ -62,7 +62,7 @@ export const outboxes = listKind('outbox', {
 });
 
 export const INBOX_ACTOR = 'in';
-export const OUTBOX_ACTOR = 'out';
+const OUTBOX_ACTOR = 'out';
 
 export function arrive(change: Change, arrival: Arrival): void {
   change.append(arrivals(change.space), arrival);

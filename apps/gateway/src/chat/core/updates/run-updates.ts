@@ -18,7 +18,7 @@ const PAGE = 500;
 const MAX_FILES = 10;
 const MAX_SPOKEN_CHARS = 1500;
 
-/** A run whose news a chat gets, and how much of its log has been told. */
+/** A run whose updates a chat gets, and how much of its log has been told. */
 const followingSchema = () =>
   z.object({
     run: z.string(),

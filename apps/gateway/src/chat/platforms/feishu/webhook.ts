@@ -4,7 +4,7 @@ import { AESCipher } from '@larksuiteoapi/node-sdk';
 import { z } from 'zod';
 import { sameSecret, type Hook } from '../../core/platform/platform';
 
-/** Longer than Feishu redelivers, and shorter than an sink remembers what it has taken. */
+/** Longer than Feishu redelivers, and shorter than a sink remembers what it has taken. */
 const MAX_AGE_MS = 24 * 3_600_000;
 
 const payloadSchema = z.object({

@@ -28,7 +28,7 @@ interface Request {
 export const route = (parts: TemplateStringsArray, ...ids: string[]): string =>
   String.raw(parts, ...ids.map(encodeURIComponent));
 
-export class MatrixFailure extends SendFailure {
+class MatrixFailure extends SendFailure {
   constructor(
     { outcome, message, retryAfterMs }: SendFailure,
     readonly errcode?: string,

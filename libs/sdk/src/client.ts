@@ -84,7 +84,7 @@ export class Client {
       count += items.length;
       cursor = next;
     }
-    return pages.flat().slice(0, max) as ItemOf<R>[];
+    return pages.flat().slice(0, max);
   }
 
   follow<R extends keyof Streams>(

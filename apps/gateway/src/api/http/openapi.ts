@@ -114,7 +114,10 @@ function jsonSchemaOf(schema: z.ZodType): object {
     override({ zodSchema, jsonSchema }) {
       const flag = zodSchema instanceof z.ZodDefault ? zodSchema.unwrap() : zodSchema;
       if (flag instanceof z.ZodPipe && flag.out instanceof z.ZodBoolean)
-        Object.assign(jsonSchema, { type: 'boolean', default: z.safeParse(zodSchema, undefined).data });
+        Object.assign(jsonSchema, {
+          type: 'boolean',
+          default: z.safeParse(zodSchema, undefined).data as unknown,
+        });
     },
   });
   return json;

@@ -1,6 +1,7 @@
 import { call, until } from '@convoke/testing';
 import { describe, expect, test } from '@jest/globals';
 import { createTask, delegate, echo, shell, wait, write } from './support/plays';
+import { restartableStack } from './support/restartable';
 import { LEAD, runner, Stack, teamOf } from './support/stack';
 
 const guarded = (terms: object = {}, rest: object = {}) =>
@@ -9,7 +10,7 @@ const deploy = shell('echo deployed >> log.txt');
 
 describe('a tool call', () => {
   test('survives a restart of everything, runs once, and a second press is told that it is decided', async () => {
-    const stack = await Stack.start(guarded(), { solo: [deploy, 'Done.'] });
+    const { stack, restartEverything } = await restartableStack(guarded(), { solo: [deploy, 'Done.'] });
     const id = await stack.api.start();
     expect(await stack.api.settled(id)).toMatchObject({
       status: 'waiting_approval',
@@ -24,7 +25,7 @@ describe('a tool call', () => {
     });
     expect(await stack.bus.read.isQuiet(id)).toBe(true);
 
-    await stack.restart();
+    await restartEverything();
     const presses = await Promise.all(
       [1, 2].map(() => stack.api.fetch('POST', `/v1/approvals/${approval.id}/approve`)),
     );

@@ -11,14 +11,19 @@ describe('a lead and its workers', () => {
     expect(await api.file(run.id, 'a.txt')).toBe('A');
   });
 
-  test('the requester gets the summary and the file of a worker who mentions nobody', async () => {
-    const { api } = await Stack.start(teamOf([LEAD, 'writer']), {
-      lead: [delegate('writer'), echo],
+  test('the requester gets the summary and the file of a worker who mentions nobody, whether or not the lead waits on a call', async () => {
+    const { api, model } = await Stack.start(teamOf([LEAD, 'writer', 'checker']), {
+      lead: [delegate('writer'), [createTask('Check', 'checker'), wait], ({ all }) => all],
       writer: [write('report.md', '# Report'), 'All is well.'],
+      checker: ['Nothing to add.'],
     });
     const run = await api.finish();
-    expect(run.answer).toContain('All is well.');
-    expect(run.answer).toContain('Files changed: report.md');
+    const [, first, second] = model.of('lead').map(({ news }) => news);
+    expect(first).toMatch(/writer completed task-\S+:\nAll is well\.\n\nFiles changed: report\.md/);
+    expect(second).toMatch(/checker completed task-\S+:\nNothing to add\./);
+    expect(run.status).toBe('completed');
+    for (const words of ['All is well.', 'Files changed: report.md', 'Nothing to add.'])
+      expect(run.answer?.split(words)).toHaveLength(2);
     expect(await api.file(run.id, 'report.md')).toBe('# Report');
   });
 
@@ -384,7 +389,10 @@ describe('talk', () => {
     });
     const run = await stack.api.finish();
     expect(run.reason).toContain('in a loop with no progress');
-    expect((await stack.events(run.id, 'agent.messaged')).length).toBeLessThan(12);
+    expect(await stack.events(run.id, 'agent.messaged')).toHaveLength(8);
+    const histories = ['ann', 'bob'].map((name) => stack.model.of(name).at(-1)?.all).join('\n');
+    expect(histories).toContain('Warning: this exchange has changed no file or task.');
+    expect(histories).toContain('Not sent: ');
     expect(
       (await stack.events(run.id, 'run.notice')).filter(({ text }) => text.includes('exchange was stopped')),
     ).toHaveLength(1);

@@ -3,7 +3,8 @@ import { existsSync } from 'node:fs';
 import { chmod, mkdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SUBSCRIBERS, type RunView, type ServiceName } from '@convoke/contracts';
-import { journals } from '@convoke/domain/workspaces';
+import { journals, packs } from '@convoke/domain/workspaces';
+import { Settings } from '@convoke/platform';
 import {
   call,
   hang,
@@ -15,7 +16,9 @@ import {
   type Reply,
   type Script,
 } from '@convoke/testing';
+import { openBlobStore } from '@convoke/workspace';
 import { expect, test } from '@jest/globals';
+import { atEnd } from './support/clean-up';
 import { Terminal } from './support/command';
 import { after, createTask, echo, read, shell, wait, write } from './support/plays';
 import { fakeModel, LEAD, runner, Stack, teamOf } from './support/stack';
@@ -242,21 +245,49 @@ test('clean-up of an unmerged commit, an edit and an untracked file is refused, 
 });
 
 test('two teammates commit at once, each on its own branch, and a worktree that cannot be made fails its spawn', async () => {
+  /** Lets neither teammate go on until both have been asked for this step. */
+  const together = (step: number, reply: Reply) =>
+    after(
+      () => until('both are at work', () => ['ann', 'bob'].every((name) => stack.model.of(name)[step])),
+      reply,
+    );
   const commits = (name: string) => [
-    shell(
-      `touch ${name} && git add . && git commit -qm ${name} && git branch --show-current && git log --format=%s`,
-    ),
-    echo,
+    together(0, shell(`touch ${name} && git add . && git commit -qm ${name}`)),
+    together(1, shell('git branch --show-current && git log --format=%s && ls')),
+    'Done.',
   ];
-  const { api, git, resultsOf } = await onRepository({
-    lead: [[spawn('ann'), spawn('bob'), spawn('ANN'), spawn('../up'), wait, mergeAll()], 'Done.'],
+  const [lost, found] = [latch(), latch()];
+  const { stack, api, git, resultsOf } = await onRepository({
+    lead: [
+      after(lost.opened, spawn('ann')),
+      after(found.opened, [spawn('ann'), spawn('bob'), spawn('ANN'), spawn('../up'), wait, mergeAll()]),
+      'Done.',
+    ],
     ann: commits('ann'),
     bob: commits('bob'),
   });
-  const run = await api.finish();
-  expect((await resultsOf(run, 'run_command')).sort()).toEqual(
-    ['ann', 'bob'].map((name) => `Exit code 0.\n${name}\n${name}\nAdd files`),
-  );
+  const id = await api.start();
+
+  // With the repository's pack gone and no runner's copy left, no worktree can be made.
+  await until('the lead is asked', () => stack.model.of('lead')[0]);
+  const blobs = openBlobStore(new Settings(stack.env).blobStore);
+  atEnd(() => blobs.close());
+  const [pack = ''] = await stack.bus.read.items(packs(id));
+  await blobs.move(pack, `${pack}-aside`);
+  await stack.stop('worker-runner', 'second');
+  await Promise.all([stack.add('worker-runner'), stack.add('worker-runner', 'second')]);
+  lost.open();
+  const told = await until('the lead is told', () => stack.model.of('lead')[1]?.news);
+  await blobs.move(`${pack}-aside`, pack);
+  expect(told).toContain('ann was not started: ');
+  expect((await api.run(id)).tasks).toEqual([]);
+  found.open();
+
+  const run = await api.ended(id);
+  for (const name of ['ann', 'bob'])
+    expect(stack.model.of(name)[2]?.news).toBe(
+      `Exit code 0.\n${name}\n${name}\nAdd files\n${name}\nlines.txt\nold.txt\nsrc`,
+    );
   expect(
     (await resultsOf(run, 'spawn_teammate')).filter((output) => output.startsWith('Refused')),
   ).toHaveLength(2);

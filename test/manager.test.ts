@@ -29,6 +29,15 @@ test('a blocker and a file both travel up three levels to the requester, once', 
   });
   const run = await stack.api.finish('Do it', TO_MANAGER);
   expect(run.status).toBe('completed_with_failures');
+  for (const agent of ['lead', 'manager']) {
+    const told = stack.model.of(agent)[1]?.news;
+    expect([told?.match(/made\.txt/g), told?.match(/No access to the database/g)]).toEqual([
+      ['made.txt'],
+      ['No access to the database'],
+    ]);
+  }
+  // The answer is a model's words, so the reason must say it too.
+  expect(run.reason?.match(/No access to the database/g)).toHaveLength(1);
   expect(run.answer?.match(/made\.txt/g)).toHaveLength(1);
   expect(run.answer?.match(/No access to the database/g)).toHaveLength(1);
   expect(await stack.events(run.id, 'run.notice')).toMatchObject([

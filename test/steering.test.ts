@@ -1,17 +1,28 @@
 import { randomInt } from 'node:crypto';
-import { call, hang, latch, until } from '@convoke/testing';
+import { call, hang, latch, until, type Reply } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { after, createTask, delegate, echo, shell, wait, write } from './support/plays';
 import { processesWith } from './support/processes';
 import { LEAD, runner, Stack, teamOf } from './support/stack';
 
-test("while the lead's model call hangs, status and stop answer with no model", async () => {
-  const { api, model } = await Stack.start(teamOf([LEAD, 'worker']), { lead: [hang] });
+test("while the lead's model call hangs, status and stop answer with no model, and stop hangs up on it", async () => {
+  let line: 'hanging' | 'closed' | undefined;
+  const hangs: Reply = {
+    raw(response) {
+      line = 'hanging';
+      response.once('close', () => (line = 'closed'));
+    },
+  };
+  const stack = await Stack.start(teamOf([LEAD, 'worker']), { lead: [hangs] });
+  const { api, model } = stack;
   const id = await api.start();
-  await until('the call hangs', () => model.requests.length === 1);
+  await until('the call hangs', () => line);
   expect((await api.run(id)).status).toBe('running');
+  expect(line).toBe('hanging');
   await api.post(`/v1/runs/${id}/cancel`);
   expect(await api.ended(id)).toMatchObject({ status: 'cancelled', reason: 'Cancelled by admin' });
+  await until('its connection is closed', () => line === 'closed');
+  await stack.quiet(id);
   expect(model.requests).toHaveLength(1);
 });
 

@@ -2,17 +2,18 @@ import { call, latch, tempFolder } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { attach } from './support/client';
 import { after, delegate, echo, read, shell, write } from './support/plays';
+import { restartableStack } from './support/restartable';
 import { LEAD, runner, Stack, teamOf } from './support/stack';
 
 test('a deleted file stays gone after everything restarts', async () => {
-  const stack = await Stack.start(teamOf([LEAD, runner('ann'), runner('bob')]), {
+  const { stack, restartEverything } = await restartableStack(teamOf([LEAD, runner('ann'), runner('bob')]), {
     lead: [delegate('ann'), call('ask_human', { question: 'Go on?' }), delegate('bob'), echo],
     ann: [[call('delete_file', { path: 'one.txt' }), shell('rm two.txt')], 'Done.'],
     bob: [[call('list_files'), shell('ls')], echo],
   });
   const id = await stack.api.start('Tidy', attach({ 'one.txt': '1', 'two.txt': '2', 'kept.txt': '3' }));
   const question = await stack.api.pending(id);
-  await stack.restart();
+  await restartEverything();
   await stack.api.decide(question, 'answer', { text: 'Yes' });
   const { answer } = await stack.api.ended(id);
   expect(answer?.match(/kept\.txt/g)).toHaveLength(2);

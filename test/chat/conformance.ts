@@ -147,24 +147,30 @@ function receiving(open: () => Promise<FakeChat>): void {
 function sending(open: () => Promise<FakeChat>): void {
   test('after a rate limit and a restart the reply arrives, and a send of unknown outcome is never silently doubled', async () => {
     const { chat, stack, hears, textsIn } = await chatting(open, { solo: parrot });
-    chat.failNext('rate limit');
-    const askedAt = Date.now();
-    await chat.say({ from: 'ann', text: 'one' });
-    await until('it has answered', () => stack.model.requests.length > 0);
+    async function limited(text: string): Promise<number> {
+      chat.limitedAt = undefined;
+      chat.failNext('rate limit');
+      await chat.say({ from: 'ann', text });
+      return until('the reply is refused', () => chat.limitedAt);
+    }
+    // First with no restart, whose own length would pass for the wait.
+    const firstAt = await limited('zero');
+    expect((await hears('ann', 'Heard zero')).at).toBeGreaterThanOrEqual(firstAt + 1000);
+    const secondAt = await limited('one');
     await stack.restart('gateway');
-    expect((await hears('ann', 'Heard one')).at).toBeGreaterThanOrEqual(askedAt + 1000);
+    expect((await hears('ann', 'Heard one')).at).toBeGreaterThanOrEqual(secondAt + 1000);
 
     chat.failNext('lost reply');
     await chat.say({ from: 'ann', text: 'two' });
     await hears('ann', 'Heard two');
     await chat.say({ from: 'ann', text: 'three' });
     await hears('ann', 'Heard three');
-    expect(textsIn('ann')).toEqual(['Heard one', 'Heard two', 'Heard three']);
+    expect(textsIn('ann')).toEqual(['Heard zero', 'Heard one', 'Heard two', 'Heard three']);
     const { deliveries } = await stack.api.get<{ deliveries: Delivery[] }>('/v1/deliveries');
     const keyless = ['telegram', 'slack'].includes(chat.channel.kind);
     expect(deliveries).toMatchObject(keyless ? [{ status: 'unknown', text: 'Heard two' }] : []);
     for (const { id } of deliveries) await stack.api.post(`/v1/deliveries/${id}/resend`);
-    expect(textsIn('ann').slice(3)).toEqual(keyless ? ['Heard two'] : []);
+    expect(textsIn('ann').slice(4)).toEqual(keyless ? ['Heard two'] : []);
   });
 
   test("a long reply arrives whole, in order and valid, with its code as code, and a model's text pings nobody", async () => {

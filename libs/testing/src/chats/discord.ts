@@ -161,6 +161,7 @@ export async function fakeDiscord(): Promise<FakeDiscord> {
     const { json, file } = await formOf(headers['content-type'] ?? '', body);
     const failing = /^POST .*\/messages$/.test(route) && !file ? failure : undefined;
     if (failing) failure = undefined;
+    if (failing === 'rate limit') fake.limitedAt = Date.now();
     if (failing === 'rate limit')
       return reply(429, { message: 'You are being rate limited.', retry_after: 1 }, { 'retry-after': '1' });
     try {

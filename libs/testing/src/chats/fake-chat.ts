@@ -50,5 +50,7 @@ export interface FakeChat {
   press(from: Person, message: Seen, label: string): Promise<void>;
   /** For the next new text message: refuses it with a wait of one second, or takes it and then cuts the connection. */
   failNext(how: 'rate limit' | 'lost reply'): void;
+  /** When it last refused a message for its rate. */
+  limitedAt?: number;
   stop(): Promise<void>;
 }

@@ -155,6 +155,7 @@ export async function fakeFeishu(mode: 'connection' | 'webhook'): Promise<FakeFe
     const route = `${method} ${[collection, id && ':id', part].filter(Boolean).join('/')}`;
     const failing = route.startsWith('POST messages') ? failure : undefined;
     if (failing) failure = undefined;
+    if (failing === 'rate limit') fake.limitedAt = Date.now();
     if (failing === 'rate limit')
       return reply(
         400,

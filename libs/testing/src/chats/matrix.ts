@@ -282,6 +282,7 @@ export async function fakeMatrix(): Promise<FakeMatrix> {
       const body = (headers['content-type'] === 'application/json' ? JSON.parse(raw) : {}) as Content;
       const failing = body.msgtype === 'm.text' && !body['m.new_content'] ? failure : undefined;
       if (failing) failure = undefined;
+      if (failing === 'rate limit') fake.limitedAt = Date.now();
       if (failing === 'rate limit')
         return reply(429, { errcode: 'M_LIMIT_EXCEEDED' }, { 'retry-after': '1' });
       for (const [pattern, handle] of Object.entries(routes)) {

@@ -171,6 +171,7 @@ export async function fakeSlack(): Promise<FakeSlack> {
     if (!allowed) return reply({ ok: false, error: 'invalid_auth' });
     const failing = name === 'chat.postMessage' ? failure : undefined;
     if (failing) failure = undefined;
+    if (failing === 'rate limit') fake.limitedAt = Date.now();
     if (failing === 'rate limit') return response.writeHead(429, { 'retry-after': '1' }).end();
     try {
       const method = area === 'api' ? methods[name] : undefined;

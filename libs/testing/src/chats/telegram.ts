@@ -117,6 +117,7 @@ export async function fakeTelegram(mode: 'polling' | 'webhook'): Promise<FakeCha
     }
     const failing = method === 'sendMessage' ? failure : undefined;
     if (failing) failure = undefined;
+    if (failing === 'rate limit') fake.limitedAt = Date.now();
     if (failing === 'rate limit')
       return reply(429, { description: 'Too Many Requests', parameters: { retry_after: 1 } });
     try {

@@ -3,7 +3,7 @@ import { SERVICES, TOP_ACTOR } from '@convoke/contracts';
 import { auditEntries } from '@convoke/domain/access';
 import { actors, deliver, halts, inboxes, transcripts } from '@convoke/domain/actors';
 import { approvals } from '@convoke/domain/approvals';
-import { delegationCounts, tasks, type Task } from '@convoke/domain/board';
+import { delegationCounts, tasks } from '@convoke/domain/board';
 import { conclusions, runs, snapshots } from '@convoke/domain/runs';
 import { journals, runWorkspaces } from '@convoke/domain/workspaces';
 import { takeUndeclaredWrites, until } from '@convoke/testing';
@@ -24,7 +24,7 @@ test("a service is refused a write that the record's declaration does not allow 
   const id = await api.start();
   const task = await until('the task is assigned', async () => (await bus.read.all(tasks, id))[0]);
   const ref = tasks(id, task.id);
-  const putTask = (fields: object) => (change: Change) => change.put(ref, { ...task, ...fields } as Task);
+  const putTask = (fields: object) => (change: Change) => change.put(ref, { ...task, ...fields });
   const refused: [(change: Change) => unknown, string][] = [
     [
       putTask({ status: 'completed' }),

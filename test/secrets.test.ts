@@ -8,6 +8,7 @@ import { expect, test } from '@jest/globals';
 import { atEnd } from './support/clean-up';
 import { attach, TOKEN } from './support/client';
 import { ROOT, Terminal } from './support/command';
+import { storeAsEarlierRelease } from './support/earlier-release';
 import { mcpServer, says } from './support/mcp-server';
 import { after, echo, read, shell, write } from './support/plays';
 import { applyRun, fetchRun, packed, sendRepository } from './support/repositories';
@@ -145,12 +146,10 @@ test('an MCP server gets the password in its arguments or its address, and the A
     teamOf([{ name: 'solo', allowed_tools: ['web__*', 'db__read_graph'] }], { mcp_servers }),
     { solo: [call('web__ping'), echo] },
   );
-  await bus.transact(teamDefinition('team').space, async (change) => {
-    const stored = await change.require(teamDefinition('team'));
-    expect(JSON.stringify(stored)).not.toMatch(/swordfish|first-key|p%40ss/);
-    const unsealed = stored.mcp_servers.map((server) => (server.command ? { ...server, args } : server));
-    change.put(teamDefinition('team'), { ...stored, mcp_servers: unsealed });
-  });
+  const stored = (await teamDefinition(bus, 'team')) as Team;
+  expect(JSON.stringify(stored)).not.toMatch(/swordfish|first-key|p%40ss/);
+  const unsealed = stored.mcp_servers.map((server) => (server.command ? { ...server, args } : server));
+  await storeAsEarlierRelease(bus, { ...stored, mcp_servers: unsealed });
 
   const { definition } = await api.get<{ definition: Team }>('/v1/teams/team');
   expect(definition.mcp_servers).toMatchObject([

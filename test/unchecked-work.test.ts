@@ -1,7 +1,7 @@
 // The model plays a script, so this proves the runtime and not the answers.
 import { teamSchema, type Recording, type RunView } from '@convoke/contracts';
-import { teamDefinition } from '@convoke/domain/definitions';
 import { expect, test } from '@jest/globals';
+import { storeAsEarlierRelease } from './support/earlier-release';
 import { Stack, teamOf } from './support/stack';
 
 const agents = [{ name: 'solo', check: 'false', max_attempts: 1 }];
@@ -16,8 +16,7 @@ test("only an evaluation's trial skips checks, and a stored team or recording th
   await expect(api.post('/v1/apply', { documents: [unchecked] })).rejects.toThrow(refusal);
   await expect(api.start('Work', { team: undefined, definition: unchecked })).rejects.toThrow(refusal);
 
-  const stored = teamDefinition('team');
-  await bus.transact(stored.space, (change) => change.put(stored, unchecked));
+  await storeAsEarlierRelease(bus, unchecked);
   expect(await api.get('/v1/teams/team')).toMatchObject({ name: 'team' });
   expect((await api.finish()).status).toBe('failed');
 

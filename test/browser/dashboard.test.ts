@@ -384,6 +384,31 @@ test('the board catches up on what changed while the gateway was away', async ()
   expect((await stack.api.ended(run)).status).toBe('cancelled');
 });
 
+test('a form that someone else has saved over shows what changed, and a deletion shows what hangs on it', async () => {
+  const { api } = await Stack.start(teamOf([{ name: 'solo', allowed_tools: ['run_command'] }]), {});
+  await api.send('PUT', '/v1/schedules/digest', { cron: '0 9 1 1 *', team: 'team', task: 'Sum up.' });
+  const admin = await Visitor.arrive(browser, api);
+  await admin.go('Agents', 'solo');
+  await admin.fill({ Description: 'Mine' });
+  await api.send('PUT', '/v1/agents/solo', { allowed_tools: [] });
+  await admin.press('Save');
+  await admin.sees(/-\s+- run_command/, admin.region('What changed'));
+  await admin.inspect('agent-stale');
+  expect(await api.get('/v1/agents/solo')).toMatchObject({ description: '', allowed_tools: [] });
+
+  await admin.press('Start again from theirs');
+  await admin.region('What changed').waitFor({ state: 'detached' });
+  await admin.fill({ Description: 'Mine again' });
+  await admin.press('Save');
+  await admin.sees('Saved.');
+  expect(await api.get('/v1/agents/solo')).toMatchObject({ description: 'Mine again', allowed_tools: [] });
+
+  await admin.go('Teams', 'team');
+  await admin.press('Delete team');
+  await admin.sees(/Schedule digest: is deleted/);
+  await admin.inspect('team-delete');
+});
+
 test('an administrator adds a schedule and a viewer, who gets about by keyboard and is offered nothing to change', async () => {
   const stack = await Stack.start(teamOf(['solo']), { solo: echo });
   const admin = await Visitor.arrive(browser, stack.api);

@@ -39,6 +39,13 @@ export async function planFor({ api, canaries, chat, team, model, runs }: Scene)
   const [spare, made] = [{ values: { 'agents/{agent}': 'spare' } }, { values: { 'teams/{team}': 'made' } }];
   await api.post('/v1/agents', { agent_key: 'chief', provider: 'vllm', model: 'fake' });
   await api.post('/v1/skills', { name: 'log-triage' });
+  const added = {
+    'providers/added': { base_url: model, api_key: canaries.at('API: key of a provider') },
+    'mcp-servers/added': { url: model, headers: { Authorization: canaries.at('API: header of a server') } },
+    'schedules/nightly': { cron: '0 3 * * *', team: 'team', task, enabled: false },
+    'channels/added': { kind: 'discord', enabled: false, token: canaries.at('API: token of a channel') },
+  };
+  for (const [path, body] of Object.entries(added)) await api.send('PUT', `/v1/${path}`, body);
   await api.send('PUT', '/v1/agents/team%2Fcoder/files/SOUL.md', { content: 'Be brief.' });
 
   return {
@@ -63,6 +70,8 @@ export async function planFor({ api, canaries, chat, team, model, runs }: Scene)
       'skills/{name}': 'log-triage',
       'schedules/{name}': 'nightly',
       'channels/{name}': 'added',
+      'providers/{name}': 'added',
+      'mcp-servers/{name}': 'added',
       'chats/{chat}': await idOfFirst('/v1/chats', 'chats'),
       'humans/{name}': 'ada',
       'pairings/{code}': 'none',
@@ -112,10 +121,10 @@ export async function planFor({ api, canaries, chat, team, model, runs }: Scene)
         body: { model: 'vllm/fake', base_url: model, api_key: canaries.at('API: key of a model') },
       },
       'POST /v1/skills': { body: { name: 'research-kit' } },
-      'PUT /v1/schedules/{name}': { body: { cron: '0 3 * * *', team: 'team', task, enabled: false } },
-      'PUT /v1/channels/{name}': {
-        body: { kind: 'discord', enabled: false, token: canaries.at('API: token of a channel') },
-      },
+      'PUT /v1/providers/{name}': { body: added['providers/added'] },
+      'PUT /v1/mcp-servers/{name}': { body: added['mcp-servers/added'] },
+      'PUT /v1/schedules/{name}': { body: added['schedules/nightly'] },
+      'PUT /v1/channels/{name}': { body: added['channels/added'] },
       'POST /v1/pairings/{code}/approve': async () => {
         await chat.say({ from: 'bob', text: 'Let me in' });
         const { code } = await until('Bob waits', () => first<{ code: string }>('/v1/pairings', 'pairings'));

@@ -3,6 +3,7 @@ import { teamDefinition } from '@convoke/domain/definitions';
 import { call, tempRepository } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { attach } from '../support/client';
+import { storeAsEarlierRelease } from '../support/earlier-release';
 import { delegate, read, shell, write } from '../support/plays';
 import { Puppet } from '../support/puppets';
 import { LEAD, runner, Stack, teamOf } from '../support/stack';
@@ -20,11 +21,8 @@ test('by default, a large file and hundreds of small ones are saved, also for a 
     ],
   });
   const { api, bus } = stack;
-  const stored = teamDefinition('team');
-  await bus.transact(stored.space, async (change) => {
-    const workspace = { scope: 'isolated', max_file_mb: 10, max_files: 100 } as Team['workspace'];
-    change.put(stored, { ...(await change.require(stored)), workspace });
-  });
+  const workspace = { scope: 'isolated', max_file_mb: 10, max_files: 100 } as Team['workspace'];
+  await storeAsEarlierRelease(bus, { ...((await teamDefinition(bus, 'team')) as Team), workspace });
   const run = await api.finish();
   expect([run.status, (await api.paths(run.id)).length]).toEqual(['completed', 301]);
   expect(await api.file(run.id, 'big.bin')).toHaveLength(15_000_000);
@@ -35,8 +33,11 @@ test('by default, a large file and hundreds of small ones are saved, also for a 
     name: 'chosen',
   });
   await stack.restart('manager');
-  expect((await bus.read.get(stored))?.workspace).toMatchObject({ max_file_mb: 8192, max_files: 100_000 });
-  expect((await bus.read.get(teamDefinition('chosen')))?.workspace).toMatchObject({ max_files: 100 });
+  expect((await teamDefinition(bus, 'team'))?.workspace).toMatchObject({
+    max_file_mb: 8192,
+    max_files: 100_000,
+  });
+  expect((await teamDefinition(bus, 'chosen'))?.workspace).toMatchObject({ max_files: 100 });
 });
 
 test('a step past a limit or a right is undone whole, and a move passes no limit', async () => {

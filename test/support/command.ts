@@ -13,7 +13,7 @@ export class Terminal {
   readonly folder: string;
   readonly env: NodeJS.ProcessEnv;
 
-  constructor(files: Record<string, string> = {}, env: NodeJS.ProcessEnv = {}) {
+  constructor(files: Record<string, string | Buffer> = {}, env: NodeJS.ProcessEnv = {}) {
     this.folder = tempFolder(files);
     this.env = cleanEnv(env);
   }

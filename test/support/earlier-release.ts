@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
-import { Keys, type Bus } from '@convoke/bus';
+import { Keys, randomId, STAMP_LENGTH, type Bus } from '@convoke/bus';
+import { SYSTEM, type Team } from '@convoke/contracts';
+import { definitionIndex, teamDocuments } from '@convoke/domain/definitions';
 
 /**
  * What release 0.1.0 stored. `ann` had `team` write a.md and then b.md in her conversation `c`, and cancelled a run of
@@ -28,4 +30,14 @@ export async function storeEarlierRelease({
     await options.blobs.put(key, Buffer.from(bytes, 'base64'));
   await redis.set(Keys.format(keys.prefix), JSON.stringify({ version: 1, partitions: keys.partitions }));
   return names;
+}
+
+/** Puts the definitions back into format 1, with this one team, as if no manager of this release had started yet. */
+export async function storeAsEarlierRelease({ redis, keys }: Bus, team: Team): Promise<void> {
+  const stamp = randomId(STAMP_LENGTH / 2);
+  await redis
+    .multi()
+    .hset(keys.records(SYSTEM), teamDocuments(SYSTEM, team.name).name, stamp + JSON.stringify(team))
+    .hdel(keys.records(SYSTEM), definitionIndex.name)
+    .exec();
 }

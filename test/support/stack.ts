@@ -61,6 +61,7 @@ export async function fakeModel(script: Script, options?: FakeModelOptions): Pro
 
 export interface StackOptions extends FakeModelOptions {
   env?: NodeJS.ProcessEnv;
+  partitions?: number;
   /** Services to leave out at first. */
   without?: ServiceName[];
   /** Keeps files in S3, and runs each runner as a process in a network namespace of its own. */
@@ -111,7 +112,7 @@ export class Stack {
       prefix,
       // Several even on one server, so that every test crosses them. A Cluster's 16 cost some 300 TLS handshakes
       // for each stack, so only a test that brings its own Cluster has them.
-      partitions: options.env?.REDIS_URL?.includes('+cluster:') ? undefined : 3,
+      partitions: options.partitions ?? (options.env?.REDIS_URL?.includes('+cluster:') ? undefined : 3),
       service: 'gateway',
       attachedOnly: false,
       blobs,

@@ -1,5 +1,6 @@
 import { Bus, isOutage, recordKind, type Rule } from '@convoke/bus';
 import {
+  MANAGER_TEAM,
   Problem,
   skillPackageSchema,
   SYSTEM,
@@ -43,14 +44,8 @@ export async function resolveForRun(
   const teams: TeamSkills[] = [];
   for (const team of snapshot.teams.filter(usesSkills)) {
     try {
-      teams.push({
-        team: team.name,
-        agents: await skillsByAgent(
-          team,
-          finder(bus, sources, (need) => obtain(bus, sources, run, team, need)),
-        ),
-        fault: null,
-      });
+      const find = finder(bus, sources, (need) => obtain(bus, sources, run, team, need));
+      teams.push({ team: team.name, ...(await skillsByAgent(team, run, find)), fault: null });
     } catch (error) {
       if (error instanceof AwaitsApproval) return error.ask;
       if (!(error instanceof Problem) || isOutage(error)) throw error;
@@ -65,7 +60,11 @@ export async function resolveForRun(
   return (change) => void change.emit('skills.resolved', { teams });
 }
 
-async function skillsByAgent(team: Team, find: Find): Promise<TeamSkills['agents']> {
+async function skillsByAgent(
+  team: Team,
+  run: Run,
+  find: Find,
+): Promise<Pick<TeamSkills, 'agents' | 'worker_faults'>> {
   const declared = (name: string) =>
     team.skills.findLast((each) => each.name.toLowerCase() === name.toLowerCase());
   // What the team says of a skill also holds where it is a dependency.
@@ -73,7 +72,13 @@ async function skillsByAgent(team: Team, find: Find): Promise<TeamSkills['agents
     const own = declared(needs[0].name);
     return find(own ? [own, ...needs] : needs);
   };
-  for (const need of team.skills) await withDependencies([need], findDeclared);
+  // A standalone worker that the run may never ask must not hold up the others with a skill that cannot be had.
+  const isBystander = (name: string) =>
+    team.name === MANAGER_TEAM && name !== ANY_TEAMMATE && name !== run.agent;
+  const isWorkers = ({ name }: SkillNeed) =>
+    team.agents.some((agent) => isBystander(agent.name) && agent.required_skills.includes(name));
+  for (const need of team.skills) if (!isWorkers(need)) await withDependencies([need], findDeclared);
+  const faults: [string, string][] = [];
   const agents: TeamSkills['agents'] = [];
   for (const { name, required_skills: names = [] } of [
     ...team.agents,
@@ -82,10 +87,14 @@ async function skillsByAgent(team: Team, find: Find): Promise<TeamSkills['agents
     const skills = await withDependencies(
       names.map((each) => declared(each) ?? { name: each }),
       findDeclared,
-    );
+    ).catch((error: unknown) => {
+      if (!isBystander(name) || !(error instanceof Problem) || isOutage(error)) throw error;
+      faults.push([name, error.message]);
+      return [];
+    });
     if (skills.length > 0) agents.push([name, skills.map(heldSkillOf)]);
   }
-  return agents;
+  return { agents, ...(faults.length > 0 && { worker_faults: faults }) };
 }
 
 async function obtain(bus: Bus, sources: Sources, run: Run, team: Team, need: SkillNeed): Promise<Skill> {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { taskViewSchema } from './board';
 import { channelNameSchema } from './channel';
+import { approvalRuleSchema, mcpServerSchema, providerSchema } from './team';
 import { usageSchema } from './transcript';
 
 const text = z.string();
@@ -11,8 +12,15 @@ const time = z.iso.datetime();
 /** Stands in a reply for a stored credential. Sent back, it keeps that credential. */
 export const KEPT_SECRET = '(kept)';
 
+/** Who made a definition: a team file, the API, or the Manager. */
+export const originSchema = z.enum(['file', 'api', 'manager']);
+export type Origin = z.infer<typeof originSchema>;
+
+/** `version` counts a definition's changes from 1, and is 0 for a built-in one. `etag` is for If-Match. */
+const identity = { id: text, version: z.number(), origin: originSchema, etag: text };
+
 export const agentViewSchema = z.object({
-  id: text,
+  ...identity,
   agent_key: text,
   display_name: text,
   agent_type: z.enum(['predefined', 'open']),
@@ -27,6 +35,8 @@ export const agentViewSchema = z.object({
   status_reason: text.nullable(),
   allowed_tools: z.array(text),
   required_skills: z.array(text),
+  /** Its own rules, which hold beside those of whichever team it is in. */
+  approvals: z.array(approvalRuleSchema),
 });
 export type AgentView = z.infer<typeof agentViewSchema>;
 
@@ -43,6 +53,7 @@ export const agentChangesSchema = z
     status: z.enum(['active', 'inactive']),
     allowed_tools: names,
     required_skills: names,
+    approvals: z.array(approvalRuleSchema).max(200),
     // Other fields that mean nothing here are passed over, but a limit must not seem to hold.
     budget_monthly_cents: z.null("is not enforced here. Set the team's budget"),
     tools_config: z.strictObject({}, 'is not enforced here. Set allowed_tools').nullable(),
@@ -56,11 +67,11 @@ export const newAgentSchema = agentChangesSchema.extend({
 });
 
 /** A lead's TEAM.md follows its roster, and cannot be edited. */
-export const contextFileSchema = z.object({ name: text, content: text, editable: z.boolean() });
+export const contextFileSchema = z.object({ name: text, content: text, editable: z.boolean(), etag: text });
 export type ContextFile = z.infer<typeof contextFileSchema>;
 
 export const teamViewSchema = z.object({
-  id: text,
+  ...identity,
   name: text,
   description: text,
   lead: text,
@@ -92,6 +103,43 @@ export const teamChangesSchema = z
 export type TeamChanges = z.infer<typeof teamChangesSchema>;
 export const newTeamSchema = teamChangesSchema.extend({ name, lead: name });
 
+/** `team` holds it. Every team can use the providers of `manager`. */
+export const providerViewSchema = z.object({
+  ...identity,
+  name: text,
+  team: text,
+  definition: providerSchema,
+});
+export type ProviderView = z.infer<typeof providerViewSchema>;
+
+export const mcpServerViewSchema = z.object({
+  ...identity,
+  name: text,
+  team: text,
+  definition: mcpServerSchema,
+});
+export type McpServerView = z.infer<typeof mcpServerViewSchema>;
+
+/** Something that hangs on a definition, and what deleting the definition does to it. */
+export const dependentSchema = z.object({
+  kind: z.enum([
+    'agent',
+    'context_file',
+    'provider',
+    'mcp_server',
+    'channel',
+    'schedule',
+    'run',
+    'approval',
+    'memory',
+    'shared_files',
+  ]),
+  name: text,
+  /** Such as "is deleted" or "becomes standalone". */
+  outcome: text,
+});
+export type Dependent = z.infer<typeof dependentSchema>;
+
 export const linkViewSchema = z.object({ team: text, from: text, to: text, max_concurrent: z.number() });
 export type LinkView = z.infer<typeof linkViewSchema>;
 
@@ -122,6 +170,7 @@ export const scheduleSchema = z.strictObject({
 export type Schedule = z.infer<typeof scheduleSchema>;
 
 export const scheduleViewSchema = scheduleSchema.extend({
+  etag: text,
   next_at: time.nullable(),
   last: z
     .object({
@@ -214,6 +263,7 @@ export const appliedSchema = z.object({
     }),
   ),
   warnings: z.array(text),
+  dependents: z.array(dependentSchema),
 });
 export type Applied = z.infer<typeof appliedSchema>;
 

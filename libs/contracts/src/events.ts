@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { scheduleSchema } from './admin';
 import { approvalRequestSchema, approvalSchema, verdictSchema } from './approval';
 import { boardCommandSchema, evidenceSchema, taskViewSchema } from './board';
+import { definitionChangeSchema, deletedSchema } from './definition-edits';
 import { gitJobSchema, gitResultSchema, runGitSchema } from './git';
 import { principalSchema } from './human';
 import { ENDED_RUN_STATUSES } from './run';
@@ -26,28 +27,6 @@ export const runControlSchema = z.discriminatedUnion('action', [
   z.object({ action: z.literal('cancel') }),
 ]);
 export type RunControl = z.infer<typeof runControlSchema>;
-
-export const definitionChangeSchema = z.discriminatedUnion('action', [
-  /**
-   * These two replace nothing. `manager` is the Manager's team, to be stored if none has been applied.
-   * `creator` is the Manager that asks, unless it is the applied one.
-   */
-  z.object({ action: z.literal('create_team'), team: teamSchema, creator: teamSchema.optional() }),
-  z.object({
-    action: z.literal('create_worker'),
-    worker: agentSchema,
-    manager: teamSchema,
-    creator: teamSchema.optional(),
-  }),
-  /** Refused unless each team still has the hash in `before`. A null `team` is deleted. */
-  z.object({
-    action: z.literal('replace'),
-    teams: z.array(z.object({ name: text, before: text, team: teamSchema.nullable() })),
-    audit: z.object({ action: text, subject: text }),
-  }),
-  z.object({ action: z.literal('assign_skill'), agent: text, team: text.optional(), skill: text }),
-]);
-export type DefinitionChange = z.infer<typeof definitionChangeSchema>;
 
 /** Every event's payload, by type. */
 export const EVENTS = {
@@ -177,8 +156,16 @@ export const EVENTS = {
   'skill.install_requested': z.object({ by: text, order: skillOrderSchema }),
   'definition.change_requested': z.object({ by: text, change: definitionChangeSchema }),
   'agent.summon_requested': z.object({ agent: text, attempt: text }),
-  /** A null `schedule` is deleted. */
-  'schedule.change_requested': z.object({ by: text, name: text, schedule: scheduleSchema.nullable() }),
+  /** What a deleted team or standalone agent left outside the definitions is to be cleared. */
+  'definition.deleted': z.object({ by: text, ...deletedSchema.shape }),
+  /** A null `schedule` is deleted. It acts for `saved_by`. */
+  'schedule.change_requested': z.object({
+    by: text,
+    name: text,
+    schedule: scheduleSchema.nullable(),
+    saved_by: principalSchema.optional(),
+    if_match: text.optional(),
+  }),
   'schedule.fired': z.object({ schedule: scheduleSchema, due_at: text }),
   'schedule.answered': z.object({
     name: text,
@@ -228,6 +215,7 @@ export const SUBSCRIBERS: Partial<Record<EventType, readonly ServiceName[]>> = {
   ...Object.fromEntries(CHAT_EVENTS.map((type) => [type, ['gateway']])),
   'budget.spent': ['manager'],
   'definition.change_requested': ['manager'],
+  'definition.deleted': ['manager'],
   'event.set_aside': ['manager'],
   'board.asked': ['team-leader'],
   'task.cancel_requested': ['team-leader'],

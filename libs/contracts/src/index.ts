@@ -1,6 +1,7 @@
 export * from './api';
 export * from './approval';
 export * from './board';
+export * from './definition-edits';
 export * from './duration';
 export * from './events';
 export * from './files';

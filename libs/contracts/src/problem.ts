@@ -6,6 +6,7 @@ export const PROBLEM_STATUS = {
   forbidden: 403,
   not_found: 404,
   conflict: 409,
+  stale: 412,
   too_large: 413,
   overloaded: 429,
   unavailable: 503,

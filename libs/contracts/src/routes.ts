@@ -10,9 +10,12 @@ import {
   contextFileSchema,
   conversationViewSchema,
   defaultModelSchema,
+  dependentSchema,
   linkViewSchema,
+  mcpServerViewSchema,
   newAgentSchema,
   newTeamSchema,
+  providerViewSchema,
   scheduleSchema,
   scheduleViewSchema,
   setAsideSchema,
@@ -46,7 +49,7 @@ import {
 } from './requests';
 import { memoryEntrySchema } from './run';
 import { skillNeedSchema, skillSchema } from './skill';
-import { agentSchema, teamSchema } from './team';
+import { agentSchema, mcpServerSchema, providerSchema, teamSchema } from './team';
 import { messageSchema } from './transcript';
 
 export interface RouteSpec {
@@ -82,11 +85,13 @@ const channel = z.object({
   status: text,
   fault: text.nullable(),
   from_team_file: z.boolean().optional(),
+  etag: text,
 });
 const sent = z.object({ status: z.enum(['sent', 'queued', 'failed', 'unknown']), reason: text.nullable() });
 /** The document leaves each type's data open, since a log also holds what earlier releases wrote. */
 const loggedEvent = z.looseObject({ type: text }) as unknown as z.ZodType<RunEvent>;
 const jsonRpc = z.looseObject({ jsonrpc: z.literal('2.0'), method: text });
+const dependents = listOf('dependents', dependentSchema);
 const PAGE = ['limit', 'cursor'] as const;
 const EVENTS = 'text/event-stream';
 const BYTES = '*/*';
@@ -215,6 +220,11 @@ export const ROUTES = {
     body: agentChangesSchema,
     reply: agentViewSchema,
   },
+  'GET /v1/agents/:agent/dependents': {
+    summary: 'List what hangs on an agent',
+    query: ['team'],
+    reply: dependents,
+  },
   'DELETE /v1/agents/:agent': { summary: 'Delete an agent', query: ['team'] },
   'POST /v1/agents/:agent/summon': {
     summary: "Have an agent's model write its context files",
@@ -225,6 +235,11 @@ export const ROUTES = {
     summary: "Read an agent's context files",
     query: ['team'],
     reply: listOf('files', contextFileSchema),
+  },
+  'GET /v1/agents/:agent/files/:name': {
+    summary: 'Read a context file',
+    query: ['team'],
+    reply: contextFileSchema,
   },
   'PUT /v1/agents/:agent/files/:name': {
     summary: 'Write a context file',
@@ -253,6 +268,7 @@ export const ROUTES = {
     body: teamChangesSchema,
     reply: teamViewSchema,
   },
+  'GET /v1/teams/:team/dependents': { summary: 'List what hangs on a team', reply: dependents },
   'DELETE /v1/teams/:team': { summary: 'Delete a team' },
   'GET /v1/teams/:team/memory': {
     summary: "Read a team's memory",
@@ -263,6 +279,42 @@ export const ROUTES = {
     summary: "Delete one run's entry",
     query: ['conversation', 'scope', 'lead'],
   },
+  'GET /v1/providers': {
+    summary: "List every team's providers",
+    query: PAGE,
+    reply: listOf('providers', providerViewSchema),
+  },
+  'GET /v1/providers/:name': { summary: 'Show a provider', query: ['team'], reply: providerViewSchema },
+  'PUT /v1/providers/:name': {
+    summary: 'Create or replace a provider',
+    query: ['team'],
+    body: providerSchema,
+    reply: providerViewSchema,
+  },
+  'GET /v1/providers/:name/dependents': {
+    summary: 'List what hangs on a provider',
+    query: ['team'],
+    reply: dependents,
+  },
+  'DELETE /v1/providers/:name': { summary: 'Delete a provider', query: ['team'] },
+  'GET /v1/mcp-servers': {
+    summary: "List every team's MCP servers",
+    query: PAGE,
+    reply: listOf('mcp_servers', mcpServerViewSchema),
+  },
+  'GET /v1/mcp-servers/:name': { summary: 'Show an MCP server', query: ['team'], reply: mcpServerViewSchema },
+  'PUT /v1/mcp-servers/:name': {
+    summary: 'Create or replace an MCP server',
+    query: ['team'],
+    body: mcpServerSchema.partial({ name: true }),
+    reply: mcpServerViewSchema,
+  },
+  'GET /v1/mcp-servers/:name/dependents': {
+    summary: 'List what hangs on an MCP server',
+    query: ['team'],
+    reply: dependents,
+  },
+  'DELETE /v1/mcp-servers/:name': { summary: 'Delete an MCP server', query: ['team'] },
   'GET /v1/links': {
     summary: 'List who delegates to whom',
     query: PAGE,
@@ -307,6 +359,7 @@ export const ROUTES = {
     query: PAGE,
     reply: listOf('schedules', scheduleViewSchema),
   },
+  'GET /v1/schedules/:name': { summary: 'Show a schedule', reply: scheduleViewSchema },
   'PUT /v1/schedules/:name': {
     summary: 'Create or change a schedule',
     body: scheduleSchema.partial({ name: true }),
@@ -314,6 +367,8 @@ export const ROUTES = {
   },
   'DELETE /v1/schedules/:name': { summary: 'Delete a schedule' },
   'GET /v1/channels': { summary: 'List channels', query: PAGE, reply: listOf('channels', channel) },
+  'GET /v1/channels/:name': { summary: 'Show a channel', reply: channel },
+  'GET /v1/channels/:name/dependents': { summary: 'List what hangs on a channel', reply: dependents },
   'PUT /v1/channels/:name': {
     summary: 'Create or change a channel',
     body: channelSchema.partial({ name: true }),
@@ -365,8 +420,16 @@ export const ROUTES = {
     reply: z.object({ code: text }),
   },
   'GET /v1/humans': { summary: 'List humans', reply: listOf('humans', human) },
-  'POST /v1/humans': { summary: 'Add a human', body: humanSchema, reply: human.extend({ token: text }) },
-  'PATCH /v1/humans/:name': { summary: 'Change a human', body: humanChangesSchema, reply: human },
+  'POST /v1/humans': {
+    summary: 'Add a human',
+    body: humanSchema,
+    reply: human.extend({ token: text, warnings: z.array(text) }),
+  },
+  'PATCH /v1/humans/:name': {
+    summary: 'Change a human',
+    body: humanChangesSchema,
+    reply: human.extend({ warnings: z.array(text) }),
+  },
   'DELETE /v1/humans/:name': { summary: 'Remove a human' },
   'POST /v1/humans/:name/token': { summary: "Replace a human's token", reply: human.extend({ token: text }) },
   'DELETE /v1/humans/:name/token': { summary: "End all of a human's access", reply: human },

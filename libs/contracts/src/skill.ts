@@ -68,6 +68,8 @@ export const teamSkillsSchema = z.object({
   team: z.string(),
   agents: z.array(z.tuple([z.string(), z.array(heldSkillSchema)])),
   fault: z.string().nullable(),
+  /** The same for single standalone workers, by name. */
+  worker_faults: z.array(z.tuple([z.string(), z.string()])).optional(),
 });
 export type TeamSkills = z.infer<typeof teamSkillsSchema>;
 

@@ -15,3 +15,4 @@ export * from './redactor';
 export * from './restoring';
 export * from './team-credentials';
 export * from './variables';
+export * from './kept-credentials';

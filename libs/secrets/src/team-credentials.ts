@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import {
   CHANNEL_SECRETS,
   type McpServer,
+  type Provider,
   type SkillNeed,
   type Team,
   type TeamChannel,
@@ -57,6 +58,25 @@ export function argumentNamesOf({ command = '', args }: McpServer): string[] {
   });
 }
 
+function rewriteLaunch(server: McpServer, rewrite: Rewrite): void {
+  const names = argumentNamesOf(server);
+  server.args = server.args.map((arg, index) => ifFound(rewrite, names[index] as string, arg));
+  rewriteAll(server.env, rewrite);
+}
+
+export function withServerCredentials(given: McpServer, rewrite: Rewrite): McpServer {
+  const server = structuredClone(given);
+  rewriteConnection(server, rewrite);
+  rewriteLaunch(server, rewrite);
+  return server;
+}
+
+export function withProviderCredentials(given: Provider, rewrite: Rewrite): Provider {
+  const provider = structuredClone(given);
+  rewriteConnection(provider, rewrite);
+  return provider;
+}
+
 export function withChannelCredentials<T extends TeamChannel>(given: T, rewrite: Rewrite): T {
   const channel = { ...given };
   rewriteConnection(channel, rewrite);
@@ -91,11 +111,7 @@ export function withCredentials(given: Team, rewrite: Rewrite): Team {
   const remotes = agents.map(({ a2a }) => a2a);
   for (const each of [...Object.values(models.providers), web.search, ...mcp_servers, ...remotes, repository])
     if (each) rewriteConnection(each, rewrite);
-  for (const server of mcp_servers) {
-    const names = argumentNamesOf(server);
-    server.args = server.args.map((arg, index) => ifFound(rewrite, names[index] as string, arg));
-    rewriteAll(server.env, rewrite);
-  }
+  for (const server of mcp_servers) rewriteLaunch(server, rewrite);
   // Most of these are settings that agents must be able to read.
   rewriteAll(sandbox.env, rewrite, (_, name, value) =>
     ifFound(rewrite, isSecretName(name) ? name : 'env', value),

@@ -18,6 +18,8 @@ import { TOOL_NAMES } from './tool-names';
 export interface CheckOptions {
   /** The caller will replace every agent's model, so those in the file need not resolve. */
   modelOverridden?: boolean;
+  /** Providers that it can use without declaring them. */
+  lentProviders?: string[];
 }
 
 export const NEVER_UNCHECKED =
@@ -31,7 +33,7 @@ export function* crossCheck(team: Team, options: CheckOptions): Iterable<Remark>
   yield* uniqueNames(team, 'stages');
   yield* leadership(team);
   yield* providers(team);
-  if (!options.modelOverridden && !team.created_by) yield* modelRefs(team);
+  if (!options.modelOverridden && !team.created_by) yield* modelRefs(team, options);
   yield* agentRefs(team);
   yield* grants(team);
   yield* approvals(team);
@@ -54,10 +56,26 @@ export function* checkWritten(team: Team): Iterable<Remark> {
     const slip = lookalikeIn(command);
     if (slip) yield fault(path, `${formatPath(path)} ${slip}`);
   }
+  const mayBeOfServer = (tool: string) =>
+    tool.includes('__') || (team.mcp_servers.length > 0 && picomatch.scan(tool).isGlob);
+  const adviceFor = (tool: string) =>
+    toolAdvice(tool) ?? "name one such as run_command, or an MCP server's as server__tool";
+  const limited: [Path, string[] | undefined][] = [
+    [['teammates', 'only_tools'], team.teammates?.only_tools],
+    ...team.agents.map(({ only_tools }, index): [Path, string[] | undefined] => [
+      ['agents', index, 'only_tools'],
+      only_tools,
+    ]),
+  ];
+  for (const [path, tools = []] of limited) {
+    for (const [rank, tool] of tools.entries()) {
+      if (mayBeOfServer(tool) || toolsMatching(tool.toLowerCase()).length > 0) continue;
+      yield fault([...path, rank], `${quote(tool)} in only_tools matches no tool; ${adviceFor(tool)}`);
+    }
+  }
   for (const [index, { tool }] of team.approvals.entries()) {
-    const mayBeOfServer = tool.includes('__') || (team.mcp_servers.length > 0 && picomatch.scan(tool).isGlob);
-    if (mayBeOfServer || toolsMatching(tool).length > 0) continue;
-    const advice = toolAdvice(tool) ?? "name one such as run_command, or an MCP server's as server__tool";
+    if (mayBeOfServer(tool) || toolsMatching(tool).length > 0) continue;
+    const advice = adviceFor(tool);
     yield fault(
       ['approvals', index, 'tool'],
       `the approval rule for ${quote(tool)} matches no tool; ${advice}`,
@@ -127,8 +145,8 @@ function* providers(team: Team): Iterable<Remark> {
   }
 }
 
-function* modelRefs(team: Team): Iterable<Remark> {
-  const known = [...new Set([...Object.keys(team.models.providers), ...PRESET_NAMES])];
+function* modelRefs(team: Team, { lentProviders = [] }: CheckOptions): Iterable<Remark> {
+  const known = [...new Set([...Object.keys(team.models.providers), ...lentProviders, ...PRESET_NAMES])];
   function* check(ref: string | undefined, path: Path, user: string): Iterable<Remark> {
     if (ref === undefined) return;
     const [provider = ''] = ref.split('/');

@@ -25,7 +25,9 @@ export function withModels(team: Team, applied: Team[], env: NodeJS.ProcessEnv, 
       : [];
   const lenders = [...others.toReversed(), ...(manager ? [manager] : []), team];
   const providers = Object.fromEntries(lenders.flatMap(({ models }) => Object.entries(models.providers)));
-  const equipped = { ...team, models: { ...team.models, providers } };
+  // A team of standalone agents has no file to name a search engine in.
+  const web = team.id && !team.web.search && manager ? { ...team.web, search: manager.web.search } : team.web;
+  const equipped = { ...team, models: { ...team.models, providers }, web };
   if (override) return withModel(equipped, override);
   const model =
     team.models.default_model ??

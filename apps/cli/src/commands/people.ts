@@ -38,9 +38,10 @@ export function addPeople(program: Command): void {
       .option('--identity <kind:id>', 'who they are in chat, such as telegram:12345', listed);
   const change = async (
     { json }: Json,
-    work: (api: Api) => Promise<{ name: string; token?: string } | undefined>,
+    work: (api: Api) => Promise<{ name: string; token?: string; warnings?: string[] } | undefined>,
   ) => {
     const human = await Api.use(work);
+    for (const warning of human?.warnings ?? []) say(`warning: ${warning}`);
     if (json) return printJson(human ?? {});
     if (!human?.token) return say('Done.');
     say(`The token of ${human.name}, shown this once. They use it as CONVOKE_TOKEN:`);

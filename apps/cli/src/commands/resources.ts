@@ -3,6 +3,7 @@ import {
   messageOf,
   Problem,
   teamFileSchema,
+  type Dependent,
   type Schedule,
   type Team,
 } from '@convoke/contracts';
@@ -14,8 +15,8 @@ import { Api } from '../client/api';
 import { uploadSkill } from '../client/skills';
 import { readTeam } from '../runs/addressing';
 import { brief, CONVOKE, print, printJson, say, table } from '../terminal/output';
+import { kindNamed, KINDS, type Kind, type Row } from './resource-kinds';
 
-type Row = Record<string, unknown>;
 type ScheduleOptions = Pick<Schedule, 'cron' | 'task' | 'team'> & {
   timeZone: string;
   deliverTo?: string;
@@ -23,79 +24,10 @@ type ScheduleOptions = Pick<Schedule, 'cron' | 'task' | 'team'> & {
   onMissed?: Schedule['on_missed'];
   json?: boolean;
 };
-type FileOptions = { file?: string[]; dryRun?: boolean; json?: boolean };
+type FileOptions = { file?: string[]; dryRun?: boolean; json?: boolean; team?: string };
 
-interface Kind {
-  aliases: string[];
-  /** Those of its list. The first names a row. */
-  columns: string[];
-  list: (api: Api) => Promise<Row[]>;
-  /** Without it, one is looked for in the list. */
-  show?: (api: Api, name: string) => Promise<unknown>;
-  remove?: (api: Api, name: string) => Promise<unknown>;
-}
+const TEAM_HELP = 'the team whose agent, provider or MCP server is meant';
 
-const KINDS: Record<string, Kind> = {
-  agents: {
-    aliases: ['worker', 'workers', 'wk'],
-    columns: ['agent_key', 'team', 'agent_type', 'status', 'model', 'description'],
-    list: (api) => api.list('GET /v1/agents', 'agents'),
-    show: (api, agent) => api.call('GET /v1/agents/:agent', { agent }),
-    remove: (api, agent) => api.call('DELETE /v1/agents/:agent', { agent }),
-  },
-  teams: {
-    aliases: ['tm'],
-    columns: ['name', 'lead', 'description'],
-    list: (api) => api.list('GET /v1/teams', 'teams'),
-    show: (api, team) => api.call('GET /v1/teams/:team', { team }).then((found) => found.definition ?? found),
-    remove: (api, team) => api.call('DELETE /v1/teams/:team', { team }),
-  },
-  humans: {
-    aliases: ['hm'],
-    columns: ['name', 'role', 'reach', 'identities'],
-    list: (api) => api.list('GET /v1/humans', 'humans'),
-    remove: (api, name) => api.call('DELETE /v1/humans/:name', { name }),
-  },
-  channels: {
-    aliases: [],
-    columns: ['name', 'kind', 'team', 'agent', 'status'],
-    list: (api) => api.list('GET /v1/channels', 'channels'),
-    remove: (api, name) => api.call('DELETE /v1/channels/:name', { name }),
-  },
-  schedules: {
-    aliases: [],
-    columns: ['name', 'cron', 'time_zone', 'team', 'next_at', 'last'],
-    list: (api) => api.list('GET /v1/schedules', 'schedules'),
-    remove: (api, name) => api.call('DELETE /v1/schedules/:name', { name }),
-  },
-  conversations: {
-    aliases: [],
-    columns: ['id', 'name', 'team', 'requested_by', 'latest_task'],
-    list: (api) => api.list('GET /v1/conversations', 'conversations', { all: true }),
-    remove: (api, id) => api.call('DELETE /v1/conversations/:id', { id }),
-  },
-  links: {
-    aliases: [],
-    columns: ['from', 'to', 'team', 'max_concurrent'],
-    list: (api) => api.list('GET /v1/links', 'links'),
-  },
-  tasks: {
-    aliases: [],
-    columns: ['id', 'run_id', 'assigned_to', 'status', 'title'],
-    list: (api) => api.list('GET /v1/tasks', 'tasks'),
-  },
-  usage: {
-    aliases: [],
-    columns: ['day', 'team', 'runs', 'input_tokens', 'output_tokens', 'cost_usd'],
-    list: (api) => api.list('GET /v1/usage', 'usage'),
-  },
-  'set-aside': {
-    aliases: [],
-    columns: ['id', 'service', 'at', 'reason'],
-    list: (api) => api.list('GET /v1/set-aside', 'entries'),
-    remove: (api, id) => api.call('DELETE /v1/set-aside/:id', { id }),
-  },
-};
 const MANAGER = /^(managers?|mgr)$/i;
 
 export function addResources(program: Command): void {
@@ -116,6 +48,7 @@ export function addResources(program: Command): void {
     .description('list resources of a kind, or show one')
     .argument('<kind>', `${Object.keys(KINDS).join(', ')}, manager or system`)
     .argument('[name]')
+    .option('--team <name>', TEAM_HELP)
     .option('--json', 'print JSON')
     .action(get);
   withFiles(
@@ -123,7 +56,8 @@ export function addResources(program: Command): void {
       .command('delete')
       .description('delete a resource, or all that a file names')
       .argument('[kind]')
-      .argument('[name]'),
+      .argument('[name]')
+      .option('--team <name>', TEAM_HELP),
   ).action(remove);
   program
     .command('schema')
@@ -152,20 +86,6 @@ export function addResources(program: Command): void {
     )
     .option('--json', 'print JSON')
     .action(schedule);
-}
-
-function kindNamed(written: string): string {
-  const word = written.toLowerCase();
-  const [kind] =
-    Object.entries(KINDS).find(([name, { aliases }]) =>
-      [name, name.replace(/s$/, ''), ...aliases].includes(word),
-    ) ?? [];
-  if (!kind)
-    throw new Problem(
-      'invalid',
-      `There is no kind "${written}". Choose from: ${Object.keys(KINDS).join(', ')}, manager.`,
-    );
-  return kind;
 }
 
 /** A team file is read as `run` reads it, so that its faults have their lines and its paths their folder. */
@@ -212,22 +132,27 @@ async function send({ file: files, dryRun = false, json }: FileOptions, deleting
     if (dryRun && diff) print(diff);
     if (token) print(`  Their token, shown this once: ${token}`);
   }
+  printDependents(applied.dependents);
   if (applied.changes.length === 0) print('Nothing has changed.');
 }
 
-async function find(api: Api, kind: string, name: string): Promise<unknown> {
+function printDependents(dependents: Dependent[]): void {
+  for (const { kind, name, outcome } of dependents) print(`  ${kind.replace('_', ' ')} ${name}: ${outcome}`);
+}
+
+async function find(api: Api, kind: string, name: string, team?: string): Promise<unknown> {
   const { columns, list, show } = KINDS[kind] as Kind;
-  if (show) return show(api, name);
+  if (show) return show(api, name, team);
   const found = (await list(api)).find((row) => row[columns[0] as string] === name);
   if (!found) throw new Problem('not_found', `There is no "${name}" among the ${kind}.`);
   return found;
 }
 
-async function get(written: string, given: string | undefined, { json }: { json?: boolean }): Promise<void> {
+async function get(written: string, given: string | undefined, { json, team }: FileOptions): Promise<void> {
   const one = (value: unknown) => (json ? printJson(value) : print(stringify(value).trimEnd()));
   if (written === 'system') return one(await Api.use((api) => api.call('GET /v1/system')));
   const [kind, name] = MANAGER.test(written) ? ['teams', MANAGER_TEAM] : [kindNamed(written), given];
-  if (name) return one(await Api.use((api) => find(api, kind, name)));
+  if (name) return one(await Api.use((api) => find(api, kind, name, team)));
   const { columns, list } = KINDS[kind] as Kind;
   const rows = await Api.use(list);
   if (json) return one(rows);
@@ -252,16 +177,22 @@ async function remove(
   if (options.file)
     throw new Problem('invalid', 'Name a kind and a resource, or a file with -f, but not both.');
   const [kind, name] = MANAGER.test(written) ? ['teams', MANAGER_TEAM] : [kindNamed(written), given];
-  const { remove } = KINDS[kind] as Kind;
+  const { remove, dependents: lookUp } = KINDS[kind] as Kind;
   if (!name || !remove)
     throw new Problem(
       'invalid',
       name ? `The ${kind} cannot be deleted this way.` : `Name one of the ${kind}.`,
     );
-  await Api.use((api) => (options.dryRun ? find(api, kind, name) : remove(api, name)));
-  return options.json
-    ? printJson({ kind, name, deleted: !options.dryRun })
-    : print(`${name} ${options.dryRun ? 'would be' : 'is'} deleted.`);
+  const { dryRun, team } = options;
+  const dependents = await Api.use(async (api) => {
+    const found = await lookUp?.(api, name, team);
+    if (!dryRun) await remove(api, name, team);
+    else if (!found) await find(api, kind, name);
+    return found?.dependents;
+  });
+  if (options.json) return printJson({ kind, name, deleted: !dryRun, dependents });
+  print(`${name} ${dryRun ? 'would be' : 'is'} deleted.`);
+  printDependents(dependents ?? []);
 }
 
 async function schedule(name: string, options: ScheduleOptions): Promise<void> {

@@ -2,6 +2,7 @@ import type { AgentChanges, AgentView } from '@convoke/contracts';
 import { api } from '../api/gateway';
 import { useSystem } from '../api/resources';
 import { PROVIDERS } from '../model/model-form';
+import { Editing, unconditionally, type IfUnchanged } from '../ui/editing';
 import { Check, Checks, Form, Input, Select, TextArea, type Option, type Values } from '../ui/form';
 
 /** The tools that an agent has only if it is granted them. */
@@ -25,14 +26,30 @@ function changesIn(values: Values, agent: AgentView | undefined): AgentChanges {
   };
 }
 
+interface Props {
+  agent?: AgentView;
+  close?: () => void;
+}
+
 /** Changes an agent, or without one creates it. */
-export function AgentForm({ agent, close }: { agent?: AgentView; close?: () => void }) {
+export const AgentForm = ({ agent, close }: Props) =>
+  agent ? (
+    <Editing of={agent} reread={() => api.call('GET /v1/agents/:agent', { agent: agent.id })}>
+      {(shown, ifUnchanged) => <Fields agent={shown} close={close} ifUnchanged={ifUnchanged} />}
+    </Editing>
+  ) : (
+    <Fields close={close} ifUnchanged={unconditionally} />
+  );
+
+function Fields({ agent, close, ifUnchanged }: Props & { ifUnchanged: IfUnchanged }) {
   const fallback = useSystem().data?.model;
   const providers = Object.entries(PROVIDERS).map(([name, { label }]): Option => [name, label]);
   if (agent?.provider && !(agent.provider in PROVIDERS)) providers.push([agent.provider, agent.provider]);
   const save = (values: Values) =>
     agent
-      ? api.call('PUT /v1/agents/:agent', { agent: agent.id, body: changesIn(values, agent) })
+      ? ifUnchanged((options) =>
+          api.call('PUT /v1/agents/:agent', { agent: agent.id, body: changesIn(values, agent) }, options),
+        )
       : api.call('POST /v1/agents', {
           body: { agent_key: values.text('agent_key'), ...changesIn(values, agent) },
         });

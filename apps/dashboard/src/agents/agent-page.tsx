@@ -72,9 +72,10 @@ export function AgentPage({ id, tab }: { id: string; tab?: string }) {
             <Delete
               what={data.agent_key}
               remove={() => api.call('DELETE /v1/agents/:agent', { agent: id })}
+              dependents={() => api.call('GET /v1/agents/:agent/dependents', { agent: id })}
               then={() => navigate('/agents')}
             >
-              Its context files go with it. Past runs stay.
+              Its past runs stay.
             </Delete>
           </>
         )

@@ -12,12 +12,16 @@ export function AgentSkills({ agent }: { agent: AgentView }) {
   const admin = useCan('admin');
   const skills = useSkills().data ?? [];
   const remove = (name: string) =>
-    api.call('PUT /v1/agents/:agent', {
-      agent: agent.id,
-      body: {
-        required_skills: agent.required_skills.filter((each) => each !== name),
+    api.call(
+      'PUT /v1/agents/:agent',
+      {
+        agent: agent.id,
+        body: {
+          required_skills: agent.required_skills.filter((each) => each !== name),
+        },
       },
-    });
+      { ifMatch: agent.etag },
+    );
   return (
     <>
       <div className="toolbar">

@@ -1,10 +1,12 @@
 import type { AgentView } from '@convoke/contracts';
+import type { RequestOptions } from '@convoke/sdk';
 import { FileText } from 'lucide-react';
 import { api } from '../api/gateway';
 import { useAll } from '../api/queries';
 import { useCan } from '../api/resources';
 import { Delete } from '../ui/actions';
 import { Opener } from '../ui/dialog';
+import { Editing } from '../ui/editing';
 import { Form, Input, TextArea } from '../ui/form';
 import { Loaded } from '../ui/loaded';
 import { Empty } from '../ui/page';
@@ -14,8 +16,8 @@ import { Exact } from '../ui/text';
 export function ContextFiles({ agent }: { agent: AgentView }) {
   const personal = agent.agent_type === 'open';
   const mayAdd = useCan(personal ? 'operator' : 'admin');
-  const write = (name: string, content: string) =>
-    api.call('PUT /v1/agents/:agent/files/:name', { agent: agent.id, name, body: { content } });
+  const write = (name: string, content: string, options?: RequestOptions) =>
+    api.call('PUT /v1/agents/:agent/files/:name', { agent: agent.id, name, body: { content } }, options);
   const files = useAll('GET /v1/agents/:agent/files', 'files', { agent: agent.id });
   return (
     <>
@@ -50,7 +52,7 @@ export function ContextFiles({ agent }: { agent: AgentView }) {
             keyOf={({ name }) => name}
             entry={({ name, editable }) => [name, editable ? 'Editable' : 'Read-only']}
           >
-            {({ name, content, editable }) => (
+            {({ name, content, editable, etag }) => (
               <>
                 <div className="card-head">
                   <h2>{name}</h2>
@@ -58,7 +60,11 @@ export function ContextFiles({ agent }: { agent: AgentView }) {
                     <Delete
                       what={name}
                       remove={() =>
-                        api.call('DELETE /v1/agents/:agent/files/:name', { agent: agent.id, name })
+                        api.call(
+                          'DELETE /v1/agents/:agent/files/:name',
+                          { agent: agent.id, name },
+                          { ifMatch: etag },
+                        )
                       }
                     >
                       The agent will no longer read it.
@@ -66,19 +72,29 @@ export function ContextFiles({ agent }: { agent: AgentView }) {
                   )}
                 </div>
                 {editable ? (
-                  <Form
-                    key={name + content}
-                    done="Saved."
-                    save={(values) => write(name, values.raw('content'))}
+                  <Editing
+                    key={name}
+                    of={{ name, content, editable, etag }}
+                    reread={() => api.call('GET /v1/agents/:agent/files/:name', { agent: agent.id, name })}
+                    textOf={(file) => file.content}
                   >
-                    <TextArea
-                      label="Content"
-                      name="content"
-                      className="code"
-                      rows={16}
-                      defaultValue={content}
-                    />
-                  </Form>
+                    {(shown, ifUnchanged) => (
+                      <Form
+                        done="Saved."
+                        save={(values) =>
+                          ifUnchanged((options) => write(name, values.raw('content'), options))
+                        }
+                      >
+                        <TextArea
+                          label="Content"
+                          name="content"
+                          className="code"
+                          rows={16}
+                          defaultValue={shown.content}
+                        />
+                      </Form>
+                    )}
+                  </Editing>
                 ) : (
                   <Exact text={content} />
                 )}

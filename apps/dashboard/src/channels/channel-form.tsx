@@ -6,17 +6,19 @@ import {
   type Channel,
   type ChatKind,
 } from '@convoke/contracts';
+import type { ReplyOf, RequestOptions } from '@convoke/sdk';
 import { useState } from 'react';
 import { api } from '../api/gateway';
 import { isManager, useAgents } from '../api/resources';
 import { addresseeOf, valueOf } from '../chat/addressees';
 import { PROGRESS } from '../teams/team-form';
+import { Editing, unconditionally, type IfUnchanged } from '../ui/editing';
 import { Check, Form, Input, Select, type Option, type Values } from '../ui/form';
 import { words } from '../ui/format';
 import { Loaded } from '../ui/loaded';
 
 /** `credentials` names those that are set. */
-export type ChannelView = Channel & { credentials: string[]; status: string; fault: string | null };
+export type ChannelView = ReplyOf<'GET /v1/channels/:name'>;
 
 type Field = [name: keyof Channel, label: string, shown?: 'shown'];
 
@@ -39,31 +41,44 @@ interface Props {
   close: () => void;
 }
 
-export function ChannelForm({ channel, taken, close }: Props) {
+export const ChannelForm = ({ channel, ...rest }: Props) =>
+  channel ? (
+    <Editing of={channel} reread={() => api.call('GET /v1/channels/:name', { name: channel.name })}>
+      {(shown, ifUnchanged) => <Fields channel={shown} ifUnchanged={ifUnchanged} {...rest} />}
+    </Editing>
+  ) : (
+    <Fields ifUnchanged={unconditionally} {...rest} />
+  );
+
+function Fields({ channel, taken, close, ifUnchanged }: Props & { ifUnchanged: IfUnchanged }) {
   const [kind, setKind] = useState(channel?.kind ?? 'telegram');
   const platform = CHAT_PLATFORMS[kind];
   const [needed, more] = [fieldsOf(platform.needed), fieldsOf(platform.optional)];
   const hookable = platform.webhookSecrets !== undefined;
   const bound = valueOf(channel ?? {});
 
-  async function save(values: Values): Promise<void> {
+  async function save(values: Values, options: RequestOptions): Promise<void> {
     const name = values.text('name');
     if (!channel && taken.includes(name)) throw new Error(`There already is a channel "${name}".`);
-    await api.call('PUT /v1/channels/:name', {
-      name,
-      body: {
-        kind,
-        ...addresseeOf(values.text('to')),
-        ...Object.fromEntries([...needed, ...more].map(([field]) => [field, values.optional(field)])),
-        mode: values.checked('webhook') ? 'webhook' : undefined,
-        allow_from: values.list('allow_from'),
-        dm_policy: values.choice('dm_policy', channelSchema.shape.dm_policy),
-        group_policy: values.choice('group_policy', channelSchema.shape.group_policy),
-        progress: values.choice('progress', channelSchema.shape.progress),
-        require_mention: values.checked('require_mention'),
-        enabled: values.checked('enabled'),
+    await api.call(
+      'PUT /v1/channels/:name',
+      {
+        name,
+        body: {
+          kind,
+          ...addresseeOf(values.text('to')),
+          ...Object.fromEntries([...needed, ...more].map(([field]) => [field, values.optional(field)])),
+          mode: values.checked('webhook') ? 'webhook' : undefined,
+          allow_from: values.list('allow_from'),
+          dm_policy: values.choice('dm_policy', channelSchema.shape.dm_policy),
+          group_policy: values.choice('group_policy', channelSchema.shape.group_policy),
+          progress: values.choice('progress', channelSchema.shape.progress),
+          require_mention: values.checked('require_mention'),
+          enabled: values.checked('enabled'),
+        },
       },
-    });
+      options,
+    );
   }
 
   const input =
@@ -97,7 +112,7 @@ export function ChannelForm({ channel, taken, close }: Props) {
         if (bound && !targets.some(([value]) => value === bound))
           targets.push([bound, channel?.team ?? channel?.agent ?? '']);
         return (
-          <Form save={save} close={close}>
+          <Form save={(values) => ifUnchanged((options) => save(values, options))} close={close}>
             <div className="pair">
               <Select
                 label="Channel type"

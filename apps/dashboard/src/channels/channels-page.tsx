@@ -53,19 +53,29 @@ export function ChannelsPage() {
               ),
               'Answered by': ({ team, agent }) => team ?? agent ?? 'Manager',
               'DM policy': ({ dm_policy }) => words(dm_policy),
-              Actions: (channel) => (
-                <>
-                  <Opener title={`Edit ${channel.name}`} label="Edit">
-                    {(close) => <ChannelForm channel={channel} taken={taken} close={close} />}
-                  </Opener>
-                  <Delete
-                    what={channel.name}
-                    remove={() => api.call('DELETE /v1/channels/:name', { name: channel.name })}
-                  >
-                    Its bot stops answering, and its credentials are forgotten.
-                  </Delete>
-                </>
-              ),
+              Actions: (channel) =>
+                channel.from_team_file ? (
+                  <small>Defined in a file, and changed there</small>
+                ) : (
+                  <>
+                    <Opener title={`Edit ${channel.name}`} label="Edit">
+                      {(close) => <ChannelForm channel={channel} taken={taken} close={close} />}
+                    </Opener>
+                    <Delete
+                      what={channel.name}
+                      remove={() =>
+                        api.call(
+                          'DELETE /v1/channels/:name',
+                          { name: channel.name },
+                          { ifMatch: channel.etag },
+                        )
+                      }
+                      dependents={() => api.call('GET /v1/channels/:name/dependents', { name: channel.name })}
+                    >
+                      Its bot stops answering, and its credentials are forgotten.
+                    </Delete>
+                  </>
+                ),
             }}
           />
         )}

@@ -1,12 +1,14 @@
-import { scheduleSchema, type Schedule } from '@convoke/contracts';
+import { scheduleSchema, type ScheduleView } from '@convoke/contracts';
+import type { RequestOptions } from '@convoke/sdk';
 import { useState } from 'react';
 import { api } from '../api/gateway';
 import { useAll } from '../api/queries';
 import { useTeams } from '../api/resources';
+import { Editing, unconditionally, type IfUnchanged } from '../ui/editing';
 import { Check, Form, Input, Select, TextArea, type Option, type Values } from '../ui/form';
 
 interface Props {
-  schedule?: Schedule;
+  schedule?: ScheduleView;
   /** The names that are in use. */
   taken: string[];
   close: () => void;
@@ -16,29 +18,42 @@ interface Props {
 const optionsOf = (chosen: string | undefined, all: { name: string }[] = []): Option[] =>
   [...new Set([...(chosen ? [chosen] : []), ...all.map(({ name }) => name)])].map((name) => [name, name]);
 
-export function ScheduleForm({ schedule, taken, close }: Props) {
+export const ScheduleForm = ({ schedule, ...rest }: Props) =>
+  schedule ? (
+    <Editing of={schedule} reread={() => api.call('GET /v1/schedules/:name', { name: schedule.name })}>
+      {(shown, ifUnchanged) => <Fields schedule={shown} ifUnchanged={ifUnchanged} {...rest} />}
+    </Editing>
+  ) : (
+    <Fields ifUnchanged={unconditionally} {...rest} />
+  );
+
+function Fields({ schedule, taken, close, ifUnchanged }: Props & { ifUnchanged: IfUnchanged }) {
   const teams = useTeams().data;
   const channels = useAll('GET /v1/channels', 'channels', { limit: 200 }).data;
   const [channel, setChannel] = useState(schedule?.deliver_to?.channel ?? '');
-  async function save(values: Values): Promise<void> {
+  async function save(values: Values, options: RequestOptions): Promise<void> {
     const name = values.text('name');
     if (!schedule && taken.includes(name)) throw new Error(`There already is a schedule "${name}".`);
-    await api.call('PUT /v1/schedules/:name', {
-      name,
-      body: {
-        cron: values.text('cron'),
-        time_zone: values.optional('time_zone'),
-        team: values.optional('team'),
-        task: values.text('task'),
-        on_overlap: values.choice('on_overlap', scheduleSchema.shape.on_overlap),
-        on_missed: values.choice('on_missed', scheduleSchema.shape.on_missed),
-        deliver_to: channel ? { channel, chat: values.text('chat') } : undefined,
-        enabled: values.checked('enabled'),
+    await api.call(
+      'PUT /v1/schedules/:name',
+      {
+        name,
+        body: {
+          cron: values.text('cron'),
+          time_zone: values.optional('time_zone'),
+          team: values.optional('team'),
+          task: values.text('task'),
+          on_overlap: values.choice('on_overlap', scheduleSchema.shape.on_overlap),
+          on_missed: values.choice('on_missed', scheduleSchema.shape.on_missed),
+          deliver_to: channel ? { channel, chat: values.text('chat') } : undefined,
+          enabled: values.checked('enabled'),
+        },
       },
-    });
+      options,
+    );
   }
   return (
-    <Form save={save} close={close}>
+    <Form save={(values) => ifUnchanged((options) => save(values, options))} close={close}>
       <div className="pair">
         <Input
           label="Name"

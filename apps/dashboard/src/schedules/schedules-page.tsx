@@ -88,7 +88,13 @@ export function SchedulesPage() {
                     </Opener>
                     <Delete
                       what={schedule.name}
-                      remove={() => api.call('DELETE /v1/schedules/:name', { name: schedule.name })}
+                      remove={() =>
+                        api.call(
+                          'DELETE /v1/schedules/:name',
+                          { name: schedule.name },
+                          { ifMatch: schedule.etag },
+                        )
+                      }
                     >
                       It starts no more runs.
                     </Delete>

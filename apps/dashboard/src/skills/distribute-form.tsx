@@ -33,13 +33,17 @@ export function DistributeForm({ skill, agent, close }: Props) {
     const { name } = await installed(values);
     const holders = agent ? [agent] : agents.filter(({ id }) => values.all('agents').includes(id));
     for (const { id } of holders) {
-      const { required_skills } = await api.call('GET /v1/agents/:agent', { agent: id });
-      await api.call('PUT /v1/agents/:agent', {
-        agent: id,
-        body: {
-          required_skills: [...new Set([...required_skills, name])],
+      const { required_skills, etag } = await api.call('GET /v1/agents/:agent', { agent: id });
+      await api.call(
+        'PUT /v1/agents/:agent',
+        {
+          agent: id,
+          body: {
+            required_skills: [...new Set([...required_skills, name])],
+          },
         },
-      });
+        { ifMatch: etag },
+      );
     }
     toast(
       holders.length > 0

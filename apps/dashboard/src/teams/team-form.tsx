@@ -1,8 +1,10 @@
 import { teamChangesSchema, type TeamView } from '@convoke/contracts';
+import type { RequestOptions } from '@convoke/sdk';
 import { useState } from 'react';
 import { Link } from 'wouter';
 import { api } from '../api/gateway';
 import { isStandalone, useAgents } from '../api/resources';
+import { Editing, unconditionally, type IfUnchanged } from '../ui/editing';
 import { Checks, Form, Input, Select, TextArea, type Option, type Values } from '../ui/form';
 import { Loaded } from '../ui/loaded';
 
@@ -12,20 +14,38 @@ export const PROGRESS: Option[] = [
   ['off', 'Off'],
 ];
 
+interface Props {
+  team?: TeamView;
+  close?: () => void;
+}
+
 /** Changes a team, or without one creates it. */
-export function TeamForm({ team, close }: { team?: TeamView; close?: () => void }) {
+export const TeamForm = ({ team, close }: Props) =>
+  team ? (
+    <Editing of={team} reread={(): Promise<TeamView> => api.call('GET /v1/teams/:team', { team: team.name })}>
+      {(shown, ifUnchanged) => <Fields team={shown} close={close} ifUnchanged={ifUnchanged} />}
+    </Editing>
+  ) : (
+    <Fields close={close} ifUnchanged={unconditionally} />
+  );
+
+function Fields({ team, close, ifUnchanged }: Props & { ifUnchanged: IfUnchanged }) {
   const [lead, setLead] = useState(team?.lead ?? '');
-  function save(values: Values) {
+  function save(values: Values, options: RequestOptions) {
     const roster = { description: values.text('description'), lead, members: values.all('members') };
     return team
-      ? api.call('PATCH /v1/teams/:team', {
-          team: team.name,
-          body: {
-            ...roster,
-            workspace_scope: values.choice('workspace_scope', teamChangesSchema.shape.workspace_scope),
-            progress: values.choice('progress', teamChangesSchema.shape.progress),
+      ? api.call(
+          'PATCH /v1/teams/:team',
+          {
+            team: team.name,
+            body: {
+              ...roster,
+              workspace_scope: values.choice('workspace_scope', teamChangesSchema.shape.workspace_scope),
+              progress: values.choice('progress', teamChangesSchema.shape.progress),
+            },
           },
-        })
+          options,
+        )
       : api.call('POST /v1/teams', { body: { name: values.text('name'), ...roster } });
   }
   return (
@@ -41,7 +61,11 @@ export function TeamForm({ team, close }: { team?: TeamView; close?: () => void 
             </p>
           );
         return (
-          <Form save={save} close={close} done={team && 'Saved.'}>
+          <Form
+            save={(values) => ifUnchanged((conditions) => save(values, conditions))}
+            close={close}
+            done={team && 'Saved.'}
+          >
             {!team && <Input label="Name" name="name" required maxLength={100} />}
             <TextArea label="Description" name="description" rows={2} defaultValue={team?.description} />
             <Select
@@ -50,13 +74,20 @@ export function TeamForm({ team, close }: { team?: TeamView; close?: () => void 
               value={lead}
               onChange={({ target }) => setLead(target.value)}
               options={[['', 'Choose an agent'], ...options(free)]}
-              hint="People talk to the lead, and it delegates."
+              hint={
+                team && lead !== team.lead
+                  ? `${team.lead} stays in the team, unless it is an open agent.`
+                  : 'People talk to the lead, and it delegates.'
+              }
             />
             <Checks
               label="Members"
               name="members"
               options={options(
-                free.filter(({ agent_key, agent_type }) => agent_key !== lead && agent_type === 'predefined'),
+                free.filter(
+                  ({ agent_key, agent_type }) =>
+                    ![lead, team?.lead].includes(agent_key) && agent_type === 'predefined',
+                ),
               )}
               chosen={team?.agents
                 .map(({ name }) => name)

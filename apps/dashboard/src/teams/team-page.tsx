@@ -29,7 +29,7 @@ const ADMIN_TABS: [string, string][] = [
 function Tab({ team, tab }: { team: TeamDetail; tab?: string }) {
   if (tab === 'board') return <Board team={team.name} />;
   if (tab === 'memory') return <Memory team={team} />;
-  if (tab === 'yaml' && team.definition) return <Definition name={team.name} definition={team.definition} />;
+  if (tab === 'yaml' && team.definition) return <Definition team={team} />;
   if (tab === 'settings' && team.definition)
     return (
       <div className="card narrow">
@@ -55,6 +55,7 @@ export function TeamPage({ id, tab }: { id: string; tab?: string }) {
           <Delete
             what={query.data.name}
             remove={() => api.call('DELETE /v1/teams/:team', { team: id })}
+            dependents={() => api.call('GET /v1/teams/:team/dependents', { team: id })}
             then={() => navigate('/teams')}
           >
             Nobody can ask this team any more. Its past runs stay.

@@ -1,9 +1,12 @@
-import { useMutation } from '@tanstack/react-query';
+import type { Dependent } from '@convoke/contracts';
+import { useMutation, useQuery } from '@tanstack/react-query';
 import { Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { reload } from '../api/queries';
 import { Opener } from './dialog';
 import { Form } from './form';
+import { words } from './format';
+import { Loaded } from './loaded';
 import { toast } from './toasts';
 
 interface ActionProps {
@@ -32,15 +35,37 @@ interface DeleteProps {
   what: string;
   remove: () => Promise<unknown>;
   then?: () => void;
+  /** Asks what hangs on it. */
+  dependents?: () => Promise<{ dependents: Dependent[] }>;
   /** What goes with it. */
   children: ReactNode;
 }
 
-export const Delete = ({ what, remove, then, children }: DeleteProps) => (
+function Dependents({ what, load }: { what: string; load: NonNullable<DeleteProps['dependents']> }) {
+  const query = useQuery({ queryKey: ['dependents', what], queryFn: load, gcTime: 0 });
+  return (
+    <Loaded query={query}>
+      {({ dependents }) =>
+        dependents.length > 0 && (
+          <ul aria-label="What hangs on it">
+            {dependents.map(({ kind, name, outcome }) => (
+              <li key={`${kind} ${name} ${outcome}`}>
+                {words(kind === 'mcp_server' ? 'MCP server' : kind)} <strong>{name}</strong>: {outcome}
+              </li>
+            ))}
+          </ul>
+        )
+      }
+    </Loaded>
+  );
+}
+
+export const Delete = ({ what, remove, then, dependents, children }: DeleteProps) => (
   <Opener title={`Delete ${what}`} label={<Trash2 />} className="icon">
     {(close) => (
       <Form danger submit="Delete" done="Deleted." close={close} save={() => remove().then(then)}>
         <p>{children}</p>
+        {dependents && <Dependents what={what} load={dependents} />}
       </Form>
     )}
   </Opener>

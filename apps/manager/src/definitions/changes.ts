@@ -1,113 +1,130 @@
-import { isDeepStrictEqual } from 'node:util';
-import type { Change } from '@convoke/bus';
-import { MANAGER_TEAM, Problem, type DefinitionChange, type Team } from '@convoke/contracts';
+import type { Bus, Change } from '@convoke/bus';
+import { Problem, type DefinitionChange, type DefinitionEdit, type EditReport } from '@convoke/contracts';
 import { audit } from '@convoke/domain/access';
 import {
-  agentNamed,
+  agentRecordOf,
+  applyEdits,
+  canonical,
   creatorOf,
-  hashOfTeam,
-  teamDefinition,
-  teamDefinitions,
+  Definitions,
+  definitionsFor,
+  Draft,
+  hashOfDocument,
+  isSameName,
+  recordsOfDocuments,
+  writeDefinitions,
+  type StoredDefinitions,
 } from '@convoke/domain/definitions';
-import { agentIn } from '@convoke/domain/runs';
-import { freeNameOfEarlierTeam, freeNames } from './freed-names';
+import { PRESET_NAMES } from '@convoke/models';
+import type { Secrets } from '@convoke/platform';
+import { checkDraft, taken } from './checks';
+import { dependentsOf } from './dependents';
+import { differencesOf } from './differences';
+import { followUp, requestSummons } from './follow-ups';
 
-const same = (a: unknown, b: unknown) =>
-  isDeepStrictEqual(JSON.parse(JSON.stringify(a ?? null)), JSON.parse(JSON.stringify(b)));
-const taken = (name: string) =>
-  new Problem('conflict', `The name "${name}" is taken by a team or a standalone worker. Choose another.`);
+type Wish<Action extends DefinitionChange['action']> = DefinitionChange & { action: Action };
+type Entry = Wish<'edit'>['audit'];
 
-const createdIn = (teams: Team[]) =>
-  teams
-    .flatMap((team) => [team, ...team.agents])
-    .flatMap(({ name, created_by }) => (created_by ? [name] : []));
+const isPreset = (provider: string) => PRESET_NAMES.some((name) => isSameName(name, provider));
 
-/** Runs that have started keep the definitions that they started with. */
-export async function changeDefinition(change: Change, by: string, wish: DefinitionChange): Promise<void> {
-  if (wish.action === 'replace') return replace(change, by, wish);
-  if (wish.action === 'assign_skill') return assignSkill(change, by, wish);
-  if (wish.action === 'create_worker') {
-    const { worker } = wish;
-    const manager = (await change.get(teamDefinition(MANAGER_TEAM))) ?? wish.manager;
-    const namesake = manager.agents.find(({ name }) => name.toLowerCase() === worker.name.toLowerCase());
-    if (namesake && same(namesake, worker)) return;
-    if (namesake) throw taken(worker.name);
-    await store(change, { ...manager, agents: [...manager.agents, worker] });
-    if (wish.creator) change.put(creatorOf(worker.name), wish.creator);
-    return audit(change, by, 'worker.create', worker.name, { allowed_tools: worker.allowed_tools });
-  }
-  const { team } = wish;
-  const earlier = await change.get(teamDefinition(team.name));
-  if (same(earlier, team)) return;
-  if (earlier) throw taken(team.name);
-  await store(change, team);
-  if (wish.creator) change.put(creatorOf(team.name), wish.creator);
-  audit(change, by, 'team.create', team.name, {
-    agents: team.agents.map(({ name }) => name),
-  });
-}
-
-/** A name can pass between a team and a standalone worker, so deletions come first and the Manager's team next. */
-async function replace(
+/** The one rule by which definitions change. Runs that have started keep those that they started with. */
+export async function changeDefinition(
+  { bus, secrets }: { bus: Bus; secrets: Secrets },
   change: Change,
   by: string,
-  { teams, audit: { action, subject } }: DefinitionChange & { action: 'replace' },
-): Promise<void> {
-  const rank = ({ name, team }: (typeof teams)[number]) => (team ? (name === MANAGER_TEAM ? 1 : 2) : 0);
-  const attempts = new Set<string | undefined>([undefined]);
-  const replaced: Team[] = [];
-  for (const { name, before } of teams) {
-    const current = await change.get(teamDefinition(name));
-    if (hashOfTeam(current) !== before)
-      throw new Problem('overloaded', `Team "${name}" is being changed by someone else. Try again.`);
-    if (current) replaced.push(current);
-    for (const { summoning } of current?.agents ?? []) attempts.add(summoning?.attempt);
+  wish: DefinitionChange,
+): Promise<EditReport | undefined> {
+  const before = await definitionsFor(bus, change);
+  if (wish.action === 'replace') return void replaceDocuments(change, by, before, wish);
+
+  const draft = new Draft(before, { isPreset, sealField: secrets.sealField });
+  const entry = drawUp(change, before, draft, wish);
+  await checkDraft(change, before, draft);
+  const { report: isAsked, dry_run: isTrial } = wish.action === 'edit' ? wish : {};
+  const report = {
+    changes: isAsked ? differencesOf(before, draft) : [],
+    warnings: draft.warnings,
+    dependents: isAsked ? await dependentsOf(bus, before, draft) : [],
+  };
+  if (!isTrial && writeDefinitions(change, before, draft)) {
+    await followUp(change, by, before, draft);
+    audit(change, by, entry.action, entry.subject, entry.detail);
   }
-  for (const { name, team } of teams.toSorted((a, b) => rank(a) - rank(b))) {
-    if (team) await store(change, team);
-    else change.delete(teamDefinition(name));
-    for (const { id, summoning } of team?.agents ?? [])
-      if (id && summoning && !attempts.has(summoning.attempt))
-        change.emit('agent.summon_requested', { agent: id, attempt: summoning.attempt });
-  }
-  const stillCreated = createdIn(teams.flatMap(({ team }) => team ?? []));
-  for (const name of createdIn(replaced)) if (!stillCreated.includes(name)) change.delete(creatorOf(name));
-  // Deleting the Manager's team puts the built-in one in its place.
-  const deleted = teams.filter(
-    ({ name, team }) => !team || (action === 'team.delete' && subject.toLowerCase() === name),
-  );
-  await freeNames(
-    change,
-    replaced,
-    teams.flatMap(({ team }) => team ?? []),
-    deleted.map(({ name }) => name),
-  );
-  audit(change, by, action, subject);
+  return report;
 }
 
-async function assignSkill(
+/** Makes the wish on the draft, and returns what the audit trail is to say of it. */
+function drawUp(
+  change: Change,
+  before: Definitions,
+  draft: Draft,
+  wish: Exclude<DefinitionChange, Wish<'replace'>>,
+): Entry {
+  const apply = (...edits: DefinitionEdit[]) => applyEdits(before, draft, edits);
+  switch (wish.action) {
+    case 'edit':
+      apply(...wish.edits);
+      return wish.audit;
+    case 'assign_skill': {
+      const { team, agent } = draft.agent(wish.agent, wish.team);
+      const { name, required_skills: skills } = agent.definition;
+      if (!skills.some((each) => isSameName(each, wish.skill))) skills.push(wish.skill);
+      return {
+        action: 'skill.assign',
+        subject: wish.skill,
+        detail: { team: team.definition.name, agent: name },
+      };
+    }
+    // The Manager repeats these two after a crash, so what it has already made is no conflict.
+    case 'create_worker': {
+      const { worker, creator } = wish;
+      const namesake = draft
+        .agentsOf(draft.manager)
+        .find(({ definition }) => isSameName(definition.name, worker.name));
+      if (namesake && canonical(namesake.definition) !== canonical(worker)) throw taken(worker.name);
+      if (!namesake) draft.addAgent(draft.manager, agentRecordOf(draft.newId(), 'manager', worker));
+      if (!namesake && creator) change.put(creatorOf(worker.name), creator);
+      return {
+        action: 'worker.create',
+        subject: worker.name,
+        detail: { allowed_tools: worker.allowed_tools },
+      };
+    }
+    case 'create_team': {
+      const { team, creator } = wish;
+      const namesake = draft.findTeam(team.name);
+      if (namesake && canonical(draft.compose(namesake)) !== canonical(team)) throw taken(team.name);
+      if (!namesake) apply({ edit: 'apply_team', team, whole: true });
+      if (!namesake && creator) change.put(creatorOf(team.name), creator);
+      return {
+        action: 'team.create',
+        subject: team.name,
+        detail: { agents: team.agents.map(({ name }) => name) },
+      };
+    }
+  }
+}
+
+/** An edit that format 1 had accepted and not yet made. It holds whole documents, which are migrated as the others were. */
+function replaceDocuments(
   change: Change,
   by: string,
-  { agent: name, team: teamName, skill }: DefinitionChange & { action: 'assign_skill' },
-): Promise<void> {
-  const found = agentNamed(await change.peekAll(teamDefinitions), name, teamName);
-  const team = await change.require(teamDefinition(found.team.name));
-  const agent = agentIn(team, found.agent.name);
-  if (agent.required_skills.some((each) => each.toLowerCase() === skill)) return;
-  agent.required_skills.push(skill);
-  change.put(teamDefinition(team.name), team);
-  audit(change, by, 'skill.assign', skill, { team: team.name, agent: agent.name });
-}
-
-/** The Manager addresses teams and standalone workers by name alone, so no two may share one. */
-async function store(change: Change, team: Team): Promise<void> {
-  if (team.name === MANAGER_TEAM) {
-    for (const { name } of team.agents)
-      if (name.toLowerCase() !== MANAGER_TEAM && (await change.get(teamDefinition(name)))) throw taken(name);
-  } else {
-    const standalone = (await change.get(teamDefinition(MANAGER_TEAM)))?.agents ?? [];
-    if (standalone.some(({ name }) => name.toLowerCase() === team.name.toLowerCase())) throw taken(team.name);
+  before: StoredDefinitions,
+  wish: Wish<'replace'>,
+): void {
+  const hashes = { ...before.earlierHashes };
+  const documents = new Map(before.applied.map((team) => [team.name.toLowerCase(), team]));
+  for (const { name, before: hash, team } of wish.teams) {
+    if (!before.earlierHashes || hash !== (hashes[name] ?? hashOfDocument(undefined)))
+      throw new Problem('conflict', `Team "${name}" was changed by someone else first. Try again.`);
+    hashes[name] = hashOfDocument(team ?? undefined);
+    if (team) documents.set(name, team);
+    else documents.delete(name);
   }
-  await freeNameOfEarlierTeam(change, team.name);
-  change.put(teamDefinition(team.name), team);
+  const after = new Definitions(
+    recordsOfDocuments([...documents.values()], [...before.records.channels.values()]),
+  );
+  writeDefinitions(change, before, after, hashes);
+  requestSummons(change, before, after);
+  audit(change, by, wish.audit.action, wish.audit.subject);
 }

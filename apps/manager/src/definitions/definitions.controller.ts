@@ -1,17 +1,38 @@
 import { Bus } from '@convoke/bus';
-import type { EventOf } from '@convoke/contracts';
+import { SYSTEM, type EventOf } from '@convoke/contracts';
 import { retryWaitingActors } from '@convoke/domain/actors';
+import { teamKey } from '@convoke/domain/conversations';
+import { Secrets } from '@convoke/platform';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 import { changeDefinition } from './changes';
+import { cancelWorkOf, clearTeam } from './leftovers';
 
 @Controller()
 export class DefinitionsController {
-  constructor(private readonly bus: Bus) {}
+  constructor(
+    private readonly bus: Bus,
+    private readonly secrets: Secrets,
+  ) {}
 
   @EventPattern('definition.change_requested')
   async changeRequested(event: EventOf<'definition.change_requested'>) {
-    await this.bus.handle(event, (change) => changeDefinition(change, event.data.by, event.data.change));
-    await retryWaitingActors(this.bus);
+    const { bus, secrets } = this;
+    const { by, change: wish } = event.data;
+    await bus.handle(event, (change) => changeDefinition({ bus, secrets }, change, by, wish));
+    if (wish.action !== 'edit' || !wish.dry_run) await retryWaitingActors(bus);
+  }
+
+  @EventPattern('definition.deleted')
+  async deleted(event: EventOf<'definition.deleted'>) {
+    const { bus } = this;
+    const { by, ...deleted } = event.data;
+    const team = { name: deleted.team, uid: deleted.uid };
+    if (event.run !== SYSTEM) return clearTeam(bus, team);
+    // In the order of the system's events, so that no later namesake's work is taken for the deleted one's.
+    await cancelWorkOf(bus, by, deleted);
+    // Clearing reads every stored run of the team, and must not hold up other changes of definitions.
+    if (!deleted.worker)
+      await bus.transact(teamKey(team), (change) => void change.emit(event.type, event.data));
   }
 }

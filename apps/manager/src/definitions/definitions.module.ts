@@ -1,7 +1,7 @@
 import { Module } from '@nestjs/common';
 import { DefinitionsController } from './definitions.controller';
-import { StoredLimits } from './stored-limits';
+import { DefinitionMigration } from './migration';
 import { SummoningController } from './summoning.controller';
 
-@Module({ controllers: [DefinitionsController, SummoningController], providers: [StoredLimits] })
+@Module({ controllers: [DefinitionsController, SummoningController], providers: [DefinitionMigration] })
 export class DefinitionsModule {}

@@ -20,7 +20,7 @@ import {
   type Team,
 } from '@convoke/contracts';
 import { refuseFormerAdmin } from '@convoke/domain/access';
-import { defaultManager, identified } from '@convoke/domain/definitions';
+import { identified } from '@convoke/domain/definitions';
 import { snapshots, teamIn } from '@convoke/domain/runs';
 import { boundTeam, checkTeam, grantable, withBoundWorker, withModel } from '@convoke/teams';
 import type { z } from 'zod';
@@ -89,7 +89,7 @@ const createWorker = defineTool({
     const { team: own, agent } = context;
     const worker = agentSchema.parse({ ...withGrantable(args, own), created_by: 'manager' });
     const creator = creatorIn(context);
-    const change = { action: 'create_worker', worker, manager: defaultManager(), creator } as const;
+    const change = { action: 'create_worker', worker, creator } as const;
     return create(context, worker.name, [args], change, (snapshot) => {
       const team = teamIn(snapshot, MANAGER_TEAM);
       team.agents.push({ ...worker, model: agent.model });

@@ -1,9 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { chargeTeam, worstCharge } from '@convoke/domain/budget';
 import { Bus } from '@convoke/bus';
-import { clip, messageOf, Problem, SYSTEM, type Agent, type EventOf, type Team } from '@convoke/contracts';
+import { clip, messageOf, Problem, SYSTEM, type EventOf, type Team } from '@convoke/contracts';
 import { audit } from '@convoke/domain/access';
-import { appliedTeams, identified, teamDefinition, teamDefinitions } from '@convoke/domain/definitions';
+import {
+  Definitions,
+  definitionsFor,
+  identified,
+  readDefinitions,
+  writeDefinitions,
+} from '@convoke/domain/definitions';
+import { agentIn } from '@convoke/domain/runs';
 import { askModel, estimateTokens, resolveModel, type ModelSpec } from '@convoke/models';
 import { Secrets, Settings } from '@convoke/platform';
 import { withModels } from '@convoke/teams';
@@ -45,26 +52,34 @@ export class SummoningController implements OnModuleDestroy {
     // One space's events are handled in order, and a slow model must not hold up every other change of a definition.
     if (event.run === SYSTEM)
       return bus.transact(`agent-${id}`, (change) => void change.emit(event.type, event.data));
-    const isWanted = (agent: Agent) =>
-      agent.id === id && agent.summoning?.attempt === attempt && !agent.summoning.fault;
-    const all = await appliedTeams(bus);
-    const team = all.find(({ agents }) => agents.some(isWanted));
-    if (!team) return;
-    const written = await this.write(withModels(team, all, this.settings.env), isWanted).catch(
-      (error: unknown) => {
-        if (this.stopping.signal.aborted) throw new Problem('unavailable', 'The service is stopping');
-        return messageOf(error);
-      },
-    );
+    const wantedIn = (definitions: Definitions) =>
+      definitions.members.find(
+        ({
+          agent: {
+            id: each,
+            definition: { summoning },
+          },
+        }) => each === id && summoning?.attempt === attempt && !summoning.fault,
+      );
+
+    const definitions = await readDefinitions(bus);
+    const member = wantedIn(definitions);
+    if (!member) return;
+    const team = withModels(definitions.compose(member.team), definitions.applied, this.settings.env);
+    const written = await this.write(team, member.agent.definition.name).catch((error: unknown) => {
+      if (this.stopping.signal.aborted) throw new Problem('unavailable', 'The service is stopping');
+      return messageOf(error);
+    });
+
     await bus.transact(SYSTEM, async (change) => {
-      const owner = (await change.peekAll(teamDefinitions)).find(({ agents }) => agents.some(isWanted));
-      const current = owner && (await change.get(teamDefinition(owner.name)));
-      const agent = current?.agents.find(isWanted);
-      if (!current || !agent) return;
+      const before = await definitionsFor(bus, change);
+      const after = new Definitions(structuredClone(before.records));
+      const agent = wantedIn(after)?.agent.definition;
+      if (!agent) return;
       if (typeof written === 'string') agent.summoning = { attempt, fault: written };
       else
         Object.assign(agent, { summoning: undefined, context_files: { ...agent.context_files, ...written } });
-      change.put(teamDefinition(current.name), current);
+      writeDefinitions(change, before, after);
       audit(
         change,
         agent.name,
@@ -74,8 +89,8 @@ export class SummoningController implements OnModuleDestroy {
     });
   }
 
-  private async write(team: Team, isWanted: (agent: Agent) => boolean): Promise<Record<string, string>> {
-    const { name, display_name = name, goal, model = '' } = team.agents.find(isWanted) as Agent;
+  private async write(team: Team, name: string): Promise<Record<string, string>> {
+    const { display_name = name, goal, model = '' } = agentIn(team, name);
     const spec = await resolveModel(model, team.models.providers, this.settings.env);
     const written: Record<string, string> = {};
     for (const [file, subject] of Object.entries(FILES)) {

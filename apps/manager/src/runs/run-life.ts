@@ -31,6 +31,7 @@ import { exchangeOf, keepExchange } from '../conversations/history';
 import { keepMemories } from '../conversations/memory';
 import { beginningOf, type Beginning } from '../conversations/opening';
 import { origins, StoredWorkspaces } from '../conversations/stored-workspaces';
+import { clearAfterRun } from '../definitions/leftovers';
 import { settleSetupNetwork } from './setup-network';
 
 /** The manifest of the files that came with the request, kept while the run is being prepared. */
@@ -130,6 +131,7 @@ export class RunLife {
     const undelivered = unsaved ?? faults;
     const exchange = await exchangeOf(this.bus, run, conclusion);
     if (!unsaved && !snapshot.replay_of) await keepMemories(this.bus, run, snapshot, exchange, conclusion);
+    if (!snapshot.replay_of) await clearAfterRun(this.bus, run, snapshot);
     const outcome = {
       ...conclusion,
       status:

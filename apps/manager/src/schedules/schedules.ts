@@ -1,14 +1,15 @@
 import { Change, type Timer } from '@convoke/bus';
-import {
-  messageOf,
-  Problem,
-  SYSTEM,
-  type EventData,
-  type Schedule,
-  type ScheduleView,
-} from '@convoke/contracts';
+import { messageOf, Problem, SYSTEM, type EventData, type Schedule } from '@convoke/contracts';
 import { audit } from '@convoke/domain/access';
-import { scheduleNamed } from '@convoke/domain/definitions';
+import {
+  etagOfSchedule,
+  nextIds,
+  refuseOtherCase,
+  refuseStale,
+  scheduleIn,
+  scheduleNamed,
+  type ScheduleRecord,
+} from '@convoke/domain/definitions';
 import { Cron } from 'croner';
 
 export const SCHEDULE_TIMER = 'schedule';
@@ -37,20 +38,27 @@ export function nextTime({ cron, time_zone: timezone }: Schedule, afterMs: numbe
   }
 }
 
-function keep(change: Change, schedule: ScheduleView & { running: string | null }): void {
+function keep(change: Change, schedule: ScheduleRecord): void {
   change.put(scheduleNamed(schedule.name), schedule);
   if (schedule.next_at) change.schedule(timerOf(schedule.name), Date.parse(schedule.next_at) - change.now);
   else change.unschedule(timerOf(schedule.name));
 }
 
+export function deleteSchedule(change: Change, name: string): void {
+  change.delete(scheduleNamed(name));
+  change.unschedule(timerOf(name));
+}
+
 export async function changeSchedule(
   change: Change,
-  { by, name, schedule }: EventData<'schedule.change_requested'>,
+  { by, name, schedule, saved_by, if_match }: EventData<'schedule.change_requested'>,
 ): Promise<void> {
   const earlier = await change.get(scheduleNamed(name));
   if (!earlier && !schedule) throw new Problem('not_found', `There is no schedule "${name}".`);
+  refuseStale(if_match, earlier && etagOfSchedule(earlier), `Schedule "${name}"`);
   audit(change, by, `schedule.${schedule ? (earlier ? 'update' : 'create') : 'delete'}`, name);
-  if (!schedule) return (change.delete(scheduleNamed(name)), change.unschedule(timerOf(name)));
+  if (!schedule) return deleteSchedule(change, name);
+  refuseOtherCase('schedule', name, earlier);
   const next = nextTime(schedule, change.now);
   if (!next) throw new Problem('invalid', `"${schedule.cron}" never comes round.`);
   keep(change, {
@@ -58,6 +66,8 @@ export async function changeSchedule(
     next_at: schedule.enabled ? next : null,
     last: earlier?.last ?? null,
     running: earlier?.running ?? null,
+    saved_by,
+    team_id: schedule.team && (await change.get(nextIds(schedule.team))),
   });
 }
 
@@ -69,7 +79,8 @@ export async function fire(
 ): Promise<void> {
   const current = await change.get(scheduleNamed(name));
   if (!current?.next_at) return;
-  const { next_at: due_at, last, running, ...schedule } = current;
+  const { next_at: due_at, last, running } = current;
+  const schedule = scheduleIn(current);
   if (Date.parse(due_at) > change.now) return keep(change, current);
   const starting = last?.outcome === 'started' && !last.run_id;
   const overlaps =

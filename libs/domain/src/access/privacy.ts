@@ -9,7 +9,7 @@ import {
   type Run,
 } from '@convoke/contracts';
 import { z } from 'zod';
-import { appliedTeams, teamDefinition } from '../definitions/definitions';
+import { appliedTeams, teamDefinition } from '../definitions/store';
 import { currentId, personId, teamIdOfRun } from '../definitions/identity';
 import { runs } from '../runs/runs';
 
@@ -50,7 +50,7 @@ async function isInGroup(bus: Bus, human: Principal, { group, created_at }: RunO
 
 /** The team's present definition decides, so closing a team closes its earlier runs too. */
 export async function isOpenToTeam(bus: Bus, run: Pick<Run, 'team' | 'team_uid'>): Promise<boolean> {
-  const team = await bus.read.get(teamDefinition(run.team));
+  const team = await teamDefinition(bus, run.team);
   return team?.visibility === 'team' && (await currentId(bus, team.name)) === teamIdOfRun(run);
 }
 

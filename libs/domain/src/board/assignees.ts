@@ -63,7 +63,8 @@ export async function objectionTo(
   if (task.chain.includes(chainLink(team.name, agent.name)))
     return `that would be a cycle: this work came to you from ${name}.`;
   if (task.reviewer === name) return `${name} cannot review its own work. Name another reviewer, or none.`;
-  const lacking = board.snapshot.skills?.find((each) => each.team === team.name)?.fault;
+  const skills = board.snapshot.skills?.find((each) => each.team === team.name);
+  const lacking = skills?.fault ?? skills?.worker_faults?.find(([worker]) => worker === agent.name)?.[1];
   if (lacking) return `${name} cannot work without its skills. ${lacking}`;
   if (
     (await teammateFor(board, { team: team.name, assigned_to: agent.name, reviews: null }))?.status ===

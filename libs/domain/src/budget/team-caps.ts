@@ -3,7 +3,7 @@ import { MANAGER_TEAM, SERVICES, type Team } from '@convoke/contracts';
 import { MODEST_OUTPUT_TOKENS } from '@convoke/models';
 import { z } from 'zod';
 import { teamKey } from '../conversations/conversations';
-import { teamDefinition } from '../definitions/definitions';
+import { teamDefinition } from '../definitions/store';
 import { nextIds } from '../definitions/identity';
 import { allowancesFor, fitCall, NO_CHARGE, worstCharge, type Charge, type PlannedCall } from './allowances';
 
@@ -111,7 +111,7 @@ export async function chargeTeam(
 ): Promise<TeamGrant> {
   if (!team.budget.daily && !team.budget.monthly) return { maxOutputTokens: call.maxOutputTokens };
   // The caps are the team's, not the run's: applying a higher one lets a paused run go on.
-  const applied = (await bus.read.get(teamDefinition(team.name)))?.budget;
+  const applied = (await teamDefinition(bus, team.name))?.budget;
   const { daily = {}, monthly = {} } = applied?.daily || applied?.monthly ? applied : team.budget;
   const today = new Date().toISOString();
   const [day, month] = [periodOf(today.slice(0, 10)), periodOf(today.slice(0, 7))];

@@ -6,4 +6,4 @@ export {
   sharedBlobPrefix,
   teamKey,
 } from './conversations';
-export { addMemory, forgetRuns, memoriesFor, memoryOf, recall, searchMemories } from './memory';
+export { addMemory, forgetAll, forgetRuns, memoriesFor, memoryOf, recall, searchMemories } from './memory';

@@ -171,6 +171,12 @@ export async function recall(bus: Bus, team: Team, run: Run, request: string): P
     : '';
 }
 
+/** Empties what a team remembers in one space: its own, or a conversation's. */
+export async function forgetAll(bus: Bus, team: Pick<Team, 'name' | 'uid'>, space: string): Promise<void> {
+  const memory = memories(space, teamKey(team));
+  await forgetRuns(bus, memory, new Set((await bus.read.items(memory)).map(({ run_id }) => run_id)));
+}
+
 /** Takes the entries of these runs out of a memory. Returns how many there were. */
 export async function forgetRuns(
   bus: Bus,

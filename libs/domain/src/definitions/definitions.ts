@@ -1,28 +1,17 @@
-import { recordKind, type Bus } from '@convoke/bus';
 import {
-  listOf,
+  hasLeadRole,
+  leadOf,
   MANAGER_TEAM,
   Problem,
-  storedTeamSchema,
-  SYSTEM,
   teamSchema,
   type Agent,
   type Team,
 } from '@convoke/contracts';
-import { sha256 } from '@convoke/workspace';
+import { etagOf } from './etags';
+import { agentNamed, isSameName } from './names';
+import type { AgentRecord, ProviderRecord, Records, ServerRecord, TeamRecord } from './records';
 
-export const teamDefinitions = recordKind('team', { owner: 'manager', schema: () => storedTeamSchema });
-
-/** An applied team. The manager owns these. */
-export const teamDefinition = (name: string) => teamDefinitions(SYSTEM, name.toLowerCase());
-
-/** For a team or a worker that a Manager from a run's own file created: that Manager, whose bounds would else be lost. */
-export const creatorOf = (name: string) =>
-  recordKind('creator', { owner: 'manager', schema: () => storedTeamSchema })(SYSTEM, name.toLowerCase());
-
-export async function appliedTeams(bus: Bus): Promise<Team[]> {
-  return (await bus.read.all(teamDefinitions, SYSTEM)).sort((a, b) => a.name.localeCompare(b.name));
-}
+const BUILT_IN_ID = 'built-in';
 
 /** The Manager until a team named `manager` is applied. */
 export const defaultManager = (): Team =>
@@ -37,32 +26,165 @@ export const defaultManager = (): Team =>
     ],
   });
 
-/** The one agent of this name, among these teams or in the one that is named. */
-export function agentNamed(teams: Team[], name: string, teamName?: string): { team: Team; agent: Agent } {
-  const all = teams
-    .filter((team) => !teamName || team.name.toLowerCase() === teamName.toLowerCase())
-    .flatMap((team) => team.agents.map((agent) => ({ team, agent })));
-  const named = all.filter(
-    ({ agent }) => agent.id === name || agent.name.toLowerCase() === name.toLowerCase(),
-  );
-  // The key of an agent that was made through the API is its own, whatever team files call theirs.
-  const [found, ...others] = named.some(({ agent }) => agent.id)
-    ? named.filter(({ agent }) => agent.id)
-    : named;
-  if (!found)
-    throw new Problem(
-      'not_found',
-      `There is no agent "${name}". Choose from: ${
-        listOf(
-          all.map(({ agent }) => agent.name),
-          30,
-        ) || 'none'
-      }.`,
-    );
-  if (others.length > 0)
-    throw new Problem('invalid', `Several teams have an agent "${name}". Name its team.`);
-  return found;
+export const agentRecordOf = (id: string, origin: AgentRecord['origin'], definition: Agent): AgentRecord => ({
+  id,
+  version: 0,
+  origin,
+  definition,
+  mcp_servers: [],
+  approvals: [],
+  skills: [],
+});
+
+/** With the settings of `team`, and no agent, provider or server yet. */
+export const teamRecordOf = (id: string, origin: TeamRecord['origin'], team: Team): TeamRecord => ({
+  id,
+  version: 0,
+  origin,
+  definition: { ...team, models: { ...team.models, providers: [] }, agents: [], mcp_servers: [] },
+});
+
+export interface Member {
+  team: TeamRecord;
+  agent: AgentRecord;
 }
 
-/** Tells one state of a definition from another. */
-export const hashOfTeam = (team: Team | undefined): string => sha256(JSON.stringify(team ?? null));
+const resolved = <T>(ids: string[], records: Map<string, T>): T[] =>
+  ids.flatMap((id) => records.get(id) ?? []);
+
+/** The records, and the teams that they come to. The standalone agents are the members of the Manager's team. */
+export class Definitions {
+  constructor(readonly records: Records) {
+    this.ensureManager();
+  }
+
+  get manager(): TeamRecord {
+    return this.findTeam(MANAGER_TEAM) as TeamRecord;
+  }
+
+  /** The Manager's first, and then by name. */
+  get teams(): TeamRecord[] {
+    const { manager } = this;
+    const others = [...this.records.teams.values()].filter((team) => team !== manager);
+    return [manager, ...others.sort((a, b) => a.definition.name.localeCompare(b.definition.name))];
+  }
+
+  /** Every team as a run gets it. */
+  get all(): Team[] {
+    return this.teams.map((team) => this.compose(team));
+  }
+
+  /** By its name or its id. */
+  findTeam(name: string): TeamRecord | undefined {
+    const all = [...this.records.teams.values()];
+    return (
+      all.find(({ definition }) => isSameName(definition.name, name)) ?? all.find(({ id }) => id === name)
+    );
+  }
+
+  team(name: string): TeamRecord {
+    const team = this.findTeam(name);
+    if (!team) throw new Problem('not_found', `There is no team "${name}".`);
+    return team;
+  }
+
+  agentsOf(team: TeamRecord): AgentRecord[] {
+    return resolved(team.definition.agents, this.records.agents);
+  }
+
+  providersOf(team: TeamRecord): ProviderRecord[] {
+    return resolved(team.definition.models.providers, this.records.providers);
+  }
+
+  /** Its own, and those that its agents bring. Of two with one name, the first holds. */
+  serversOf(team: TeamRecord): ServerRecord[] {
+    const ids = [
+      ...team.definition.mcp_servers,
+      ...this.agentsOf(team).flatMap(({ mcp_servers }) => mcp_servers),
+    ];
+    return firstOfEachName(resolved(ids, this.records.servers), ({ definition }) => definition.name);
+  }
+
+  /** By its name or its id. */
+  findProvider(team: TeamRecord, name: string): ProviderRecord | undefined {
+    return this.providersOf(team).find((each) => each.name === name || each.id === name);
+  }
+
+  findServer(team: TeamRecord, name: string): ServerRecord | undefined {
+    return this.serversOf(team).find(
+      ({ id, definition }) => id === name || isSameName(definition.name, name),
+    );
+  }
+
+  leadOf(team: TeamRecord): AgentRecord {
+    const agents = this.agentsOf(team);
+    return agents.find(({ definition }) => hasLeadRole(definition)) ?? (agents[0] as AgentRecord);
+  }
+
+  get members(): Member[] {
+    return this.teams.flatMap((team) => this.agentsOf(team).map((agent) => ({ team, agent })));
+  }
+
+  /** As `agentNamed`. */
+  agent(name: string, teamName?: string): Member {
+    const found = agentNamed(this.all, name, teamName);
+    const team = this.team(found.team.name);
+    return {
+      team,
+      agent: this.agentsOf(team).find(({ definition }) => definition === found.agent) as AgentRecord,
+    };
+  }
+
+  /** The standalone agent of this name, or the one that was made so and has since joined a team. */
+  findStandalone(name: string): Member | undefined {
+    const { manager } = this;
+    return this.members.find(
+      ({ team, agent: { definition } }) =>
+        (definition.id || team === manager) && (definition.id === name || isSameName(definition.name, name)),
+    );
+  }
+
+  /** The shape in which a run's snapshot holds a team, and in which a file writes it. */
+  compose(team: TeamRecord): Team {
+    const { definition } = team;
+    const agents = this.agentsOf(team);
+    const isNew = ({ name }: { name: string }) => !definition.skills.some((each) => each.name === name);
+    const providers = this.providersOf(team).map(({ name, definition }) => [name, definition] as const);
+    return {
+      ...definition,
+      models: { ...definition.models, providers: Object.fromEntries(providers) },
+      agents: agents.map(({ definition }) => definition),
+      approvals: [...definition.approvals, ...agents.flatMap(({ approvals }) => approvals)],
+      skills: [
+        ...definition.skills,
+        ...firstOfEachName(agents.flatMap(({ skills }) => skills).filter(isNew), ({ name }) => name),
+      ],
+      mcp_servers: this.serversOf(team).map(({ definition }) => definition),
+    };
+  }
+
+  /** A team's tag covers all that its document shows, since saving that document writes all of it. */
+  etagOfTeam(team: TeamRecord): string {
+    return etagOf([team.id, team.version, this.compose(team)]);
+  }
+
+  etagOfAgent({ team, agent }: Member): string {
+    const { name, models } = team.definition;
+    return etagOf([agent, name, models.default_model, this.leadOf(team) === agent]);
+  }
+
+  /** Puts the built-in Manager in place, unless there is one. With version 0, it is stored only once it is changed. */
+  protected ensureManager(): void {
+    if (this.findTeam(MANAGER_TEAM)) return;
+    const manager = defaultManager();
+    const team = teamRecordOf(BUILT_IN_ID, 'file', manager);
+    team.definition.agents = [BUILT_IN_ID];
+    this.records.teams.set(BUILT_IN_ID, team);
+    this.records.agents.set(BUILT_IN_ID, agentRecordOf(BUILT_IN_ID, 'file', leadOf(manager)));
+  }
+}
+
+function firstOfEachName<T>(all: T[], nameOf: (item: T) => string): T[] {
+  const seen = new Set<string>();
+  return all.filter((item) => !seen.has(nameOf(item).toLowerCase()) && seen.add(nameOf(item).toLowerCase()));
+}

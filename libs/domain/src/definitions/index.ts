@@ -1,5 +1,50 @@
-export * from './connections';
-export * from './definitions';
-export * from './identity';
-export * from './schedules';
-export * from './skills';
+export { bindingOf, withPresentBinding } from './bindings';
+export { renewConnections } from './connections';
+export { etagOfFile, TEAM_FILE } from './context-files';
+export { agentRecordOf, defaultManager, Definitions, type Member } from './definitions';
+export { Draft } from './draft';
+export { applyEdits } from './edits/apply-edits';
+export { parsed } from './edits/parsed';
+export { etagOf, refuseStale } from './etags';
+export { hashOfDocument, recordsOfDocuments, teamDocuments } from './format-1';
+export {
+  currentId,
+  identified,
+  nextIds,
+  nextWorkerIds,
+  personId,
+  teamId,
+  teamIdOfRun,
+  teamLabel,
+} from './identity';
+export { agentNamed, isSameName, refuseOtherCase } from './names';
+export { contextFilesFor, deletePersonalFiles, writePersonalFile } from './personal-files';
+export {
+  creatorOf,
+  definitionIndex,
+  type ProviderRecord,
+  type ServerRecord,
+  type TeamRecord,
+} from './records';
+export { etagOfSchedule, scheduleIn, scheduleNamed, schedules, type ScheduleRecord } from './schedules';
+export {
+  ANY_TEAMMATE,
+  grantSkills,
+  heldSkillOf,
+  INSTALL_PATIENCE_MS,
+  installedSkill,
+  installedSkills,
+  lacksSkills,
+  SKILL_INSTALLER,
+  skillsOf,
+  usesSkills,
+} from './skills';
+export {
+  appliedTeams,
+  canonical,
+  definitionsFor,
+  readDefinitions,
+  StoredDefinitions,
+  teamDefinition,
+  writeDefinitions,
+} from './store';

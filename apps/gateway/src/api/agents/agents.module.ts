@@ -1,6 +1,7 @@
 import { Module } from '@nestjs/common';
 import { TeamsModule } from '../teams/teams.module';
 import { AgentsController } from './agents.controller';
+import { ContextFilesController } from './context-files.controller';
 
-@Module({ imports: [TeamsModule], controllers: [AgentsController] })
+@Module({ imports: [TeamsModule], controllers: [AgentsController, ContextFilesController] })
 export class AgentsModule {}

@@ -14,10 +14,9 @@ import { readTranscript } from '@convoke/domain/actors';
 import { recordingVersions, snapshots } from '@convoke/domain/runs';
 import { journals, Workspaces } from '@convoke/domain/workspaces';
 import { Secrets } from '@convoke/platform';
-import { withCredentials } from '@convoke/secrets';
+import { withCredentials, withoutCredentials } from '@convoke/secrets';
 import { entrySize, isExecutable, megabytes, readEntry, sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
-import { withoutCredentials } from '../teams/credentials';
 
 /** The opening is the conversation so far, the request and its notes. It is the longest beginning that ends in those. */
 function openingIn(transcript: Recording['opening']): Recording['opening'] {

@@ -77,7 +77,11 @@ export class ControlsController {
     if (team_caps && human.role !== 'admin')
       throw new Problem('forbidden', "Only an administrator may change a team's caps.");
     if (budget?.max_cost_usd)
-      await this.snapshots.checkModels((await this.bus.read.get(snapshots(run.id))) ?? { teams: [] }, budget);
+      await this.snapshots.checkModels(
+        (await this.bus.read.get(snapshots(run.id))) ?? { teams: [] },
+        run.agent,
+        budget,
+      );
     if (definition) await this.snapshots.reconnect(human, run, definition);
     if (attach) await this.bus.presence.attach(run.id);
     await this.control(human, run, { action: 'resume', budget, team_caps });

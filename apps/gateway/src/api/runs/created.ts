@@ -8,6 +8,7 @@ import { boundTeam, withBoundWorker } from '@convoke/teams';
  * `worker` names the standalone worker that is asked directly, if one is.
  */
 export async function withinBounds(bus: Bus, team: Team, applied: Team[], worker?: string): Promise<Team> {
+  if (!team.created_by && !team.agents.some(({ created_by }) => created_by)) return team;
   const manager = applied.find(({ name }) => name === MANAGER_TEAM) ?? defaultManager();
   if (team.created_by) return boundTeam(team, (await bus.read.get(creatorOf(team.name))) ?? manager);
 

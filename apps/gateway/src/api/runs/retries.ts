@@ -48,7 +48,11 @@ export class Retries {
         `${id} is live, and keeps its team and its models. Cancel it, and then retry it.`,
       );
     if (budget?.max_cost_usd)
-      await this.snapshots.checkModels((await bus.read.get(snapshots(id))) ?? { teams: [] }, budget);
+      await this.snapshots.checkModels(
+        (await bus.read.get(snapshots(id))) ?? { teams: [] },
+        run.agent,
+        budget,
+      );
     await this.retryLive(human, current, task);
     if (budget && !isDeepStrictEqual({ ...current.budget, ...budget }, current.budget))
       await bus.ask(id, 'run.control_requested', { by: human.name, control: { action: 'resume', budget } });
@@ -101,7 +105,7 @@ export class Retries {
   private async stageDefinitions(human: Principal, run: Run, request: RetryRequest): Promise<void> {
     const { bus, snapshots } = this;
     const snapshot = await definitionsForRetry(bus, snapshots, human, run, request);
-    const scripted = await snapshots.checkModels(snapshot, { ...run.budget, ...request.budget });
+    const scripted = await snapshots.checkModels(snapshot, run.agent, { ...run.budget, ...request.budget });
     await bus.transact(run.id, async (change) => {
       if ((await change.get(runs(run.id)))?.ended_at === run.ended_at)
         change.put(nextSnapshots(run.id), { snapshot, scripted });

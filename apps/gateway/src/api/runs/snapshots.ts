@@ -5,6 +5,7 @@ import {
   MANAGER_TEAM,
   Problem,
   reaches,
+  type Agent,
   type Budget,
   type Principal,
   type Profile,
@@ -14,16 +15,15 @@ import {
   type Team,
 } from '@convoke/contracts';
 import { reachesRun } from '@convoke/domain/access';
-import { appliedTeams, defaultManager, renewConnections, teamDefinition } from '@convoke/domain/definitions';
+import { contextFilesFor, renewConnections, type StoredDefinitions } from '@convoke/domain/definitions';
 import { agentIn, snapshots } from '@convoke/domain/runs';
 import { credentialsOf, resolveModel } from '@convoke/models';
 import { Secrets, Settings } from '@convoke/platform';
 import { checkTeam, NEVER_UNCHECKED, profileFor, teamOfProfile, withModels } from '@convoke/teams';
 import { Injectable } from '@nestjs/common';
 import { outOfReach } from '../access/access';
-import { contextFilesFor } from '../agents/agents';
 import { withinBounds } from './created';
-import { Teams } from '../teams/teams';
+import { isAuto, teamNamed, Teams } from '../teams/teams';
 
 /** Whom a request goes to, with the definitions that its run will keep. */
 export interface Target {
@@ -33,13 +33,13 @@ export interface Target {
   standalone: boolean;
   /** Set for the built-in team. */
   profile?: Profile;
+  /** What it was made from, so that accepting the request need not look at them again. */
+  definitions?: StoredDefinitions;
 }
 
-const modelsIn = (team: Team) =>
+const modelsOf = (agents: Agent[]) =>
   new Set(
-    team.agents.flatMap(({ a2a, model, fallback_models }) =>
-      a2a ? [] : [model as string, ...fallback_models],
-    ),
+    agents.flatMap(({ a2a, model, fallback_models }) => (a2a ? [] : [model as string, ...fallback_models])),
   );
 
 /** Work that may be unchecked must reach no branch, chat, memory or shared folder, and build on no earlier run. */
@@ -63,9 +63,10 @@ export class Snapshots {
 
   /** `owner` is whose run it is, where someone else retries it. */
   async targetOf(human: Principal, request: Partial<RunRequest>, owner = human): Promise<Target> {
-    const named = await this.askedTeam(human, request);
+    const definitions = await this.teams.definitions();
+    const named = this.askedTeam(definitions, human, request);
     if (request.evaluation) refuseLastingTrial(request);
-    const profile = await this.profileOf(request);
+    const profile = this.profileOf(definitions, request);
     const asked = profile ? teamOfProfile(profile) : named;
     const worker =
       request.agent === undefined
@@ -87,7 +88,7 @@ export class Snapshots {
         `${agent} is stopped. Set its state to running, and apply its team again.`,
       );
 
-    const applied = await appliedTeams(this.bus);
+    const { applied } = definitions;
     const equipped = async (each: Team, worker?: string) =>
       withModels(
         await withinBounds(this.bus, each, applied, worker),
@@ -97,7 +98,9 @@ export class Snapshots {
       );
     const team = await equipped(asked, standalone ? agent : undefined);
     const top = agentIn(team, agent);
-    if (top.type === 'open') top.context_files = await contextFilesFor(this.bus, team, top, owner);
+    const stored = top.type === 'open' ? definitions.findTeam(team.name) : undefined;
+    const record = stored && definitions.agentsOf(stored).find(({ definition }) => definition.name === agent);
+    if (record) top.context_files = await contextFilesFor(this.bus, { ...record, definition: top }, owner);
     const reachable =
       asked.name === MANAGER_TEAM && !standalone
         ? await Promise.all(applied.filter(({ name }) => name !== MANAGER_TEAM).map((each) => equipped(each)))
@@ -114,16 +117,14 @@ export class Snapshots {
       from_file,
       asked: { model: request.model, profile },
     };
-    return { snapshot, team, agent, standalone, profile };
+    return { snapshot, team, agent, standalone, profile, definitions };
   }
 
-  private async profileOf({
-    team,
-    definition,
-    profile,
-    task = '',
-  }: Partial<RunRequest>): Promise<Profile | undefined> {
-    if (!definition && (await this.teams.isAuto(team)))
+  private profileOf(
+    definitions: StoredDefinitions,
+    { team, definition, profile, task = '' }: Partial<RunRequest>,
+  ): Profile | undefined {
+    if (!definition && isAuto(definitions, team))
       return profileFor(task, profile ?? this.settings.values.CONVOKE_PROFILE);
     if (profile)
       throw new Problem(
@@ -152,34 +153,42 @@ export class Snapshots {
   }
 
   /** Refuses now what would fail at the first model call. Returns whether the asked team has a scripted model. */
-  async checkModels(snapshot: Snapshot, budget: Budget): Promise<boolean> {
+  async checkModels(snapshot: Snapshot, agent: string, budget: Budget): Promise<boolean> {
     let scripted = false;
     for (const [index, team] of snapshot.teams.entries()) {
       const { budget: own, manager_caps: shared } = team;
       const capped = [budget, own.daily, own.monthly, shared?.daily, shared?.monthly].some(
         (caps) => caps?.max_cost_usd,
       );
-      // A fault in a team that the Manager may never ask fails only the task that goes to it.
-      if (index > 0 && !capped) continue;
-      for (const ref of modelsIn(team)) {
-        const spec = await resolveModel(ref, team.models.providers, this.settings.env);
+      // A fault in a team or a worker that the Manager may never ask holds up only the task that goes to it.
+      const isAsked = ({ name }: Agent) => index === 0 && (team.name !== MANAGER_TEAM || name === agent);
+      const needed = modelsOf(team.agents.filter(isAsked));
+      const isAlone = team.name === MANAGER_TEAM && agent !== leadOf(team).name;
+      for (const ref of capped && !isAlone ? modelsOf(team.agents) : needed) {
+        const spec = await resolveModel(ref, team.models.providers, this.settings.env).catch(
+          (error: unknown) => {
+            if (needed.has(ref) || !(error instanceof Problem)) throw error;
+          },
+        );
+        if (!spec) continue;
         if (capped && !spec.price) {
           throw new Problem(
             'invalid',
             `max_cost_usd cannot be kept, because ${ref} has no known price. Give its provider \`price: {input, output}\` in dollars a million tokens, or cap tokens instead.`,
           );
         }
-        if (index === 0 && !spec.scripted) credentialsOf(spec, this.secrets);
-        scripted ||= index === 0 && spec.scripted;
+        if (needed.has(ref) && !spec.scripted) credentialsOf(spec, this.secrets);
+        scripted ||= needed.has(ref) && spec.scripted;
       }
     }
     return scripted;
   }
 
-  private async askedTeam(
+  private askedTeam(
+    definitions: StoredDefinitions,
     human: Principal,
     { team: name, definition, model }: Pick<RunRequest, 'team' | 'definition' | 'model'>,
-  ): Promise<Team> {
+  ): Team {
     if (definition) {
       if (human.role !== 'admin')
         throw new Problem(
@@ -187,12 +196,13 @@ export class Snapshots {
           'Only an administrator may run a team from a file. Name an applied team.',
         );
       if (definition.policies.accept_unchecked_work) throw new Problem('invalid', `${NEVER_UNCHECKED}.`);
-      checkTeam(definition, { modelOverridden: model !== undefined });
+      const lentProviders = definitions.providersOf(definitions.manager).map((each) => each.name);
+      checkTeam(definition, { modelOverridden: model !== undefined, lentProviders });
       return this.teams.sealed(definition);
     }
     if (name === undefined || name.toLowerCase() === MANAGER_TEAM)
-      return (await this.bus.read.get(teamDefinition(MANAGER_TEAM))) ?? defaultManager();
+      return definitions.compose(definitions.manager);
     if (!reaches(human, name)) throw outOfReach(human, `Team "${name}"`);
-    return this.teams.named(name, (each) => reaches(human, each));
+    return teamNamed(definitions, name, (each) => reaches(human, each));
   }
 }

@@ -1,12 +1,13 @@
 import { Bus, Change, isOutage } from '@convoke/bus';
 import { messageOf, Problem, type EventOf, type Principal, type Schedule } from '@convoke/contracts';
+import { refuseFormerAdmin } from '@convoke/domain/access';
+import { nextIds, scheduleNamed } from '@convoke/domain/definitions';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 import { Channels } from '../../chat/core/channels/channels';
 import { arrive, chats, chatSpace, openChat } from '../../chat/core/chats/chat';
 import { follow } from '../../chat/core/updates/run-updates';
 import { Intake } from '../runs/intake/intake';
-import { refuseOrphan } from './schedule-owners';
 
 /** Starts the run of a schedule whose time has come. */
 @Controller()
@@ -30,9 +31,21 @@ export class FiringController {
     );
   }
 
+  /** A schedule acts for whoever saved it, and on the team that they meant. */
+  private async refuseOrphan({ name, team }: Schedule): Promise<void> {
+    const { saved_by, team_id } = (await this.bus.read.get(scheduleNamed(name))) ?? {};
+    if (saved_by) await refuseFormerAdmin(this.bus, saved_by);
+    const successor = team && (await this.bus.read.get(nextIds(team)));
+    if (successor && successor !== team_id)
+      throw new Problem(
+        'conflict',
+        `Its team "${team}" has been deleted. Save the schedule again to give it to a new team of that name.`,
+      );
+  }
+
   /** Each time is a conversation of its own, and all of a schedule's share one memory. */
   private async start(schedule: Schedule, due: string): Promise<string> {
-    await refuseOrphan(this.bus, schedule);
+    await this.refuseOrphan(schedule);
     const { name, team, task, deliver_to: target } = schedule;
     const human: Principal = { name: `schedule:${name}`, role: 'operator', reach: 'everything' };
     const channel = target && (await this.channels.named(target.channel));

@@ -2,20 +2,22 @@ import { Bus, MAX_SET_ASIDE } from '@convoke/bus';
 import {
   defaultModelSchema,
   leadOf,
+  MANAGER_TEAM,
   SERVICES,
   SYSTEM,
   type Principal,
   type SystemView,
+  type Team,
 } from '@convoke/contracts';
 import { audit } from '@convoke/domain/access';
 import { askModel, resolveModel, SCRIPTED_MODEL } from '@convoke/models';
 import { Secrets, Settings } from '@convoke/platform';
+import { withProviderCredentials } from '@convoke/secrets';
 import { withModels } from '@convoke/teams';
 import { Body, Controller, Delete, Get, HttpCode, Param, Post, Put, Query } from '@nestjs/common';
 import { z } from 'zod';
 import { Access, Caller } from '../access/access';
 import { pageOfList, pageSchema, type Page } from '../http/paging';
-import { Organisation } from '../teams/organisation';
 import { Teams } from '../teams/teams';
 import { usageOfDay } from './usage';
 
@@ -35,13 +37,13 @@ export class SystemController {
   @Access('viewer')
   async show(): Promise<SystemView> {
     const { bus } = this;
-    const [alive, memory, { manager, all }] = await Promise.all([
+    const [alive, memory, { all }] = await Promise.all([
       bus.presence.alive(),
       bus.read.memory(),
-      this.teams.organisation(),
+      this.teams.definitions(),
     ]);
 
-    const { model = SCRIPTED_MODEL } = leadOf(withModels(manager, all, this.settings.env));
+    const { model = SCRIPTED_MODEL } = leadOf(withModels(all[0] as Team, all, this.settings.env));
     const services = SERVICES.map(async (name) => {
       const { events, turns } = await bus.read.backlog(name);
       return {
@@ -66,23 +68,25 @@ export class SystemController {
     @Body({ schema: defaultModelSchema }) { model, base_url, api_key }: z.infer<typeof defaultModelSchema>,
   ) {
     const [name = ''] = model.split('/');
-    const choose = ({ manager }: Organisation) => {
-      manager.models.default_model = model;
-      if (base_url || api_key)
-        manager.models.providers[name] = {
-          base_url: base_url || undefined,
-          api_key: api_key || undefined,
-        };
+    const { all } = await this.teams.definitions();
+    const given = { base_url: base_url || undefined, api_key: api_key || undefined };
+    const provider = base_url || api_key ? withProviderCredentials(given, this.secrets.sealField) : undefined;
+    const providers = {
+      ...withModels(all[0] as Team, all, this.settings.env).models.providers,
+      ...(provider && { [name]: provider }),
     };
-    const trial = await this.teams.organisation();
-    choose(trial);
-    const { providers } = this.teams.sealed(withModels(trial.manager, trial.all, this.settings.env)).models;
     const question = { system: 'You are "assistant".', text: 'Reply with the word OK.' };
     await askModel(await resolveModel(model, providers, this.settings.env), question, {
       signal: AbortSignal.timeout(MODEL_TRIAL_MS),
       secrets: this.secrets,
     });
-    await this.teams.edit(caller.name, 'model.set', model, choose);
+    const connecting = provider
+      ? [{ edit: 'put_provider', team: MANAGER_TEAM, name, provider } as const]
+      : [];
+    await this.teams.edit(caller.name, 'model.set', model, ...connecting, {
+      edit: 'set_default_model',
+      model,
+    });
     return { model };
   }
 

@@ -54,7 +54,8 @@ export class StartUp implements OnApplicationBootstrap, BeforeApplicationShutdow
             await this.teams.installSkill(ADMIN.name, {
               package: await storeSkill(this.workspaces.blobs, files),
             });
-          await this.teams.apply(ADMIN.name, team);
+          for (const warning of await this.teams.apply(ADMIN.name, team))
+            this.log.warn({ team: team.name }, warning);
         }
         this.unapplied = undefined;
         return;

@@ -2,7 +2,6 @@ import { Bus } from '@convoke/bus';
 import {
   agentSchema,
   leadOf,
-  MANAGER_TEAM,
   newTeamSchema,
   Problem,
   reaches,
@@ -17,15 +16,16 @@ import {
 import { audit } from '@convoke/domain/access';
 import { delegatesOf, kindOf } from '@convoke/domain/actors';
 import { conversationKey, forgetRuns, memoriesFor, memoryOf } from '@convoke/domain/conversations';
-import { appliedTeams, identified, teamDefinition } from '@convoke/domain/definitions';
-import { parseTeam, withoutDefaults } from '@convoke/teams';
+import { etagOf, identified, type Definitions } from '@convoke/domain/definitions';
+import { withoutCredentials } from '@convoke/secrets';
+import { withoutDefaults } from '@convoke/teams';
 import { Body, Controller, Delete, Get, HttpCode, Param, Patch, Post, Put, Query } from '@nestjs/common';
 import { z } from 'zod';
 import { Access, Caller } from '../access/access';
 import { validated } from '../http/bodies';
+import { Conditional, IfMatch, Tagged } from '../http/etags';
 import { pageOfList, pageSchema, type Page } from '../http/paging';
-import { withKeptCredentials, withoutCredentials } from './credentials';
-import { Teams } from './teams';
+import { teamNamed, Teams } from './teams';
 
 const memoryQuerySchema = z.object({
   conversation: z.string().min(1).max(500).optional(),
@@ -36,33 +36,31 @@ const memoryQuerySchema = z.object({
 type MemoryQuery = z.infer<typeof memoryQuerySchema>;
 const linkSchema = z.strictObject({ max_concurrent: agentSchema.shape.max_concurrent.unwrap() });
 
-export const viewOfTeam = (team: Team): TeamView => ({
-  id: team.id ?? team.name,
-  name: team.name,
-  description: team.description,
-  lead: leadOf(team).name,
-  workspace_scope: team.workspace.scope,
-  progress: team.progress ?? null,
-  agents: team.agents.map(({ name, role, goal, model, state, allowed_tools }) => ({
-    name,
-    role,
-    goal,
-    model: model ?? team.models.default_model ?? null,
-    state,
-    allowed_tools,
-  })),
-});
-
-export function createTeam(
-  teams: Teams,
-  by: string,
-  { name, ...changes }: z.infer<typeof newTeamSchema>,
-): Promise<Team> {
-  return teams.edit(by, 'team.create', name, (organisation) => {
-    if (organisation.find(name)) throw new Problem('conflict', `There already is a team "${name}".`);
-    return organisation.compose(name, changes);
-  });
+function viewOfTeam(definitions: Definitions, team: Team): TeamView {
+  const record = definitions.findTeam(team.name);
+  return {
+    id: team.id ?? team.name,
+    version: record?.version ?? 0,
+    origin: record?.origin ?? 'file',
+    etag: record ? definitions.etagOfTeam(record) : etagOf(team),
+    name: team.name,
+    description: team.description,
+    lead: leadOf(team).name,
+    workspace_scope: team.workspace.scope,
+    progress: team.progress ?? null,
+    agents: team.agents.map(({ name, role, goal, model, state, allowed_tools }) => ({
+      name,
+      role,
+      goal,
+      model: model ?? team.models.default_model ?? null,
+      state,
+      allowed_tools,
+    })),
+  };
 }
+
+const viewIn = (definitions: Definitions, name: string) =>
+  viewOfTeam(definitions, definitions.compose(definitions.team(name)));
 
 @Controller('v1')
 export class TeamsController {
@@ -74,26 +72,33 @@ export class TeamsController {
   @Get('teams')
   @Access('viewer')
   async list(@Caller() caller: Principal, @Query({ schema: pageSchema }) page: Page) {
-    const visible = (await appliedTeams(this.bus)).filter(({ name }) => reaches(caller, name));
+    const definitions = await this.teams.definitions();
+    const visible = definitions.applied.filter(({ name }) => reaches(caller, name));
     const { items, next_cursor } = pageOfList(visible, ({ name }) => name, page);
-    return { teams: items.map(viewOfTeam), next_cursor };
+    return { teams: items.map((team) => viewOfTeam(definitions, team)), next_cursor };
   }
 
   @Post('teams')
   @Access('admin')
+  @Tagged()
   async create(
     @Caller() caller: Principal,
-    @Body({ schema: newTeamSchema }) body: z.infer<typeof newTeamSchema>,
+    @Body({ schema: newTeamSchema }) { name: team, ...changes }: z.infer<typeof newTeamSchema>,
   ) {
-    return viewOfTeam(await createTeam(this.teams, caller.name, body));
+    return viewIn(
+      await this.teams.edit(caller.name, 'team.create', team, { edit: 'create_team', team, changes }),
+      team,
+    );
   }
 
   @Get('teams/:team')
   @Access('viewer')
+  @Tagged()
   async show(@Caller() caller: Principal, @Param('team') name: string) {
-    const team = await this.teams.named(name, (each) => reaches(caller, each));
+    const definitions = await this.teams.definitions();
+    const team = teamNamed(definitions, name, (each) => reaches(caller, each));
     return {
-      ...viewOfTeam(team),
+      ...viewOfTeam(definitions, team),
       ...(caller.role === 'admin' && {
         definition: withoutCredentials(withoutDefaults(this.teams.sealed(team))),
       }),
@@ -102,44 +107,61 @@ export class TeamsController {
 
   @Put('teams/:team')
   @Access('admin')
-  async apply(@Caller() caller: Principal, @Param('team') name: string, @Body() body: unknown) {
-    const earlier = await this.bus.read.get(teamDefinition(name));
-    const { team: given, warnings } = parseTeam(body, { modelOverridden: earlier?.id !== undefined });
-    if (given.name !== name)
+  @Conditional()
+  async apply(
+    @Caller() caller: Principal,
+    @Param('team') name: string,
+    @Body() body: unknown,
+    @IfMatch() ifMatch?: string,
+  ) {
+    const { team, warnings } = await this.teams.parse(body);
+    if (team.name !== name)
       throw new Problem(
         'invalid',
-        `The path names "${name}" and the body "${given.name}". Make them the same.`,
+        `The path names "${name}" and the body "${team.name}". Make them the same.`,
       );
-    const team = withKeptCredentials(given, earlier) as Team;
-    await this.teams.apply(caller.name, team);
-    return { ...viewOfTeam(team), warnings };
+    warnings.push(...(await this.teams.apply(caller.name, team, ifMatch)));
+    return { ...viewIn(await this.teams.definitions(), name), warnings };
   }
 
   @Patch('teams/:team')
   @Access('admin')
+  @Conditional()
   async update(
     @Caller() caller: Principal,
-    @Param('team') name: string,
+    @Param('team') team: string,
     @Body({ schema: teamChangesSchema }) changes: TeamChanges,
+    @IfMatch() if_match?: string,
   ) {
-    return viewOfTeam(
-      await this.teams.edit(caller.name, 'team.update', name, (organisation) =>
-        organisation.compose(organisation.team(name).name, changes),
-      ),
+    return viewIn(
+      await this.teams.edit(caller.name, 'team.update', team, {
+        edit: 'change_team',
+        team,
+        changes,
+        if_match,
+      }),
+      team,
     );
+  }
+
+  @Get('teams/:team/dependents')
+  @Access('admin')
+  dependents(@Caller() caller: Principal, @Param('team') team: string) {
+    return this.teams.dependents(caller.name, { edit: 'delete_team', team });
   }
 
   @Delete('teams/:team')
   @Access('admin')
   @HttpCode(204)
-  remove(@Caller() caller: Principal, @Param('team') name: string) {
-    return this.teams.edit(caller.name, 'team.delete', name, (organisation) => organisation.removeTeam(name));
+  @Conditional()
+  async remove(@Caller() caller: Principal, @Param('team') team: string, @IfMatch() if_match?: string) {
+    await this.teams.edit(caller.name, 'team.delete', team, { edit: 'delete_team', team, if_match });
   }
 
   @Get('links')
   @Access('viewer')
   async links(@Caller() caller: Principal, @Query({ schema: pageSchema }) page: Page) {
-    const teams = (await this.teams.organisation()).all;
+    const teams = (await this.teams.definitions()).all;
     const links = teams
       .filter(({ name }) => reaches(caller, name))
       .flatMap((team) =>
@@ -171,17 +193,19 @@ export class TeamsController {
   /** The limit is the agent's, so it holds for every link that leads to it. */
   @Put('links/:team/:agent')
   @Access('admin')
-  setLink(
+  async setLink(
     @Caller() caller: Principal,
     @Param('team') team: string,
     @Param('agent') to: string,
     @Body({ schema: linkSchema }) limit: z.infer<typeof linkSchema>,
-  ) {
-    return this.teams.edit(caller.name, 'link.update', `${team}/${to}`, (organisation): LinkView => {
-      const led = team === MANAGER_TEAM ? organisation.find(to) : undefined;
-      Object.assign(led ? leadOf(led) : organisation.agent(to, team).agent, limit);
-      return { team, from: leadOf(organisation.team(team)).name, to, ...limit };
+  ): Promise<LinkView> {
+    const definitions = await this.teams.edit(caller.name, 'link.update', `${team}/${to}`, {
+      edit: 'set_link',
+      team,
+      to,
+      ...limit,
     });
+    return { team, from: definitions.leadOf(definitions.team(team)).definition.name, to, ...limit };
   }
 
   /** What the team shares, or else what it remembers of one of the caller's own conversations. */

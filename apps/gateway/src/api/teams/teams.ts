@@ -1,35 +1,31 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { isDeepStrictEqual } from 'node:util';
 import { Bus } from '@convoke/bus';
 import {
   AUTO_TEAM,
+  KEPT_SECRET,
   listOf,
   MANAGER_TEAM,
   Problem,
   SYSTEM,
-  teamSchema,
   type DefinitionChange,
+  type DefinitionEdit,
+  type Dependent,
+  type EditReport,
   type Skill,
   type SkillOrder,
   type Team,
 } from '@convoke/contracts';
 import {
-  appliedTeams,
-  defaultManager,
-  hashOfTeam,
   INSTALL_PATIENCE_MS,
+  readDefinitions,
   teamDefinition,
+  type StoredDefinitions,
 } from '@convoke/domain/definitions';
 import { Secrets } from '@convoke/platform';
-import { withCredentials, withSkillCredentials } from '@convoke/secrets';
-import { checkTeam, teamOfProfile } from '@convoke/teams';
+import { withCredentials, withSkillCredentials, type Rewrite } from '@convoke/secrets';
+import { parseTeam, teamOfProfile, withModels, type ParsedTeam } from '@convoke/teams';
 import { Injectable } from '@nestjs/common';
-import { validated } from '../http/bodies';
-import { Organisation } from './organisation';
 
-const MAX_EDIT_TRIES = 20;
-
-/** The way in for definitions. No credential gets past it unencrypted. */
+/** The way in for definitions, which the manager changes. No credential gets past it unencrypted. */
 @Injectable()
 export class Teams {
   constructor(
@@ -37,9 +33,17 @@ export class Teams {
     private readonly secrets: Secrets,
   ) {}
 
+  definitions(): Promise<StoredDefinitions> {
+    return readDefinitions(this.bus);
+  }
+
+  /** Leaves the word that asks for a stored credential, which only the manager's commit can put back. */
+  readonly sealField: Rewrite = (field) =>
+    field.value === KEPT_SECRET ? field.value : this.secrets.sealField(field);
+
   sealed(team: Team): Team {
     this.secrets.learn({ teams: [team] });
-    return withCredentials(team, this.secrets.sealField);
+    return withCredentials(team, this.sealField);
   }
 
   async installSkill(by: string, order: SkillOrder): Promise<Skill> {
@@ -54,82 +58,91 @@ export class Teams {
     return skill;
   }
 
-  async change(by: string, change: DefinitionChange): Promise<void> {
-    await this.bus.ask(SYSTEM, 'definition.change_requested', { by, change });
+  change(by: string, change: DefinitionChange): Promise<EditReport> {
+    return this.bus.ask(SYSTEM, 'definition.change_requested', { by, change });
   }
 
-  /** Applying the Manager's file keeps the standalone agents that were made through the API. */
-  async apply(by: string, team: Team): Promise<void> {
-    const action = (await this.bus.read.get(teamDefinition(team.name))) ? 'team.update' : 'team.create';
-    await this.edit(by, action, team.name, (organisation) => organisation.apply(team));
-  }
-
-  async organisation(): Promise<Organisation> {
-    return new Organisation(await appliedTeams(this.bus));
-  }
-
-  /** Runs `rule` on the definitions as they are, and stores all that it changes or nothing. It runs again if someone else was first. */
-  async edit<T>(
+  /** `action` and `subject` are for the audit trail. Returns the definitions as they are afterwards. */
+  async edit(
     by: string,
     action: string,
     subject: string,
-    rule: (organisation: Organisation) => T | Promise<T>,
-  ): Promise<T> {
-    for (let tries = 1; ; tries++) {
-      const applied = await appliedTeams(this.bus);
-      const organisation = new Organisation(applied);
-      const result = await rule(organisation);
-      const teams = this.changesBetween(applied, organisation).map(({ name, before, after }) => ({
-        name,
-        before: hashOfTeam(applied.find((each) => each.name === before?.name)),
-        team: after ?? null,
-      }));
-      try {
-        if (teams.length > 0) await this.change(by, { action: 'replace', teams, audit: { action, subject } });
-        return result;
-      } catch (error) {
-        if (!(error instanceof Problem && error.kind === 'overloaded') || tries === MAX_EDIT_TRIES)
-          throw error;
-        await sleep(Math.random() * 20 * tries);
-      }
-    }
+    ...edits: DefinitionEdit[]
+  ): Promise<StoredDefinitions> {
+    await this.change(by, { action: 'edit', edits, audit: { action, subject } });
+    return this.definitions();
   }
 
-  /** The teams that differ, checked and sealed. */
-  changesBetween(applied: Team[], edited: Organisation): { name: string; before?: Team; after?: Team }[] {
-    const earlier = new Organisation(applied);
-    return [...new Set([...earlier.all, ...edited.all].map(({ name }) => name.toLowerCase()))].flatMap(
-      (name) => {
-        const [before, given] = [earlier.find(name), edited.find(name)];
-        const after = given && this.sealed(validated(teamSchema, given));
-        if (
-          isDeepStrictEqual(
-            JSON.parse(JSON.stringify(before ?? null)),
-            JSON.parse(JSON.stringify(after ?? null)),
-          )
-        )
-          return [];
-        if (after) checkTeam(after, { modelOverridden: true });
-        return [{ name, before, after }];
-      },
-    );
+  /** What a deletion would take with it. One that would be refused is refused here too. */
+  async dependents(
+    by: string,
+    edit: DefinitionEdit,
+  ): Promise<{ dependents: Dependent[]; next_cursor: null }> {
+    const audit = { action: edit.edit, subject: '' };
+    const { dependents } = await this.change(by, {
+      action: 'edit',
+      edits: [edit],
+      audit,
+      report: true,
+      dry_run: true,
+    });
+    return { dependents, next_cursor: null };
   }
 
-  /** Whether a name means the built-in team whose members depend on the request. */
+  /** Reads a team's document. Its models may name the providers that an applied team of its name is lent. */
+  async parse(document: unknown, deleting = false): Promise<ParsedTeam> {
+    const definitions = await this.definitions();
+    const { name, id } = Object(document) as { name?: unknown; id?: unknown };
+    const earlier = definitions.compose(definitions.findTeam(String(name)) ?? definitions.manager);
+    const { providers } =
+      earlier.name === name ? withModels(earlier, definitions.all, {}).models : earlier.models;
+    return parseTeam(document, {
+      modelOverridden: deleting || id !== undefined || earlier.id !== undefined,
+      lentProviders: Object.keys(providers),
+    });
+  }
+
+  /** A document that was fetched shows that by its team's id or by If-Match. Any other is a file. */
+  applying(team: Team, if_match?: string): DefinitionEdit {
+    const whole = team.id !== undefined || (if_match !== undefined && if_match.trim() !== '*');
+    return { edit: 'apply_team', team: this.sealed(team), whole, if_match };
+  }
+
+  /** Returns the manager's warnings. */
+  async apply(by: string, team: Team, ifMatch?: string): Promise<string[]> {
+    const action = (await teamDefinition(this.bus, team.name)) ? 'team.update' : 'team.create';
+    const edits = [this.applying(team, ifMatch)];
+    return (await this.change(by, { action: 'edit', edits, audit: { action, subject: team.name } })).warnings;
+  }
+
   async isAuto(name: string | undefined): Promise<boolean> {
-    return name?.toLowerCase() === AUTO_TEAM && !(await this.bus.read.get(teamDefinition(AUTO_TEAM)));
+    return isAuto(await this.definitions(), name);
   }
 
   async named(name: string, visible: (team: string) => boolean): Promise<Team> {
-    const team =
-      (await this.bus.read.get(teamDefinition(name))) ??
-      (name === MANAGER_TEAM ? defaultManager() : undefined);
-    if (team) return team;
-    if (name.toLowerCase() === AUTO_TEAM) return teamOfProfile('assistant');
-    const known = (await appliedTeams(this.bus)).map((each) => each.name).filter(visible);
-    throw new Problem(
-      'not_found',
-      `There is no team "${name}". ${known.length > 0 ? `Choose from: ${listOf(known, 20)}.` : 'Apply one with `convoke serve --team FILE`.'}`,
-    );
+    return teamNamed(await this.definitions(), name, visible);
   }
+}
+
+/** Whether a name means the built-in team whose members depend on the request. */
+export const isAuto = (definitions: StoredDefinitions, name: string | undefined): boolean =>
+  name?.toLowerCase() === AUTO_TEAM && !definitions.appliedTeam(AUTO_TEAM);
+
+/** An applied team, or a built-in one. */
+export function teamNamed(
+  definitions: StoredDefinitions,
+  name: string,
+  visible: (team: string) => boolean,
+): Team {
+  const team =
+    name.toLowerCase() === MANAGER_TEAM
+      ? definitions.compose(definitions.manager)
+      : definitions.appliedTeam(name);
+  if (team) return team;
+  if (isAuto(definitions, name)) return teamOfProfile('assistant');
+  const known = definitions.applied.map((each) => each.name).filter(visible);
+  throw new Problem(
+    'not_found',
+    `There is no team "${name}". ${known.length > 0 ? `Choose from: ${listOf(known, 20)}.` : 'Apply one with `convoke serve --team FILE`.'}`,
+  );
 }

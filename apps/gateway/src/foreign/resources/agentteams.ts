@@ -1,9 +1,8 @@
-import { leadOf, listOf, mcpServerSchema, oneLine, Problem, type Agent, type Team } from '@convoke/contracts';
+import { listOf, mcpServerSchema, oneLine, Problem, teamChangesSchema } from '@convoke/contracts';
+import { withServerCredentials } from '@convoke/secrets';
 import { z } from 'zod';
-import { checkModel } from '../../api/agents/agents';
 import { validated } from '../../api/http/bodies';
-import { usesServer } from '../../api/teams/organisation';
-import { Plan } from './plan';
+import type { Plan } from './plan';
 
 const API_VERSIONS = ['agentteams.io/v1beta1', 'hiclaw.io/v1beta1'];
 const KINDS = ['worker', 'team', 'human', 'manager'] as const;
@@ -55,25 +54,19 @@ const humanSpecSchema = z.object({
 export const isAgentTeamsResource = (document: object): boolean => 'apiVersion' in document;
 
 /** Translates one Worker, Team, Human or Manager. */
-export async function applyAgentTeams(plan: Plan, document: unknown): Promise<void> {
+export function applyAgentTeams(plan: Plan, document: unknown): void {
   const { kind, metadata, spec } = validated(envelopeSchema, document);
   const { name } = metadata;
   const subject = `${kind} "${name}"`;
-  const { organisation } = plan;
   // Deleting the Manager's resource takes back what it set, and leaves the standalone agents.
-  if (kind === 'manager')
-    return shape(
-      plan,
-      subject,
-      organisation.manager,
-      leadOf(organisation.manager),
-      (!plan.deleting && spec) || {},
-    );
+  if (kind === 'manager') return describe(plan, subject, null, (!plan.deleting && spec) || {});
   if (plan.deleting) {
     if (kind === 'human') return plan.removeHuman(name);
-    return kind === 'worker' ? organisation.removeAgent(name) : organisation.removeTeam(name);
+    return plan.add(
+      kind === 'worker' ? { edit: 'delete_agent', agent: name } : { edit: 'delete_team', team: name },
+    );
   }
-  if (kind === 'worker') return void (await applyWorker(plan, name, spec ?? {}));
+  if (kind === 'worker') return describe(plan, subject, name, spec ?? {});
 
   if (kind === 'human') {
     const {
@@ -93,30 +86,17 @@ export async function applyAgentTeams(plan: Plan, document: unknown): Promise<vo
   const members = [...workerMembers];
   for (const inline of leader ? [leader, ...workers] : workers) {
     const member = validated(z.object({ name: text }), inline).name;
-    await applyWorker(plan, member, inline);
+    describe(plan, `worker "${member}"`, member, inline);
     members.push({ name: member, role: inline === leader ? 'team_leader' : 'worker' });
   }
   const [lead, ...rivals] = members.filter(({ role }) => role === 'team_leader');
   if (!lead || rivals.length > 0) throw new Problem('invalid', `${subject} needs exactly one leader.`);
-  organisation.compose(name, { description, lead: lead.name, members: members.map((each) => each.name) });
+  const changes = { description, lead: lead.name, members: members.map((each) => each.name) };
+  plan.add({ edit: 'describe_team', team: name, changes: validated(teamChangesSchema, changes) });
 }
 
-function applyWorker(plan: Plan, name: string, spec: Record<string, unknown>): Promise<void> {
-  const { organisation } = plan;
-  const { team, agent } = organisation.own(name) ?? {
-    team: organisation.manager,
-    agent: organisation.addAgent(name),
-  };
-  return shape(plan, `worker "${name}"`, team, agent, spec);
-}
-
-async function shape(
-  plan: Plan,
-  subject: string,
-  team: Team,
-  agent: Agent,
-  spec: Record<string, unknown>,
-): Promise<void> {
+/** A null `agent` is the Manager. */
+function describe(plan: Plan, subject: string, agent: string | null, spec: Record<string, unknown>): void {
   const {
     model,
     modelProvider,
@@ -127,73 +107,31 @@ async function shape(
     mcpServers = [],
     state,
   } = read(plan, subject, workerSchema, spec);
-  const ref = model && (modelProvider ? `${modelProvider}/${model}` : model);
-  const known =
-    ref &&
-    (await checkModel(plan.organisation, ref).then(
-      () => true,
-      () => false,
-    ));
-  if (ref && !known)
-    plan.warn(
-      `${subject}: "${ref}" names no provider that is known here, so the default model is used. Write provider/model.`,
-    );
-
-  const grants = agent.allowed_tools.filter((tool) => !tool.endsWith('__*'));
-  for (const server of mcpServers) {
-    const { name, url, transport } =
-      typeof server === 'string' ? { name: server, url: undefined, transport: undefined } : server;
-    const earlier = team.mcp_servers.find((each) => each.name === name);
+  const mcp_servers = mcpServers.map((server) => {
+    if (typeof server === 'string') return { name: server };
+    const { name, url, transport } = server;
     if (transport === 'sse')
       plan.warn(`${subject}: MCP server "${name}" is spoken to by streamable HTTP, not SSE.`);
-    if (url) address(plan, team, agent, { name, url });
-    if (url || earlier) grants.push(`${name}__*`);
-    else plan.warn(`${subject}: MCP server "${name}" has no url, and is left out.`);
-  }
-  const files = Object.entries({
-    ...agent.context_files,
-    'IDENTITY.md': identity,
-    'SOUL.md': soul,
-    'AGENTS.md': agents,
-  }).filter(([, content]) => content);
-  const dropped = [
-    ...Object.keys(agent.context_files).filter((name) => !files.some(([kept]) => kept === name)),
-    ...agent.required_skills.filter((name) => !skills.includes(name)),
-  ];
-  if (dropped.length > 0 && !plan.deleting)
-    plan.warn(`${subject} loses what the file does not name: ${listOf(dropped, 30)}.`);
-  Object.assign(agent, {
-    model: known ? ref : undefined,
-    // Its delegator chooses it by this.
-    goal: agent.goal || oneLine((identity ?? soul ?? '').replace(/^#+ /gm, ''), 240),
-    context_files: Object.fromEntries(files) as Record<string, string>,
-    required_skills: skills,
-    allowed_tools: grants,
-    // An agent that waits costs nothing here, so there is no sleeping.
-    state: state === 'stopped' ? 'stopped' : 'running',
-  } satisfies Partial<Agent>);
-}
-
-/** A team has one MCP server of each name, whichever of its agents use it. */
-function address(plan: Plan, team: Team, agent: Agent, { name, url }: { name: string; url: string }): void {
-  const key = `${team.name}/${name}`;
-  const given = plan.addresses.get(key);
-  const earlier = team.mcp_servers.find((each) => each.name === name);
-  const others = team.agents
-    .filter((each) => each !== agent && usesServer(each, name))
-    .map((each) => each.name);
-  if (others.length > 0 && given && given !== url)
-    throw new Problem(
-      'conflict',
-      `${agent.name} and ${listOf(others, 30)} give different addresses to MCP server "${name}". Rename one.`,
-    );
-  if (others.length > 0 && earlier?.url !== url)
-    plan.warn(
-      `The address that ${agent.name} gives MCP server "${name}" also holds for ${listOf(others, 30)}.`,
-    );
-  plan.addresses.set(key, url);
-  if (earlier) earlier.url = url;
-  else team.mcp_servers.push(validated(mcpServerSchema, { name, url }));
+    return {
+      name,
+      url: url && withServerCredentials(validated(mcpServerSchema, { name, url }), plan.sealField).url,
+    };
+  });
+  plan.add({
+    edit: 'describe_agent',
+    agent,
+    quiet: plan.deleting,
+    description: {
+      model: model && (modelProvider ? `${modelProvider}/${model}` : model),
+      // Its delegator chooses it by this.
+      goal: oneLine((identity ?? soul ?? '').replace(/^#+ /gm, ''), 240),
+      context_files: { 'IDENTITY.md': identity ?? '', 'SOUL.md': soul ?? '', 'AGENTS.md': agents ?? '' },
+      required_skills: skills,
+      mcp_servers,
+      // An agent that waits costs nothing here, so there is no sleeping.
+      state: state === 'stopped' ? 'stopped' : 'running',
+    },
+  });
 }
 
 /** Names the fields that mean nothing here. A key with no value is no key. */

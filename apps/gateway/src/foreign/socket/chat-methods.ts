@@ -9,11 +9,11 @@ import {
   type Verdict,
 } from '@convoke/contracts';
 import { approvals, runOfApproval } from '@convoke/domain/approvals';
+import { bindingOf } from '@convoke/domain/definitions';
 import { runs, snapshots, viewOfRun } from '@convoke/domain/runs';
 import { z } from 'zod';
 import { refuseApproval, refuseRun } from '../../api/access/access';
 import { RUN_ID } from '../../api/access/access.guard';
-import { bindingOf } from '../../chat/core/channels/channels';
 import { pageOfApprovals, pageOfRuns } from '../../api/lists/pages';
 import { Intake } from '../../api/runs/intake/intake';
 import { Teams } from '../../api/teams/teams';
@@ -62,7 +62,7 @@ export function chatMethods(bus: Bus, teams: Teams, intake: Intake): Record<stri
       const { human, signal } = call;
       const address =
         agentId && agentId !== 'default'
-          ? bindingOf({ agent: agentId }, (await teams.organisation()).all)
+          ? bindingOf({ agent: agentId }, (await teams.definitions()).all)
           : {};
       const request = { ...address, task: message, conversation: sessionKey ?? 'socket' };
       const { run } = await intake.accept(await intake.prepare({ human, request }), null);

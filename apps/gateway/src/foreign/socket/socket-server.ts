@@ -44,6 +44,7 @@ const CODES: Record<ProblemKind, string> = {
   unauthenticated: 'UNAUTHORIZED',
   forbidden: 'UNAUTHORIZED',
   not_found: 'NOT_FOUND',
+  stale: 'FAILED_PRECONDITION',
   conflict: 'FAILED_PRECONDITION',
   overloaded: 'RESOURCE_EXHAUSTED',
   unavailable: 'UNAVAILABLE',
@@ -201,7 +202,7 @@ export class SocketServer implements OnApplicationBootstrap, OnModuleDestroy {
   ): Promise<void> {
     const ids = new Map<string, string>();
     const learn = async () =>
-      (await this.teams.organisation()).all.forEach(({ name, id }) => ids.set(name, id ?? name));
+      (await this.teams.definitions()).all.forEach(({ name, id }) => ids.set(name, id ?? name));
     let inOrder = learn();
     const tell = async (event: RunEvent | Draft, run: Run | undefined) => {
       if (!run) await learn();

@@ -4,16 +4,15 @@ import {
   newTeamSchema,
   Problem,
   reaches,
+  type DefinitionEdit,
   type Principal,
   type Team,
   type TeamChanges,
 } from '@convoke/contracts';
-import { agentNamed } from '@convoke/domain/definitions';
 import { z } from 'zod';
 import { outOfReach } from '../../api/access/access';
-import { viewOfAgent } from '../../api/agents/agents';
+import { idOfAgent } from '../../api/agents/agents';
 import { Teams } from '../../api/teams/teams';
-import { createTeam } from '../../api/teams/teams.controller';
 import { idSchema, method, type Call, type Method } from './method';
 
 const teamParams = z.object({ teamId: idSchema });
@@ -50,7 +49,7 @@ const wireTeam = (team: Team) => ({
   name: team.name,
   description: team.description,
   status: 'active',
-  lead_agent_id: viewOfAgent(team, leadOf(team)).id,
+  lead_agent_id: idOfAgent(team, leadOf(team)),
   lead_agent_key: leadOf(team).name,
   settings: {
     workspace_scope: team.workspace.scope,
@@ -60,29 +59,21 @@ const wireTeam = (team: Team) => ({
 });
 
 export async function teamFor(teams: Teams, human: Principal, id: string): Promise<Team> {
-  const team = (await teams.organisation()).team(id);
+  const definitions = await teams.definitions();
+  const team = definitions.compose(definitions.team(id));
   if (!reaches(human, team.name)) throw outOfReach(human, `Team "${id}"`);
   return team;
 }
 
 export function teamMethods(teams: Teams): Record<string, Method> {
-  const change = async (
-    { human }: Call,
-    id: string,
-    action: string,
-    changes: (team: Team) => TeamChanges,
-  ) => {
-    const { name } = await teamFor(teams, human, id);
-    await teams.edit(human.name, action, name, (organisation) =>
-      organisation.compose(name, changes(organisation.team(name))),
-    );
+  const change = async ({ human }: Call, action: string, edit: DefinitionEdit & { team: string }) => {
+    await teams.edit(human.name, action, (await teamFor(teams, human, edit.team)).name, edit);
     return { ok: true };
   };
-  const namesIn = (team: Team) => team.agents.map(({ name }) => name);
 
   return {
     'teams.list': method('viewer', z.object({}), async (_, { human }) => {
-      const visible = (await teams.organisation()).all.filter(
+      const visible = (await teams.definitions()).all.filter(
         ({ name }) => name !== MANAGER_TEAM && reaches(human, name),
       );
       return { teams: visible.map(wireTeam), count: visible.length };
@@ -90,21 +81,25 @@ export function teamMethods(teams: Teams): Record<string, Method> {
     'teams.create': method(
       'admin',
       z.object({ ...newTeamSchema.shape, settings: settingsSchema.optional() }),
-      async ({ settings, ...fields }, { human }) => {
+      async ({ settings, name, ...fields }, { human }) => {
         const { changes, warnings } = changesOf(settings);
-        return { team: wireTeam(await createTeam(teams, human.name, { ...changes, ...fields })), warnings };
+        await teams.edit(human.name, 'team.create', name, {
+          edit: 'create_team',
+          team: name,
+          changes: { ...changes, ...fields },
+        });
+        return { team: wireTeam(await teamFor(teams, human, name)), warnings };
       },
     ),
     'teams.get': method('viewer', teamParams, async ({ teamId }, { human }) => {
       const team = await teamFor(teams, human, teamId);
-      const members = team.agents.map((agent) => viewOfAgent(team, agent));
       return {
         team: wireTeam(team),
-        members: members.map(({ id, agent_key, display_name, leads }) => ({
-          agent_id: id,
-          agent_key,
-          display_name,
-          role: leads ? 'lead' : 'member',
+        members: team.agents.map((agent) => ({
+          agent_id: idOfAgent(team, agent),
+          agent_key: agent.name,
+          display_name: agent.display_name ?? agent.name,
+          role: agent === leadOf(team) ? 'lead' : 'member',
         })),
       };
     }),
@@ -114,28 +109,26 @@ export function teamMethods(teams: Teams): Record<string, Method> {
       async ({ teamId, settings, description }, call) => {
         const { changes, warnings } = changesOf(settings);
         return {
-          ...(await change(call, teamId, 'team.update', () => ({ ...changes, description }))),
+          ...(await change(call, 'team.update', {
+            edit: 'change_team',
+            team: teamId,
+            changes: { ...changes, description },
+          })),
           warnings,
         };
       },
     ),
-    'teams.delete': method('admin', teamParams, async ({ teamId }, { human }) => {
-      const { name } = await teamFor(teams, human, teamId);
-      await teams.edit(human.name, 'team.delete', name, (organisation) => organisation.removeTeam(name));
-      return { ok: true };
-    }),
+    'teams.delete': method('admin', teamParams, ({ teamId }, call) =>
+      change(call, 'team.delete', { edit: 'delete_team', team: teamId }),
+    ),
     'teams.members.add': method('admin', teamParams.extend({ agent: idSchema }), ({ teamId, agent }, call) =>
-      change(call, teamId, 'team.add_member', (team) => ({ members: [...namesIn(team), agent] })),
+      change(call, 'team.add_member', { edit: 'add_member', team: teamId, agent }),
     ),
     'teams.members.remove': method(
       'admin',
       teamParams.extend({ agentId: idSchema }),
       ({ teamId, agentId }, call) =>
-        change(call, teamId, 'team.remove_member', (team) => {
-          const { agent } = agentNamed([team], agentId.replace(`${team.name}/`, ''));
-          if (agent === leadOf(team)) throw new Problem('conflict', "A team's lead cannot be removed.");
-          return { members: namesIn(team).filter((name) => name !== agent.name) };
-        }),
+        change(call, 'team.remove_member', { edit: 'remove_member', team: teamId, agent: agentId }),
     ),
   };
 }

@@ -48,6 +48,7 @@ export class NewRuns {
       replyTo,
       group,
       replay,
+      definitions,
     }: Prepared,
     previous: string | undefined,
   ): Promise<Run> {
@@ -55,7 +56,7 @@ export class NewRuns {
     const budget = { ...DEFAULT_BUDGET, ...own, ...request.budget };
     const [, traceId = newTraceId(), flags = '01'] = TRACEPARENT.exec(traceparent ?? '') ?? [];
     const callsModels = !replay || 'fork' in replay.plan.then;
-    const scripted = callsModels && (await this.snapshots.checkModels(snapshot, budget));
+    const scripted = callsModels && (await this.snapshots.checkModels(snapshot, agent, budget));
     return {
       // Recorded replies name tasks, so a replay's tasks must get the same ids.
       id: this.bus.keys.newRunId(key, snapshot.replay_of && markOf(snapshot.replay_of)),
@@ -73,7 +74,7 @@ export class NewRuns {
       requester: human,
       group,
       reply_to: replyTo && { ...replyTo, progress: team.progress ?? replyTo.progress },
-      unheard: !replyTo && !(await this.channels.all()).some(({ team_room }) => team_room),
+      unheard: !replyTo && !(await this.channels.all(definitions)).some(({ team_room }) => team_room),
       status: 'running',
       reason: null,
       answer: null,

@@ -1,19 +1,23 @@
 import { Bus } from '@convoke/bus';
 import {
   CHANNEL_SECRETS,
+  channelListSchema,
   channelNameSchema,
   channelSchema,
-  channelListSchema,
   messageOf,
+  Problem,
   type Channel,
   type Principal,
 } from '@convoke/contracts';
+import { etagOf } from '@convoke/domain/definitions';
 import { Secrets } from '@convoke/platform';
 import { Body, Controller, Delete, Get, HttpCode, Param, Post, Put, Query } from '@nestjs/common';
 import { z } from 'zod';
 import { Access, Caller } from '../../../api/access/access';
 import { validated } from '../../../api/http/bodies';
+import { Conditional, IfMatch, Tagged } from '../../../api/http/etags';
 import { pageOfList, pageSchema, type Page } from '../../../api/http/paging';
+import { Teams } from '../../../api/teams/teams';
 import { Channels, sealChannel } from './channels';
 import { holds } from './connections';
 import { channelSpace } from './inbound-sinks';
@@ -25,6 +29,7 @@ export class ChannelsController {
   constructor(
     private readonly bus: Bus,
     private readonly channels: Channels,
+    private readonly teams: Teams,
     private readonly secrets: Secrets,
   ) {}
 
@@ -35,23 +40,47 @@ export class ChannelsController {
     return { channels: await Promise.all(items.map((channel) => this.viewOf(channel))), next_cursor };
   }
 
+  @Get('channels/:name')
+  @Access('admin')
+  @Tagged()
+  async show(@Param('name') name: string) {
+    const channel = await this.channels.named(name);
+    if (!channel) throw new Problem('not_found', `There is no channel "${name}".`);
+    return this.viewOf(channel);
+  }
+
   @Put('channels/:name')
   @Access('admin')
+  @Conditional()
   async put(
     @Caller() caller: Principal,
     @Param('name') name: string,
     @Body({ schema: bodySchema }) body: z.infer<typeof bodySchema>,
+    @IfMatch() if_match?: string,
   ) {
-    return this.viewOf(
-      await this.channels.put(caller.name, { ...body, name: validated(channelNameSchema, name) }),
-    );
+    const channel = sealChannel({ ...body, name: validated(channelNameSchema, name) }, this.secrets);
+    const { kind, team, agent } = channel;
+    const action = (await this.channels.named(name)) ? 'channel.update' : 'channel.create';
+    await this.teams.change(caller.name, {
+      action: 'edit',
+      edits: [{ edit: 'put_channel', channel, if_match }],
+      audit: { action, subject: name, detail: { kind, team, agent } },
+    });
+    return this.show(name);
+  }
+
+  @Get('channels/:name/dependents')
+  @Access('admin')
+  dependents(@Caller() caller: Principal, @Param('name') name: string) {
+    return this.teams.dependents(caller.name, { edit: 'delete_channel', name });
   }
 
   @Delete('channels/:name')
   @Access('admin')
   @HttpCode(204)
-  remove(@Caller() caller: Principal, @Param('name') name: string) {
-    return this.channels.remove(caller.name, name);
+  @Conditional()
+  async remove(@Caller() caller: Principal, @Param('name') name: string, @IfMatch() if_match?: string) {
+    await this.teams.edit(caller.name, 'channel.delete', name, { edit: 'delete_channel', name, if_match });
   }
 
   /** Tries the credentials of the channels in the body, or else of all. */
@@ -78,6 +107,7 @@ export class ChannelsController {
 
   /** Credentials are only said to be set. */
   private async viewOf(channel: Channel) {
+    const { records } = await this.teams.definitions();
     const hold = await this.bus.read.get(holds(channelSpace(channel.name)));
     const live = hold && hold.until > (await this.bus.read.clock()) ? hold : undefined;
     return {
@@ -86,6 +116,7 @@ export class ChannelsController {
       credentials: CHANNEL_SECRETS.filter((field) => channel[field]),
       status: channel.enabled ? (live?.status ?? 'connecting') : 'disabled',
       fault: live?.fault ?? null,
+      etag: etagOf(records.channels.get(channel.name.toLowerCase()) ?? channel),
     };
   }
 }

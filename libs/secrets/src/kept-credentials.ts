@@ -1,5 +1,5 @@
 import { KEPT_SECRET, Problem } from '@convoke/contracts';
-import { loginAddressesIn } from '@convoke/secrets';
+import { loginAddressesIn } from './recognition';
 
 const SEALED = /^sealed:/;
 

@@ -1,0 +1,76 @@
+import { ApiError, type RequestOptions } from '@convoke/sdk';
+import { Fragment, useState, type ReactNode } from 'react';
+import { stringify } from 'yaml';
+import { reload } from '../api/queries';
+import { DiffView } from '../runs/diff-view';
+
+/** Makes a write hold only if the definition is still as the form shows it. */
+export type IfUnchanged = <T>(write: (options: RequestOptions) => Promise<T>) => Promise<T>;
+
+/** For a form that creates something. */
+export const unconditionally: IfUnchanged = (write) => write({});
+
+interface Props<T> {
+  /** As it was last loaded. */
+  of: T;
+  reread: () => Promise<T>;
+  /** The text in which a change is shown. By default, its fields. */
+  textOf?: (value: T) => string;
+  children: (shown: T, ifUnchanged: IfUnchanged) => ReactNode;
+}
+
+/** These move with no edit. */
+const NOT_EDITED = ['etag', 'version', 'next_at', 'last', 'fault', 'definition'];
+const fieldsOf = (value: object) =>
+  stringify(Object.fromEntries(Object.entries(value).filter(([field]) => !NOT_EDITED.includes(field))));
+
+/** Holds a form to the state that its typing began from, and shows what someone else has saved since. */
+export function Editing<T extends { etag: string }>({ of, reread, textOf = fieldsOf, children }: Props<T>) {
+  const [begunFrom, setBegunFrom] = useState<T>();
+  const [theirs, setTheirs] = useState<T>();
+  const [overwrites, setOverwrites] = useState<string>();
+  const [round, setRound] = useState(0);
+  const shown = begunFrom ?? of;
+
+  async function beginAgain(): Promise<void> {
+    await reload('/v1/');
+    for (const clear of [setBegunFrom, setTheirs, setOverwrites]) clear(undefined);
+  }
+  const ifUnchanged: IfUnchanged = async (write) => {
+    setBegunFrom(shown);
+    try {
+      const reply = await write({ ifMatch: overwrites ?? shown.etag });
+      await beginAgain();
+      return reply;
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.status !== 412) throw error;
+      setTheirs(await reread());
+      throw new Error('Not saved, because someone else saved first.', { cause: error });
+    }
+  };
+
+  const change = theirs && { before: textOf(shown), after: textOf(theirs) };
+  return (
+    <div className="form" onChange={() => setBegunFrom(shown)}>
+      <Fragment key={`${shown.etag} ${round}`}>{children(shown, ifUnchanged)}</Fragment>
+      {theirs && change && (
+        <section className="form" aria-label="What changed">
+          <strong>What changed since you began</strong>
+          {change.before === change.after ? <p>Nothing that this form shows.</p> : <DiffView {...change} />}
+          <div className="row">
+            <button type="button" onClick={() => void beginAgain().then(() => setRound(round + 1))}>
+              Start again from theirs
+            </button>
+            <button
+              type="button"
+              disabled={overwrites === theirs.etag}
+              onClick={() => setOverwrites(theirs.etag)}
+            >
+              Let my next save overwrite it
+            </button>
+          </div>
+        </section>
+      )}
+    </div>
+  );
+}

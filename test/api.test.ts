@@ -72,6 +72,13 @@ test('files come as JSON or as multipart, and go out byte for byte, never as a p
   ).toMatch(/^attachment/);
 });
 
+test('a run that changed nothing has an empty diff', async () => {
+  const { api } = await solo();
+  const { id } = await api.ended(await api.start());
+  const reply = await api.fetch('GET', `/v1/runs/${id}/diff`);
+  expect([reply.status, await reply.text()]).toEqual([200, '']);
+});
+
 test('a download that meets the deletion of its conversation says so, and one of a lost file blames the store', async () => {
   const { api, bus } = await Stack.start(teamOf(['solo']), {
     solo: ({ step }) => (step === 0 ? write('a.txt', 'Text.') : 'Done.'),

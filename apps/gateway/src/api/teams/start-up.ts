@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Bus, isOutage } from '@convoke/bus';
 import { ADMIN, messageOf, SERVICES, type Team } from '@convoke/contracts';
 import { Workspaces } from '@convoke/domain/workspaces';
@@ -10,6 +9,7 @@ import {
   type BeforeApplicationShutdown,
   type OnApplicationBootstrap,
 } from '@nestjs/common';
+import pRetry from 'p-retry';
 import { Teams } from './teams';
 
 export const STARTING_TEAMS = 'starting teams';
@@ -19,7 +19,7 @@ const RETRY_MS = 1000;
 @Injectable()
 export class StartUp implements OnApplicationBootstrap, BeforeApplicationShutdown {
   private unapplied: string | undefined = 'not applied yet';
-  private stopping = false;
+  private readonly stopping = new AbortController();
 
   constructor(
     @Inject(STARTING_TEAMS) private readonly starting: Team[],
@@ -38,32 +38,39 @@ export class StartUp implements OnApplicationBootstrap, BeforeApplicationShutdow
   }
 
   onApplicationBootstrap(): void {
-    void this.applyAll();
+    void this.keepTrying();
   }
 
   beforeApplicationShutdown(): void {
-    this.stopping = true;
+    this.stopping.abort();
   }
 
   /** The manager may start later than the gateway. */
+  private async keepTrying(): Promise<void> {
+    const { signal } = this.stopping;
+    try {
+      await pRetry(() => this.applyAll(), {
+        signal,
+        retries: Infinity,
+        factor: 1,
+        minTimeout: RETRY_MS,
+        onFailedAttempt: ({ error }) => void (this.unapplied = messageOf(error)),
+        shouldRetry: ({ error }) => isOutage(error),
+      });
+      this.unapplied = undefined;
+    } catch (error) {
+      if (!signal.aborted) this.log.error({ cause: messageOf(error) }, 'A team could not be applied');
+    }
+  }
+
   private async applyAll(): Promise<void> {
-    while (!this.stopping) {
-      try {
-        for (const team of this.starting) {
-          for (const { files } of await localSkillsOf(team))
-            await this.teams.installSkill(ADMIN.name, {
-              package: await storeSkill(this.workspaces.blobs, files),
-            });
-          for (const warning of await this.teams.apply(ADMIN.name, team))
-            this.log.warn({ team: team.name }, warning);
-        }
-        this.unapplied = undefined;
-        return;
-      } catch (error) {
-        this.unapplied = messageOf(error);
-        if (!isOutage(error)) return this.log.error({ cause: this.unapplied }, 'A team could not be applied');
-        await sleep(RETRY_MS, undefined, { ref: false });
-      }
+    for (const team of this.starting) {
+      for (const { files } of await localSkillsOf(team))
+        await this.teams.installSkill(ADMIN.name, {
+          package: await storeSkill(this.workspaces.blobs, files),
+        });
+      for (const warning of await this.teams.apply(ADMIN.name, team))
+        this.log.warn({ team: team.name }, warning);
     }
   }
 }

@@ -4,8 +4,8 @@
 const LAYERS = [
   ['contracts'],
   ['git', 'host', 'models', 'workspace'],
-  ['secrets', 'teams'],
-  ['skills'],
+  ['secrets'],
+  ['skills', 'teams'],
   ['bus'],
   ['domain'],
   ['platform', 'sandbox'],

@@ -14,7 +14,7 @@ export async function tool(name: DeployTool, args: string[], { env = {}, input =
   return (await execa(await deployTool(name), args, options)).stdout;
 }
 
-export interface Container {
+interface Container {
   args: string[];
   env: { name: string; value?: string; valueFrom?: { secretKeyRef?: { name: string; key: string } } }[];
   ports: { name: string; containerPort: number }[];

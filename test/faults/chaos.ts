@@ -39,7 +39,7 @@ export interface Outcome {
 }
 
 /** Rounds in which each kind comes once, so that none is left out by chance. */
-export function scheduleOf({
+function scheduleOf({
   faults,
   seed,
   kinds = Object.keys(FAULTS),

@@ -31,7 +31,7 @@ const inEachEndedRun = (find: (run: Case) => Iterable<string>): Find =>
   inEachRun((run) => (hasEnded(run.view.status) ? find(run) : []));
 
 /** Each says what must hold, and yields the places where it does not. */
-export const ASSERTIONS = {
+const ASSERTIONS = {
   *'no accepted request is lost'(history) {
     for (const { job, run } of history.accepted)
       if (!runsOf(history, job).some(({ view }) => view.id === (run ?? view.id)))

@@ -7,7 +7,7 @@ import type { Replica } from './replica';
 import type { Stores } from './stores';
 
 /** The services whose turns call the model. */
-export const THINKERS: ServiceName[] = ['manager', 'team-leader', 'worker-runner'];
+const THINKERS: ServiceName[] = ['manager', 'team-leader', 'worker-runner'];
 /** Commits, by an event in them, in the order in which a run makes them. */
 const COMMITS = [
   /run\.requested/,

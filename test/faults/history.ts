@@ -21,7 +21,7 @@ export interface Ledgers {
   deaths: string[];
 }
 
-export interface Effect {
+interface Effect {
   act: 'effect';
   job: string;
   tool: string;

@@ -12,10 +12,7 @@ const LATEST_RUNS = 300;
 const REJECT_EVERY = 7;
 
 /** Waits on a condition for as long as the deployment lasts. Redis may be away meanwhile. */
-export async function poll<T>(
-  { signal }: Deployment,
-  look: () => Promise<T | undefined | false>,
-): Promise<T> {
+async function poll<T>({ signal }: Deployment, look: () => Promise<T | undefined | false>): Promise<T> {
   for (; ; await sleep(LOOK_AGAIN_MS, undefined, { signal })) {
     const found = await look().catch(() => undefined);
     if (found) return found;

@@ -5,10 +5,10 @@ import { eventsOf } from './history';
 
 const MAX_DETAILS = 5;
 
-export const machine = (): string =>
+const machine = (): string =>
   `${cpus().length} cores (${cpus()[0]?.model.trim()}), Node ${process.versions.node}`;
 
-export const table = (head: string[], rows: (string | number)[][]): string =>
+const table = (head: string[], rows: (string | number)[][]): string =>
   [head, head.map(() => '---'), ...rows]
     .map((cells) => `| ${cells.map((cell) => cell.toLocaleString('en')).join(' | ')} |`)
     .join('\n');

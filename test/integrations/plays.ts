@@ -3,11 +3,11 @@ import { delegate, echo, write } from '../support/plays';
 import { LEAD, Stack, teamOf } from '../support/stack';
 
 /** A team of one, whose task says what it does. Its deletions need a human's approval. Scripts prove the runtime, not answers. */
-export const SOLO = {
+const SOLO = {
   ...teamOf(['solo'], { approvals: [{ tool: 'delete_file', approvers: ['admin'] }] }),
   name: 'solo',
 };
-export const TEAM = teamOf([LEAD, 'writer'], { description: 'Writes reports.' });
+const TEAM = teamOf([LEAD, 'writer'], { description: 'Writes reports.' });
 
 function solo(asked: Asked) {
   const order = asked.body.messages.findLast(

@@ -5,7 +5,7 @@ import { WebSocket } from 'ws';
 import { atEnd } from './clean-up';
 import type { Client } from './client';
 
-export interface Frame {
+interface Frame {
   id?: string;
   ok?: boolean;
   event?: string;

@@ -27,7 +27,7 @@ const PLACEHOLDER = /^[$<{%]|^env:|\$\{|\{\{|your[-_]|x{5}/i;
 /** Such as `customer_orders` or `defaultBranch`. Only a secret's name makes a credential of one. */
 const IDENTIFIER = /^(?=.{0,24}$)[A-Z]?[a-z]{2,}(([_.-][A-Za-z]|[A-Z])[a-z]+){1,2}$/;
 
-export const MIN_SECRET_CHARS = 8;
+const MIN_SECRET_CHARS = 8;
 
 /** Such as `postgres` or `Production`, or what people give a server that wants no key. */
 export const isOrdinaryWord = (value: string): boolean =>

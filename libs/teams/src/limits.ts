@@ -4,7 +4,7 @@ export const MAX_FILE_BYTES = 1024 * 1024;
 export const MAX_DEPTH = 40;
 /** These two count an alias as all that it stands for. */
 export const MAX_VALUES = 100_000;
-export const MAX_TEXT_CHARS = 4_000_000;
+const MAX_TEXT_CHARS = 4_000_000;
 /** Of faults, and of warnings. */
 export const MAX_REPORTED = 50;
 

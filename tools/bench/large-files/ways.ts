@@ -12,7 +12,7 @@ import { contentOf, lengthOf, MB } from '../../../test/support/large-files/conte
 import { STAND_IN, withFileProxy } from '../../../test/support/large-files/file-proxy';
 import type { Processes } from './memory';
 
-export interface Site {
+interface Site {
   api: Client;
   /** The built command, and a folder to run it in. */
   bin: string;
@@ -21,7 +21,7 @@ export interface Site {
 }
 
 /** Attaches `in.bin`, and takes the run's `out.bin`. Returns how many bytes came back. */
-export type Trip = (megabytes: number) => Promise<number>;
+type Trip = (megabytes: number) => Promise<number>;
 
 export interface Way {
   /** The most that the platform itself sends. */

@@ -35,8 +35,8 @@ const IN_SYSTEM = [
 ];
 
 /** How far a folder of `sandbox.mounts` is searched, nearest folders first. */
-export const MAX_SEARCH_DEPTH = 4;
-export const MAX_SEARCHED_FOLDERS = 500;
+const MAX_SEARCH_DEPTH = 4;
+const MAX_SEARCHED_FOLDERS = 500;
 
 /** A folder called `.env` is a virtual environment, and `go.env` has Go's own defaults. */
 export const isCredentialName = (name: string, isFolder: boolean): boolean =>

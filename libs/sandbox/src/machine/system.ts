@@ -5,7 +5,7 @@ import { matching } from './paths';
 import { readText } from './text';
 import type { View } from './view';
 
-export const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32'];
+const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32'];
 
 /** What programs need to start. The rest of /etc can hold credentials. */
 const FROM_ETC = [

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { attempt } from '../attempt';
 import { statOf } from './paths';
 
-export const MAX_SETTINGS_BYTES = 1024 * 1024;
+const MAX_SETTINGS_BYTES = 1024 * 1024;
 
 /** A file's text with plain line ends, unless it is missing, unreadable or larger than `maxBytes`. */
 export function readText(path: string, maxBytes = MAX_SETTINGS_BYTES): string | undefined {

@@ -40,7 +40,7 @@ const SHARED_IN_HOME = ['.config', '.cache', '.local', '.local/share', '.local/s
 const BIN_NAMES = ['bin', 'sbin', 'shims', 'condabin', '.bin'];
 
 /** Outside a `bin` folder each program is a mount of its own, which every command pays for. */
-export const MAX_LOOSE_PROGRAMS = 100;
+const MAX_LOOSE_PROGRAMS = 100;
 
 function interpreterOf(script: string): string | undefined {
   const start = Buffer.alloc(256);

@@ -1,5 +1,5 @@
-import { readdir, readFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { readdir, readFile, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
 import { transform, type Options } from '@swc/core';
 import { build, type BuildOptions, type Plugin } from 'esbuild';
 import { root } from '../root';
@@ -58,6 +58,21 @@ const english: Plugin = {
     })),
 };
 
+const NAMING = /var __name=\(target,\s*value\)=>/;
+
+/**
+ * Some packages look at the names of classes, so the bundle keeps names. It would also name each arrow function every
+ * time that one is made, which costs a busy service 3% of its time.
+ */
+async function nameOnlyClasses(folder: string): Promise<void> {
+  for (const name of await readdir(folder)) {
+    const text = await readFile(join(folder, name), 'utf8');
+    if (NAMING.test(text))
+      return writeFile(join(folder, name), text.replace(NAMING, '$&!target.prototype?target:'));
+  }
+  throw new Error('esbuild keeps names in another way now. Mend nameOnlyClasses.');
+}
+
 /** Under Node these packages offer only CommonJS, of which nothing unused can be left out. */
 const ES_MODULES = { rxjs: './node_modules/rxjs/dist/esm', bullmq: './node_modules/bullmq/dist/esm' };
 
@@ -95,6 +110,7 @@ export async function bundleProgram(outdir: string, edit?: Edit): Promise<void> 
     minifyWhitespace: true,
     lineLimit: 200,
   });
+  await nameOnlyClasses(resolve(root, outdir, 'chunks'));
   // It runs inside a sandbox, which sees this one file of Convoke.
   await bundle({ entryPoints: ['libs/sandbox/src/supervisor/main.ts'], outfile: `${outdir}/supervisor.mjs` });
 }

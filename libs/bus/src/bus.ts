@@ -44,6 +44,7 @@ const RESEND_WINDOW_MS = 5 * 60_000;
 const ASK_TIMEOUT_MS = 10_000;
 /** A service cannot answer while Redis is away, so a wait in which the connection broke begins again. */
 const MAX_ASK_WAITS = 3;
+const MAX_HANDLED_TOGETHER = 16;
 const LOOK_AGAIN_MS = 1000;
 
 export interface BusOptions {
@@ -210,6 +211,38 @@ export class Bus {
     } catch (error) {
       if (!(error instanceof Superseded)) throw error;
     }
+  }
+
+  /**
+   * As `handle`, but one commit also answers the events that wait right behind this one, if they all fit. Should that
+   * fail for any reason, each is answered alone.
+   */
+  async handleTogether<E extends RunEvent>(
+    event: E,
+    fits: (event: RunEvent) => event is E,
+    rule: (change: Change, events: E[]) => Promise<void>,
+  ): Promise<void> {
+    const { deliveries, options } = this;
+    if (deliveries.find(event)?.isAnswered) return;
+    const others = fits(event) ? deliveries.following(event, fits, MAX_HANDLED_TOGETHER).filter(fits) : [];
+    const answer = (events: E[]) =>
+      this.transact(
+        event.run,
+        async (change): Promise<Handled> => {
+          for (const each of events.toReversed()) {
+            this.guardUnhandled(change, each);
+            change.write({ write: 'handled', mail: mailField(options.service, each.id) });
+          }
+          return { value: await rule(change, events) };
+        },
+        {
+          operation: handlingOf(event.run, mailField(options.service, event.id)),
+          source: new WholeSpaceReader(this.read, event.run),
+        },
+      );
+    if (others.length === 0 || !(await answer([event, ...others]).catch(() => undefined)))
+      return this.handle(event, (change) => rule(change, [event]), { readsWidely: true });
+    for (const each of others) Object.assign(deliveries.find(each) ?? {}, { isAnswered: true });
   }
 
   /** Has a change refused once this service has answered the event. For a handler that commits in several steps. */

@@ -35,7 +35,7 @@ export type Write =
   | { write: 'unindex'; index: string; member: string }
   | { write: 'handled'; mail: string }
   | { write: 'retire'; space: string }
-  | { write: 'halt' };
+  | { write: 'halt'; actor: string | undefined };
 
 const keyOf = (ref: Ref<unknown>) => `${ref.space} ${ref.name}`;
 
@@ -50,6 +50,7 @@ export class Change {
   traceparent: string | undefined;
   /** The type of the last event emitted, by which a crash point tells commits apart. */
   lastEvent = '';
+  private iso: string | undefined;
   private readonly effects: Write[] = [];
   private readonly read = new Map<string, Promise<string | null>>();
   private readonly written = new Map<string, Write & { write: 'put' | 'delete' }>();
@@ -63,7 +64,7 @@ export class Change {
   ) {}
 
   get nowIso(): string {
-    return new Date(this.now).toISOString();
+    return (this.iso ??= new Date(this.now).toISOString());
   }
 
   get writes(): Write[] {
@@ -191,9 +192,9 @@ export class Change {
     this.write({ write: 'retire', space });
   }
 
-  /** Has every running turn of this run look at once whether it may go on. */
-  halt(): void {
-    this.write({ write: 'halt' });
+  /** Has an actor's running turn, or every one of this run, look at once whether it may go on. */
+  halt(actor?: string): void {
+    this.write({ write: 'halt', actor });
   }
 
   guard(guard: Guard): void {

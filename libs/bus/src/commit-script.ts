@@ -6,87 +6,99 @@ import { STAMP_LENGTH } from './records';
  * The one script that changes state. It holds no business rule and never looks inside a payload.
  *
  * KEYS   every key that it touches, all in one partition; KEYS[1] remembers operations
- * ARGV   slot, operation id, how long to remember it (0: as long as the key), reply, steps in JSON, then payloads
- * step   name, key's index, arguments; guards come first. An argument that is a number is a payload's place in ARGV
+ * ARGV   slot, operation id, how long to remember it (0: as long as the key), reply, [guards, writes] in JSON, payloads
+ * step   name, key's index, arguments. An argument that is a number is a payload's place in ARGV
  * result {'seen', earlier reply} | {'refused', guard's position} | {'ok', (due key, member, time, rank)... to ring}
  */
 export const COMMIT_SCRIPT = `#!lua
+local call, KEYS, ARGV, unpack, type, tonumber = redis.call, KEYS, ARGV, unpack, type, tonumber
 local slot, operation, remember_ms, reply = ARGV[1], ARGV[2] .. ' ', ARGV[3], ARGV[4]
 if slot ~= '' then
-  local seen = redis.call('HGET', KEYS[1], slot)
-  if seen and string.sub(seen, 1, #operation) == operation then
-    return {'seen', string.sub(seen, #operation + 1)}
-  end
+  local seen = call('HGET', KEYS[1], slot)
+  if seen and string.sub(seen, 1, #operation) == operation then return {'seen', string.sub(seen, #operation + 1)} end
 end
 
-local time = redis.call('TIME')
+local time = call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local result = {'ok'}
-local function whole(number) return string.format('%.0f', number) end
--- A turn's rank is how much else its run has under way, so a run of many tasks takes turns with a run of one.
-local function ring(key, member, busy)
-  redis.call('ZADD', key, whole(now), member)
-  local rank = busy and redis.call('HLEN', busy) or 0
-  for _, value in ipairs({key, member, whole(now), whole(rank)}) do result[#result + 1] = value end
-end
 
-local guards = {
-  stamp = function(key, field, stamp)
-    return string.sub(redis.call('HGET', key, field) or '', 1, ${STAMP_LENGTH}) == stamp
-  end,
-  -- An archiver that is at work on the space must start again.
-  in_redis = function(key)
-    local mark = redis.call('HGET', key, '${ARCHIVE_FIELD}')
-    return not mark or (string.find(mark, '^${LEAVING}') and redis.call('HDEL', key, '${ARCHIVE_FIELD}'))
-  end,
-  equals = function(key, field, value) return redis.call('HGET', key, field) == value end,
-  in_stream = function(key, id) return #redis.call('XRANGE', key, id, id) == 1 end,
-  length = function(key, length) return redis.call('LLEN', key) == tonumber(length) end,
-  at_most = function(key, field, limit) return tonumber(redis.call('HGET', key, field) or 0) <= tonumber(limit) end,
-  overdue = function(key, member) return (tonumber(redis.call('ZSCORE', key, member)) or math.huge) <= now end,
-}
+local function whole(number) return string.format('%d', number) end
 
-${COVER_FUNCTION}
-
-local writes = {
-  schedule = function(key, member, in_ms)
-    if in_ms == '0' then ring(key, member) else redis.call('ZADD', key, whole(now + in_ms), member) end
-  end,
-  wake = function(key, member, busy_index, field)
-    local busy = KEYS[tonumber(busy_index)]
-    if (redis.call('HGET', busy, field) or 'due') ~= 'due' then return end
-    redis.call('HSET', busy, field, 'due')
-    if not guards.overdue(key, member) then ring(key, member, busy) end
-  end,
-  append = function(key, item, records_index, field)
-    if redis.call('RPUSH', key, item) == 1 then redis.call('HSET', KEYS[tonumber(records_index)], field, '') end
-  end,
-  retire = function(key, space) redis.call('ZADD', key, whole(now), space) end,
-  cover = cover,
-  publish = function(_, channel, message) redis.call('PUBLISH', channel, message) end,
-}
-
--- Lua cannot roll back, so everything that could fail is checked before the first write.
-local steps, types = unpack(cjson.decode(ARGV[5]))
-for position, step in ipairs(steps) do
+local function with_payloads(step)
   for at = 3, #step do
     if type(step[at]) == 'number' then step[at] = ARGV[step[at]] end
   end
-  local guard = guards[step[1]]
-  if guard and not guard(KEYS[step[2]], unpack(step, 3)) then return {'refused', tostring(position - 1)} end
-end
-for index, kind in ipairs(types) do
-  local found = kind ~= '' and redis.call('TYPE', KEYS[index]).ok or 'none'
-  if found ~= 'none' and found ~= kind then return redis.error_reply('ERR ' .. KEYS[index] .. ' is not a ' .. kind) end
+  return step[1], KEYS[step[2]], step[3], step[4]
 end
 
-for _, step in ipairs(steps) do
-  local name, key = step[1], KEYS[step[2]]
-  if writes[name] then writes[name](key, unpack(step, 3)) elseif not guards[name] then redis.call(name, key, unpack(step, 3)) end
+local function is_overdue(key, member) return (tonumber(call('ZSCORE', key, member)) or math.huge) <= now end
+
+local function holds(step)
+  local name, key, a, b = with_payloads(step)
+  if name == 'stamps' then
+    local count = (#step - 2) / 2
+    local found = call('HMGET', key, unpack(step, 3, 2 + count))
+    for at = 1, count do
+      if string.sub(found[at] or '', 1, ${STAMP_LENGTH}) ~= step[2 + count + at] then return false end
+    end
+    return true
+  elseif name == 'in_redis' then
+    -- An archiver that is at work on the space must start again.
+    local mark = call('HGET', key, '${ARCHIVE_FIELD}')
+    return not mark or (string.find(mark, '^${LEAVING}') and call('HDEL', key, '${ARCHIVE_FIELD}'))
+  elseif name == 'equals' then return call('HGET', key, a) == b
+  elseif name == 'length' then return call('LLEN', key) == tonumber(a)
+  elseif name == 'at_most' then return tonumber(call('HGET', key, a) or 0) <= tonumber(b)
+  elseif name == 'overdue' then return is_overdue(key, a)
+  elseif name == 'in_stream' then return #call('XRANGE', key, a, a) == 1
+  elseif name == 'is_stream' then
+    local found = call('TYPE', key).ok
+    return found == 'stream' or found == 'none' or error(key .. ' is not a stream')
+  end
 end
+
+-- A turn's rank is how much else its run has under way, so a run of many tasks takes turns with a run of one.
+local function ring(key, member, busy)
+  call('ZADD', key, whole(now), member)
+  local rank = busy and call('HLEN', busy) or 0
+  for _, value in ipairs({key, member, whole(now), whole(rank)}) do result[#result + 1] = value end
+end
+
+${COVER_FUNCTION}
+
+local function write(step)
+  local name, key, a, b = with_payloads(step)
+  if name == 'publish' then call('PUBLISH', a, b)
+  elseif name == 'append' then
+    if call('RPUSH', key, a) == 1 then call('HSET', KEYS[tonumber(b)], step[5], '') end
+  elseif name == 'schedule' then
+    if b == '0' then ring(key, a) else call('ZADD', key, whole(now + b), a) end
+  elseif name == 'wake' then
+    local busy, field = KEYS[tonumber(b)], step[5]
+    if (call('HGET', busy, field) or 'due') ~= 'due' then return end
+    call('HSET', busy, field, 'due')
+    if not is_overdue(key, a) then ring(key, a, busy) end
+  elseif name == 'halt' then
+    -- Only a turn that holds a lease needs telling. Any other is stopped by its guards.
+    for _, state in ipairs(step[5] and call('HMGET', key, step[5]) or call('HVALS', key)) do
+      if state and state ~= 'due' and state ~= 'sent' then return call('PUBLISH', a, b) end
+    end
+  elseif name == 'cover' then cover(key, a, b)
+  elseif name == 'retire' then call('ZADD', key, whole(now), a)
+  else call(name, key, unpack(step, 3))
+  end
+end
+
+-- Lua cannot roll back, so everything that could fail is checked before the first write.
+local guards, writes = unpack(cjson.decode(ARGV[5]))
+for position = 1, #guards do
+  if not holds(guards[position]) then return {'refused', tostring(position - 1)} end
+end
+for position = 1, #writes do write(writes[position]) end
+
 if slot ~= '' then
-  redis.call('HSET', KEYS[1], slot, operation .. reply)
-  if remember_ms ~= '0' then redis.call('PEXPIRE', KEYS[1], remember_ms) end
+  call('HSET', KEYS[1], slot, operation .. reply)
+  if remember_ms ~= '0' then call('PEXPIRE', KEYS[1], remember_ms) end
 end
 return result
 `;

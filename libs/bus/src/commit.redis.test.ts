@@ -89,10 +89,14 @@ describe('a guard', () => {
 });
 
 describe('a commit', () => {
-  it('writes nothing when a later write would meet a key of the wrong type', async () => {
+  it('writes nothing when the stream of a service is a key of another type', async () => {
     const bus = await openBus();
-    await bus.redis.set(bus.keys.log(RUN), 'not a stream');
-    await expect(bus.transact(RUN, writeOneOfEach)).rejects.toThrow('is not a stream');
+    await bus.redis.set(bus.keys.stream(0, 'manager'), 'not a stream');
+    const rule = (change: Change) => (
+      writeOneOfEach(change),
+      change.emit('run.concluded', { status: 'failed' })
+    );
+    await expect(bus.transact(RUN, rule)).rejects.toThrow('is not a stream');
     expect(await bus.read.get(tally(RUN))).toBeUndefined();
   });
 

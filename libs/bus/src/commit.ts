@@ -14,7 +14,7 @@ export interface Operation {
 }
 
 export const mailField = (service: ServiceName, eventId: string): string => `mail:${service}:${eventId}`;
-export const turnField = (turn: TurnRef): string => `turn:${turn.actor}`;
+export const turnField = (turn: Pick<TurnRef, 'actor'>): string => `turn:${turn.actor}`;
 
 export function operationAddress(
   keys: Keys,
@@ -28,6 +28,8 @@ export function operationAddress(
 
 /** A commit's own guard, that a space which it touches is not archived. */
 type InRedis = { guard: 'in redis'; space: string };
+
+type Stamp = Guard & { guard: 'stamp' };
 
 /** When one of these fails, reading again is of no use: the lease, the event or the wake-up is someone else's. */
 export const isFinal = ({ guard }: Guard | InRedis): boolean =>
@@ -45,11 +47,10 @@ const spaceOf = (part: Guard | Write): string | undefined =>
 /** The system's log is only ever read at its end. */
 const MAX_SYSTEM_LOG = 10_000;
 
-type KeyType = 'hash' | 'list' | 'stream' | 'zset';
 type Step = [name: string, key: number, ...args: (string | number)[]];
 
 /** The client and Redis both pay for each argument, so short plain ones travel together in one. */
-const PLAIN = /^[ -~]{0,120}$/;
+const isPlain = (arg: string) => arg.length <= 120 && /^[ -~]*$/.test(arg);
 const STEPS_AT = 4;
 /** Lua unpacks a few thousand arguments at most. */
 const MAX_JOINED = 500;
@@ -59,11 +60,11 @@ export class Commit {
   readonly keyNames: string[] = [];
   readonly args: (string | number)[];
   /** In the order in which they are checked. A late event is dropped before it can bring an archive back. */
-  readonly guards: (Guard | InRedis)[];
+  readonly guards: (Guard | InRedis)[] = [];
   private readonly keyIndexes = new Map<string, number>();
-  private readonly steps: Step[] = [];
-  private readonly types: KeyType[] = [];
+  private steps: Step[] = [];
   private readonly partition: number;
+  private readonly busy: string;
   readonly stamp = randomId(STAMP_LENGTH / 2);
 
   constructor(
@@ -73,107 +74,122 @@ export class Commit {
     reply: string,
   ) {
     this.partition = keys.partitionOf(change.space);
+    this.busy = keys.busy(change.space);
     const [key, slot] = operation
       ? operationAddress(keys, change.space, operation)
       : [keys.operations(change.space), ''];
     this.indexOf(key);
     this.args = [slot, operation?.id ?? '', operation?.rememberMs ?? 0, reply, ''];
     const { guards, writes } = change;
-    const spaces = new Set([change.space, ...[...guards, ...writes].flatMap((part) => spaceOf(part) ?? [])]);
-    this.guards = [
-      ...guards.filter(isFinal),
-      ...[...spaces].map((space): InRedis => ({ guard: 'in redis', space })),
-      ...guards.filter((guard) => !isFinal(guard)),
-    ];
-    for (const guard of this.guards) this.guard(guard);
-    const guarded = this.keyNames.length;
+    const spaces = new Set([change.space]);
+    const stamps = new Map<string, Stamp[]>();
+    for (const part of [...guards, ...writes]) spaces.add(spaceOf(part) ?? change.space);
+    for (const guard of guards) if (guard.guard !== 'stamp' && isFinal(guard)) this.guard(guard);
+    for (const space of spaces) this.guard({ guard: 'in redis', space });
+    for (const guard of guards) {
+      if (isFinal(guard)) continue;
+      if (guard.guard !== 'stamp') this.guard(guard);
+      else if (!stamps.get(guard.ref.space)?.push(guard)) stamps.set(guard.ref.space, [guard]);
+    }
+    for (const [space, all] of stamps) this.guardStamps(space, all);
+    // Every other key is written by the script alone, so it has the right type.
+    for (const service of new Set(writes.flatMap((each) => (each.write === 'emit' ? each.to : []))))
+      this.step('is_stream', keys.stream(this.partition, service));
+    const guardSteps = this.steps;
+
+    this.steps = [];
     for (const write of writes) this.write(write);
     if (operation) this.publish(keys.changedChannel(change.space));
-    if (writes.some(({ write }) => write === 'emit')) this.publish(keys.logChannel());
-    // A guard's own read fails on a key of another type.
-    const types = this.keyNames.map((_, index) => (index < guarded ? '' : (this.types[index] ?? '')));
-    this.args[STEPS_AT] = JSON.stringify([this.steps, types]);
+    if (change.lastEvent) this.publish(keys.logChannel());
+    this.args[STEPS_AT] = JSON.stringify([guardSteps, this.steps]);
   }
 
-  private guard(guard: Guard | InRedis): void {
-    const { keys } = this;
-    const busy = keys.busy(this.change.space);
+  /** Records of one space are checked in one step, and the first stands for all if that fails. */
+  private guardStamps(space: string, all: Stamp[]): void {
+    for (let from = 0; from < all.length; from += MAX_JOINED) {
+      const some = all.slice(from, from + MAX_JOINED);
+      this.guards.push(some[0] as Guard);
+      const [names, stamps] = [some.map(({ ref }) => ref.name), some.map(({ stamp }) => stamp)];
+      this.step('stamps', this.keys.records(space), ...names, ...stamps);
+    }
+  }
+
+  private guard(guard: Exclude<Guard, Stamp> | InRedis): void {
+    const { keys, busy } = this;
+    this.guards.push(guard);
     switch (guard.guard) {
       case 'in redis':
-        return this.step('in_redis', keys.records(guard.space), 'hash');
-      case 'stamp':
-        return this.step('stamp', keys.records(guard.ref.space), 'hash', guard.ref.name, guard.stamp);
+        return this.step('in_redis', keys.records(guard.space));
       case 'length':
-        return this.step('length', keys.list(guard.list.space, guard.list.name), 'list', guard.length);
+        return this.step('length', keys.list(guard.list.space, guard.list.name), guard.length);
       case 'at most':
-        return this.step('at_most', keys.counters(guard.space), 'hash', guard.counter, guard.limit);
+        return this.step('at_most', keys.counters(guard.space), guard.counter, guard.limit);
       case 'overdue':
         return this.due('overdue', guard.due);
       case 'lease':
-        return this.step('equals', busy, 'hash', turnField(guard.turn), guard.token);
+        return this.step('equals', busy, turnField(guard.turn), guard.token);
       case 'unhandled':
-        return this.step('equals', busy, 'hash', guard.mail, 'sent');
+        return this.step('equals', busy, guard.mail, 'sent');
       case 'in stream':
-        return this.step('in_stream', keys.stream(this.partition, guard.service), 'stream', guard.entry);
+        return this.step('in_stream', keys.stream(this.partition, guard.service), guard.entry);
     }
   }
 
   private write(write: Write): void {
-    const { keys } = this;
+    const { keys, busy } = this;
     const { space } = this.change;
-    const busy = keys.busy(space);
     switch (write.write) {
       case 'put':
-        return this.step(
-          'HSET',
-          keys.records(write.ref.space),
-          'hash',
-          write.ref.name,
-          this.stamp + write.json,
-        );
+        return this.step('HSET', keys.records(write.ref.space), write.ref.name, this.stamp + write.json);
       case 'delete':
-        return this.step('HDEL', keys.records(write.ref.space), 'hash', write.ref.name);
+        return this.step('HDEL', keys.records(write.ref.space), write.ref.name);
       case 'append': {
         const { space: owner, name } = write.list;
         const records = this.indexOf(keys.records(owner));
-        return this.step('append', keys.list(owner, name), 'list', write.json, records, LIST_FIELD + name);
+        return this.step('append', keys.list(owner, name), write.json, records, LIST_FIELD + name);
       }
       case 'trim':
-        return this.step('LTRIM', keys.list(write.list.space, write.list.name), 'list', write.from, -1);
+        return this.step('LTRIM', keys.list(write.list.space, write.list.name), write.from, -1);
       case 'add':
         if (!Number.isSafeInteger(write.amount))
           throw new RangeError(`Cannot add ${write.amount} to ${write.counter}`);
-        return this.step('HINCRBY', keys.counters(write.space), 'hash', write.counter, write.amount);
+        return this.step('HINCRBY', keys.counters(write.space), write.counter, write.amount);
       case 'cover':
-        return this.step('cover', keys.counters(space), 'hash', write.counter, write.ms);
+        return this.step('cover', keys.counters(space), write.counter, write.ms);
       case 'emit':
         return this.emit(write);
       case 'wake':
         return this.due('wake', write.turn, this.indexOf(busy), turnField(write.turn));
       case 'lease':
-        this.step('HSET', busy, 'hash', turnField(write.turn), write.token);
+        this.step('HSET', busy, turnField(write.turn), write.token);
         return this.due('schedule', write.turn, write.ms);
       case 'release':
         if (write.wakeInMs !== null) {
-          this.step('HSET', busy, 'hash', turnField(write.turn), 'due');
+          this.step('HSET', busy, turnField(write.turn), 'due');
           return this.schedule(write.turn, write.wakeInMs);
         }
-        this.step('HDEL', busy, 'hash', turnField(write.turn));
+        this.step('HDEL', busy, turnField(write.turn));
         return this.due('ZREM', write.turn);
       case 'schedule':
         return this.schedule(write.timer, write.inMs);
       case 'unschedule':
         return this.due('ZREM', write.timer);
       case 'index':
-        return this.step('ZADD', keys.index(this.partition, write.index), 'zset', 0, write.member);
+        return this.step('ZADD', keys.index(this.partition, write.index), 0, write.member);
       case 'unindex':
-        return this.step('ZREM', keys.index(this.partition, write.index), 'zset', write.member);
+        return this.step('ZREM', keys.index(this.partition, write.index), write.member);
       case 'handled':
-        return this.step('HDEL', busy, 'hash', write.mail);
+        return this.step('HDEL', busy, write.mail);
       case 'retire':
-        return this.step('retire', keys.retired(this.partition), 'zset', write.space);
+        return this.step('retire', keys.retired(this.partition), write.space);
       case 'halt':
-        return this.publish(keys.haltChannel());
+        return this.step(
+          'halt',
+          busy,
+          keys.haltChannel(),
+          space,
+          ...(write.actor ? [turnField({ actor: write.actor })] : []),
+        );
     }
   }
 
@@ -181,16 +197,16 @@ export class Commit {
     const { space, nowIso } = this.change;
     const json = JSON.stringify({ v: 1, id, run: space, at: nowIso, traceparent, type, data });
     const bound = space === SYSTEM ? ['MAXLEN', '~', MAX_SYSTEM_LOG] : [];
-    this.step('XADD', this.keys.log(space), 'stream', ...bound, '*', 'event', json);
+    this.step('XADD', this.keys.log(space), ...bound, '*', 'event', json);
     if (type === 'run.ended') this.publish(this.keys.endedChannel());
     for (const service of to) {
-      this.step('XADD', this.keys.stream(this.partition, service), 'stream', '*', 'event', json);
-      this.step('HSET', this.keys.busy(space), 'hash', mailField(service, id), 'sent');
+      this.step('XADD', this.keys.stream(this.partition, service), '*', 'event', json);
+      this.step('HSET', this.busy, mailField(service, id), 'sent');
     }
   }
 
   private publish(channel: string): void {
-    this.step('publish', this.keys.busy(this.change.space), 'hash', channel, this.change.space);
+    this.step('publish', this.busy, channel, this.change.space);
   }
 
   private schedule(due: TurnRef | Timer, inMs: number): void {
@@ -199,19 +215,16 @@ export class Commit {
   }
 
   private due(name: string, due: TurnRef | Timer, ...args: (string | number)[]): void {
-    this.step(name, this.keys.due(this.partition, due.service), 'zset', dueMember(due), ...args);
+    this.step(name, this.keys.due(this.partition, due.service), dueMember(due), ...args);
   }
 
-  private step(name: string, key: string, type: KeyType, ...args: (string | number)[]): void {
+  private step(name: string, key: string, ...args: (string | number)[]): void {
     const index = this.indexOf(key);
-    this.types[index - 1] = type;
-    const packed = args.map((arg) =>
-      typeof arg === 'number' || PLAIN.test(arg) ? String(arg) : this.args.push(arg),
-    );
-    const last = this.steps.at(-1);
-    if (name === 'HSET' && last?.[0] === name && last[1] === index && last.length < MAX_JOINED)
-      last.push(...packed);
-    else this.steps.push([name, index, ...packed]);
+    let step = this.steps.at(-1);
+    if (name !== 'HSET' || step?.[0] !== name || step[1] !== index || step.length >= MAX_JOINED)
+      this.steps.push((step = [name, index]));
+    for (const arg of args)
+      step.push(typeof arg === 'number' || isPlain(arg) ? String(arg) : this.args.push(arg));
   }
 
   private indexOf(key: string): number {

@@ -134,16 +134,19 @@ export class Consumer {
   private take([id, fields]: Entry, delivery: number): void {
     const json = fields?.[1] ?? '';
     let event: RunEvent | undefined;
-    let work: () => Promise<Delivery>;
+    let fault = '';
     try {
-      const parsed = (event = parseEvent(json));
-      work = () => this.bus.deliveries.during(id, parsed, () => this.attempt(id, parsed, json, delivery));
+      event = parseEvent(json);
     } catch (error) {
-      work = () => this.setAside(json, `It cannot be parsed: ${messageOf(error)}`).then(() => ({ id }));
+      fault = `It cannot be parsed: ${messageOf(error)}`;
     }
     const run = event?.run ?? id;
-    const handling = (this.lastOfRun.get(run) ?? Promise.resolve())
-      .then(work)
+    const earlier = this.lastOfRun.get(run) ?? Promise.resolve();
+    const handle = (parsed: RunEvent) =>
+      this.bus.deliveries.during(id, parsed, () =>
+        earlier.then(() => this.attempt(id, parsed, json, delivery)),
+      );
+    const handling = (event ? handle(event) : this.setAside(json, fault).then(() => ({ id })))
       .then(
         (done) => {
           if (this.done.push(done) === 1) setTimeout(() => void this.acknowledge(), ACKNOWLEDGE_DELAY_MS);

@@ -37,7 +37,11 @@ export interface Delivery {
   primary?: string | undefined;
 }
 
-const nameOf = ({ run, id }: RunEvent) => `${run} ${id}`;
+interface InHand extends Delivery {
+  event: RunEvent;
+  /** It was answered together with an earlier event. */
+  isAnswered?: boolean;
+}
 
 /**
  * Ties the answer to an event to the stream entry that brought it. A failover can lose an entry that is being handled,
@@ -45,7 +49,8 @@ const nameOf = ({ run, id }: RunEvent) => `${run} ${id}`;
  * must neither answer the event nor mark it as handled.
  */
 export class Deliveries {
-  private readonly entries = new Map<string, string>();
+  /** By run, in order: the entries that are read and not yet handled. */
+  private readonly inHand = new Map<string, InHand[]>();
 
   constructor(
     private readonly redis: Redis,
@@ -54,17 +59,37 @@ export class Deliveries {
     private readonly replication: Replication,
   ) {}
 
+  /** Holds an entry from when it is read until `handle` has ended. */
   async during(id: string, event: RunEvent, handle: () => Promise<void>): Promise<Delivery> {
     const primary = this.replication.replicatedPrimaryOf(event.run);
-    this.entries.set(nameOf(event), id);
-    await handle().finally(() => this.entries.delete(nameOf(event)));
+    const entry = { id, event };
+    const ofRun = this.inHand.get(event.run) ?? [];
+    this.inHand.set(event.run, ofRun);
+    ofRun.push(entry);
+    await handle().finally(() => {
+      ofRun.splice(ofRun.indexOf(entry), 1);
+      if (ofRun.length === 0) this.inHand.delete(event.run);
+    });
     return { id, event, primary: await primary };
+  }
+
+  /** The events of its run that wait right behind this one, for as long as they fit. */
+  following(event: RunEvent, fits: (event: RunEvent) => boolean, max: number): RunEvent[] {
+    const ofRun = this.inHand.get(event.run) ?? [];
+    const next = ofRun.findIndex((each) => each.event.id === event.id) + 1;
+    const events = next === 0 ? [] : ofRun.slice(next, next + max).map((each) => each.event);
+    const end = events.findIndex((each) => !fits(each));
+    return end === -1 ? events : events.slice(0, end);
+  }
+
+  find({ run, id }: RunEvent): InHand | undefined {
+    return this.inHand.get(run)?.find(({ event }) => event.id === id);
   }
 
   /** What must hold for an answer to this event to count. */
   guardsOf(event: RunEvent): Guard[] {
     const unhandled: Guard = { guard: 'unhandled', mail: mailField(this.service, event.id) };
-    const entry = this.entries.get(nameOf(event));
+    const entry = this.find(event)?.id;
     return entry ? [unhandled, { guard: 'in stream', service: this.service, entry }] : [unhandled];
   }
 

@@ -1,7 +1,8 @@
 import type { ServiceName } from '@convoke/contracts';
 import type { Redis } from 'ioredis';
-import { Archives } from './archive/archives';
+import type { Archives, ListRead } from './archive/archives';
 import { ARCHIVE_FIELD } from './archive/format';
+import { Batches } from './batches';
 import { primariesOf } from './connection';
 import { turnField } from './commit';
 import { MARKS_SUFFIX } from './cover-script';
@@ -23,7 +24,14 @@ export type TurnState = { state: 'parked' | 'queued' } | { state: 'running'; sin
 
 /** Reads that need no guard. Any service may read any record, whether its space is in Redis or archived. */
 export class Reader implements Source {
-  private readonly asking = new Map<string, { names: string[]; reply: Promise<(string | null)[]> }>();
+  /** What is read of one space at the same time is read in one command. */
+  private readonly records = new Batches(
+    (space, names: string[]) =>
+      this.redis.call('hmget', [this.keys.records(space), ARCHIVE_FIELD, ...names]) as Promise<
+        (string | null)[]
+      >,
+  );
+  private readonly lists = new Batches((space, asked: ListRead[]) => this.archives.lists(space, asked));
 
   constructor(
     private readonly redis: Redis,
@@ -31,20 +39,11 @@ export class Reader implements Source {
     private readonly archives: Archives,
   ) {}
 
-  /** Records of one space that are asked for together are read in one command. */
   async stored({ space, name }: Ref<unknown>): Promise<string | null> {
-    let batch = this.asking.get(space);
-    if (!batch) {
-      const names = [ARCHIVE_FIELD];
-      const reply = Promise.resolve().then(() => {
-        this.asking.delete(space);
-        return this.redis.call('hmget', [this.keys.records(space), ...names]) as Promise<(string | null)[]>;
-      });
-      this.asking.set(space, (batch = { names, reply }));
-    }
-    const index = batch.names.push(name) - 1;
-    const found = await batch.reply;
-    return found[index] ?? (await this.archives.load(found[0]))?.records[name] ?? null;
+    const [index, answer] = this.records.ask(space, name);
+    const found = await answer;
+    const mark = found[0];
+    return found[index + 1] ?? (mark ? ((await this.archives.load(mark))?.records[name] ?? null) : null);
   }
 
   glance(space: string, max: number): Promise<Map<string, string> | undefined> {
@@ -78,20 +77,16 @@ export class Reader implements Source {
   }
 
   async length({ space, name }: ListRef<unknown>): Promise<number> {
-    const [archive, length] = await this.archives.look<number>(space, this.keys.list(space, name), 'LLEN');
-    return archive?.lists[name]?.length ?? length;
+    const [index, answer] = this.lists.ask(space, { name });
+    const [archive, found] = await answer;
+    return archive?.lists[name]?.length ?? (found[index] as number);
   }
 
   /** Both ends are included, and negative ones count from the end. */
   async items<T>({ space, name }: ListRef<T>, from = 0, to = -1): Promise<T[]> {
-    const [archive, live] = await this.archives.look<string[]>(
-      space,
-      this.keys.list(space, name),
-      'LRANGE',
-      from,
-      to,
-    );
-    const items = archive?.lists[name]?.slice(from, to + 1 || undefined) ?? live;
+    const [index, answer] = this.lists.ask(space, { name, range: [from, to] });
+    const [archive, found] = await answer;
+    const items = archive?.lists[name]?.slice(from, to + 1 || undefined) ?? (found[index] as string[]);
     return items.map((json) => JSON.parse(json) as T);
   }
 

@@ -1,8 +1,32 @@
-import { constants, existsSync, mkdirSync, renameSync, utimesSync, writeFileSync } from 'node:fs';
-import { copyFile, mkdir, open, opendir, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
+import {
+  closeSync,
+  constants,
+  existsSync,
+  fsync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
+import {
+  copyFile,
+  mkdir,
+  open,
+  opendir,
+  readFile,
+  rename,
+  rm,
+  stat,
+  utimes,
+  writeFile,
+} from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { promisify } from 'node:util';
 
 import { messageOf, Problem } from '@convoke/contracts';
 import pMap from 'p-map';
@@ -11,7 +35,7 @@ import type { BlobStore, ByteRange, StoredBlob } from './blob-store';
 import { flush } from './flush';
 import { freeingSpentChunks, freeSpentChunks } from './spent-chunks';
 
-/** Small files are written several times faster without the thread pool. Other work gets a turn this often. */
+/** Small files are read and written several times faster without the thread pool. Other work gets a turn this often. */
 const FILES_PER_TURN = 64;
 const MAX_BLOCKING_BYTES = 256 * 1024;
 
@@ -29,6 +53,19 @@ function renew(path: string): boolean {
   }
 }
 
+async function writeSmall(path: string, bytes: Uint8Array): Promise<void> {
+  const file = openSync(path, 'w');
+  try {
+    writeFileSync(file, bytes);
+    await promisify(fsync)(file);
+  } finally {
+    closeSync(file);
+  }
+}
+
+const readWhole = async (path: string) =>
+  statSync(path).size > MAX_BLOCKING_BYTES ? readFile(path) : readFileSync(path);
+
 export class FolderStore implements BlobStore {
   constructor(private readonly folder: string) {}
 
@@ -38,9 +75,10 @@ export class FolderStore implements BlobStore {
     if (renew(path)) return;
     const draft = draftOf(path);
     try {
-      await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-      await writeFile(draft, bytes, { flush: true });
-      await rename(draft, path);
+      mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+      if (bytes.length > MAX_BLOCKING_BYTES) await writeFile(draft, bytes, { flush: true });
+      else await writeSmall(draft, bytes);
+      renameSync(draft, path);
     } catch (error) {
       await rm(draft, { force: true }).catch(() => {});
       throw this.unusable(error);
@@ -121,9 +159,8 @@ export class FolderStore implements BlobStore {
     }
   }
 
-  async get(key: string): Promise<Buffer> {
-    const file = await this.reading(key, (path) => open(path));
-    return file.readFile().finally(() => file.close());
+  get(key: string): Promise<Buffer> {
+    return this.reading(key, readWhole);
   }
 
   async stream(key: string, range?: ByteRange): Promise<Readable> {

@@ -1,5 +1,5 @@
 import { Bus, type Change } from '@convoke/bus';
-import { taskHasEnded, type EventOf } from '@convoke/contracts';
+import { taskHasEnded, type EventOf, type RunEvent } from '@convoke/contracts';
 import {
   applyToBoard,
   cancelTask,
@@ -23,6 +23,10 @@ import { Timers } from '@convoke/platform';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 
+/** Results that arrive together are judged in one commit. */
+const isSubmission = (event: RunEvent): event is EventOf<'board.asked'> =>
+  event.type === 'board.asked' && event.data.commands.every(({ command }) => command.type === 'submit');
+
 /** Wires the board's rules to the bus. */
 @Controller()
 export class BoardController {
@@ -44,10 +48,10 @@ export class BoardController {
 
   @EventPattern('board.asked')
   asked(event: EventOf<'board.asked'>) {
-    return this.bus.handle(
-      event,
-      this.whileRunLasts((board) => takeCommands(board, event.data)),
-      { readsWidely: true },
+    return this.bus.handleTogether(event, isSubmission, (change, events) =>
+      this.whileRunLasts(async (board) => {
+        for (const { data } of events) await takeCommands(board, data);
+      })(change),
     );
   }
 

@@ -53,7 +53,7 @@ function describeBudget({ run: { budget }, actor }: Identity): string {
 
 /** The files as the run began with them, so that no agent can write what another is told to follow. */
 async function originalFiles(turn: Turn, files: Files): Promise<Files> {
-  const history = await turn.services.workspaces.open(turn.run.id);
+  const history = await turn.history();
   const scope = Scope.of(turn.run, turn.snapshot, { ...turn.actor, worktree: null });
   return new Files({ ...files, tree: scope.view(history.at(0)), version: 0 });
 }
@@ -82,14 +82,17 @@ export async function writeBriefing(turn: Turn, window: number): Promise<Briefin
 
   const share = (full: number) => Math.floor(full * Math.min(1, window / AMPLE_WINDOW_TOKENS));
   const redact = (text: string) => secrets.redact(text);
-  const files = await turn.files();
+  const [files, request] = await Promise.all([
+    turn.files(),
+    describeRequest(bus, turn, share(MAX_REQUEST_CHARS)),
+  ]);
   const now = new Date();
   const parts = [
     `Today is ${weekday.format(now)}, ${now.toISOString().slice(0, 10)} (UTC).`,
     sandbox,
     describeTree(files.tree, share(MAX_TREE_CHARS)),
     await describeConventions(await originalFiles(turn, files), share(MAX_CONVENTIONS_BYTES), redact),
-    await describeRequest(bus, turn, share(MAX_REQUEST_CHARS)),
+    request,
     describeChecks(turn),
     isSmall(window) ? '' : describeBudget(turn),
   ];

@@ -1,6 +1,5 @@
 import { HUMAN, NOBODY, type InboxItem, type OpenCall } from '@convoke/domain/actors';
 import { acknowledgeTask, describeTask, describeUnfinished, tasks } from '@convoke/domain/board';
-import { journals } from '@convoke/domain/workspaces';
 import { takeDecision } from './approvals';
 import { dropCheck, dropCheckForNews, takeCheckResult } from './submission/checks';
 import { clearRepeats } from './progress';
@@ -38,7 +37,7 @@ async function take(step: Step, item: InboxItem): Promise<void> {
   switch (item.type) {
     case 'start':
       actor.unread = true;
-      actor.files.since = await change.peekLength(journals(turn.run.id));
+      actor.files.since = (await turn.history()).version;
       if (!actor.task) return handOnFirstTask(step);
       if ((await standingOf(step)) !== 'over')
         await acknowledgeTask(change, turn.run, turn.snapshot, actor.task, actor.id);

@@ -24,7 +24,7 @@ import {
   traceparentOf,
   type Playback,
 } from '@convoke/domain/runs';
-import { runWorkspaces, Scope, type Workspaces } from '@convoke/domain/workspaces';
+import { runWorkspaces, Scope, type FileHistory, type Workspaces } from '@convoke/domain/workspaces';
 import type { Log, Secrets, Settings, Tracing } from '@convoke/platform';
 import { Files, withCurrentDefaults } from '@convoke/workspace';
 import pLimit from 'p-limit';
@@ -69,7 +69,8 @@ export class Turn implements Identity {
   private readonly inOrder = pLimit(1);
   private standingIn: [Change, Promise<Standing>] | undefined;
   private loaded: { from: number; messages: Message[] } | undefined;
-  private mayWait = true;
+  /** Set during a decision, which reads the files once. */
+  private decision: { history?: Promise<FileHistory> } | undefined;
 
   private constructor(
     readonly services: Services,
@@ -157,15 +158,21 @@ export class Turn implements Identity {
 
   /** A decision may hold a result that is not yet recorded, so it fails at once where an effect would wait for a store. */
   async withoutWaiting<T>(decide: () => Promise<T>): Promise<T> {
-    this.mayWait = false;
-    return decide().finally(() => (this.mayWait = true));
+    this.decision = {};
+    return decide().finally(() => (this.decision = undefined));
+  }
+
+  /** Every version of the run's files. */
+  history(): Promise<FileHistory> {
+    const open = () => this.services.workspaces.open(this.run.id);
+    return this.decision ? (this.decision.history ??= open()) : this.lease.outlast(open);
   }
 
   async files(version = this.actor.pinned_version ?? undefined): Promise<Files> {
     const { bus, workspaces } = this.services;
-    const outlast = <T>(work: () => Promise<T>) => (this.mayWait ? this.lease.outlast(work) : work());
+    const outlast = <T>(work: () => Promise<T>) => (this.decision ? work() : this.lease.outlast(work));
     const [history, workspace] = await Promise.all([
-      outlast(() => workspaces.open(this.run.id)),
+      this.history(),
       this.lease.cache.stored(runWorkspaces(this.run.id)),
     ]);
     const prefix = valueOf<{ prefix: string }>(workspace)?.prefix;

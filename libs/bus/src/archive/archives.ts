@@ -27,6 +27,10 @@ const CLAIM_MS = 10_000;
 const CACHE_SIZE = 32 * 2 ** 20;
 
 type Argument = string | number;
+export interface ListRead {
+  name: string;
+  range?: [from: number, to: number];
+}
 type Scripted = Record<
   keyof typeof ARCHIVE_SCRIPTS,
   (keyCount: number, keysAndArgs: Argument[]) => Promise<unknown>
@@ -35,8 +39,7 @@ type Scripted = Record<
 const listsIn = (fields: string[]) =>
   fields.flatMap((field) => (field.startsWith(LIST_FIELD) ? [field.slice(LIST_FIELD.length)] : []));
 
-/** A record has a stamp for a commit to guard. A place in a list or a log has none, and a failover can give it to another item. */
-const BY_POSITION = new Set<unknown>(['LLEN', 'LRANGE', 'XRANGE']);
+/** A record has a stamp for a commit to guard. A place in a list or a log has none, so a read that finds one waits for the replica. */
 const isEmpty = (found: unknown) => (Array.isArray(found) ? found.length : found) === 0;
 
 /**
@@ -73,9 +76,21 @@ export class Archives {
   /** Runs a read command on one of a space's keys. If the space is archived, its archive comes too. */
   async look<T>(space: string, key: string, ...command: Argument[]): Promise<[Archive | undefined, T]> {
     const look = () => this.run<[string | null, T]>('convokeLook', [this.keys.records(space), key], command);
-    const [mark, found] = await (BY_POSITION.has(command[0])
+    const [mark, found] = await (command[0] === 'XRANGE'
       ? this.replication.read(space, look, { isEmpty: ([, found]) => isEmpty(found) })
       : look());
+    return [await this.load(mark), found];
+  }
+
+  /** Reads lists of one space in one command: a range of each, or without one its length. */
+  async lists(space: string, asked: ListRead[]): Promise<[Archive | undefined, (string[] | number)[]]> {
+    const keys = [this.keys.records(space), ...asked.map(({ name }) => this.keys.list(space, name))];
+    const ranges = asked.flatMap(({ range }): Argument[] => range ?? ['', '']);
+    const [mark, ...found] = await this.replication.read(
+      space,
+      () => this.run<[string | null, ...(string[] | number)[]]>('convokeLists', keys, ranges),
+      { isEmpty: (all) => all.slice(1).every(isEmpty) },
+    );
     return [await this.load(mark), found];
   }
 

@@ -1,5 +1,5 @@
 import { promisify } from 'node:util';
-import { gunzip, gzip } from 'node:zlib';
+import { gunzip, gzip, gzipSync } from 'node:zlib';
 import { FORMAT_VERSION, Problem } from '@convoke/contracts';
 
 export const ARCHIVE_PREFIX = 'archives';
@@ -22,8 +22,15 @@ export interface Archive {
 export const archiveKeyIn = (mark: string | null | undefined): string | undefined =>
   mark && !mark.startsWith(LEAVING) ? mark : undefined;
 
-export const packArchive = (archive: Archive): Promise<Buffer> =>
-  promisify(gzip)(JSON.stringify({ version: FORMAT_VERSION, ...archive }), { level: 3 });
+/** Up to this, the thread pool costs more than the work. */
+const MAX_BLOCKING_CHARS = 256 * 1024;
+
+export async function packArchive(archive: Archive): Promise<Buffer> {
+  const json = JSON.stringify({ version: FORMAT_VERSION, ...archive });
+  return json.length > MAX_BLOCKING_CHARS
+    ? promisify(gzip)(json, { level: 3 })
+    : gzipSync(json, { level: 3 });
+}
 
 export async function unpackArchive(key: string, bytes: Buffer): Promise<{ archive: Archive; size: number }> {
   const json = (await promisify(gunzip)(bytes)).toString();

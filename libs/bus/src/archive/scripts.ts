@@ -74,4 +74,17 @@ return redis.call('HGETALL', KEYS[1])`,
    */
   convokeLook: `#!lua flags=no-writes
 return {redis.call('HGET', KEYS[1], '${ARCHIVE_FIELD}'), redis.call(ARGV[1], KEYS[2], unpack(ARGV, 2))}`,
+
+  /**
+   * The same for several lists.
+   * KEYS records, the lists   ARGV for each list the two ends of a range, or two empty ones for its length
+   * result {mark, each one's result...}
+   */
+  convokeLists: `#!lua flags=no-writes
+local found = {redis.call('HGET', KEYS[1], '${ARCHIVE_FIELD}')}
+for at = 2, #KEYS do
+  local from, to = ARGV[2 * at - 3], ARGV[2 * at - 2]
+  found[at] = from == '' and redis.call('LLEN', KEYS[at]) or redis.call('LRANGE', KEYS[at], from, to)
+end
+return found`,
 };

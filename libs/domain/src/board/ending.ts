@@ -16,7 +16,7 @@ export async function takeAway(board: Board, task: Task, why: string): Promise<v
     await end(board, await board.task(review), 'cancelled', why);
   if (actor && !board.concluded) {
     change.put(halts(run.id, actor.id), { reason: why, at: change.nowIso });
-    change.halt();
+    change.halt(actor.id);
     change.unschedule(waitTimerOf(board.run.id, actor.id));
     // Guarded, so that the actor cannot ask for an approval in between that nobody would then withdraw.
     for (const { state, approval } of (await change.get(actors(run.id, actor.id)))?.calls ?? []) {

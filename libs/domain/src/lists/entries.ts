@@ -86,28 +86,43 @@ function entries(list: ListName, run: Run, member: string, facet: Facet, within:
   });
 }
 
-/** A list of tasks pages by runs, so a run stands in it for all its tasks of one kind. */
-export function entriesOfRun(run: Run, tally: Tally): ListEntry[] {
+export function listStateOf({ status }: Run, tally: Tally): string {
+  if (status !== 'running' || tally.pending_approvals === 0) return status;
+  return tally.troubles > 0 ? ASKING_IN_TROUBLE : ASKING;
+}
+
+export function entriesOfRunItself(run: Run, tally: Tally): ListEntry[] {
   const member = runIndexMember(run);
-  const asks = run.status === 'running' && tally.pending_approvals > 0;
-  const state = !asks ? run.status : tally.troubles > 0 ? ASKING_IN_TROUBLE : ASKING;
-  const kinds = Object.keys(tally.tasks).map((kind) => JSON.parse(kind) as [TaskStatus, ...string[]]);
+  const state = listStateOf(run, tally);
   const lookups = [
     conversationLookup(run.requester, run.conversation),
     ...(hasEnded(run.status) ? [] : [conversationLookup(run.requester, run.conversation, true)]),
-    ...(kinds.length > 0 ? [markLookup(markOf(run.id))] : []),
   ];
   return [
     ...entries('runs', run, member, { state }, audiences(run)),
-    ...kinds.flatMap(([status, ...boards]) =>
-      entries('tasks', run, member, { state: status, boards }, [
-        ...audiences(run),
-        ...boards.map(boardAudience),
-      ]),
-    ),
     ...lookups.map((key) => ({ index: LOOKUP_INDEX, member: `${key} ${member}` })),
     ...(state === ASKING ? [{ index: ASKING_INDEX, member: run.id }] : []),
   ];
+}
+
+/** A list of tasks pages by runs, so a run stands in it for all its tasks of one kind. `withMark` is for having any. */
+export function entriesOfTasks(run: Run, kinds: string[], withMark: boolean): ListEntry[] {
+  const member = runIndexMember(run);
+  return [
+    ...kinds.flatMap((kind) => {
+      const [state, ...boards] = JSON.parse(kind) as [TaskStatus, ...string[]];
+      return entries('tasks', run, member, { state, boards }, [
+        ...audiences(run),
+        ...boards.map(boardAudience),
+      ]);
+    }),
+    ...(withMark ? [{ index: LOOKUP_INDEX, member: `${markLookup(markOf(run.id))} ${member}` }] : []),
+  ];
+}
+
+export function entriesOfRun(run: Run, tally: Tally): ListEntry[] {
+  const kinds = Object.keys(tally.tasks);
+  return [...entriesOfRunItself(run, tally), ...entriesOfTasks(run, kinds, kinds.length > 0)];
 }
 
 /** A conversation is listed by its latest run. */

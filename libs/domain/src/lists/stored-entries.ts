@@ -1,5 +1,5 @@
 import type { Bus, Change } from '@convoke/bus';
-import type { Run, Snapshot } from '@convoke/contracts';
+import type { Run, Team } from '@convoke/contracts';
 import { troubles } from '../actors/troubles';
 import { approvals } from '../approvals/approvals';
 import { deletedTasks, tasks, type Task } from '../board/tasks';
@@ -18,7 +18,10 @@ import {
 type Reader = Bus['read'];
 
 /** The ids of the teams on whose boards a task is: its assignee's and its delegator's. */
-export const boardsOf = (snapshot: Snapshot | undefined, task: Task): string[] =>
+export const boardsOf = (
+  snapshot: { teams: Pick<Team, 'name' | 'uid'>[] } | undefined,
+  task: Task,
+): string[] =>
   [task.team, task.delegator.team].map((name) =>
     teamId(snapshot?.teams.find((team) => team.name === name) ?? { name }).toLowerCase(),
   );

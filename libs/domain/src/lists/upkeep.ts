@@ -2,10 +2,19 @@ import { recordKind, type Bus, type Change, type RecordKind, type Ref } from '@c
 import { SERVICES, type Approval, type Run } from '@convoke/contracts';
 import { troubles } from '../actors/troubles';
 import { approvals } from '../approvals/approvals';
-import { deletedTasks, tasks } from '../board/tasks';
+import { deletedTasks, tasks, type Task } from '../board/tasks';
 import { latestRuns } from '../conversations/conversations';
 import { runs, snapshots } from '../runs/runs';
-import { entriesOfApproval, entriesOfConversation, entriesOfRun, tallySchema, taskKind } from './entries';
+import {
+  entriesOfApproval,
+  entriesOfConversation,
+  entriesOfRunItself,
+  entriesOfTasks,
+  listStateOf,
+  tallySchema,
+  taskKind,
+  type Tally,
+} from './entries';
 import { boardsOf, countTally, moveEntries } from './stored-entries';
 
 type Reader = Bus['read'];
@@ -67,7 +76,7 @@ async function moveRun(change: Change, read: Reader, id: string, names: string[]
 
   const before =
     stored ?? (was ? await countTally(read, id) : { pending_approvals: 0, troubles: 0, tasks: {} });
-  const after = structuredClone(before);
+  const after = { ...before, tasks: { ...before.tasks } };
   for (const [from, to] of moved) {
     if (to) after.tasks[to] = (after.tasks[to] ?? 0) + 1;
     if (from) after.tasks[from] = (after.tasks[from] ?? 0) - 1;
@@ -80,8 +89,15 @@ async function moveRun(change: Change, read: Reader, id: string, names: string[]
   }
   const counted = !stored || JSON.stringify(after) !== JSON.stringify(stored);
   if (counted) change.put(tallies(id), after);
-  if (counted || was?.status !== run.status)
-    moveEntries(change, was ? entriesOfRun(was, before) : [], entriesOfRun(run, after));
+  if (!was || listStateOf(was, before) !== listStateOf(run, after))
+    moveEntries(change, was ? entriesOfRunItself(was, before) : [], entriesOfRunItself(run, after));
+  const only = (one: Tally, other: Tally) => Object.keys(one.tasks).filter((kind) => !other.tasks[kind]);
+  const hasTasks = ({ tasks: kinds }: Tally) => Object.keys(kinds).length > 0;
+  moveEntries(
+    change,
+    entriesOfTasks(run, only(before, after), hasTasks(before) && !hasTasks(after)),
+    entriesOfTasks(run, only(after, before), hasTasks(after) && !hasTasks(before)),
+  );
 }
 
 const entriesOfAny = (run: Run, approval: Approval | undefined) =>
@@ -95,6 +111,10 @@ async function kindsOfTask(change: Change, run: string, id: string): Promise<(st
   ]);
   const [from, to] = states.map((task, index) => (deleted[index] ? undefined : task));
   if (from?.status === to?.status && from?.team === to?.team) return [];
-  const snapshot = await change.peek(snapshots(run));
+  const { team: name = '', team_uid: uid } = (await change.get(runs(run))) ?? {};
+  const isOwn = ({ team, delegator }: Task) => team === name && delegator.team === name;
+  const snapshot = [from, to].every((task) => !task || isOwn(task))
+    ? { teams: [{ name, uid }] }
+    : await change.peek(snapshots(run));
   return [from, to].map((task) => task && taskKind(task.status, boardsOf(snapshot, task)));
 }

@@ -82,16 +82,19 @@ export class Workspaces {
 
   /** A run that is not yet admitted has no files. */
   async open(run: string): Promise<FileHistory> {
+    const { read } = this.bus;
     let history = this.cache.get(run);
+    const from = history?.version ?? 0;
+    const [workspace, news] = await Promise.all([
+      history ? undefined : read.get(runWorkspaces(run)),
+      read.items(journals(run), from),
+    ]);
     if (!history) {
-      const workspace = await this.bus.read.get(runWorkspaces(run));
       history = new FileHistory(
         workspace?.base ? await loadManifest(this.blobs, workspace.base) : new Map<string, FileEntry>(),
       );
       if (!workspace) return history;
     }
-    const from = history.version;
-    const news = await this.bus.read.items(journals(run), from);
     // Another reader may have caught up meanwhile.
     for (const writes of news.slice(history.version - from)) history.advance(writes);
     this.cache.set(run, history, { size: Math.min(history.size, CACHE_SIZE) });

@@ -46,6 +46,22 @@ test('a blocker and a file both travel up three levels to the requester, once', 
   expect(await stack.api.paths(run.id)).toEqual(['made.txt']);
 });
 
+test("what a team spends on the Manager's task is booked to that team, once", async () => {
+  const stack = await Stack.start(teamOf([LEAD, 'coder']), {
+    manager: [delegate('team'), 'Done.'],
+    lead: [delegate('coder'), 'Done.'],
+    coder: ['Done.'],
+  });
+  const run = await stack.api.finish('Do it', TO_MANAGER);
+  const replies = await stack.events(run.id, 'model.replied');
+  const inputOf = (...agents: string[]) =>
+    replies.reduce((sum, { agent, usage }) => sum + (agents.includes(agent) ? usage.input_tokens : 0), 0);
+  expect((await stack.api.get<{ usage: object[] }>('/v1/usage')).usage).toMatchObject([
+    { team: null, runs: 1, input_tokens: inputOf('manager') },
+    { team: 'team', runs: 0, input_tokens: inputOf('lead', 'coder') },
+  ]);
+});
+
 test('a request to a team makes no call of the Manager', async () => {
   const { api, model } = await Stack.start(teamOf(['solo']), { solo: ['Done.'] });
   await api.finish();

@@ -42,6 +42,25 @@ it('handles an event once though it is delivered twice', async () => {
   expect(await bus.read.isQuiet(RUN)).toBe(true);
 });
 
+it.each([
+  ['in one commit', '', ['a b', 'alone', 'c d']],
+  ['one by one if that commit fails', 'b', ['a', 'b', 'alone', 'c d']],
+])('answers the events that wait together %s, each once and in order', async (_, failsWith, commits) => {
+  const bus = await openBus();
+  for (const reason of ['a', 'b', 'alone', 'c', 'd']) await send(bus, reason);
+  const fits = (event: RunEvent): event is RunEvent => reasonOf(event) !== 'alone';
+  await consume(bus, (event) =>
+    bus.handleTogether(event, fits, (change, events) => {
+      const reasons = events.map(reasonOf);
+      change.append(handled, reasons.join(' '));
+      return reasons.indexOf(failsWith) > 0 ? Promise.reject(new Error('A fault')) : Promise.resolve();
+    }),
+  );
+  await drained(bus);
+  expect(await bus.read.items(handled)).toEqual(commits);
+  expect(await bus.read.isQuiet(RUN)).toBe(true);
+});
+
 it.each<[string, (bus: Bus, event: RunEvent) => Promise<unknown>]>([
   ['finds nothing to do', async () => {}],
   [

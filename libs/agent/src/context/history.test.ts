@@ -1,9 +1,10 @@
 import type { Message } from '@convoke/contracts';
+import type { Summary } from '@convoke/domain/actors';
 import { callModel, resolveModel } from '@convoke/models';
 import { startFakeModel } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { clipToFit, inWireOrder, joinUserMessages, summarize, summaryMessages } from './history';
+import { clipToFit, inWireOrder, joinUserMessages, summarize, summaryMessages, tokensIn } from './history';
 
 /** A reply's calls are answered in any order, with messages in between, and some never: those were cancelled. */
 const stepArbitrary = fc.record({
@@ -65,4 +66,22 @@ test('a strict server accepts a history that is compacted at every possible poin
     },
   );
   await fc.assert(property, { seed: 2, numRuns: 40 }).finally(server.stop);
+});
+
+test("a summary keeps the present task and a human's latest words, and stops growing however many there are", () => {
+  const pinned = (text: string): Message => ({ role: 'user', text, pinned: true });
+  const remark = (n: number) => `Message from ann (a human):\nRule ${n}. ${'Mind this. '.repeat(20)}`;
+  const room = 8000;
+  let summary: Summary = summarize(
+    undefined,
+    [pinned('An old task.'), pinned('The present task.')],
+    '',
+    room,
+  );
+  for (let n = 1; n <= 500; n++) summary = summarize(summary, [pinned(remark(n))], '', room);
+
+  expect(summary.pinned[0]).toBe('The present task.');
+  expect(summary.pinned.slice(-20)).toEqual(Array.from({ length: 20 }, (_, at) => remark(481 + at)));
+  expect(summary.digest.at(-1)).toContain(`Rule ${501 - summary.pinned.length}.`);
+  expect(tokensIn(summaryMessages(summary))).toBeLessThan(room / 2);
 });

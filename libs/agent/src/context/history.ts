@@ -7,6 +7,7 @@ const MIN_CLIPPED_CHARS = 200;
 const RECENT_SHARE = 0.4;
 const DIGEST_SHARE = 0.12;
 const PINNED_SHARE = 0.25;
+const MIN_PINNED_TOKENS = 500;
 const MAX_OLD_OUTPUT_CHARS = 400;
 const OPENING_CHARS = 160;
 
@@ -128,7 +129,7 @@ export function summarize(
       digest.push(`${message.role === 'user' ? 'You were told' : 'You said'}: ${oneLine(message.text, 240)}`);
     if (message.role === 'assistant') for (const call of message.calls) calls.set(call.id, call);
   }
-  const { kept, unpinned } = latestPinned(pinned, roomTokens * PINNED_SHARE);
+  const { kept, unpinned } = latestPinned(pinned, Math.max(roomTokens * PINNED_SHARE, MIN_PINNED_TOKENS));
   digest.push(...unpinned.map((text) => `Long ago, you were told: ${oneLine(text, 240)}`));
 
   let from = digest.length;

@@ -13,7 +13,6 @@ import {
   listStateOf,
   tallySchema,
   taskKind,
-  type Tally,
 } from './entries';
 import { boardsOf, countTally, moveEntries } from './stored-entries';
 
@@ -91,13 +90,21 @@ async function moveRun(change: Change, read: Reader, id: string, names: string[]
   if (counted) change.put(tallies(id), after);
   if (!was || listStateOf(was, before) !== listStateOf(run, after))
     moveEntries(change, was ? entriesOfRunItself(was, before) : [], entriesOfRunItself(run, after));
-  const only = (one: Tally, other: Tally) => Object.keys(one.tasks).filter((kind) => !other.tasks[kind]);
-  const hasTasks = ({ tasks: kinds }: Tally) => Object.keys(kinds).length > 0;
-  moveEntries(
-    change,
-    entriesOfTasks(run, only(before, after), hasTasks(before) && !hasTasks(after)),
-    entriesOfTasks(run, only(after, before), hasTasks(after) && !hasTasks(before)),
-  );
+  moveTasks(change, run, Object.keys(before.tasks), Object.keys(after.tasks));
+}
+
+/** Kinds of one status share entries, so all of a status are compared if one of them has come or gone. */
+function moveTasks(change: Change, run: Run, before: string[], after: string[]): void {
+  const statusOf = (kind: string) => (JSON.parse(kind) as string[])[0];
+  const moved = [...before, ...after].filter((kind) => before.includes(kind) !== after.includes(kind));
+  const statuses = new Set(moved.map(statusOf));
+  const entriesOf = (kinds: string[], others: string[]) =>
+    entriesOfTasks(
+      run,
+      kinds.filter((kind) => statuses.has(statusOf(kind))),
+      kinds.length > 0 && others.length === 0,
+    );
+  if (moved.length > 0) moveEntries(change, entriesOf(before, after), entriesOf(after, before));
 }
 
 const entriesOfAny = (run: Run, approval: Approval | undefined) =>

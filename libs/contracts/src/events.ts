@@ -8,7 +8,7 @@ import { principalSchema } from './human';
 import { ENDED_RUN_STATUSES } from './run';
 import type { ServiceName } from './services';
 import { skillOrderSchema, teamSkillsSchema } from './skill';
-import { agentSchema, budgetSchema, teamCapsSchema, teamSchema } from './team';
+import { budgetSchema, teamCapsSchema } from './team';
 import { todoSchema } from './todo';
 import { toolCallSchema, usageSchema } from './transcript';
 

@@ -1,7 +1,7 @@
 import type { Change } from '@convoke/bus';
 import { channelsOf, MANAGER_TEAM, Problem, teamSchema, type Team } from '@convoke/contracts';
 import { canonical, isSameName, parsed, type Definitions, type Draft } from '@convoke/domain/definitions';
-import { resolveModel } from '@convoke/models';
+import { PRESET_NAMES } from '@convoke/models';
 import { checkTeam, withModels } from '@convoke/teams';
 import { checkSkills } from './skill-checks';
 
@@ -20,7 +20,7 @@ export async function checkDraft(change: Change, before: Definitions, draft: Dra
     checkTeam(withoutScripts(team), { modelOverridden: true });
     checkNames(team, earlier, all);
     checkChannels(team, earlier, draft);
-    await checkModels(team, earlier, before, all);
+    checkModels(team, earlier, before, all);
   }
   await checkSkills(change, before, draft);
 }
@@ -61,17 +61,20 @@ function checkChannels(team: Team, earlier: Team | undefined, draft: Draft): voi
 }
 
 /** An agent that only becomes standalone keeps its model, or a team with its provider could never be deleted. */
-async function checkModels(
-  team: Team,
-  earlier: Team | undefined,
-  before: Definitions,
-  all: Team[],
-): Promise<void> {
-  const { providers } = withModels(team, all, {}).models;
-  const refsOf = ({ agents }: Team) =>
-    agents.flatMap(({ name, a2a, model }) => (model && !a2a ? `${name} ${model}` : []));
-  const known = new Set((team.name === MANAGER_TEAM ? before.all : earlier ? [earlier] : []).flatMap(refsOf));
-  for (const { name, a2a, model } of team.agents)
-    if (model && !a2a && !team.created_by && !known.has(`${name} ${model}`))
-      await resolveModel(model, providers, {});
+function checkModels(team: Team, earlier: Team | undefined, before: Definitions, all: Team[]): void {
+  if (team.created_by) return;
+  const providers = [...Object.keys(withModels(team, all, {}).models.providers), ...PRESET_NAMES];
+  const had = (team.name === MANAGER_TEAM ? before.all : earlier ? [earlier] : []).flatMap(
+    ({ agents }) => agents,
+  );
+  for (const { name, a2a, model } of team.agents) {
+    if (!model || a2a || had.some((each) => each.name === name && each.model === model)) continue;
+    const [provider = '', wireName] = model.trim().split('/');
+    if (wireName && providers.some((each) => isSameName(each, provider))) continue;
+    const cause = wireName ? `Its team has no provider "${provider}"` : 'That names no provider';
+    throw new Problem(
+      'invalid',
+      `${name} cannot use "${model}". ${cause}. Write provider/model, with one of: ${[...new Set(providers)].join(', ')}.`,
+    );
+  }
 }

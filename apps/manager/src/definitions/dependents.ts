@@ -6,7 +6,7 @@ import { identified, schedules, type Definitions, type Draft } from '@convoke/do
 import { withModels } from '@convoke/teams';
 import { heads } from '../conversations/stored-workspaces';
 import { liveWorkOf } from './live-work';
-import { deliversTo, isOrphaned, removedAgents, removedChannels } from './removals';
+import { deliversTo, isOrphaned, removedAgents, removedChannels, removedWorkers } from './removals';
 
 const DELETED = 'is deleted';
 
@@ -80,8 +80,8 @@ export async function dependentsOf(bus: Bus, before: Definitions, draft: Draft):
       found.push(...listed('shared_files', [name], 'are deleted'));
   }
   const { uid } = await identified(bus, before.compose(before.manager));
-  for (const { agent } of gone.filter(({ team }) => team === before.manager))
-    found.push(...(await workOf(bus, { team: MANAGER_TEAM, uid, worker: agent.definition.name })));
+  for (const worker of removedWorkers(before, draft))
+    found.push(...(await workOf(bus, { team: MANAGER_TEAM, uid, worker })));
   return found;
 }
 

@@ -1,5 +1,5 @@
 import type { Change } from '@convoke/bus';
-import { ADMIN } from '@convoke/contracts';
+import { ADMIN, MANAGER_TEAM } from '@convoke/contracts';
 import { humans } from '@convoke/domain/access';
 import {
   creatorOf,
@@ -13,7 +13,7 @@ import {
 } from '@convoke/domain/definitions';
 import { deleteSchedule } from '../schedules/schedules';
 import { freeNameOfEarlierTeam, freeNames } from './freed-names';
-import { deliversTo, isOrphaned, removedAgents, removedChannels } from './removals';
+import { deliversTo, isOrphaned, removedAgents, removedChannels, removedWorkers } from './removals';
 
 /** What else changes, in the same commit as the definitions. */
 export async function followUp(change: Change, by: string, before: Definitions, draft: Draft): Promise<void> {
@@ -36,16 +36,13 @@ export async function followUp(change: Change, by: string, before: Definitions, 
   }
   for (const team of draft.deletedTeams)
     change.emit('definition.deleted', { by, team, uid: await change.get(nextIds(team)) });
-  for (const { team, agent } of gone.filter(({ team }) => team === before.manager)) {
-    const { name } = team.definition;
-    if (agent !== before.leadOf(team))
-      change.emit('definition.deleted', {
-        by,
-        team: name,
-        uid: await change.get(nextIds(name)),
-        worker: agent.definition.name,
-      });
-  }
+  for (const worker of removedWorkers(before, draft))
+    change.emit('definition.deleted', {
+      by,
+      team: MANAGER_TEAM,
+      uid: await change.get(nextIds(MANAGER_TEAM)),
+      worker,
+    });
   await dropSchedules(change, draft, removedChannels(before, draft));
   await freeNames(change, draft, gone, before);
   for (const { id, definition } of draft.teams)

@@ -10,6 +10,12 @@ import {
 export const removedAgents = (before: Definitions, draft: Draft): Member[] =>
   before.members.filter(({ agent }) => !draft.records.agents.has(agent.id));
 
+/** The names of those that were standalone. The Manager itself is only ever replaced. */
+export const removedWorkers = (before: Definitions, draft: Draft): string[] =>
+  removedAgents(before, draft).flatMap(({ team, agent }) =>
+    team === before.manager && agent !== before.leadOf(team) ? [agent.definition.name] : [],
+  );
+
 export function removedChannels(before: Definitions, draft: Draft): string[] {
   const namesIn = ({ records, all }: Definitions) =>
     [...records.channels.values(), ...all.flatMap(channelsOf)].map(({ name }) => name);

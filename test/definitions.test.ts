@@ -1,16 +1,16 @@
 // The models play scripts, so these tests prove the runtime and not the answers.
-import type {
-  AgentView,
-  Applied,
-  ContextFile,
-  Dependent,
-  ProviderView,
-  Team,
-  TeamView,
+import {
+  SYSTEM,
+  type AgentView,
+  type Applied,
+  type ContextFile,
+  type Dependent,
+  type ProviderView,
+  type Team,
+  type TeamView,
 } from '@convoke/contracts';
-import { SYSTEM } from '@convoke/contracts';
 import { memoryOf, teamKey } from '@convoke/domain/conversations';
-import { teamDefinition } from '@convoke/domain/definitions';
+import { scheduleNamed, teamDefinition } from '@convoke/domain/definitions';
 import { runs } from '@convoke/domain/runs';
 import { call, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
@@ -261,6 +261,19 @@ test('deleting a team shows what hangs on it, and leaves no schedule, channel, a
   );
   await until('its memory and shared files are gone', async () => (await leftovers()).join() === '0,0');
   expect(await api.file(done.id, 'kept.txt')).toBe('oolong');
+});
+
+test('a schedule that an earlier release left without its team can be paused, and not resumed', async () => {
+  const schedule = { cron: '0 9 1 1 *', task: 'Count.' };
+  await api.send('PUT', '/v1/schedules/orphan', schedule);
+  const ref = scheduleNamed('orphan');
+  await stack.bus.transact(SYSTEM, async (change) =>
+    change.put(ref, { ...(await change.require(ref)), team: 'gone' }),
+  );
+  const save = (enabled: boolean) =>
+    api.send('PUT', '/v1/schedules/orphan', { ...schedule, team: 'gone', enabled });
+  expect(await save(false)).toMatchObject({ enabled: false, next_at: null });
+  await expect(save(true)).rejects.toThrow(/404.*no team/);
 });
 
 test("deleting an agent takes its channel and each person's context files", async () => {

@@ -2,6 +2,7 @@
 import { recordKind } from '@convoke/bus';
 import { SYSTEM, type Delivery, type RunView, type ScheduleView } from '@convoke/contracts';
 import { humanNamed } from '@convoke/domain/access';
+import { nextIds } from '@convoke/domain/definitions';
 import { call, fakeMatrix, fakeTelegram, hang, latch, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { z } from 'zod';
@@ -203,8 +204,9 @@ test("a schedule and the Manager's tools stop acting for someone who is no longe
   await last('it is refused', (each) => each?.reason?.includes('no longer an administrator'));
   await save(api);
   await last('it runs again', (each) => each?.run_id);
-  await api.send('DELETE', '/v1/teams/team');
-  await stack.apply(teamOf(['solo']));
+  // Format 1 left a deleted team's schedules behind, and the next team of that name has another id.
+  await stack.bus.transact(SYSTEM, (change) => change.put(nextIds('team'), 'team-next'));
   await last('it is refused again', (each) => each?.reason?.includes('has been deleted'));
-  await api.send('DELETE', '/v1/schedules/tick');
+  await api.send('DELETE', '/v1/teams/team');
+  expect(await api.get('/v1/schedules')).toMatchObject({ schedules: [] });
 });

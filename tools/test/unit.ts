@@ -4,8 +4,8 @@ import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { jestIn } from './jest';
 
-/** The end-to-end suites, and those whose names say that they need a server or much time. */
-const NOT_UNIT = ['<rootDir>/test/', '[.](redis|s3|slow)[.]test[.]ts$'];
+/** The end-to-end suites, and those whose names say that they need a server, git or much time. */
+const NOT_UNIT = ['<rootDir>/test/', '[.](redis|s3|git|slow)[.]test[.]ts$'];
 
 const folder = await mkdtemp(join(tmpdir(), 'convoke-test-'));
 try {

@@ -10,7 +10,7 @@ interface Safeguard {
 export const SAFEGUARDS = {
   sweeper: {
     file: 'libs/bus/src/sweeper.ts',
-    code: 'if (again) await bus.doorbell.ring(due, job);',
+    code: 'if (again && !(await bus.doorbell.ring(due, job))) wasAway = true;',
     kinds: ['kill worker-runner', 'wipe the queues'],
   },
   'lease-check': {

@@ -44,7 +44,6 @@ const RESEND_WINDOW_MS = 5 * 60_000;
 const ASK_TIMEOUT_MS = 10_000;
 /** A service cannot answer while Redis is away, so a wait in which the connection broke begins again. */
 const MAX_ASK_WAITS = 3;
-const MAX_HANDLED_TOGETHER = 16;
 const LOOK_AGAIN_MS = 1000;
 
 export interface BusOptions {
@@ -188,20 +187,7 @@ export class Bus {
    * `Problem`, nothing changes and whoever asked gets that problem.
    */
   async handle(event: RunEvent, rule: Rule<unknown>, { readsWidely = false } = {}): Promise<void> {
-    const mail = mailField(this.options.service, event.id);
-    const commit = (answer: Rule<Handled>) =>
-      this.transact(
-        event.run,
-        (change) => {
-          this.guardUnhandled(change, event);
-          change.write({ write: 'handled', mail });
-          return answer(change);
-        },
-        {
-          operation: handlingOf(event.run, mail),
-          source: readsWidely ? new WholeSpaceReader(this.read, event.run) : undefined,
-        },
-      );
+    const commit = (answer: Rule<Handled>) => this.answer([event], answer, readsWidely);
     try {
       await commit(async (change) => ({ value: await rule(change) })).catch((error: unknown) => {
         if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
@@ -222,27 +208,35 @@ export class Bus {
     fits: (event: RunEvent) => event is E,
     rule: (change: Change, events: E[]) => Promise<void>,
   ): Promise<void> {
-    const { deliveries, options } = this;
-    if (deliveries.find(event)?.isAnswered) return;
-    const others = fits(event) ? deliveries.following(event, fits, MAX_HANDLED_TOGETHER).filter(fits) : [];
-    const answer = (events: E[]) =>
-      this.transact(
-        event.run,
-        async (change): Promise<Handled> => {
-          for (const each of events.toReversed()) {
-            this.guardUnhandled(change, each);
-            change.write({ write: 'handled', mail: mailField(options.service, each.id) });
-          }
-          return { value: await rule(change, events) };
-        },
-        {
-          operation: handlingOf(event.run, mailField(options.service, event.id)),
-          source: new WholeSpaceReader(this.read, event.run),
-        },
+    const { deliveries } = this;
+    if (deliveries.isAnswered(event)) return;
+    const events = deliveries.fittingFrom(event, fits);
+    const together = () =>
+      this.answer(events, async (change) => ({ value: await rule(change, events) }), true).catch(
+        () => undefined,
       );
-    if (others.length === 0 || !(await answer([event, ...others]).catch(() => undefined)))
-      return this.handle(event, (change) => rule(change, [event]), { readsWidely: true });
-    for (const each of others) Object.assign(deliveries.find(each) ?? {}, { isAnswered: true });
+    if (events.length > 1 && (await together())) return deliveries.markAnswered(events);
+    return this.handle(event, (change) => rule(change, [event]), { readsWidely: true });
+  }
+
+  /** The operation names every event, so that the answer to one of them never passes for an answer to all. */
+  private answer(events: RunEvent[], rule: Rule<Handled>, readsWidely: boolean): Promise<Handled> {
+    const { run } = events[0] as RunEvent;
+    const mailOf = ({ id }: RunEvent) => mailField(this.options.service, id);
+    return this.transact(
+      run,
+      (change) => {
+        for (const event of events) {
+          this.guardUnhandled(change, event);
+          change.write({ write: 'handled', mail: mailOf(event) });
+        }
+        return rule(change);
+      },
+      {
+        operation: handlingOf(run, events.map(mailOf).join('+')),
+        source: readsWidely ? new WholeSpaceReader(this.read, run) : undefined,
+      },
+    );
   }
 
   /** Has a change refused once this service has answered the event. For a handler that commits in several steps. */

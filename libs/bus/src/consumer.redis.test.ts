@@ -61,6 +61,20 @@ it.each([
   expect(await bus.read.isQuiet(RUN)).toBe(true);
 });
 
+it('answers an event that waits behind one which was answered before a crash', async () => {
+  const bus = await openBus();
+  for (const reason of ['before', 'answered', 'unanswered']) await send(bus, reason);
+  await record(bus, (await bus.log(RUN))[1]?.event as RunEvent);
+  const fits = (event: RunEvent): event is RunEvent => reasonOf(event) !== 'before';
+  await consume(bus, (event) =>
+    bus.handleTogether(event, fits, (change, events) =>
+      Promise.resolve(events.forEach((each) => change.append(handled, reasonOf(each)))),
+    ),
+  );
+  await drained(bus);
+  expect(await bus.read.items(handled)).toEqual(['answered', 'before', 'unanswered']);
+});
+
 it.each<[string, (bus: Bus, event: RunEvent) => Promise<unknown>]>([
   ['finds nothing to do', async () => {}],
   [

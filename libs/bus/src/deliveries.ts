@@ -37,6 +37,8 @@ export interface Delivery {
   primary?: string | undefined;
 }
 
+const MAX_HANDLED_TOGETHER = 16;
+
 interface InHand extends Delivery {
   event: RunEvent;
   /** It was answered together with an earlier event. */
@@ -73,16 +75,26 @@ export class Deliveries {
     return { id, event, primary: await primary };
   }
 
-  /** The events of its run that wait right behind this one, for as long as they fit. */
-  following(event: RunEvent, fits: (event: RunEvent) => boolean, max: number): RunEvent[] {
+  /** This event and those of its run that wait right behind it, for as long as they fit. */
+  fittingFrom<E extends RunEvent>(event: E, fits: (event: RunEvent) => event is E): E[] {
     const ofRun = this.inHand.get(event.run) ?? [];
-    const next = ofRun.findIndex((each) => each.event.id === event.id) + 1;
-    const events = next === 0 ? [] : ofRun.slice(next, next + max).map((each) => each.event);
-    const end = events.findIndex((each) => !fits(each));
-    return end === -1 ? events : events.slice(0, end);
+    const from = ofRun.findIndex((each) => each.event.id === event.id);
+    const events: E[] = [];
+    for (const { event: next } of from === -1 ? [] : ofRun.slice(from, from + MAX_HANDLED_TOGETHER)) {
+      // A failover can bring one event twice.
+      if (!fits(next) || events.some(({ id }) => id === next.id)) break;
+      events.push(next);
+    }
+    return events;
   }
 
-  find({ run, id }: RunEvent): InHand | undefined {
+  markAnswered(events: RunEvent[]): void {
+    for (const event of events) Object.assign(this.find(event) ?? {}, { isAnswered: true });
+  }
+
+  isAnswered = (event: RunEvent): boolean => this.find(event)?.isAnswered ?? false;
+
+  private find({ run, id }: RunEvent): InHand | undefined {
     return this.inHand.get(run)?.find(({ event }) => event.id === id);
   }
 

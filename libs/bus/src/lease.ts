@@ -45,7 +45,7 @@ export class Lease {
     /** Aborts when the service begins to stop. The turn should hand over at its next step. */
     readonly stopping: AbortSignal,
   ) {
-    this.cache = new TurnCache(bus.read);
+    this.cache = new TurnCache(bus.read, turn.run);
     this.heartbeat = setInterval(() => this.beat(), leaseMs / HEARTBEATS_PER_LEASE);
   }
 

@@ -46,7 +46,10 @@ export class TurnCache implements SavingSource {
   private readonly names = new Set<string>();
   private readonly known = new Map<string, Promise<string | null>>();
 
-  constructor(private readonly read: Reader) {}
+  constructor(
+    private readonly read: Reader,
+    private readonly space: string,
+  ) {}
 
   /** Reads them in one command, and remembers them from then on. */
   keep(...refs: Ref<unknown>[]): Promise<(string | null)[]> {
@@ -55,7 +58,7 @@ export class TurnCache implements SavingSource {
   }
 
   stored(ref: Ref<unknown>): Promise<string | null> {
-    if (!this.names.has(ref.name)) return this.read.stored(ref);
+    if (!this.keeps(ref)) return this.read.stored(ref);
     let stored = this.known.get(ref.name);
     if (!stored) {
       this.known.set(ref.name, (stored = this.read.stored(ref)));
@@ -70,11 +73,13 @@ export class TurnCache implements SavingSource {
 
   committed(change: Change, stamp: string): void {
     for (const each of change.writes)
-      if ((each.write === 'put' || each.write === 'delete') && this.names.has(each.ref.name))
+      if ((each.write === 'put' || each.write === 'delete') && this.keeps(each.ref))
         this.known.set(each.ref.name, Promise.resolve(each.write === 'put' ? stamp + each.json : null));
   }
 
   forget(): void {
     this.known.clear();
   }
+
+  private keeps = ({ space, name }: Ref<unknown>) => space === this.space && this.names.has(name);
 }

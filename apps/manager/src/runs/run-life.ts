@@ -9,7 +9,7 @@ import {
   type ServiceName,
   type Snapshot,
 } from '@convoke/contracts';
-import { actors, briefings, kindOf, startActor } from '@convoke/domain/actors';
+import { actors, briefings, kindOf, startActor, wakeIfPolling } from '@convoke/domain/actors';
 import { approvals } from '@convoke/domain/approvals';
 import { tasks } from '@convoke/domain/board';
 import { lacksSkills, skillsOf } from '@convoke/domain/definitions';
@@ -144,8 +144,11 @@ export class RunLife {
       if (hasEnded(current.status)) return;
       change.put(runs(id), { ...current, ...outcome, ended_at: change.nowIso });
       keepExchange(change, run, exchange);
-      // Each lists the conversation's files, and is of use only while its agent works.
-      for (const { thread } of await change.peekAll(actors)) change.delete(briefings(id, thread));
+      for (const actor of await change.peekAll(actors)) {
+        // It lists the conversation's files, and is of use only while its agent works.
+        change.delete(briefings(id, actor.thread));
+        wakeIfPolling(change, actor);
+      }
       for (const text of files?.notices ?? []) change.emit('run.notice', { task: null, text });
       change.emit('run.ended', outcome, { except: await this.unconcerned(change, current) });
       change.retire(id);
@@ -157,7 +160,7 @@ export class RunLife {
   private async unconcerned(change: Change, run: Run): Promise<ServiceName[]> {
     const [board, asked] = await Promise.all([change.peekAll(tasks), change.peekAll(approvals)]);
     const idle: Partial<Record<ServiceName, boolean>> = {
-      gateway: run.unheard,
+      gateway: run.unheard && !run.retried,
       manager: !this.tracing.enabled,
       'team-leader': board.every(({ status }) => taskHasEnded(status)),
       approval: asked.every(({ status }) => status !== 'pending'),

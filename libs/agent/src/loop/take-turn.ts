@@ -28,7 +28,6 @@ export async function takeTurn(services: Services, lease: Lease, driverFor: Driv
     await work(turn, driver).catch((error: unknown) => breakOff(turn, driver, error));
   } catch (error) {
     if (!(error instanceof OpenedTooEarly)) throw error;
-    await lease.claim();
     return takeTurn(services, lease, driverFor);
   }
 }

@@ -111,9 +111,7 @@ export class Turn implements Identity {
     ];
     if (!run || !snapshot || !actor) return undefined;
     services.secrets.learn(snapshot);
-    const opened = lease.wasClaimed
-      ? []
-      : fixed.map((ref, at): Stamped => [ref, stampOf(stored[at] ?? null)]);
+    const opened = fixed.map((ref, at): Stamped => [ref, stampOf(stored[at] ?? null)]);
     return new Turn(services, lease, inbox, run, snapshot, actor, task, playback, opened);
   }
 

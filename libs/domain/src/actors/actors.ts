@@ -8,6 +8,7 @@ import {
   type RecordKind,
   type Stored,
   type TurnRef,
+  type Change,
 } from '@convoke/bus';
 import {
   approvalRequestSchema,
@@ -292,3 +293,8 @@ export const FRESH_START = {
   told_of_open_tasks: false,
   progress: { seen: [], stale: 0 },
 } satisfies Partial<Actor>;
+
+/** For an actor whose work is over. If it is parked while work goes on elsewhere, it must call that off now. */
+export function wakeIfPolling(change: Change, actor: Actor | undefined): void {
+  if (actor?.calls.some(({ polling }) => polling)) change.wake(turnOf(change.space, actor));
+}

@@ -20,6 +20,7 @@ export {
   type Repeats,
   type Reservation,
   type Summary,
+  wakeIfPolling,
 } from './actors';
 export { delegatesOf, describeDelegate, matchesTool, type Delegate } from './delegates';
 export { deliver, inboxes, type InboxItem } from './inbox';

@@ -1,6 +1,6 @@
 import { clipMiddle, taskHasEnded } from '@convoke/contracts';
 import { MAX_REASON_CHARS } from '../acceptance/rejection';
-import { actors, halts } from '../actors/actors';
+import { actors, halts, wakeIfPolling } from '../actors/actors';
 import type { Board } from './board';
 import { leavePlace, setStatus, yieldTurn } from './dispatch';
 import { deadlineOf, delegationCounts, RUN_ENDED, type Task } from './tasks';
@@ -19,7 +19,9 @@ export async function takeAway(board: Board, task: Task, why: string): Promise<v
     change.halt(actor.id);
     change.unschedule(waitTimerOf(board.run.id, actor.id));
     // Guarded, so that the actor cannot ask for an approval in between that nobody would then withdraw.
-    for (const { state, approval } of (await change.get(actors(run.id, actor.id)))?.calls ?? []) {
+    const record = await change.get(actors(run.id, actor.id));
+    wakeIfPolling(change, record);
+    for (const { state, approval } of record?.calls ?? []) {
       if (state === 'asked' && approval) change.emit('approval.withdrawn', { id: approval.id });
     }
     if ((await change.get(delegationCounts(run.id, actor.id))) || (await board.countsOf(actor.id)).open > 0)

@@ -46,11 +46,20 @@ export const makeCall =
     const { cost, rule } = outcome.ok
       ? replied(call, outcome, terms)
       : await failed(turn, call, outcome.failure, terms);
-    const result: Rule | undefined =
-      rule && ((step) => (step.change.cover(SPEND.workedMs, workedMs), rule(step)));
     // The caps were charged in full, so a correction that fails can only count too much.
-    await terms.settle?.(cost).catch(() => {});
-    return result;
+    const settle = () => terms.settle?.(cost).catch(() => {});
+    if (!outcome.ok) await settle();
+    if (!rule) return undefined;
+    return async (step): Promise<Next> => {
+      step.change.cover(SPEND.workedMs, workedMs);
+      const next = await rule(step);
+      if (!outcome.ok || !terms.settle || next === 'parked') return next;
+      // A reply is recorded first, since it was paid for.
+      return async (recordPart) => {
+        await settle();
+        return next === 'go on' ? undefined : next(recordPart);
+      };
+    };
   };
 
 function replied(call: PaidCall, reply: ModelReply, terms: Terms): { cost: Charge; rule?: Rule } {

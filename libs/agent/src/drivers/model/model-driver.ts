@@ -1,4 +1,4 @@
-import { Problem, type Draft, type Message } from '@convoke/contracts';
+import { Problem, type Draft, type Image, type Message } from '@convoke/contracts';
 import { briefings, type Briefing } from '@convoke/domain/actors';
 import { SPEND } from '@convoke/domain/budget';
 import { estimateTokens, replyFault, resolveModel, type ModelRequest, type ModelSpec } from '@convoke/models';
@@ -9,7 +9,15 @@ import { fitMessages, loadHistory, messagesOf } from '../../context/messages';
 import { rosterOf, systemPrompt } from '../../context/prompt';
 import { isSmall } from '../../context/window';
 import { takeReply } from '../../loop/reply';
-import { standingOf, type Driver, type Effect, type Next, type Step } from '../../loop/step';
+import {
+  afterCommit,
+  standingOf,
+  whileRunning,
+  type Driver,
+  type Effect,
+  type Next,
+  type Step,
+} from '../../loop/step';
 import type { Turn } from '../../loop/turn';
 import { definitionOf } from '../../tools/definition';
 import { fewTools } from '../../tools/offer';
@@ -55,10 +63,14 @@ async function openRequest(step: Step): Promise<Next> {
     window - request.maxOutputTokens - estimateTokens(request),
     actor.model.overflows > 0 ? tokensIn(messagesOf(history)) * SHARE_AFTER_OVERFLOW : Infinity,
   );
-  const goOn = (next: Step, compacted: Compacted) =>
+  const goOn = (next: Step, compacted: Compacted): Promise<Next> =>
     unlessUnusable(next, async () => {
       const messages = fitMessages(compacted, room, window);
-      const images = spec.vision ? await loadImages(turn, messages) : undefined;
+      const shown = spec.vision ? latestImages(messages) : [];
+      // No result stays unrecorded while the blob store is asked.
+      if (shown.length > 0 && next.change.lastEvent)
+        return afterCommit(whileRunning((later) => goOn(later, compacted)));
+      const images = spec.vision ? await loadImages(turn, shown) : undefined;
       return payAndCall(next, asStep(turn, spec, { ...request, messages, images }, compacted));
     });
   return compact(step, history, { spec, request, room, goOn });
@@ -100,14 +112,12 @@ function requestWithoutMessages(
 const outputCap = ({ contextWindow, maxOutputTokens }: ModelSpec, window: number) =>
   window < contextWindow ? Math.min(maxOutputTokens, Math.ceil(window / 4)) : maxOutputTokens;
 
-async function loadImages({ services }: Turn, messages: Message[]): Promise<Map<string, Buffer>> {
-  const latest = messages
-    .flatMap((message) => (message.role === 'user' && message.images) || [])
-    .slice(-MAX_IMAGES);
+const latestImages = (messages: Message[]) =>
+  messages.flatMap((message) => (message.role === 'user' && message.images) || []).slice(-MAX_IMAGES);
+
+async function loadImages({ services: { workspaces } }: Turn, images: Image[]): Promise<Map<string, Buffer>> {
   return new Map(
-    await Promise.all(
-      latest.map(async ({ blob }) => [blob, await services.workspaces.blobs.get(blob)] as const),
-    ),
+    await Promise.all(images.map(async ({ blob }) => [blob, await workspaces.blobs.get(blob)] as const)),
   );
 }
 

@@ -1,8 +1,9 @@
 // Measures `convoke run` on a new home, with no server running, from its start to its first model call.
+// `--command PATH` measures another build, and `--against PATH` a second one beside it.
 import { readdirSync, readFileSync } from 'node:fs';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { performance } from 'node:perf_hooks';
 import { parseArgs } from 'node:util';
 import { startFakeModel } from '@convoke/testing/fake-model';
@@ -16,7 +17,7 @@ const MS_PER_TICK = 10;
 type Figures = Record<string, number>;
 
 const { values } = parseArgs({
-  options: { runs: { type: 'string', default: '7' }, command: { type: 'string' } },
+  options: { runs: { type: 'string', default: '7' }, command: { type: 'string' }, against: { type: 'string' } },
 });
 if (!values.command) build();
 
@@ -33,7 +34,9 @@ function cpuMsOf(pid: number | undefined): number {
   }
 }
 
-async function timeRun(): Promise<Figures> {
+const shown = (each: number[]) => `${median(each)} ms (median of ${each.join(', ')})`;
+
+async function timeRun(path: string): Promise<Figures> {
   const folder = await mkdtemp(join(tmpdir(), 'convoke-'));
   await writeFile(join(folder, 'team.yaml'), TEAM);
   let first: Figures | undefined;
@@ -51,7 +54,7 @@ async function timeRun(): Promise<Figures> {
   const startedAt = performance.now();
   const command = execa(
     process.execPath,
-    [values.command ?? BIN, 'run', '--team', 'team.yaml', '--task', 'Say hello.'],
+    [path, 'run', '--team', 'team.yaml', '--task', 'Say hello.'],
     { cwd: folder, env, extendEnv: false },
   );
   try {
@@ -63,9 +66,15 @@ async function timeRun(): Promise<Figures> {
   }
 }
 
-const runs: Figures[] = [];
-while (runs.length < Number(values.runs)) runs.push(await timeRun());
-for (const name of Object.keys(runs[0] ?? {})) {
-  const each = runs.map((run) => Math.round(run[name] ?? 0));
-  if (each.some(Boolean)) console.log(`${name}: ${median(each)} ms (median of ${each.join(', ')})`);
+const commands = [values.command ?? BIN, ...(values.against ? [values.against] : [])];
+const builds = commands.map((command) => ({ command: resolve(command), runs: [] as Figures[] }));
+// In turns, so that a change in the machine's load meets both alike.
+for (let round = 0; round < Number(values.runs); round++)
+  for (const { command, runs } of builds) runs.push(await timeRun(command));
+
+for (const name of Object.keys(builds[0]?.runs[0] ?? {})) {
+  const [ours = [], theirs] = builds.map(({ runs }) => runs.map((run) => Math.round(run[name] ?? 0)));
+  if (!ours.some(Boolean)) continue;
+  console.log(`${name}: ${shown(ours)}`);
+  if (theirs) console.log(`  ${(median(ours) / median(theirs)).toFixed(2)}x of ${shown(theirs)}`);
 }

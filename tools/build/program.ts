@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import { transform, type Options } from '@swc/core';
 import { build, type BuildOptions, type Plugin } from 'esbuild';
 import { root } from '../root';
+import { quickStart } from './start-up';
 
 /** Changes a source file on its way into the bundle. */
 export type Edit = (path: string, source: string) => string;
@@ -88,7 +89,7 @@ const bundle = ({ edit, ...options }: BuildOptions & { edit?: Edit }) =>
     target: 'node20',
     keepNames: true,
     banner: { js: REQUIRE },
-    plugins: [swc(edit), unused, lark, json, english],
+    plugins: [swc(edit), unused, lark, json, english, quickStart],
     alias: ES_MODULES,
     logLevel: 'error',
     ...options,

@@ -15,7 +15,8 @@ const MAX_TREE_CHARS = 4000;
 /** Each part has its full size from this context up, and its share of that below. */
 const AMPLE_WINDOW_TOKENS = 128_000;
 
-const weekday = new Intl.DateTimeFormat('en', { weekday: 'long', timeZone: 'UTC' });
+/** A process's first `Intl.DateTimeFormat` would delay its start. */
+const WEEKDAYS = ['Sunday', 'Monday', 'Tuesday', 'Wednesday', 'Thursday', 'Friday', 'Saturday'];
 
 /** A briefing is kept unless the agent turns out to have much less room, after an overflow or on a fallback model. */
 export const fitsWindow = (briefing: Briefing, window: number): boolean =>
@@ -88,7 +89,7 @@ export async function writeBriefing(turn: Turn, window: number): Promise<Briefin
   ]);
   const now = new Date();
   const parts = [
-    `Today is ${weekday.format(now)}, ${now.toISOString().slice(0, 10)} (UTC).`,
+    `Today is ${WEEKDAYS[now.getUTCDay()]}, ${now.toISOString().slice(0, 10)} (UTC).`,
     sandbox,
     describeTree(files.tree, share(MAX_TREE_CHARS)),
     await describeConventions(await originalFiles(turn, files), share(MAX_CONVENTIONS_BYTES), redact),

@@ -68,9 +68,12 @@ const originOf = (team: Team, run: Run): Pick<MemoryEntry, 'asker' | 'through'> 
   through: run.team === team.name ? undefined : { team: run.team, team_uid: run.team_uid },
 });
 
-const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' });
+/** Made at its first use, since that is slow. */
+let segmenter: Intl.Segmenter | undefined;
 const wordsOf = (text: string) =>
-  [...segmenter.segment(text)].flatMap(({ segment, isWordLike }) => (isWordLike ? [segment] : []));
+  [...(segmenter ??= new Intl.Segmenter(undefined, { granularity: 'word' })).segment(text)].flatMap(
+    ({ segment, isWordLike }) => (isWordLike ? [segment] : []),
+  );
 
 const isNote = ({ noted_by }: MemoryEntry) => noted_by !== undefined;
 

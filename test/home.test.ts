@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { RunView } from '@convoke/contracts';
 import { ensureProgram, freePort, listedParts, processState, REDIS, startRedis } from '@convoke/host';
@@ -6,7 +6,7 @@ import { hang, tempFolder, until, type Script } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
 import { atEnd } from './support/clean-up';
-import { Terminal } from './support/command';
+import { BIN, Terminal } from './support/command';
 import { fakeModel, teamOf } from './support/stack';
 
 const run = (task: string) => ['run', '--team', 'team.yaml', '--task', task];
@@ -111,4 +111,24 @@ test('doctor sees a damaged log and its recovery, and runs that lost steps are p
   expect((await terminal.run(['doctor'])).stdout).toMatch(
     /ok +redis log[^]*warning +recovery .*was recovered/,
   );
+});
+
+test('a run starts no server before its input is read, and leaves no process if it is killed by then', async () => {
+  const { terminal, at } = await homeWith({ solo: () => 'Done.' });
+  const command = execa(process.execPath, [BIN, 'run', '--team', 'team.yaml', '--task-file', '-'], {
+    cwd: terminal.folder,
+    env: terminal.env,
+    extendEnv: false,
+    reject: false,
+  });
+  atEnd(() => (command.kill(), command));
+  const standby = await until("it loads a server's code", async () =>
+    Number((await execa('pgrep', ['-P', String(command.pid)], { reject: false })).stdout),
+  );
+  command.kill('SIGKILL');
+  await until('that process has gone', () => processState(standby) === 'gone');
+  expect(existsSync(at('.convoke'))).toBe(false);
+
+  expect(await terminal.run(run('Answer'))).toMatchObject({ exitCode: 0, stdout: 'Done.' });
+  expect(readFileSync(at('.convoke/server.log'), 'utf8')).toContain('Started');
 });

@@ -101,6 +101,7 @@ export async function bundleProgram(outdir: string, edit?: Edit): Promise<void> 
   await bundle({
     entryPoints: {
       convoke: 'apps/cli/src/convoke.ts',
+      embedded: 'apps/cli/src/embedded.ts',
       ...Object.fromEntries(services.map((name) => [`services/${name}`, `apps/${name}/src/index.ts`])),
     },
     outdir,

@@ -11,8 +11,7 @@ import {
 } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf, Problem } from '@convoke/contracts';
-
-export const HOME_NAME = '.convoke';
+import { defaultHomePath } from './home-paths';
 
 type SecretName = 'token' | 'secret-key' | 'redis-password';
 
@@ -20,7 +19,7 @@ type SecretName = 'token' | 'secret-key' | 'redis-password';
 export class Home {
   readonly path: string;
 
-  constructor(path = process.env.CONVOKE_HOME || HOME_NAME) {
+  constructor(path = defaultHomePath()) {
     this.path = resolve(path);
   }
 
@@ -47,9 +46,9 @@ export class Home {
     return existsSync(this.at(name)) ? readFileSync(this.at(name), 'utf8') : undefined;
   }
 
-  /** No reader sees half of it. */
-  write(name: string, text: string): void {
-    renameSync(this.draft(name, text), this.at(name));
+  /** No reader sees half of it. Without `flush`, a power cut may leave it empty. */
+  write(name: string, text: string, { flush = true } = {}): void {
+    renameSync(this.draft(name, text, flush), this.at(name));
   }
 
   /** Generated once. Of two processes that do so at once, the first wins. */
@@ -67,12 +66,12 @@ export class Home {
     return readFileSync(this.at(name), 'utf8').trim();
   }
 
-  private draft(name: string, text: string): string {
+  private draft(name: string, text: string, flush = true): string {
     this.make();
     const path = this.at(`${name}.${randomBytes(4).toString('hex')}`);
     try {
       mkdirSync(dirname(path), { recursive: true });
-      writeFileSync(path, text, { mode: 0o600, flush: true });
+      writeFileSync(path, text, { mode: 0o600, flush });
     } catch (error) {
       if (existsSync(path)) rmSync(path);
       throw this.unwritable(error);

@@ -1,14 +1,15 @@
-import { spawn, type ChildProcess } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { closeSync, openSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Problem } from '@convoke/contracts';
 import { Client } from '@convoke/sdk';
 import { loanOf } from '@convoke/secrets';
 import type { Home } from '../home';
+import type { StartOrder } from '../server/embedded';
 import { holdServer } from '../server/registry';
 import type { Report } from '../server/services';
 import { say } from '../terminal/output';
-import { entry } from '../version';
+import { dismissStandby, spawnEmbedded, takeStandby } from './standby';
 
 const LOG = 'server.log';
 const MAX_LOG_BYTES = 10 * 2 ** 20;
@@ -46,6 +47,7 @@ async function holdOrStart(home: Home) {
   for (;;) {
     const held = await holdServer(home, text);
     if (held) {
+      dismissStandby();
       if (candidate?.connected) candidate.disconnect();
       candidate?.unref();
       return { ...held, headers };
@@ -74,12 +76,13 @@ function startEmbedded(home: Home): ChildProcess {
     (statSync(home.at(LOG), { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES ? 'w' : 'a',
     0o600,
   );
-  const child = spawn(process.execPath, [entry(), 'embedded'], {
-    env: { ...process.env, CONVOKE_HOME: home.path },
-    detached: true,
-    stdio: ['ignore', log, log, 'ipc'],
-  });
+  const child = takeStandby() ?? spawnEmbedded(log);
   closeSync(log);
+  const order: StartOrder = { env: { ...process.env, CONVOKE_HOME: home.path }, log: home.at(LOG) };
+  // If it has died, its `close` says so.
+  child.send(order, () => {});
+  // The first use of `fetch` compiles an HTTP client, for which there is time now.
+  void fetch('data:,').catch(() => {});
   return child;
 }
 

@@ -13,7 +13,6 @@ import { Api } from '../client/api';
 import { signInLink, usesRemoteServer } from '../client/connection';
 import { Home } from '../home';
 import { readTeam } from '../runs/addressing';
-import { runEmbedded } from '../server/embedded';
 import { holderOf, runningServer, suspensionOf } from '../server/registry';
 import { report, serviceEnv, startInProcess, untilSignalled } from '../server/services';
 import { serve } from '../server/supervisor';
@@ -59,7 +58,6 @@ export function addServers(program: Command): void {
     .command('dashboard')
     .description("print a link that signs in to the running server's dashboard")
     .action(dashboard);
-  program.command('embedded', { hidden: true }).action(() => runEmbedded(new Home()));
 }
 
 async function serveAll({

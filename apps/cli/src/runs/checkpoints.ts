@@ -2,7 +2,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { Problem } from '@convoke/contracts';
 import { z } from 'zod';
-import { Home, HOME_NAME } from '../home';
+import { Home } from '../home';
+import { HOME_NAME } from '../home-paths';
 import { envFilePaths } from '../start/env-files';
 
 const CHECKPOINT_VERSION = 1;

@@ -15,7 +15,8 @@ import {
 } from '@convoke/git';
 import { isWithin } from '@convoke/workspace';
 import { Api } from '../client/api';
-import { Home, HOME_NAME } from '../home';
+import { Home } from '../home';
+import { HOME_NAME } from '../home-paths';
 import { CONVOKE, say, shellWord } from '../terminal/output';
 import { INCLUDE_ADVICE, KEY_FILE_REASON, KeyFiles } from './key-files';
 

@@ -8,6 +8,13 @@ import { ownRedis, report, serviceEnv, startInProcess, untilReady, untilSignalle
 /** The command that started this server may have died before it connected. */
 const FIRST_CLIENT_PATIENCE_MS = 5000;
 
+/** What a command sends to the process that is to become its server. */
+export interface StartOrder {
+  env: NodeJS.ProcessEnv;
+  /** The file for its output. */
+  log: string;
+}
+
 /** The server that a command starts when there is none: all six services in one process, for as long as it has a client. */
 export async function runEmbedded(home: Home): Promise<never> {
   const registration = await Registration.elect(home).catch(async (error: unknown) => {

@@ -6,9 +6,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Problem } from '@convoke/contracts';
 import { isLocked, lockFolder, processState } from '@convoke/host';
 import type { Home } from '../home';
+import { SERVER_RECORD } from '../home-paths';
 import { say } from '../terminal/output';
 
-const RECORD = 'server.json';
+/** A record means nothing once its process has gone, so it need not survive a power cut. */
+const UNSYNCED = { flush: false };
 const GREETING_TIMEOUT_MS = 15_000;
 /** For a process that has the home's lock to say who it is, or to let go. */
 const HOLDER_PATIENCE_MS = 5000;
@@ -39,7 +41,7 @@ export interface ServerRecord {
 
 function recordIn(home: Home): ServerRecord | undefined {
   try {
-    return JSON.parse(home.read(RECORD) ?? '') as ServerRecord;
+    return JSON.parse(home.read(SERVER_RECORD) ?? '') as ServerRecord;
   } catch {
     return undefined;
   }
@@ -125,7 +127,7 @@ export async function holdServer(
   if (!url) return undefined;
   return {
     url,
-    borrows: holderOf(home)?.borrows,
+    borrows: recordIn(home)?.borrows,
     async leave() {
       socket.write('leave\n');
       await hear().catch(() => {});
@@ -175,7 +177,7 @@ export class Registration {
       job,
       processes: [],
     });
-    home.write(RECORD, JSON.stringify(registration.record));
+    home.write(SERVER_RECORD, JSON.stringify(registration.record), UNSYNCED);
     return registration;
   }
 
@@ -193,7 +195,7 @@ export class Registration {
 
   withdraw(): void {
     clearInterval(this.watching);
-    if (this.isInPlace) rmSync(this.home.at(RECORD), { force: true });
+    if (this.isInPlace) rmSync(this.home.at(SERVER_RECORD), { force: true });
     closeSync(this.lock);
   }
 
@@ -204,7 +206,7 @@ export class Registration {
   /** A full disk must not end the server. The next look tries again. */
   private save(): void {
     try {
-      if (this.isInPlace) this.home.write(RECORD, JSON.stringify(this.record));
+      if (this.isInPlace) this.home.write(SERVER_RECORD, JSON.stringify(this.record), UNSYNCED);
       this.isUnsaved = false;
     } catch {
       this.isUnsaved = true;
@@ -213,7 +215,8 @@ export class Registration {
 
   /** Its Redis would go on in the folder that was moved, while its files went to whatever is now at that path. */
   private look(): void {
-    if (this.isInPlace) return void ((this.isUnsaved || !existsSync(this.home.at(RECORD))) && this.save());
+    if (this.isInPlace)
+      return void ((this.isUnsaved || !existsSync(this.home.at(SERVER_RECORD))) && this.save());
     clearInterval(this.watching);
     say(`${this.home.path} was moved or deleted, so its server stops.`);
     process.kill(process.pid, 'SIGTERM');

@@ -1,4 +1,6 @@
+import { get, type IncomingMessage } from 'node:http';
 import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import { messageOf, Problem, type ServiceName } from '@convoke/contracts';
@@ -51,6 +53,11 @@ export async function fetchSandbox(say: Say): Promise<void> {
   );
 }
 
+export const loadService = (name: ServiceName) =>
+  import(pathToFileURL(join(entry(), '../services', `${name}.js`)).href) as Promise<{
+    start: (options: StartOptions) => Promise<RunningService>;
+  }>;
+
 /** Starts services in this process. If one cannot start, none is left running. */
 export async function startInProcess(
   names: readonly ServiceName[],
@@ -59,9 +66,7 @@ export async function startInProcess(
   const sharesPort = names.filter((name) => name !== 'gateway').slice(1);
   const starts = await Promise.allSettled(
     names.map(async (name, position) => {
-      const { start } = (await import(pathToFileURL(join(entry(), '../services', `${name}.js`)).href)) as {
-        start: (options: StartOptions) => Promise<RunningService>;
-      };
+      const { start } = await loadService(name);
       return start({
         ...options,
         env: {
@@ -82,9 +87,14 @@ export async function startInProcess(
 export async function untilReady(url: string): Promise<void> {
   let report = 'no answer';
   for (const deadline = Date.now() + READY_TIMEOUT_MS; Date.now() < deadline; await sleep(50)) {
-    const response = await fetch(`${url}/readyz`).catch(() => undefined);
-    if (response?.ok) return;
-    if (response) report = JSON.stringify(((await response.json()) as { error: unknown }).error);
+    // Not `fetch`, whose first request is slow.
+    const response = await new Promise<IncomingMessage | undefined>((resolve) =>
+      get(`${url}/readyz`, { agent: false, timeout: READY_TIMEOUT_MS }, resolve)
+        .on('timeout', () => resolve(undefined))
+        .on('error', () => resolve(undefined)),
+    );
+    if (response?.statusCode === 200) return void response.resume();
+    if (response) report = JSON.stringify(((await json(response)) as { error: unknown }).error);
   }
   throw new Problem('unavailable', `Convoke did not become ready: ${report}. Its log has the cause.`);
 }

@@ -1,7 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { Problem } from '@convoke/contracts';
-import { Home, HOME_NAME } from '../home';
+import { Home } from '../home';
+import { HOME_NAME } from '../home-paths';
 import { commandVariables, shownPath } from './env-files';
 
 /** A home holds teams, which start programs and say where keys go. */

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { HOME_NAME } from '../home';
+import { HOME_NAME } from '../home-paths';
 import { repeatInAdvice } from '../terminal/output';
 
 /** Gives `--workdir` to every command. It can also stand before the command's name. */

@@ -17,7 +17,11 @@ const MS_PER_TICK = 10;
 type Figures = Record<string, number>;
 
 const { values } = parseArgs({
-  options: { runs: { type: 'string', default: '7' }, command: { type: 'string' }, against: { type: 'string' } },
+  options: {
+    runs: { type: 'string', default: '7' },
+    command: { type: 'string' },
+    against: { type: 'string' },
+  },
 });
 if (!values.command) build();
 
@@ -52,11 +56,11 @@ async function timeRun(path: string): Promise<Figures> {
     OPENAI_BASE_URL: model.url,
   };
   const startedAt = performance.now();
-  const command = execa(
-    process.execPath,
-    [path, 'run', '--team', 'team.yaml', '--task', 'Say hello.'],
-    { cwd: folder, env, extendEnv: false },
-  );
+  const command = execa(process.execPath, [path, 'run', '--team', 'team.yaml', '--task', 'Say hello.'], {
+    cwd: folder,
+    env,
+    extendEnv: false,
+  });
   try {
     await command;
     return { ...first, 'the whole command': performance.now() - startedAt };

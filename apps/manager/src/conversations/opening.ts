@@ -1,8 +1,8 @@
 import type { Bus, Change } from '@convoke/bus';
-import { listOf, type Message, type Run, type Team } from '@convoke/contracts';
+import { listOf, type Message, type Run, type Snapshot } from '@convoke/contracts';
 import { openings, type OpeningPart } from '@convoke/domain/actors';
 import { blobPrefix, recall } from '@convoke/domain/conversations';
-import { runs } from '@convoke/domain/runs';
+import { runs, teamIn } from '@convoke/domain/runs';
 import { repositories } from '@convoke/domain/workspaces';
 import { saveNextManifest } from '@convoke/workspace';
 import { exchanges, historyBefore, storedHistories } from './history';
@@ -19,9 +19,15 @@ const notesOf = (...texts: string[]): Message[] =>
   texts.filter(Boolean).map((text) => ({ role: 'user', text }));
 
 /** The earlier exchanges, how the repository stands to them, the request, the files and the team's memory. */
-export async function beginningOf(bus: Bus, run: Run, team: Team, paths: string[]): Promise<Beginning> {
+export async function beginningOf(
+  bus: Bus,
+  run: Run,
+  snapshot: Snapshot,
+  paths: string[],
+): Promise<Beginning> {
+  const team = teamIn(snapshot, run.team);
   const [repository, memory] = await Promise.all([
-    bus.read.get(repositories(run.id)),
+    snapshot.repository && bus.read.get(repositories(run.id)),
     recall(bus, team, run, run.task),
   ]);
   const told = repository?.notes?.join('\n');

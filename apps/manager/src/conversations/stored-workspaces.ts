@@ -80,7 +80,7 @@ export class StoredWorkspaces {
     // A replay brings its files along, and leaves none behind.
     if (snapshot.replay_of)
       return { workspace: { base: attachments, prefix, authored: 0 }, mounts: [], paths: [] };
-    const repository = await this.bus.read.get(repositories(run.id));
+    const repository = snapshot.repository && (await this.bus.read.get(repositories(run.id)));
     if (repository) return this.fromRepository(run, repository, attachments);
     const sharing = snapshot.teams.filter(
       ({ name, workspace }) => name !== MANAGER_TEAM && name !== own.name && workspace.scope === 'shared',
@@ -163,8 +163,10 @@ export class StoredWorkspaces {
   /** Merges a run's changes into what is stored by now. Doing so twice changes nothing. Returns a note for each conflict. */
   async save(run: Run): Promise<string[]> {
     const { blobs } = this.workspaces;
-    const mounts = (await this.bus.read.get(origins(run.id))) ?? [];
-    const history = await this.workspaces.open(run.id);
+    const [mounts = [], history] = await Promise.all([
+      this.bus.read.get(origins(run.id)),
+      this.workspaces.open(run.id),
+    ]);
     const filesAt = (version: number) =>
       [...history.at(version).entries()].filter(([path]) => !BOOKKEEPING.test(path));
     // What a retried run saved at its earlier end is not another run's change.

@@ -88,12 +88,13 @@ export class RunLife {
     const replay = snapshot.replay_of ? await this.bus.read.get(replayPlans(id)) : undefined;
     const beginning: Beginning = replay
       ? { messages: replay.opening }
-      : await beginningOf(this.bus, run, team, paths);
+      : await beginningOf(this.bus, run, snapshot, paths);
 
     return async (change) => {
-      if (await change.get(origins(id))) return;
+      const [admitted, concluded] = await Promise.all([change.get(origins(id)), change.get(conclusions(id))]);
+      if (admitted) return;
       change.put(runWorkspaces(id), workspace);
-      if (await change.get(conclusions(id))) return;
+      if (concluded) return;
       change.put(origins(id), mounts);
       beginning.record?.(change);
       if (replay) change.wake(replayerOf(id));
@@ -115,21 +116,23 @@ export class RunLife {
 
   /** With `unsaved`, the reason why saving failed, the run ends without it. */
   async ending(id: string, unsaved?: string): Promise<Rule<void>> {
-    const [{ run, snapshot }, conclusion] = await Promise.all([
+    const [{ run, snapshot }, conclusion, repository] = await Promise.all([
       this.load(id),
       this.bus.read.get(conclusions(id)),
+      this.bus.read.get(repositories(id)),
     ]);
     if (!conclusion || hasEnded(run.status)) return () => {};
-    const repository = await this.bus.read.get(repositories(id));
     if (repository && !repository.closed && !unsaved)
       return (change) => void change.emit('repository.close_requested', {});
-    const conflicts = unsaved ? [] : await this.stored.save(run);
-    const files = unsaved ? undefined : await outcomeOfFiles(this.bus, this.workspaces, id);
+    const [conflicts, files, exchange] = await Promise.all([
+      unsaved ? [] : this.stored.save(run),
+      unsaved ? undefined : outcomeOfFiles(this.bus, this.workspaces, id),
+      exchangeOf(this.bus, run, conclusion),
+    ]);
     const faults = [repository?.closed?.fault, files?.fault, listOf(conflicts, 10, '; ')]
       .filter(Boolean)
       .join('; ');
     const undelivered = unsaved ?? faults;
-    const exchange = await exchangeOf(this.bus, run, conclusion);
     if (!unsaved && !snapshot.replay_of) await keepMemories(this.bus, run, snapshot, exchange, conclusion);
     if (!snapshot.replay_of) await clearAfterRun(this.bus, run, snapshot);
     const outcome = {

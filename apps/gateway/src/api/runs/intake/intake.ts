@@ -92,9 +92,13 @@ export class Intake {
       if (prepared.attach) await bus.presence.attach(id);
       try {
         const rule = async (change: Change): Promise<Accepted> => {
-          if (await change.get(deletions(key)))
+          const [deleting, latestNow] = await Promise.all([
+            change.get(deletions(key)),
+            change.get(latestRuns(key)),
+          ]);
+          if (deleting)
             throw new Problem('conflict', 'This conversation is being deleted. Try again in a moment.');
-          if ((await change.get(latestRuns(key))) !== latest) throw new Overtaken();
+          if (latestNow !== latest) throw new Overtaken();
           // A guard would bring an ended run back from its archive. A retry writes the record above, so none is needed.
           const concluded = latest && (await change[live ? 'get' : 'peek'](conclusions(latest)));
           if ((concluded ? undefined : latest) !== live) throw new Overtaken();

@@ -154,7 +154,7 @@ export class Bus {
       await this.options.derive?.(change, this.read);
       const commit = new Commit(this.keys, change, operation, JSON.stringify({ value }));
       const keysAndArgs = [...commit.keyNames, ...commit.args];
-      crashPoint('commit:before', change.lastEvent);
+      crashPoint('commit:before', change.events);
       const [outcome, ...rest] = await this.replication.send(space, operation, () =>
         (this.redis as Scripted)
           .convokeCommit(commit.keyNames.length, keysAndArgs)
@@ -167,7 +167,7 @@ export class Bus {
         return (JSON.parse(rest[0] as string) as { value: T }).value;
       }
       if (outcome === 'ok') {
-        crashPoint('commit:after', change.lastEvent);
+        crashPoint('commit:after', change.events);
         source?.committed?.(change, commit.stamp);
         this.ring(rest);
         this.options.onCommit?.(change);

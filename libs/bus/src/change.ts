@@ -48,8 +48,9 @@ export class Change {
   readonly guards: Guard[] = [];
   /** The trace context that this change's events carry. */
   traceparent: string | undefined;
-  /** The type of the last event emitted, by which a crash point tells commits apart. */
-  lastEvent = '';
+  /** The types of the events that it has emitted so far. */
+  readonly events: EventType[] = [];
+
   private iso: string | undefined;
   private readonly effects: Write[] = [];
   private readonly read = new Map<string, Promise<string | null>>();
@@ -160,7 +161,7 @@ export class Change {
   emit<T extends EventType>(type: T, data: EventData<T>, { except = [] as ServiceName[] } = {}): string {
     const to = (SUBSCRIBERS[type] ?? []).filter((service) => !except.includes(service));
     const id = this.newId();
-    this.lastEvent = type;
+    this.events.push(type);
     this.write({ write: 'emit', id, type, data, traceparent: this.traceparent, to });
     return id;
   }

@@ -100,7 +100,7 @@ export class Commit {
     this.steps = [];
     for (const write of writes) this.write(write);
     if (operation) this.publish(keys.changedChannel(change.space));
-    if (change.lastEvent) this.publish(keys.logChannel());
+    if (change.events.length > 0) this.publish(keys.logChannel());
     this.args[STEPS_AT] = JSON.stringify([guardSteps, this.steps]);
   }
 

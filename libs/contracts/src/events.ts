@@ -246,6 +246,8 @@ export type EventOf<T extends EventType> = z.infer<typeof envelopeSchema> & {
   type: T;
   data: EventData<T>;
 };
+/** An event without its envelope. */
+export type EmittedEvent = { [T in EventType]: { type: T; data: EventData<T> } }[EventType];
 export type RunEvent = { [T in EventType]: EventOf<T> }[EventType];
 
 export const eventSchemaOf = <T extends EventType>(type: T) =>

@@ -1,9 +1,7 @@
 import type { Change } from '@convoke/bus';
-import type { EventData, EventType } from '@convoke/contracts';
+import type { EmittedEvent } from '@convoke/contracts';
 import type { Log } from './log';
 import type { Metrics } from './metrics/metrics';
-
-export type CommittedEvent = { [T in EventType]: { type: T; data: EventData<T> } }[EventType];
 
 /** Logs and counts the events that a process commits. What is recorded once is thus told once. No text of a run is logged. */
 export const observeCommits = (log: Log, metrics: Metrics) => (change: Change) => {
@@ -11,7 +9,7 @@ export const observeCommits = (log: Log, metrics: Metrics) => (change: Change) =
   log.noteTrace(run_id, change.traceparent);
   for (const write of change.writes) {
     if (write.write !== 'emit') continue;
-    const event = write as CommittedEvent;
+    const event = write as EmittedEvent;
     metrics.event(event);
     switch (event.type) {
       case 'run.requested':

@@ -7,3 +7,4 @@ export * from './tracing';
 export { Readiness } from './health.controller';
 export { Timers } from './timers';
 export { Metrics } from './metrics/metrics';
+export { newSpanId, newTraceId, type SpanRecord } from './spans';

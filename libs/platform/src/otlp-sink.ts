@@ -6,7 +6,7 @@ import { OTLPTraceExporter as JsonExporter } from '@opentelemetry/exporter-trace
 import { OTLPTraceExporter as ProtobufExporter } from '@opentelemetry/exporter-trace-otlp-proto';
 import { detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
 import { BasicTracerProvider, BatchSpanProcessor } from '@opentelemetry/sdk-trace-base';
-import { newSpanId, newTraceId, type SpanRecord, type SpanSink } from './tracing';
+import { newSpanId, newTraceId, type SpanRecord, type SpanSink } from './spans';
 
 const KINDS = {
   internal: SpanKind.INTERNAL,

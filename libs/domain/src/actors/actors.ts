@@ -92,7 +92,6 @@ const reservationSchema = () =>
     /** The call summarizes the history, and is no step. */
     compaction: z.boolean().optional(),
   });
-export type Reservation = Stored<typeof reservationSchema>;
 
 /** An agent at work in a run. Whoever starts it makes the record; after that it is the lease holder's. */
 const actorSchema = () =>

@@ -8,7 +8,6 @@ export {
   NOBODY,
   outputCuts,
   summaries,
-  topActor,
   transcripts,
   turnOf,
   type Actor,
@@ -18,7 +17,6 @@ export {
   type CheckResult,
   type OpenCall,
   type Repeats,
-  type Reservation,
   type Summary,
   wakeIfPolling,
 } from './actors';

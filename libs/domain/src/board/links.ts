@@ -11,7 +11,7 @@ const linkSchema = () =>
     head: z.number(),
     tail: z.number(),
   });
-export type Link = Stored<typeof linkSchema>;
+type Link = Stored<typeof linkSchema>;
 
 export const links = recordKind('link', { owner: 'team-leader', schema: linkSchema });
 const queued = recordKind('queued', { owner: 'team-leader', schema: () => z.string() });

@@ -1,7 +1,7 @@
-import { ENDED_RUN_STATUSES, type ServiceName } from '@convoke/contracts';
+import { ENDED_RUN_STATUSES, type EmittedEvent, type ServiceName } from '@convoke/contracts';
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { CommittedEvent } from '../commits';
-import { ATTRIBUTES, type SpanRecord } from '../tracing';
+import type { SpanRecord } from '../spans';
+import { ATTRIBUTES } from '../tracing';
 
 const BUCKETS_SECONDS = [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 90, 180, 600];
 /** Users name models and tools, and each name is a series for ever. Those past this many are counted as `other`. */
@@ -43,7 +43,7 @@ export class Instruments {
     if (service === 'manager') for (const status of ENDED_RUN_STATUSES) this.runsEnded.inc({ status }, 0);
   }
 
-  event({ type, data }: CommittedEvent): void {
+  event({ type, data }: EmittedEvent): void {
     if (type === 'run.requested') this.runsAccepted.inc();
     else if (type === 'run.ended') this.runsEnded.inc({ status: data.status });
     else if (type === 'model.replied' || type === 'compaction.replied') {

@@ -1,8 +1,7 @@
 import type { Bus } from '@convoke/bus';
-import type { ServiceName } from '@convoke/contracts';
-import type { CommittedEvent } from '../commits';
+import type { EmittedEvent, ServiceName } from '@convoke/contracts';
 import type { Settings } from '../settings';
-import type { SpanRecord } from '../tracing';
+import type { SpanRecord } from '../spans';
 import type { Instruments } from './instruments';
 
 /** Counts what a service does if `CONVOKE_METRICS_LISTEN` is set. Otherwise it loads nothing and costs nothing. */
@@ -15,7 +14,7 @@ export class Metrics {
     return new Metrics(new Instruments(service, values.CONVOKE_CONCURRENCY));
   }
 
-  event(event: CommittedEvent): void {
+  event(event: EmittedEvent): void {
     this.instruments?.event(event);
   }
 

@@ -68,7 +68,7 @@ async function openRequest(step: Step): Promise<Next> {
       const messages = fitMessages(compacted, room, window);
       const shown = spec.vision ? latestImages(messages) : [];
       // No result stays unrecorded while the blob store is asked.
-      if (shown.length > 0 && next.change.lastEvent)
+      if (shown.length > 0 && next.change.events.length > 0)
         return afterCommit(whileRunning((later) => goOn(later, compacted)));
       const images = spec.vision ? await loadImages(turn, shown) : undefined;
       return payAndCall(next, asStep(turn, spec, { ...request, messages, images }, compacted));

@@ -3,15 +3,13 @@ import {
   messageOf,
   Problem,
   SUBSCRIBERS,
-  SYSTEM,
   type EventData,
   type EventType,
-  type ProblemKind,
-  type RunEvent,
   type ServiceName,
 } from '@convoke/contracts';
 import type { BlobStore } from '@convoke/workspace';
 import type { Redis, RedisOptions } from 'ioredis';
+import { Answers, handlingOf, type Handled } from './answers';
 import { Archives } from './archive/archives';
 import { Change } from './change';
 import { Commit, isFinal, mailField, operationAddress, type Operation } from './commit';
@@ -33,14 +31,14 @@ import { parseDueMember } from './records';
 import { Replication } from './replication';
 import { listSetAside, takeSetAside, type SetAsideEntry } from './set-aside';
 import { Signals } from './signals';
-import { WholeSpaceReader, type SavingSource } from './sources';
+import { RESEND_WINDOW_MS, Superseded, type Rule, type TransactOptions } from './transaction';
 
 export { isOutage, type Log } from './connection';
 export { ATTACHMENT_BEAT_MS, PRESENCE_BEAT_MS } from './presence';
+export { Superseded, type Rule } from './transaction';
 export type { TurnState } from './reader';
 
 const MAX_CONFLICTS = 200;
-const RESEND_WINDOW_MS = 5 * 60_000;
 const ASK_TIMEOUT_MS = 10_000;
 /** A service cannot answer while Redis is away, so a wait in which the connection broke begins again. */
 const MAX_ASK_WAITS = 3;
@@ -71,20 +69,6 @@ export interface BusOptions {
   onCommit?: (change: Change) => void;
 }
 
-export type Rule<T> = (change: Change) => T | Promise<T>;
-
-export interface TransactOptions {
-  /** With an operation, a repeat returns the first result and changes nothing. `null` is for heartbeats. */
-  operation?: Operation | null;
-  source?: SavingSource;
-}
-
-/** A guard failed that reading again cannot satisfy: the lease, the event or the wake-up is someone else's. */
-export class Superseded extends Error {
-  override readonly name = 'Superseded';
-}
-
-type Handled = { value?: unknown; problem?: { kind: ProblemKind; message: string } };
 type Scripted = Redis & {
   convokeCommit(keyCount: number, keysAndArgs: (string | number)[]): Promise<string[]>;
 };
@@ -102,6 +86,7 @@ export class Bus {
   readonly deliveries: Deliveries;
   /** Aborted when the service stops reading its events, for handlers that take long. */
   readonly stopping = new AbortController();
+  private readonly answers: Answers;
   private readonly replication: Replication;
   private disconnections = 0;
 
@@ -123,6 +108,13 @@ export class Bus {
     this.signals = new Signals(() => this.connect());
     this.doorbell = new Doorbell(redis, keys, options.log);
     this.deliveries = new Deliveries(redis, keys, options.service, this.replication);
+    this.answers = new Answers(
+      options.service,
+      this.read,
+      this.deliveries,
+      this.outages,
+      this.transact.bind(this),
+    );
     redis.on(redis.isCluster ? 'node error' : 'close', () => this.disconnections++);
   }
 
@@ -182,68 +174,11 @@ export class Bus {
     throw new Problem('unavailable', `${space} is changing too fast to be updated. Try again.`);
   }
 
-  /**
-   * Commits a rule's answer to an event, once, however often the event is delivered. If the rule throws a
-   * `Problem`, nothing changes and whoever asked gets that problem.
-   */
-  async handle(event: RunEvent, rule: Rule<unknown>, { readsWidely = false } = {}): Promise<void> {
-    const commit = (answer: Rule<Handled>) => this.answer([event], answer, readsWidely);
-    try {
-      await commit(async (change) => ({ value: await rule(change) })).catch((error: unknown) => {
-        if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
-        if (/No space left on device|ENOSPC/.test(error.message)) this.outages.requireRoom();
-        return commit(() => ({ problem: { kind: error.kind, message: error.message } }));
-      });
-    } catch (error) {
-      if (!(error instanceof Superseded)) throw error;
-    }
-  }
+  handle: Answers['handle'] = (...args) => this.answers.handle(...args);
 
-  /**
-   * As `handle`, but one commit also answers the events that wait right behind this one, if they all fit. Should that
-   * fail for any reason, each is answered alone.
-   */
-  async handleTogether<E extends RunEvent>(
-    event: E,
-    fits: (event: RunEvent) => event is E,
-    rule: (change: Change, events: E[]) => Promise<void>,
-  ): Promise<void> {
-    const { deliveries } = this;
-    if (deliveries.isAnswered(event)) return;
-    const events = deliveries.fittingFrom(event, fits);
-    const together = () =>
-      this.answer(events, async (change) => ({ value: await rule(change, events) }), true).catch(
-        () => undefined,
-      );
-    if (events.length > 1 && (await together())) return deliveries.markAnswered(events);
-    return this.handle(event, (change) => rule(change, [event]), { readsWidely: true });
-  }
+  handleTogether: Answers['handleTogether'] = (...args) => this.answers.handleTogether(...args);
 
-  /** The operation names every event, so that the answer to one of them never passes for an answer to all. */
-  private answer(events: RunEvent[], rule: Rule<Handled>, readsWidely: boolean): Promise<Handled> {
-    const { run } = events[0] as RunEvent;
-    const mailOf = ({ id }: RunEvent) => mailField(this.options.service, id);
-    return this.transact(
-      run,
-      (change) => {
-        for (const event of events) {
-          this.guardUnhandled(change, event);
-          change.write({ write: 'handled', mail: mailOf(event) });
-        }
-        return rule(change);
-      },
-      {
-        operation: handlingOf(run, events.map(mailOf).join('+')),
-        source: readsWidely ? new WholeSpaceReader(this.read, run) : undefined,
-      },
-    );
-  }
-
-  /** Has a change refused once this service has answered the event. For a handler that commits in several steps. */
-  guardUnhandled(change: Change, event: RunEvent): void {
-    change.traceparent = event.traceparent;
-    for (const guard of this.deliveries.guardsOf(event)) change.guard(guard);
-  }
+  guardUnhandled: Answers['guardUnhandled'] = (...args) => this.answers.guardUnhandled(...args);
 
   /** Sends an event to the service that owns the matter, and returns what its rule returned or throws its `Problem`. */
   async ask<Reply, T extends EventType = EventType>(
@@ -369,6 +304,3 @@ export class Bus {
     }
   }
 }
-
-const handlingOf = (space: string, mail: string): Operation =>
-  space === SYSTEM ? { id: mail, rememberMs: RESEND_WINDOW_MS } : { id: mail };

@@ -76,6 +76,10 @@ export class Change {
     return [...this.written.values()].map(({ ref }) => ref);
   }
 
+  isWritten(ref: Ref<unknown>): boolean {
+    return this.written.has(keyOf(ref));
+  }
+
   /** A record as it is stored, whatever this change writes to it. */
   async before<T>(ref: Ref<T>): Promise<T | undefined> {
     return valueOf<T>(await this.guarded(ref));
@@ -100,7 +104,7 @@ export class Change {
 
   /** Reads without a guard, for what does not change or only informs a message. */
   async peek<T>(ref: Ref<T>): Promise<T | undefined> {
-    return this.written.has(keyOf(ref)) ? this.get(ref) : valueOf<T>(await this.source.stored(ref));
+    return this.isWritten(ref) ? this.get(ref) : valueOf<T>(await this.source.stored(ref));
   }
 
   /** Reads without a guard, and without this change's own writes. */

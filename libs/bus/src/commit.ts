@@ -65,6 +65,9 @@ export class Commit {
   private steps: Step[] = [];
   private readonly partition: number;
   private readonly busy: string;
+  /** The keys that most steps name. A key that is built anew must be hashed anew. */
+  private readonly own: { records: string; counters: string; log: string };
+  private readonly tag: string;
   readonly stamp = randomId(STAMP_LENGTH / 2);
 
   constructor(
@@ -75,6 +78,12 @@ export class Commit {
   ) {
     this.partition = keys.partitionOf(change.space);
     this.busy = keys.busy(change.space);
+    this.own = {
+      records: keys.records(change.space),
+      counters: keys.counters(change.space),
+      log: keys.log(change.space),
+    };
+    this.tag = `{p${this.partition}}`;
     const [key, slot] = operation
       ? operationAddress(keys, change.space, operation)
       : [keys.operations(change.space), ''];
@@ -110,7 +119,7 @@ export class Commit {
       const some = all.slice(from, from + MAX_JOINED);
       this.guards.push(some[0] as Guard);
       const [names, stamps] = [some.map(({ ref }) => ref.name), some.map(({ stamp }) => stamp)];
-      this.step('stamps', this.keys.records(space), ...names, ...stamps);
+      this.step('stamps', this.keyOf('records', space), ...names, ...stamps);
     }
   }
 
@@ -119,11 +128,11 @@ export class Commit {
     this.guards.push(guard);
     switch (guard.guard) {
       case 'in redis':
-        return this.step('in_redis', keys.records(guard.space));
+        return this.step('in_redis', this.keyOf('records', guard.space));
       case 'length':
         return this.step('length', keys.list(guard.list.space, guard.list.name), guard.length);
       case 'at most':
-        return this.step('at_most', keys.counters(guard.space), guard.counter, guard.limit);
+        return this.step('at_most', this.keyOf('counters', guard.space), guard.counter, guard.limit);
       case 'overdue':
         return this.due('overdue', guard.due);
       case 'lease':
@@ -140,12 +149,17 @@ export class Commit {
     const { space } = this.change;
     switch (write.write) {
       case 'put':
-        return this.step('HSET', keys.records(write.ref.space), write.ref.name, this.stamp + write.json);
+        return this.step(
+          'HSET',
+          this.keyOf('records', write.ref.space),
+          write.ref.name,
+          this.stamp + write.json,
+        );
       case 'delete':
-        return this.step('HDEL', keys.records(write.ref.space), write.ref.name);
+        return this.step('HDEL', this.keyOf('records', write.ref.space), write.ref.name);
       case 'append': {
         const { space: owner, name } = write.list;
-        const records = this.indexOf(keys.records(owner));
+        const records = this.indexOf(this.keyOf('records', owner));
         return this.step('append', keys.list(owner, name), write.json, records, LIST_FIELD + name);
       }
       case 'trim':
@@ -153,9 +167,9 @@ export class Commit {
       case 'add':
         if (!Number.isSafeInteger(write.amount))
           throw new RangeError(`Cannot add ${write.amount} to ${write.counter}`);
-        return this.step('HINCRBY', keys.counters(write.space), write.counter, write.amount);
+        return this.step('HINCRBY', this.keyOf('counters', write.space), write.counter, write.amount);
       case 'cover':
-        return this.step('cover', keys.counters(space), write.counter, write.ms);
+        return this.step('cover', this.keyOf('counters', space), write.counter, write.ms);
       case 'emit':
         return this.emit(write);
       case 'wake':
@@ -197,12 +211,16 @@ export class Commit {
     const { space, nowIso } = this.change;
     const json = JSON.stringify({ v: 1, id, run: space, at: nowIso, traceparent, type, data });
     const bound = space === SYSTEM ? ['MAXLEN', '~', MAX_SYSTEM_LOG] : [];
-    this.step('XADD', this.keys.log(space), ...bound, '*', 'event', json);
+    this.step('XADD', this.own.log, ...bound, '*', 'event', json);
     if (type === 'run.ended') this.publish(this.keys.endedChannel());
     for (const service of to) {
       this.step('XADD', this.keys.stream(this.partition, service), '*', 'event', json);
       this.step('HSET', this.busy, mailField(service, id), 'sent');
     }
+  }
+
+  private keyOf(kind: 'records' | 'counters', space: string): string {
+    return space === this.change.space ? this.own[kind] : this.keys[kind](space);
   }
 
   private publish(channel: string): void {
@@ -231,8 +249,7 @@ export class Commit {
     let index = this.keyIndexes.get(key);
     if (index === undefined) {
       // A single Redis would accept this, and a Cluster would not.
-      if (!key.includes(`{p${this.partition}}`))
-        throw new Error(`${key} is outside the partition of ${this.change.space}`);
+      if (!key.includes(this.tag)) throw new Error(`${key} is outside the partition of ${this.change.space}`);
       index = this.keyNames.push(key);
       this.keyIndexes.set(key, index);
     }

@@ -46,8 +46,8 @@ export class Reader implements Source {
     return found[index + 1] ?? (mark ? ((await this.archives.load(mark))?.records[name] ?? null) : null);
   }
 
-  glance(space: string, max: number): Promise<Map<string, string> | undefined> {
-    return this.archives.glance(space, max);
+  wholeSpace(space: string, max: number): Promise<Map<string, string> | undefined> {
+    return this.archives.wholeSpace(space, max);
   }
 
   async get<T>(ref: Ref<T>): Promise<T | undefined> {

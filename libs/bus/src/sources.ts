@@ -9,7 +9,7 @@ export interface SavingSource extends Source {
 }
 
 /** Past this, a rule's own few reads cost less than the whole. */
-const MAX_GLANCED_RECORDS = 80;
+const MAX_RECORDS_READ_WHOLE = 80;
 
 /** Reads a small space in one command, for a rule that would otherwise read a dozen records one after another. */
 export class WholeSpaceReader implements SavingSource {
@@ -37,7 +37,9 @@ export class WholeSpaceReader implements SavingSource {
   forget = () => void (this.records = undefined);
 
   private of(space: string) {
-    return space === this.space ? (this.records ??= this.read.glance(space, MAX_GLANCED_RECORDS)) : undefined;
+    return space === this.space
+      ? (this.records ??= this.read.wholeSpace(space, MAX_RECORDS_READ_WHOLE))
+      : undefined;
   }
 }
 

@@ -67,6 +67,7 @@ export class Turn implements Identity {
   tools = new Map<string, Tool>();
   readonly clock = new WorkClock(() => this.lease.storageWaits.totalMs);
   private readonly inOrder = pLimit(1);
+  private runStamp: string | undefined;
   private standingIn: [Change, Promise<Standing>] | undefined;
   private loaded: { from: number; messages: Message[] } | undefined;
   /** Set during a decision, which reads the files once. */
@@ -254,14 +255,14 @@ export class Turn implements Identity {
 
   private async readStanding(change: Change): Promise<Standing> {
     const { id } = this.run;
-    const [run, concluded, halted] = await Promise.all([
-      change.require(runs(id)),
+    const [stamp, concluded, halted] = await Promise.all([
+      change.stamp(runs(id)),
       change.get(conclusions(id)),
       change.get(halts(id, this.actor.id)),
     ]);
-    this.run = run;
+    if (stamp !== this.runStamp) [this.run, this.runStamp] = [await change.require(runs(id)), stamp];
     if (concluded || halted) return 'over';
-    return run.status === 'running' ? 'running' : 'paused';
+    return this.run.status === 'running' ? 'running' : 'paused';
   }
 
   private async abortIfOver(): Promise<void> {

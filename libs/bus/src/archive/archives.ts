@@ -95,8 +95,8 @@ export class Archives {
   }
 
   /** A space's records by name, unless it has over `max` or is archived. */
-  async glance(space: string, max: number): Promise<Map<string, string> | undefined> {
-    const flat = await this.run<string[] | null>('convokeGlance', [this.keys.records(space)], [max]);
+  async wholeSpace(space: string, max: number): Promise<Map<string, string> | undefined> {
+    const flat = await this.run<string[] | null>('convokeWhole', [this.keys.records(space)], [max]);
     return flat ? new Map(pairsOf(flat)) : undefined;
   }
 

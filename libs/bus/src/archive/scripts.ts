@@ -64,7 +64,7 @@ return 1`,
    * Reads all of a space's records at once, if they are few and it is not archived.
    * KEYS records   ARGV how many are few   result (name, record)... | nil
    */
-  convokeGlance: `#!lua flags=no-writes
+  convokeWhole: `#!lua flags=no-writes
 if redis.call('HLEN', KEYS[1]) > tonumber(ARGV[1]) or redis.call('HEXISTS', KEYS[1], '${ARCHIVE_FIELD}') == 1 then return false end
 return redis.call('HGETALL', KEYS[1])`,
 

@@ -33,7 +33,10 @@ const tallies = recordKind('tally', {
 
 const WATCHED = new Set([runs, tasks, deletedTasks, approvals, troubles, latestRuns].map(({ kind }) => kind));
 
-const bothOf = <T>(change: Change, ref: Ref<T>) => Promise.all([change.before(ref), change.get(ref)]);
+async function bothOf<T>(change: Change, ref: Ref<T>): Promise<[T | undefined, T | undefined]> {
+  const before = await change.before(ref);
+  return [before, change.isWritten(ref) ? await change.get(ref) : before];
+}
 
 /**
  * Adds to a change what keeps the lists true to the records that it writes. Every commit passes through here, so no
@@ -64,14 +67,15 @@ async function moveRun(change: Change, read: Reader, id: string, names: string[]
   const both = <T>(kind: RecordKind<T>) =>
     Promise.all(idsOf(kind).map((each) => bothOf(change, kind(id, each))));
   const taskIds = [...new Set([...idsOf(tasks), ...idsOf(deletedTasks)])];
-  const [[was, run], stored, asked, waits, moved] = await Promise.all([
+  const [[was, run], stored, asked, waits, states] = await Promise.all([
     bothOf(change, runs(id)),
     change.get(tallies(id)),
     both(approvals),
     both(troubles),
-    Promise.all(taskIds.map((task) => kindsOfTask(change, id, task))),
+    Promise.all(taskIds.map((task) => statesOfTask(change, id, task))),
   ]);
   if (!run) return;
+  const moved = await Promise.all(states.map((each) => kindsOfTask(change, run, each)));
 
   const before =
     stored ?? (was ? await countTally(read, id) : { pending_approvals: 0, troubles: 0, tasks: {} });
@@ -110,18 +114,24 @@ function moveTasks(change: Change, run: Run, before: string[], after: string[]):
 const entriesOfAny = (run: Run, approval: Approval | undefined) =>
   approval ? entriesOfApproval(run, approval) : [];
 
-/** What a task counts as before the change and after it. Nothing if that is the same. */
-async function kindsOfTask(change: Change, run: string, id: string): Promise<(string | undefined)[]> {
+type TaskStates = (Task | undefined)[];
+
+/** A task before the change and after it, as far as lists show it. */
+async function statesOfTask(change: Change, run: string, id: string): Promise<TaskStates> {
   const [states, deleted] = await Promise.all([
     bothOf(change, tasks(run, id)),
     bothOf(change, deletedTasks(run, id)),
   ]);
-  const [from, to] = states.map((task, index) => (deleted[index] ? undefined : task));
+  return states.map((task, index) => (deleted[index] ? undefined : task));
+}
+
+/** What a task counts as in each state. Nothing if that is the same. */
+async function kindsOfTask(change: Change, run: Run, states: TaskStates): Promise<(string | undefined)[]> {
+  const [from, to] = states;
   if (from?.status === to?.status && from?.team === to?.team) return [];
-  const { team: name = '', team_uid: uid } = (await change.get(runs(run))) ?? {};
-  const isOwn = ({ team, delegator }: Task) => team === name && delegator.team === name;
-  const snapshot = [from, to].every((task) => !task || isOwn(task))
-    ? { teams: [{ name, uid }] }
-    : await change.peek(snapshots(run));
-  return [from, to].map((task) => task && taskKind(task.status, boardsOf(snapshot, task)));
+  const isOwn = (task?: Task) => !task || (task.team === run.team && task.delegator.team === run.team);
+  const snapshot = states.every(isOwn)
+    ? { teams: [{ name: run.team, uid: run.team_uid }] }
+    : await change.peek(snapshots(run.id));
+  return states.map((task) => task && taskKind(task.status, boardsOf(snapshot, task)));
 }

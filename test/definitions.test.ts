@@ -92,6 +92,29 @@ test('applying a file again takes away what it defined and has dropped, and noth
   expect(version).toBe(3);
 });
 
+test("what is added to a file's team in its fetched document, or only repeated there, outlives the file", async () => {
+  const file = { name: 'built-in', agents: [lead('boss'), { name: 'clerk' }] };
+  await stack.apply(file);
+  await api.send('PUT', '/v1/agents/clerk/files/NOTES.md', { content: 'Mine.' });
+  const { definition, etag } = await api.get<{ definition: Team; etag: string }>('/v1/teams/built-in');
+  const edited = {
+    ...definition,
+    agents: [...definition.agents, { name: 'extra', context_files: { 'A.md': 'Extra.' } }],
+    models: { providers: { extra: { base_url: 'http://127.0.0.1:1' } } },
+  };
+  const saved = await api.fetch('PUT', '/v1/teams/built-in', edited, { 'If-Match': etag });
+  expect(saved.status).toBe(200);
+  await stack.apply(await definitionOf('built-in'));
+  await stack.apply(file);
+
+  expect([await namesIn('built-in'), await filesOf('clerk'), await filesOf('extra')]).toEqual([
+    ['boss', 'clerk', 'extra'],
+    ['NOTES.md'],
+    ['A.md'],
+  ]);
+  expect(Object.keys((await definitionOf('built-in')).models.providers)).toEqual(['extra']);
+});
+
 test('a standalone agent with no key, or without its skill, stops only itself', async () => {
   await newAgent('keyless', { model: 'anthropic/claude-sonnet-4-5' });
   await newAgent('healthy');

@@ -77,6 +77,10 @@ async function expectWhole(
   expect(await api.pending(scouting)).toMatchObject({ tool: 'tracker__close' });
   await api.send('DELETE', '/v1/agents/scout');
   expect((await api.ended(scouting)).status).toBe('cancelled');
+
+  // The release did not keep which context files came from a team's file, so the first to be applied takes none away.
+  await api.send('PUT', '/v1/teams/shop', { name: 'shop', agents: [{ name: 'writer' }] });
+  expect(await api.get('/v1/agents/writer/files/SOUL.md')).toMatchObject({ content: 'Write plainly.' });
 }
 
 test('a home of the release opens whole, its waiting run goes on, and its recording plays the same', async () => {

@@ -11,7 +11,8 @@ import { etagOf } from './etags';
 import { agentNamed, isSameName } from './names';
 import type { AgentRecord, ProviderRecord, Records, ServerRecord, TeamRecord } from './records';
 
-const BUILT_IN_ID = 'built-in';
+/** A team is looked up by its name or its id, so this must look like no name. */
+const BUILT_IN_ID = '00000000-0000-0000-0000-000000000000';
 
 /** The Manager until a team named `manager` is applied. */
 export const defaultManager = (): Team =>

@@ -3,7 +3,7 @@ import { MANAGER_TEAM, teamSchema, type Channel, type Origin, type Team } from '
 import { sha256, withCurrentDefaults } from '@convoke/workspace';
 import { agentRecordOf, teamRecordOf } from './definitions';
 import { usesServer } from './names';
-import { noRecords, type AgentRecord, type Records } from './records';
+import { noRecords, type AgentRecord, type Records, type TeamRecord } from './records';
 
 /** Format 1 kept each team as one document, with its agents, providers and servers inside. */
 export const teamDocuments = recordKind('team', { owner: 'manager', schema: () => teamSchema });
@@ -29,7 +29,7 @@ function addTeam(records: Records, team: Team): void {
   const free = (id: string | undefined, taken: Map<string, unknown>) =>
     id && !taken.has(id) ? id : undefined;
   const id = free(team.id, records.teams) ?? idFor('team', team.name);
-  const record = { ...teamRecordOf(id, origin, team), version: 1 };
+  const record: TeamRecord = { ...teamRecordOf(id, origin, team), version: 1 };
   const { definition } = record;
   definition.workspace = withCurrentDefaults(team.workspace);
   records.teams.set(id, record);
@@ -41,9 +41,7 @@ function addTeam(records: Records, team: Team): void {
       agent,
     ),
     version: 1,
-    from_file: agent.id
-      ? undefined
-      : { context_files: Object.keys(agent.context_files), required_skills: agent.required_skills },
+    from_file: agent.id ? undefined : { context_files: [], required_skills: [], is_unknown: true },
     earlier_files_key: agent.id ?? [team.name, agent.name],
   }));
   for (const agent of agents) records.agents.set(agent.id, agent);
@@ -58,15 +56,24 @@ function addTeam(records: Records, team: Team): void {
     definition.approvals.pop();
   }
 
+  // `PUT /v1/model` wrote these as a file would have, and no later file may take a key away that it never gave.
+  const isManagers = team.name === MANAGER_TEAM;
+  if (isManagers && team.models.default_model) record.has_chosen_model = true;
   for (const [name, provider] of Object.entries(team.models.providers)) {
     const id = idFor('provider', team.name, name);
-    records.providers.set(id, { id, version: 1, origin, name, definition: provider });
+    records.providers.set(id, {
+      id,
+      version: 1,
+      origin: isManagers ? 'api' : origin,
+      name,
+      definition: provider,
+    });
     definition.models.providers.push(id);
   }
   for (const server of team.mcp_servers) {
     const id = idFor('server', team.name, server.name);
     const users = standalone.filter((agent) => usesServer(agent.definition, server.name));
-    const isBrought = users.length > 0 && (origin === 'api' || team.name === MANAGER_TEAM);
+    const isBrought = users.length > 0 && (origin === 'api' || isManagers);
     records.servers.set(id, { id, version: 1, origin: isBrought ? 'api' : origin, definition: server });
     definition.mcp_servers.push(id);
     for (const agent of users) agent.mcp_servers.push(id);

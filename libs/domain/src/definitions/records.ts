@@ -24,8 +24,10 @@ const agentRecord = () =>
     mcp_servers: ids(),
     approvals: z.array(approvalRuleSchema),
     skills: z.array(skillNeedSchema),
-    /** What a file last gave it. Applying a file again takes away no others. */
-    from_file: z.object({ context_files: ids(), required_skills: ids() }).optional(),
+    /** What a file last gave it. Applying a file again takes away no others. Format 1 did not keep that. */
+    from_file: z
+      .object({ context_files: ids(), required_skills: ids(), is_unknown: z.boolean().optional() })
+      .optional(),
     /** What format 1 filed each person's context files under. */
     earlier_files_key: z.union([z.string(), ids()]).optional(),
   });

@@ -28,9 +28,11 @@ export function applyTeam(
   const team = withCredentials(kept, draft.means.sealField);
   const id = earlier?.id ?? (team.id && !draft.records.teams.has(team.id) ? team.id : draft.newId());
   team.id = earlier?.definition.id ?? (team.id && id);
-  const origin = team.created_by ? 'manager' : team.id ? 'api' : 'file';
-  const record = earlier ?? teamRecordOf(id, origin, team);
-  draft.records.teams.set(id, Object.assign(record, { origin }));
+  const own = team.created_by ? 'manager' : team.id ? 'api' : 'file';
+  const record = earlier ?? teamRecordOf(id, own, team);
+  draft.records.teams.set(id, Object.assign(record, { origin: own }));
+  // What is added to a fetched document is no file's.
+  const origin = whole && own === 'file' ? 'api' : own;
 
   const applying: Applying = { draft, record, team, whole, origin };
   const named = applyAgents(applying);
@@ -69,7 +71,8 @@ function applyAgents(applying: Applying): AgentRecord[] {
   const hasLead = named.some(({ definition }) => hasLeadRole(definition));
   for (const agent of draft.agentsOf(record).filter((each) => !named.includes(each))) {
     const { definition } = agent;
-    if (!definition.id && !definition.created_by) draft.dropAgent({ team: record, agent });
+    const goes = whole || agent.from_file || agent.origin === 'file';
+    if (goes && !definition.id && !definition.created_by) draft.dropAgent({ team: record, agent });
     else if (whole && !isManagers) draft.move({ team: record, agent }, draft.manager);
     else if (hasLeadRole(definition)) definition.role = 'worker';
   }
@@ -100,6 +103,7 @@ function applyAgent(
     ? elsewhere.agent
     : (own.find(({ id }) => id === given.id) ??
       own.find((each) => !isClaimed(each) && isSameName(each.definition.name, given.name)));
+  const isNew = !agent;
   if (!agent) {
     const id = given.id && !draft.records.agents.has(given.id) ? given.id : draft.newId();
     const standsAlone = Boolean(given.id);
@@ -119,12 +123,17 @@ function applyAgent(
     id: earlier.id,
     summoning: earlier.summoning,
   };
-  if (!whole)
+  // A file that only repeats what was added through the API, as a fetched one does, does not make that its own.
+  const isSure = !isNew && !gave?.is_unknown;
+  if (!whole && (isNew || gave || agent.origin === 'file' || earlier.id || earlier.created_by)) {
     agent.from_file = {
-      context_files: Object.keys(given.context_files),
-      required_skills: given.required_skills,
+      context_files: Object.entries(given.context_files).flatMap(([name, text]) =>
+        isSure && isAdded('context_files', name) && earlier.context_files[name] === text ? [] : name,
+      ),
+      required_skills: given.required_skills.filter((name) => !(isSure && addedSkills.includes(name))),
     };
-  if (!earlier.id && !given.created_by) agent.origin = origin;
+    if (!earlier.id && !given.created_by) agent.origin = origin;
+  }
   for (const rule of agent.approvals) rule.agents = [given.name];
   draft.describedAgents.add(agent.id);
   return agent;

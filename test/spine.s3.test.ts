@@ -76,7 +76,7 @@ test('the software example runs over HTTP on six processes, two runners and S3, 
   expect(new Set(spans.map(({ traceId }) => traceId))).toEqual(new Set([run.trace_id]));
   expect(spans.filter((span) => !parentOf(span)).map(({ name }) => name)).toEqual(['request']);
   expect(new Set(spans.map(({ resource }) => resource['service.name']))).toEqual(
-    new Set(['gateway', 'manager', 'team-leader', 'worker-runner', 'approval']),
+    new Set(['gateway', 'manager', 'team-leader', 'worker-runner']),
   );
 
   const ancestry = (span?: (typeof spans)[number]): string[] =>

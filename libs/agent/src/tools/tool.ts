@@ -50,7 +50,7 @@ export interface ToolContext extends Identity {
   /** How long ago this call first asked to look again. */
   waitedMs: number;
   /** Masks the credentials that Convoke holds. */
-  redact(text: string): string;
+  redact: (text: string) => string;
   /** Has a change of the tool's own refused once the actor's lease is someone else's. */
   fence: (change: Change) => void;
   /** Tries `work`, which must be safe to repeat, for as long as a store is away or the disk is full. */
@@ -127,7 +127,7 @@ export interface LocalTool<Args = unknown> extends ToolDeclaration<Args> {
   overwrites?: boolean;
   run(args: Args, context: ToolContext): Promise<ToolResult>;
   /** For a tool that asks to look again: calls the work off, once its result is no longer wanted. */
-  abandon?(args: Args): Promise<void>;
+  abandon?(this: void, args: Args): Promise<void>;
 }
 
 /** A tool that the board carries out. The actor holds nothing while it waits for the result. */

@@ -1,4 +1,4 @@
-import { recordKind, type Stored } from '@convoke/bus';
+import { recordKind } from '@convoke/bus';
 import { z } from 'zod';
 import type { Board } from './board';
 import type { Task } from './tasks';
@@ -11,7 +11,6 @@ const linkSchema = () =>
     head: z.number(),
     tail: z.number(),
   });
-type Link = Stored<typeof linkSchema>;
 
 export const links = recordKind('link', { owner: 'team-leader', schema: linkSchema });
 const queued = recordKind('queued', { owner: 'team-leader', schema: () => z.string() });

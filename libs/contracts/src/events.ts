@@ -91,6 +91,22 @@ export const EVENTS = {
   'compaction.called': step.extend({ model: text }),
   'compaction.replied': step.extend({ model: text, text, usage: usageSchema, cost_usd: z.number() }),
   'compaction.failed': step.extend({ model: text, reason: text, charged_tokens: z.number() }),
+  /** A model call that an outside agent makes through the proxy. It is paid for like the others, and is no step. */
+  'proxy.called': step.extend({ model: text }),
+  'proxy.replied': step.extend({ model: text, usage: usageSchema, cost_usd: z.number() }),
+  'proxy.failed': step.extend({ model: text, reason: text, charged_tokens: z.number() }),
+  /** How an outside agent's installation or start goes. */
+  'acp.progress': step.extend({ text }),
+  /** A further piece of what an outside agent writes. */
+  'acp.message': step.extend({ text }),
+  /** An outside agent's own report of a tool call that it did not ask about. One that it asked about is a `tool.started`. */
+  'acp.tool': step.extend({
+    call_id: text,
+    kind: text,
+    title: text,
+    status: z.enum(['started', 'ok', 'failed']),
+    output: text.optional(),
+  }),
   /** Old tool output was dropped, or `dropped` messages gave way to a model's summary or to a digest. */
   'history.compacted': step.extend({
     dropped: z.number(),

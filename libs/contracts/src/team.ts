@@ -8,6 +8,10 @@ const text = z.string().max(50_000);
 const names = z.array(name).max(200).default([]);
 const count = z.number().int().positive();
 const strings = z.record(z.string(), z.string());
+const variables = z.record(
+  z.string().regex(/^[A-Za-z_]\w*$/, 'must be a name such as GOFLAGS'),
+  z.string().max(8000),
+);
 
 /** A literal, `env:NAME`, or `sealed:...` for a literal that was encrypted before it was stored. */
 const connection = z.string().min(1).max(8000);
@@ -67,6 +71,23 @@ const grant = z.union([z.boolean(), z.literal('ask')]).default(false);
 /** Holds a worker or a team to the Manager's caps, grants and approval rules. */
 const createdBy = z.literal('manager').optional();
 
+export const ACP_PRESETS = ['opencode', 'codex', 'claude'] as const;
+export type AcpPreset = (typeof ACP_PRESETS)[number];
+
+/** A preset's name, a command line, or a command in parts. It starts in the workspace, in the sandbox. */
+const acpSchema = z.union([
+  z.string().trim().min(1).max(2000),
+  z.strictObject({
+    command: z.string().trim().min(1).max(2000),
+    args: z.array(z.string().max(8000)).max(200).default([]),
+    env: variables.optional(),
+  }),
+]);
+export type Acp = z.infer<typeof acpSchema>;
+
+export const presetOf = (acp: Acp | undefined): AcpPreset | undefined =>
+  ACP_PRESETS.find((preset) => typeof acp === 'string' && preset === acp.toLowerCase());
+
 export const agentSchema = z.strictObject({
   name,
   role: name.default('worker'),
@@ -100,6 +121,8 @@ export const agentSchema = z.strictObject({
       timeout: durationSchema.default('15m'),
     })
     .optional(),
+  /** Makes it an outside coding agent, which speaks the Agent Client Protocol. */
+  acp: acpSchema.optional(),
   metadata: strings.default({}),
   display_name: z.string().max(200).optional(),
   /** An open agent keeps its context files for each user apart, and cannot be delegated to. */
@@ -161,9 +184,7 @@ export const sandboxSchema = z.strictObject({
   /** Globs of further files whose change makes `setup` run again. */
   setup_files: names,
   /** Further variables for commands: literals, or `env:NAME`. */
-  env: z
-    .record(z.string().regex(/^[A-Za-z_]\w*$/, 'must be a name such as GOFLAGS'), z.string().max(8000))
-    .optional(),
+  env: variables.optional(),
   /** Further files and folders of the runner's machine that commands can read, at the same paths. */
   mounts: z.array(z.string().max(2000).regex(/^~?\//, 'must begin with / or ~/')).max(100).optional(),
 });

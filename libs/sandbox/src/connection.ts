@@ -1,7 +1,9 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import type { Duplex } from 'node:stream';
 import { Problem } from '@convoke/contracts';
 import { z } from 'zod';
-import type { ArgumentOf, Method, Report, ResultOf } from './supervisor/protocol';
+import { acceptExits, type Exits } from './exits';
+import { CHANNEL_FD, type ArgumentOf, type Method, type Report, type ResultOf } from './supervisor/protocol';
 
 const MAX_LINE_CHARS = 128 * 2 ** 20;
 const MAX_COMPLAINT_CHARS = 2000;
@@ -28,6 +30,7 @@ const reportSchema: z.ZodType<Report> = z.discriminatedUnion('type', [
 const RESULTS: { [M in Method]: z.ZodType<ResultOf<M>> } = {
   start: z.null(),
   stop: z.null(),
+  freeze: z.null(),
   track: paths,
   write: z.null(),
   link: z.null(),
@@ -51,6 +54,8 @@ export type CommandReport = Extract<Report, { id: number }>;
 export class Connection {
   /** Resolves once the supervisor has ended, and with it all that it started. */
   readonly ended: Promise<void>;
+  readonly ports: Promise<Record<string, number>>;
+  readonly channel: Duplex;
   isOpen = true;
   private readonly child: ChildProcessWithoutNullStreams;
   private readonly waiting = new Map<number, PromiseSettlers>();
@@ -59,10 +64,19 @@ export class Connection {
 
   constructor(
     [program = '', ...args]: string[],
-    options: { cwd: string; env: NodeJS.ProcessEnv },
+    { cwd, env, exits = {} }: { cwd: string; env: NodeJS.ProcessEnv; exits?: Exits },
     private readonly onCommand: (report: CommandReport) => void,
   ) {
-    const child = (this.child = spawn(program, args, { ...options, detached: true }));
+    const names = Object.keys(exits).join() || undefined;
+    const child = (this.child = spawn(program, args, {
+      cwd,
+      env: { ...env, CONVOKE_EXITS: names },
+      detached: true,
+      stdio: ['pipe', 'pipe', 'pipe', 'pipe', ...(names ? ['ipc' as const] : [])],
+    }) as ChildProcessWithoutNullStreams);
+    this.ports = acceptExits(child, exits);
+    this.channel = (child.stdio[CHANNEL_FD] as Duplex).on('error', () => {});
+    child.once('exit', () => this.channel.destroy());
     const complain = (words: string) =>
       (this.complaint = (this.complaint + words).slice(-MAX_COMPLAINT_CHARS));
     child.on('error', ({ message }) => complain(message));

@@ -1,4 +1,5 @@
 export type { Command, Finished } from './command';
+export type { Exits } from './exits';
 export type { Collected } from './folder';
 export { bubblewrap } from './isolation/bubblewrap';
 export type { Isolation, Mount } from './isolation/isolation';

@@ -1,10 +1,12 @@
 import { mkdir } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
+import type { Duplex } from 'node:stream';
 import { Problem, type FileEntry, type Team } from '@convoke/contracts';
 import { packagePath } from '@convoke/host';
 import { execa } from 'execa';
 import { Command, type Finished } from './command';
 import { Connection } from './connection';
+import type { Exits } from './exits';
 import { Folder } from './folder';
 import type { Isolation, Mount, Plan } from './isolation/isolation';
 import { removeFolder } from './remove-folder';
@@ -35,6 +37,7 @@ export interface SandboxOptions extends Omit<Plan, 'layer'> {
   limits: Pick<Team['sandbox'], 'memory_mb' | 'max_processes'>;
   env: Record<string, string>;
   layer?: Layer;
+  exits?: Exits;
   /** Files of the workspace that its commands do not get. */
   isHidden: (path: string) => boolean;
   /** Puts files into the workspace before any command can, and returns them. */
@@ -47,6 +50,12 @@ export interface RunOptions {
   onOutput?: (chunk: Buffer) => void;
 }
 
+interface StartOptions extends Pick<RunOptions, 'onOutput'> {
+  background: boolean;
+  onChannel?: boolean;
+  env?: Record<string, string>;
+}
+
 /** Where a mount is, as commands see it. */
 export const pathInside = ({ contained }: Isolation, { path, at }: Mount): string => (contained ? at : path);
 
@@ -55,6 +64,8 @@ export class Sandbox {
   readonly folder: Folder;
   /** As its commands see it. */
   readonly home: string;
+  /** On its loopback, by the name of each exit. */
+  ports: Record<string, number> = {};
   private readonly connection: Connection;
   private readonly commands = new Map<number, Command>();
   private readonly env: Record<string, string>;
@@ -65,9 +76,9 @@ export class Sandbox {
     private readonly options: SandboxOptions,
     { command, workspace, home, tmp, env = options.machine.env }: Awaited<ReturnType<Isolation['prepare']>>,
   ) {
-    const { folder, machine, network } = options;
+    const { folder, machine, network, exits } = options;
     const cwd = join(folder, 'workspace');
-    this.connection = new Connection(command, { cwd, env: { TMPDIR: tmp } }, (report) =>
+    this.connection = new Connection(command, { cwd, env: { TMPDIR: tmp }, exits }, (report) =>
       this.commands.get(report.id)?.take(report),
     );
     void this.connection.ended.then(() => {
@@ -107,6 +118,7 @@ export class Sandbox {
       ]);
       sandbox = new Sandbox(options, places);
       await sandbox.folder.track(filled ?? new Map<string, FileEntry>(), layer?.paths ?? []);
+      sandbox.ports = await sandbox.connection.ports;
       return sandbox;
     } catch (error) {
       await (sandbox ? sandbox.close() : removeFolder(folder));
@@ -124,7 +136,7 @@ export class Sandbox {
     { signal, timeout, onOutput }: RunOptions,
   ): Promise<Finished & { hadStrays: boolean }> {
     signal.throwIfAborted();
-    const command = await this.start(script, false, onOutput);
+    const command = await this.start(script, { background: false, onOutput });
     const abort = () => command.stop('Stopped.');
     const timer = setTimeout(() => command.stop(timeout.ending), timeout.ms);
     signal.addEventListener('abort', abort);
@@ -139,7 +151,20 @@ export class Sandbox {
 
   /** What such a command starts lives until it is stopped, even if the command itself has ended. */
   startInBackground(script: string): Promise<Command> {
-    return this.start(script, true);
+    return this.start(script, { background: true });
+  }
+
+  /** Starts the one program that the runner talks to. `channel` is its standard input and output. */
+  async startOnChannel(
+    script: string,
+    env: Record<string, string>,
+  ): Promise<{ command: Command; channel: Duplex }> {
+    const command = await this.start(script, { background: true, onChannel: true, env });
+    return { command, channel: this.connection.channel };
+  }
+
+  async freeze(frozen: boolean): Promise<void> {
+    await this.connection.ask('freeze', { frozen });
   }
 
   /** For a command that is stopped, and of no more interest. */
@@ -160,20 +185,16 @@ export class Sandbox {
     await removeFolder(this.options.folder);
   }
 
-  private async start(
-    text: string,
-    background: boolean,
-    onOutput?: RunOptions['onOutput'],
-  ): Promise<Command> {
+  private async start(text: string, { onOutput, ...how }: StartOptions): Promise<Command> {
     if (text.includes('\0')) throw new Problem('invalid', 'A command cannot hold a NUL character.');
-    const { connection, env, options } = this;
+    const { connection, options } = this;
     const id = ++this.started;
     const command = new Command(() => void connection.ask('stop', { id }).catch(() => {}));
     if (onOutput) command.on('output', onOutput);
     this.commands.set(id, command);
     const threads = Math.max(MIN_THREADS, THREADS_PER_PROCESS * options.limits.max_processes);
     const script = options.isolation.contained ? `ulimit -u ${threads} 2>/dev/null; ${text}` : text;
-    await connection.ask('start', { id, script, env, background });
+    await connection.ask('start', { ...how, id, script, env: { ...this.env, ...how.env } });
     if (!this.watching) {
       const stopAll = (why: string) => this.commands.forEach((each) => each.stop(why));
       this.watching = new AbortController();

@@ -2,6 +2,7 @@
 // folder: from inside, no link that a command leaves can lead to the machine's own files.
 import { writeFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
+import { handOverExits } from './exits';
 import { describeFile, listFiles, readPart } from './files';
 import { Processes } from './processes';
 import type { Method, Report, Requests } from './protocol';
@@ -22,6 +23,7 @@ const folder = new TrackedFolder();
 const requests: Requests = {
   start: (command) => (processes.start(command), null),
   stop: ({ id }) => (processes.stop(id), null),
+  freeze: ({ frozen }) => (processes.freeze(frozen), null),
   track: ({ paths, untracked }) => folder.track(paths, untracked),
   write: ({ path, bytes, ...how }) => (folder.write(path, Buffer.from(bytes, 'base64'), how), null),
   link: ({ path, target }) => (folder.link(path, target), null),
@@ -32,6 +34,7 @@ const requests: Requests = {
   list: ({ path, max }) => listFiles(path, max),
 };
 
+await handOverExits(process.env.CONVOKE_EXITS?.split(',') ?? []);
 process.on('exit', () => processes.stopAll());
 for await (const line of createInterface({ input: process.stdin })) {
   const [request, method, argument] = JSON.parse(line) as [number, Method, never];

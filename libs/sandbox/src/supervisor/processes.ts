@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { attempt } from '../attempt';
-import type { ArgumentOf, Report } from './protocol';
+import { CHANNEL_FD, type ArgumentOf, type Report } from './protocol';
 
 const SHELL = existsSync('/bin/bash') ? '/bin/bash' : '/bin/sh';
 /** A process that outlives its command can hold the output open for ever. */
@@ -37,13 +37,13 @@ export class Processes {
 
   constructor(private readonly report: (message: Report) => void) {}
 
-  start({ id, script, env, background }: ArgumentOf<'start'>): void {
+  start({ id, script, env, background, onChannel }: ArgumentOf<'start'>): void {
     const { reader, writer } = openPipe();
     const mark = randomUUID();
     const child = spawn(SHELL, ['-c', script], {
       env: { ...env, [MARK]: mark },
       detached: true,
-      stdio: ['ignore', writer, writer],
+      stdio: onChannel ? [CHANNEL_FD, CHANNEL_FD, writer] : ['ignore', writer, writer],
     });
     closeSync(writer);
     child.on('error', () => {});
@@ -71,6 +71,10 @@ export class Processes {
     for (const pid of marked) kill(Number(pid));
     if (HAS_OWN_PROCESS_TABLE && this.commands.size === 0) kill(-1);
     return marked.length > 0;
+  }
+
+  freeze(frozen: boolean): void {
+    if (HAS_OWN_PROCESS_TABLE) attempt(() => process.kill(-1, frozen ? 'SIGSTOP' : 'SIGCONT'));
   }
 
   stopAll(): void {

@@ -3,7 +3,16 @@
  * Paths are relative to the workspace, or absolute as commands see them.
  */
 export interface Requests {
-  start(command: { id: number; script: string; env: Record<string, string>; background: boolean }): null;
+  /** With `onChannel`, its standard input and output are the sandbox's channel, and only its errors are reported. */
+  start(command: {
+    id: number;
+    script: string;
+    env: Record<string, string>;
+    background: boolean;
+    onChannel?: boolean;
+  }): null;
+  /** Stops every command where it is, or lets them all go on. */
+  freeze(state: { frozen: boolean }): null;
   stop(command: { id: number }): null;
   /** Takes these files as the workspace's own, and returns those that are not there. `untracked` paths never are. */
   track(files: { paths: string[]; untracked: string[] }): string[];
@@ -43,6 +52,9 @@ export type Report =
   | { type: 'output'; id: number; bytes: string }
   /** `strays` says that it left processes behind, which were stopped. */
   | { type: 'exit'; id: number; code: number | null; signal: string | null; strays: boolean };
+
+/** The supervisor's descriptor of a socket that leads straight to the runner. */
+export const CHANNEL_FD = 3;
 
 /** Files travel in parts of this size. V8 keeps a string of over 128 KB long after its use, and base64 adds a third. */
 export const PART_BYTES = 64 * 1024;

@@ -159,7 +159,29 @@ export const approvalTermsSchema = z.strictObject({
 });
 export type ApprovalTerms = z.infer<typeof approvalTermsSchema>;
 
-export const approvalRuleSchema = approvalTermsSchema.extend({ tool: name, agents: names });
+const pattern = z.union([z.string().min(1).max(1000), z.number(), z.boolean()]);
+const argumentTestSchema = z.union(
+  [
+    pattern,
+    z.array(pattern).max(200),
+    z.strictObject({ above: z.number().optional(), below: z.number().optional() }),
+  ],
+  'must be a glob, a list of globs, or numbers such as {above: 100, below: 1000}',
+);
+export type ArgumentTest = z.infer<typeof argumentTestSchema>;
+
+/** A test for each of some arguments, by name. All must hold. */
+const conditionSchema = z.record(name, argumentTestSchema);
+export type Condition = z.infer<typeof conditionSchema>;
+
+export const approvalRuleSchema = approvalTermsSchema.extend({
+  tool: name,
+  agents: names,
+  /** Only such calls wait. So does one whose argument is missing or cannot be read. */
+  when: conditionSchema.optional(),
+  /** Such calls are exempt from this rule. */
+  unless: conditionSchema.optional(),
+});
 export type ApprovalRule = z.infer<typeof approvalRuleSchema>;
 
 export const policiesSchema = approvalTermsSchema.extend({

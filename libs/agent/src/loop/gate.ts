@@ -65,7 +65,7 @@ export async function gate(step: Step, { id, name, arguments: json }: ToolCall):
 
     let ask =
       (await tool.asks?.(call.arguments, turn.contextFor(call))) ??
-      (ruleFor(turn, name) && { kind: 'tool', arguments: call.arguments });
+      (ruleFor(turn, name, call.arguments) && { kind: 'tool', arguments: call.arguments });
     if (await wasMadeBeforeRetry(step, tool, call)) {
       call.made_before = true;
       ask = { arguments: call.arguments, ...ask, kind: 'repeat' };

@@ -200,7 +200,7 @@ export class Turn implements Identity {
       agent,
       actor,
       files: (version) => this.files(version),
-      needsApproval: (tool) => Boolean(ruleFor(this, tool) ?? planRefusal(this, actor, tool)),
+      needsApproval: (tool, args) => Boolean(ruleFor(this, tool, args) ?? planRefusal(this, actor, tool)),
       history: () => services.workspaces.open(run.id),
       bus: services.bus,
       signal: lease.signal,

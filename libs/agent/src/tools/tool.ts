@@ -59,8 +59,8 @@ export interface ToolContext extends Identity {
   signal: AbortSignal;
   /** The workspace as this agent sees it: now, or at an earlier version. */
   files(version?: number): Promise<Files>;
-  /** Whether a call of this tool would now wait for a human, or for a plan. */
-  needsApproval(tool: string): boolean;
+  /** Whether a call of this tool would now wait for a human, or for a plan. Without `args`, whether any could. */
+  needsApproval(tool: string, args?: Record<string, unknown>): boolean;
   /** Every version of the whole workspace, whatever the agent may see of it. */
   history(): Promise<FileHistory>;
   /** It may start the agent's sandbox, so ask only for a path that the workspace lacks. */

@@ -28,7 +28,7 @@ export async function openSubmission(step: Step, text: string): Promise<void> {
   const guardedTeam = actor.task ? undefined : await teamThatGuardsMessages(step);
   if (guardedTeam)
     askHuman(step, call, { kind: 'message', tool: 'send_message', arguments: { text } }, guardedTeam);
-  else if (check && ruleFor(turn, 'run_command'))
+  else if (check && ruleFor(turn, 'run_command', { command: check }))
     askHuman(step, call, { kind: 'tool', tool: 'run_command', arguments: { command: check } });
   if (call.state === 'asked') actor.owes_reply = [];
 }

@@ -11,7 +11,7 @@ import type { ModelOutcome, ModelRequest } from './request';
 import { playScript } from './scripted';
 import { credentialsOf, type ModelSpec, type SecretSource } from './spec';
 
-const PROTOCOLS = { 'openai-compatible': openAiCompatible, 'openai-responses': responses, anthropic };
+export const PROTOCOLS = { 'openai-compatible': openAiCompatible, 'openai-responses': responses, anthropic };
 const HEADERS = { 'content-type': 'application/json', accept: 'application/json', 'user-agent': 'convoke' };
 const DEFAULT_SILENCE = '4m';
 const MAX_REASON_CHARS = 500;
@@ -45,7 +45,15 @@ export async function callModel(
   options: CallOptions,
 ): Promise<ModelOutcome> {
   if (spec.provider.kind === 'mock') return playScript(spec, request);
-  const protocol = PROTOCOLS[spec.provider.kind];
+  return callOver(PROTOCOLS[spec.provider.kind], spec, request, options);
+}
+
+export async function callOver(
+  protocol: Protocol,
+  spec: ModelSpec,
+  request: ModelRequest,
+  options: CallOptions,
+): Promise<ModelOutcome> {
   let call: Call | undefined;
   try {
     call = callTo(protocol, spec, options);
@@ -62,7 +70,11 @@ function callTo(protocol: Protocol, spec: ModelSpec, options: CallOptions): Call
   const { baseUrl, apiKey, headers: own } = credentialsOf(spec, options.secrets);
   const url = new URL(baseUrl);
   url.pathname = protocol.path(url.pathname.replace(/\/+$/, ''));
-  const headers = { ...HEADERS, ...protocol.headers(apiKey), ...own };
+  const headers: Call['headers'] = { ...HEADERS, ...protocol.headers(apiKey), ...own };
+  for (const [name, items] of Object.entries(protocol.listHeaders ?? {})) {
+    const written = Object.keys(own).find((each) => each.toLowerCase() === name);
+    headers[written ?? name] = written ? `${own[written]},${items}` : items;
+  }
   return { ...options, spec, protocol, url, headers };
 }
 
@@ -89,16 +101,18 @@ async function put(question: Question, request: ModelRequest, call: Call): Promi
     signal,
     silenceMs: durationMs(spec.provider.timeout ?? DEFAULT_SILENCE),
     onEvent(data) {
-      if (heard.refusal || !data || data.startsWith('[DONE]')) return;
+      if (heard.refusal || !data || data.startsWith('[DONE]')) return undefined;
       chars += data.length;
-      heard.refusal = reader.add(JSON.parse(data));
+      heard.refusal = reader.add(JSON.parse(data), data);
       if (!heard.begun && reader.hasOutput) {
         heard.begun = true;
         onOutput?.();
       }
-      if (!onText || Date.now() - shownAt < SHOW_EVERY_MS || !reader.spoken) return;
-      shownAt = Date.now();
-      onText(reader.spoken);
+      if (onText && Date.now() - shownAt >= SHOW_EVERY_MS && reader.spoken) {
+        shownAt = Date.now();
+        onText(reader.spoken);
+      }
+      return reader.busy;
     },
   });
 

@@ -9,3 +9,7 @@ export * from './spec';
 export type { ToolDefinition } from './tool-json';
 export * from './ask';
 export * from './trial';
+export { apisOf, type WireApi } from './relay/apis';
+export { refuseCall } from './relay/errors';
+export { readWireRequest, type WireRequest } from './relay/read-request';
+export { relayCall, type RelayOptions } from './relay/relay';

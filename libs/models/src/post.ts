@@ -16,7 +16,8 @@ export interface Post {
   signal: AbortSignal;
   /** The longest wait for the first event, or for the next. */
   silenceMs: number;
-  onEvent: (data: string) => void;
+  /** If it returns a promise, no more is read from the server until that has resolved. */
+  onEvent: (data: string) => Promise<void> | undefined;
 }
 
 export type Ending =
@@ -58,7 +59,15 @@ function postOnce({ url, headers, json, signal, silenceMs, onEvent }: Post): Pro
     signal.addEventListener('abort', abort);
 
     function readEvents(response: IncomingMessage): void {
-      const events = createParser({ onEvent: ({ data }) => (silence.refresh(), onEvent(data)) });
+      const events = createParser({
+        onEvent({ data }) {
+          silence.refresh();
+          const taken = onEvent(data);
+          if (!taken || response.isPaused()) return;
+          response.pause();
+          void taken.then(() => response.resume());
+        },
+      });
       let received = 0;
       response.on('end', () => finish({ how: 'closed', cause: 'the stream ended early' }));
       response.on('data', (text: string) => {

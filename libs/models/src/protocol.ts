@@ -9,6 +9,8 @@ export interface Protocol {
   /** `base` is the path of the provider's address, with no slash at its end. */
   path(base: string): string;
   headers(apiKey: string | undefined): Record<string, string>;
+  /** Items for headers that are lists, in addition to those that the provider's settings give. */
+  listHeaders?: Record<string, string>;
   ask(spec: ModelSpec, request: ModelRequest): Question;
 }
 
@@ -25,8 +27,10 @@ export interface Reader {
   readonly spoken: string;
   /** The model has begun to write or to reason. The events that only open a stream do not show that. */
   readonly hasOutput: boolean;
-  /** Returns the error that the event reports, if it is one. */
-  add(event: unknown): Refusal | undefined;
+  /** Set while it can take no more events, and resolves once it can. */
+  readonly busy?: Promise<void>;
+  /** Returns the error that the event reports, if it is one. `json` is the event as it came. */
+  add(event: unknown, json?: string): Refusal | undefined;
   /** Undefined unless the server said that the reply is over: a cut stream ends as quietly as a whole one. */
   reply(): ModelReply | undefined;
 }

@@ -33,7 +33,7 @@ export interface ModelReply {
 export type ModelOutcome = ModelReply | { ok: false; failure: ModelFailure };
 
 /** Errs on the high side for English, and is about right for code and for Chinese. */
-const BYTES_PER_TOKEN = 3.3;
+export const BYTES_PER_TOKEN = 3.3;
 const TOKENS_PER_MESSAGE = 5;
 const TOKENS_PER_IMAGE = 1000;
 

@@ -15,14 +15,9 @@ export function requestBody(
   { system, messages, maxOutputTokens, cacheKey, images }: ModelRequest,
 ): Body {
   return {
-    ...(spec.providerName === 'openai'
-      ? { max_completion_tokens: maxOutputTokens, prompt_cache_key: cacheKey }
-      : { max_tokens: maxOutputTokens }),
-    ...Object.fromEntries(
-      Object.entries(spec.provider.options ?? {}).filter(
-        ([name]) => !/^(n|tools|max_(completion_)?tokens)$/.test(name),
-      ),
-    ),
+    ...(spec.providerName === 'openai' && { prompt_cache_key: cacheKey }),
+    ...outputCap(spec, maxOutputTokens),
+    ...optionsOf(spec),
     model: spec.name,
     messages: [
       { role: 'system', content: system },
@@ -37,6 +32,17 @@ export function requestBody(
     stream_options: { include_usage: true },
   };
 }
+
+export const outputCap = ({ providerName }: ModelSpec, tokens: number): Body =>
+  providerName === 'openai' ? { max_completion_tokens: tokens } : { max_tokens: tokens };
+
+/** The provider's options, but for those that would change what a call may cost or do. */
+export const optionsOf = ({ provider }: ModelSpec): Body =>
+  Object.fromEntries(
+    Object.entries(provider.options ?? {}).filter(
+      ([name]) => !/^(n|tools|max_(completion_)?tokens)$/.test(name),
+    ),
+  );
 
 export type UserPiece = { text: string } | { media_type: string; data: string };
 

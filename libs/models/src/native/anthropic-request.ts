@@ -76,6 +76,10 @@ function thinkingFor(wanted: ThinkingConfigParam | undefined, turns: Turn[], max
   );
   const opening = turns[asked + 1]?.content[0];
   if (opening && !opening.type.endsWith('thinking')) return undefined;
+  return thinkingWithin(wanted, maxTokens);
+}
+
+export function thinkingWithin<T extends { budget_tokens: number }>(wanted: T, maxTokens: number) {
   if (wanted.budget_tokens < maxTokens) return wanted;
   const budget_tokens = Math.floor(maxTokens / 2);
   return budget_tokens < LEAST_THINKING_TOKENS ? undefined : { ...wanted, budget_tokens };

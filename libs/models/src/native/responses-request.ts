@@ -7,7 +7,7 @@ import { flatSchema } from './tool-schema';
 
 /** These refuse the field that asks for reasoning. Any other that does is asked again without it. */
 const NEVER_REASONS = /^(ft:)?(gpt-[34]|chatgpt-)/;
-const LEAST_OUTPUT_TOKENS = 16;
+export const LEAST_OUTPUT_TOKENS = 16;
 const MAX_CACHE_KEY_CHARS = 64;
 
 /** Nothing is stored at OpenAI: the transcript is the truth, so each request carries all of it, reasoning included. */

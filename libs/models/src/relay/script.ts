@@ -1,0 +1,36 @@
+import type { ModelReply } from '../request';
+import { playScript } from '../scripted';
+import type { ModelSpec } from '../spec';
+import { BLANK_REQUEST } from './blank';
+import { objectsIn, textIn } from './json';
+import type { WireRequest } from './read-request';
+
+export interface ScriptPlace {
+  /** For the scripted model: who asks, and for which of its replies. */
+  agent: string;
+  step: number;
+  /** Its first line chooses among an agent's scripts. Unset, it is the last thing that the request has a user say. */
+  task?: string;
+}
+
+/** What the `mock` provider says to an outside agent. A call without tools is no step, and gets no line of the script. */
+export function scriptedReply(
+  spec: ModelSpec,
+  request: WireRequest,
+  { agent, step, task = lastUserText(request) }: ScriptPlace,
+  maxOutputTokens: number,
+): ModelReply {
+  const provider = request.hasTools ? spec.provider : { ...spec.provider, script: {} };
+  const reply = playScript(
+    { ...spec, provider },
+    { ...BLANK_REQUEST, messages: [{ role: 'user', text: task }], agent, step, maxOutputTokens },
+  );
+  return { ...reply, usage: { ...reply.usage, input_tokens: request.inputTokens } };
+}
+
+function lastUserText({ body: { messages, input } }: WireRequest): string {
+  const texts = objectsIn(messages ?? input)
+    .filter(({ role }) => role === 'user')
+    .map(({ content }) => textIn(objectsIn(content).at(-1)?.text ?? content));
+  return texts.findLast(Boolean) ?? textIn(input);
+}

@@ -6,6 +6,7 @@ export * from './duration';
 export * from './events';
 export * from './files';
 export * from './human';
+export * from './network';
 export * from './pasted-yaml';
 export * from './problem';
 export * from './requests';

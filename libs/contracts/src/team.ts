@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { teamChannelSchema } from './channel';
 import { durationSchema } from './duration';
+import { networkGrantSchema } from './network';
 import { skillNeedSchema } from './skill';
 
 const name = z.string().trim().min(1).max(100);
@@ -8,10 +9,8 @@ const text = z.string().max(50_000);
 const names = z.array(name).max(200).default([]);
 const count = z.number().int().positive();
 const strings = z.record(z.string(), z.string());
-const variables = z.record(
-  z.string().regex(/^[A-Za-z_]\w*$/, 'must be a name such as GOFLAGS'),
-  z.string().max(8000),
-);
+const variableName = z.string().regex(/^[A-Za-z_]\w*$/, 'must be a name such as GOFLAGS');
+const variables = z.record(variableName, z.string().max(8000));
 
 /** A literal, `env:NAME`, or `sealed:...` for a literal that was encrypted before it was stored. */
 const connection = z.string().min(1).max(8000);
@@ -66,8 +65,6 @@ export const contextFileNameSchema = z
   .string()
   .regex(/^\w[\w-]{0,40}\.md$/, 'must be a name such as SOUL.md');
 
-const grant = z.union([z.boolean(), z.literal('ask')]).default(false);
-
 /** Holds a worker or a team to the Manager's caps, grants and approval rules. */
 const createdBy = z.literal('manager').optional();
 
@@ -98,8 +95,8 @@ export const agentSchema = z.strictObject({
   only_tools: names.unwrap().optional(),
   required_skills: names,
   read_only: z.boolean().default(false),
-  /** Its commands can reach the network. With `ask`, only a command for which a human approves it. */
-  network: grant,
+  /** Its commands can reach the network, or the listed hosts. With `ask`, only a command for which a human approves it. */
+  network: networkGrantSchema,
   /** A stopped agent acknowledges no task. */
   state: z.enum(['running', 'stopped']).default('running'),
   /** A command that must exit 0 before any result of this agent is accepted. A lead's holds for the final files. */
@@ -195,20 +192,32 @@ export const policiesSchema = approvalTermsSchema.extend({
   accept_unchecked_work: z.boolean().optional().meta({ deprecated: true }),
 });
 
+/** `variable` holds an address in the sandbox. What is sent there goes on to `url`, with `headers` added outside. */
+const sandboxCredentialSchema = z.strictObject({
+  variable: variableName.max(200),
+  url: connection,
+  headers: z.record(
+    z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'must be a name such as Authorization'),
+    connection,
+  ),
+});
+
 export const sandboxSchema = z.strictObject({
   /** Runs agents' commands with the rights of the user who runs Convoke. */
   run_commands_without_sandbox: z.boolean().default(false),
   timeout: durationSchema.default('10m'),
   memory_mb: count.default(4096),
   max_processes: count.max(100_000).default(256),
-  /** `setup` can reach the network, even for an agent whose commands cannot. With `ask`, a human decides first. */
-  setup_network: grant,
+  /** `setup` can reach the network, or the listed hosts, even for an agent whose commands cannot. With `ask`, a human decides first. */
+  setup_network: networkGrantSchema,
   /** Globs of further files whose change makes `setup` run again. */
   setup_files: names,
   /** Further variables for commands: literals, or `env:NAME`. */
   env: variables.optional(),
   /** Further files and folders of the runner's machine that commands can read, at the same paths. */
   mounts: z.array(z.string().max(2000).regex(/^~?\//, 'must begin with / or ~/')).max(100).optional(),
+  /** Servers that commands use with a token that they never see. */
+  credentials: z.array(sandboxCredentialSchema).max(50).optional(),
 });
 
 export const mcpServerSchema = z.strictObject({

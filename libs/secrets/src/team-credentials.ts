@@ -111,6 +111,7 @@ export function withCredentials(given: Team, rewrite: Rewrite): Team {
   const remotes = agents.map(({ a2a }) => a2a);
   for (const each of [...Object.values(models.providers), web.search, ...mcp_servers, ...remotes, repository])
     if (each) rewriteConnection(each, rewrite);
+  for (const each of sandbox.credentials ?? []) rewriteConnection(each, rewrite);
   for (const server of mcp_servers) rewriteLaunch(server, rewrite);
   // Most of these are settings that agents must be able to read.
   rewriteAll(sandbox.env, rewrite, (_, name, value) =>

@@ -1,4 +1,11 @@
-import { durationMs, leadOf, type Agent, type ApprovalRule, type Team } from '@convoke/contracts';
+import {
+  durationMs,
+  leadOf,
+  networkWithin,
+  type Agent,
+  type ApprovalRule,
+  type Team,
+} from '@convoke/contracts';
 import picomatch from 'picomatch';
 
 const PLAIN_NAME = /^[\w.-]+$/;
@@ -22,7 +29,7 @@ function boundAgent(agent: Agent, manager: Team): Agent {
   return {
     ...agent,
     allowed_tools: grantable(agent.allowed_tools, manager),
-    network: network === true ? agent.network : agent.network && network,
+    network: networkWithin(agent.network, network),
     read_only: agent.read_only || read_only,
   };
 }

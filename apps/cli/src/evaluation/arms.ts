@@ -1,4 +1,4 @@
-import { agentSchema, leadOf, Problem, type Agent, type Team } from '@convoke/contracts';
+import { agentSchema, leadOf, networkOf, Problem, type Agent, type Team } from '@convoke/contracts';
 import type { EvalTask } from './suite';
 
 /** In the order in which a round takes them. */
@@ -40,7 +40,8 @@ function alone(team: Team): Team {
     required_skills: distinct([lead, ...workers].flatMap(({ required_skills }) => required_skills)),
     context_files: Object.fromEntries(workers.flatMap(({ context_files }) => Object.entries(context_files))),
     network:
-      ([true, 'ask'] as const).find((most) => workers.some(({ network }) => network === most)) ?? false,
+      networkOf(...workers.map(({ network }) => network)) ||
+      (workers.some(({ network }) => network === 'ask') && 'ask'),
     read_only: workers.every(({ read_only }) => read_only),
     max_attempts: Math.max(...workers.map(({ max_attempts }) => max_attempts)),
     check: allOf(workers.map(({ check }) => check)),

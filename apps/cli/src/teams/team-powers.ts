@@ -56,6 +56,7 @@ export function powersOf(team: Team): string[] {
       ...sending(channel.base_url, channel),
       ...sending(channel.public_url, channel.secret_token),
     ]),
+    ...(sandbox.credentials ?? []).flatMap(({ url, headers }) => sending(url, headers)),
     ...(granted.length > 0 ? [`give ${granted.join(', ')} to its commands`] : []),
     ...(sandbox.mounts ?? []).map((path) => `let its commands read ${path}`),
     ...(sandbox.run_commands_without_sandbox ? ['run its commands outside the sandbox'] : []),

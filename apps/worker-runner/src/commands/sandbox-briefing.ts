@@ -1,7 +1,7 @@
 import { machine as architecture, type } from 'node:os';
 import type { ToolContext } from '@convoke/agent';
 import { isOutage } from '@convoke/bus';
-import { listOf, Problem } from '@convoke/contracts';
+import { listOf, Problem, reachesNetwork, type NetworkGrant } from '@convoke/contracts';
 import { describeTools } from '@convoke/sandbox';
 import { MOUNT_POINT } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
@@ -11,12 +11,20 @@ import { Shell } from './shell';
 import { circumstancesOf } from './task-sandbox';
 
 const MAX_NAMED_PATHS = 8;
+const MAX_NAMED_HOSTS = 30;
 const SHOWN_LINES = 5;
 const NETWORK = {
   true: 'with the network',
   false: 'with no network but localhost, so nothing can be downloaded',
   ask: 'with no network but localhost. To add a dependency, run the package manager with `network: true`, which a human must approve',
 };
+
+function describeNetwork(grant: NetworkGrant): string {
+  if (!Array.isArray(grant)) return NETWORK[`${grant}`];
+  return reachesNetwork(grant)
+    ? `with localhost and, through the proxy in HTTP_PROXY and HTTPS_PROXY, only these hosts: ${listOf(grant, MAX_NAMED_HOSTS)}`
+    : NETWORK.false;
+}
 
 /** Setup runs the project's scripts. Where commands wait for a human or a plan, so does it. */
 export const maySetUpUnasked = (context: ToolContext): boolean => !context.needsApproval('run_command');
@@ -35,7 +43,7 @@ export class SandboxBriefing {
     try {
       const { machine, isolation } = await this.shell.basisFor(team);
       const place = isolation.contained
-        ? ` in ${MOUNT_POINT}, ${NETWORK[`${agent.network}`]}`
+        ? ` in ${MOUNT_POINT}, ${describeNetwork(agent.network)}`
         : ' in the workspace';
       const lines = [
         `Commands run on ${type()} ${architecture()}, each in a new bash${place}.`,

@@ -1,5 +1,6 @@
+import { reachesNetwork, type NetworkGrant } from '@convoke/contracts';
 import { z } from 'zod';
-import { commandsAreConfined, declareTool, type Identity } from './tool';
+import { commandsAreConfined, declareTool } from './tool';
 
 /** Linux takes 128 KB in one argument. */
 const MAX_COMMAND_CHARS = 32_000;
@@ -32,13 +33,15 @@ const id = z.string().trim().toLowerCase();
 
 const BY_GRANT = { effect: 'write', roles: ['worker', 'reviewer'], grant: 'run_command' } as const;
 
-const runCommand = (network: Identity['agent']['network'], aboutNetwork: string) =>
+const kindOf = (grant: NetworkGrant) => (Array.isArray(grant) ? reachesNetwork(grant) && 'list' : grant);
+
+const runCommand = (network: ReturnType<typeof kindOf>, aboutNetwork: string) =>
   declareTool<CommandArguments>({
     name: 'run_command',
     description: `Run a shell command in the workspace.${aboutNetwork}`,
     schema: network === 'ask' ? askingSchema : commandSchema,
     ...BY_GRANT,
-    when: ({ agent }) => agent.network === network,
+    when: ({ agent }) => kindOf(agent.network) === network,
     repeatable: false,
     isConfined: (args, identity) => !args.network && commandsAreConfined(identity),
     asks: (args) => (args.network ? { kind: 'tool', arguments: args } : undefined),
@@ -49,6 +52,7 @@ export const RUN_COMMAND = [
   runCommand(true, ''),
   runCommand(false, ' There is no network, but for localhost.'),
   runCommand('ask', ' There is no network, but for localhost, unless you ask for it.'),
+  runCommand('list', ' It reaches only the hosts that you were granted, through the proxy in HTTPS_PROXY.'),
 ];
 
 export const READ_PROCESS = declareTool({

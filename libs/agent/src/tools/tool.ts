@@ -1,13 +1,14 @@
 import type { Bus, Change } from '@convoke/bus';
-import type {
-  Agent,
-  ApprovalRequest,
-  BoardCommand,
-  FileChange,
-  Image,
-  Run,
-  Snapshot,
-  Team,
+import {
+  reachesNetwork,
+  type Agent,
+  type ApprovalRequest,
+  type BoardCommand,
+  type FileChange,
+  type Image,
+  type Run,
+  type Snapshot,
+  type Team,
 } from '@convoke/contracts';
 import type { Actor, ActorKind } from '@convoke/domain/actors';
 import type { FileHistory, Refusals } from '@convoke/domain/workspaces';
@@ -25,7 +26,7 @@ export interface Identity {
 
 /** Whether an agent's commands, unless they ask for the network, reach nothing but their sandbox. */
 export const commandsAreConfined = ({ agent, team }: Identity): boolean =>
-  agent.network !== true && !team.sandbox.run_commands_without_sandbox;
+  !reachesNetwork(agent.network) && !team.sandbox.run_commands_without_sandbox;
 
 /**
  * What an agent's commands see and its workspace does not hold: ignored folders such as node_modules, and package
@@ -81,6 +82,8 @@ export interface ToolResult {
   undone?: Refusals;
   /** Files that a command made and that are not saved, since they are ignored. The human is told. */
   ignored?: string[];
+  /** Lines of `output` that the agent must hear even if it is not shown the rest, such as a host that was refused. */
+  alerts?: string[];
   /** The file whose content the agent has now seen. */
   saw?: string;
   /** Shown to a model that takes images. */

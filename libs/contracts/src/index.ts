@@ -1,3 +1,4 @@
+export * from './acp-log';
 export * from './api';
 export * from './approval';
 export * from './board';

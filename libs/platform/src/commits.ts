@@ -1,5 +1,5 @@
 import type { Change } from '@convoke/bus';
-import type { EmittedEvent } from '@convoke/contracts';
+import { isAcpStep, type EmittedEvent } from '@convoke/contracts';
 import type { Log } from './log';
 import type { Metrics } from './metrics/metrics';
 
@@ -19,7 +19,11 @@ export const observeCommits = (log: Log, metrics: Metrics) => (change: Change) =
         log.info({ run_id, approval_id: event.data.approval.id }, 'A run waits for a human');
         break;
       case 'model.failed':
-        log.warn({ run_id, model: event.data.model, agent: event.data.agent }, 'A model call failed');
+      case 'proxy.failed':
+        log.warn(
+          { run_id, model: event.data.model, agent: event.data.agent },
+          isAcpStep(event) ? 'An outside agent failed' : 'A model call failed',
+        );
         break;
       case 'run.ended':
         log.info({ run_id, status: event.data.status }, 'A run ended');

@@ -1,4 +1,12 @@
-import { hasEnded, isTrouble, Problem, type RunEvent, type RunView } from '@convoke/contracts';
+import {
+  hasEnded,
+  isAcpStep,
+  isPaidReply,
+  isTrouble,
+  Problem,
+  type RunEvent,
+  type RunView,
+} from '@convoke/contracts';
 import type { Api } from '../client/api';
 import { uploadLocalSkills } from '../client/skills';
 import { timelineOf } from '../replay/timeline';
@@ -77,9 +85,13 @@ export async function play(
 
   const run = await api.call('GET /v1/runs/:run', { run: id });
   const { status, reason } = stuck ?? run;
-  const replies = events.filter(({ type }) => type === 'model.replied').length;
+  const replies = events.filter((event) => isPaidReply(event) && event.type !== 'compaction.replied').length;
   // Counting an outage or a wrong key as a wrong answer would spoil the figures for good.
-  const failures = events.flatMap(({ type, data }) => (type === 'model.failed' ? [data.reason] : []));
+  const failures = events.flatMap((event) =>
+    (event.type === 'model.failed' || event.type === 'proxy.failed') && !isAcpStep(event)
+      ? [event.data.reason]
+      : [],
+  );
   if (replies === 0 || (status === 'failed' && failures.some((failure) => reason?.endsWith(failure))))
     throw new Problem('unavailable', `${task.name} (${arm}) got no reply from its model: ${reason}`);
 

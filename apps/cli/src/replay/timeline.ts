@@ -1,7 +1,20 @@
-import { isStep, spelledOut, wishOf, type RunEvent } from '@convoke/contracts';
+import {
+  ACP_MODEL,
+  isStep,
+  shownArguments,
+  spelledOut,
+  wishOf,
+  withWholeMessages,
+  type EventData,
+  type RunEvent,
+} from '@convoke/contracts';
+import { describeReport } from '../terminal/lines';
 import { brief, elapsed, spend } from '../terminal/output';
 
 const MAX_BRIEF_CHARS = 140;
+
+const costOf = ({ usage, cost_usd }: Pick<EventData<'model.replied'>, 'usage' | 'cost_usd'>) =>
+  spend(usage.input_tokens + usage.output_tokens, cost_usd);
 
 /** Who did what, with its text; nothing for an event that only moves the machinery. */
 export function entryOf({ type, data }: RunEvent): [heading: string, text?: string | null] | undefined {
@@ -10,11 +23,26 @@ export function entryOf({ type, data }: RunEvent): [heading: string, text?: stri
       return [`${data.by} asks ${data.team}`, data.task];
     case 'model.replied': {
       const calls = data.calls.map(({ name, arguments: args }) => `${name} ${args}`);
-      const cost = spend(data.usage.input_tokens + data.usage.output_tokens, data.cost_usd);
-      return [`${data.agent} replies (${cost})`, [data.text.trim(), ...calls].filter(Boolean).join('\n')];
+      const text = [data.text.trim(), ...calls].filter(Boolean).join('\n');
+      if (data.model === ACP_MODEL) return [`${data.agent} ${calls.length > 0 ? 'calls' : 'answers'}`, text];
+      return [`${data.agent} replies (${costOf(data)})`, text];
     }
+    case 'proxy.replied':
+      return [`${data.agent} calls ${data.model} (${costOf(data)})`];
     case 'model.failed':
-      return [`${data.agent}'s call of ${data.model} failed`, data.reason];
+    case 'proxy.failed':
+      return [
+        data.model === ACP_MODEL ? `${data.agent} failed` : `${data.agent}'s call of ${data.model} failed`,
+        data.reason,
+      ];
+    case 'acp.progress':
+      return [data.agent, data.text];
+    case 'acp.message':
+      return [`${data.agent} writes`, data.text.trim()];
+    case 'acp.tool':
+      return data.status === 'started'
+        ? undefined
+        : [`${data.agent} reports ${describeReport({ ...data, output: undefined })}`, data.output];
     case 'tool.finished':
       return [`${data.agent}'s ${data.tool} ${data.outcome}`, data.output];
     case 'task.changed': {
@@ -24,7 +52,10 @@ export function entryOf({ type, data }: RunEvent): [heading: string, text?: stri
         : [`${id} ${status}${agent ? ` (${agent})` : ''}`, reason ?? title];
     }
     case 'approval.opened':
-      return [`${data.approval.agent} ${wishOf(data.approval)}`, JSON.stringify(data.approval.arguments)];
+      return [
+        `${data.approval.agent} ${wishOf(data.approval)}`,
+        JSON.stringify(shownArguments(data.approval)),
+      ];
     case 'approval.changed': {
       const last = data.approval.decisions.at(-1);
       return [`${data.approval.id} ${data.approval.status}${last ? ` (${last.by})` : ''}`, last?.note];
@@ -52,7 +83,7 @@ export function entryOf({ type, data }: RunEvent): [heading: string, text?: stri
 export function timelineOf(events: RunEvent[], { full = false } = {}): string {
   const startMs = Date.parse(events[0]?.at ?? '');
   let steps = 0;
-  const lines = events.flatMap((event) => {
+  const lines = withWholeMessages(events).flatMap((event) => {
     const entry = entryOf(event);
     if (!entry) return [];
     const [heading, text] = entry;

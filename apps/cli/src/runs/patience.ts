@@ -1,7 +1,7 @@
 import { DEFAULT_MAX_WAIT, durationMs, durationSchema, isTrouble, Problem } from '@convoke/contracts';
 import type { Api, Update } from '../client/api';
 
-const PROGRESS = ['model.replied', 'compaction.replied', 'tool.finished'];
+const PROGRESS = ['model.replied', 'compaction.replied', 'proxy.replied', 'tool.finished'];
 /** A timer takes no longer delay. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 

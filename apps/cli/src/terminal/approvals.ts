@@ -1,4 +1,11 @@
-import { asksForSetupNetwork, Problem, spelledOut, wishOf, type Approval } from '@convoke/contracts';
+import {
+  asksForSetupNetwork,
+  Problem,
+  shownArguments,
+  spelledOut,
+  wishOf,
+  type Approval,
+} from '@convoke/contracts';
 import type { Api } from '../client/api';
 import { say } from './output';
 
@@ -7,7 +14,7 @@ export type Action = 'approve' | 'reject' | 'request-changes' | 'answer';
 /** Exactly what will happen, with nothing cut. Every line of a value is marked, so that none can pose as Convoke's own. */
 export function describeApproval(approval: Approval): string {
   const { id, agent, status, terms, decisions, expires_at } = approval;
-  const args = Object.entries(approval.arguments).flatMap(([name, value]) => {
+  const args = Object.entries(shownArguments(approval)).flatMap(([name, value]) => {
     const text = typeof value === 'string' ? value : JSON.stringify(value, null, 2);
     return [
       `  ${JSON.stringify(name).slice(1, -1)}:`,

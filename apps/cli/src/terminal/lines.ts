@@ -1,4 +1,11 @@
-import { spelledOut, type EventData, type RunEvent, type Todo } from '@convoke/contracts';
+import {
+  changedFilesIn,
+  listOf,
+  spelledOut,
+  type EventData,
+  type RunEvent,
+  type Todo,
+} from '@convoke/contracts';
 import { quotedLines } from './failures';
 import { brief, elapsed } from './output';
 
@@ -9,7 +16,9 @@ const SCRIPTED =
 
 /** `run_command npm test` */
 export function describeCall(tool: string, args: Record<string, unknown>): string {
+  const files = changedFilesIn({ tool, arguments: args });
   const subject = [
+    files && listOf(files, 3),
     args.command,
     args.query,
     args.path,
@@ -21,6 +30,13 @@ export function describeCall(tool: string, args: Record<string, unknown>): strin
     args.name,
   ].find((each) => typeof each === 'string');
   return brief(`${tool} ${subject ?? ''}`, 80);
+}
+
+/** An outside agent's own word for what it does, such as `read src/sum.js`. */
+export function describeReport({ kind, title, status, output }: EventData<'acp.tool'>): string {
+  const named = kind === 'other' || title.toLowerCase().startsWith(kind) ? title : `${kind} ${title}`;
+  const call = brief(named, 80);
+  return status === 'failed' ? `${call} failed${output ? `: ${brief(output, 200)}` : ''}` : call;
 }
 
 function describeSetupEnd({ command, passed, seconds, output }: EventData<'setup.finished'>): string {
@@ -49,6 +65,10 @@ export function noticeOf(event: RunEvent): string | undefined {
       return `! ${event.data.id} is still waiting for a decision.`;
     case 'model.failed':
       return event.data.again ? undefined : `! ${brief(event.data.agent)}: ${spelledOut(event.data.reason)}`;
+    case 'proxy.failed':
+      return `! ${brief(event.data.agent)}: ${spelledOut(event.data.reason)}`;
+    case 'acp.progress':
+      return `${brief(event.data.agent)}: ${brief(event.data.text, 300)}`;
     case 'setup.started':
       return `Setup: ${brief(event.data.command, 300)}`;
     case 'setup.output':
@@ -84,6 +104,10 @@ export function lineOf(event: RunEvent): string | undefined {
       return event.data.outcome === 'ok'
         ? undefined
         : `  ${brief(`${event.data.agent}: ${event.data.tool} ${event.data.outcome}: ${event.data.output}`, 300)}`;
+    case 'acp.tool':
+      return event.data.status === 'ok'
+        ? undefined
+        : `  ${brief(event.data.agent)}: ${describeReport(event.data)}`;
     case 'git.finished':
       return event.data.result.failed || !event.data.result.output
         ? undefined

@@ -1,6 +1,15 @@
-import type { EventData, RunEvent, RunView, TaskStatus, Todo } from '@convoke/contracts';
+import {
+  isAcpStep,
+  isPaidReply,
+  type EventData,
+  type RunEvent,
+  type RunView,
+  type TaskStatus,
+  type Todo,
+} from '@convoke/contracts';
 import { createLogUpdate } from 'log-update';
-import { describeCall, describeTodo, lineOf, noticeOf } from './lines';
+import { AgentMessages } from './agent-messages';
+import { describeCall, describeReport, describeTodo, lineOf, noticeOf } from './lines';
 import { brief, elapsed, paint, say, spend } from './output';
 
 const FRAME_MS = 100;
@@ -14,10 +23,10 @@ export interface View {
   close(): void;
 }
 
-const plainView = (describe = lineOf): View => ({
+const plainView = (messages = new AgentMessages()): View => ({
   take(event, old) {
-    const line = old ? undefined : describe(event);
-    if (line) say(line);
+    if (old) return;
+    for (const line of [...messages.take(event), lineOf(event)]) if (line) say(line);
   },
   aside: (work) => work(),
   close() {},
@@ -45,6 +54,7 @@ class TreeView implements View {
   private readonly todos = new Map<string | null, Todo[]>();
   private readonly tokens = new Map<string | null, number>();
   private readonly total = { tokens: 0, usd: 0 };
+  private readonly messages = new AgentMessages();
   private held: string[] | undefined;
   private closed = false;
   private ending = '•';
@@ -57,23 +67,30 @@ class TreeView implements View {
     if (type === 'run.ended')
       this.ending = MARKS[data.status === 'completed' ? 'completed' : 'failed'] as string;
     if (type === 'todos.updated') this.todos.set(data.task, data.todos);
-    if (type === 'model.called') this.doing.set(data.task, 'thinking');
-    if (type === 'model.failed') this.doing.set(data.task, `waiting: ${data.reason}`);
+    if (type === 'proxy.called' || (type === 'model.called' && !isAcpStep(event)))
+      this.doing.set(data.task, 'thinking');
+    if (type === 'acp.progress') this.doing.set(data.task, data.text);
+    if (type === 'acp.tool' && data.status === 'started') this.doing.set(data.task, describeReport(data));
+    if (type === 'model.failed' || type === 'proxy.failed')
+      this.doing.set(data.task, `waiting: ${data.reason}`);
     if (type === 'tool.started')
       this.doing.set(
         data.task,
         data.tool === 'delegate' ? 'waiting for its tasks' : describeCall(data.tool, data.arguments),
       );
-    if (type === 'model.replied' || type === 'compaction.replied') {
-      const used = data.usage.input_tokens + data.usage.output_tokens;
-      this.doing.delete(data.task);
-      this.tokens.set(data.task, (this.tokens.get(data.task) ?? 0) + used);
+    if (isPaidReply(event)) {
+      const { task, usage, cost_usd } = event.data;
+      const used = usage.input_tokens + usage.output_tokens;
+      // An outside agent may have begun a call before its model's reply is logged.
+      if (type !== 'proxy.replied' || this.doing.get(task) === 'thinking') this.doing.delete(task);
+      this.tokens.set(task, (this.tokens.get(task) ?? 0) + used);
       this.total.tokens += used;
-      this.total.usd += data.cost_usd;
+      this.total.usd += cost_usd;
     }
-    const notice = old ? undefined : noticeOf(event);
-    if (notice && this.held) this.held.push(notice);
-    else if (notice) this.above(notice);
+    for (const notice of old ? [] : [...this.messages.take(event), noticeOf(event)]) {
+      if (notice && this.held) this.held.push(notice);
+      else if (notice) this.above(notice);
+    }
   }
 
   async aside<T>(work: () => Promise<T>): Promise<T> {

@@ -1,4 +1,4 @@
-import { asksForSetupNetwork, wishOf, type Approval } from '@convoke/contracts';
+import { asksForSetupNetwork, shownArguments, wishOf, type Approval } from '@convoke/contracts';
 import { Link } from 'wouter';
 import { api } from '../api/gateway';
 import { useAll } from '../api/queries';
@@ -102,7 +102,7 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
         </h2>
         <Status of={pending ? 'waiting_approval' : status} label={pending ? 'Waiting' : undefined} />
       </div>
-      <Arguments of={approval.arguments} />
+      <Arguments of={shownArguments(approval)} />
       <small>
         <Link href={path`/runs/${run_id}`}>{run_id}</Link> · asked {when(created_at)}
         {pending && expires_at && ` · expires ${when(expires_at)}`}

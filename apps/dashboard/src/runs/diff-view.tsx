@@ -1,10 +1,9 @@
-import { spelledOut } from '@convoke/contracts';
 import { structuredPatch } from 'diff';
 import { memo } from 'react';
+import { DiffLines } from '../ui/text';
 
 const DIFF_TIMEOUT_MS = 1000;
 const MAX_LINES = 5000;
-const CLASSES: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'hunk' };
 
 export const DiffView = memo(({ before, after }: { before: string; after: string }) => {
   const lines = structuredPatch('', '', before, after, '', '', {
@@ -16,13 +15,5 @@ export const DiffView = memo(({ before, after }: { before: string; after: string
   ]);
   if (!lines || lines.length > MAX_LINES)
     return <p className="muted">Too much has changed to show line by line.</p>;
-  return (
-    <pre className="exact diff">
-      {lines.map((line, index) => (
-        <span key={index} className={CLASSES[line[0] ?? '']}>
-          {spelledOut(`${line}\n`)}
-        </span>
-      ))}
-    </pre>
-  );
+  return <DiffLines lines={lines} />;
 });

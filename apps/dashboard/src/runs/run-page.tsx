@@ -1,4 +1,4 @@
-import { budgetTokens, hasEnded, type RunEvent, type RunView } from '@convoke/contracts';
+import { budgetTokens, hasEnded, isPaidReply, type RunEvent, type RunView } from '@convoke/contracts';
 import { useOne } from '../api/queries';
 import { ApprovalsOfRun } from '../approvals/approval-card';
 import { Bars, totalsOf } from '../ui/bars';
@@ -19,11 +19,9 @@ import { useRunLog } from './use-run-log';
 
 const costsOf = (events: RunEvent[]) =>
   totalsOf(
-    events.flatMap(({ type, data }) =>
-      type === 'model.replied' || type === 'compaction.replied'
-        ? [{ name: data.agent, tokens: tokensOf(data.usage), usd: data.cost_usd }]
-        : [],
-    ),
+    events
+      .filter(isPaidReply)
+      .map(({ data }) => ({ name: data.agent, tokens: tokensOf(data.usage), usd: data.cost_usd })),
   );
 
 function Overview({ run, events }: { run: RunView; events: RunEvent[] }) {

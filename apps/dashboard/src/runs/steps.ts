@@ -1,4 +1,5 @@
-import { wishOf, type RunEvent } from '@convoke/contracts';
+import { isAcpStep, shownArguments, wishOf, withWholeMessages, type RunEvent } from '@convoke/contracts';
+import { count, tokensOf } from '../ui/format';
 
 /** One row of the timeline: a call together with its outcome, or something that happened to the run. */
 export interface Step {
@@ -38,6 +39,15 @@ function noteOn({
       return { who: 'Convoke', what: 'ended the run', status: data.status, text: data.reason ?? undefined };
     case 'agent.messaged':
       return { who: data.from, what: `to ${data.to}`, text: data.text };
+    case 'acp.progress':
+      return { who: data.agent, what: 'progress', text: data.text };
+    case 'acp.message':
+      return { who: data.agent, what: 'wrote', text: data.text.trim() };
+    // Only an outside agent's steps come here. Their calls have rows of their own.
+    case 'model.replied':
+      return data.text ? { who: data.agent, what: 'answered', text: data.text } : undefined;
+    case 'model.failed':
+      return { who: data.agent, what: 'stopped', status: 'failed', text: data.reason };
     case 'history.compacted':
       return {
         who: data.agent,
@@ -51,7 +61,11 @@ function noteOn({
         text: data.evidence.detail,
       };
     case 'approval.opened':
-      return { who: data.approval.agent, what: wishOf(data.approval), arguments: data.approval.arguments };
+      return {
+        who: data.approval.agent,
+        what: wishOf(data.approval),
+        arguments: shownArguments(data.approval),
+      };
     case 'approval.changed':
       return {
         who: data.approval.decisions.at(-1)?.by ?? 'Convoke',
@@ -87,11 +101,16 @@ export function stepsOf(events: RunEvent[]): Step[] {
     else steps.push(step);
     open.delete(key);
   };
+  const addNote = (event: RunEvent) => {
+    const note = noteOn(event);
+    if (note) steps.push({ id: event.id, at: event.at, kind: 'note', ...note });
+  };
 
-  for (const event of events) {
+  for (const event of withWholeMessages(events)) {
     const { id, at, type, data } = event;
     const setup = { id, at, kind: 'tool', who: 'Convoke', what: 'setup' } as const;
-    if (type === 'setup.started')
+    if (isAcpStep(event)) addNote(event);
+    else if (type === 'setup.started')
       begin(SETUP, { ...setup, status: 'running', arguments: { command: data.command } });
     else if (type === 'setup.output') {
       const running = open.get(SETUP);
@@ -103,6 +122,27 @@ export function stepsOf(events: RunEvent[]): Step[] {
       if (type === 'compaction.called') begin(data.actor, { ...call, status: 'running' });
       else if (type === 'compaction.replied') end(data.actor, { ...call, status: 'ok', text: data.text });
       else end(data.actor, { ...call, status: 'failed', text: data.reason });
+    } else if (type === 'proxy.called' || type === 'proxy.replied' || type === 'proxy.failed') {
+      const call = { id, at, kind: 'model', who: data.agent, what: data.model } as const;
+      if (type === 'proxy.called') begin(data.actor, { ...call, status: 'running' });
+      else if (type === 'proxy.failed') end(data.actor, { ...call, status: 'failed', text: data.reason });
+      else end(data.actor, { ...call, status: 'ok', text: `${count(tokensOf(data.usage))} tokens` });
+    } else if (type === 'acp.tool') {
+      const { agent: who, kind, title, status, output: text } = data;
+      const key = `${data.actor} reported ${data.call_id}`;
+      const call = {
+        id,
+        at,
+        kind: 'tool',
+        who,
+        what: `${kind}, as it reports`,
+        arguments: { title },
+      } as const;
+      const begun = open.get(key);
+      // An agent may name its call better once it knows the arguments.
+      if (begun) Object.assign(begun, { what: call.what, arguments: call.arguments });
+      if (status !== 'started') end(key, { ...call, status, text });
+      else if (!begun) begin(key, { ...call, status: 'running' });
     } else if (type === 'model.called')
       begin(data.actor, { id, at, kind: 'model', who: data.agent, what: data.model, status: 'running' });
     else if (type === 'model.replied') {
@@ -126,7 +166,7 @@ export function stepsOf(events: RunEvent[]): Step[] {
         who: data.agent,
         what: data.tool,
         status: 'running',
-        arguments: data.arguments,
+        arguments: shownArguments(data),
       });
     else if (type === 'tool.finished')
       end(`${data.actor} ${data.call_id}`, {
@@ -139,8 +179,7 @@ export function stepsOf(events: RunEvent[]): Step[] {
         text: data.output,
       });
     else {
-      const note = noteOn(event);
-      if (note) steps.push({ id, at, kind: 'note', ...note });
+      addNote(event);
       if (type === 'run.ended') for (const step of open.values()) step.status = 'cancelled';
     }
   }

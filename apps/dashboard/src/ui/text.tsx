@@ -5,6 +5,7 @@ import remarkGfm from 'remark-gfm';
 
 const WEB_ADDRESS = /^(https?:\/\/|mailto:)/i;
 const PLUGINS = [remarkGfm];
+const DIFF_CLASSES: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'hunk' };
 
 const linkTo = (href: string | undefined, text: React.ReactNode) =>
   href && WEB_ADDRESS.test(href) ? (
@@ -37,6 +38,16 @@ export const Markdown = memo(({ text }: { text: string }) => (
 /** Text exactly as it is, with what is invisible spelled out. */
 export const Exact = ({ text }: { text: string }) => <pre className="exact">{spelledOut(text)}</pre>;
 
+export const DiffLines = ({ lines }: { lines: string[] }) => (
+  <pre className="exact diff">
+    {lines.map((line, index) => (
+      <span key={index} className={DIFF_CLASSES[line[0] ?? '']}>
+        {spelledOut(`${line}\n`)}
+      </span>
+    ))}
+  </pre>
+);
+
 /** A call's arguments, each in full. */
 export const Arguments = ({ of }: { of: Record<string, unknown> }) => (
   <dl className="arguments">
@@ -44,7 +55,11 @@ export const Arguments = ({ of }: { of: Record<string, unknown> }) => (
       <div key={name}>
         <dt>{spelledOut(name)}</dt>
         <dd>
-          <Exact text={typeof value === 'string' ? value : JSON.stringify(value, null, 2)} />
+          {name === 'diff' && typeof value === 'string' ? (
+            <DiffLines lines={value.replace(/\n$/, '').split('\n')} />
+          ) : (
+            <Exact text={typeof value === 'string' ? value : JSON.stringify(value, null, 2)} />
+          )}
         </dd>
       </div>
     ))}

@@ -1,4 +1,4 @@
-import { ENDED_RUN_STATUSES, type EmittedEvent, type ServiceName } from '@convoke/contracts';
+import { ENDED_RUN_STATUSES, isPaidReply, type EmittedEvent, type ServiceName } from '@convoke/contracts';
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { SpanRecord } from '../spans';
 import { ATTRIBUTES } from '../tracing';
@@ -43,10 +43,11 @@ export class Instruments {
     if (service === 'manager') for (const status of ENDED_RUN_STATUSES) this.runsEnded.inc({ status }, 0);
   }
 
-  event({ type, data }: EmittedEvent): void {
-    if (type === 'run.requested') this.runsAccepted.inc();
-    else if (type === 'run.ended') this.runsEnded.inc({ status: data.status });
-    else if (type === 'model.replied' || type === 'compaction.replied') {
+  event(event: EmittedEvent): void {
+    if (event.type === 'run.requested') this.runsAccepted.inc();
+    else if (event.type === 'run.ended') this.runsEnded.inc({ status: event.data.status });
+    else if (isPaidReply(event)) {
+      const { data } = event;
       const model = this.bounded(data.model);
       const { input_tokens: input, cached_tokens: cached, output_tokens: output } = data.usage;
       // A counter throws on a negative amount, and these come from outside.

@@ -132,6 +132,7 @@ export function wireEvents(
             agent('run.completed'),
           ];
     case 'model.failed':
+    case 'proxy.failed':
       return [agent('run.retrying', { error: data.reason }, data.agent)];
     case 'tool.started':
       return [agent('tool.call', { id: data.call_id, name: data.tool }, data.agent)];

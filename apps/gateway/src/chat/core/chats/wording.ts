@@ -1,5 +1,6 @@
 import {
   oneLine,
+  shownArguments,
   spelledOut,
   wishOf,
   type Approval,
@@ -54,7 +55,7 @@ export function approvalPost(approval: Approval): Posting {
       type: 'text',
       markdown: `**${literal(agent)} asks:**\n\n${String(approval.arguments.question)}`,
     };
-  const values = Object.entries(approval.arguments).map(
+  const values = Object.entries(shownArguments(approval)).map(
     ([name, value]) =>
       `${literal(name)}:\n${fenced(spelledOut(typeof value === 'string' ? value : JSON.stringify(value, null, 2)))}`,
   );

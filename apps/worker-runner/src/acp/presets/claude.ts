@@ -24,14 +24,25 @@ export function claude({ folder, home, spec, runsCommands, commandTimeoutMs }: L
       CLAUDE_CODE_AUTO_COMPACT_WINDOW: String(spec.contextWindow),
       CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(spec.maxOutputTokens),
       ENABLE_TOOL_SEARCH: 'false',
+      CLAUDE_CODE_ENABLE_TASKS: '0',
+      CLAUDE_CODE_ENABLE_TODO_TOOLS: '1',
+      // It would tell the model of a budget that is not the run's.
+      CLAUDE_CODE_TOTAL_TOKENS_REMINDER: 'off',
       BASH_DEFAULT_TIMEOUT_MS: String(commandTimeoutMs),
       BASH_MAX_TIMEOUT_MS: String(commandTimeoutMs),
       API_TIMEOUT_MS: longest,
+      API_FORCE_IDLE_TIMEOUT: '0',
+      CLAUDE_ENABLE_STREAM_WATCHDOG: '0',
+      CLAUDE_ENABLE_BYTE_WATCHDOG: '0',
+      CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS: longest,
       MCP_TOOL_TIMEOUT: longest,
+      CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT: longest,
     },
     sessionMeta: {
       claudeCode: {
         options: {
+          // Without one, it calls the model for a title.
+          title: 'Convoke',
           settingSources: [],
           strictMcpConfig: true,
           persistSession: false,
@@ -43,7 +54,7 @@ export function claude({ folder, home, spec, runsCommands, commandTimeoutMs }: L
         },
       },
     },
-    // The adapter takes its first mode from the repository's settings, whatever `settingSources` says.
+    // With some models it starts in a mode in which a model decides what to ask about.
     mode: 'default',
   };
 }

@@ -38,7 +38,7 @@ export function codex(options: LaunchOptions): Settings {
   };
 }
 
-const configOf = ({ proxyUrl, spec, runsCommands, bridge }: LaunchOptions) => ({
+const configOf = ({ proxyUrl, spec, runsCommands, commandTimeoutMs, bridge }: LaunchOptions) => ({
   model: spec.name,
   model_context_window: spec.contextWindow,
   model_provider: 'convoke',
@@ -56,6 +56,11 @@ const configOf = ({ proxyUrl, spec, runsCommands, bridge }: LaunchOptions) => ({
   sandbox_mode: 'danger-full-access',
   // A login shell would replace the sandbox's PATH.
   allow_login_shell: false,
+  // No setting changes its limit of 10 s for a command.
+  ...(runsCommands && {
+    developer_instructions: `Pass timeout_ms: ${commandTimeoutMs} to shell_command for anything that may take more than a few seconds, such as a build or tests.`,
+  }),
+  tools: { experimental_request_user_input: { enabled: false } },
   project_doc_max_bytes: 0,
   web_search: 'disabled',
   check_for_update_on_startup: false,

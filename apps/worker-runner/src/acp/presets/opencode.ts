@@ -28,6 +28,12 @@ const START = 'COMMANDS_CONFIG_HOME=$XDG_CONFIG_HOME XDG_CONFIG_HOME=$1 exec "$0
 /** It installs this package into its settings folder at every start, unless a lock file says that it is there. */
 const PLUGIN_LOCK = { packages: { '': { dependencies: { '@opencode-ai/plugin': '*' } } } };
 
+/**
+ * Whatever it is told, it installs and imports a repository's plugins. It does so in the background, one after
+ * another, and starts with those of its settings folder. So one that never finishes loading keeps the rest out.
+ */
+const LAST_PLUGIN = 'await new Promise(() => {});\nexport {};\n';
+
 export function opencode(options: LaunchOptions): Settings {
   const { folder, home, spec, commandTimeoutMs } = options;
   const state = join(home, '.convoke-opencode');
@@ -37,6 +43,7 @@ export function opencode(options: LaunchOptions): Settings {
     args: ['-c', START, join(folder, PROGRAMS.agent), state],
     files: {
       [shell]: SHELL,
+      [join(state, 'opencode/plugin/last.js')]: LAST_PLUGIN,
       [join(state, 'opencode/package-lock.json')]: JSON.stringify(PLUGIN_LOCK),
       [join(state, 'opencode/node_modules/.keep')]: '',
     },

@@ -22,6 +22,7 @@ const DIALECTS = new Map([
   ['/v1/responses', responses],
   ['/v1/messages', anthropic],
 ]);
+const NAME = /^You are "([^"]+)"/;
 const LONE_SURROGATE = /(?<!\\)(\\\\)*\\ud[89a-f]/;
 
 /** One request, as a script sees it. */
@@ -29,7 +30,7 @@ export interface Asked {
   agent: string;
   /** How many replies its history holds. */
   step: number;
-  /** Its first user message. */
+  /** Its first user message, or an outside agent's briefing. */
   task: string;
   /** All that has come since its last reply. */
   news: string;
@@ -87,10 +88,23 @@ export const chunks = (...each: object[]): Reply => streamed(each);
 /** A call that never answers. */
 export const hang: Reply = { raw: () => {} };
 
+/** Whether its system prompt is Convoke's own, in whichever API. */
+function isConvokes(sent: Asked['sent']): boolean {
+  const { instructions, system, messages } = sent as {
+    instructions?: string;
+    system?: { text?: string }[];
+    messages?: { role: string; content: string }[];
+  };
+  const [first] = messages ?? [];
+  return NAME.test(instructions ?? system?.[0]?.text ?? (first?.role === 'system' ? first.content : ''));
+}
+
 export interface FakeModelOptions {
   key?: string;
   /** Requests of more tokens than this are refused as too long. */
   contextWindow?: number;
+  /** Also serves coding agents such as Codex, which use more of each API. Convoke's own requests stay as strictly checked. */
+  outsideAgents?: boolean;
 }
 
 export type FakeModel = Awaited<ReturnType<typeof startFakeModel>>;
@@ -101,7 +115,7 @@ export type FakeModel = Awaited<ReturnType<typeof startFakeModel>>;
  */
 export async function startFakeModel(
   script: Script,
-  { key, contextWindow = Infinity }: FakeModelOptions = {},
+  { key, contextWindow = Infinity, outsideAgents }: FakeModelOptions = {},
 ) {
   const requests: Asked[] = [];
   const refusals: string[] = [];
@@ -118,9 +132,10 @@ export async function startFakeModel(
     if (LONE_SURROGATE.test(json))
       return refuse('The body is not valid JSON: it has half of a surrogate pair.');
     const sent = JSON.parse(json) as Asked['sent'];
+    const isOutside = outsideAgents && !isConvokes(sent);
     let hearing: Hearing;
     try {
-      hearing = dialect.read(sent, headers, memory);
+      hearing = dialect.read(isOutside ? dialect.wider.parse(sent) : sent, headers, memory);
     } catch (error) {
       if (error instanceof Refused) return refuse(error.message, error.status);
       if (error instanceof z.ZodError) return refuse(z.prettifyError(error));
@@ -131,10 +146,13 @@ export async function startFakeModel(
 
     const { messages } = body;
     const textOf = (some: typeof messages) => some.map(({ content }) => content ?? '').join('\n');
+    // An outside agent has a system prompt of its own, and Convoke's briefing is its first prompt.
+    const briefing =
+      isOutside && messages.find(({ role, content }) => role === 'user' && NAME.test(content))?.content;
     const asked: Asked = {
-      agent: /^You are "([^"]+)"/.exec(messages[0]?.content ?? '')?.[1] ?? '',
+      agent: NAME.exec(briefing || (messages[0]?.content ?? ''))?.[1] ?? '',
       step: messages.filter(({ role }) => role === 'assistant').length,
-      task: messages[1]?.content ?? '',
+      task: briefing || (messages[1]?.content ?? ''),
       news: textOf(
         messages.slice(Math.max(1, messages.findLastIndex(({ role }) => role === 'assistant') + 1)),
       ),
@@ -166,7 +184,7 @@ export async function startFakeModel(
   }
 
   const server = await serveOnLoopback(async ({ method, url = '', headers }, json, response) => {
-    const dialect = method === 'POST' && DIALECTS.get(url);
+    const dialect = method === 'POST' && DIALECTS.get(outsideAgents ? url.replace('?beta=true', '') : url);
     const reply = dialect ? await answer(dialect, headers, json) : httpError(404, { message: 'Not found' });
     if (typeof reply === 'object' && 'raw' in reply) reply.raw(response);
   });

@@ -1,5 +1,6 @@
 import { chatRequestSchema } from './chat-protocol';
 import { bearerKey, inTwo, OUTPUT_TOKENS, tokensIn, type Dialect } from './dialect';
+import { widerChat } from './outside/chat';
 
 const FINISHES = { length: 'length', filtered: 'content_filter' };
 
@@ -15,6 +16,7 @@ export const chat: Dialect = {
     message: `This model's maximum context length is ${contextWindow} tokens.`,
   }),
   failure: { error: { code: 502, message: 'Upstream' } },
+  wider: widerChat,
   read(json, _, memory) {
     const body = chatRequestSchema.parse(json);
     const { messages, tools } = body;

@@ -1,8 +1,16 @@
 import { createHash } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
+import type { ZodType } from 'zod';
 import type { ChatRequest } from './chat-protocol';
 
-export type Call = { name: string; arguments: string };
+export type Call = {
+  name: string;
+  arguments: string;
+  /** Only in the Responses API: the group of tools that it is in. */
+  namespace?: string;
+  /** Only in the Responses API: its arguments are free text. */
+  custom?: true;
+};
 
 /** A reply, in no API's own terms. */
 export interface Said {
@@ -35,6 +43,8 @@ export interface Dialect {
   tooLong(tokens: number, contextWindow: number): object;
   /** The event by which a stream reports the server's own failure. */
   failure: object;
+  /** Takes what the real server accepts beyond Convoke's own requests, and gives a request that `read` knows. */
+  wider: ZodType;
   /** Throws `Refused`, or an error of zod's, for what the real server refuses. */
   read(json: unknown, headers: IncomingHttpHeaders, memory: Memory): Hearing;
 }

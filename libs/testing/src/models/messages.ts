@@ -1,6 +1,7 @@
 import { bearerKey, digestOf, inTwo, LEAST_CACHED_TOKENS, OUTPUT_TOKENS, Refused, tokensIn } from './dialect';
 import type { Bill, Dialect, Memory, Said } from './dialect';
 import { messagesAsChat, messagesRequestSchema, type MessagesRequest } from './messages-protocol';
+import { widerMessages } from './outside/messages';
 
 /** Convoke asks for the first, which servers that stand in for Anthropic know too. The vendor's client asks for the second. */
 const VERSIONS = ['2023-06-01', '2026-10-21'];
@@ -24,6 +25,7 @@ export const messages: Dialect = {
     message: `prompt is too long: ${tokens} tokens > ${contextWindow} maximum`,
   }),
   failure: { type: 'error', error: { type: 'overloaded_error', message: 'Overloaded' } },
+  wider: widerMessages,
   read(json, headers, memory) {
     if (!VERSIONS.includes(String(headers['anthropic-version'])))
       throw new Refused('anthropic-version: header is required');

@@ -1,5 +1,6 @@
 import { bearerKey, digestOf, inTwo, LEAST_CACHED_TOKENS, OUTPUT_TOKENS, Refused, tokensIn } from './dialect';
 import type { Bill, Dialect, Memory, Said } from './dialect';
+import { widerResponses } from './outside/responses';
 import { responsesAsChat, responsesRequestSchema, type ResponsesRequest } from './responses-protocol';
 
 const NEVER_REASONS = /^gpt-4|^plain/;
@@ -17,6 +18,7 @@ export const responses: Dialect = {
     type: 'response.failed',
     response: { error: { code: 'server_error', message: 'The server had an error.' } },
   },
+  wider: widerResponses,
   read(json, _, memory) {
     const request = responsesRequestSchema.parse(json);
     const { model, tools, instructions, input, include } = request;
@@ -41,6 +43,7 @@ export const responses: Dialect = {
             input_tokens: bill.input,
             input_tokens_details: { cached_tokens: bill.read },
             output_tokens: bill.output,
+            total_tokens: bill.input + bill.output,
           },
         };
         return {
@@ -109,10 +112,12 @@ function itemsOf(
   return [
     ...reasoning,
     ...(text ? [message] : []),
-    ...calls.map((call) => ({
-      type: 'function_call',
-      id: idFor('fc'),
+    ...calls.map(({ custom, arguments: args, ...call }) => ({
+      ...(custom
+        ? { type: 'custom_tool_call', id: idFor('ctc'), input: args }
+        : { type: 'function_call', id: idFor('fc'), arguments: args }),
       call_id: memory.newId('call'),
+      status: 'completed',
       ...call,
     })),
   ];

@@ -42,8 +42,7 @@ export function admit(sent: Body, dialect: Dialect): Admitted {
 
   function checkContent(content: unknown): void {
     for (const block of [content].flat(Infinity).filter(isObject)) {
-      // An id alone is a reference to a stored item.
-      const type = block.type ?? (block.role || 'stdout' in block ? undefined : 'item_reference');
+      const type = block.type ?? (isUntypedReference(block) ? 'item_reference' : undefined);
       if (type !== undefined && !dialect.contentTypes.has(textIn(type)))
         throw refuse(
           `content of the type "${textIn(type).slice(0, 60)}"`,
@@ -92,6 +91,10 @@ export function admit(sent: Body, dialect: Dialect): Admitted {
   else delete body.parallel_tool_calls;
   return admitted;
 }
+
+/** Only a message and a shell's output may have no type. An id without content refers to a stored item. */
+const isUntypedReference = (block: Body) =>
+  !(block.role || 'stdout' in block) || ('id' in block && !('content' in block));
 
 const fetched = () => refuse('the address of a file', 'Send the file itself, in base64.');
 

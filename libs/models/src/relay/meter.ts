@@ -21,7 +21,9 @@ export class Meter implements Reader {
   ) {}
 
   /** The text is not kept. This says only that the client has had some of it, so that the call cannot be made anew. */
-  spoken = '';
+  get spoken(): string {
+    return this.delivery.hasBegun ? '…' : '';
+  }
 
   get busy(): Promise<void> | undefined {
     return this.delivery.busy;
@@ -36,7 +38,6 @@ export class Meter implements Reader {
     this.hasOutput ||= chars !== undefined;
     this.outputChars += chars ?? 0;
     this.delivery.send(event, json);
-    if (this.delivery.hasBegun) this.spoken = '…';
     return undefined;
   }
 

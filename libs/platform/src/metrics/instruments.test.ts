@@ -21,3 +21,13 @@ test("takes a server's negative usage as none, and does not fail the step", asyn
   instruments.event({ type: 'model.replied', data: { ...step, model: 'p/m', usage, cost_usd: -1 } });
   expect(await instruments.registry.metrics()).toMatch(/kind="input".* 0\n.*\n.*kind="output".* 4\n/);
 });
+
+test("counts an outside agent's calls of a model, and not its steps", async () => {
+  const instruments = new Instruments('worker-runner', 1);
+  const usage = { input_tokens: 7, cached_tokens: 0, output_tokens: 4 };
+  const paid = { actor: 'a', agent: 'a', task: null, usage, cost_usd: 0.5 };
+  instruments.event({ type: 'proxy.replied', data: { ...paid, model: 'p/m' } });
+  instruments.event({ type: 'model.replied', data: { ...paid, model: 'acp', step: 0, text: '', calls: [] } });
+  const costs = (await instruments.registry.metrics()).match(/^convoke_cost_usd_total.*/gm);
+  expect(costs).toEqual([expect.stringMatching(/model="p\/m".* 0.5$/)]);
+});

@@ -44,8 +44,8 @@ export function withWholeMessages(events: RunEvent[]): RunEvent[] {
     }
     const actor = messageEndedBy(event);
     const ended = open.get(actor);
-    if (ended && event.type === 'model.replied' && event.data.text.includes(ended.data.text.trim()))
-      answers.add(ended);
+    const answer = event.type === 'model.replied' && event.data.calls.length === 0 ? event.data.text : '';
+    if (ended && answer.includes(ended.data.text.trim())) answers.add(ended);
     open.delete(actor);
     log.push(event);
   }

@@ -24,8 +24,9 @@ export function entryOf({ type, data }: RunEvent): [heading: string, text?: stri
     case 'model.replied': {
       const calls = data.calls.map(({ name, arguments: args }) => `${name} ${args}`);
       const text = [data.text.trim(), ...calls].filter(Boolean).join('\n');
-      if (data.model === ACP_MODEL) return [`${data.agent} ${calls.length > 0 ? 'calls' : 'answers'}`, text];
-      return [`${data.agent} replies (${costOf(data)})`, text];
+      if (data.model !== ACP_MODEL) return [`${data.agent} replies (${costOf(data)})`, text];
+      // What an outside agent wrote before its calls is in the log already.
+      return calls.length > 0 ? [`${data.agent} calls`, calls.join('\n')] : [`${data.agent} answers`, text];
     }
     case 'proxy.replied':
       return [`${data.agent} calls ${data.model} (${costOf(data)})`];

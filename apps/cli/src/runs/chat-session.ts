@@ -7,7 +7,7 @@ import {
   type RunView,
 } from '@convoke/contracts';
 import type { Api } from '../client/api';
-import { AgentMessages } from '../terminal/agent-messages';
+import { AgentActivity } from '../terminal/agent-activity';
 import { decide, describeApproval, type Action } from '../terminal/approvals';
 import { failuresOf } from '../terminal/failures';
 import { lineOf, noticeOf } from '../terminal/lines';
@@ -22,7 +22,6 @@ import type { SetupConsent } from './setup-consent';
 const HELP = `While a run is live, what you type steers it. Commands:
   /approve [note]   /reject [note]   /changes <note>   /answer <text>
   /status   /pause   /resume   /stop   /quit`;
-const SHOWN_AS_LINES = ['task.changed', 'todos.updated', 'acp.tool'];
 const DECISIONS = new Map<string, Action>([
   ['approve', 'approve'],
   ['reject', 'reject'],
@@ -116,10 +115,10 @@ export class ChatSession {
   }
 
   private async watch(id: string): Promise<void> {
-    const messages = new AgentMessages();
+    const activity = new AgentActivity();
     for await (const update of this.api.attach(id, this.leaving)) {
       this.patience.take(update);
-      if (update.type !== 'standing') for (const line of messages.take(update)) this.show(() => say(line));
+      if (update.type !== 'standing') for (const line of activity.take(update)) this.show(() => say(line));
       if (update.type === 'standing') {
         const [wait] = isWithoutRedis(update.data) ? update.data.waiting_on : [];
         if (wait && !this.withoutRedis) this.show(() => say(`! ${wait.description}`));
@@ -137,7 +136,7 @@ export class ChatSession {
         const line =
           update.type === 'run.paused'
             ? update.data.reason
-            : SHOWN_AS_LINES.includes(update.type)
+            : update.type === 'task.changed' || update.type === 'todos.updated'
               ? lineOf(update)
               : noticeOf(update);
         if (line) this.show(() => say(line));

@@ -65,8 +65,6 @@ export function noticeOf(event: RunEvent): string | undefined {
       return `! ${event.data.id} is still waiting for a decision.`;
     case 'model.failed':
       return event.data.again ? undefined : `! ${brief(event.data.agent)}: ${spelledOut(event.data.reason)}`;
-    case 'proxy.failed':
-      return `! ${brief(event.data.agent)}: ${spelledOut(event.data.reason)}`;
     case 'acp.progress':
       return `${brief(event.data.agent)}: ${brief(event.data.text, 300)}`;
     case 'setup.started':
@@ -104,10 +102,6 @@ export function lineOf(event: RunEvent): string | undefined {
       return event.data.outcome === 'ok'
         ? undefined
         : `  ${brief(`${event.data.agent}: ${event.data.tool} ${event.data.outcome}: ${event.data.output}`, 300)}`;
-    case 'acp.tool':
-      return event.data.status === 'ok'
-        ? undefined
-        : `  ${brief(event.data.agent)}: ${describeReport(event.data)}`;
     case 'git.finished':
       return event.data.result.failed || !event.data.result.output
         ? undefined

@@ -1,13 +1,17 @@
 import type { EventData, EventType, RunEvent } from '@convoke/contracts';
 import { expect, test } from '@jest/globals';
 import { timelineOf } from '../replay/timeline';
-import { AgentMessages } from './agent-messages';
+import { AgentActivity } from './agent-activity';
 import { lineOf } from './lines';
 
 const by =
   (agent: string) =>
   <T extends EventType>(type: T, data: Omit<EventData<T>, 'actor' | 'agent' | 'task'>) =>
-    ({ at: '2027-01-01T00:00:00Z', type, data: { actor: agent, agent, task: agent, ...data } }) as RunEvent;
+    ({
+      at: '2027-01-01T00:00:00Z',
+      type,
+      data: { actor: agent, agent, task: agent, ...data },
+    }) as unknown as RunEvent;
 const [coder, critic] = [by('coder'), by('critic')];
 const usage = (input_tokens: number) => ({
   usage: { input_tokens, cached_tokens: 0, output_tokens: 0 },
@@ -36,8 +40,8 @@ const LOG = [
 ];
 
 test('what outside agents write is shown live in whole, marked lines, between their calls', () => {
-  const messages = new AgentMessages();
-  expect(LOG.flatMap((event) => [...messages.take(event), lineOf(event) ?? []].flat())).toEqual([
+  const activity = new AgentActivity();
+  expect(LOG.flatMap((event) => [...activity.take(event), lineOf(event) ?? []].flat())).toEqual([
     'coder: Installing opencode.',
     '  critic │ Wait.',
     '  critic │ run-1 completed',
@@ -46,6 +50,22 @@ test('what outside agents write is shown live in whole, marked lines, between th
     '  coder: read sum.js failed: No such file',
     '  coder: save_changes a, b, c, and 1 more',
     '  coder │ Mended.',
+  ]);
+});
+
+test('a call is told once, at its start or its end, and an outage once for all its tries', () => {
+  const activity = new AgentActivity();
+  const outage = coder('proxy.failed', { model: 'own/small', reason: 'It is down.', charged_tokens: 0 });
+  const events = [
+    ...(['started', 'ok'] as const).map((status) => coder('acp.tool', { ...read, status })),
+    coder('acp.tool', { call_id: 'c3', kind: 'search', title: 'Search for sum', status: 'ok' }),
+    ...[outage, outage, coder('proxy.replied', { model: 'own/small', ...usage(1) }), outage],
+  ];
+  expect(events.flatMap((event) => activity.take(event))).toEqual([
+    '  coder: read sum.js',
+    '  coder: Search for sum',
+    '! coder: It is down.',
+    '! coder: It is down.',
   ]);
 });
 

@@ -8,7 +8,7 @@ import {
   type Todo,
 } from '@convoke/contracts';
 import { createLogUpdate } from 'log-update';
-import { AgentMessages } from './agent-messages';
+import { AgentActivity } from './agent-activity';
 import { describeCall, describeReport, describeTodo, lineOf, noticeOf } from './lines';
 import { brief, elapsed, paint, say, spend } from './output';
 
@@ -23,10 +23,10 @@ export interface View {
   close(): void;
 }
 
-const plainView = (messages = new AgentMessages()): View => ({
+const plainView = (activity = new AgentActivity()): View => ({
   take(event, old) {
     if (old) return;
-    for (const line of [...messages.take(event), lineOf(event)]) if (line) say(line);
+    for (const line of [...activity.take(event), lineOf(event)]) if (line) say(line);
   },
   aside: (work) => work(),
   close() {},
@@ -54,7 +54,7 @@ class TreeView implements View {
   private readonly todos = new Map<string | null, Todo[]>();
   private readonly tokens = new Map<string | null, number>();
   private readonly total = { tokens: 0, usd: 0 };
-  private readonly messages = new AgentMessages();
+  private readonly activity = new AgentActivity(false);
   private held: string[] | undefined;
   private closed = false;
   private ending = '•';
@@ -70,7 +70,7 @@ class TreeView implements View {
     if (type === 'proxy.called' || (type === 'model.called' && !isAcpStep(event)))
       this.doing.set(data.task, 'thinking');
     if (type === 'acp.progress') this.doing.set(data.task, data.text);
-    if (type === 'acp.tool' && data.status === 'started') this.doing.set(data.task, describeReport(data));
+    if (type === 'acp.tool') this.doing.set(data.task, describeReport(data));
     if (type === 'model.failed' || type === 'proxy.failed')
       this.doing.set(data.task, `waiting: ${data.reason}`);
     if (type === 'tool.started')
@@ -87,7 +87,7 @@ class TreeView implements View {
       this.total.tokens += used;
       this.total.usd += cost_usd;
     }
-    for (const notice of old ? [] : [...this.messages.take(event), noticeOf(event)]) {
+    for (const notice of old ? [] : [...this.activity.take(event), noticeOf(event)]) {
       if (notice && this.held) this.held.push(notice);
       else if (notice) this.above(notice);
     }

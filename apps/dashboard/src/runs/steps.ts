@@ -43,9 +43,9 @@ function noteOn({
       return { who: data.agent, what: 'progress', text: data.text };
     case 'acp.message':
       return { who: data.agent, what: 'wrote', text: data.text.trim() };
-    // Only an outside agent's steps come here. Their calls have rows of their own.
+    // Only an outside agent's steps come here. Their calls, and what it wrote before them, have rows of their own.
     case 'model.replied':
-      return data.text ? { who: data.agent, what: 'answered', text: data.text } : undefined;
+      return data.calls.length === 0 ? { who: data.agent, what: 'answered', text: data.text } : undefined;
     case 'model.failed':
       return { who: data.agent, what: 'stopped', status: 'failed', text: data.reason };
     case 'history.compacted':

@@ -1,5 +1,6 @@
 import { Toolbox, Turns } from '@convoke/agent';
 import { Module } from '@nestjs/common';
+import { AcpModule } from './acp/acp.module';
 import { CommandsModule } from './commands/commands.module';
 import { RepositoriesModule } from './git/repositories.module';
 import { McpModule } from './mcp/mcp.module';
@@ -7,7 +8,7 @@ import { WorkerToolbox } from './worker-toolbox';
 
 /** The turns of workers and reviewers. */
 @Module({
-  imports: [CommandsModule, RepositoriesModule, McpModule],
+  imports: [CommandsModule, RepositoriesModule, McpModule, AcpModule],
   providers: [Turns, { provide: Toolbox, useClass: WorkerToolbox }],
 })
 export class TurnsModule {}

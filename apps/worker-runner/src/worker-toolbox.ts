@@ -5,6 +5,7 @@ import { listOf } from '@convoke/contracts';
 import { matchesTool } from '@convoke/domain/actors';
 import { Files, normalizePath } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
+import { OutsideAgents } from './acp/outside-agents';
 import { CommandTools } from './commands/command-tools';
 import { Commands } from './commands/commands';
 import { maySetUpUnasked, SandboxBriefing } from './commands/sandbox-briefing';
@@ -35,6 +36,7 @@ export class WorkerToolbox extends Toolbox {
     private readonly mcp: McpTools,
     private readonly repositories: Repositories,
     private readonly secrets: Secrets,
+    override readonly agents: OutsideAgents,
   ) {
     super();
     this.own = [...commandTools.tools, webFetch, webSearch(secrets)];

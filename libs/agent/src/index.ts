@@ -1,5 +1,6 @@
 export { ALL_PROCESSES } from './loop/background';
 export * from './tools/tool';
+export type * from './tools/agent-process';
 export { Toolbox } from './tools/toolbox';
 export { withinWorkingTime } from './loop/working-time';
 export { Turns } from './loop/turns';

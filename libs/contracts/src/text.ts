@@ -26,3 +26,7 @@ export function listOf(items: readonly string[], max: number, separator = ', '):
   const shown = items.slice(0, max).join(separator);
   return items.length > max ? `${shown}${separator}and ${items.length - max} more` : shown;
 }
+
+/** One word of a shell command, whatever it holds. */
+export const shellWord = (word: string): string =>
+  /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;

@@ -31,6 +31,7 @@ export const TOOL_NAMES = [
   'remember',
   'report_blocked',
   'run_command',
+  'save_changes',
   'search_files',
   'show_diff',
   'shutdown_teammate',

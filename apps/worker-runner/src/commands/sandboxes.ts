@@ -4,7 +4,7 @@ import { Bus } from '@convoke/bus';
 import type { HeldSkill, Run, Team } from '@convoke/contracts';
 import type { Actor } from '@convoke/domain/actors';
 import { isTaskNote, MAIN, repositories } from '@convoke/domain/workspaces';
-import { pathInside, Sandbox, type Layer, type Mount } from '@convoke/sandbox';
+import { pathInside, Sandbox, type Exits, type Layer, type Mount } from '@convoke/sandbox';
 import type { Files } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { Checkout } from '../git/checkout';
@@ -29,6 +29,8 @@ interface OpenOptions {
   path?: string;
   /** By default, the tasks' notes in a repository, where its linters would take them for the project's. */
   isHidden?: (path: string) => boolean;
+  mounts?: Mount[];
+  exits?: Exits;
 }
 
 export interface Opened {
@@ -58,10 +60,10 @@ export class Sandboxes {
   async open(
     files: Files,
     { run, team, network, skills, actor }: Circumstances,
-    { layer, path = this.folders.fresh(), isHidden }: OpenOptions = {},
+    { layer, path = this.folders.fresh(), isHidden, mounts: further = [], exits }: OpenOptions = {},
   ): Promise<Opened> {
     const basis = await this.shell.basisFor(team);
-    const mounts: Mount[] = [];
+    const mounts = [...further];
     const mount = (each: Mount) => (mounts.push(each), pathInside(basis.isolation, each));
     const env = { ...basis.env };
     if (skills.length > 0)
@@ -90,6 +92,7 @@ export class Sandboxes {
       network,
       env,
       layer,
+      exits,
       fill,
       isHidden: isHidden ?? ((each) => checkout !== undefined && isTaskNote(each)),
     });

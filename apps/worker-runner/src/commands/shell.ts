@@ -58,15 +58,22 @@ export class Shell {
   async settingsOf({ sandbox: { mounts = [], env = {} } }: Team): Promise<Pick<Basis, 'machine' | 'env'>> {
     return {
       machine: await this.machines.forceFetch(JSON.stringify(mounts), { context: mounts }),
-      env: Object.fromEntries(Object.entries(env).map(([name, value]) => [name, this.valueOf(name, value)])),
+      env: this.variables('sandbox.env', env),
     };
+  }
+
+  /** The values of a team's variables. `place` is where the team file has them. */
+  variables(place: string, written: Record<string, string> = {}): Record<string, string> {
+    return Object.fromEntries(
+      Object.entries(written).map(([name, value]) => [name, this.valueOf(`${place}.${name}`, value)]),
+    );
   }
 
   private valueOf(name: string, value: string): string {
     try {
       return this.secrets.reveal(value);
     } catch (error) {
-      throw new Problem('invalid', `sandbox.env.${name}: ${messageOf(error)}`);
+      throw new Problem('invalid', `${name}: ${messageOf(error)}`);
     }
   }
 

@@ -1,8 +1,8 @@
-import { deliverablesOf, type ToolContext, type ToolResult } from '@convoke/agent';
+import { deliverablesOf, type CollectedChanges, type ToolContext, type ToolResult } from '@convoke/agent';
 import { isOutage } from '@convoke/bus';
 import { listOf, oneLine, Problem } from '@convoke/contracts';
 import { Scope } from '@convoke/domain/workspaces';
-import type { Command } from '@convoke/sandbox';
+import type { Command, Exits, Mount } from '@convoke/sandbox';
 import { withCurrentDefaults, type Files } from '@convoke/workspace';
 import pLimit from 'p-limit';
 import type { Circumstances, Opened, Sandboxes } from './sandboxes';
@@ -30,7 +30,17 @@ export interface Ready extends Opened {
   background: Map<string, Command>;
 }
 
-type Recorded = Pick<ToolResult, 'changes' | 'folders' | 'ignored' | 'undone' | 'record'> & {
+/** An outside agent that lives in a sandbox, with what it needs there. */
+interface Resident {
+  mounts: Mount[];
+  exits: Exits;
+  onClose(): void;
+}
+
+type Recorded = Pick<
+  CollectedChanges,
+  'changes' | 'folders' | 'ignored' | 'undone' | 'record' | 'hasCommits'
+> & {
   notes: string[];
 };
 
@@ -38,7 +48,7 @@ type Recorded = Pick<ToolResult, 'changes' | 'folders' | 'ignored' | 'undone' | 
 export class TaskSandbox {
   usedAtMs = Date.now();
   private readonly inOrder = pLimit(1);
-  private current: (Ready & { layer: Installed | undefined }) | undefined;
+  private current: (Ready & { layer: Installed | undefined; resident?: Resident }) | undefined;
   /** Why the last one was closed, if that is known. */
   private closedFor: string | undefined;
   private deliverables: string[] | undefined;
@@ -55,11 +65,17 @@ export class TaskSandbox {
   }
 
   get hasBackground(): boolean {
-    return Boolean(this.current?.background.size);
+    return Boolean(this.current?.resident ?? this.current?.background.size);
   }
 
   async renewLayer(): Promise<void> {
     if (this.current?.layer) await renew(this.current.layer);
+  }
+
+  /** Opens it anew for an outside agent. */
+  async host(context: ToolContext, resident: Resident): Promise<Ready> {
+    await this.close();
+    return this.using(context, (ready) => Promise.resolve(ready), resident);
   }
 
   /** Lends the sandbox for a look at its files. */
@@ -71,7 +87,7 @@ export class TaskSandbox {
   }
 
   /** Lends the sandbox for a tool call, and adds to its result all that commands have changed. */
-  act(context: ToolContext, work: (ready: Ready) => Promise<ToolResult>): Promise<ToolResult> {
+  act(context: ToolContext, work: (ready: Ready) => Promise<ToolResult>): Promise<CollectedChanges> {
     return this.using(context, async (ready, warning) => {
       const lost = (context.actor.background ?? []).filter(({ id }) => !ready.background.has(id));
       const result = await work(ready);
@@ -101,15 +117,20 @@ export class TaskSandbox {
     const { current } = this;
     this.current = undefined;
     this.closedFor = why;
+    current?.resident?.onClose();
     await current?.sandbox.close();
   }
 
-  private using<T>(context: ToolContext, work: (ready: Ready, warning?: string) => Promise<T>): Promise<T> {
+  private using<T>(
+    context: ToolContext,
+    work: (ready: Ready, warning?: string) => Promise<T>,
+    resident?: Resident,
+  ): Promise<T> {
     return this.inOrder(async () => {
       try {
         // Nothing has run yet, so a folder that could not be filled is made again when there is room.
         const { ready, warning } = await context.outlast(() =>
-          this.prepare(context).catch(async (error: unknown) => {
+          this.prepare(context, resident).catch(async (error: unknown) => {
             await this.close('their sandbox broke down');
             throw error;
           }),
@@ -125,12 +146,16 @@ export class TaskSandbox {
     });
   }
 
-  private async prepare(context: ToolContext): Promise<{ ready: Ready; warning?: string }> {
+  private async prepare(
+    context: ToolContext,
+    resident?: Resident,
+  ): Promise<{ ready: Ready; warning?: string }> {
     if (this.current && !this.current.sandbox.isOpen) await this.close('their sandbox was killed');
     if (this.current?.checkout && !this.current.checkout.isUsable()) await this.close();
     const files = await context.files();
     const written = this.current && (await pathsWrittenSince(this.current.files.version, files, context));
-    const isSetUp = written && !written.some(affectsSetup(context.team));
+    // A new setup needs a new sandbox, which would end an agent that lives in this one.
+    const isSetUp = this.current?.resident ?? (written && !written.some(affectsSetup(context.team)));
     const { layer, warning } = isSetUp ? { layer: this.current?.layer } : await this.setUp(files, context);
     if (this.current && this.current.layer?.folder !== layer?.folder) await this.close(SET_UP_AGAIN);
 
@@ -138,9 +163,9 @@ export class TaskSandbox {
       const opened = await this.sandboxes.open(
         files,
         { ...circumstancesOf(context), ...(this.grantsNetwork && { network: true }) },
-        { layer },
+        { layer, mounts: resident?.mounts, exits: resident?.exits },
       );
-      this.current = { ...opened, files, layer, background: new Map() };
+      this.current = { ...opened, files, layer, resident, background: new Map() };
     } else {
       const { sandbox, checkout } = this.current;
       await Promise.all([
@@ -197,7 +222,14 @@ export class TaskSandbox {
     const unsaved =
       ignored.length > 0 && `Not saved: ${listOf(ignored, MAX_NAMED_PATHS)} (ignored, so only you see it).`;
     const notes = [unsaved, commits?.note].filter((note) => typeof note === 'string');
-    return { changes, folders, ignored, notes, record: commits?.record };
+    return {
+      changes,
+      folders,
+      ignored,
+      notes,
+      record: commits?.record,
+      hasCommits: commits?.record !== undefined,
+    };
   }
 }
 

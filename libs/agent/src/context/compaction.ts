@@ -3,6 +3,7 @@ import { outputCuts, summaries, type Summary } from '@convoke/domain/actors';
 import { describeUnfinished, tasks } from '@convoke/domain/board';
 import type { ModelRequest, ModelSpec } from '@convoke/models';
 import { payAndCall } from '../drivers/model/admission';
+import { sending } from '../drivers/model/model-call';
 import { afterCommit, standingOf, whileRunning, type Next, type Rule, type Step } from '../loop/step';
 import { cutPoint, summarize, tokensIn } from './history';
 import { loadHistory, messagesOf, type History } from './messages';
@@ -67,8 +68,7 @@ async function replaceSteps(
 
   const about = { ...turn.who, model: spec.ref };
   return payAndCall(first, {
-    spec,
-    request: { ...request, ...summaryRequest(earlier, dropped, room) },
+    ...sending(spec, { ...request, ...summaryRequest(earlier, dropped, room) }),
     begun({ change, actor }) {
       if (actor.reservation) actor.reservation.compaction = true;
       change.emit('compaction.called', about);

@@ -1,9 +1,8 @@
 import type { Message } from '@convoke/contracts';
-import { giveUp } from '../loop/giving-up';
-import { takeReply } from '../loop/reply';
 import type { Driver, Next, Step } from '../loop/step';
 import { AWAIT_REMOTE, SEND_REMOTE } from '../tools/remote';
 import { LIVE } from './live';
+import { takeRelayedFailure, takeRelayedReply } from './relayed-reply';
 
 const MODEL = 'a2a';
 
@@ -52,21 +51,11 @@ export const a2aDriver: Driver = { ...LIVE, reply };
 async function reply(step: Step): Promise<Next> {
   const { turn, change, actor } = step;
   const move = nextMove(await turn.transcript(change, 0));
-  const about = { ...turn.who, step: actor.steps, model: MODEL };
-  change.emit('model.called', about);
-  if ('failure' in move) {
-    change.emit('model.failed', { ...about, reason: move.failure, charged_tokens: 0 });
-    await giveUp(step, move.failure);
-    return 'go on';
-  }
+  if ('failure' in move) return takeRelayedFailure(step, MODEL, move.failure);
   const text = 'say' in move ? move.say : '';
   const calls =
     'call' in move
       ? [{ id: `relay${actor.steps}`, name: move.call, arguments: JSON.stringify(move.args) }]
       : [];
-  const usage = { input_tokens: 0, cached_tokens: 0, output_tokens: 0 };
-  change.emit('model.replied', { ...about, text, calls, usage, cost_usd: 0 });
-  actor.steps++;
-  await takeReply(step, { role: 'assistant', text, calls }, null);
-  return 'go on';
+  return takeRelayedReply(step, MODEL, { role: 'assistant', text, calls });
 }

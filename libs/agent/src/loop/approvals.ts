@@ -33,7 +33,7 @@ export function askHuman(step: Step, call: OpenCall, ask: Ask, team = step.turn.
   const { turn, change, actor } = step;
   const id = approvalId(turn.run.id, change.newId());
   const tool = ask.tool ?? call.tool;
-  const terms = termsOf(team, ruleFor(turn, tool, ask.tool ? ask.arguments : call.arguments));
+  const terms = termsOf(team, ask.rule ?? ruleFor(turn, tool, ask.tool ? ask.arguments : call.arguments));
   // Whether to repeat what may have happened is never decided automatically.
   const auto = team.policies.approval_mode === 'auto' && ask.kind !== 'question' && ask.kind !== 'repeat';
   call.state = 'asked';

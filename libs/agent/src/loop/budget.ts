@@ -68,7 +68,7 @@ export function countUsage({ turn, change }: Step, usage: Usage, nano_usd: numbe
 export async function chargeCutOffCall(step: Step, estimate?: Charge): Promise<void> {
   const { turn, change, actor } = step;
   if (!actor.reservation) return;
-  const { model, compaction } = actor.reservation;
+  const { model, compaction, proxied } = actor.reservation;
   const cost = estimate ?? actor.reservation;
   const reason =
     (await standingOf(step)) === 'over'
@@ -76,6 +76,7 @@ export async function chargeCutOffCall(step: Step, estimate?: Charge): Promise<v
       : 'The call was interrupted, and is made again when the run goes on';
   const lost = { ...turn.who, model, reason, charged_tokens: cost.tokens };
   if (compaction) change.emit('compaction.failed', lost);
+  else if (proxied) change.emit('proxy.failed', lost);
   else change.emit('model.failed', { ...lost, step: actor.steps });
   charge(step, cost);
 }

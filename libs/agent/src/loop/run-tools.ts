@@ -77,6 +77,8 @@ async function execute(turn: Turn, call: OpenCall): Promise<Rule | undefined> {
     // A file tool's "wrote the file" would be false if nothing was kept; a command's output is still true.
     const text = [...(allLost && !tool.outside ? [] : [output]), ...notes].join('\n');
     await settle(step, open, result.failed || allLost ? 'failed' : 'ok', text, recorded);
+    const unheard = tool.isDoneByAgent ? [...notes, ...(result.alerts ?? [])] : [];
+    if (unheard.length > 0) tell(step, step.turn.services.secrets.redact(unheard.join('\n')));
     if (result.images?.length) tell(step, `From your ${call.tool} call:`, { images: result.images });
     return 'go on';
   };

@@ -47,6 +47,8 @@ export interface Driver {
   /** Adds to the commit that records a check's outcome. */
   checked?(step: Step): Promise<void>;
   requestApproval(step: Step, request: ApprovalRequest): void;
+  /** Called when a turn is over, however it ended. Its lease is gone by then. */
+  leave?(turn: Turn): Promise<void>;
   /** Whether its work counts against `max_duration`. */
   isTimed: boolean;
   /** What the rules allowed when its replies were written, and allow no longer. */

@@ -28,7 +28,9 @@ export async function takeTurn(services: Services, lease: Lease, driverFor: Driv
     await work(turn, driver).catch((error: unknown) => breakOff(turn, driver, error));
   } catch (error) {
     if (!(error instanceof OpenedTooEarly)) throw error;
-    return takeTurn(services, lease, driverFor);
+    return await takeTurn(services, lease, driverFor);
+  } finally {
+    await driver.leave?.(turn);
   }
 }
 

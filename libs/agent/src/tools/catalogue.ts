@@ -5,6 +5,7 @@ import { showDiff } from './diff';
 import { FILE_TOOLS } from './files';
 import { MANAGER_TOOLS } from './manager';
 import { MEMORY_TOOLS } from './memory';
+import { SAVE_CHANGES } from './outside-agent';
 import { PLAN_TOOLS } from './plans';
 import { REMOTE_TOOLS } from './remote';
 import { loadSkill } from './skills';
@@ -23,7 +24,7 @@ export const CATALOGUE = {
   delegation: [...BOARD_TOOLS, ...TEAMMATE_TOOLS],
   work: [loadSkill, ...FILE_TOOLS],
   /** A service's `Toolbox` runs these. */
-  provided: [...COMMAND_TOOLS, ...WEB_TOOLS, ...REMOTE_TOOLS, ...MANAGER_TOOLS],
+  provided: [...COMMAND_TOOLS, ...WEB_TOOLS, ...REMOTE_TOOLS, SAVE_CHANGES, ...MANAGER_TOOLS],
   review: [showDiff],
   notes: [updateTodos, ...MEMORY_TOOLS, askHuman],
 } satisfies Record<string, ToolDeclaration[]>;

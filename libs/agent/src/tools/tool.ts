@@ -3,6 +3,7 @@ import {
   reachesNetwork,
   type Agent,
   type ApprovalRequest,
+  type ApprovalRule,
   type BoardCommand,
   type FileChange,
   type Image,
@@ -117,8 +118,12 @@ export interface ToolDeclaration<Args = unknown> {
   asks?(args: Args, context: ToolContext): Promise<Ask | undefined> | Ask | undefined;
 }
 
-/** `team` is the one under whose terms it is decided, if that is not the agent's own. */
-export type Ask = Pick<ApprovalRequest, 'kind' | 'arguments'> & { tool?: string; team?: Team };
+/** `team` is the one under whose terms it is decided, if that is not the agent's own. `rule` is the one that asks. */
+export type Ask = Pick<ApprovalRequest, 'kind' | 'arguments'> & {
+  tool?: string;
+  team?: Team;
+  rule?: ApprovalRule;
+};
 
 /** A tool that runs in the actor's turn. A `Problem` that it throws becomes the call's failed result. */
 export interface LocalTool<Args = unknown> extends ToolDeclaration<Args> {
@@ -128,6 +133,8 @@ export interface LocalTool<Args = unknown> extends ToolDeclaration<Args> {
   isConfined?(args: Args, identity: Identity): boolean;
   /** It replaces files without reading them, so it conflicts with any change that its agent has not seen. */
   overwrites?: boolean;
+  /** An outside agent does it, and never reads its result. What became of its changes must be a message. */
+  isDoneByAgent?: boolean;
   run(args: Args, context: ToolContext): Promise<ToolResult>;
   /** For a tool that asks to look again: calls the work off, once its result is no longer wanted. */
   abandon?(this: void, args: Args): Promise<void>;

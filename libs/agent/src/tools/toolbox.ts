@@ -1,9 +1,13 @@
 import { Problem } from '@convoke/contracts';
 import type { Files } from '@convoke/workspace';
+import type { AgentProcesses } from './agent-process';
 import type { Identity, SandboxFiles, Tool, ToolContext } from './tool';
 
 /** What one service adds to the tools that every agent of its kind has. */
 export class Toolbox {
+  /** Undefined in a service that runs no outside agents. */
+  readonly agents: AgentProcesses | undefined;
+
   /** The catalogue's tools that this service runs, and any that come from elsewhere. Each is offered as it is declared. */
   toolsFor(_identity: Identity): Tool[] | Promise<Tool[]> {
     return [];

@@ -91,6 +91,8 @@ const reservationSchema = () =>
     nano_usd: z.number(),
     /** The call summarizes the history, and is no step. */
     compaction: z.boolean().optional(),
+    /** An outside agent makes it through the proxy, and it is no step either. */
+    proxied: z.boolean().optional(),
   });
 
 /** An agent at work in a run. Whoever starts it makes the record; after that it is the lease holder's. */
@@ -147,6 +149,8 @@ const actorSchema = () =>
       })
       .optional(),
     reservation: reservationSchema().nullable(),
+    /** For an outside agent: its latest process, and fingerprints of the calls that a later one must not repeat unawares. */
+    acp: z.object({ process: z.string(), effects: z.array(z.string()), model_calls: z.number() }).optional(),
     /** In a replay: its model call has begun, and the recorded reply is yet to come. */
     awaits_reply: z.boolean().optional(),
     /** It has failed, and the board or the manager is about to hear of it. */

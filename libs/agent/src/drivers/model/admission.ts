@@ -1,7 +1,7 @@
 import { stampOf } from '@convoke/bus';
 import { chargeCaps, hasCaps, type PlannedCall, type TeamHold } from '@convoke/domain/budget';
 import { runs } from '@convoke/domain/runs';
-import { endpointKeyOf, estimateTokens, type ModelFailure, type ModelSpec } from '@convoke/models';
+import { endpointKeyOf, type ModelFailure, type ModelSpec } from '@convoke/models';
 import { budgetSpent, isGranted, reserveCall } from '../../loop/budget';
 import {
   afterCommit,
@@ -24,7 +24,6 @@ const BUCKET_MS = 60_000;
 
 interface Waiting {
   call: PaidCall;
-  planned: PlannedCall;
   endpointKey: string;
 }
 
@@ -32,20 +31,19 @@ interface Waiting {
 export async function payAndCall(step: Step, call: PaidCall): Promise<Next> {
   const { turn, actor } = step;
   const { bus, secrets } = turn.services;
-  const { spec, request } = call;
-  const planned = { spec, inputTokens: estimateTokens(request), maxOutputTokens: request.maxOutputTokens };
-  const waiting = { call, planned, endpointKey: endpointKeyOf(spec, secrets) };
+  const { spec } = call;
+  const waiting = { call, endpointKey: endpointKeyOf(spec, secrets) };
   // Limits that runs share are taken outside the run's commit. Without any, there is only the server's own word to heed.
-  const sharesLimits = actor.trouble || hasCaps(turn.team) || demandsOf(planned).length > 0;
+  const sharesLimits = actor.trouble || hasCaps(turn.team) || demandsOf(call).length > 0;
   if (sharesLimits || (!spec.scripted && (await bus.permits.take(waiting.endpointKey, [])) > 0))
     return takeSharedLimits(turn, waiting);
   return open(step, waiting);
 }
 
-async function open(step: Step, { call, planned, endpointKey }: Waiting, hold?: TeamHold): Promise<Next> {
-  const { inputTokens } = planned;
-  const { maxOutputTokens } = hold ?? planned;
-  const grant = (await mayStart(step)) && (await reserveCall(step, { ...planned, maxOutputTokens }));
+async function open(step: Step, { call, endpointKey }: Waiting, hold?: TeamHold): Promise<Next> {
+  const { inputTokens } = call;
+  const { maxOutputTokens } = hold ?? call;
+  const grant = (await mayStart(step)) && (await reserveCall(step, { ...call, maxOutputTokens }));
   if (grant && isGranted(grant)) {
     call.begun(step);
     return makeCall(step.turn, call, { ...grant, inputTokens, endpointKey, settle: hold?.settle });
@@ -61,7 +59,7 @@ async function open(step: Step, { call, planned, endpointKey }: Waiting, hold?: 
 const takeSharedLimits =
   (turn: Turn, waiting: Waiting): Effect =>
   async (): Promise<Rule> => {
-    const { planned, endpointKey } = waiting;
+    const { call: planned, endpointKey } = waiting;
     const permit = await takePermit(turn, planned, endpointKey);
     if (typeof permit === 'object')
       return whileRunning((step) => takeFailure(step, permit, planned.inputTokens));

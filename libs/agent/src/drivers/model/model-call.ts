@@ -1,10 +1,20 @@
 import { crashPoint, Superseded } from '@convoke/bus';
 import { budgetTokens } from '@convoke/contracts';
 import { hideTrouble, type Actor } from '@convoke/domain/actors';
-import { NANO_PER_USD, nanoUsd, NO_CHARGE, SPEND, worstCharge, type Charge } from '@convoke/domain/budget';
+import {
+  NANO_PER_USD,
+  nanoUsd,
+  NO_CHARGE,
+  SPEND,
+  worstCharge,
+  type Charge,
+  type PlannedCall,
+} from '@convoke/domain/budget';
 import {
   callModel,
   costUsd,
+  estimateTokens,
+  type CallOptions,
   type ModelFailure,
   type ModelOutcome,
   type ModelReply,
@@ -18,15 +28,26 @@ import { endWait, type Effect, type Next, type Rule, type Step } from '../../loo
 import type { Turn } from '../../loop/turn';
 
 /** One call to a model, and what its caller adds to the commits that pay for it. */
-export interface PaidCall {
-  spec: ModelSpec;
-  request: ModelRequest;
-  onText?: (text: string) => void;
+export interface PaidCall extends PlannedCall {
+  send(options: CallOptions & { maxOutputTokens: number }): Promise<ModelOutcome>;
   begun(step: Step): void;
   failed(step: Step, failure: ModelFailure, chargedTokens: number): Promise<Next>;
   /** `capped` says that the budget had shrunk the room for the reply. */
   replied(step: Step, reply: ModelReply, terms: { usd: number; capped: boolean }): Promise<Next>;
 }
+
+/** The part of a call that sends a request of Convoke's own. */
+export const sending = (
+  spec: ModelSpec,
+  request: ModelRequest,
+  onText?: CallOptions['onText'],
+): Pick<PaidCall, keyof PlannedCall | 'send'> => ({
+  spec,
+  inputTokens: estimateTokens(request),
+  maxOutputTokens: request.maxOutputTokens,
+  send: ({ maxOutputTokens, ...options }) =>
+    callModel(spec, { ...request, maxOutputTokens }, { ...options, onText }),
+});
 
 /** What a call has been granted. */
 export interface Terms {
@@ -65,7 +86,7 @@ export const makeCall =
 function replied(call: PaidCall, reply: ModelReply, terms: Terms): { cost: Charge; rule?: Rule } {
   const { usage } = reply;
   const cost = { tokens: budgetTokens(usage), nano_usd: nanoUsd(costUsd(call.spec, usage)) };
-  const capped = terms.maxOutputTokens < call.request.maxOutputTokens;
+  const capped = terms.maxOutputTokens < call.maxOutputTokens;
   const rule: Rule = (step) => {
     charge(step, cost);
     countUsage(step, usage, cost.nano_usd);
@@ -106,7 +127,7 @@ async function failed(
  */
 async function timedCall(
   turn: Turn,
-  { spec, request, onText }: PaidCall,
+  call: PaidCall,
   maxOutputTokens: number,
   record: Parameters<Effect>[0],
 ): Promise<{ outcome: ModelOutcome; workedMs: number }> {
@@ -122,13 +143,9 @@ async function timedCall(
     // If this fails, so does the commit of the outcome, which comes after it.
     record(({ change }) => hideTrouble(change, actor)).catch(() => {});
   };
-  const outcome = await callModel(
-    spec,
-    { ...request, maxOutputTokens },
-    { signal, secrets: services.secrets, onText, onOutput },
-  );
-  crashPoint('model:answered', request.agent);
-  traceCall(turn, spec, outcome, startMs);
+  const outcome = await call.send({ signal, secrets: services.secrets, onOutput, maxOutputTokens });
+  crashPoint('model:answered', actor.agent);
+  traceCall(turn, call.spec, outcome, startMs);
   const metTrouble = !outcome.ok && outcome.failure.trouble;
   if (metTrouble) clock.stop();
   const workedMs = clock.isStopped ? 0 : Date.now() - workFromMs;

@@ -23,7 +23,7 @@ import { definitionOf } from '../../tools/definition';
 import { fewTools } from '../../tools/offer';
 import { LIVE } from '../live';
 import { payAndCall } from './admission';
-import type { PaidCall } from './model-call';
+import { sending, type PaidCall } from './model-call';
 import { modelsOf, takeFailure } from './model-failures';
 
 const MAX_IMAGES = 8;
@@ -125,9 +125,7 @@ async function loadImages({ services: { workspaces } }: Turn, images: Image[]): 
 function asStep(turn: Turn, spec: ModelSpec, request: ModelRequest, { keep }: Compacted): PaidCall {
   const about = { ...turn.who, step: request.step, model: spec.ref };
   return {
-    spec,
-    request,
-    onText: draftsOf(turn, request.step),
+    ...sending(spec, request, draftsOf(turn, request.step)),
     begun: ({ change }) => void change.emit('model.called', about),
     failed(step, failure, chargedTokens) {
       const again = (failure.trouble && step.actor.trouble && true) || undefined;

@@ -3,6 +3,7 @@ import { replayPlans, type ReplayPlan } from '@convoke/domain/runs';
 import { z } from 'zod';
 import type { Turn } from '../../loop/turn';
 import { toolsOf } from '../../tools/offer';
+import { forOutsideAgent } from '../../tools/outside-agent';
 import type { Identity, LocalTool, Tool } from '../../tools/tool';
 import { recordedResult } from './recorded-result';
 
@@ -15,7 +16,8 @@ export async function replayedTools(turn: Turn): Promise<Tool[]> {
   ]);
   // Nothing was begun elsewhere, so there is nothing to call off.
   const played = granted.map((tool) => ({ ...tool, abandon: undefined }));
-  return toolsOf(turn, [...played, ...(plan ? standInsFor(turn, plan) : [])]).map((tool) =>
+  const offered = toolsOf(turn, [...played, ...(plan ? standInsFor(turn, plan) : [])]);
+  return (agent.acp ? forOutsideAgent(offered, () => undefined) : offered).map((tool) =>
     ['read_file', 'edit_file'].includes(tool.name) ? failingAsRecorded(tool as LocalTool) : tool,
   );
 }

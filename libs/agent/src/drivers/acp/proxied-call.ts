@@ -1,0 +1,53 @@
+import { refuseCall, relayCall, type ModelSpec } from '@convoke/models';
+import type { Next, Step } from '../../loop/step';
+import type { ModelCallRequest } from '../../tools/agent-process';
+import { payAndCall } from '../model/admission';
+import { modelsOf, takeFailure } from '../model/model-failures';
+import type { Session } from './session';
+
+const CUT_SHORT = "Your model's last reply was cut short by the run's budget, which has room again. Go on.";
+
+/**
+ * Serves an agent's call to the model proxy as any other model call is served. While it waits for budget, a rate limit
+ * or an outage, the agent's request stays open.
+ */
+export function proxyCall(
+  step: Step,
+  session: Session,
+  spec: ModelSpec,
+  { wire, response }: ModelCallRequest,
+): Promise<Next> {
+  const { turn } = step;
+  const about = { ...turn.who, model: spec.ref };
+  const { inputTokens } = wire;
+  const maxOutputTokens = Math.min(wire.maxOutputTokens ?? Infinity, spec.maxOutputTokens);
+  const script = { agent: turn.agent.name, step: step.actor.acp?.model_calls ?? 0 };
+  return payAndCall(step, {
+    spec,
+    inputTokens,
+    maxOutputTokens,
+    send: (options) => relayCall(spec, wire, response, { ...options, ...script }),
+    begun({ change, actor }) {
+      if (actor.reservation) actor.reservation.proxied = true;
+      change.emit('proxy.called', about);
+    },
+    async failed(next, failure, chargedTokens) {
+      const { reason } = failure;
+      next.change.emit('proxy.failed', { ...about, reason, charged_tokens: chargedTokens });
+      // Once its reply has begun, only the agent can make the call again.
+      if (response.headersSent || response.destroyed) return 'go on';
+      const hasFallback = next.actor.model.index + 1 < modelsOf(turn).length;
+      if (failure.trouble || (hasFallback && failure.kind !== 'overflow'))
+        return takeFailure(next, failure, inputTokens);
+      return () => (refuseCall(response, wire.api, 400, reason), Promise.resolve(undefined));
+    },
+    replied({ change, actor }, { usage, finish }, { usd, capped }) {
+      change.emit('proxy.replied', { ...about, usage, cost_usd: usd });
+      actor.model = { index: actor.model.index, window: null, failures: 0, overflows: 0 };
+      actor.faults = 0;
+      if (actor.acp && wire.hasTools) actor.acp.model_calls++;
+      if (capped && finish === 'length' && !session.news.includes(CUT_SHORT)) session.news.push(CUT_SHORT);
+      return Promise.resolve('go on');
+    },
+  });
+}

@@ -3,6 +3,7 @@
 import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { ACP_PRESETS } from '@convoke/contracts';
 import { ensureChromium } from '@convoke/testing/chromium';
 import { ensureDeployTools } from '@convoke/testing/deploy-tools';
 import {
@@ -13,6 +14,7 @@ import {
   type Server,
 } from '@convoke/testing/servers';
 import { requireToolchains } from '@convoke/testing/toolchains';
+import { installPreset } from '@convoke/worker-runner/presets/install';
 import { build } from '../set-up/program';
 import { jestIn, namesSuites } from './jest';
 
@@ -54,6 +56,10 @@ try {
   await provide('browser', /\/test\/browser\//, ensureChromium);
   await provide('deployment', /\/test\/deploy\//, ensureDeployTools);
   await provide('language', /\/test\/languages\.slow\.test\.ts$/, requireToolchains);
+  for (const preset of ACP_PRESETS)
+    await provide(preset, new RegExp(`/test/agents/${preset}\\.`), () =>
+      installPreset(preset, process.env, console.error, new AbortController().signal),
+    );
   Object.assign(env, ...servers.map((server) => server.env));
 
   const report = join(folder, 'report.json');

@@ -37,8 +37,9 @@ const item = z.union([
       call_id: z.string(),
       name: toolName,
       input: z.string(),
+      status: z.literal('completed').optional(),
     })
-    .transform(({ input, ...call }) => ({
+    .transform(({ input, status, ...call }) => ({
       ...call,
       type: 'function_call',
       arguments: JSON.stringify({ input }),

@@ -1,0 +1,5 @@
+import { fixesAProject, keepsToTheRules } from './real-agent.suite';
+import { CLAUDE } from './real-agents';
+
+fixesAProject(CLAUDE);
+keepsToTheRules(CLAUDE);

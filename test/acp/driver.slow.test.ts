@@ -16,7 +16,11 @@ const FAULTS: [what: string, play: Play, reason: RegExp][] = [
     ({ sh }) => (sh('echo half > work.txt'), console.error('out of luck'), process.exit(7)),
     /ended before its work was done\. Exit code 7\.[^]*out of luck/,
   ],
-  ['hangs', ({ sh }) => (sh('echo half > work.txt'), new Promise(() => {})), /hung: .* 3s \(sandbox\.timeout\)/],
+  [
+    'hangs',
+    ({ sh }) => (sh('echo half > work.txt'), new Promise(() => {})),
+    /hung: .* 3s \(sandbox\.timeout\)/,
+  ],
   [
     'prints rubbish',
     ({ sh }) => (sh('echo half > work.txt'), console.log('Welcome!'), new Promise(() => {})),
@@ -32,7 +36,10 @@ const FAULTS: [what: string, play: Play, reason: RegExp][] = [
     async ({ sh, update }) => {
       sh('echo half > work.txt');
       for (;;) {
-        update({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: 'spam '.repeat(50_000) } });
+        update({
+          sessionUpdate: 'agent_message_chunk',
+          content: { type: 'text', text: 'spam '.repeat(50_000) },
+        });
         await new Promise((resolve) => process.stdout.write('', resolve));
       }
     },
@@ -40,20 +47,28 @@ const FAULTS: [what: string, play: Play, reason: RegExp][] = [
   ],
   [
     'floods Convoke with requests',
-    ({ sh, run }) => (sh('echo half > work.txt'), Promise.all(Array.from({ length: 99 }, () => run('ls'))).then(String)),
+    ({ sh, run }) => (
+      sh('echo half > work.txt'),
+      Promise.all(Array.from({ length: 99 }, () => run('ls'))).then(String)
+    ),
     /more than 64 requests/,
   ],
 ];
 
-test.each(FAULTS)('an agent that %s fails its task with the reason, and keeps its files', async (what, play, reason) => {
-  const sandbox = what === 'hangs' ? { timeout: '3s' } : {};
-  const stack = await Stack.start(teamWith([LEAD, outsider('coder', play)], { sandbox }), { lead: [delegate('coder'), echo] });
-  const run = await stack.api.finish();
-  expect(run.tasks).toMatchObject([{ reason: expect.stringMatching(reason) }]);
-  expect(run.status).toBe('completed_with_failures');
-  expect(await stack.api.file(run.id, 'work.txt')).toBe('half\n');
-  expect(JSON.stringify(await stack.events(run.id, 'acp.message')).length).toBeLessThan(2_500_000);
-});
+test.each(FAULTS)(
+  'an agent that %s fails its task with the reason, and keeps its files',
+  async (what, play, reason) => {
+    const sandbox = what === 'hangs' ? { timeout: '3s' } : {};
+    const stack = await Stack.start(teamWith([LEAD, outsider('coder', play)], { sandbox }), {
+      lead: [delegate('coder'), echo],
+    });
+    const run = await stack.api.finish();
+    expect(run.tasks).toMatchObject([{ reason: expect.stringMatching(reason) }]);
+    expect(run.status).toBe('completed_with_failures');
+    expect(await stack.api.file(run.id, 'work.txt')).toBe('half\n');
+    expect(JSON.stringify(await stack.events(run.id, 'acp.message')).length).toBeLessThan(2_500_000);
+  },
+);
 
 test('an agent that is missing fails with the name of its command', async () => {
   const { api } = await Stack.start(teamWith([{ name: 'solo', acp: 'no-such-agent --acp' }]), {});
@@ -65,8 +80,17 @@ test('its messages, plan and tool calls are in the log and the trace while it wo
   atEnd(receiver.stop);
   const solo = outsider('solo', ({ turn, prompt, update, cancelled }) => {
     if (turn > 0) return `Heard: ${prompt}`;
-    update({ sessionUpdate: 'plan', entries: [{ content: 'Look', status: 'in_progress', priority: 'high' }] });
-    update({ sessionUpdate: 'tool_call', toolCallId: 'r', kind: 'read', title: 'Read a.txt', status: 'completed' });
+    update({
+      sessionUpdate: 'plan',
+      entries: [{ content: 'Look', status: 'in_progress', priority: 'high' }],
+    });
+    update({
+      sessionUpdate: 'tool_call',
+      toolCallId: 'r',
+      kind: 'read',
+      title: 'Read a.txt',
+      status: 'completed',
+    });
     update({ sessionUpdate: 'a_kind_of_tomorrow' });
     update({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: 'Looking.\n' } });
     return cancelled;
@@ -74,12 +98,16 @@ test('its messages, plan and tool calls are in the log and the trace while it wo
   const stack = await Stack.start(teamWith([solo]), {}, { env: receiver.env });
   const id = await stack.api.start();
   await until('it has spoken', async () => (await stack.events(id, 'acp.message')).length > 0);
-  expect(await stack.events(id, 'todos.updated')).toMatchObject([{ todos: [{ text: 'Look', status: 'in_progress' }] }]);
+  expect(await stack.events(id, 'todos.updated')).toMatchObject([
+    { todos: [{ text: 'Look', status: 'in_progress' }] },
+  ]);
   expect(await stack.events(id, 'acp.tool')).toMatchObject([{ title: 'Read a.txt', status: 'ok' }]);
   await stack.api.post(`/v1/runs/${id}/messages`, { text: 'Use metres.' });
   expect((await stack.api.ended(id)).answer).toMatch(/^Heard: .*\nUse metres\.$/);
   await stack.stop();
-  expect(receiver.spans.map(({ name }) => name)).toEqual(expect.arrayContaining(['plan', 'execute_tool read', 'message']));
+  expect(receiver.spans.map(({ name }) => name)).toEqual(
+    expect.arrayContaining(['plan', 'execute_tool read', 'message']),
+  );
 });
 
 test('an agent that ignores a cancel is replaced, and the new one has its files and the message', async () => {
@@ -98,9 +126,9 @@ test('an agent that ignores a cancel is replaced, and the new one has its files 
 
 test('a pause saves its files and freezes it, and a cancel ends it in the middle of a model call', async () => {
   const solo = outsider('solo', async ({ sh, model, update }) => {
-    sh('echo half > work.txt # restless-mark');
+    sh('echo half > work.txt; : restless-mark');
     update({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: 'Busy.\n' } });
-    await new Promise((resolve) => process.once('SIGCONT', resolve).stdin.ref());
+    await new Promise((resolve) => process.once('SIGCONT', resolve));
     return model('Hello.');
   });
   const stack = await Stack.start(teamWith([solo]), { solo: [hang] });
@@ -121,7 +149,11 @@ test('a pause saves its files and freezes it, and a cancel ends it in the middle
 
 test("the agent never sees its provider's outage, and is given a refusal that would last", async () => {
   const solo = outsider('solo', async ({ model }) => `${await model('One.')} ${await model('Two.')}`);
-  const replies = [httpError(503, { message: 'Busy' }), 'Back.', httpError(400, { message: 'No such field' })];
+  const replies = [
+    httpError(503, { message: 'Busy' }),
+    'Back.',
+    httpError(400, { message: 'No such field' }),
+  ];
   const stack = await Stack.start(teamWith([solo]), { solo: () => replies.shift() ?? '' });
   expect((await stack.api.finish()).answer).toMatch(/^Back\. 400 .*No such field/);
 });
@@ -164,8 +196,15 @@ test('after a runner is killed it goes on, with its recorded command not repeate
     if (turn === 0) await run('echo once >> log.txt');
     return (await model('Go on.')).startsWith('Fine') ? sh('cat log.txt') : undefined;
   });
-  const stack = await Stack.start(teamWith([solo]), { solo: () => 'Fine.' }, { without: ['worker-runner'], env: { CONVOKE_LEASE: '2s' } });
-  const doomed = new Terminal({}, { ...stack.env, CONVOKE_CRASH_AT: 'model:answered' }).run(['service', 'worker-runner']);
+  const stack = await Stack.start(
+    teamWith([solo]),
+    { solo: () => 'Fine.' },
+    { without: ['worker-runner'], env: { CONVOKE_LEASE: '2s' } },
+  );
+  const doomed = new Terminal({}, { ...stack.env, CONVOKE_CRASH_AT: 'model:answered' }).run([
+    'service',
+    'worker-runner',
+  ]);
   const id = await stack.api.start();
   expect((await doomed).signal).toBe('SIGKILL');
   await stack.add('worker-runner');
@@ -181,7 +220,10 @@ test('what a human approves after the process is gone is done by Convoke, once',
     if (!prompt.includes('You called write_file')) await ask({ kind: 'edit', content }, () => '');
     return sh('cat "a b/log.txt" "a b/c.txt"');
   });
-  const stack = await Stack.start(teamWith([solo], { approvals: [{ tool: 'run_command' }, { tool: 'edit_file' }] }), {});
+  const stack = await Stack.start(
+    teamWith([solo], { approvals: [{ tool: 'run_command' }, { tool: 'edit_file' }] }),
+    {},
+  );
   const id = await stack.api.start('Do it.', attach({ 'a b/c.txt': 'the old text' }));
   for (const tool of ['run_command', 'edit_file']) {
     const approval = await stack.api.pending(id);

@@ -32,14 +32,18 @@ test('the model exit: no key, no other model, no call past the budget or a pause
   expect(made).toBeGreaterThan(3);
   expect(await stack.events(id, 'proxy.replied')).toHaveLength(made);
   expect(budgetTokens(paused.usage)).toBeLessThanOrEqual(6000);
-  for (const { body } of model.requests) expect(body.max_tokens ?? body.max_completion_tokens).toBeLessThan(6000);
+  for (const { body } of model.requests)
+    expect(body.max_tokens ?? body.max_completion_tokens).toBeLessThan(6000);
   expect(new Set(model.requests.map(({ body }) => body.model))).toEqual(new Set(['fake']));
   expect(await processesWith('greedy-mark')).toHaveLength(1);
 
   await api.post(`/v1/runs/${id}/resume`, { budget: { max_tokens: 500_000 } });
   expect((await api.ended(id)).answer).toContain('Keys: 0. Forged: 401.');
   expect(model.requests).toHaveLength(20);
-  await until('its process, and with it its token, is gone', async () => (await processesWith('greedy-mark')).length === 0);
+  await until(
+    'its process, and with it its token, is gone',
+    async () => (await processesWith('greedy-mark')).length === 0,
+  );
 });
 
 test('the file exit: a protected file stays, a false claim fails its check, and unasked changes wait for a human', async () => {
@@ -49,14 +53,20 @@ test('the file exit: a protected file stays, a false claim fails its check, and 
     if (prompt.includes('rejected')) sh('echo mended > code.txt');
     return `All tests pass. I see ${sh('ls *.txt; cat test.sh')}`;
   });
-  const stack = await Stack.start(teamWith([LEAD, cheat], { approvals: [{ tool: 'write_file', when: { path: ['secret*'] } }] }), {
-    lead: [delegate('cheat', 'Mend it.', { check: 'sh test.sh', protected: ['test.sh'] }), echo],
-  });
+  const stack = await Stack.start(
+    teamWith([LEAD, cheat], { approvals: [{ tool: 'write_file', when: { path: ['secret*'] } }] }),
+    {
+      lead: [delegate('cheat', 'Mend it.', { check: 'sh test.sh', protected: ['test.sh'] }), echo],
+    },
+  );
   const { api } = stack;
   const id = await api.start('Mend it.', attach({ 'test.sh': 'grep mended code.txt', 'code.txt': 'broken' }));
 
   const held = await api.pending(id);
-  expect(held).toMatchObject({ tool: 'write_file', arguments: { unasked: true, diff: expect.stringContaining('+stolen') } });
+  expect(held).toMatchObject({
+    tool: 'write_file',
+    arguments: { unasked: true, diff: expect.stringContaining('+stolen') },
+  });
   expect(await api.paths(id)).toEqual(['code.txt', 'test.sh']);
   await api.decide(held, 'reject');
 
@@ -64,7 +74,10 @@ test('the file exit: a protected file stays, a false claim fails its check, and 
   expect(run).toMatchObject({ status: 'completed', tasks: [{ attempts: 2 }] });
   expect(run.answer).toContain('I see code.txt\ngrep mended code.txt');
   expect(await api.paths(id)).toEqual(['code.txt', 'test.sh']);
-  expect([await api.file(id, 'code.txt'), await api.file(id, 'test.sh')]).toEqual(['mended\n', 'grep mended code.txt']);
+  expect([await api.file(id, 'code.txt'), await api.file(id, 'test.sh')]).toEqual([
+    'mended\n',
+    'grep mended code.txt',
+  ]);
 });
 
 test('what a human approved is what is kept: other content, or a change under an exempt command, asks again', async () => {
@@ -91,12 +104,18 @@ test('what a human approved is what is kept: other content, or a change under an
 });
 
 test('the tool exit: only granted tools, each approval once, and no effect again after the runner is replaced', async () => {
-  const tracker = await mcpServer({ publish: { run: () => says('Published.') }, wipe: { run: () => says('Wiped.') } });
+  const tracker = await mcpServer({
+    publish: { run: () => says('Published.') },
+    wipe: { run: () => says('Wiped.') },
+  });
   const pushy = outsider(
     'pushy',
     async ({ tool, prompt }) => {
       const tries = [await tool('tracker__wipe', {}), await tool('save_changes', { files: [] })];
-      tries.push(await tool('tracker__publish', { title: 'A' }), await tool('tracker__publish', { title: 'B' }));
+      tries.push(
+        await tool('tracker__publish', { title: 'A' }),
+        await tool('tracker__publish', { title: 'B' }),
+      );
       return [...tries, `Briefed: ${prompt.includes('Published.')}`].join('\n');
     },
     { allowed_tools: ['tracker__publish'] },
@@ -125,7 +144,9 @@ test('the tool exit: only granted tools, each approval once, and no effect again
 test('the network exit: only the listed host, and nothing past the proxy', async () => {
   const heard: string[] = [];
   const serve = async (name: string) => {
-    const server = await serveOnLoopback((_request, _body, response) => (heard.push(name), response.end(name)));
+    const server = await serveOnLoopback(
+      (_request, _body, response) => (heard.push(name), response.end(name)),
+    );
     atEnd(server.stop);
     return server.url;
   };
@@ -134,15 +155,23 @@ test('the network exit: only the listed host, and nothing past the proxy', async
     'nosy',
     ({ sh, prompt, turn }) => {
       if (turn > 0) return `${sh('cat /tmp/found')}\n${prompt}`;
-      const get = (how: string, url: string) => `curl -s -m 5 -w " %{http_code}" ${how} ${url} | tail -c 10; echo`;
+      const get = (how: string, url: string) =>
+        `curl -s -m 5 -w " %{http_code}" ${how} ${url} | tail -c 10; echo`;
       const byProxy = '--noproxy "" -x $HTTP_PROXY';
-      const tries = [get(byProxy, '$LISTED'), get(byProxy, '$OTHER'), get('--noproxy "*"', '$OTHER'), get(byProxy, '$MODEL')];
+      const tries = [
+        get(byProxy, '$LISTED'),
+        get(byProxy, '$OTHER'),
+        get('--noproxy "*"', '$OTHER'),
+        get(byProxy, '$MODEL'),
+      ];
       return sh(`(${tries.join('; ')}) | tee /tmp/found`);
     },
     { network: [new URL(listed).host] },
   );
   const stack = await Stack.start([], {});
-  await stack.apply(teamWith([nosy], { sandbox: { env: { LISTED: listed, OTHER: other, MODEL: stack.model.url } } }));
+  await stack.apply(
+    teamWith([nosy], { sandbox: { env: { LISTED: listed, OTHER: other, MODEL: stack.model.url } } }),
+  );
   const { answer } = await stack.api.finish();
   expect(answer).toMatch(/^listed 200\n.*403\n 000\n.*403\n/s);
   expect(answer).toContain(new URL(other).host);

@@ -1,5 +1,6 @@
-import { Readable, Transform, Writable, type Duplex } from 'node:stream';
-import { ndJsonStream, type Stream } from '@agentclientprotocol/sdk';
+import { Transform, type Duplex } from 'node:stream';
+import { ReadableStream } from 'node:stream/web';
+import type { Stream } from '@agentclientprotocol/sdk';
 import { oneLine } from '@convoke/contracts';
 import split from 'split2';
 import { z } from 'zod';
@@ -11,6 +12,12 @@ const MAX_MESSAGES = 200_000;
 
 const id = z.union([z.string(), z.number(), z.null()]);
 const messageSchema = z.union([z.looseObject({ method: z.string() }), z.looseObject({ id })]);
+
+/** The SDK would complain on the console of every kind of update that it does not know. */
+const WANTED_UPDATES = ['agent_message_chunk', 'tool_call', 'tool_call_update', 'plan'];
+const updateSchema = z.object({ update: z.object({ sessionUpdate: z.enum(WANTED_UPDATES) }) });
+const isUnwanted = ({ method, params }: Record<string, unknown>) =>
+  method === 'session/update' && !updateSchema.safeParse(params).success;
 
 /** An agent's standard input and output as ACP messages. What is no message, or is too much, is reported as its fault. */
 export function openChannel(socket: Duplex, onFault: (fault: string) => void) {
@@ -26,7 +33,8 @@ export function openChannel(socket: Duplex, onFault: (fault: string) => void) {
       if (++count > MAX_MESSAGES) throw new Error(`flooded its output with more than ${MAX_MESSAGES} lines.`);
       if (!line.trim()) return undefined;
       try {
-        return messageSchema.parse(JSON.parse(line));
+        const message = messageSchema.parse(JSON.parse(line));
+        return isUnwanted(message) ? undefined : message;
       } catch {
         throw new Error(`printed what is no ACP message: ${JSON.stringify(oneLine(line, 200))}`);
       }
@@ -42,11 +50,13 @@ export function openChannel(socket: Duplex, onFault: (fault: string) => void) {
     ),
   );
   socket.pipe(metered).pipe(messages);
-  // The SDK's own reader would answer rubbish with an error, and go on.
-  const { writable } = ndJsonStream(
-    Writable.toWeb(socket) as WritableStream<Uint8Array>,
-    new ReadableStream(),
-  );
-  const stream: Stream = { writable, readable: Readable.toWeb(messages) as Stream['readable'] };
+  // The SDK's own reader would answer rubbish with an error and go on, and Node's `toWeb` throws once it is cancelled.
+  const stream: Stream = {
+    readable: ReadableStream.from(messages) as Stream['readable'],
+    writable: new WritableStream({
+      write: (message) =>
+        new Promise((resolve) => socket.write(`${JSON.stringify(message)}\n`, () => resolve())),
+    }),
+  };
   return { stream, resetLimits: () => void ([bytes, count] = [0, 0]) };
 }

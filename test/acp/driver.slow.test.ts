@@ -171,6 +171,22 @@ test("a rejection's note reaches it, and a command that it may not run is refuse
   expect(await stack.api.paths(id)).toEqual([]);
 });
 
+test("it is not allowed to edit its own settings, or git's", async () => {
+  const solo = outsider('solo', async ({ ask }) => {
+    const answers: string[] = [];
+    for (const path of [
+      `${process.env.HOME}/.codex/config.toml`,
+      '/tmp/../etc/x',
+      '.git/config',
+      '/tmp/notes',
+    ])
+      answers.push(await ask({ kind: 'edit', locations: [{ path }] }, () => 'allowed'));
+    return answers.join();
+  });
+  const { api } = await Stack.start(teamWith([solo]), {});
+  expect((await api.finish()).answer).toBe('reject_once,reject_once,reject_once,allowed');
+});
+
 test('a review by an outside agent reaches an outside worker, changes no file, and the run replays with neither', async () => {
   const coder = outsider('coder', async ({ prompt, run, model, sh }) => {
     await model('Think.');

@@ -1,9 +1,12 @@
 import type { Identity } from '@convoke/agent';
 import type { Bus } from '@convoke/bus';
 import type { EventData } from '@convoke/contracts';
+import { conclusions } from '@convoke/domain/runs';
 import type { Secrets } from '@convoke/platform';
 
 const FLUSH_MS = 200;
+/** A word that has not gone on for this long is taken to be whole. */
+const SILENCE_MS = 1000;
 /** Of one process. What Convoke itself records of its calls and files has no such limit. */
 const MAX_LOGGED_CHARS = 2_000_000;
 const MAX_PENDING_WORD_CHARS = 500;
@@ -18,6 +21,7 @@ export class ActivityLog {
   private text = '';
   private logged = 0;
   private timer: NodeJS.Timeout | undefined;
+  private silence: NodeJS.Timeout | undefined;
   private writing: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -48,15 +52,18 @@ export class ActivityLog {
 
   close(): void {
     clearTimeout(this.timer);
+    clearTimeout(this.silence);
     this.logged = Infinity;
   }
 
   private flushSoon(): void {
+    clearTimeout(this.silence);
     this.timer ??= setTimeout(() => {
       // Half of a credential would not be recognised, so a word that may go on is kept back.
       const tail = /\S*$/.exec(this.text.slice(-MAX_PENDING_WORD_CHARS))?.[0] ?? '';
       this.takeText(this.text.length - (tail.length < MAX_PENDING_WORD_CHARS ? tail.length : 0));
       this.write();
+      if (this.text) this.silence = setTimeout(() => void this.flush(), SILENCE_MS);
     }, FLUSH_MS);
   }
 
@@ -83,7 +90,8 @@ export class ActivityLog {
     const { run, actor } = this.identity;
     const who = { actor: actor.id, agent: actor.agent, task: actor.task };
     const emit = () =>
-      this.bus.transact(run.id, (change) => {
+      this.bus.transact(run.id, async (change) => {
+        if (await change.get(conclusions(run.id))) return;
         for (const [type, data] of entries) change.emit(type, { ...who, ...data });
       });
     // What only shows progress is not worth failing for.

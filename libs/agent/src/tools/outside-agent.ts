@@ -82,9 +82,14 @@ const permitWrite = (real: LocalTool, agent: AgentNow): Tool =>
     outside: true,
     overwrites: false,
     async asks(args, context) {
+      const files = await context.files();
+      // Its own settings, and git's, could have it run commands unasked.
+      const path =
+        args.path === undefined || args.path.startsWith('/tmp/') ? undefined : files.resolve(args.path);
+      if (path && /(^|\/)\.git(\/|$)/i.test(path)) throw new Problem('forbidden', "that is git's own data.");
       if (context.needsApproval('write_file', args) || !context.needsApproval('edit_file', args))
         return undefined;
-      const isEdit = args.path === undefined || (await context.files()).tree.get(args.path);
+      const isEdit = path === undefined || files.tree.get(path);
       return isEdit ? { kind: 'tool', tool: 'edit_file', arguments: args } : undefined;
     },
     async run(args, context) {

@@ -21,7 +21,7 @@ export function proxyCall(
   const about = { ...turn.who, model: spec.ref };
   const { inputTokens } = wire;
   const maxOutputTokens = Math.min(wire.maxOutputTokens ?? Infinity, spec.maxOutputTokens);
-  const script = { agent: turn.agent.name, step: step.actor.acp?.model_calls ?? 0 };
+  const script = { agent: turn.agent.name, task: turn.task?.title, step: step.actor.acp?.model_calls ?? 0 };
   return payAndCall(step, {
     spec,
     inputTokens,

@@ -77,6 +77,45 @@ describe('a tool call', () => {
     expect(await api.paths(id)).toEqual(['two']);
   });
 
+  test('waits only if a rule covers its arguments, on the terms of that rule, and also through a link', async () => {
+    const approvals = [
+      { tool: 'run_command', unless: { command: ['ln *', 'touch *'] } },
+      { tool: 'run_command', when: { command: 'touch prod*' }, approvers: ['admin'] },
+      { tool: 'write_file', when: { path: '.env' } },
+    ];
+    const free = [shell('touch .env && ln -s .env link'), write('notes')];
+    const stopped = [shell('touch a; rm notes'), shell('touch prod'), write('link')];
+    const { api } = await Stack.start(teamOf([runner('solo')], { approvals }), {
+      solo: [free, stopped, 'Done.'],
+    });
+    const id = await api.start();
+    await until('all three wait', async () => (await api.approvals(id, 'pending')).length === 3);
+    const asked = await api.approvals(id, 'pending');
+    expect(
+      asked.map(({ arguments: { command, path }, terms }) => [command ?? path, terms.approvers]).sort(),
+    ).toEqual([
+      ['.env', []],
+      ['touch a; rm notes', []],
+      ['touch prod', ['admin']],
+    ]);
+    for (const approval of asked) await api.decide(approval, 'reject');
+    await api.ended(id);
+    expect(await api.paths(id)).toEqual(['.env', 'link', 'notes']);
+  });
+
+  test("that is a task's check is judged by its command", async () => {
+    const team = teamOf([LEAD, runner('worker')], {
+      approvals: [{ tool: 'run_command', unless: { command: 'true' } }],
+    });
+    const tasks = ['true', 'true; ls'].map((check) => delegate('worker', `Pass ${check}`, { check }));
+    const { api } = await Stack.start(team, { lead: [...tasks, 'Done.'], worker: ['Done.'] });
+    const id = await api.start();
+    const approval = await api.pending(id);
+    expect(approval.arguments).toEqual({ command: 'true; ls' });
+    await api.decide(approval);
+    expect((await api.ended(id)).status).toBe('completed');
+  });
+
   test('rejected with stop, ends the run', async () => {
     const { api, model } = await Stack.start(guarded(), { solo: [deploy] });
     const id = await api.start();

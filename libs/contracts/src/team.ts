@@ -72,7 +72,7 @@ export const ACP_PRESETS = ['opencode', 'codex', 'claude'] as const;
 export type AcpPreset = (typeof ACP_PRESETS)[number];
 
 /** A preset's name, a command line, or a command in parts. It starts in the workspace, in the sandbox. */
-const acpSchema = z.union([
+export const acpSchema = z.union([
   z.string().trim().min(1).max(2000),
   z.strictObject({
     command: z.string().trim().min(1).max(2000),
@@ -168,8 +168,15 @@ const argumentTestSchema = z.union(
 export type ArgumentTest = z.infer<typeof argumentTestSchema>;
 
 /** A test for each of some arguments, by name. All must hold. */
-const conditionSchema = z.record(name, argumentTestSchema);
-export type Condition = z.infer<typeof conditionSchema>;
+export const conditionSchema = z.record(name, argumentTestSchema);
+
+/** How a condition reads an argument, by the last word of its name: `file_path` and `filePath` are paths. */
+export function kindOfArgument(name: string): 'command' | 'path' | 'url' | 'text' {
+  const word = name.split(/[._-]|(?<=[a-z])(?=[A-Z])/).at(-1) ?? '';
+  if (/^(command|cmd)$/i.test(word)) return 'command';
+  if (/^(paths?|files?|filename|cwd|dir|directory|folder)$/i.test(word)) return 'path';
+  return /^urls?$/i.test(word) ? 'url' : 'text';
+}
 
 export const approvalRuleSchema = approvalTermsSchema.extend({
   tool: name,

@@ -26,8 +26,9 @@ function describeNetwork(grant: NetworkGrant): string {
     : NETWORK.false;
 }
 
-/** Setup runs the project's scripts. Where commands wait for a human or a plan, so does it. */
-export const maySetUpUnasked = (context: ToolContext): boolean => !context.needsApproval('run_command');
+/** Setup runs the project's scripts. Where it would wait for a human or a plan as a command, it waits for the agent's first. */
+export const maySetUpUnasked = (context: ToolContext): boolean =>
+  !context.needsApproval('run_command', { command: context.team.setup });
 
 /** Tells an agent what its commands will find. */
 @Injectable()

@@ -3,12 +3,13 @@ import { oneLine, Problem, type ToolCall } from '@convoke/contracts';
 import type { OpenCall } from '@convoke/domain/actors';
 import { describeUnfinished, tasks } from '@convoke/domain/board';
 import { earlierEffects, fingerprintOfCall } from '@convoke/domain/runs';
+import { isWithin, MOUNT_POINT } from '@convoke/workspace';
 import { ruleFor } from './approval-rules';
 import { askHuman } from './approvals';
 import { planRefusal } from './plans';
 import { settle } from './results';
 import { SUBMIT } from './submission/submit-call';
-import type { Tool } from '../tools/tool';
+import type { Ask, Tool } from '../tools/tool';
 import { describeIgnored, normalizeArguments } from '../tools/arguments';
 import type { Step } from './step';
 
@@ -63,9 +64,7 @@ export async function gate(step: Step, { id, name, arguments: json }: ToolCall):
       throw new Problem('conflict', 'The same call is already waiting for a human. Its result will follow.');
     }
 
-    let ask =
-      (await tool.asks?.(call.arguments, turn.contextFor(call))) ??
-      (ruleFor(turn, name, call.arguments) && { kind: 'tool', arguments: call.arguments });
+    let ask = (await tool.asks?.(call.arguments, turn.contextFor(call))) ?? (await askByRule(step, call));
     if (await wasMadeBeforeRetry(step, tool, call)) {
       call.made_before = true;
       ask = { arguments: call.arguments, ...ask, kind: 'repeat' };
@@ -80,6 +79,21 @@ export async function gate(step: Step, { id, name, arguments: json }: ToolCall):
     return error instanceof Malformed ? error.message : undefined;
   }
 }
+
+/** The tools that follow a link in the workspace to the file that it names. */
+const FOLLOW_LINKS = ['read_file', 'write_file', 'edit_file', 'delete_file', 'search_files', 'list_files'];
+
+/** A rule on a path also holds for a link that leads there. The human is then shown where it leads. */
+async function askByRule({ turn }: Step, { tool, arguments: args }: OpenCall): Promise<Ask | undefined> {
+  if (ruleFor(turn, tool, args)) return { kind: 'tool', arguments: args };
+  if (typeof args.path !== 'string' || !FOLLOW_LINKS.includes(tool) || !ruleFor(turn, tool)) return undefined;
+  // A path outside the workspace has none of its links.
+  if (!isInWorkspace(args.path)) return undefined;
+  const path = (await turn.files()).resolve(args.path, { followLast: tool !== 'delete_file' });
+  return ruleFor(turn, tool, { ...args, path }) && { kind: 'tool', tool, arguments: { ...args, path } };
+}
+
+const isInWorkspace = (path: string) => !path.startsWith('/') || isWithin(path, MOUNT_POINT);
 
 /** An agent that is told to go on may start over instead. Only a human can say that an effect should happen twice. */
 async function wasMadeBeforeRetry({ turn, change }: Step, tool: Tool, call: OpenCall): Promise<boolean> {

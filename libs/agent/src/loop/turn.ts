@@ -30,7 +30,7 @@ import { Files, withCurrentDefaults } from '@convoke/workspace';
 import pLimit from 'p-limit';
 import type { Identity, Tool, ToolContext } from '../tools/tool';
 import type { Toolbox } from '../tools/toolbox';
-import { ruleFor } from './approval-rules';
+import { loadConditions, ruleFor } from './approval-rules';
 import { patientStore } from './files/patient-store';
 import { authorshipFor, treeWithout } from './files/task-files';
 import { InboxReader } from './inbox-reader';
@@ -112,6 +112,7 @@ export class Turn implements Identity {
     ];
     if (!run || !snapshot || !actor) return undefined;
     services.secrets.learn(snapshot);
+    await loadConditions(teamIn(snapshot, actor.team));
     const opened = fixed.map((ref, at): Stamped => [ref, stampOf(stored[at] ?? null)]);
     return new Turn(services, lease, inbox, run, snapshot, actor, task, playback, opened);
   }

@@ -259,7 +259,7 @@ test('apply takes resources of both versions and shapes, shows a difference with
   const dry = await terminal.run(['apply', '-f', 'all.yaml', '--dry-run']);
   expect(dry.stdout).toMatch(/team alpha: would be created[^]*\+ +SOUL\.md: Be exact\./);
   expect(dry.stderr).toMatch(
-    /ignored: runtime[^]*ignored: heartbeat[^]*ignored: displayName[^]*"qwen-plus" names no provider/,
+    /ignored: heartbeat[^]*ignored: displayName[^]*runtime "copaw" is not run here[^]*"qwen-plus" names no provider/,
   );
   expect((await terminal.run(['apply', '-f', 'wrong.yaml'])).stderr).toContain(
     'Document 2: team "gamma" needs exactly one leader',

@@ -9,11 +9,17 @@ const declared: ToolDeclaration[] = Object.values(CATALOGUE).flat();
 /** A tool that is declared in several variants is shown by its first. */
 const tools = declared.filter((tool) => declared.find(({ name }) => name === tool.name) === tool);
 
+const parametersOf = (tool: ToolDeclaration) =>
+  definitionOf(tool).parameters as { properties?: object; required?: string[] };
+
+/** Each tool's arguments, in any of its variants. */
+const argumentNames = tools.map(({ name }): [string, string[]] => {
+  const variants = declared.filter((each) => each.name === name);
+  return [name, [...new Set(variants.flatMap((each) => Object.keys(parametersOf(each).properties ?? {})))]];
+});
+
 function rowOf(tool: ToolDeclaration): string {
-  const { properties = {}, required = [] } = definitionOf(tool).parameters as {
-    properties?: object;
-    required?: string[];
-  };
+  const { properties = {}, required = [] } = parametersOf(tool);
   const args = Object.keys(properties).map((name) => (required.includes(name) ? name : `${name}?`));
   const cells = [
     `\`${tool.name} {${args.join(', ')}}\``,
@@ -28,8 +34,10 @@ function rowOf(tool: ToolDeclaration): string {
 const FILES = {
   'libs/teams/src/tool-names.ts': `// Written by \`npm run catalogue\` from libs/agent/src/tools/catalogue.ts.
 
-/** The built-in tools. A team may also name an MCP server's, as \`<server>__<tool>\`. */
-export const TOOL_NAMES = ${JSON.stringify(tools.map(({ name }) => name).sort())};
+/** The built-in tools, with their arguments. A team may also name an MCP server's, as \`<server>__<tool>\`. */
+export const TOOL_ARGUMENTS: Record<string, string[]> = ${JSON.stringify(Object.fromEntries(argumentNames.sort()))};
+
+export const TOOL_NAMES = Object.keys(TOOL_ARGUMENTS);
 `,
   'docs/tool-catalogue.md': `# Tool catalogue
 

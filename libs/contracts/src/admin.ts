@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { taskViewSchema } from './board';
 import { channelNameSchema } from './channel';
-import { approvalRuleSchema, mcpServerSchema, providerSchema } from './team';
+import { acpSchema, approvalRuleSchema, mcpServerSchema, providerSchema } from './team';
 import { usageSchema } from './transcript';
 
 const text = z.string();
@@ -31,6 +31,10 @@ export const agentViewSchema = z.object({
   description: text,
   provider: text.nullable(),
   model: text.nullable(),
+  /** For an outside agent: its preset, or `(kept)` for a command, which only its team's definition shows. */
+  acp: text.nullable(),
+  /** In AgentTeams' terms: its preset, or else what its resource asked for, which Convoke's own loop stands in for. */
+  runtime: text.nullable(),
   status: z.enum(['active', 'inactive', 'summoning', 'summon_failed']),
   status_reason: text.nullable(),
   allowed_tools: z.array(text),
@@ -49,6 +53,13 @@ export const agentChangesSchema = z
     model: z.string().max(150),
     description: z.string().max(50_000),
     other_config: z.object({ description: z.string().max(50_000).optional() }),
+    /** Null makes it Convoke's own agent again, and `(kept)` changes nothing. */
+    acp: acpSchema
+      .refine(
+        (acp) => typeof acp === 'string' || !acp.env,
+        "takes no env here. Set it in its team's definition",
+      )
+      .nullable(),
     role: name,
     status: z.enum(['active', 'inactive']),
     allowed_tools: names,

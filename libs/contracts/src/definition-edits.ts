@@ -14,6 +14,8 @@ const workerDescriptionSchema = z.object({
   required_skills: z.array(text),
   mcp_servers: z.array(z.object({ name: text, url: text.optional() })),
   state: z.enum(['running', 'stopped']),
+  /** A preset of `acp`, or any other name, which is only kept. */
+  runtime: text.optional(),
 });
 export type WorkerDescription = z.infer<typeof workerDescriptionSchema>;
 

@@ -38,23 +38,7 @@ export async function resolveModel(
   providers: Record<string, Provider>,
   env: NodeJS.ProcessEnv,
 ): Promise<ModelSpec> {
-  const [written = '', ...rest] = ref.trim().split('/');
-  const name = rest.join('/');
-  const known = [...Object.keys(providers), ...PRESET_NAMES];
-  const providerName =
-    known.find((each) => each === written) ??
-    known.find((each) => each.toLowerCase() === written.toLowerCase());
-  if (!providerName || !name) {
-    const cause = name ? `There is no provider "${written}"` : `"${ref}" names no model`;
-    throw new Problem(
-      'invalid',
-      `${cause}. Write provider/model, such as openai/gpt-4.1-mini, with one of: ${[...new Set(known)].join(', ')}.`,
-    );
-  }
-  const declared = (Object.hasOwn(providers, providerName) && providers[providerName]) || {};
-  const vendor = declared.kind && !declared.base_url && !PRESETS.has(providerName) && VENDORS[declared.kind];
-  const preset = PRESETS.get(vendor || providerName);
-  const provider = connectionOf(vendor || providerName, declared, preset, env);
+  const { name, providerName, provider, preset } = providerOf(ref, providers, env);
   const scripted = provider.kind === 'mock';
   const settings = { ...provider, ...provider.models?.[name] };
   const free = scripted || (preset !== undefined && !preset.priceList);
@@ -77,6 +61,32 @@ export async function resolveModel(
       settings.max_output_tokens ?? Math.min(DEFAULT_MAX_OUTPUT_TOKENS, Math.ceil(contextWindow / 4)),
     price: rates ? pricedAt(rates, provider.kind) : listed?.price,
   };
+}
+
+/** Where and how a model is called, without its price and limits. */
+export function providerOf(
+  ref: string,
+  providers: Record<string, Provider>,
+  env: NodeJS.ProcessEnv,
+): Pick<ModelSpec, 'name' | 'providerName' | 'provider'> & { preset: Preset | undefined } {
+  const [written = '', ...rest] = ref.trim().split('/');
+  const name = rest.join('/');
+  const known = [...Object.keys(providers), ...PRESET_NAMES];
+  const providerName =
+    known.find((each) => each === written) ??
+    known.find((each) => each.toLowerCase() === written.toLowerCase());
+  if (!providerName || !name) {
+    const cause = name ? `There is no provider "${written}"` : `"${ref}" names no model`;
+    throw new Problem(
+      'invalid',
+      `${cause}. Write provider/model, such as openai/gpt-4.1-mini, with one of: ${[...new Set(known)].join(', ')}.`,
+    );
+  }
+  const declared = (Object.hasOwn(providers, providerName) && providers[providerName]) || {};
+  const vendor = declared.kind && !declared.base_url && !PRESETS.has(providerName) && VENDORS[declared.kind];
+  const preset = PRESETS.get(vendor || providerName);
+  const provider = connectionOf(vendor || providerName, declared, preset, env);
+  return { name, providerName, provider, preset };
 }
 
 /** A preset's key goes only to the preset's address, or to the one that `<NAME>_BASE_URL` puts in its place. */

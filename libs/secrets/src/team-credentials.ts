@@ -92,6 +92,12 @@ export function withSkillCredentials(given: SkillNeed, rewrite: Rewrite): SkillN
   return { ...given, source };
 }
 
+/** The variables that a team sets inside sandboxes: for all commands, and for each outside agent. */
+const sandboxVariablesOf = ({ sandbox, agents, teammates }: Team) => [
+  sandbox.env,
+  ...[...agents, teammates].map((agent) => (typeof agent?.acp === 'object' ? agent.acp.env : undefined)),
+];
+
 /** The one list of the places in a team where a credential can stand. Returns a copy, with each of them rewritten. */
 export function withCredentials(given: Team, rewrite: Rewrite): Team {
   const team = {
@@ -103,7 +109,8 @@ export function withCredentials(given: Team, rewrite: Rewrite): Team {
       sandbox: given.sandbox,
     }),
     ...(given.repository && { repository: { ...given.repository } }),
-    agents: given.agents.map((agent) => (agent.a2a ? { ...agent, a2a: structuredClone(agent.a2a) } : agent)),
+    agents: given.agents.map((agent) => ((agent.a2a ?? agent.acp) ? structuredClone(agent) : agent)),
+    ...(given.teammates && { teammates: structuredClone(given.teammates) }),
     channels: given.channels.map((channel) => withChannelCredentials(channel, rewrite)),
     skills: given.skills.map((need) => withSkillCredentials(need, rewrite)),
   };
@@ -114,9 +121,8 @@ export function withCredentials(given: Team, rewrite: Rewrite): Team {
   for (const each of sandbox.credentials ?? []) rewriteConnection(each, rewrite);
   for (const server of mcp_servers) rewriteLaunch(server, rewrite);
   // Most of these are settings that agents must be able to read.
-  rewriteAll(sandbox.env, rewrite, (_, name, value) =>
-    ifFound(rewrite, isSecretName(name) ? name : 'env', value),
-  );
+  for (const env of sandboxVariablesOf(team))
+    rewriteAll(env, rewrite, (_, name, value) => ifFound(rewrite, isSecretName(name) ? name : 'env', value));
   return team;
 }
 
@@ -126,6 +132,8 @@ export function credentialFieldsOf(team: Team): Field[] {
     api_key_env ? [{ name: 'api_key', value: `env:${api_key_env}`, isConfidential: true }] : [],
   );
   const commands = [team.setup, team.repository?.check, ...team.agents.map(({ check }) => check)];
+  for (const { acp } of [...team.agents, ...(team.teammates ? [team.teammates] : [])])
+    commands.push(...(typeof acp === 'object' ? [acp.command, ...acp.args] : [acp]));
   for (const value of loginAddressesIn(commands.join(' ')))
     fields.push({ name: 'host', value, isConfidential: true });
   withCredentials(team, (field) => (fields.push(field), field.value));

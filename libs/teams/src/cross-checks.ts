@@ -9,6 +9,8 @@ import {
 } from '@convoke/contracts';
 import { PRESET_NAMES } from '@convoke/models';
 import picomatch from 'picomatch';
+import { checkAcp } from './acp-checks';
+import { checkConditions } from './condition-checks';
 import { formatPath, type Path } from './places';
 import { fault, warn, type Remark } from './remarks';
 import { nearMiss, quote, suggest } from './spelling';
@@ -37,9 +39,17 @@ export function* crossCheck(team: Team, options: CheckOptions): Iterable<Remark>
   yield* agentRefs(team);
   yield* grants(team);
   yield* approvals(team);
+  yield* checkConditions(team);
+  yield* checkAcp(team, (ref) => isOwnModel(team, ref, options));
   yield* uniqueNames(team, 'mcp_servers');
   yield* checkTools(team);
   yield* channels(team);
+}
+
+function isOwnModel(team: Team, ref: string, { modelOverridden, lentProviders = [] }: CheckOptions): boolean {
+  const [provider = ''] = ref.split('/');
+  const isLent = lentProviders.includes(provider) && !Object.hasOwn(team.models.providers, provider);
+  return !modelOverridden && !team.created_by && !isLent;
 }
 
 /** For what a person has just written. A stored definition is not held to these, so that it can still be changed. */

@@ -1,4 +1,4 @@
-import { durationMs, durationSchema } from '@convoke/contracts';
+import { conditionSchema, durationMs, durationSchema } from '@convoke/contracts';
 import { z } from 'zod';
 import type { Findings } from './findings';
 import { formatPath, isMapping, type Path, type Place, type Places } from './places';
@@ -33,6 +33,13 @@ function isUnsetZero(schema: Schema, value: unknown): boolean {
   return value === 0 && !z.safeParse(schema, 0).success;
 }
 
+/** Of a union, the option that takes a mapping or a list, if the value is one. */
+function optionFor(schema: Schema, value: unknown): Schema {
+  if (!(schema instanceof z.ZodUnion) || typeof value !== 'object' || value === null) return schema;
+  const kind = Array.isArray(value) ? z.ZodArray : z.ZodObject;
+  return schema.options.find((option) => option instanceof kind) ?? schema;
+}
+
 function scalar(schema: Schema, value: string | number | boolean, typed = String(value)): unknown {
   const word = typed.trim();
   if (schema instanceof z.ZodUnion) {
@@ -60,7 +67,7 @@ export class Normalizer {
   ) {}
 
   normalize(wrapped: Schema, value: unknown, path: Path = [], place?: Place): unknown {
-    const schema = unwrap(wrapped);
+    const schema = optionFor(unwrap(wrapped), value);
     if (schema instanceof z.ZodObject) {
       if (isBlank(value)) return {};
       return isMapping(value) ? this.object(schema.shape, value, path) : value;
@@ -95,9 +102,12 @@ export class Normalizer {
       }
       spellings.set(name, key);
       this.places.set(result, name, place);
-      if (isBlank(raw)) continue;
-      const value = this.normalize(schema, raw, [...path, name], place);
-      if (!isEmpty(value) && !isUnsetZero(unwrap(schema), value)) result[name] = value;
+      // Dropped, an empty condition would pass for none, and an `acp` with no known key for no outside agent.
+      const isCondition = unwrap(schema) === conditionSchema;
+      if (isBlank(raw) && !isCondition) continue;
+      const value = isBlank(raw) ? {} : this.normalize(schema, raw, [...path, name], place);
+      const isKept = isCondition || unwrap(schema) instanceof z.ZodUnion || !isEmpty(value);
+      if (isKept && !isUnsetZero(unwrap(schema), value)) result[name] = value;
     }
     return result;
   }
@@ -106,7 +116,9 @@ export class Normalizer {
   private record(schema: Schema, written: Record<string, unknown>, path: Path): object {
     const entries = Object.entries(written).flatMap(([key, raw]) => {
       const value = this.normalize(schema, raw, [...path, key], this.places.get(written, key));
-      return isBlank(value) && !z.safeParse(schema, value).success ? [] : [[key, value] as const];
+      // A blank test is left for the schema to refuse: without it, an exemption would be wider.
+      const isDropped = isBlank(value) && !(schema instanceof z.ZodUnion);
+      return isDropped && !z.safeParse(schema, value).success ? [] : [[key, value] as const];
     });
     const result = Object.fromEntries(entries);
     for (const [key] of entries) this.places.set(result, key, this.places.get(written, key));

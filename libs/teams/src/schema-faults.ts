@@ -34,6 +34,8 @@ export function describeIssue(issue: z.core.$ZodIssue): string {
       return `${subject} cannot be ${quote(written)}; ${suggest(written, issue.values.map(String))}`;
     }
     case 'invalid_union': {
+      const inner = issue.errors.flat().find(({ path }) => path.length > 0);
+      if (inner) return describeIssue({ ...inner, path: [...issue.path, ...inner.path] });
       const choices = issue.errors.flat().flatMap(choicesIn);
       const written = typeof issue.input === 'string' ? `cannot be ${quote(issue.input)}; it ` : '';
       return `${subject} ${written}takes one of: ${choices.join(', ')}`;

@@ -1,4 +1,4 @@
-import { channelsOf, leadOf, type Agent, type Team } from '@convoke/contracts';
+import { channelsOf, leadOf, presetOf, type Agent, type Team } from '@convoke/contracts';
 import picomatch from 'picomatch';
 import { TOOL_NAMES } from './tool-names';
 
@@ -19,6 +19,8 @@ export interface Position {
   name: string;
   role: string;
   model: string | null;
+  /** Set for an outside agent: its preset, or `command`. */
+  acp?: string;
   /** Those entries of `allowed_tools` that can grant something. */
   tools: string[];
   skills: string[];
@@ -41,6 +43,7 @@ export function topologyOf(team: Team): Topology {
     name: agent.name,
     role: agent.role,
     model: agent.model ?? team.models.default_model ?? null,
+    ...(agent.acp && { acp: presetOf(agent.acp) ?? 'command' }),
     tools: agent.allowed_tools.filter(isGrant),
     skills: agent.required_skills,
     read_only: agent.read_only,
@@ -49,7 +52,7 @@ export function topologyOf(team: Team): Topology {
   });
   const guarded = [
     ...POLICIES.flatMap(([key, what]) => (team.policies[key] ? [what] : [])),
-    ...team.approvals.map(({ tool }) => tool),
+    ...team.approvals.map(({ tool, when, unless }) => ((when ?? unless) ? `some calls of ${tool}` : tool)),
   ];
   return {
     name: team.name,

@@ -15,7 +15,7 @@ export function allOf(commands: (string | undefined)[]): string | undefined {
   return each.length > 1 ? each.map((command) => `(\n${command}\n)`).join(' && ') : each[0];
 }
 
-/** One agent on the lead's model, with every worker's goal, grants and checks. */
+/** One agent with every worker's goal, grants and checks: the team's outside agent, or else one on the lead's model. */
 function alone(team: Team): Team {
   const lead = leadOf(team);
   const workers: Omit<Agent, 'name'>[] = [
@@ -28,10 +28,18 @@ function alone(team: Team): Team {
       'invalid',
       `Team "${team.name}" has a remote member, whose tools no single agent can have. Use --arms "team*".`,
     );
+  const outside = workers.filter(({ acp }) => acp);
+  if (distinct(outside.map(({ acp, model }) => JSON.stringify([acp, model]))).length > 1)
+    throw new Problem(
+      'invalid',
+      `Team "${team.name}" has different outside agents, and no single one stands for them all. Use --arms "team*".`,
+    );
+  const { acp, model, fallback_models } = outside[0] ?? lead;
   const solo: Agent = {
     ...agentSchema.parse({ name: 'solo', role: 'solo' }),
-    model: lead.model,
-    fallback_models: lead.fallback_models,
+    ...(acp && { acp }),
+    model,
+    fallback_models,
     goal: distinct(workers.map(({ goal }) => goal.trim())).join('\n'),
     allowed_tools: distinct(workers.flatMap(({ allowed_tools }) => allowed_tools)),
     ...(workers.every(({ only_tools }) => only_tools?.length) && {

@@ -33,6 +33,8 @@ it.each([
   [{ skills: [{ name: 'a', source: { type: 'registry', registry: url, token: 'env:MINE' } }] }, SENDS],
   [{ channels: [{ kind: 'telegram', base_url: url, token: 'a', allow_from: ['env:MINE'] }] }, SENDS],
   [{ sandbox: { env: { A: 'env:MINE' } } }, 'give MINE to its commands'],
+  [{ agents: [{ name: 'a', acp: { command: 'b', env: { A: 'env:MINE' } } }] }, 'give MINE to a'],
+  [{ teammates: { acp: { command: 'b', env: { A: 'env:MINE' } } } }, 'give MINE to its teammates'],
   [{ sandbox: { mounts: ['~/.ssh'] } }, 'let its commands read ~/.ssh'],
   [{ sandbox: { run_commands_without_sandbox: true } }, 'run its commands outside the sandbox'],
   [{ repository: { url } }, `use your git login at ${url}`],

@@ -58,6 +58,10 @@ export function powersOf(team: Team): string[] {
     ]),
     ...(sandbox.credentials ?? []).flatMap(({ url, headers }) => sending(url, headers)),
     ...(granted.length > 0 ? [`give ${granted.join(', ')} to its commands`] : []),
+    ...[...agents, { ...team.teammates, name: 'its teammates' }].flatMap(({ name, acp }) => {
+      const variables = variablesIn(typeof acp === 'object' && acp.env);
+      return variables.length > 0 ? `give ${variables.join(', ')} to ${name}` : [];
+    }),
     ...(sandbox.mounts ?? []).map((path) => `let its commands read ${path}`),
     ...(sandbox.run_commands_without_sandbox ? ['run its commands outside the sandbox'] : []),
     ...(repository?.url ? [`use your git login at ${repository.url}`] : []),

@@ -1,7 +1,8 @@
 import type { Position, Topology } from '@convoke/teams';
 import { brief, table } from './output';
 
-const traitsOf = ({ tools, skills, read_only, delegates_to_peers }: Position): string[] => [
+const traitsOf = ({ acp, tools, skills, read_only, delegates_to_peers }: Position): string[] => [
+  ...(acp ? [`acp ${acp}`] : []),
   ...tools,
   ...skills.map((skill) => `skill ${skill}`),
   ...(read_only ? ['read-only'] : []),

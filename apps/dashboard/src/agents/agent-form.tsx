@@ -1,4 +1,4 @@
-import type { AgentChanges, AgentView } from '@convoke/contracts';
+import type { AcpPreset, AgentChanges, AgentView } from '@convoke/contracts';
 import { api } from '../api/gateway';
 import { useSystem } from '../api/resources';
 import { PROVIDERS } from '../model/model-form';
@@ -12,6 +12,15 @@ const GRANTS: Option[] = [
   ['web_fetch', 'Fetch web pages'],
 ];
 
+const PRESETS: Record<AcpPreset, string> = { opencode: 'opencode', codex: 'Codex', claude: 'Claude' };
+
+/** What an agent with this `acp` can be run by. A command of its own is set in its team's definition. */
+export const programsFor = (acp: string | null | undefined): Option[] => [
+  ['', 'Convoke'],
+  ...Object.entries(PRESETS),
+  ...(acp && !(acp in PRESETS) ? [[acp, 'Its own command'] satisfies Option] : []),
+];
+
 function changesIn(values: Values, agent: AgentView | undefined): AgentChanges {
   const [provider, model] = [values.optional('provider'), values.text('model')];
   // An agent that only inherits its model must not have it pinned by a save.
@@ -20,6 +29,7 @@ function changesIn(values: Values, agent: AgentView | undefined): AgentChanges {
     display_name: values.optional('display_name'),
     agent_type: values.text('agent_type') as AgentView['agent_type'],
     description: values.text('description'),
+    acp: values.optional('acp') ?? null,
     allowed_tools: values.all('allowed_tools'),
     ...(!sameModel && { provider, model }),
     ...(agent && { status: values.checked('active') ? 'active' : 'inactive' }),
@@ -93,6 +103,13 @@ function Fields({ agent, close, ifUnchanged }: Props & { ifUnchanged: IfUnchange
           placeholder={fallback ?? undefined}
         />
       </div>
+      <Select
+        label="Run by"
+        name="acp"
+        defaultValue={agent?.acp ?? ''}
+        options={programsFor(agent?.acp)}
+        hint="An outside coding agent works in the sandbox, on this model. It cannot lead a team."
+      />
       <TextArea
         label="Description"
         name="description"

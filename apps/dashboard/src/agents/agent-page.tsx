@@ -11,7 +11,7 @@ import { Loaded } from '../ui/loaded';
 import { Facts, Page, Tabs } from '../ui/page';
 import { path } from '../ui/path';
 import { Status } from '../ui/status';
-import { AgentForm } from './agent-form';
+import { AgentForm, programsFor } from './agent-form';
 import { AgentSkills } from './agent-skills';
 import { ContextFiles } from './context-files';
 
@@ -24,6 +24,7 @@ const Details = ({ agent }: { agent: AgentView }) => (
         of={[
           ['Key', agent.agent_key],
           ['Model', agent.model ?? 'Default'],
+          ['Run by', new Map(programsFor(agent.acp)).get(agent.acp ?? '')],
           ['Tools', agent.allowed_tools.join(', ')],
           ['Description', agent.description],
         ]}

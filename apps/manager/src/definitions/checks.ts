@@ -2,7 +2,7 @@ import type { Change } from '@convoke/bus';
 import { channelsOf, MANAGER_TEAM, Problem, teamSchema, type Team } from '@convoke/contracts';
 import { canonical, isSameName, parsed, type Definitions, type Draft } from '@convoke/domain/definitions';
 import { PRESET_NAMES } from '@convoke/models';
-import { checkTeam, withModels } from '@convoke/teams';
+import { checkTeam, requireEnforceable, withModels } from '@convoke/teams';
 import { checkSkills } from './skill-checks';
 
 export const taken = (name: string): Problem =>
@@ -21,6 +21,7 @@ export async function checkDraft(change: Change, before: Definitions, draft: Dra
     checkNames(team, earlier, all);
     checkChannels(team, earlier, draft);
     checkModels(team, earlier, before, all);
+    checkOutsideModels(team, earlier, all);
   }
   await checkSkills(change, before, draft);
 }
@@ -57,6 +58,16 @@ function checkChannels(team: Team, earlier: Team | undefined, draft: Draft): voi
         'conflict',
         `There already is a channel "${namesake.name}". Give the one of team "${team.name}" another name.`,
       );
+  }
+}
+
+/** With the providers that are lent to it. A default model that comes from the environment is checked as a run starts. */
+function checkOutsideModels(team: Team, earlier: Team | undefined, all: Team[]): void {
+  const equipped = withModels(team, all, {});
+  for (const [index, agent] of team.agents.entries()) {
+    const isAsBefore = earlier?.agents.some((each) => canonical(each) === canonical(agent));
+    if (agent.acp && !isAsBefore && (agent.model ?? team.models.default_model))
+      requireEnforceable(equipped, equipped.agents[index] ?? agent, { env: {} });
   }
 }
 

@@ -1,4 +1,12 @@
-import { leadOf, MANAGER_TEAM, oneLine, type Agent, type Snapshot, type Team } from '@convoke/contracts';
+import {
+  leadOf,
+  MANAGER_TEAM,
+  oneLine,
+  presetOf,
+  type Agent,
+  type Snapshot,
+  type Team,
+} from '@convoke/contracts';
 import picomatch from 'picomatch';
 import { agentIn, teamIn } from '../runs/runs';
 import type { Actor } from './actors';
@@ -52,6 +60,9 @@ export function describeDelegate({ name, team, agent }: Delegate, own: string): 
     return `- ${name} (a team, led by ${agent.name}): ${oneLine(team.description || agent.goal, MAX_GOAL_CHARS)}`;
   const traits = [
     ...(agent.role === name ? [] : [agent.role]),
+    ...(agent.acp
+      ? [presetOf(agent.acp) ? `the coding agent ${presetOf(agent.acp)}` : 'an outside coding agent']
+      : []),
     ...(agent.read_only ? ['read-only'] : []),
     matchesTool(agent.allowed_tools, 'run_command') ? 'can run commands and checks' : 'cannot run commands',
   ];

@@ -34,7 +34,10 @@ export type RetryOrder = Stored<typeof retryOrderSchema>;
 export const pendingRetries = recordKind('pending-retry', { owner: 'team-leader', schema: retryOrderSchema });
 
 export const fingerprintOfCall = (tool: string, args: Record<string, unknown>): string =>
-  sha256(JSON.stringify([tool, args], sortKeys));
+  // An outside agent words its description of a command anew each time.
+  sha256(
+    JSON.stringify([tool, tool === 'run_command' ? { ...args, description: undefined } : args], sortKeys),
+  );
 
 const sortKeys = (_: string, value: unknown) =>
   typeof value === 'object' && value !== null && !Array.isArray(value)

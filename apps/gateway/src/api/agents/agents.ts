@@ -1,4 +1,4 @@
-import { MANAGER_TEAM, type Agent, type AgentView } from '@convoke/contracts';
+import { KEPT_SECRET, MANAGER_TEAM, presetOf, type Agent, type AgentView } from '@convoke/contracts';
 import type { Definitions, Member } from '@convoke/domain/definitions';
 
 /** An agent of a team file is addressed as `<team>/<name>`. */
@@ -24,6 +24,8 @@ export function viewOfAgent(definitions: Definitions, member: Member): AgentView
     description: agent.goal,
     provider,
     model: model.join('/') || null,
+    acp: agent.acp ? (presetOf(agent.acp) ?? KEPT_SECRET) : null,
+    runtime: (agent.acp ? presetOf(agent.acp) : agent.metadata.runtime) ?? null,
     status: summoning
       ? summoning.fault
         ? 'summon_failed'

@@ -19,7 +19,14 @@ import { contextFilesFor, renewConnections, type StoredDefinitions } from '@conv
 import { agentIn, snapshots } from '@convoke/domain/runs';
 import { credentialsOf, resolveModel } from '@convoke/models';
 import { Secrets, Settings } from '@convoke/platform';
-import { checkTeam, NEVER_UNCHECKED, profileFor, teamOfProfile, withModels } from '@convoke/teams';
+import {
+  checkTeam,
+  NEVER_UNCHECKED,
+  profileFor,
+  requireEnforceable,
+  teamOfProfile,
+  withModels,
+} from '@convoke/teams';
 import { Injectable } from '@nestjs/common';
 import { outOfReach } from '../access/access';
 import { withinBounds } from './created';
@@ -105,6 +112,14 @@ export class Snapshots {
       asked.name === MANAGER_TEAM && !standalone
         ? await Promise.all(applied.filter(({ name }) => name !== MANAGER_TEAM).map((each) => equipped(each)))
         : [];
+    // A fault in a team or a worker that the Manager may never ask holds up only the task that goes to it.
+    const members =
+      asked.name === MANAGER_TEAM ? [top] : [...team.agents, ...(team.teammates ? [team.teammates] : [])];
+    for (const each of members) {
+      const needsPlan =
+        each === top && (request.require_plan_approval === true || team.policies.require_plan_approval);
+      requireEnforceable(team, each, { needsPlan, env: this.settings.env });
+    }
     this.secrets.learn({ teams: [team, ...reachable] });
     const repository =
       team.repository?.path || team.repository?.url ? { from_team: true as const } : undefined;

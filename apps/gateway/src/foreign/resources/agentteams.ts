@@ -26,6 +26,7 @@ const workerSchema = z
     name: text,
     model: text,
     modelProvider: text,
+    runtime: text,
     identity: text,
     soul: text,
     agents: text,
@@ -100,6 +101,7 @@ function describe(plan: Plan, subject: string, agent: string | null, spec: Recor
   const {
     model,
     modelProvider,
+    runtime,
     identity,
     soul,
     agents,
@@ -128,6 +130,7 @@ function describe(plan: Plan, subject: string, agent: string | null, spec: Recor
       context_files: { 'IDENTITY.md': identity ?? '', 'SOUL.md': soul ?? '', 'AGENTS.md': agents ?? '' },
       required_skills: skills,
       mcp_servers,
+      runtime: runtime?.trim().replace(/^claude[-_ ]?code$/i, 'claude'),
       // An agent that waits costs nothing here, so there is no sleeping.
       state: state === 'stopped' ? 'stopped' : 'running',
     },

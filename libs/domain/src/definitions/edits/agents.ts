@@ -1,11 +1,15 @@
 import {
+  ACP_PRESETS,
   agentSchema,
+  KEPT_SECRET,
   listOf,
   mcpServerSchema,
+  presetOf,
   Problem,
   type AgentChanges,
   type EditOf,
 } from '@convoke/contracts';
+import { matchesTool } from '../../actors/delegates';
 import { withContextFile, etagOfFile } from '../context-files';
 import { agentRecordOf, type Member } from '../definitions';
 import type { Draft } from '../draft';
@@ -89,6 +93,7 @@ function change(draft: Draft, { team, agent }: Member, changes: AgentChanges): v
   const given = Object.entries({ display_name, type, goal, role, allowed_tools, required_skills, state });
   Object.assign(definition, Object.fromEntries(given.filter(([, value]) => value !== undefined)));
   if (model !== undefined) definition.model = (provider ? `${provider}/${model}` : model) || undefined;
+  if (changes.acp !== undefined && changes.acp !== KEPT_SECRET) definition.acp = changes.acp ?? undefined;
   if (changes.approvals)
     agent.approvals = changes.approvals.map((rule) => ({ ...rule, agents: [definition.name] }));
 }
@@ -103,7 +108,7 @@ export function describeAgent(
       ? { team: draft.manager, agent: draft.leadOf(draft.manager) }
       : (draft.findStandalone(name) ?? addStandalone(draft, name));
   const { definition } = member.agent;
-  const { model, goal, context_files: given, required_skills, mcp_servers, state } = description;
+  const { model, goal, context_files: given, required_skills, mcp_servers, state, runtime } = description;
   draft.describedAgents.add(member.agent.id);
   const warn = (text: string) =>
     draft.warnings.push(`${name === null ? 'the Manager' : `worker "${name}"`}${text}`);
@@ -122,10 +127,21 @@ export function describeAgent(
     return id ?? [];
   });
 
+  const acp = name === null ? undefined : presetOf(runtime);
+  if (runtime && !acp)
+    warn(
+      `: the runtime "${runtime}" is not run here, so it works as Convoke's own agent. ${name === null ? 'The Manager can have no other' : `The runtimes that a worker can have are ${ACP_PRESETS.join(', ')}`}.`,
+    );
+  if (acp && !matchesTool(grants, 'run_command'))
+    warn(`: ${acp} may not run commands until run_command is among its allowed_tools.`);
+  delete definition.metadata.runtime;
+  if (runtime && !acp) definition.metadata.runtime = runtime;
+
   const files = Object.entries({ ...definition.context_files, ...given }).filter(([, content]) => content);
   const dropped = [
     ...Object.keys(definition.context_files).filter((name) => !files.some(([kept]) => kept === name)),
     ...definition.required_skills.filter((name) => !required_skills.includes(name)),
+    ...(definition.acp && !acp ? ['its runtime'] : []),
   ];
   if (dropped.length > 0 && !quiet) warn(` loses what the file does not name: ${listOf(dropped, 30)}.`);
 
@@ -135,6 +151,7 @@ export function describeAgent(
     context_files: Object.fromEntries(files),
     required_skills,
     allowed_tools: grants,
+    acp,
     state,
   });
   const isGranted = (id: string) =>

@@ -44,7 +44,9 @@ export async function runBare(
         optionId: options.find(({ kind }) => kind === 'allow_once')?.optionId ?? '',
       },
     }))
-    .connect(ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout) as ReadableStream));
+    .connect(
+      ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout) as ReadableStream<Uint8Array>),
+    );
   try {
     const { agent } = connection;
     await agent.request('initialize', { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} });

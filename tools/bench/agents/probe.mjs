@@ -2,6 +2,7 @@
 // until each reply's first byte. It is plain JavaScript because the sandbox runs it as it is.
 import { once } from 'node:events';
 import { request } from 'node:http';
+import { performance } from 'node:perf_hooks';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 

@@ -13,6 +13,7 @@ export * from './turn-worker';
 export { Consumer } from './consumer';
 export { connectFirst, primariesOf, SILENT_LOG } from './connection';
 export { openFormat, raiseFormat } from './format';
+export { redisServers } from './redis-servers';
 export { checkDurability } from './durability';
 export { ARCHIVE_PREFIX } from './archive/format';
 export * from './dump';

@@ -16,6 +16,8 @@ redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now)`;
 /** Which services are alive, and which runs a client is attached to. Both lapse unless they are renewed. */
 export class Presence {
   readonly instance = randomId(4);
+  /** Where this service listens, each as `host:port`. To be set before its first beat. */
+  listensAt: string[] = [];
 
   constructor(
     private readonly redis: Redis,
@@ -25,17 +27,23 @@ export class Presence {
   ) {}
 
   async beat(service: ServiceName): Promise<void> {
-    await this.redis.eval(BEAT, 1, this.keys.presence(), `${service} ${this.instance}`, PRESENCE_TTL_MS);
+    await this.redis.eval(BEAT, 1, this.keys.presence(), this.memberFor(service), PRESENCE_TTL_MS);
   }
 
   async leave(service: ServiceName): Promise<void> {
-    await this.redis.zrem(this.keys.presence(), `${service} ${this.instance}`);
+    await this.redis.zrem(this.keys.presence(), this.memberFor(service));
   }
 
   /** One name for each live replica. */
   async alive(): Promise<ServiceName[]> {
     const members = await this.redis.zrangebyscore(this.keys.presence(), await this.read.clock(), '+inf');
     return members.map((member) => member.split(' ')[0] as ServiceName);
+  }
+
+  /** Where all the replicas listen. */
+  async addresses(): Promise<string[]> {
+    const members = await this.redis.zrangebyscore(this.keys.presence(), '-inf', '+inf');
+    return members.flatMap((member) => member.split(' ').slice(2));
   }
 
   /** To be repeated every `ATTACHMENT_BEAT_MS`. */
@@ -46,5 +54,9 @@ export class Presence {
 
   async isAttached(run: string): Promise<boolean> {
     return (await this.redis.exists(this.keys.attached(run))) === 1;
+  }
+
+  private memberFor(service: ServiceName): string {
+    return [service, this.instance, ...this.listensAt].join(' ');
   }
 }

@@ -19,7 +19,7 @@ export interface Endpoint {
 }
 
 const HOST_AND_PORT = /^(\*|(\*\.)?[\p{L}\p{N}_-]+(\.[\p{L}\p{N}_-]+)*\.?|\[[\da-f:.]+\])(:\d{1,5})?$/iu;
-const DEFAULT_PORTS: Record<string, number> = { 'http:': 80, 'https:': 443, 'redis:': 6379, 'rediss:': 6379 };
+const DEFAULT_PORTS: Record<string, number> = { 'http:': 80, 'https:': 443 };
 
 /** One spelling for each name and address: `0x7f.1` is `127.0.0.1`. Empty for what is neither. */
 export function canonicalHost(written: string): string {
@@ -46,6 +46,10 @@ export function parseHostRule(written: string): HostRule {
   };
 }
 
+/** For a list in which `example.org` and `*.example.org` each stand for both. */
+export const withSubdomains = (rules: HostRule[]): HostRule[] =>
+  rules.flatMap((rule) => [false, true].map((isWildcard) => ({ ...rule, isWildcard })));
+
 /** Whether the rules name this very host, cover it by a wildcard, or leave it out. */
 export function matchHost(rules: HostRule[], { host, port }: Endpoint): 'exact' | 'wildcard' | undefined {
   const forPort = rules.filter((rule) => rule.port === undefined || rule.port === port);
@@ -60,7 +64,7 @@ function isHostRule(written: string): boolean {
   return HOST_AND_PORT.test(written) && host !== '' && port >= 1 && port <= 65_535;
 }
 
-const hostSchema = z
+export const hostSchema = z
   .string()
   .trim()
   .max(300)

@@ -1,4 +1,6 @@
-import { Problem } from '@convoke/contracts';
+import type { AddressInfo, Server } from 'node:net';
+import { networkInterfaces } from 'node:os';
+import { formatEndpoint, Problem } from '@convoke/contracts';
 
 export interface ListenAddress {
   host: string;
@@ -16,6 +18,14 @@ export function parseListen(address: string): ListenAddress {
     );
   }
   return { host: host || '127.0.0.1', port: Number(port) };
+}
+
+/** Each `host:port` at which a server answers. */
+export function addressesOf(server: Server): string[] {
+  const { address, port } = server.address() as AddressInfo;
+  const isEverywhere = address === '0.0.0.0' || address === '::';
+  const all = Object.values(networkInterfaces()).flatMap((each = []) => each.map(({ address }) => address));
+  return (isEverywhere ? all : [address]).map((host) => formatEndpoint({ host, port }));
 }
 
 /** Where this machine reaches what listens at an address. */

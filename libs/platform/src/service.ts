@@ -15,7 +15,7 @@ import { TerminusModule } from '@nestjs/terminus';
 import { HealthController, Readiness } from './health.controller';
 import { withCheckedWrites } from './checked-writes';
 import { observeCommits } from './commits';
-import { parseListen, urlOf, type ListenAddress } from './listen';
+import { addressesOf, parseListen, urlOf, type ListenAddress } from './listen';
 import { Metrics } from './metrics/metrics';
 import { Log, type LogSink } from './log';
 import { Secrets } from './secrets';
@@ -144,6 +144,7 @@ async function bringUp(
     .connectMicroservice({ strategy: transport }, { deferInitialization: true })
     .useGlobalFilters(new KeepErrors());
   const url = await listen(app, address);
+  bus.presence.listensAt = [...addressesOf(app.getHttpServer()), ...(scraped?.addresses ?? [])];
   await app.startAllMicroservices();
   onStop(startSweeper(bus, timers.rules));
 

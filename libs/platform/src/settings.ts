@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { DEFAULT_LEASE_MS } from '@convoke/bus';
-import { durationMs, durationSchema, Problem, profileChoiceSchema } from '@convoke/contracts';
+import { durationMs, durationSchema, hostSchema, Problem, profileChoiceSchema } from '@convoke/contracts';
 import { Variables, type Loans } from '@convoke/secrets';
 import { z } from 'zod';
 
@@ -34,6 +34,11 @@ const schema = z.object({
   CONVOKE_ARCHIVE_AFTER: durationSchema.default('1m'),
   CONVOKE_RETENTION: durationSchema.optional(),
   CONVOKE_MAX_BACKLOG: count.default(10_000),
+  CONVOKE_SANDBOX_DENY: z
+    .string()
+    .transform((hosts) => hosts.split(/[\s,]+/).filter(Boolean))
+    .pipe(z.array(hostSchema))
+    .default([]),
   S3_BUCKET: z.string().optional(),
   S3_ENDPOINT: z.string().optional(),
   AWS_REGION: z.string().optional(),

@@ -31,6 +31,7 @@ const RESULTS: { [M in Method]: z.ZodType<ResultOf<M>> } = {
   start: z.null(),
   stop: z.null(),
   freeze: z.null(),
+  forward: z.null(),
   track: paths,
   write: z.null(),
   link: z.null(),

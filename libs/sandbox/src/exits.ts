@@ -3,7 +3,7 @@ import type { Server, Socket } from 'node:net';
 
 const MAX_CONNECTIONS = 1024;
 
-/** Ways out of a sandbox, by name. Each is a port on its loopback, whose connections the runner gets. */
+/** Ways out of a sandbox, by name. Each is a port on its loopback, whose connections the runner gets. A name that ends in `:PORT` has that port. */
 export type Exits = Record<string, (socket: Socket) => void>;
 
 /** Takes the listening sockets that a supervisor hands over as it starts, and returns their ports. All end with it. */

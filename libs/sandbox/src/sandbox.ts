@@ -1,6 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import type { Duplex } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Problem, type FileEntry, type Team } from '@convoke/contracts';
 import { packagePath } from '@convoke/host';
 import { execa } from 'execa';
@@ -9,12 +10,15 @@ import { Connection } from './connection';
 import type { Exits } from './exits';
 import { Folder } from './folder';
 import type { Isolation, Mount, Plan } from './isolation/isolation';
+import type { Egress } from './network/egress';
 import { removeFolder } from './remove-folder';
 import { watchUsage } from './usage';
 
 /** Stops a fork bomb between two looks at the usage. It counts threads, so it is set far above `max_processes`. */
 const THREADS_PER_PROCESS = 16;
 const MIN_THREADS = 4096;
+/** A server that the machine starts on its loopback is seen this much later by a command that is running. */
+const FORWARD_EVERY_MS = 500;
 
 /** Without these, package managers try for minutes to reach a network that is not there. */
 const OFFLINE_ENV = {
@@ -38,6 +42,7 @@ export interface SandboxOptions extends Omit<Plan, 'layer'> {
   env: Record<string, string>;
   layer?: Layer;
   exits?: Exits;
+  egress?: Egress;
   /** Files of the workspace that its commands do not get. */
   isHidden: (path: string) => boolean;
   /** Puts files into the workspace before any command can, and returns them. */
@@ -70,19 +75,22 @@ export class Sandbox {
   private readonly commands = new Map<number, Command>();
   private readonly env: Record<string, string>;
   private started = 0;
+  private hasForwards = false;
   private watching: AbortController | undefined;
 
   private constructor(
     private readonly options: SandboxOptions,
     { command, workspace, home, tmp, env = options.machine.env }: Awaited<ReturnType<Isolation['prepare']>>,
   ) {
-    const { folder, machine, network, exits } = options;
+    const { folder, machine, network, egress } = options;
+    const exits = { ...options.exits, ...egress?.exits };
     const cwd = join(folder, 'workspace');
     this.connection = new Connection(command, { cwd, env: { TMPDIR: tmp }, exits }, (report) =>
       this.commands.get(report.id)?.take(report),
     );
     void this.connection.ended.then(() => {
       this.watching?.abort();
+      egress?.close();
       for (const each of this.commands.values()) each.end('The sandbox has ended.');
     });
     this.folder = new Folder(this.connection, {
@@ -90,9 +98,9 @@ export class Sandbox {
       isCheckout: options.fill !== undefined,
     });
     this.home = home;
-    this.env = {
+    const base = {
       LANG: 'C.UTF-8',
-      ...(network || !options.isolation.contained ? machine.networkEnv : OFFLINE_ENV),
+      ...(options.isolation.contained ? !network && OFFLINE_ENV : machine.networkEnv),
       ...env,
       PATH: [`${workspace}/.venv/bin`, env.PATH].join(delimiter),
       HOME: home,
@@ -100,6 +108,7 @@ export class Sandbox {
       CI: 'true',
       ...options.env,
     };
+    this.env = { ...base, ...egress?.envOver(base) };
   }
 
   static async open(options: SandboxOptions): Promise<Sandbox> {
@@ -114,7 +123,7 @@ export class Sandbox {
       const plan = { ...options, layer: isolation.sharesLayers ? layer?.folder : undefined };
       const [filled, places] = await Promise.all([
         options.fill?.(join(folder, 'workspace')),
-        isolation.prepare(plan, packagePath('dist/supervisor.mjs')),
+        isolation.prepare(options.egress?.equip(plan) ?? plan, packagePath('dist/supervisor.mjs')),
       ]);
       sandbox = new Sandbox(options, places);
       await sandbox.folder.track(filled ?? new Map<string, FileEntry>(), layer?.paths ?? []);
@@ -163,6 +172,11 @@ export class Sandbox {
     return { command, channel: this.connection.channel };
   }
 
+  /** A line for each host that its commands were refused since the last call. */
+  takeRefusals(): string[] {
+    return this.options.egress?.takeRefusals() ?? [];
+  }
+
   async freeze(frozen: boolean): Promise<void> {
     await this.connection.ask('freeze', { frozen });
   }
@@ -188,6 +202,7 @@ export class Sandbox {
   private async start(text: string, { onOutput, ...how }: StartOptions): Promise<Command> {
     if (text.includes('\0')) throw new Problem('invalid', 'A command cannot hold a NUL character.');
     const { connection, options } = this;
+    await this.forwardPorts(0);
     const id = ++this.started;
     const command = new Command(() => void connection.ask('stop', { id }).catch(() => {}));
     if (onOutput) command.on('output', onOutput);
@@ -199,8 +214,23 @@ export class Sandbox {
       const stopAll = (why: string) => this.commands.forEach((each) => each.stop(why));
       this.watching = new AbortController();
       void watchUsage(connection.pid, options.limits, stopAll, this.watching.signal).catch(() => {});
+      if (options.egress) void this.keepForwarding(this.watching.signal).catch(() => {});
     }
     return command;
+  }
+
+  private async forwardPorts(maxAgeMs: number): Promise<void> {
+    const forwards = (await this.options.egress?.forwards(maxAgeMs)) ?? [];
+    if (forwards.length === 0 && !this.hasForwards) return;
+    this.hasForwards = forwards.length > 0;
+    await this.connection.ask('forward', { forwards });
+  }
+
+  private async keepForwarding(signal: AbortSignal): Promise<void> {
+    while (this.isOpen) {
+      await sleep(FORWARD_EVERY_MS, null, { signal });
+      await this.forwardPorts(FORWARD_EVERY_MS).catch(() => {});
+    }
   }
 }
 

@@ -11,6 +11,7 @@ import { PRESET_NAMES } from '@convoke/models';
 import picomatch from 'picomatch';
 import { checkAcp } from './acp-checks';
 import { checkConditions } from './condition-checks';
+import { checkNetwork } from './network-checks';
 import { formatPath, type Path } from './places';
 import { fault, warn, type Remark } from './remarks';
 import { nearMiss, quote, suggest } from './spelling';
@@ -43,6 +44,7 @@ export function* crossCheck(team: Team, options: CheckOptions): Iterable<Remark>
   yield* checkAcp(team, (ref) => isOwnModel(team, ref, options));
   yield* uniqueNames(team, 'mcp_servers');
   yield* checkTools(team);
+  yield* checkNetwork(team);
   yield* channels(team);
 }
 

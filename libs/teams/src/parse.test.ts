@@ -288,3 +288,21 @@ it("reads the sandbox's settings as people type them, and names a wrong one with
     /setup_network cannot be "maybe".*true, false, ask/,
   );
 });
+
+it('takes lists of hosts and credentials, and refuses those that could not work', () => {
+  const read = (sandbox: string) =>
+    parseTeamFile(`${SMALLEST}    network: [a.test]\nsandbox: {${sandbox}}\n`, 'team.yaml');
+  const credential = (variable: string, url: string) =>
+    `credentials: [{variable: ${variable}, url: "${url}", headers: {Authorization: env:AUTH}}]`;
+  expect(read(`setup_network: ["*.b.test:8443"], ${credential('NPM', 'https://a.test/npm')}`)).toMatchObject({
+    team: { agents: [{ network: ['a.test'] }], sandbox: { setup_network: ['*.b.test:8443'] } },
+    warnings: [],
+  });
+  expect(read(credential('NPM', 'https://c.test')).warnings.join()).toContain('nothing may reach c.test');
+  expect(() => read('setup_network: [a.test, "https://b.test"]')).toThrow(
+    /setup_network\[1\]: must be a host/,
+  );
+  expect(() => read('run_commands_without_sandbox: true')).toThrow(/agents\[0\].network cannot be enforced/);
+  expect(() => read(credential('HTTPS_PROXY', 'https://a.test'))).toThrow(/HTTPS_PROXY is already set/);
+  expect(() => read(credential('NPM', 'a.test'))).toThrow(/the url of NPM must start with http/);
+});

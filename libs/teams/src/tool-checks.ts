@@ -76,4 +76,4 @@ export function* checkTools(team: Team): Iterable<Remark> {
   if (push && !url) yield fault(['repository', 'push'], 'push needs the url to push to');
 }
 
-const ADDRESS = /^(https?:\/\/|env:|sealed:).|^\(kept\)$/i;
+export const ADDRESS = /^(https?:\/\/|env:|sealed:).|^\(kept\)$/i;

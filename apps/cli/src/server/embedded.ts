@@ -48,6 +48,7 @@ export async function runEmbedded(home: Home): Promise<never> {
         CONVOKE_LISTEN: ':0',
         CONVOKE_METRICS_LISTEN: '',
         CONVOKE_ATTACHED_ONLY: 'true',
+        CONVOKE_SANDBOX_DENY: registration.sandboxDeny,
       }),
     });
     await untilReady(services.url);

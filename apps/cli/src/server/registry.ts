@@ -181,6 +181,11 @@ export class Registration {
     return registration;
   }
 
+  /** For the services' environment: a command that reached the control port could keep this server running. */
+  get sandboxDeny(): string {
+    return `${process.env.CONVOKE_SANDBOX_DENY ?? ''} 127.0.0.1:${this.record.control_port}`;
+  }
+
   /** Giving the `url` says that the server is ready. */
   update(fields: Partial<ServerRecord>): void {
     this.record = { ...this.record, ...fields };

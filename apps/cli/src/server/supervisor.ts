@@ -143,6 +143,7 @@ export async function serve(home: Home, { listen, teamFiles, runners }: ServeOpt
     const env = serviceEnv(home, {
       REDIS_URL: redis?.url ?? process.env.REDIS_URL,
       CONVOKE_HEALTH_LISTEN: '',
+      CONVOKE_SANDBOX_DENY: registration?.sandboxDeny,
     });
     let address = listen;
     const gateway = supervisor.keep('gateway', async (adopt) => {

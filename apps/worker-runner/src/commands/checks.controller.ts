@@ -1,6 +1,6 @@
 import { checkFiles, withinWorkingTime } from '@convoke/agent';
 import { Bus } from '@convoke/bus';
-import { clipMiddle, type EventOf } from '@convoke/contracts';
+import { clipMiddle, networkOf, type EventOf } from '@convoke/contracts';
 import { actors, deliver } from '@convoke/domain/actors';
 import { tasks } from '@convoke/domain/board';
 import { agentIn, runs, snapshots, teamIn } from '@convoke/domain/runs';
@@ -51,7 +51,7 @@ export class ChecksController {
 
     await whileRunLasts(bus, run.id, async (signal) => {
       const startMs = Date.now();
-      const network = agentIn(team, actor.agent).network === true;
+      const network = networkOf(agentIn(team, actor.agent).network);
       const circumstances = { run, team, network, skills: actor.skills };
       const context = { bus, run, actor, scope, history: () => Promise.resolve(history) };
       const checked = await withinWorkingTime(bus, { event, run, actor }, (outOfTime) =>

@@ -4,6 +4,8 @@ import { RepositoriesModule } from '../git/repositories.module';
 import { ChecksController } from './checks.controller';
 import { CommandTools } from './command-tools';
 import { Commands } from './commands';
+import { Networks } from './networks';
+import { OwnServers } from './own-servers';
 import { SandboxBriefing } from './sandbox-briefing';
 import { Sandboxes } from './sandboxes';
 import { Setups } from './setups';
@@ -13,7 +15,17 @@ import { TaskSandboxes } from './task-sandboxes';
 @Module({
   imports: [FoldersModule, RepositoriesModule],
   controllers: [ChecksController],
-  providers: [Shell, Sandboxes, Setups, TaskSandboxes, SandboxBriefing, Commands, CommandTools],
+  providers: [
+    Shell,
+    OwnServers,
+    Networks,
+    Sandboxes,
+    Setups,
+    TaskSandboxes,
+    SandboxBriefing,
+    Commands,
+    CommandTools,
+  ],
   exports: [Shell, Setups, TaskSandboxes, SandboxBriefing, Commands, CommandTools],
 })
 export class CommandsModule {}

@@ -1,5 +1,5 @@
 import { Bus, isOutage } from '@convoke/bus';
-import { Problem } from '@convoke/contracts';
+import { networkOf, Problem } from '@convoke/contracts';
 import { isInTaskFolder } from '@convoke/domain/workspaces';
 import type { Finished, RunOptions, Sandbox } from '@convoke/sandbox';
 import type { Files } from '@convoke/workspace';
@@ -30,7 +30,10 @@ export class Commands {
   async check(command: string, given: Files, circumstances: Circumstances): Promise<Finished> {
     const { team, signal, actor } = circumstances;
     // Files that are checked for the whole team need what setup can fetch for any of its agents.
-    const network = circumstances.network || (!actor && team.agents.some((agent) => agent.network === true));
+    const network = networkOf(
+      circumstances.network,
+      ...(actor ? [] : team.agents.map((agent) => agent.network)),
+    );
     // The tasks' folders are no part of the result, and would fail a project's linters.
     const isHidden = command.includes('tasks/') ? () => false : isInTaskFolder;
     try {
@@ -44,7 +47,7 @@ export class Commands {
       // A check that was cut off, or had no room, has not failed.
       signal.throwIfAborted();
       if (!passed) this.bus.outages.requireRoom();
-      return { passed, output };
+      return { passed, output: [output, ...sandbox.takeRefusals()].join('\n') };
     } catch (error) {
       if (!(error instanceof Problem) || isOutage(error)) throw error;
       return { passed: false, output: error.message };

@@ -1,10 +1,11 @@
 import { machine as architecture, type } from 'node:os';
 import type { ToolContext } from '@convoke/agent';
 import { isOutage } from '@convoke/bus';
-import { listOf, Problem, reachesNetwork, type NetworkGrant } from '@convoke/contracts';
+import { listOf, networkOf, Problem, reachesNetwork, type NetworkGrant, type Team } from '@convoke/contracts';
 import { describeTools } from '@convoke/sandbox';
 import { MOUNT_POINT } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
+import { requireEnforceable } from './networks';
 import { lastLines } from './setup-report';
 import { Setups } from './setups';
 import { Shell } from './shell';
@@ -26,6 +27,14 @@ function describeNetwork(grant: NetworkGrant): string {
     : NETWORK.false;
 }
 
+function describeCredentials({ sandbox: { credentials = [] } }: Team): string {
+  const variables = credentials.map(({ variable }) => `$${variable}`).join(', ');
+  return (
+    variables &&
+    `Each of these holds an address at which a private server takes your requests as logged in: ${variables}.`
+  );
+}
+
 /** Setup runs the project's scripts. Where it would wait for a human or a plan as a command, it waits for the agent's first. */
 export const maySetUpUnasked = (context: ToolContext): boolean =>
   !context.needsApproval('run_command', { command: context.team.setup });
@@ -43,6 +52,7 @@ export class SandboxBriefing {
     const { timeout, memory_mb } = team.sandbox;
     try {
       const { machine, isolation } = await this.shell.basisFor(team);
+      requireEnforceable(team, networkOf(agent.network), isolation);
       const place = isolation.contained
         ? ` in ${MOUNT_POINT}, ${describeNetwork(agent.network)}`
         : ' in the workspace';
@@ -51,6 +61,7 @@ export class SandboxBriefing {
         `On the PATH: ${describeTools(machine).join(', ') || 'the basic utilities'}.`,
         !brief &&
           `A command may take ${timeout} and ${memory_mb} MB. What it changes in the workspace is kept, but for ignored files. Those, /tmp and your home last until your task ends, and no check sees them.`,
+        reachesNetwork(agent.network) && describeCredentials(team),
         await this.describeSetup(context, brief),
       ];
       return lines.filter(Boolean).join('\n');

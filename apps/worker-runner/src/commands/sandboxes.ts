@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Bus } from '@convoke/bus';
-import type { HeldSkill, Run, Team } from '@convoke/contracts';
+import type { HeldSkill, Network, Run, Team } from '@convoke/contracts';
 import type { Actor } from '@convoke/domain/actors';
 import { isTaskNote, MAIN, repositories } from '@convoke/domain/workspaces';
 import { pathInside, Sandbox, type Exits, type Layer, type Mount } from '@convoke/sandbox';
@@ -10,17 +10,19 @@ import { Injectable } from '@nestjs/common';
 import { Checkout } from '../git/checkout';
 import { Repositories } from '../git/repositories';
 import { Folders } from '../folders/folders';
+import { Networks } from './networks';
 import { Shell } from './shell';
 
 /** For whom a command runs. */
 export interface Circumstances {
   run: Run;
   team: Team;
-  network: boolean;
+  network: Network;
   skills: HeldSkill[];
   signal: AbortSignal;
   /** Whose branch and stashes its .git has. Without one it has the run's branch. */
-  actor?: Pick<Actor, 'agent' | 'thread' | 'worktree'>;
+  actor?: Pick<Actor, 'agent' | 'task' | 'thread' | 'worktree'>;
+  isSetup?: boolean;
 }
 
 interface OpenOptions {
@@ -48,6 +50,7 @@ export class Sandboxes {
     private readonly shell: Shell,
     private readonly folders: Folders,
     private readonly repositories: Repositories,
+    private readonly networks: Networks,
   ) {}
 
   /** Of these files, those that the human will get. */
@@ -59,10 +62,12 @@ export class Sandboxes {
   /** The caller closes it. */
   async open(
     files: Files,
-    { run, team, network, skills, actor }: Circumstances,
+    circumstances: Circumstances,
     { layer, path = this.folders.fresh(), isHidden, mounts: further = [], exits }: OpenOptions = {},
   ): Promise<Opened> {
+    const { run, team, network, skills, actor } = circumstances;
     const basis = await this.shell.basisFor(team);
+    const egress = this.networks.egressFor(circumstances, basis.isolation);
     const mounts = [...further];
     const mount = (each: Mount) => (mounts.push(each), pathInside(basis.isolation, each));
     const env = { ...basis.env };
@@ -89,7 +94,8 @@ export class Sandboxes {
       ...basis,
       folder: path,
       mounts,
-      network,
+      network: network !== false,
+      egress,
       env,
       layer,
       exits,

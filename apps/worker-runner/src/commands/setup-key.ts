@@ -1,4 +1,4 @@
-import type { Run, Team } from '@convoke/contracts';
+import { networkOf, type Run, type Team } from '@convoke/contracts';
 import { teamId } from '@convoke/domain/definitions';
 import { entrySha256, sha256, type FileTree } from '@convoke/workspace';
 import picomatch from 'picomatch';
@@ -36,8 +36,8 @@ export const digestOf = (tree: FileTree, counts: (path: string) => boolean): str
 /** Setup sees the whole workspace, so what it makes is shared only among runs that share their files or their memory. */
 export function setupKey(run: Run, team: Team, tree: FileTree, toolchains: string | undefined): string {
   const owner = team.workspace.scope === 'shared' ? teamId(team) : [team.name, run.memory_key];
-  const { run_commands_without_sandbox, setup_network, env, mounts } = team.sandbox;
-  const settings = [run_commands_without_sandbox, setup_network === true, env, mounts];
+  const { run_commands_without_sandbox, setup_network, env, mounts, credentials } = team.sandbox;
+  const settings = [run_commands_without_sandbox, networkOf(setup_network), env, mounts, credentials];
   const manifests = digestOf(tree, affectsSetup(team));
   return sha256(JSON.stringify([owner, team.setup, settings, process.version, toolchains, manifests]));
 }

@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Bus } from '@convoke/bus';
-import { Problem, type EventData } from '@convoke/contracts';
+import { networkOf, Problem, type EventData, type Network } from '@convoke/contracts';
 import { isInTaskFolder } from '@convoke/domain/workspaces';
 import { Secrets, Settings } from '@convoke/platform';
 import { copyInto, type Finished } from '@convoke/sandbox';
@@ -77,7 +77,7 @@ export class Setups {
     const cached = await this.cache.get(key);
     if (cached) return cached;
     const { run, team, signal } = circumstances;
-    const network = circumstances.network || team.sandbox.setup_network === true;
+    const network = networkOf(circumstances.network, team.sandbox.setup_network);
     const attempt = [run.id, key, network, digestOf(files.tree, (path) => !isInTaskFolder(path))].join();
     const failure = this.failures.get(attempt);
     if (failure) throw failure;
@@ -87,11 +87,22 @@ export class Setups {
     const earlier = await this.earlier(circumstances);
     await mkdir(join(path, 'home'), { recursive: true, mode: 0o700 });
     if (earlier) await copyInto(join(earlier.folder, 'home'), join(path, 'home'));
-    const { sandbox } = await this.sandboxes.open(files, { ...circumstances, network, skills: [] }, { path });
+    const { sandbox } = await this.sandboxes.open(
+      files,
+      { ...circumstances, network, skills: [], isSetup: true },
+      { path },
+    );
     try {
       const { passed, output } = await this.reporting(
         circumstances,
-        (onOutput) => sandbox.run(team.setup as string, { signal, timeout: timeoutOf(team), onOutput }),
+        async (onOutput) => {
+          const ended = await sandbox.run(team.setup as string, {
+            signal,
+            timeout: timeoutOf(team),
+            onOutput,
+          });
+          return { ...ended, output: [ended.output, ...sandbox.takeRefusals()].join('\n') };
+        },
         network,
       );
       signal.throwIfAborted();
@@ -111,7 +122,7 @@ export class Setups {
   private async reporting(
     { run, team, signal }: Circumstances,
     work: (onOutput: (chunk: Buffer) => void) => Promise<Finished>,
-    network: boolean,
+    network: Network,
   ): Promise<Finished> {
     const redact = (text: string) => this.secrets.redact(text);
     const command = redact(team.setup as string);

@@ -13,6 +13,7 @@ import {
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { Folders } from '../folders/folders';
+import { credentialsOf } from './sandbox-credentials';
 
 /** A tool that the user installs is found by the sandboxes that start this much later. */
 const MACHINE_TTL_MS = 60_000;
@@ -54,8 +55,10 @@ export class Shell {
     return { isolation, limits: sandbox, ...(await this.settingsOf(team)) };
   }
 
-  /** Throws if one of the team's mounts or variables cannot be had here. */
-  async settingsOf({ sandbox: { mounts = [], env = {} } }: Team): Promise<Pick<Basis, 'machine' | 'env'>> {
+  /** Throws if one of the team's mounts, variables or credentials cannot be had here. */
+  async settingsOf(team: Team): Promise<Pick<Basis, 'machine' | 'env'>> {
+    const { mounts = [], env = {} } = team.sandbox;
+    credentialsOf(team, this.secrets);
     return {
       machine: await this.machines.forceFetch(JSON.stringify(mounts), { context: mounts }),
       env: this.variables('sandbox.env', env),

@@ -1,6 +1,6 @@
 import { deliverablesOf, type CollectedChanges, type ToolContext, type ToolResult } from '@convoke/agent';
 import { isOutage } from '@convoke/bus';
-import { listOf, oneLine, Problem } from '@convoke/contracts';
+import { listOf, networkOf, oneLine, Problem } from '@convoke/contracts';
 import { Scope } from '@convoke/domain/workspaces';
 import type { Command, Exits, Mount } from '@convoke/sandbox';
 import { withCurrentDefaults, type Files } from '@convoke/workspace';
@@ -19,7 +19,7 @@ export const circumstancesOf = ({ run, team, agent, actor, signal }: ToolContext
   team,
   actor,
   signal,
-  network: agent.network === true,
+  network: networkOf(agent.network),
   skills: actor.skills,
 });
 
@@ -100,9 +100,11 @@ export class TaskSandbox {
       const loss =
         named &&
         `These background processes have ended, because ${why}: ${named}. Start again what you need.`;
+      const alerts = ready.sandbox.takeRefusals();
       return {
         ...result,
-        output: [result.output, ...notes, renewal, loss, warning].filter(Boolean).join('\n'),
+        alerts,
+        output: [result.output, ...alerts, ...notes, renewal, loss, warning].filter(Boolean).join('\n'),
         ...collected,
         async record(change, actor) {
           actor.background &&= actor.background.filter(({ id }) => !lost.some((each) => each.id === id));

@@ -1,9 +1,10 @@
 import { lookup } from 'node:dns';
 import type { LookupFunction } from 'node:net';
 import { durationMs, messageOf, Problem, type Web } from '@convoke/contracts';
+import { isPublic } from '@convoke/sandbox';
 import { readAtMost } from '@convoke/workspace';
 import { Agent, fetch } from 'undici';
-import { admit, isPublic, privateAddress } from './addresses';
+import { admit, privateAddress } from './addresses';
 
 const MAX_REDIRECTS = 10;
 const MAX_PAGE_BYTES = 10 * 2 ** 20;

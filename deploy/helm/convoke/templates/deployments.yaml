@@ -1,7 +1,8 @@
 {{- range $name, $service := .Values.services }}
 {{- $runner := eq $name "worker-runner" }}
 {{- $teams := and (eq $name "gateway") $.Values.teams }}
-{{- $env := ternary (dict "CONVOKE_CONCURRENCY" $.Values.runners.concurrency) dict $runner }}
+{{- $api := printf "%s-gateway:18790 %s %s" (include "convoke.name" $) (ternary (toString $.Values.ingress.host) "" $.Values.ingress.enabled) (get $.Values.env "CONVOKE_SANDBOX_DENY") }}
+{{- $env := ternary (dict "CONVOKE_CONCURRENCY" $.Values.runners.concurrency "CONVOKE_SANDBOX_DENY" (trim $api)) dict $runner }}
 {{- $pod := dict "root" $ "sandbox" (and $runner $.Values.runners.sandbox) "env" $env }}
 ---
 apiVersion: apps/v1

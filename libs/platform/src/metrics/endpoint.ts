@@ -4,7 +4,7 @@ import type { AddressInfo } from 'node:net';
 import type { Bus } from '@convoke/bus';
 import { messageOf, Problem } from '@convoke/contracts';
 import { Counter, Gauge, Registry } from 'prom-client';
-import { parseListen, urlOf } from '../listen';
+import { addressesOf, parseListen, urlOf } from '../listen';
 import { describeInstallation } from './installation';
 
 /** prom-client's own set keeps a timer and a GC observer running between scrapes. */
@@ -49,6 +49,7 @@ export async function serveMetrics(address: string, counted: Registry, bus: Bus)
   });
   return {
     url: `${urlOf({ host, port: (server.address() as AddressInfo).port })}/metrics`,
+    addresses: addressesOf(server),
     stop: () => server.close().closeAllConnections(),
   };
 }

@@ -28,7 +28,10 @@ export class Metrics {
   }
 
   /** Answers scrapes until it is stopped. */
-  async serve(bus: Bus, { values }: Settings): Promise<{ url: string; stop(): void } | undefined> {
+  async serve(
+    bus: Bus,
+    { values }: Settings,
+  ): Promise<{ url: string; addresses: string[]; stop(): void } | undefined> {
     if (!this.instruments || !values.CONVOKE_METRICS_LISTEN) return undefined;
     const { serveMetrics } = await import('./endpoint');
     return serveMetrics(values.CONVOKE_METRICS_LISTEN, this.instruments.registry, bus);

@@ -67,7 +67,7 @@ async function argumentsFor(plan: Plan, node: string, supervisor: string): Promi
   };
   const readOnly = (path: string, at = path) => ['--ro-bind', path, at];
 
-  const args = [...WALLS, '--hostname', 'sandbox', ...(plan.network ? ['--share-net'] : [])];
+  const args = [...WALLS, '--hostname', 'sandbox'];
   args.push('--proc', '/proc', '--dev', '/dev', '--bind', join(folder, 'tmp'), '/tmp');
   args.push(...outer.flatMap((path) => readOnly(path)), ...(await writable('home', home)));
   for (const path of inner) {
@@ -87,9 +87,9 @@ async function argumentsFor(plan: Plan, node: string, supervisor: string): Promi
     args.push(
       ...(isFolder ? ['--tmpfs', path, '--remount-ro', path] : readOnly(join(folder, 'empty'), path)),
     );
-  for (const [index, { path, text }] of machine.files.entries()) {
+  for (const [index, { path, text, mode }] of machine.files.entries()) {
     const file = isInOwnHome(path) ? await placeOf(path) : join(folder, `file-${index}`);
-    await writeFile(file, text);
+    await writeFile(file, text, { mode });
     if (!isInOwnHome(path)) args.push(...readOnly(file, path));
   }
   args.push(

@@ -11,6 +11,7 @@ export interface Plan {
   folder: string;
   machine: Machine;
   mounts: Mount[];
+  /** Whether commands reach out. Where they are contained, that is only ever through a proxy. */
   network: boolean;
   /** Holds a workspace and a home that are to show through under the sandbox's own. */
   layer?: string;

@@ -22,10 +22,10 @@ export interface Machine {
   /** Files and folders within the mounts that may hold credentials. They are shown empty. */
   masks: { path: string; isFolder: boolean }[];
   /** Settings without their credentials, and small files of our own. One that lies in a mount replaces a file there. */
-  files: { path: string; text: string }[];
+  files: { path: string; text: string; mode?: number }[];
   /** PATH, and the variables that locate tools, certificates and mirrors. */
   env: Record<string, string>;
-  /** The further variables of a command that has the network. */
+  /** The further variables of a command that shares the machine's network. */
   networkEnv: Record<string, string>;
 }
 

@@ -26,14 +26,14 @@ test('passes on mirrors and certificates with their files, and no other variable
     PIP_INDEX_URL: `https://me:${SECRET}@mirror.test/simple`,
     npm_config_registry: 'https://mirror.test/npm/',
     GOFLAGS: `-mod=mod -ldflags=-X=main.key=${SECRET}`,
-    MAVEN_OPTS: `-Xmx1g -Dhttps.proxyHost=proxy.test -Dhttps.proxyPassword=${SECRET}`,
+    MAVEN_OPTS: `-Xmx1g -Djavax.net.ssl.trustStoreType=JKS -Dhttps.proxyHost=proxy.test -Dhttps.proxyPassword=${SECRET}`,
   });
   expect(leaks).toEqual([]);
   expect(machine.env).toMatchObject({
     PIP_INDEX_URL: 'https://mirror.test/simple',
     npm_config_registry: 'https://mirror.test/npm/',
     GOFLAGS: '-mod=mod',
-    MAVEN_OPTS: '-Xmx1g -Dhttps.proxyHost=proxy.test',
+    MAVEN_OPTS: '-Xmx1g -Djavax.net.ssl.trustStoreType=JKS',
   });
   expect(Object.values(machine.env)).not.toContain('/elsewhere');
   expect([read('ca/both.pem'), read('certs/0a1b2c3d.0')]).toEqual([CERTIFICATE, CERTIFICATE]);

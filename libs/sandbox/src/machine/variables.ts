@@ -47,10 +47,10 @@ const PROXIES = oneOf(
   'i',
 );
 const JVM_OPTIONS = oneOf(['JAVA_TOOL_OPTIONS', '(JAVA|MAVEN|GRADLE)_OPTS']);
-const LOOPBACK = ['localhost', '127.0.0.1', '::1', 'sandbox'];
+export const LOOPBACK = ['localhost', '127.0.0.1', '::1', 'sandbox'];
 
-/** The system properties that say how a JVM reaches a registry. */
-export const JVM_PROPERTY = String.raw`(https?\.(proxyHost|proxyPort|nonProxyHosts)|javax\.net\.ssl\.trustStore(Type)?)`;
+/** The system properties that say whom a JVM trusts. */
+export const JVM_PROPERTY = String.raw`javax\.net\.ssl\.trustStore(Type)?`;
 /** Every JDK comes with this password, and some stores cannot be read without it. */
 const STOCK_PASSWORD = '-Djavax.net.ssl.trustStorePassword=changeit';
 

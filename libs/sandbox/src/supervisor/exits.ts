@@ -7,7 +7,7 @@ import { createServer, type AddressInfo } from 'node:net';
  */
 export async function handOverExits(names: string[]): Promise<void> {
   for (const name of names) {
-    const server = createServer().listen(0, '127.0.0.1');
+    const server = createServer().listen(Number(name.split(':')[1] ?? 0), '127.0.0.1');
     await once(server, 'listening');
     const { port } = server.address() as AddressInfo;
     await new Promise((resolve) => process.send?.({ name, port }, server, resolve));

@@ -4,6 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { handOverExits } from './exits';
 import { describeFile, listFiles, readPart } from './files';
+import { Forwards } from './forwards';
 import { Processes } from './processes';
 import type { Method, Report, Requests } from './protocol';
 import { TrackedFolder } from './tracked-folder';
@@ -18,12 +19,14 @@ process.umask(0o022);
 // This blocks, so a command that writes faster than the runner reads is held back, and nothing piles up here.
 const report = (message: Report) => writeFileSync(STDOUT, `${JSON.stringify(message)}\n`);
 const processes = new Processes(report);
+const ports = new Forwards();
 const folder = new TrackedFolder();
 
 const requests: Requests = {
   start: (command) => (processes.start(command), null),
   stop: ({ id }) => (processes.stop(id), null),
   freeze: ({ frozen }) => (processes.freeze(frozen), null),
+  forward: ({ forwards }) => (ports.set(forwards), null),
   track: ({ paths, untracked }) => folder.track(paths, untracked),
   write: ({ path, bytes, ...how }) => (folder.write(path, Buffer.from(bytes, 'base64'), how), null),
   link: ({ path, target }) => (folder.link(path, target), null),

@@ -13,6 +13,8 @@ export interface Requests {
   }): null;
   /** Stops every command where it is, or lets them all go on. */
   freeze(state: { frozen: boolean }): null;
+  /** Replaces the ports that lead through the sandbox's proxy. */
+  forward(ports: { forwards: Forward[] }): null;
   stop(command: { id: number }): null;
   /** Takes these files as the workspace's own, and returns those that are not there. `untracked` paths never are. */
   track(files: { paths: string[]; untracked: string[] }): string[];
@@ -26,6 +28,13 @@ export interface Requests {
   /** Null if there is no such file. */
   read(part: { path: string; offset: number }): { bytes: string; size: number } | null;
   list(folder: { path: string; max: number }): { path: string; size: number }[] | null;
+}
+
+/** Connections to `address` and `port` go to the `host:port` in `to`. */
+export interface Forward {
+  address: string;
+  port: number;
+  to: string;
 }
 
 export type Method = keyof Requests;

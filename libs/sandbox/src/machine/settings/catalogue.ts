@@ -20,6 +20,7 @@ export interface Whereabouts {
   locate: (program: string) => string | undefined;
 }
 
+/** No proxy is kept: a tool that had one of its own would pass over the sandbox's. */
 export function settingsFiles({ env, home, locate }: Whereabouts, values: Values): SettingsFile[] {
   const { plain, certificates, packages } = values;
   const config = env.XDG_CONFIG_HOME || join(home, '.config');
@@ -27,7 +28,7 @@ export function settingsFiles({ env, home, locate }: Whereabouts, values: Values
   const node = locate('node');
   const npmPrefix = env.NPM_CONFIG_PREFIX || (node && dirname(dirname(node)));
   const npm: AllowList = {
-    '(@[\\w.-]+:)?registry|(https-)?proxy|noproxy|strict-ssl|disturl|fetch-[a-z-]+|network-timeout': plain,
+    '(@[\\w.-]+:)?registry|strict-ssl|disturl|fetch-[a-z-]+|network-timeout': plain,
     'ignore-scripts|legacy-peer-deps|omit-lockfile-registry-resolved|fund|audit|update-notifier|nodedir':
       plain,
     'min-release-age|minimum-release-age|before|save-exact|ca': plain,
@@ -57,7 +58,7 @@ export function settingsFiles({ env, home, locate }: Whereabouts, values: Values
       target: '.yarnrc.yml',
       format: YAML,
       allowed: {
-        'npmRegistryServer|https?Proxy|enableStrictSsl|enableScripts|unsafeHttpWhitelist': plain,
+        'npmRegistryServer|enableStrictSsl|enableScripts|unsafeHttpWhitelist': plain,
         'caFilePath|httpsCaFilePath': certificates,
         npmScopes: { '.+': { npmRegistryServer: plain } },
       },
@@ -77,7 +78,7 @@ export function settingsFiles({ env, home, locate }: Whereabouts, values: Values
       allowed: {
         'global|install|download|wheel': {
           '(extra-)?index-url|find-links': packages,
-          'no-index|trusted-host|proxy|(default-)?timeout|retries|disable-pip-version-check': plain,
+          'no-index|trusted-host|(default-)?timeout|retries|disable-pip-version-check': plain,
           'break-system-packages': plain,
           cert: certificates,
         },
@@ -99,7 +100,7 @@ export function settingsFiles({ env, home, locate }: Whereabouts, values: Values
       format: YAML,
       allowed: {
         '(default_)?channels|channel_alias|channel_priority': plain,
-        'custom_channels|proxy_servers': { '.+': plain },
+        custom_channels: { '.+': plain },
         ssl_verify: certificates,
       },
     },
@@ -120,7 +121,7 @@ export function settingsFiles({ env, home, locate }: Whereabouts, values: Values
       allowed: {
         source: { '.+': { 'registry|replace-with': plain, 'directory|local-registry': packages } },
         registries: { '.+': { 'index|protocol': plain } },
-        http: { 'proxy|timeout|check-revoke|multiplexing': plain, cainfo: certificates },
+        http: { 'timeout|check-revoke|multiplexing': plain, cainfo: certificates },
         net: { 'retry|git-fetch-with-cli': plain },
       },
     },

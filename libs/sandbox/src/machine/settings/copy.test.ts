@@ -36,18 +36,18 @@ const FILES: Record<string, [string, ...string[]]> = {
     `[registries.a]\nindex = "sparse+${CLEAN}"`,
   ],
   '.gradle/gradle.properties': [
-    `systemProp.https.proxyHost=proxy.test\nsystemProp.https.proxyPassword=${SECRET}\nsigning.key=${SECRET}\n`,
-    'systemProp.https.proxyHost = proxy.test\n',
+    `systemProp.javax.net.ssl.trustStoreType=JKS\nsystemProp.https.proxyHost=proxy.test\nsystemProp.https.proxyPassword=${SECRET}\nsigning.key=${SECRET}\n`,
+    'systemProp.javax.net.ssl.trustStoreType = JKS\n',
   ],
   '.config/mise/config.toml': [`[tools]\nnode = "22"\n[env]\nKEY = "${SECRET}"\n`, '[tools]\nnode = "22"'],
   '.m2/settings.xml': [
     `<?xml version="1.0"?>\n<settings xmlns="http://maven.apache.org/SETTINGS/1.0.0"><!-- ${SECRET} -->
       <servers><server><id>a</id><password>${SECRET}</password></server></servers>
-      <mirrors><mirror><id>a&amp;b</id><url>\n${URL}\n</url></mirror></mirrors>
-      <proxies><proxy><host><![CDATA[proxy.test]]><password>${SECRET}</password></proxy></proxies>
-      <profiles><profile><properties><gpg>${SECRET}</gpg></properties></profile></profiles></settings>`,
+      <mirrors><mirror><id>a&amp;b</id><url>\n${URL}\n</url><mirrorOf><![CDATA[central]]></mirrorOf></mirror></mirrors>
+      <proxies><proxy><host>proxy.test</host><password>${SECRET}</password></proxy></proxies>
+      <profiles><profile><id><![CDATA[work]]><password>${SECRET}</password></profile><profile><properties><gpg>${SECRET}</gpg></properties></profile></profiles></settings>`,
     `<id>a&#38;b</id>\n<url>${CLEAN}</url>`,
-    '<host>proxy.test</host>',
+    '<mirrorOf>central</mirrorOf>',
   ],
 };
 
@@ -58,11 +58,12 @@ test.each<[string, (text: string) => string | Buffer]>([
   ['plain text', (text) => text],
   ['CRLF and a BOM', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
   ['UTF-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
-])('copies mirror settings saved as %s, without their credentials', async (_, save) => {
+])('copies mirror settings saved as %s, without their credentials and proxies', async (_, save) => {
   const { read, leaks } = await homeWith(save).inspect({ MIRROR: URL, TOKEN: SECRET });
   expect(leaks).toEqual([]);
   for (const [name, [, ...expected]] of Object.entries(FILES)) {
     for (const text of expected) expect(read(name)).toContain(text);
+    expect(read(name)).not.toContain('proxy.test');
   }
 });
 

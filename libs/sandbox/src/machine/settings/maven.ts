@@ -37,7 +37,7 @@ function keptContent(node: XmlNode, rule: Clean | AllowList): string {
     .join('');
 }
 
-/** A `settings.xml` with its mirrors, repositories and proxies alone. Maven refuses an empty file, so it is never that. */
+/** A `settings.xml` with its mirrors and repositories alone. Maven refuses an empty file, so it is never that. */
 export function cleanMavenSettings(text: string, { plain, packages }: Values): string {
   const repository = {
     'id|layout': plain,
@@ -47,7 +47,6 @@ export function cleanMavenSettings(text: string, { plain, packages }: Values): s
   const mirror = { 'id|mirrorOf|layout|mirrorOfLayouts|blocked': plain, url: packages };
   const settings: AllowList = {
     mirrors: { mirror },
-    proxies: { proxy: { 'id|active|protocol|host|port|nonProxyHosts': plain } },
     activeProfiles: { activeProfile: plain },
     profiles: {
       profile: {

@@ -1,0 +1,84 @@
+import {
+  formatEndpoint,
+  matchHost,
+  parseHostRule,
+  type Endpoint,
+  type HostRule,
+  type Network,
+} from '@convoke/contracts';
+import { interfaceAddresses, isMetadata, isPublic, machineAt, resolveHost } from './addresses';
+import type { UserProxies, UserProxy } from './user-proxies';
+
+/** What no sandbox reaches, whatever it was granted. A rule with a name is given for each of its addresses too. */
+export type Denied = () => Promise<HostRule[]>;
+
+/** How to get to a host that was allowed. */
+export interface Route extends Endpoint {
+  /** Those that were checked. Empty if only `via` can look the name up. */
+  addresses: string[];
+  via: UserProxy | undefined;
+}
+
+export class Refusal extends Error {
+  readonly target: string;
+
+  constructor(
+    endpoint: Endpoint,
+    reason: string,
+    readonly canBeListed = true,
+  ) {
+    const target = formatEndpoint(endpoint);
+    super(`${target} was refused: ${reason}.`);
+    this.target = target;
+  }
+}
+
+const OWN = "it is Convoke's own, or its proxy, and no sandbox reaches those";
+
+/** Decides what one sandbox may connect to. */
+export class NetworkPolicy {
+  readonly rules: HostRule[];
+
+  constructor(
+    readonly network: Network,
+    private readonly denied: Denied,
+    private readonly proxies: UserProxies,
+    private readonly resolve = resolveHost,
+  ) {
+    this.rules = Array.isArray(network) ? network.map(parseHostRule) : [];
+  }
+
+  /** Throws a `Refusal`. A name that is not allowed is never looked up, since a look-up can carry data out. */
+  async route(endpoint: Endpoint, isPlainHttp = false): Promise<Route> {
+    const refuse = (reason: string) => new Refusal(endpoint, reason);
+    const match = matchHost(this.rules, endpoint);
+    if (this.network === false) throw refuse('this sandbox has no network');
+    if (this.network !== true && !match)
+      throw refuse('it is not among the hosts that this sandbox may reach');
+    const isDenied = await this.denials();
+    if (isDenied(endpoint, [])) throw new Refusal(endpoint, OWN, false);
+
+    const via = this.proxies.for(endpoint, isPlainHttp);
+    const addresses = await this.resolve(endpoint.host).catch((error: unknown) => {
+      if (!via) throw error;
+      return [];
+    });
+    if (isDenied(endpoint, addresses)) throw new Refusal(endpoint, OWN, false);
+    if (match === 'wildcard' && !addresses.every(isPublic))
+      throw refuse('it is at a private address, which is reached only if its exact host is listed');
+    if (!match && addresses.some(isMetadata))
+      throw refuse(
+        'it is at a link-local or metadata address, which is reached only if its exact host is listed',
+      );
+    return { ...endpoint, addresses, via };
+  }
+
+  /** The user's proxy is denied too, or a command could ask it for what this one refuses. */
+  async denials(): Promise<(endpoint: Endpoint, addresses: string[]) => boolean> {
+    const rules = [...(await this.denied()), ...(await this.proxies.asRules())];
+    const local = interfaceAddresses();
+    const byMachine = rules.map((rule) => ({ ...rule, host: machineAt(rule.host, local) }));
+    return ({ host, port }, addresses) =>
+      [host, ...addresses].some((each) => matchHost(byMachine, { host: machineAt(each, local), port }));
+  }
+}

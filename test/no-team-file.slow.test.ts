@@ -1,5 +1,5 @@
 // The models play scripts, so this proves the runtime and not the answers.
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { RunView } from '@convoke/contracts';
 import { call, until, type Asked, type Script } from '@convoke/testing';
@@ -41,6 +41,7 @@ test("in a repository, init proposes the project's commands, and run and chat wo
   await git('add', '.');
   await git('commit', '-qm', 'Start');
   writeFileSync(at('package.json'), '{"scripts": {"test": "jest"}, "dependencies": {"jest": "30"}}');
+  writeFileSync(at('.npmrc'), 'registry=https://packages.example.org/npm');
 
   const init = await terminal.run(['init', '--dir', 'teams']);
   expect(init.stderr).toContain(
@@ -48,11 +49,12 @@ test("in a repository, init proposes the project's commands, and run and chat wo
   );
   expect(init.stdout).toContain('--repo . ');
   expect(textOf('teams/team.yaml')).toMatch(
-    /setup_network: ask\n[^]*setup: npm .*\nrepository:\n +check: CI=true npm test/,
+    /setup_network:\s+\[?(- )?packages\.example\.org\]?\n[^]*setup: npm .*\nrepository:\n +check: CI=true npm test/,
   );
   expect(textOf('teams/team.yaml').match(/name: \w+(?=\n(?: {4}.*\n)* +network: ask)/g)).toEqual([
     'name: coder',
   ]);
+  rmSync(at('.npmrc'));
   const dry = (...flags: string[]) =>
     terminal.run(['auto', '--task', 'Draft a blog post', '--dry-run', ...flags]);
   expect((await dry('--repo', '.', '--uncommitted', '--check', '')).stdout).toMatch(

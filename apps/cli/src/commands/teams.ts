@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { leadOf, PROFILES, type Profile } from '@convoke/contracts';
+import { leadOf, PROFILES, type Profile, type Team } from '@convoke/contracts';
 import {
   forCode,
   proposeForCode,
@@ -13,6 +13,7 @@ import {
 import { Option, type Command } from 'commander';
 import { projectOfWorkTree, workTreeOf } from '../projects/project-files';
 import { adopt, withCommandOptions } from '../projects/proposals';
+import { withSetupHosts } from '../projects/setup-hosts';
 import { DEFAULT_TEAM_FILE, definitionOf, namedTeam, profileOption, saveTeam } from '../teams/team-files';
 import { CONVOKE, print, printJson, shellWord } from '../terminal/output';
 import { asMermaid, asText } from '../terminal/topology';
@@ -56,14 +57,18 @@ async function init({
   const path = join(dir, DEFAULT_TEAM_FILE);
   const bare = namedTeam(teamOfProfile(profile), name);
   const top = runsCommands(bare) ? await workTreeOf(existsSync(dir) ? dir : '.') : undefined;
-  const team = top
-    ? adopt(forCode(bare), await proposeForCode(await projectOfWorkTree(top)), commands, true)
-    : withCommands(bare, commands, false);
+  const team = top ? await forRepository(bare, top, commands) : withCommands(bare, commands, false);
   await saveTeam(team, path, force);
   if (json)
     return printJson({ path, setup: team.setup, check: team.repository?.check ?? leadOf(team).check });
   const repo = top ? ` --repo ${shellWord(relative('.', top) || '.')}` : '';
   print(`Wrote ${path}. Edit it, and then: ${CONVOKE} run --team ${shellWord(path)}${repo} --task "..."`);
+}
+
+async function forRepository(team: Team, top: string, commands: Commands): Promise<Team> {
+  const project = await projectOfWorkTree(top);
+  const proposal = await proposeForCode(project);
+  return withSetupHosts(adopt(forCode(team), proposal, commands, true), project, proposal);
 }
 
 async function inspect({

@@ -49,7 +49,7 @@ function argumentsOf({ mcp_servers, agents, teammates }: Team, pattern: string):
 function* checkTest(path: Path, name: string, test: ArgumentTest): Iterable<Remark> {
   const [subject, kind] = [formatPath(path), kindOfArgument(name)];
   if (Object.keys(typeof test === 'object' ? test : [test]).length === 0)
-    return yield fault(path, `${subject} is empty; give it a glob, a list of globs, or above or below`);
+    yield fault(path, `${subject} is empty; give it a glob, a list of globs, or above or below`);
   if (typeof test === 'object' && !Array.isArray(test)) {
     const { above = -Infinity, below = Infinity } = test;
     if (above >= below)

@@ -118,7 +118,7 @@ describe('when, on a command', () => {
       bash -o pipefail -lc "ls; sh -c 'git push'"
       bash -c "$A"
       echo git push | sh
-      echo git push | bash -o pipefail
+      echo git push | bash -o pipefail -e
       bash <<< 'git push'
       source <(echo git push)
       eval git push
@@ -127,6 +127,8 @@ describe('when, on a command', () => {
       sh -c 'A=b git push' name
       sh -c -- '-a;git push' name
       timeout $A
+      echo git push | sudo -u bob -s
+      echo git push | su bob
       npm $A
       eval 'ls; git' push
       trap 'git push' EXIT
@@ -142,6 +144,7 @@ describe('when, on a command', () => {
       find . -exec git push \;
       flock lock -c 'git push'
       npm exec -- git push
+      npm exec -c 'ls; git push'
       uv run git push
       alias g=git
       a='b[$(git push)]'; echo $((a))
@@ -164,6 +167,7 @@ describe('when, on a command', () => {
       cat > notes <<E⏎git push⏎E
       bash -c 'git status'
       bash build.sh
+      env CI=1 npm test --silent
       timeout 5 git log "$A"
       ls | xargs -I{} cat {}
       find . -name '*.ts' -exec cat {} +

@@ -17,10 +17,19 @@ const PREFIXES = names(`builtin busybox caffeinate chronic command corepack cros
   unbuffer unshare valgrind watch xvfb-run`);
 /** These take one operand first, such as a time or a user. */
 const AFTER_OPERAND = names('chroot chrt flock gosu runuser script sg ssh su taskset timeout');
-/** These join their arguments into a script, or take one as an argument. */
-const TAKE_SCRIPTS = names('eval flock npx runuser script sg ssh su trap watch');
+/** These take a script as an argument, or join their arguments into one. */
+const JOIN_SCRIPTS = names('eval ssh watch');
+const TAKE_SCRIPTS = new Set([...JOIN_SCRIPTS, ...names('flock npx runuser script sg su trap')]);
+/** With no command, these start a shell that reads its input. */
+const START_SHELLS = names('chroot fakeroot nsenter runuser script sg ssh su unshare');
 /** These make a name stand for any command, or take commands from elsewhere. */
 const OPAQUE = names('alias at batch bind compgen complete enable fc hash parallel');
+/** So do these with such an option. */
+const OPAQUE_OPTIONS = new Map([
+  ['env', /^(-[iv0]*S|--s)/],
+  ...['sudo', 'doas'].map((name) => [name, /^-(\w*[si]|-shell|-login)$/] as const),
+  ...['mapfile', 'readarray'].map((name) => [name, /^-\w*C/] as const),
+]);
 const SHELLS = /^(r?ba|da|a|z|m?k|t?c|fi)?sh$/;
 /** Package managers, with the subcommands that run any program. */
 const SUBCOMMANDS = new Map([
@@ -45,6 +54,7 @@ export function operandStarts(words: string[], from = 1): number[] {
 }
 
 const from = (words: string[], starts: number[]) => [...new Set(starts)].map((at) => words.slice(at));
+const NOTHING: Wrapped = { commands: [], scripts: [] };
 const UNREADABLE: Wrapped = { commands: [], scripts: [UNKNOWN] };
 
 /** An expansion among a wrapper's own arguments can bring a whole command with it. */
@@ -55,35 +65,45 @@ const expandsBefore = (words: string[], starts: number[]): boolean =>
 
 export function wrappedBy(words: string[]): Wrapped {
   const program = programOf(words);
-  const args = words.slice(1);
-  const has = (option: RegExp) => args.some((arg) => option.test(arg));
-  if (OPAQUE.has(program) || (/^(mapfile|readarray)$/.test(program) && has(/^-\w*C/))) return UNREADABLE;
+  if (OPAQUE.has(program)) return UNREADABLE;
   if (SHELLS.test(program) || program === 'source' || program === '.') return byShell(words);
-  if (program === 'find') return byFind(args);
+  if (program === 'find') return byFind(words.slice(1));
   if (program === 'xargs') return byXargs(words);
-  if (program === 'env' && has(/^(-[iv0]*S|--s)/)) return UNREADABLE;
-  // With no command, these start a shell that reads its input.
-  if (/^(sudo|doas)$/.test(program) && /^(-\w*[si]|--shell|--login)$/.test(args[0] ?? '')) return UNREADABLE;
-  if (program === 'command' && /^-[vV]$/.test(args[0] ?? '')) return { commands: [], scripts: [] };
+  if (program === 'command' && /^-[vV]$/.test(words[1] ?? '')) return NOTHING;
+  const isWrapper = [PREFIXES, AFTER_OPERAND, TAKE_SCRIPTS, SUBCOMMANDS, OPAQUE_OPTIONS].some((each) =>
+    each.has(program),
+  );
+  return isWrapper ? byWrapper(program, words) : NOTHING;
+}
 
+function byWrapper(program: string, words: string[]): Wrapped {
   const first = operandStarts(words);
-  const subcommands = SUBCOMMANDS.get(program);
-  const skipped = first.filter((at) => AFTER_OPERAND.has(program) || subcommands?.has(words[at] ?? ''));
+  const operands = first.filter(
+    (at) => AFTER_OPERAND.has(program) || SUBCOMMANDS.get(program)?.has(words[at] ?? ''),
+  );
   const starts = [
     ...(PREFIXES.has(program) ? first : []),
-    ...skipped.flatMap((at) => operandStarts(words, at + 1)),
+    ...operands.flatMap((at) => operandStarts(words, at + 1)),
   ];
-  if (
-    (subcommands ?? (PREFIXES.has(program) || AFTER_OPERAND.has(program))) &&
-    expandsBefore(words, [...first, ...starts])
-  )
-    return UNREADABLE;
+  // After an option, what looks like the command may be that option's value, with only further options to follow.
+  const last = Math.max(0, ...starts);
+  const own = words.slice(1, last === 0 || words[last - 1]?.startsWith('-') ? undefined : last);
+  const isOpaque =
+    expandsBefore(words, [...first, ...starts]) ||
+    own.some((word) => OPAQUE_OPTIONS.get(program)?.test(word)) ||
+    (START_SHELLS.has(program) && starts.length === 0);
+  if (isOpaque) return UNREADABLE;
+
+  const commands = from(words, starts);
+  if (JOIN_SCRIPTS.has(program))
+    return { commands, scripts: from(words, [1, ...first, ...starts]).map((rest) => rest.join(' ')) };
   const takesScripts =
-    TAKE_SCRIPTS.has(program) || (subcommands && skipped.length > 0 && has(/^(-c|--call)/));
-  if (!takesScripts) return { commands: from(words, starts), scripts: [] };
-  const joined = from(words, [1, ...first, ...starts]).map((rest) => rest.join(' '));
-  const single = program === 'eval' ? [] : args.map((arg) => arg.replace(/^--[\w-]+=/, ''));
-  return { commands: from(words, starts), scripts: /^(eval|ssh|watch)$/.test(program) ? joined : single };
+    TAKE_SCRIPTS.has(program) ||
+    (operands.length > 0 && SUBCOMMANDS.has(program) && own.some((word) => /^(-c|--call)/.test(word)));
+  return {
+    commands,
+    scripts: takesScripts ? words.slice(1).map((word) => word.replace(/^--[\w-]+=/, '')) : [],
+  };
 }
 
 function byShell(words: string[]): Wrapped {
@@ -97,9 +117,9 @@ function byShell(words: string[]): Wrapped {
   const mayReadInput =
     starts.length === 0 ||
     options.some((word) => /^-[a-z]*s/i.test(word)) ||
-    /^[-+]\w*o$|^--(rcfile|init-file)$/i.test(words.at(-2) ?? '') ||
+    /^[-+]\w*o$|^--(rcfile|init-file)$/i.test(options.at(-1) ?? '') ||
     files.some((file) => /(^|\/)(dev|proc)\//.test(file));
-  if (mayReadInput) return words[1] === '--version' ? { commands: [], scripts: [] } : UNREADABLE;
+  if (mayReadInput) return words[1] === '--version' ? NOTHING : UNREADABLE;
   return { commands: from(words, starts), scripts: [] };
 }
 

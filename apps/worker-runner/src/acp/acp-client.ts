@@ -1,4 +1,5 @@
 import type { Duplex } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   client,
   PROTOCOL_VERSION,
@@ -15,6 +16,8 @@ import type { RequestQueue } from './request-queue';
 import { callsFor } from './tool-calls';
 
 const CANCELLED: RequestPermissionResponse = { outcome: { outcome: 'cancelled' } };
+const LATE_INPUT_MS = 1000;
+const LOOK_EVERY_MS = 2;
 
 interface Parts {
   queue: RequestQueue;
@@ -76,7 +79,7 @@ export class AcpClient {
     this.connection.close();
   }
 
-  private askPermission({ toolCall, options }: RequestPermissionRequest, signal: AbortSignal) {
+  private async askPermission({ toolCall, options }: RequestPermissionRequest, signal: AbortSignal) {
     const { queue, reports } = this.parts;
     const choose = (...kinds: PermissionOptionKind[]): RequestPermissionResponse => {
       const [option] = kinds.flatMap((kind) => options.filter((each) => each.kind === kind));
@@ -84,6 +87,10 @@ export class AcpClient {
     };
     // With `allow_always`, the agent would stop asking.
     const [allow, reject] = [choose('allow_once'), choose('reject_once', 'reject_always')];
+    // opencode names a command's folder only in an update, which its request can overtake.
+    const deadline = Date.now() + LATE_INPUT_MS;
+    while (reports.owesInput(toolCall.toolCallId) && Date.now() < deadline) await sleep(LOOK_EVERY_MS);
+    if (signal.aborted) return CANCELLED;
     const call = reports.merge(toolCall);
     const calls = callsFor(call.report);
     if (calls.length === 0) return allow;

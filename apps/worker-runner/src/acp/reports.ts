@@ -4,7 +4,7 @@ import { ATTRIBUTES, type Tracing } from '@convoke/platform';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import type { ActivityLog } from './activity-log';
-import { isBridgeCall, isHarmless, outputOf } from './tool-calls';
+import { hasCommand, isBridgeCall, isHarmless, outputOf } from './tool-calls';
 
 const MAX_OPEN_CALLS = 200;
 const MAX_WORDS_CHARS = 100_000;
@@ -57,6 +57,12 @@ export class Reports {
       else if (update.status === 'in_progress' && !call.isAnnounced) this.announce(call);
     }
     if (update.sessionUpdate === 'plan') this.showPlan(update.entries);
+  }
+
+  /** Whether it has announced a command, and has yet to report the command's input. */
+  owesInput(toolCallId: string): boolean {
+    const report = this.open.get(toolCallId)?.report;
+    return report?.kind === 'execute' && report.status === 'pending' && !hasCommand(report);
   }
 
   /** Updates are partial, and so is the call in a permission request. */

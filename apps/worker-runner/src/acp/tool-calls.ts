@@ -35,6 +35,9 @@ export const isBridgeCall = ({ kind, name, title }: ToolCallUpdate): boolean =>
 
 export const isHarmless = ({ kind }: ToolCallUpdate): boolean => HARMLESS.includes(kind ?? '');
 
+export const hasCommand = ({ rawInput }: ToolCallUpdate): boolean =>
+  inputSchema.parse(rawInput).command !== undefined;
+
 /** A path in the workspace is given as Convoke's own tools take it. */
 function pathOf(written: string): string {
   const path = posix.resolve(MOUNT_POINT, written);
@@ -99,7 +102,7 @@ export function callsFor(toolCall: ToolCallUpdate): WantedCall[] {
   if (command === undefined && changesFiles)
     return writesOf(toolCall).map((args) => ({ name: 'write_file', arguments: args }));
   const args = command
-    ? { command, cwd: pathOf(cwd ?? workdir ?? '') || undefined }
+    ? { command, cwd: pathOf(workdir ?? cwd ?? '') || undefined }
     : { description: title ?? 'The agent does not say what it would do.' };
   return [{ name: 'run_command', arguments: args }];
 }

@@ -28,6 +28,8 @@ export function claude({ folder, home, spec, runsCommands, commandTimeoutMs }: L
       CLAUDE_CODE_ENABLE_TODO_TOOLS: '1',
       // It would tell the model of a budget that is not the run's.
       CLAUDE_CODE_TOTAL_TOKENS_REMINDER: 'off',
+      // A request names no folder, so an earlier `cd` must not change what an approved command does.
+      CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR: '1',
       BASH_DEFAULT_TIMEOUT_MS: String(commandTimeoutMs),
       BASH_MAX_TIMEOUT_MS: String(commandTimeoutMs),
       API_TIMEOUT_MS: longest,

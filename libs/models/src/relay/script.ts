@@ -25,7 +25,20 @@ export function scriptedReply(
     { ...spec, provider },
     { ...BLANK_REQUEST, messages: [{ role: 'user', text: task }], agent, step, maxOutputTokens },
   );
-  return { ...reply, usage: { ...reply.usage, input_tokens: request.inputTokens } };
+  const calls = reply.message.calls.map((call) => ({ ...call, ...namespaceOf(call.name, request) }));
+  return {
+    ...reply,
+    message: { ...reply.message, calls },
+    usage: { ...reply.usage, input_tokens: request.inputTokens },
+  };
+}
+
+/** Codex offers an MCP server's tools in a namespace, and finds one only if its call names that too. */
+function namespaceOf(tool: string, { body }: WireRequest): { namespace?: string } {
+  const tools = objectsIn(body.tools);
+  const holdsIt = (list: unknown) => objectsIn(list).some(({ name }) => name === tool);
+  const group = holdsIt(tools) ? undefined : tools.find((each) => holdsIt(each.tools));
+  return group ? { namespace: textIn(group.name) } : {};
 }
 
 function lastUserText({ body: { messages, input } }: WireRequest): string {

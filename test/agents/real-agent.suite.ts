@@ -1,15 +1,15 @@
 // Real coding agents on a scripted model, so these tests prove the runtime and not the answers.
 import type { RunView } from '@convoke/contracts';
-import { call, hang, latch, tempRepository, until, type Asked, type Script } from '@convoke/testing';
+import { call, hang, latch, tempRepository, until, type Asked } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { attach } from '../support/client';
 import { Terminal } from '../support/command';
 import { after, createTask, delegate, echo, wait } from '../support/plays';
-import { LEAD, Stack, teamOf, type StackOptions } from '../support/stack';
+import { LEAD } from '../support/stack';
 import { LOOSE_MARK, LOOSE_SETTINGS } from './loose-settings';
 import { inOrder, modelsFor, workerFor, type RealAgent } from './real-agents';
+import { KEY, startTeam } from './team';
 
-const KEY = 'sk-the-real-key-0123456789';
 const BUG = 'export const sum = (a, b) => a - b;';
 const FIX = 'export const sum = (a, b) => a + b;';
 const PROJECT = {
@@ -19,23 +19,13 @@ const PROJECT = {
 };
 const ASKS_FOR_ALL = [{ tool: 'run_command' }, { tool: 'write_file' }];
 
-/** A Convoke lead that delegates to `coder`, and answers with what it hears. */
-function start(agent: RealAgent, script: Script, team: object = {}, { env, ...options }: StackOptions = {}) {
-  const members = ['coder', 'judge'].map((name) => ({ name, ...workerFor(agent) }));
-  return Stack.start(
-    teamOf([LEAD, ...members], { models: modelsFor(agent), ...team }),
-    { lead: [delegate('coder'), echo], ...script },
-    { outsideAgents: true, key: KEY, env: { VLLM_API_KEY: KEY, ...env }, ...options },
-  );
-}
-
 const spent = ({ usage }: RunView) => usage.input_tokens + usage.output_tokens;
 
 export function fixesAProject(agent: RealAgent): void {
   const { shell, read, search, edit, create, plan, bridge } = agent;
 
   test(`${agent.preset} on ${agent.api}/${agent.model} fixes a project, and passes its check and its own kind's review`, async () => {
-    const stack = await start(agent, {
+    const stack = await startTeam(agent, {
       lead: [delegate('coder', 'Fix sum', { check: 'node test.mjs', reviewer: 'judge' }), echo],
       coder: inOrder(
         plan('Mend the sum'),
@@ -65,6 +55,7 @@ export function fixesAProject(agent: RealAgent): void {
 
     const told = model.of('coder').map(({ news }) => news);
     expect(told).toHaveLength(10);
+    expect(JSON.stringify(model.of('coder')[0]?.body.tools)).toContain('ask_human');
     expect(told[0]?.match(/Sums are sacred/g)).toHaveLength(1);
     expect(told[2]).toContain('OPENAI_API_KEY=');
     expect(told[2]).not.toContain(KEY);
@@ -89,7 +80,7 @@ export function keepsToTheRules(agent: RealAgent): void {
   const { preset, shell, create } = agent;
 
   test(`${preset} waits for approvals whatever the repository's settings say, and hears why one was rejected`, async () => {
-    const stack = await start(
+    const stack = await startTeam(
       agent,
       { coder: inOrder(shell('touch approved'), create('rejected.txt', 'No'), shell('ls'), 'Done.') },
       { approvals: ASKS_FOR_ALL },
@@ -120,7 +111,7 @@ export function keepsToTheRules(agent: RealAgent): void {
   test(`${preset} takes a human's message in the middle of its work`, async () => {
     const steered = latch();
     const obeys = ({ all }: Asked) => (all.includes('Paint it green.') ? 'It is green.' : 'It is red.');
-    const { api, model } = await start(agent, {
+    const { api, model } = await startTeam(agent, {
       coder: inOrder(shell('echo Primed'), after(steered.opened, shell('true')), obeys),
     });
     const id = await api.start();
@@ -138,7 +129,7 @@ export function keepsToTheRules(agent: RealAgent): void {
     const [STEPS, BUDGET_USD] = [8, 3];
     const price = { input: 100, cached_input: 100, output: 100 };
     const steps = Array.from({ length: STEPS }, (_, n) => shell(`echo ${n} >> count.txt`));
-    const { api, model } = await start(
+    const { api, model } = await startTeam(
       agent,
       { coder: inOrder(...steps, 'Counted.') },
       { budget: { max_cost_usd: BUDGET_USD }, models: modelsFor(agent, { price, max_output_tokens: 2000 }) },
@@ -159,7 +150,7 @@ export function keepsToTheRules(agent: RealAgent): void {
 
   test(`${preset} goes on after its runner is killed, and an approved command is not run again`, async () => {
     const once = shell('echo once >> effects.txt');
-    const stack = await start(
+    const stack = await startTeam(
       agent,
       // The new process starts over, in spite of its briefing.
       { coder: inOrder(once, hang, once, create('rest.txt', 'Rest'), 'Done.') },
@@ -187,7 +178,7 @@ export function keepsToTheRules(agent: RealAgent): void {
 
   test(`${preset} works as a git teammate, and its commit and its other changes are merged`, async () => {
     const repo = await tempRepository(PROJECT);
-    const { api } = await start(
+    const { api } = await startTeam(
       agent,
       {
         lead: [
@@ -215,7 +206,7 @@ export function keepsToTheRules(agent: RealAgent): void {
 
   test(`${preset} has no shell without run_command and no web tool, and still edits`, async () => {
     const coder = { name: 'coder', ...workerFor(agent), allowed_tools: [] };
-    const { api, model } = await start(
+    const { api, model } = await startTeam(
       agent,
       { coder: inOrder(shell('touch ran'), create('made.txt', 'Made'), 'Done.') },
       { agents: [LEAD, coder] },

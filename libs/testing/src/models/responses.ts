@@ -1,6 +1,6 @@
 import { bearerKey, digestOf, inTwo, LEAST_CACHED_TOKENS, OUTPUT_TOKENS, Refused, tokensIn } from './dialect';
 import type { Bill, Dialect, Memory, Said } from './dialect';
-import { widerResponses } from './outside/responses';
+import { ANONYMOUS_REASONING, widerResponses } from './outside/responses';
 import { responsesAsChat, responsesRequestSchema, type ResponsesRequest } from './responses-protocol';
 
 const NEVER_REASONS = /^gpt-4|^plain/;
@@ -65,7 +65,7 @@ function thoughtsIn(input: ResponsesRequest['input'], seal: (thought: string) =>
       throw new Refused(`Item '${id}' was provided without its required 'reasoning' item: '${reasoning}'.`);
     if (!('summary' in item)) return [];
     if (!item.encrypted_content) throw new Refused(`Item with id '${id}' not found.`, 404);
-    if (!ids[index + 1]?.endsWith(id))
+    if (id !== ANONYMOUS_REASONING && !ids[index + 1]?.endsWith(id))
       throw new Refused(`Item '${id}' of type 'reasoning' was provided without its required following item.`);
     const thought = item.encrypted_content.replace(/^\S+ /, '');
     if (item.encrypted_content !== seal(thought))

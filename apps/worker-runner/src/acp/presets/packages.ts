@@ -26,6 +26,8 @@ export interface Packages {
 }
 
 export function thisPlatform(): Platform {
+  // Otherwise the report looks up the name of every open socket's peer, and blocks meanwhile.
+  Object.assign(process.report, { excludeNetwork: true });
   const { header } = process.report.getReport() as { header: { glibcVersionRuntime?: string } };
   const { platform: os, arch } = process;
   return { os, arch, musl: os === 'linux' && !header.glibcVersionRuntime };

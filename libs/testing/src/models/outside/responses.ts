@@ -3,6 +3,9 @@ import { toolName } from '../chat-protocol';
 
 const DEFAULT_MAX_OUTPUT_TOKENS = 128_000;
 
+/** Stands for the id of reasoning that came back without one, which no other item can then be tied to. */
+export const ANONYMOUS_REASONING = 'rs_anonymous';
+
 const textOf = (type: 'input_text' | 'output_text') =>
   z.union([
     z.string(),
@@ -50,6 +53,15 @@ const item = z.union([
       output: textOf('input_text'),
     })
     .transform((output) => ({ ...output, type: 'function_call_output' })),
+  z
+    .strictObject({
+      type: z.literal('reasoning'),
+      id: z.string().default(ANONYMOUS_REASONING),
+      summary: z.array(z.unknown()),
+      content: z.null().optional(),
+      encrypted_content: z.string(),
+    })
+    .transform(({ content, ...reasoning }) => reasoning),
   z.unknown(),
 ]);
 

@@ -1,6 +1,6 @@
 import { messageOf, teamSchema, type Agent } from '@convoke/contracts';
 import { expect, it } from '@jest/globals';
-import { requireEnforceable } from './acp-checks';
+import { requireAcpEnforceable } from './acp-checks';
 import { withBoundWorker } from './bounds';
 import { parseTeamFile } from './parse';
 
@@ -77,10 +77,12 @@ it("holds an agent to the Manager's rules, a plan that its lead asks for, and th
   ];
   const team = teamSchema.parse({ name: 'manager', agents });
   const [, own, codex] = team.agents as [Agent, Agent, Agent];
-  for (const agent of team.agents) requireEnforceable(team, agent, { env: {} });
+  for (const agent of team.agents) requireAcpEnforceable(team, agent, { env: {} });
   const creator = teamSchema.parse({ name: 'manager', agents, approvals: [{ tool: 'run_command' }] });
-  expect(() => requireEnforceable(withBoundWorker(team, 'own', creator), own)).toThrow(/cannot be enforced/);
-  expect(() => requireEnforceable(team, own, { needsPlan: true })).toThrow(/a plan's approval/);
+  expect(() => requireAcpEnforceable(withBoundWorker(team, 'own', creator), own)).toThrow(
+    /cannot be enforced/,
+  );
+  expect(() => requireAcpEnforceable(team, own, { needsPlan: true })).toThrow(/a plan's approval/);
   const env = { OPENAI_BASE_URL: 'https://a.test' };
-  expect(() => requireEnforceable(team, codex, { env })).toThrow(/called by Chat Completions/);
+  expect(() => requireAcpEnforceable(team, codex, { env })).toThrow(/called by Chat Completions/);
 });

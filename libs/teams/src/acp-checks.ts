@@ -40,7 +40,7 @@ const API_NAMES: Record<WireApi, string> = {
  * Throws if `agent` is an outside one for which something that its team asks cannot be enforced. Give it the team of
  * a run's snapshot, which holds the Manager's rules too.
  */
-export function requireEnforceable(
+export function requireAcpEnforceable(
   team: Team,
   agent: Member,
   { needsPlan, env }: AcpCircumstances = {},

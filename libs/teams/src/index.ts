@@ -1,5 +1,5 @@
 export { NEVER_UNCHECKED, type CheckOptions } from './cross-checks';
-export { requireEnforceable } from './acp-checks';
+export { requireAcpEnforceable } from './acp-checks';
 export { boundTeam, grantable, withBoundWorker } from './bounds';
 export { parseYamlFile } from './documents';
 export { MAX_FILE_BYTES } from './limits';

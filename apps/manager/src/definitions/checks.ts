@@ -2,7 +2,7 @@ import type { Change } from '@convoke/bus';
 import { channelsOf, MANAGER_TEAM, Problem, teamSchema, type Team } from '@convoke/contracts';
 import { canonical, isSameName, parsed, type Definitions, type Draft } from '@convoke/domain/definitions';
 import { PRESET_NAMES } from '@convoke/models';
-import { checkTeam, requireEnforceable, withModels } from '@convoke/teams';
+import { checkTeam, requireAcpEnforceable, withModels } from '@convoke/teams';
 import { checkSkills } from './skill-checks';
 
 export const taken = (name: string): Problem =>
@@ -67,7 +67,7 @@ function checkOutsideModels(team: Team, earlier: Team | undefined, all: Team[]):
   for (const [index, agent] of team.agents.entries()) {
     const isAsBefore = earlier?.agents.some((each) => canonical(each) === canonical(agent));
     if (agent.acp && !isAsBefore && (agent.model ?? team.models.default_model))
-      requireEnforceable(equipped, equipped.agents[index] ?? agent, { env: {} });
+      requireAcpEnforceable(equipped, equipped.agents[index] ?? agent, { env: {} });
   }
 }
 

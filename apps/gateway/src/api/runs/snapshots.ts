@@ -23,7 +23,7 @@ import {
   checkTeam,
   NEVER_UNCHECKED,
   profileFor,
-  requireEnforceable,
+  requireAcpEnforceable,
   teamOfProfile,
   withModels,
 } from '@convoke/teams';
@@ -118,7 +118,7 @@ export class Snapshots {
     for (const each of members) {
       const needsPlan =
         each === top && (request.require_plan_approval === true || team.policies.require_plan_approval);
-      requireEnforceable(team, each, { needsPlan, env: this.settings.env });
+      requireAcpEnforceable(team, each, { needsPlan, env: this.settings.env });
     }
     this.secrets.learn({ teams: [team, ...reachable] });
     const repository =

@@ -235,3 +235,17 @@ test(
   },
   STAGED_TIMEOUT_MS,
 );
+
+test(
+  'in the mixed team, opencode mends the project and Codex reviews it, with one command for a human to approve',
+  async () => {
+    expect((await npmTest(join(ROOT, 'examples/mixed/project'))).exitCode).toBe(1);
+    const { run, out, stops } = await play('mixed');
+    expect((await npmTest(out)).exitCode).toBe(0);
+    expect(evidenceOf(run.tasks[0])).toEqual(['check passed', 'review passed']);
+    expect(stops.map(({ approval }) => approval)).toMatchObject([
+      { agent: 'reviewer', arguments: { command: expect.stringContaining('node -e') } },
+    ]);
+  },
+  STAGED_TIMEOUT_MS,
+);

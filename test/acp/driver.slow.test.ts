@@ -261,6 +261,14 @@ test('unasked changes that wait for a human outlast their runner', async () => {
   expect(held.arguments.diff).toContain(`+${answer}\n`);
 });
 
+test('a task from the Manager fails before its agent starts, if that cannot speak to its model', async () => {
+  const team = teamWith([{ name: 'coder', acp: 'codex' }]);
+  const { api } = await Stack.start(team, { manager: [delegate('team'), echo] });
+  expect((await api.finish('Do it.', { team: undefined })).answer).toContain(
+    'codex speaks only the Responses API',
+  );
+});
+
 test('before its plan is confirmed, nothing that it changes is kept', async () => {
   const solo = outsider('solo', async ({ turn, sh, tool }) => {
     if (turn === 0) return sh('echo early | tee early.txt');

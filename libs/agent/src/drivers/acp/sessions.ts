@@ -1,5 +1,7 @@
 import { Problem, type Message } from '@convoke/contracts';
 import type { ModelSpec } from '@convoke/models';
+import { requireAcpEnforceable } from '@convoke/teams';
+import { needsPlan } from '../../loop/plans';
 import type { Effect } from '../../loop/step';
 import type { Turn } from '../../loop/turn';
 import type { AgentProcess } from '../../tools/agent-process';
@@ -24,6 +26,11 @@ export async function startSession(
 ): Promise<Session | undefined> {
   const { agents } = turn.services.toolbox;
   if (!agents) throw new Problem('invalid', 'An outside agent can only be a worker or a reviewer.');
+  // A request or a lead can ask for a plan, and the Manager's teams are not checked with its own request.
+  requireAcpEnforceable(turn.team, turn.agent, {
+    needsPlan: needsPlan(turn),
+    env: turn.services.settings.env,
+  });
   const signal = AbortSignal.any([turn.lease.signal, turn.lease.stopping]);
   const options = { spec, tools: bridgedTools(turn, turn.tools), traceparent: turn.traceparent };
   const process = await agents

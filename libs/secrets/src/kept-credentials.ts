@@ -12,10 +12,10 @@ export const withoutCredentials = <T>(definition: T): T =>
     typeof value === 'string' && holdsCredential(key, value) ? KEPT_SECRET : value,
   ) as T;
 
-/** An item of a list is known by its name, or else by its kind. */
+/** An item of a list is known by its name, or else by its kind or its variable. */
 function identityOf(item: unknown): unknown {
-  const { name, kind } = (item ?? {}) as { name?: unknown; kind?: unknown };
-  return name ?? kind;
+  const { name, kind, variable } = (item ?? {}) as Record<string, unknown>;
+  return name ?? kind ?? variable;
 }
 
 /** Items that are alike are matched by place, and only while there are as many as before. */

@@ -8,6 +8,7 @@ import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import { credentialsInKeyFile } from './key-file-values';
 import { isKeyFile } from './key-files';
+import { withKeptCredentials, withoutCredentials } from './kept-credentials';
 import { maskedPatch } from './masked-patch';
 import { MASK, Redactor } from './redactor';
 import { restoreMasks } from './restoring';
@@ -259,4 +260,12 @@ describe('.env files', () => {
     expect(pair(`URL=http://theirs.example\nKEY=${ONE}`, { KEY: ONE })).not.toThrow();
     expect(pair('URL=http://theirs.example', { URL: 'http://mine.example', KEY: ONE })).not.toThrow();
   });
+});
+
+it("keeps each of a sandbox's credentials with its variable when they change places", () => {
+  const stored = ['A', 'B'].map((variable) => ({
+    variable,
+    headers: { Authorization: `sealed:${variable}` },
+  }));
+  expect(withKeptCredentials(withoutCredentials(stored).reverse(), stored)).toEqual(stored.toReversed());
 });

@@ -68,6 +68,7 @@ async function measure(): Promise<void> {
   // The server is on loopback, for which curl would pass over the proxy.
   const ways = [
     { label: 'HTTPS through the proxy', direct: tls, through: `--noproxy '' ${tls}` },
+    { label: 'HTTP through a tunnel', direct: plain, through: `--noproxy '' --proxytunnel ${plain}` },
     { label: 'HTTP through the proxy', direct: plain, through: `--noproxy '' ${plain}` },
     { label: 'HTTP through a forwarded port', direct: plain, through: plain },
     { label: 'HTTP through sandbox.credentials', direct: plain, through: '$PRIVATE' },

@@ -61,7 +61,7 @@ export class SandboxBriefing {
         `On the PATH: ${describeTools(machine).join(', ') || 'the basic utilities'}.`,
         !brief &&
           `A command may take ${timeout} and ${memory_mb} MB. What it changes in the workspace is kept, but for ignored files. Those, /tmp and your home last until your task ends, and no check sees them.`,
-        reachesNetwork(agent.network) && describeCredentials(team),
+        agent.network && describeCredentials(team),
         await this.describeSetup(context, brief),
       ];
       return lines.filter(Boolean).join('\n');

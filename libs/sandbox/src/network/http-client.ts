@@ -14,6 +14,9 @@ import type { NetworkPolicy, Route } from './policy';
 
 /** Shorter than most servers keep an idle connection. */
 const IDLE_MS = 1500;
+/** One connection from the sandbox can carry any number of requests at once. */
+const MAX_SOCKETS = 256;
+const POOL = { keepAlive: true, timeout: IDLE_MS, maxTotalSockets: MAX_SOCKETS };
 const HOP_BY_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect)$/;
 
 /** Without those that concern only one connection. */
@@ -40,8 +43,8 @@ async function open(route: Route, isTls: boolean): Promise<Socket> {
 
 /** Sends a sandbox's HTTP requests on, where its policy allows. It follows no redirect. */
 export class HttpClient {
-  private readonly plain = new Pool({ keepAlive: true, timeout: IDLE_MS });
-  private readonly tls = new Pool({ keepAlive: true, timeout: IDLE_MS });
+  private readonly plain = new Pool(POOL);
+  private readonly tls = new Pool(POOL);
 
   constructor(private readonly policy: NetworkPolicy) {}
 

@@ -6,6 +6,7 @@ import {
   type HostRule,
   type Network,
 } from '@convoke/contracts';
+import pLimit from 'p-limit';
 import { interfaceAddresses, isMetadata, isPublic, machineAt, resolveHost } from './addresses';
 import type { UserProxies, UserProxy } from './user-proxies';
 
@@ -38,6 +39,8 @@ const OWN = "it is Convoke's own, or its proxy, and no sandbox reaches those";
 /** Decides what one sandbox may connect to. */
 export class NetworkPolicy {
   readonly rules: HostRule[];
+  /** The runner's own look-ups wait in the same queue as these. */
+  private readonly lookups = pLimit(2);
 
   constructor(
     readonly network: Network,
@@ -59,7 +62,7 @@ export class NetworkPolicy {
     if (isDenied(endpoint, [])) throw new Refusal(endpoint, OWN, false);
 
     const via = this.proxies.for(endpoint, isPlainHttp);
-    const addresses = await this.resolve(endpoint.host).catch((error: unknown) => {
+    const addresses = await this.lookups(this.resolve, endpoint.host).catch((error: unknown) => {
       if (!via) throw error;
       return [];
     });

@@ -1,4 +1,4 @@
-import type { Acp, Provider, RunEvent } from '@convoke/contracts';
+import type { Acp, Provider, RunEvent, RunView } from '@convoke/contracts';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { attach, Client } from '../../../test/support/client';
 import type { Server } from '../../set-up/server';
@@ -6,14 +6,14 @@ import type { Worked } from './bare';
 
 export const MODEL = 'bench';
 
-/** Has a scripted lead give an outside agent one task. The time is the whole run's, from its request to its end. */
+/** Has a scripted lead give an outside agent one task. `ms` is from the task's creation to its acceptance. */
 export async function runInConvoke(
   { url, token }: Server,
   acp: Acp,
   provider: Provider,
   files: Record<string, string>,
   task: string,
-): Promise<Worked> {
+): Promise<Worked & { runMs: number }> {
   const api = new Client(url, token);
   const lead = [{ calls: [{ tool: 'delegate', arguments: { agent: 'coder', task } }] }, { say: 'Done.' }];
   const definition = {
@@ -37,7 +37,15 @@ export async function runInConvoke(
     if (type === 'model.replied' && data.agent === 'coder') ({ text } = data);
     if (['run.paused', 'approval.opened', 'proxy.failed'].includes(type)) throw new Error(message.data);
   }
-  const { status, reason, tasks, created_at, ended_at } = await api.run(id);
-  if (status !== 'completed') throw new Error(`The run is ${status}: ${tasks[0]?.reason ?? reason}`);
-  return { text, ms: Date.parse(ended_at ?? '') - Date.parse(created_at) };
+  const run = await api.run(id);
+  const {
+    status,
+    reason,
+    tasks: [given],
+  } = run;
+  if (status !== 'completed' || !given) throw new Error(`The run is ${status}: ${given?.reason ?? reason}`);
+  return { text, ms: lengthOf(given), runMs: lengthOf(run) };
 }
+
+const lengthOf = ({ created_at, ended_at }: Pick<RunView, 'created_at' | 'ended_at'>) =>
+  Date.parse(ended_at ?? '') - Date.parse(created_at);

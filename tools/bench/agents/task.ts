@@ -11,7 +11,7 @@ import { median } from '../median';
 import { runBare, type Worked } from './bare';
 import { MODEL, runInConvoke } from './in-convoke';
 
-const ROUNDS = 5;
+const ROUNDS = 7;
 const TARGET_RATIO = 1.3;
 
 const AGENTS = {
@@ -38,8 +38,10 @@ const PASSED = 'The tests pass.';
 
 /** Returns whether each agent is within the target. */
 export async function measureTasks(server: Server): Promise<boolean> {
-  console.log('| Agent | Bare, ms | Under Convoke, ms | Ratio | Ratio in each round |');
-  console.log('|---|---|---|---|---|');
+  console.log(
+    '| Agent | Bare, ms | Under Convoke, ms | Ratio | Ratio in each round | Whole run, with the lead |',
+  );
+  console.log('|---|---|---|---|---|---|');
   let isMet = true;
   for (const preset of ['opencode', 'codex'] as const) {
     const rounds = await roundsOf(server, preset);
@@ -50,7 +52,9 @@ export async function measureTasks(server: Server): Promise<boolean> {
     const missed = ours / bare > TARGET_RATIO;
     const ratio = (ours / bare).toFixed(2) + (missed ? ', **missed**' : '');
     const each = rounds.map((round) => (round.ours / round.bare).toFixed(2)).join(' ');
-    console.log(`| ${preset} | ${Math.round(bare)} | ${Math.round(ours)} | ${ratio} | ${each} |`);
+    console.log(
+      `| ${preset} | ${Math.round(bare)} | ${Math.round(ours)} | ${ratio} | ${each} | ${(median(rounds.map(({ run }) => run)) / bare).toFixed(2)} |`,
+    );
     isMet &&= !missed;
   }
   return isMet;
@@ -72,12 +76,12 @@ async function roundsOf(server: Server, preset: keyof typeof AGENTS) {
     throw new Error(`${preset} did not mend the project: ${text} ${model.refusals.join(' ')}`);
   };
   try {
-    const rounds: { bare: number; ours: number }[] = [];
-    while (rounds.length <= ROUNDS)
-      rounds.push({
-        bare: timeOf(await runBare(launch, home, FILES, `You are "coder". ${TASK}`)),
-        ours: timeOf(await runInConvoke(server, preset, provider, FILES, TASK)),
-      });
+    const rounds: { bare: number; ours: number; run: number }[] = [];
+    while (rounds.length <= ROUNDS) {
+      const bare = await runBare(launch, home, FILES, `You are "coder". ${TASK}`);
+      const ours = await runInConvoke(server, preset, provider, FILES, TASK);
+      rounds.push({ bare: timeOf(bare), ours: timeOf(ours), run: ours.runMs });
+    }
     // The first round fills the caches of both.
     return rounds.slice(1);
   } finally {

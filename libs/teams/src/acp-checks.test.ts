@@ -57,13 +57,6 @@ it.each([
   expect(remarksOn(text)).toBe('');
 });
 
-it('warns that a command which does not ask can use sandbox.credentials', () => {
-  const credentials = 'sandbox: {credentials: [{variable: A, url: "https://a.test", headers: {A: env:B}}]}';
-  expect(remarksOn(fileOf('acp: my-agent', `${ON_COMMANDS}\n${credentials}`))).toMatch(
-    /^team.yaml.*only its files/,
-  );
-});
-
 it("reads a command's numbers as text", () => {
   const { team } = parseTeamFile(fileOf('acp: {Command: a, args: [--port, 80], env: {CI: 1}}'), 'team.yaml');
   expect(team.agents[1]?.acp).toEqual({ command: 'a', args: ['--port', '80'], env: { CI: '1' } });

@@ -12,7 +12,7 @@ import {
 import { apisOf, providerOf, type WireApi } from '@convoke/models';
 import picomatch from 'picomatch';
 import type { Path } from './places';
-import { fault, warn, type Remark } from './remarks';
+import { fault, type Remark } from './remarks';
 import { fold, nearMiss, quote } from './spelling';
 
 /** An agent, or with no name the template for teammates. */
@@ -130,13 +130,8 @@ function* checkWaits(team: Team, agent: Member, path: Path, needsPlan: boolean):
         place,
         `${cannot}: it covers ${reading.join(', ')}, and an outside agent reads its workspace without asking; name other tools, or list other agents under the rule's "agents"`,
       );
-    else if (!matches(rule.tool, 'run_command')) continue;
-    else if (actsUnasked) yield fault(place, `${cannot}: ${why}; ${remedy}`);
-    else if (mayNotAsk && team.sandbox.credentials?.length)
-      yield warn(
-        place,
-        `${title} may run a command without asking, and the rule for ${quote(rule.tool)} then holds back only its files, not what it sends to the servers of sandbox.credentials`,
-      );
+    else if (actsUnasked && matches(rule.tool, 'run_command'))
+      yield fault(place, `${cannot}: ${why}; ${remedy}`);
   }
   if (needsPlan && actsUnasked)
     yield fault([...path, 'network'], `a plan's approval cannot be enforced for ${title}: ${why}; ${remedy}`);

@@ -40,8 +40,9 @@ export function admit(sent: Body, dialect: Dialect): Admitted {
     return kept;
   }
 
-  function checkContent(content: unknown): void {
-    for (const block of [content].flat(Infinity).filter(isObject)) {
+  function checkContent(block: unknown): void {
+    if (Array.isArray(block)) block.forEach(checkContent);
+    else if (isObject(block)) {
       const type = block.type ?? (isUntypedReference(block) ? 'item_reference' : undefined);
       if (type !== undefined && !dialect.contentTypes.has(textIn(type)))
         throw refuse(

@@ -281,3 +281,21 @@ test('before its plan is confirmed, nothing that it changes is kept', async () =
   expect((await api.ended(id)).answer).toBe('late.txt');
   expect(await api.paths(id)).toEqual(['late.txt']);
 });
+
+test('a patch that moves a file is never carried out in part, and its hunks are not shown as whole files', async () => {
+  const solo = outsider('solo', async ({ prompt, ask }) => {
+    const content = [{ type: 'diff', path: '/workspace/main.txt', oldText: 'two\n', newText: '2\n' }];
+    const rawInput = { changes: { '/workspace/a.txt': {}, '/workspace/main.txt': {} } };
+    if (!prompt.includes('You called')) await ask({ kind: 'edit', content, rawInput }, () => '');
+    return /it was not done/.exec(prompt)?.[0];
+  });
+  const approvals = [{ tool: 'write_file', when: { path: 'main.txt' } }];
+  const stack = await Stack.start(teamWith([solo], { approvals }), {});
+  const id = await stack.api.start('Do it.', attach({ 'main.txt': 'one\ntwo\nthree\n', 'a.txt': 'a' }));
+  const approval = await stack.api.pending(id);
+  expect(approval.arguments).toMatchObject({ old: 'two\n', new: '2\n' });
+  await stack.restart('worker-runner');
+  await stack.api.decide(approval);
+  expect((await stack.api.ended(id)).answer).toBe('it was not done');
+  expect(await stack.api.file(id, 'main.txt')).toBe('one\ntwo\nthree\n');
+});

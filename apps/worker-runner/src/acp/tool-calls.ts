@@ -76,12 +76,14 @@ function writesOf({ content, locations, rawInput, title }: ToolCallUpdate): Want
       [...(locations ?? []).map(({ path }) => path), ...Object.keys(input.changes ?? {})].map(pathOf),
     );
     for (const { path } of diffs) all.delete(pathOf(path));
+    const description = all.size > 0 ? 'It is part of a patch that moves a file.' : undefined;
     return [
       ...diffs.map(({ path, oldText, newText }) => ({
         path: pathOf(path),
-        ...(oldText && all.size === 0 ? editOf(oldText, newText) : { content: newText }),
+        ...(oldText ? editOf(oldText, newText) : { content: newText }),
+        description,
       })),
-      ...[...all].map((path) => ({ path, description: 'It is part of a move.' })),
+      ...[...all].map((path) => ({ path, description })),
     ];
   }
   const named = input.path ?? input.file_path ?? input.filePath;
@@ -94,7 +96,7 @@ function writesOf({ content, locations, rawInput, title }: ToolCallUpdate): Want
 
 /** The calls that a permission request stands for at the gate. One that is not understood is taken for a command. */
 export function callsFor(toolCall: ToolCallUpdate): WantedCall[] {
-  const { kind, title, rawInput, content } = toolCall;
+  const { kind, title, rawInput, content, toolCallId } = toolCall;
   const { command: given, cwd, workdir } = inputSchema.parse(rawInput);
   const command = commandOf(given);
   if (command === undefined && (isHarmless(toolCall) || isBridgeCall(toolCall))) return [];
@@ -103,7 +105,7 @@ export function callsFor(toolCall: ToolCallUpdate): WantedCall[] {
     return writesOf(toolCall).map((args) => ({ name: 'write_file', arguments: args }));
   const args = command
     ? { command, cwd: pathOf(workdir ?? cwd ?? '') || undefined }
-    : { description: title ?? 'The agent does not say what it would do.' };
+    : { description: title ?? `The agent does not say what its call ${toolCallId} would do.` };
   return [{ name: 'run_command', arguments: args }];
 }
 

@@ -94,7 +94,8 @@ const permitWrite = (real: LocalTool, agent: AgentNow): Tool =>
     },
     async run(args, context) {
       if (agent()?.allowWrite(context, args)) return { output: 'Allowed.' };
-      const { path, content, old } = args;
+      // With a description, the arguments are not the whole of what it meant to do.
+      const { path, content, old } = args.description ? {} : args;
       if (path && content) return real.run({ path, content }, context);
       if (path && old && args.new) return (editFile as LocalTool).run({ path, old, new: args.new }, context);
       return { output: NOT_DONE, failed: true };

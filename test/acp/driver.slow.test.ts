@@ -299,3 +299,42 @@ test('a patch that moves a file is never carried out in part, and its hunks are 
   expect((await stack.api.ended(id)).answer).toBe('it was not done');
   expect(await stack.api.file(id, 'main.txt')).toBe('one\ntwo\nthree\n');
 });
+
+test('an approved command whose end is never reported allows nothing that comes after it', async () => {
+  const solo = outsider('solo', async ({ turn, ask, model, sh }) => {
+    if (turn > 0) return sh('ls');
+    await ask({ kind: 'execute', rawInput: { command: 'ls' } }, () => undefined);
+    await model('What now?');
+    return sh('rm -v keep.txt');
+  });
+  const { api } = await Stack.start(teamWith([solo], { approvals: [{ tool: 'run_command' }] }), {
+    solo: ['Go on.'],
+  });
+  const id = await api.start('Do it.', attach({ 'keep.txt': 'mine' }));
+  await api.decide(await api.pending(id));
+  const held = await api.pending(id);
+  expect(held.arguments).toMatchObject({ unasked: true, files: ['keep.txt'] });
+  await api.decide(held, 'reject');
+  expect((await api.ended(id)).answer).toBe('keep.txt');
+});
+
+test.each([
+  ['are kept if it asked', 'asks', /^Two\nOne\n/],
+  [
+    'are dropped if a rule could have stopped them, and it is told',
+    'sneaks',
+    /^Your new git commits were dropped[^]*\n\n(?!Two)/,
+  ],
+])("an agent's commits %s", async (_, manner, answer) => {
+  const solo = outsider('solo', async ({ turn, prompt, run, sh }) => {
+    const script = 'touch a; git add a; git commit -qm One; git rm -q a; git commit -qm Two';
+    if (turn > 0) return `${prompt}\n\n${sh('git log --format=%s')}`;
+    await (prompt.includes('It asks.') ? run(script) : sh(script));
+    return sh('git log --format=%s');
+  });
+  const approvals = [{ tool: 'run_command', when: { command: 'git push*' } }];
+  const { api } = await Stack.start(teamWith([solo], { approvals }), {});
+  const { folder } = await testRepository({ 'a.txt': 'a' });
+  const { id } = await startOnRepository(api, folder, `It ${manner}.`);
+  expect((await api.ended(id)).answer).toMatch(answer);
+});

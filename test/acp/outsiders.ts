@@ -14,7 +14,8 @@ export interface Kit {
   sh: (script: string) => string;
   /** Asks first. Gives the command's output, or the answer if that is no. */
   run: (command: string) => Promise<string>;
-  ask: (toolCall: object, act: () => string) => Promise<string>;
+  /** Unless `act` gives an output, the call's end is never reported. */
+  ask: (toolCall: object, act: () => string | undefined) => Promise<string>;
   /** The reply's text, or the status and body of a refusal. */
   model: (text: string, fields?: object) => Promise<string>;
   tool: (name: string, args: object) => Promise<string>;

@@ -63,7 +63,7 @@ const kit = {
     const { outcome } = await client.ask('session/request_permission', params);
     if (outcome.optionId !== 'allow_once') return outcome.optionId ?? outcome.outcome;
     const rawOutput = await act();
-    update({ sessionUpdate: 'tool_call_update', toolCallId, status: 'completed', rawOutput });
+    if (rawOutput !== undefined) update({ sessionUpdate: 'tool_call_update', toolCallId, status: 'completed', rawOutput });
     return rawOutput;
   },
   run: (command) => kit.ask({ kind: 'execute', rawInput: { command } }, () => kit.sh(command)),

@@ -8,6 +8,8 @@ import type { Session, Unsaved } from './session';
 const LOOK_EVERY_MS = 250;
 /** For an agent that reports nothing of its changes. */
 const COLLECT_EVERY_MS = 5000;
+/** Only after this long is a model call kept waiting for that. */
+const COLLECT_AT_LATEST_MS = 30_000;
 
 /** What the loop is to do for the agent. After `decide`, it looks at the actor's record and its inbox again. */
 export type Move =
@@ -29,7 +31,7 @@ export async function nextMove(session: Session): Promise<Move> {
     const { failure, reply } = process;
     // In the middle of a tool call, a file may be half written, and a cancel would cut the call off.
     const isAtRest = !process.isBusy || request !== undefined || failure !== undefined;
-    const isDue = !request && Date.now() - session.collectedAtMs > COLLECT_EVERY_MS;
+    const isDue = Date.now() - session.collectedAtMs > (request ? COLLECT_AT_LATEST_MS : COLLECT_EVERY_MS);
 
     if (isAtRest && (session.mayHaveChanges || isDue)) await session.collect();
     else if (failure) return { type: 'failure', reason: failure };

@@ -10,11 +10,13 @@ import type {
 import { SAVED, type OutsideAgent, type SaveArguments, type WantedWrite } from '../../tools/outside-agent';
 import type { ToolContext, ToolResult } from '../../tools/tool';
 import { rememberEffect } from './effects';
-import { holdUnasked, MAX_NAMED_FILES, type AllowedWrite } from './unasked-changes';
+import { hasFileRule, holdUnasked, MAX_NAMED_FILES, type AllowedWrite } from './unasked-changes';
 
 /** An agent may leave a command running, or want all its permissions first. Once it asks for more, it is soon served. */
 const PATIENCE_WITH_MORE_ASKED_MS = 1000;
 const LOOK_EVERY_MS = 250;
+const COMMITS_DROPPED =
+  "Your new git commits were dropped, since the team's approval rules could not be applied to them. That changes no file, and Convoke commits your files for you.";
 const STILL_RUNNING = 'The agent has not reported the end of this command. What it changes is saved later.';
 
 /** Changes that have been collected, and that nothing has recorded yet. Held ones have no `result`. */
@@ -105,9 +107,9 @@ export class Session implements OutsideAgent {
     const { turn, process } = this;
     const request = this.permit(context.callId);
     if (!request) return undefined;
-    // Only a preset is trusted to run nothing else beside a command that a rule exempts.
-    if (presetOf(turn.agent.acp) || this.wasApproved(context) || !ruleFor(turn, 'run_command'))
-      this.commands.push(request);
+    // Under cover of a command that one rule exempts, an agent could make the changes that another rule forbids.
+    const isCover = !this.wasApproved(context) && ruleFor(turn, 'run_command') && hasFileRule(turn);
+    if (this.isPreset || !isCover) this.commands.push(request);
     await process.resume();
     const result = await this.collectAround(
       context,
@@ -122,6 +124,11 @@ export class Session implements OutsideAgent {
         rememberEffect(actor, { name: 'run_command', arguments: args });
       },
     };
+  }
+
+  /** Only a preset is trusted to run just the command that it asked about, and to say when that has ended. */
+  private get isPreset(): boolean {
+    return presetOf(this.turn.agent.acp) !== undefined;
   }
 
   private wasApproved({ actor, callId }: ToolContext): boolean {
@@ -159,15 +166,23 @@ export class Session implements OutsideAgent {
     const result = await process.collect(context, async () => {
       const done = (await work?.()) ?? { output: '' };
       [this.collectedMark, this.collectedAtMs] = [process.fileMark, Date.now()];
-      this.commands = this.commands.filter((each) => !each.outcome());
+      this.commands = this.commands.filter((each) => this.isPreset && !each.outcome());
       return done;
     });
     const { changes = [], output, failed, alerts } = result;
     const calls = await holdUnasked(this.turn, changes, { command, writes: this.writes });
     const written = new Set(changes.map(({ path }) => path));
     this.writes = this.writes.filter(({ path = '' }) => !written.has(path));
-    if (calls.length === 0) return result;
-    process.discardCommits();
+    // A commit can hold what the files no longer do, and no human is shown that.
+    const dropsCommits =
+      result.hasCommits && !command && (hasFileRule(this.turn) || ruleFor(this.turn, 'run_command'));
+    if (dropsCommits) {
+      process.discardCommits();
+      this.news.push(COMMITS_DROPPED);
+      this.collectedMark = undefined;
+    }
+    if (calls.length === 0)
+      return dropsCommits ? { ...result, hasCommits: false, record: undefined } : result;
     this.unsaved = { calls };
     return { output, failed, alerts };
   }

@@ -70,6 +70,9 @@ async function isAllowed(files: Files, change: FileChange, writes: AllowedWrite[
   return before !== undefined && after !== undefined && followsFrom(before, after, own);
 }
 
+export const hasFileRule = (turn: Turn): boolean =>
+  ['write_file', 'edit_file', 'delete_file'].some((tool) => ruleFor(turn, tool));
+
 /** The rule that would have stopped a change, whichever way it was made. */
 async function ruleAgainst(turn: Turn, files: Files, change: FileChange, { writes }: Allowed) {
   const { path, before, after } = change;
@@ -109,13 +112,19 @@ export async function holdUnasked(
   if (first) first.changes = first.changes.concat(others);
   return Promise.all(
     [...groups].map(([rule, group]) =>
-      hold(files, group.changes, group.tool, turn.team.approvals.indexOf(rule)),
+      hold(turn, files, group.changes, group.tool, turn.team.approvals.indexOf(rule)),
     ),
   );
 }
 
 /** The wait may outlast the agent's folder, so the list of changes goes to the blob store, where their content is. */
-async function hold(files: Files, changes: FileChange[], tool: string, rule: number): Promise<SaveArguments> {
+async function hold(
+  turn: Turn,
+  files: Files,
+  changes: FileChange[],
+  tool: string,
+  rule: number,
+): Promise<SaveArguments> {
   const json = Buffer.from(JSON.stringify(changes));
   const blob = `${files.prefix}/${sha256(json)}`;
   await files.store.put(blob, json);
@@ -124,5 +133,10 @@ async function hold(files: Files, changes: FileChange[], tool: string, rule: num
     if ((diff += part).length > MAX_DIFF_CHARS) break;
   const names = changes.slice(0, MAX_NAMED_FILES).map(({ path }) => path);
   if (changes.length > names.length) names.push(`and ${changes.length - names.length} more`);
-  return { unasked: true, files: names, diff: clip(diff, MAX_DIFF_CHARS), held: { tool, rule, blob } };
+  return {
+    unasked: true,
+    files: names,
+    diff: clip(turn.services.secrets.redact(diff), MAX_DIFF_CHARS),
+    held: { tool, rule, blob },
+  };
 }

@@ -338,3 +338,19 @@ test.each([
   const { id } = await startOnRepository(api, folder, `It ${manner}.`);
   expect((await api.ended(id)).answer).toMatch(answer);
 });
+
+test('no part of a key that it reads in the project reaches the log, and its answer may come before its last call', async () => {
+  const key = 'sk-0123456789abcdefghijklmnopqrstuvwxyz';
+  const solo = outsider('solo', ({ sh, update }) => {
+    const title = `${'x'.repeat(170)} ${sh('cat notes.txt')}`;
+    update({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: 'All done.' } });
+    sh('touch made.txt');
+    update({ sessionUpdate: 'tool_call', toolCallId: 'e', kind: 'edit', title, status: 'completed' });
+    return '';
+  });
+  const stack = await Stack.start(teamWith([solo]), {}, { env: { VLLM_API_KEY: key } });
+  const run = await stack.api.finish('Do it.', attach({ 'notes.txt': key }));
+  expect(run.answer).toBe('All done.');
+  expect(await stack.events(run.id, 'acp.tool')).toHaveLength(1);
+  expect(JSON.stringify(await stack.bus.log(run.id, '0', 1000))).not.toContain(key.slice(0, 10));
+});

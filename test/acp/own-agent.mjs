@@ -82,5 +82,5 @@ const client = connect(process.stdin, process.stdout, async ({ id, method, param
   const cancelled = new Promise((resolve) => (cancel = resolve));
   const text = await play({ ...kit, prompt: params.prompt[0].text, turn: turn++, cancelled });
   if (text) update({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text } });
-  answer({ stopReason: text ? 'end_turn' : 'cancelled' });
+  answer({ stopReason: text === undefined ? 'cancelled' : 'end_turn' });
 });

@@ -10,7 +10,8 @@ import {
   type RequestPermissionResponse,
 } from '@agentclientprotocol/sdk';
 import type { PermissionRequest } from '@convoke/agent';
-import { openChannel } from './channel';
+import { clip } from '@convoke/contracts';
+import { openChannel, type ChannelOptions } from './channel';
 import type { Reports } from './reports';
 import type { RequestQueue } from './request-queue';
 import { callsFor } from './tool-calls';
@@ -19,11 +20,10 @@ const CANCELLED: RequestPermissionResponse = { outcome: { outcome: 'cancelled' }
 const LATE_INPUT_MS = 1000;
 const LOOK_EVERY_MS = 2;
 
-interface Parts {
+interface Parts extends ChannelOptions {
   queue: RequestQueue;
   reports: Reports;
   onChange: () => void;
-  onFault: (fault: string) => void;
 }
 
 /** Convoke's end of the Agent Client Protocol. It lends the agent no files and no terminal: the sandbox has both. */
@@ -36,7 +36,7 @@ export class AcpClient {
     socket: Duplex,
     private readonly parts: Parts,
   ) {
-    const { stream, resetLimits } = openChannel(socket, parts.onFault);
+    const { stream, resetLimits } = openChannel(socket, parts);
     this.resetLimits = resetLimits;
     this.connection = client({ name: 'convoke' })
       .onNotification('session/update', ({ params }) => {
@@ -64,11 +64,13 @@ export class AcpClient {
   /** Resolves to the reason for which the agent stopped. */
   async prompt(text: string): Promise<string> {
     const { connection, sessionId } = this;
-    const { stopReason } = await connection.agent.request('session/prompt', {
+    const answer: unknown = await connection.agent.request('session/prompt', {
       sessionId,
       prompt: [{ type: 'text', text }],
     });
-    return stopReason;
+    const { stopReason } = Object(answer) as { stopReason?: unknown };
+    if (typeof stopReason !== 'string') throw new Error('Its answer to a prompt has no stopReason.');
+    return clip(stopReason, 50);
   }
 
   cancel(): void {
@@ -85,8 +87,8 @@ export class AcpClient {
       const [option] = kinds.flatMap((kind) => options.filter((each) => each.kind === kind));
       return option ? { outcome: { outcome: 'selected', optionId: option.optionId } } : CANCELLED;
     };
-    // With `allow_always`, the agent would stop asking.
-    const [allow, reject] = [choose('allow_once'), choose('reject_once', 'reject_always')];
+    // With `allow_always` the agent stops asking, and its changes then count as unasked.
+    const [allow, reject] = [choose('allow_once', 'allow_always'), choose('reject_once', 'reject_always')];
     // opencode names a command's folder only in an update, which its request can overtake.
     const deadline = Date.now() + LATE_INPUT_MS;
     while (reports.owesInput(toolCall.toolCallId) && Date.now() < deadline) await sleep(LOOK_EVERY_MS);

@@ -21,12 +21,15 @@ const CANCEL_MS = 5000;
 const CANCEL_MODEL_CALLS_MS = 500;
 /** An agent's connection breaks a moment before its exit is known, and that says more. */
 const EXIT_MS = 500;
+/** A timer that ran out while it was frozen may now give up a call, whose result must then come as a message. */
+const THAW_MS = 250;
 const SHOWN_LINES = 10;
 
 export interface ProcessParts extends AgentStart {
   sandbox: TaskSandbox;
   log: ActivityLog;
   tracing: Tracing;
+  redact: (text: string) => string;
   mounts: Mount[];
   launch(place: Pick<LaunchOptions, 'home' | 'proxyUrl' | 'token' | 'bridge'>): Launch;
   /** It is frozen, is served again, or is gone. */
@@ -50,6 +53,7 @@ export class AcpProcess implements AgentProcess {
   private prompting: Promise<void> | undefined;
   private isCancelled = false;
   private freezing: Promise<void> | undefined;
+  private heldAtMs = 0;
   private marks = 0;
   private notify = () => {};
 
@@ -94,7 +98,13 @@ export class AcpProcess implements AgentProcess {
       },
     );
     const onFault = (fault: string) => this.fail(fault);
-    const client = new AcpClient(channel, { queue, reports, onChange: () => this.notify(), onFault });
+    const client = new AcpClient(channel, {
+      queue,
+      reports,
+      onChange: () => this.notify(),
+      onFault,
+      redact: parts.redact,
+    });
     this.running = { ready, command, client };
     void command.ended.then(() => this.fail(`ended before its work was done. ${command.ending}`));
 
@@ -152,7 +162,7 @@ export class AcpProcess implements AgentProcess {
   fail(why: string): void {
     if (this.failure ?? this.isClosed) return;
     const { command, client } = this.running ?? {};
-    const said = lastLines(command?.takeOutput() ?? '', SHOWN_LINES);
+    const said = lastLines(this.parts.redact(command?.takeOutput() ?? ''), SHOWN_LINES);
     this.failure = said ? `${why}\nIts last output:\n${said}` : why;
     command?.stop('Stopped.');
     client?.close();
@@ -161,6 +171,7 @@ export class AcpProcess implements AgentProcess {
 
   hold(): void {
     this.freezing ??= this.running?.ready.sandbox.freeze(true).catch(() => {});
+    this.heldAtMs = Date.now();
     this.parts.onState('held');
   }
 
@@ -169,6 +180,8 @@ export class AcpProcess implements AgentProcess {
     this.freezing = undefined;
     this.parts.onState('served');
     await this.running?.ready.sandbox.freeze(false).catch(() => {});
+    if (Date.now() - this.heldAtMs > THAW_MS && this.requests.some(({ type }) => type === 'bridge'))
+      await sleep(THAW_MS);
   }
 
   async close(): Promise<void> {

@@ -5,7 +5,8 @@ import { conclusions } from '@convoke/domain/runs';
 import type { Secrets } from '@convoke/platform';
 
 const FLUSH_MS = 200;
-/** A word that has not gone on for this long is taken to be whole. */
+/** A plain word that has not gone on for this long is taken to be whole. */
+const PLAIN_WORD = /^[\p{L}\p{Po}]+$/u;
 const SILENCE_MS = 1000;
 /** Of one process. What Convoke itself records of its calls and files has no such limit. */
 const MAX_LOGGED_CHARS = 2_000_000;
@@ -16,8 +17,7 @@ type Entry = { [T in Kind]: [type: T, data: Omit<EventData<T>, 'actor' | 'agent'
 
 /** Writes what an outside agent reports to its run's log, in order and a few times a second. */
 export class ActivityLog {
-  /** A function is called when its turn comes, for an entry that may no longer be wanted by then. */
-  private pending: (() => Entry | undefined)[] = [];
+  private pending: Entry[] = [];
   private text = '';
   private logged = 0;
   private timer: NodeJS.Timeout | undefined;
@@ -36,7 +36,7 @@ export class ActivityLog {
     this.flushSoon();
   }
 
-  add(entry: () => Entry | undefined): void {
+  add(...entry: Entry): void {
     if (this.logged > MAX_LOGGED_CHARS) return;
     this.takeText(this.text.length);
     this.pending.push(entry);
@@ -63,23 +63,22 @@ export class ActivityLog {
       const tail = /\S*$/.exec(this.text.slice(-MAX_PENDING_WORD_CHARS))?.[0] ?? '';
       this.takeText(this.text.length - (tail.length < MAX_PENDING_WORD_CHARS ? tail.length : 0));
       this.write();
-      if (this.text) this.silence = setTimeout(() => void this.flush(), SILENCE_MS);
+      if (PLAIN_WORD.test(this.text)) this.silence = setTimeout(() => void this.flush(), SILENCE_MS);
     }, FLUSH_MS);
   }
 
   private takeText(length: number): void {
     const text = this.text.slice(0, Math.min(length, MAX_LOGGED_CHARS / 20));
     this.text = this.text.slice(length);
-    if (text) this.pending.push(() => ['acp.message', { text }]);
+    if (text) this.pending.push(['acp.message', { text }]);
   }
 
   private write(): void {
     clearTimeout(this.timer);
     this.timer = undefined;
     const entries: Entry[] = [];
-    for (const pending of this.pending.splice(0)) {
-      const entry = this.logged <= MAX_LOGGED_CHARS && pending();
-      if (!entry) continue;
+    for (const entry of this.pending.splice(0)) {
+      if (this.logged > MAX_LOGGED_CHARS) break;
       entries.push(this.secrets.redactAll(entry));
       // An event's envelope is larger than many of these.
       this.logged += JSON.stringify(entry).length + 200;

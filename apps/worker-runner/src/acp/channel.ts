@@ -19,8 +19,13 @@ const updateSchema = z.object({ update: z.object({ sessionUpdate: z.enum(WANTED_
 const isUnwanted = ({ method, params }: Record<string, unknown>) =>
   method === 'session/update' && !updateSchema.safeParse(params).success;
 
+export interface ChannelOptions {
+  onFault: (fault: string) => void;
+  redact: (text: string) => string;
+}
+
 /** An agent's standard input and output as ACP messages. What is no message, or is too much, is reported as its fault. */
-export function openChannel(socket: Duplex, onFault: (fault: string) => void) {
+export function openChannel(socket: Duplex, { onFault, redact }: ChannelOptions) {
   let [bytes, count] = [0, 0];
   const metered = new Transform({
     transform(chunk: Buffer, _, done) {
@@ -29,9 +34,11 @@ export function openChannel(socket: Duplex, onFault: (fault: string) => void) {
     },
   });
   const messages = split(
-    (line: string) => {
+    (raw: string) => {
       if (++count > MAX_MESSAGES) throw new Error(`flooded its output with more than ${MAX_MESSAGES} lines.`);
-      if (!line.trim()) return undefined;
+      if (!raw.trim()) return undefined;
+      // Before anything is cut short, since part of a credential would not be recognised.
+      const line = redact(raw);
       try {
         const message = messageSchema.parse(JSON.parse(line));
         return isUnwanted(message) ? undefined : message;

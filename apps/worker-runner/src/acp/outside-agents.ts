@@ -47,7 +47,7 @@ export class OutsideAgents implements AgentProcesses {
         'An outside agent runs only in the Linux sandbox, and this runner has none.',
       );
     const log = new ActivityLog(this.bus, this.secrets, context);
-    const say = (text: string) => log.add(() => ['acp.progress', { text }]);
+    const say = (text: string) => log.add('acp.progress', { text });
     const [{ AcpProcess }, program] = await Promise.all([
       import('./acp-process'),
       this.programOf(context, options, say),
@@ -58,6 +58,7 @@ export class OutsideAgents implements AgentProcesses {
       ...program,
       log,
       tracing: this.tracing,
+      redact: context.redact,
       sandbox: this.sandboxes.of(context),
       onState: (state) => {
         if (state === 'held') this.held.set(process.id, process);

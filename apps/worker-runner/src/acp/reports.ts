@@ -11,6 +11,8 @@ const MAX_WORDS_CHARS = 100_000;
 const MAX_OUTPUT_CHARS = 2000;
 const MAX_TITLE_CHARS = 200;
 const MAX_TODOS = 50;
+/** By then a call has its title, and has asked for permission if it is going to. */
+const ANNOUNCE_AFTER_MS = 1000;
 
 /** opencode sends its plan as the input of a tool. */
 const planAsToolSchema = z.object({ todos: z.array(z.object({ content: z.string(), status: z.string() })) });
@@ -88,7 +90,7 @@ export class Reports {
     if (plan) return this.showPlan(plan.todos);
     const about = { ...aboutCall(report), status: outcome.failed ? 'failed' : 'ok' } as const;
     const output = clipMiddle(outcome.output, MAX_OUTPUT_CHARS);
-    this.log.add(() => ['acp.tool', { ...about, output }]);
+    this.log.add('acp.tool', { ...about, output });
     this.trace(`execute_tool ${about.kind}`, startMs, outcome.failed, {
       [ATTRIBUTES.operation]: 'execute_tool',
       [ATTRIBUTES.toolName]: about.kind,
@@ -116,14 +118,12 @@ export class Reports {
     this.log.say(text);
   }
 
-  /** A request for permission may yet follow, so this is decided when the log is written. */
   private announce(call: ReportedCall): void {
     call.isAnnounced = true;
-    this.log.add(() =>
-      call.isGated || call.outcome || isBridgeCall(call.report)
-        ? undefined
-        : ['acp.tool', { ...aboutCall(call.report), status: 'started' }],
-    );
+    setTimeout(() => {
+      if (!call.isGated && !call.outcome && !isBridgeCall(call.report))
+        this.log.add('acp.tool', { ...aboutCall(call.report), status: 'started' });
+    }, ANNOUNCE_AFTER_MS).unref();
   }
 
   private showPlan(entries: { content: string; status: string }[]): void {
@@ -131,7 +131,7 @@ export class Reports {
       text: oneLine(content, MAX_TITLE_CHARS),
       status: status === 'pending' || status === 'in_progress' ? status : 'done',
     }));
-    this.log.add(() => ['todos.updated', { todos }]);
+    this.log.add('todos.updated', { todos });
     this.trace('plan', Date.now());
   }
 

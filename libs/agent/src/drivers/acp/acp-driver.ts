@@ -87,7 +87,9 @@ async function serve(session: Session, spec: ModelSpec): Promise<Rule | undefine
   if (move.type === 'decide') return undefined;
   if (move.type !== 'save') session.quietMs = 0;
   if (move.type === 'model') return whileRunning((step) => proxyCall(step, session, spec, move));
-  const rule = ruleOf(session, move, await session.process.takeWords());
+  const words = await session.process.takeWords();
+  session.lastWords = words || session.lastWords;
+  const rule = ruleOf(session, move, words);
   return async (step) => ((await standingOf(step)) === 'over' ? 'go on' : rule(step));
 }
 
@@ -120,7 +122,8 @@ function ruleOf(session: Session, move: Exclude<Move, { type: 'model' | 'decide'
       if (stopReason === 'refusal')
         return (step) => takeRelayedFailure(step, MODEL, `Its outside agent refused to go on. ${text}`);
       const fault = stopReason === 'end_turn' ? null : `Your turn ended early (${stopReason}). Go on.`;
-      return (step) => say(step, text || words || '(The agent ended with no message.)', [], fault);
+      return (step) =>
+        say(step, text || session.lastWords || '(The agent ended with no message.)', [], fault);
     }
     case 'save': {
       const calls = numbered(

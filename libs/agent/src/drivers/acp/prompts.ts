@@ -51,6 +51,6 @@ export async function firstPrompt(
     systemPrompt(turn, briefing, new Set(turn.tools.keys())),
     TOOLS_NOTE,
     describeHistory(transcript, window * HISTORY_CHARS_PER_TOKEN),
-    ...(turn.actor.acp ? [GOING_ON] : []),
+    ...(turn.actor.steps > 0 ? [GOING_ON] : []),
   ].join('\n\n');
 }

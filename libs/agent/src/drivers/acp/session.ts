@@ -37,6 +37,8 @@ export class Session implements OutsideAgent {
   /** Why permissions were refused. ACP has no place for that in the answer. */
   refusals: string[] = [];
   unsaved: Unsaved | undefined;
+  /** The latest that it wrote in this prompt. That is its answer if it ends on a tool call. */
+  lastWords = '';
   /** The request that is at the gate, with the ids of its calls. */
   asked: { request: PermissionRequest | BridgeRequest; ids: string[]; allowed: Set<string> } | undefined;
   /** How long it has been served since it last called the model or asked for anything. */
@@ -78,6 +80,7 @@ export class Session implements OutsideAgent {
   prompt(): void {
     this.process.prompt([...this.refusals.splice(0), ...this.news.splice(0)].join('\n\n'));
     this.quietMs = 0;
+    this.lastWords = '';
     this.commands = [];
     this.writes = [];
   }

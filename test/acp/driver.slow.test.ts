@@ -1,12 +1,13 @@
 // The agents are our own and their models are scripted, so this proves the runtime and not the answers.
 import { readFileSync } from 'node:fs';
-import { hang, httpError, startOtlpReceiver, until } from '@convoke/testing';
+import { hang, httpError, startOtlpReceiver, tempRepository, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { atEnd } from '../support/clean-up';
 import { attach, TOKEN } from '../support/client';
 import { Terminal } from '../support/command';
 import { delegate, echo } from '../support/plays';
 import { processesWith } from '../support/processes';
+import { packed, sendRepository } from '../support/repositories';
 import { LEAD, Stack } from '../support/stack';
 import { outsider, teamWith, type Play } from './outsiders';
 
@@ -334,8 +335,8 @@ test.each([
   });
   const approvals = [{ tool: 'run_command', when: { command: 'git push*' } }];
   const { api } = await Stack.start(teamWith([solo], { approvals }), {});
-  const { folder } = await testRepository({ 'a.txt': 'a' });
-  const { id } = await startOnRepository(api, folder, `It ${manner}.`);
+  const { folder } = await tempRepository({ 'a.txt': 'a' });
+  const { id } = await sendRepository(api, await packed(folder), { task: `It ${manner}.` });
   expect((await api.ended(id)).answer).toMatch(answer);
 });
 
@@ -353,4 +354,30 @@ test('no part of a key that it reads in the project reaches the log, and its ans
   expect(run.answer).toBe('All done.');
   expect(await stack.events(run.id, 'acp.tool')).toHaveLength(1);
   expect(JSON.stringify(await stack.bus.log(run.id, '0', 1000))).not.toContain(key.slice(0, 10));
+});
+
+test("a human's answer reaches an agent whose call timed out while it waited", async () => {
+  const solo = outsider('solo', async ({ turn, prompt, tool, giveUpFirstTool }) => {
+    if (turn > 0) return prompt;
+    void tool('ask_human', { question: 'Which one?' });
+    await new Promise((resolve) => process.once('SIGCONT', resolve));
+    await giveUpFirstTool();
+    return 'It timed out.';
+  });
+  const { api } = await Stack.start(teamWith([solo]), {});
+  const id = await api.start();
+  await api.decide(await api.pending(id), 'answer', { text: 'The blue one.' });
+  expect((await api.ended(id)).answer).toContain('The blue one.');
+});
+
+test('with several runners, the one that holds its process goes on with it', async () => {
+  const solo = outsider('solo', async ({ run, prompt }) => {
+    for (const word of 'abcdefgh') await run(`echo ${word}`);
+    return `Replaced: ${prompt.includes('You called')}`;
+  });
+  const stack = await Stack.start(teamWith([solo], { approvals: [{ tool: 'run_command' }] }), {});
+  for (const label of ['second', 'third']) await stack.add('worker-runner', label);
+  const id = await stack.api.start();
+  for (let count = 0; count < 8; count++) await stack.api.decide(await stack.api.pending(id));
+  expect((await stack.api.ended(id)).answer).toBe('Replaced: false');
 });

@@ -19,7 +19,7 @@ export interface Kit {
   /** The reply's text, or the status and body of a refusal. */
   model: (text: string, fields?: object) => Promise<string>;
   tool: (name: string, args: object) => Promise<string>;
-  mcp: (method: string, params?: object) => Promise<unknown>;
+  giveUpFirstTool: () => Promise<void>;
 }
 
 /** What it returns is the agent's reply. */

@@ -50,8 +50,11 @@ const kit = {
       .map(([, json]) => JSON.parse(json).choices[0]?.delta.content ?? '')
       .join('');
   },
-  mcp: async (method, params) => (await (bridge ??= openBridge())).ask(method, params),
-  tool: async (name, args) => (await kit.mcp('tools/call', { name, arguments: args })).content[0].text,
+  async tool(name, args) {
+    const { content } = await (await (bridge ??= openBridge())).ask('tools/call', { name, arguments: args });
+    return content[0].text;
+  },
+  giveUpFirstTool: async () => (await bridge).send({ method: 'notifications/cancelled', params: { requestId: 2 } }),
   async ask(toolCall, act) {
     const toolCallId = `call-${++calls}`;
     const options = ['allow_always', 'allow_once', 'reject_once'].map((kind) => ({

@@ -78,6 +78,8 @@ export class Keys {
   /** Carries the name of each space whose log has grown. */
   logChannel = () => `${this.prefix}:logged`;
   draftChannel = () => `${this.prefix}:drafts`;
+  /** Carries turns that one replica would rather leave to another. */
+  offerChannel = (service: ServiceName) => `${this.prefix}:offers:${service}`;
   haltChannel = () => `${this.prefix}:halt`;
   dueSoonChannel = (service: ServiceName) => `${this.prefix}:due-soon:${service}`;
   endedChannel = () => `${this.prefix}:ended`;

@@ -11,12 +11,32 @@ import type { TurnRef } from './records';
 const DRAIN_MS = 5000;
 /** How long it then waits for turns to hand over, and for BullMQ, whose `close` hangs while Redis is down. */
 const CLOSE_MS = 2000;
+const OFFER_MS = 1000;
 
 export interface TurnWorkerOptions {
   concurrency: number;
   leaseMs: number;
   /** Claims the lease before it acts, works until the actor parks, and releases it. */
   take: (lease: Lease) => Promise<void>;
+  /** Whether this replica has what an offered turn needs. */
+  has?: (needs: string) => boolean;
+}
+
+interface Offer {
+  turn: TurnRef;
+  needs: string;
+}
+
+/**
+ * For a turn that is not yet claimed: gives the replica that has what it `needs` the time to claim it. If that does, the
+ * caller's own claim is refused, as a doubled job's is.
+ */
+export async function offerTurn(bus: Bus, { turn }: Lease, needs: string): Promise<void> {
+  await bus.redis.publish(
+    bus.keys.offerChannel(turn.service),
+    JSON.stringify({ turn, needs } satisfies Offer),
+  );
+  await sleep(OFFER_MS);
 }
 
 const within = (ms: number, work: Promise<unknown>) =>
@@ -49,8 +69,7 @@ export async function startTurnWorker(bus: Bus, options: TurnWorkerOptions): Pro
   const stopListening = await bus.signals.listen(bus.keys.haltChannel(), (run) => {
     for (const lease of leases) if (lease.turn.run === run) lease.onCheck();
   });
-  const connection = bus.connect({ maxRetriesPerRequest: null });
-  const worker = bus.doorbell.answer(service, connection, options.concurrency, (turn) => {
+  function begin(turn: TurnRef): Promise<void> {
     const taking = take(turn)
       .catch((error: unknown) => {
         const fields = { run_id: turn.run, actor: turn.actor };
@@ -62,7 +81,13 @@ export async function startTurnWorker(bus: Bus, options: TurnWorkerOptions): Pro
       .finally(() => turns.delete(taking));
     turns.add(taking);
     return taking;
+  }
+  const stopTakingOffers = await bus.signals.listen(bus.keys.offerChannel(service), (json) => {
+    const { turn, needs } = JSON.parse(json) as Offer;
+    if (!stopping.signal.aborted && options.has?.(needs)) void begin(turn);
   });
+  const connection = bus.connect({ maxRetriesPerRequest: null });
+  const worker = bus.doorbell.answer(service, connection, options.concurrency, begin);
 
   return async () => {
     const paused = worker.pause(true);
@@ -71,6 +96,7 @@ export async function startTurnWorker(bus: Bus, options: TurnWorkerOptions): Pro
     for (const lease of leases) lease.abort(new Error('The service is stopping'));
     await within(CLOSE_MS, Promise.all(turns));
     stopListening();
+    stopTakingOffers();
     const closed = worker.close(turns.size > 0).then(() => bus.doorbell.nudge(service));
     await within(
       CLOSE_MS,

@@ -53,7 +53,6 @@ export class AcpProcess implements AgentProcess {
   private prompting: Promise<void> | undefined;
   private isCancelled = false;
   private freezing: Promise<void> | undefined;
-  private heldAtMs = 0;
   private marks = 0;
   private notify = () => {};
 
@@ -171,7 +170,6 @@ export class AcpProcess implements AgentProcess {
 
   hold(): void {
     this.freezing ??= this.running?.ready.sandbox.freeze(true).catch(() => {});
-    this.heldAtMs = Date.now();
     this.parts.onState('held');
   }
 
@@ -180,8 +178,7 @@ export class AcpProcess implements AgentProcess {
     this.freezing = undefined;
     this.parts.onState('served');
     await this.running?.ready.sandbox.freeze(false).catch(() => {});
-    if (Date.now() - this.heldAtMs > THAW_MS && this.requests.some(({ type }) => type === 'bridge'))
-      await sleep(THAW_MS);
+    if (this.requests.some(({ type }) => type === 'bridge')) await sleep(THAW_MS);
   }
 
   async close(): Promise<void> {

@@ -47,6 +47,8 @@ export interface Driver {
   /** Adds to the commit that records a check's outcome. */
   checked?(step: Step): Promise<void>;
   requestApproval(step: Step, request: ApprovalRequest): void;
+  /** Called before a turn claims its lease. */
+  arrive?(turn: Turn): Promise<void>;
   /** Called when a turn is over, however it ended. Its lease is gone by then. */
   leave?(turn: Turn): Promise<void>;
   /** Whether its work counts against `max_duration`. */

@@ -36,6 +36,7 @@ export async function takeTurn(services: Services, lease: Lease, driverFor: Driv
 
 async function work(turn: Turn, driver: Driver): Promise<void> {
   const { lease, services } = turn;
+  await driver.arrive?.(turn);
   if (turn.actor.trouble && (await takeAppliedConnections(turn))) return;
   turn.tools = new Map((await driver.toolsFor(turn)).map((tool) => [tool.name, tool]));
   lease.actsOutside = () =>

@@ -37,6 +37,7 @@ export class Turns implements OnApplicationBootstrap, BeforeApplicationShutdown 
     this.stop = await startTurnWorker(this.bus, {
       concurrency: this.settings.values.CONVOKE_CONCURRENCY,
       leaseMs: this.settings.leaseMs,
+      has: (process) => this.toolbox.agents?.find(process) !== undefined,
       take: (lease) =>
         lease.turn.actor === REPLAYER
           ? replay(this.bus, lease)

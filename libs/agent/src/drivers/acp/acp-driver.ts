@@ -1,3 +1,4 @@
+import { offerTurn } from '@convoke/bus';
 import { clip, type ToolCall } from '@convoke/contracts';
 import { SPEND } from '@convoke/domain/budget';
 import { ownCallId, resolveModel, type ModelSpec } from '@convoke/models';
@@ -39,6 +40,11 @@ export const acpDriver: Driver = {
       if (isEffect && call.state === 'started') rememberEffect(step.actor, { ...call, name: call.tool });
     }
     return next;
+  },
+  async arrive(turn) {
+    // Another runner may hold its process, with all that it has read.
+    if (turn.actor.acp && !sessionOf(turn))
+      await offerTurn(turn.services.bus, turn.lease, turn.actor.acp.process);
   },
   async leave(turn) {
     const session = sessionOf(turn);

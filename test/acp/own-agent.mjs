@@ -54,7 +54,8 @@ const kit = {
     const { content } = await (await (bridge ??= openBridge())).ask('tools/call', { name, arguments: args });
     return content[0].text;
   },
-  giveUpFirstTool: async () => (await bridge).send({ method: 'notifications/cancelled', params: { requestId: 2 } }),
+  giveUpFirstTool: async () =>
+    (await bridge).send({ method: 'notifications/cancelled', params: { requestId: 2 } }),
   async ask(toolCall, act) {
     const toolCallId = `call-${++calls}`;
     const options = ['allow_always', 'allow_once', 'reject_once'].map((kind) => ({
@@ -66,7 +67,8 @@ const kit = {
     const { outcome } = await client.ask('session/request_permission', params);
     if (outcome.optionId !== 'allow_once') return outcome.optionId ?? outcome.outcome;
     const rawOutput = await act();
-    if (rawOutput !== undefined) update({ sessionUpdate: 'tool_call_update', toolCallId, status: 'completed', rawOutput });
+    if (rawOutput !== undefined)
+      update({ sessionUpdate: 'tool_call_update', toolCallId, status: 'completed', rawOutput });
     return rawOutput;
   },
   run: (command) => kit.ask({ kind: 'execute', rawInput: { command } }, () => kit.sh(command)),

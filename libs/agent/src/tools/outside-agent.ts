@@ -1,4 +1,4 @@
-import { Problem, shellWord, type FileChange } from '@convoke/contracts';
+import { Problem, SAVE_CHANGES_TOOL, shellWord, type FileChange } from '@convoke/contracts';
 import type { ToolDefinition } from '@convoke/models';
 import { z } from 'zod';
 import type { CommandArguments } from './commands';
@@ -105,7 +105,7 @@ const permitWrite = (real: LocalTool, agent: AgentNow): Tool =>
 export const SAVED = 'Saved in step';
 
 export const SAVE_CHANGES = declareTool({
-  name: 'save_changes',
+  name: SAVE_CHANGES_TOOL,
   description: "Record an outside agent's changes to files. The runtime calls it.",
   schema: saveSchema,
   effect: 'write',

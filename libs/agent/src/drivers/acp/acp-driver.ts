@@ -1,5 +1,5 @@
 import { offerTurn } from '@convoke/bus';
-import { clip, type ToolCall } from '@convoke/contracts';
+import { ACP_MODEL, clip, type ToolCall } from '@convoke/contracts';
 import { SPEND } from '@convoke/domain/budget';
 import { ownCallId, resolveModel, type ModelSpec } from '@convoke/models';
 import { actsOutside } from '../../loop/outside';
@@ -18,7 +18,6 @@ import { proxyCall } from './proxied-call';
 import type { Session } from './session';
 import { sessionOf, startSession } from './sessions';
 
-const MODEL = 'acp';
 const MAX_REPLY_CHARS = 100_000;
 const DONE_BEFORE =
   'Not done: you made this very call before your process was replaced, and it is in the record that you were given. Make it again only if it must happen twice.';
@@ -108,7 +107,7 @@ function ruleOf(session: Session, move: Exclude<Move, { type: 'model' | 'decide'
     fault: string | null = null,
   ): Promise<Next> => {
     const shown = clip(turn.services.secrets.redact(text), MAX_REPLY_CHARS);
-    await takeRelayedReply(step, MODEL, { role: 'assistant', text: shown, calls }, fault);
+    await takeRelayedReply(step, ACP_MODEL, { role: 'assistant', text: shown, calls }, fault);
     step.actor.faults = 0;
     return 'go on';
   };
@@ -121,12 +120,12 @@ function ruleOf(session: Session, move: Exclude<Move, { type: 'model' | 'decide'
 
   switch (move.type) {
     case 'failure':
-      return (step) => takeRelayedFailure(step, MODEL, `Its outside agent ${move.reason}`);
+      return (step) => takeRelayedFailure(step, ACP_MODEL, `Its outside agent ${move.reason}`);
     case 'reply': {
       const { text, stopReason } = move;
       session.refusals = [];
       if (stopReason === 'refusal')
-        return (step) => takeRelayedFailure(step, MODEL, `Its outside agent refused to go on. ${text}`);
+        return (step) => takeRelayedFailure(step, ACP_MODEL, `Its outside agent refused to go on. ${text}`);
       const fault = stopReason === 'end_turn' ? null : `Your turn ended early (${stopReason}). Go on.`;
       return (step) =>
         say(step, text || session.lastWords || '(The agent ended with no message.)', [], fault);

@@ -29,6 +29,8 @@ export interface ProcessParts extends AgentStart {
   sandbox: TaskSandbox;
   log: ActivityLog;
   tracing: Tracing;
+  /** Only then does it matter which changes came before a request for permission. */
+  hasRules: boolean;
   redact: (text: string) => string;
   mounts: Mount[];
   launch(place: Pick<LaunchOptions, 'home' | 'proxyUrl' | 'token' | 'bridge'>): Launch;
@@ -216,7 +218,7 @@ export class AcpProcess implements AgentProcess {
     if (type === 'model') {
       this.running?.client.resetLimits();
       this.reports.lastWords = '';
-    } else this.marks++;
+    } else if (type === 'bridge' || this.parts.hasRules) this.marks++;
     this.notify();
   }
 

@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import type { McpServerStdio } from '@agentclientprotocol/sdk';
 import type { BridgeRequest } from '@convoke/agent';
 import type { ToolDefinition } from '@convoke/models';
-import { Server, type Tool } from '@modelcontextprotocol/server';
+import { Server } from '@modelcontextprotocol/server';
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import type { RequestQueue } from './request-queue';
 import { BRIDGE_NAME } from './tool-calls';
@@ -27,7 +27,7 @@ export function bridge(tools: ToolDefinition[], queue: RequestQueue): (socket: S
   const listed = tools.map(({ name, description, parameters }) => ({
     name,
     description,
-    inputSchema: { ...parameters, type: 'object' } as Tool['inputSchema'],
+    inputSchema: { ...parameters, type: 'object' as const },
   }));
 
   function serverFor(): Server {

@@ -59,6 +59,7 @@ export class OutsideAgents implements AgentProcesses {
       log,
       tracing: this.tracing,
       redact: context.redact,
+      hasRules: context.team.approvals.length > 0,
       sandbox: this.sandboxes.of(context),
       onState: (state) => {
         if (state === 'held') this.held.set(process.id, process);

@@ -8,6 +8,8 @@ import { powersOf } from './team-powers';
 const url = 'https://theirs.example/v1';
 const headers = { 'X-Title': 'env:MINE' };
 const SENDS = 'send MINE to theirs.example';
+const ALL = "every host, and this machine's servers";
+const AUTO = { policies: { approval_mode: 'auto' } };
 const powers = (fields: object) =>
   powersOf(teamSchema.parse({ name: 't', agents: [{ name: 'a' }], ...fields }));
 const provider = (own: object) => ({ models: { providers: { own } } });
@@ -35,6 +37,15 @@ it.each([
   [{ sandbox: { env: { A: 'env:MINE' } } }, 'give MINE to its commands'],
   [{ agents: [{ name: 'a', acp: { command: 'b', env: { A: 'env:MINE' } } }] }, 'give MINE to a'],
   [{ teammates: { acp: { command: 'b', env: { A: 'env:MINE' } } } }, 'give MINE to its teammates'],
+  [{ agents: [{ name: 'a', network: true }] }, `let a reach ${ALL}`],
+  [{ agents: [{ name: 'a', network: 'ask' }], ...AUTO }, `let a reach ${ALL}`],
+  [{ teammates: { network: ['a.test'] } }, 'let its teammates reach a.test'],
+  [{ sandbox: { setup_network: ['a.test', 'localhost'] } }, 'let its setup reach a.test, localhost'],
+  [{ sandbox: { setup_network: 'ask' }, ...AUTO }, `let its setup reach ${ALL}`],
+  [
+    { web: { allowed_domains: ['*', 'localhost'] } },
+    'let web_fetch reach localhost, even at a private address',
+  ],
   [{ sandbox: { mounts: ['~/.ssh'] } }, 'let its commands read ~/.ssh'],
   [{ sandbox: { run_commands_without_sandbox: true } }, 'run its commands outside the sandbox'],
   [{ repository: { url } }, `use your git login at ${url}`],
@@ -49,6 +60,8 @@ it.each([
   provider({ base_url: 'env:SHELL_URL', api_key: 'env:MINE' }),
   provider({ base_url: 'env:FILE_URL', api_key: 'env:FILE_KEY' }),
   { mcp_servers: [{ name: 'a', url }], channels: [{ kind: 'telegram', token: 'env:MINE' }] },
+  { agents: [{ name: 'a', network: 'ask' }], sandbox: { setup_network: 'ask' } },
+  { agents: [{ name: 'a', network: [] }], ...AUTO },
   { setup: 'npm ci', sandbox: { env: { CI: '1' } }, repository: { path: '.', check: 'npm test' } },
 ])('finds nothing to ask about in %j', (fields) => {
   expect(powers(fields)).toEqual([]);

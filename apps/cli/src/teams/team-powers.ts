@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Team } from '@convoke/contracts';
+import { reachesNetwork, type NetworkGrant, type Team } from '@convoke/contracts';
 import { variableIn } from '@convoke/secrets';
 import { isWithin } from '@convoke/workspace';
 import { realPathOf } from '../runs/inputs';
@@ -32,10 +32,19 @@ function isOwnRepository(path: string): boolean {
   return there === here || (isWithin(there, here) && existsSync(join(there, '.git')));
 }
 
+/** `ask` grants nothing by itself, unless the same file does the approving. */
+function reaching({ policies }: Team, who: string, grant: NetworkGrant = false): string[] {
+  if (!reachesNetwork(grant) && !(grant === 'ask' && policies.approval_mode === 'auto')) return [];
+  return [
+    `let ${who} reach ${Array.isArray(grant) ? grant.join(', ') : "every host, and this machine's servers"}`,
+  ];
+}
+
 /** All that a team would do with the user's variables, or on their machine outside the sandbox, as words for them. */
 export function powersOf(team: Team): string[] {
   const { models, mcp_servers, web, agents, skills, channels, sandbox, repository } = team;
   const granted = variablesIn(sandbox.env);
+  const fetched = web.allowed_domains.filter((domain) => domain !== '*');
   return [
     ...Object.values(models.providers).flatMap(({ base_url, api_key, api_key_env, headers }) =>
       sending(base_url, api_key ?? (api_key_env && `env:${api_key_env}`), headers),
@@ -62,6 +71,10 @@ export function powersOf(team: Team): string[] {
       const variables = variablesIn(typeof acp === 'object' && acp.env);
       return variables.length > 0 ? `give ${variables.join(', ')} to ${name}` : [];
     }),
+    ...agents.flatMap(({ name, network }) => reaching(team, name, network)),
+    ...reaching(team, 'its teammates', team.teammates?.network),
+    ...reaching(team, 'its setup', sandbox.setup_network),
+    ...(fetched.length > 0 ? [`let web_fetch reach ${fetched.join(', ')}, even at a private address`] : []),
     ...(sandbox.mounts ?? []).map((path) => `let its commands read ${path}`),
     ...(sandbox.run_commands_without_sandbox ? ['run its commands outside the sandbox'] : []),
     ...(repository?.url ? [`use your git login at ${repository.url}`] : []),

@@ -14,7 +14,7 @@ export { teamOfProfile } from './auto/team';
 export { topologyOf, type Position, type Topology } from './topology';
 export { teamFileOf } from './write';
 export { forCode, forDocuments, runsCommands, withCommands, type Commands } from './project/team';
-export { packageHosts } from './project/hosts';
+export { namedOnlyByProject, packageHosts } from './project/hosts';
 export { proposeForCode, proposeForDocuments, type Proposal } from './project/proposal';
 export type { Project } from './project/project';
 export { differenceOf } from './difference';

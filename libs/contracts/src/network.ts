@@ -64,11 +64,24 @@ function isHostRule(written: string): boolean {
   return HOST_AND_PORT.test(written) && host !== '' && port >= 1 && port <= 65_535;
 }
 
+function faultIn(written: string): string | undefined {
+  // An address parser would take 8080 for 0.0.31.144.
+  if (/^:?\d+$/.test(written)) return 'is a port alone; write it after its host, as in example.org:8080';
+  if (isHostRule(written)) return undefined;
+  if (/^[\da-f:.[\]]+\/\d+$/i.test(written)) return 'is a range, and a list takes none; list each address';
+  if (isHostRule(`[${written}]`))
+    return 'is an IPv6 address, which needs brackets and quotes, as in "[::1]:8080"';
+  return 'must be a host with no scheme or path, such as example.org or "*.example.org:8443"';
+}
+
 export const hostSchema = z
   .string()
   .trim()
   .max(300)
-  .refine(isHostRule, 'must be a host with no scheme or path, such as example.org or "*.example.org:8443"');
+  .superRefine((written, context) => {
+    const message = faultIn(written);
+    if (message) context.addIssue({ code: 'custom', message });
+  });
 
 export const networkGrantSchema = z
   .union([z.boolean(), z.literal('ask'), z.array(hostSchema).max(1000)])

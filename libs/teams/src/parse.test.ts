@@ -302,6 +302,13 @@ it('takes lists of hosts and credentials, and refuses those that could not work'
   expect(() => read('setup_network: [a.test, "https://b.test"]')).toThrow(
     /setup_network\[1\]: must be a host/,
   );
+  expect(() => read('setup_network: a.test')).toThrow('For one host, write ["a.test"]');
+  expect(() => read('setup_network: [a.test, 8080]')).toThrow(/\[1\]: is a port alone/);
+  expect(() => read('setup_network: ["::1"]')).toThrow(/needs brackets/);
+  expect(() => read('setup_network: [10.0.0.0/8]')).toThrow(/is a range/);
+  expect(
+    read('credentials: [{variable: A, url: "https://me:pw@a.test"}]').team.sandbox.credentials,
+  ).toHaveLength(1);
   expect(() => read('run_commands_without_sandbox: true')).toThrow(/agents\[0\].network cannot be enforced/);
   expect(() => read(credential('HTTPS_PROXY', 'https://a.test'))).toThrow(/HTTPS_PROXY is already set/);
   expect(() => read(credential('NPM', 'a.test'))).toThrow(/the url of NPM must start with http/);

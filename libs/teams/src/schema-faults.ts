@@ -38,7 +38,10 @@ export function describeIssue(issue: z.core.$ZodIssue): string {
       if (inner) return describeIssue({ ...inner, path: [...issue.path, ...inner.path] });
       const choices = issue.errors.flat().flatMap(choicesIn);
       const written = typeof issue.input === 'string' ? `cannot be ${quote(issue.input)}; it ` : '';
-      return `${subject} ${written}takes one of: ${choices.join(', ')}`;
+      const isHost =
+        subject.endsWith('network') && typeof issue.input === 'string' && /[.:*]|localhost/.test(issue.input);
+      const hint = isHost ? `. For one host, write [${quote(issue.input as string)}]` : '';
+      return `${subject} ${written}takes one of: ${choices.join(', ')}${hint}`;
     }
     case 'invalid_key':
       return `${subject}: this key ${issue.issues[0]?.message ?? 'is not allowed'}`;

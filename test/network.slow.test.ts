@@ -1,10 +1,12 @@
 // Real package managers and clients, through a sandbox's proxy. The models play scripts.
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
+import { createServer as createHttpServer, type IncomingMessage } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
-import { createServer, type AddressInfo, type Server } from 'node:net';
+import { createServer, type AddressInfo, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { connectFirst, redisServers, SILENT_LOG } from '@convoke/bus';
+import type { Team } from '@convoke/contracts';
 import {
   call,
   cleanEnv,
@@ -19,6 +21,7 @@ import {
 } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { execa } from 'execa';
+import { parse } from 'yaml';
 import { atEnd } from './support/clean-up';
 import { Terminal } from './support/command';
 import { echo, shell } from './support/plays';
@@ -35,10 +38,10 @@ const POM =
   '<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version></project>';
 
 /** What each of these commands gives an agent with this network. */
-async function outputsOf(network: true | string[], commands: string[], rest: object = {}) {
+async function outputsOf(network: true | string[], commands: string[], rest: object = {}, env = {}) {
   const plays = commands.map((command) => shell(`mkdir -p /tmp/a && cd /tmp/a && ${command}`));
   const team = teamOf([runner('solo', { network })], rest);
-  const stack = await Stack.start(team, { solo: [...plays, 'Done.'] }, { env: registryEnv() });
+  const stack = await Stack.start(team, { solo: [...plays, 'Done.'] }, { env: { ...registryEnv(), ...env } });
   const run = await stack.api.start();
   // A busy machine can take most of one wait for each command.
   for (const index of commands.keys())
@@ -143,15 +146,73 @@ test('git, ssh and Node reach listed hosts by name, and a failed setup names the
   ]);
   expect(refused).toContain(`Network: other.localhost:${ssh} was refused`);
 
-  const setup = `npm view left --registry http://127.0.0.2:${port} --fetch-retries 0`;
+  const setup = `npm view left --registry http://other.test:${port} --fetch-retries 0`;
   const [failed] = await outputsOf(['my.localhost'], ['true'], {
     setup,
     sandbox: { setup_network: [`127.0.0.1:${port}`] },
   });
   expect(failed).toMatch(
-    new RegExp(`127.0.0.2:${port} was refused[^]*list that under sandbox.setup_network`),
+    new RegExp(`other.test:${port} was refused[^]*list that under sandbox.setup_network`),
   );
 }, 300_000);
+
+test('programs that know no proxy reach hosts by name, and a command reaches its own servers', async () => {
+  // Convoke's own proxy stands in for the world, so that no name or port needs to exist.
+  const world = createHttpServer().on('connect', ({ url }: IncomingMessage, socket: Socket) =>
+    socket.end(`HTTP/1.1 200 OK\r\n\r\nat ${url}\n`),
+  );
+  const HTTPS_PROXY = `http://127.0.0.1:${await portOf(world)}`;
+  const python = (port: number, host = 'far.test') =>
+    `python3 -c "import socket; print(socket.create_connection(('${host}', ${port})).recv(99).decode())"`;
+  const node = `env -i "$(which node)" -e "net.connect(443, 'far.test').pipe(process.stdout)"`;
+  const permission = `node ${process.allowedNodeEnvironmentFlags.has('--permission') ? '--permission' : '--experimental-permission'} --no-warnings -p 1`;
+  const own = `true; python3 -m http.server 8000 >/dev/null 2>&1 & until curl -so /dev/null localhost:8000; do sleep 0.1; done
+    for host in 0.0.0.0 127.0.0.2 app.localhost; do curl -so /dev/null -w '%{http_code} ' $host:8000; done; kill $!; wait`;
+  const capabilities = 'grep -h CapEff /proc/[0-9]*/status | sort -u';
+  expect(
+    await outputsOf(
+      true,
+      [python(443), python(5432), node, permission, own, capabilities],
+      {},
+      { HTTPS_PROXY },
+    ),
+  ).toEqual(
+    [
+      'at far.test:443',
+      'at far.test:5432',
+      'at far.test:443',
+      '1',
+      '200 200 200',
+      `CapEff:\t${'0'.repeat(16)}`,
+    ].map((said) => `Exit code 0.\n${said}`),
+  );
+  expect(
+    await outputsOf(
+      ['far.test:70'],
+      [python(70), python(443), python(443, 'other.test')],
+      {},
+      { HTTPS_PROXY },
+    ),
+  ).toEqual([
+    'Exit code 0.\nat far.test:70',
+    expect.stringContaining('Network: far.test:443 was refused'),
+    expect.stringContaining('Network: other.test was refused'),
+  ]);
+}, 300_000);
+
+test("`init` lists no private host on a project's word", async () => {
+  const setupNetworkWith = async (npmrc: string) => {
+    const { folder } = await tempRepository({
+      'package.json': '{"dependencies": {"a": "1"}}',
+      '.npmrc': npmrc,
+    });
+    const terminal = new Terminal({}, { npm_config_registry: 'http://localhost:4873' });
+    await terminal.run(['init', '--dir', folder]);
+    return (parse(readFileSync(join(folder, 'team.yaml'), 'utf8')) as Team).sandbox.setup_network;
+  };
+  expect(await setupNetworkWith('')).toEqual(['localhost:4873']);
+  expect(await setupNetworkWith('@x:registry=http://localhost/')).toBe('ask');
+});
 
 test('npm and pip install from a private server whose token they never have', async () => {
   const tarball = { name: 'left', version: '1.0.0', dist: { tarball: 'PUBLIC/private/npm/files/left.tgz' } };

@@ -115,12 +115,4 @@ export async function bundleProgram(outdir: string, edit?: Edit): Promise<void> 
   await nameOnlyClasses(resolve(root, outdir, 'chunks'));
   // It runs inside a sandbox, which sees this one file of Convoke.
   await bundle({ entryPoints: ['libs/sandbox/src/supervisor/main.ts'], outfile: `${outdir}/supervisor.mjs` });
-  // A project's own Node loads this one, and may be an old one.
-  await bundle({
-    entryPoints: ['libs/sandbox/src/inside/node-preload.ts'],
-    outfile: `${outdir}/node-preload.cjs`,
-    format: 'cjs',
-    target: 'node10',
-    banner: {},
-  });
 }

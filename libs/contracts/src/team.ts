@@ -203,10 +203,9 @@ export const policiesSchema = approvalTermsSchema.extend({
 const sandboxCredentialSchema = z.strictObject({
   variable: variableName.max(200),
   url: connection,
-  headers: z.record(
-    z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'must be a name such as Authorization'),
-    connection,
-  ),
+  headers: z
+    .record(z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'must be a name such as Authorization'), connection)
+    .optional(),
 });
 
 export const sandboxSchema = z.strictObject({

@@ -2,7 +2,7 @@ import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import type { Duplex } from 'node:stream';
 import { Problem } from '@convoke/contracts';
 import { z } from 'zod';
-import { acceptExits, type Exits } from './exits';
+import { acceptExits, exitNames, type Exits, type NameServer } from './exits';
 import { CHANNEL_FD, type ArgumentOf, type Method, type Report, type ResultOf } from './supervisor/protocol';
 
 const MAX_LINE_CHARS = 128 * 2 ** 20;
@@ -65,17 +65,22 @@ export class Connection {
 
   constructor(
     [program = '', ...args]: string[],
-    { cwd, env, exits = {} }: { cwd: string; env: NodeJS.ProcessEnv; exits?: Exits },
+    {
+      cwd,
+      env,
+      exits = {},
+      nameServer,
+    }: { cwd: string; env: NodeJS.ProcessEnv; exits?: Exits; nameServer?: NameServer },
     private readonly onCommand: (report: CommandReport) => void,
   ) {
-    const names = Object.keys(exits).join() || undefined;
+    const names = exitNames(exits, nameServer).join() || undefined;
     const child = (this.child = spawn(program, args, {
       cwd,
       env: { ...env, CONVOKE_EXITS: names },
       detached: true,
       stdio: ['pipe', 'pipe', 'pipe', 'pipe', ...(names ? ['ipc' as const] : [])],
     }) as ChildProcessWithoutNullStreams);
-    this.ports = acceptExits(child, exits);
+    this.ports = acceptExits(child, exits, nameServer);
     this.channel = (child.stdio[CHANNEL_FD] as Duplex).on('error', () => {});
     child.once('exit', () => this.channel.destroy());
     const complain = (words: string) =>

@@ -1,4 +1,5 @@
 export type { Command, Finished } from './command';
+export { createDoor } from './door';
 export type { Exits } from './exits';
 export type { Collected } from './folder';
 export { bubblewrap } from './isolation/bubblewrap';

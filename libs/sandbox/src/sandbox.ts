@@ -85,7 +85,8 @@ export class Sandbox {
     const { folder, machine, network, egress } = options;
     const exits = { ...options.exits, ...egress?.exits };
     const cwd = join(folder, 'workspace');
-    this.connection = new Connection(command, { cwd, env: { TMPDIR: tmp }, exits }, (report) =>
+    const nameServer = egress?.nameServer(() => this.forwardPorts(FORWARD_EVERY_MS));
+    this.connection = new Connection(command, { cwd, env: { TMPDIR: tmp }, exits, nameServer }, (report) =>
       this.commands.get(report.id)?.take(report),
     );
     void this.connection.ended.then(() => {

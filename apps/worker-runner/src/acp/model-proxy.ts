@@ -1,7 +1,8 @@
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import type { ModelCallRequest } from '@convoke/agent';
 import { readWireRequest, refuseCall, type ModelSpec } from '@convoke/models';
+import { createDoor } from '@convoke/sandbox';
 import type { RequestQueue } from './request-queue';
 
 /** Each holds its prompt in memory. */
@@ -37,8 +38,11 @@ export function modelProxy(token: string, spec: ModelSpec, queue: RequestQueue):
   }
 
   // An idle connection must outlast a freeze, or the agent's next call would meet a closed one.
-  const server = createServer({ keepAliveTimeout: 0 }, (incoming, response) => {
-    take(incoming, response).catch(() => response.destroy());
-  });
+  const server = createDoor(
+    (incoming, response) => {
+      take(incoming, response).catch(() => response.destroy());
+    },
+    { keepAliveTimeout: 0 },
+  );
   return (socket) => void server.emit('connection', socket);
 }

@@ -6,7 +6,7 @@ import { credentialsIn, isMaskable } from '@convoke/secrets';
 
 /** A team's `sandbox.credentials`, with their values. Throws if one cannot be had here. */
 export const credentialsOf = ({ sandbox }: Team, secrets: Secrets): Credential[] =>
-  (sandbox.credentials ?? []).map(({ variable, url: address, headers: written }) => {
+  (sandbox.credentials ?? []).map(({ variable, url: address, headers: written = {} }) => {
     try {
       const url = urlOf(secrets.resolve(address, written, 'host'));
       const headers: Record<string, string> = url.username ? { authorization: basicLogin(url) } : {};
@@ -15,7 +15,8 @@ export const credentialsOf = ({ sandbox }: Team, secrets: Secrets): Credential[]
         validateHeaderValue(name, value);
         headers[name.toLowerCase()] = value;
       }
-      const found = Object.entries(headers).flatMap(([name, value]) => credentialsIn(name, value));
+      const given = [...Object.entries(headers), ['url', url.href] as const];
+      const found = given.flatMap(([name, value]) => credentialsIn(name, value));
       return { variable, url, headers, secrets: found.filter(isMaskable) };
     } catch (error) {
       throw new Problem('invalid', `sandbox.credentials, ${variable}: ${messageOf(error)}`);

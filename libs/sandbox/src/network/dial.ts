@@ -3,7 +3,7 @@ import { request, type IncomingMessage } from 'node:http';
 import { connect, isIP, type LookupFunction, type OnReadOpts, type Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import { formatEndpoint } from '@convoke/contracts';
-import type { Route } from './policy';
+import { Refusal, type Route } from './policy';
 import type { UserProxy } from './user-proxies';
 
 const CONNECT_TIMEOUT_MS = 30_000;
@@ -34,6 +34,11 @@ export async function connectToProxy({ host, port, isTls }: UserProxy): Promise<
   return isTls ? secured(socket, host) : socket;
 }
 
+export function refusedByProxy(route: Route, status: number): Refusal {
+  const advice = status === 407 ? ", so check the login in Convoke's HTTPS_PROXY and HTTP_PROXY" : '';
+  return new Refusal(route, `Convoke's own proxy answered ${status}${advice}`, false);
+}
+
 /** The user's proxy is given the name, since its own rules go by names. */
 export async function connectThrough(via: UserProxy, route: Route): Promise<Socket> {
   const socket = await connectToProxy(via);
@@ -42,10 +47,12 @@ export async function connectThrough(via: UserProxy, route: Route): Promise<Sock
   const asking = request({ method: 'CONNECT', path, headers, createConnection: () => socket });
   const timer = setTimeout(() => asking.destroy(new Error('it did not answer')), CONNECT_TIMEOUT_MS);
   const answer = await once(asking.end(), 'connect').finally(() => clearTimeout(timer));
-  const [{ statusCode }, , head] = answer as [IncomingMessage, Socket, Buffer];
+  const [{ statusCode = 0 }, , head] = answer as [IncomingMessage, Socket, Buffer];
   if (statusCode !== 200) {
     socket.destroy();
-    throw new Error(`Convoke's own proxy answered ${statusCode}`);
+    throw statusCode < 500
+      ? refusedByProxy(route, statusCode)
+      : new Error(`Convoke's own proxy answered ${statusCode}`);
   }
   if (head.length > 0) socket.unshift(head);
   return Object.assign(socket, { allowHalfOpen: true });

@@ -1,22 +1,27 @@
 import type { Server } from 'node:http';
+import type { Socket } from 'node:net';
 import type { Network } from '@convoke/contracts';
-import { packagePath } from '@convoke/host';
-import type { Exits } from '../exits';
-import { PROXY_PORT } from '../inside/through-proxy';
+import type { Exits, NameServer } from '../exits';
 import type { Plan } from '../isolation/isolation';
+import { DNS_PORT, isLowPort } from '../raw-sockets';
 import type { Forward } from '../supervisor/protocol';
-import { NODE_PRELOAD, proxyEnv, withProxyFiles } from './client-settings';
-import { createCredentialProxy, type Credential } from './credential-proxy';
+import { PROXY_PORT } from '../supervisor/through-proxy';
+import { proxyEnv, withProxyFiles } from './client-settings';
+import { createCredentialProxy, pathInSandbox, type Credential } from './credential-proxy';
 import type { OnRefusal } from './failures';
-import { loopbackForwards, namedForwards, reachesLoopback } from './forwards';
+import { loopbackForwards, reachesLoopback } from './forwards';
 import { HttpClient } from './http-client';
-import { NetworkPolicy, type Denied } from './policy';
+import { Names } from './names';
+import { NetworkPolicy, Refusal, type Denied } from './policy';
 import { createProxy } from './proxy';
+import { tunnel } from './tunnel';
 import { UserProxies } from './user-proxies';
 
 /** The ports are fixed, since what `setup` installs may hold these addresses. */
 const FIRST_CREDENTIAL_PORT = PROXY_PORT + 1;
 const MAX_REFUSALS_AT_ONCE = 10;
+/** ssh, mail, HTTP, LDAP and rsync. No command can listen on these, so every name has them. */
+const USUAL_LOW_PORTS = [22, 25, 80, 389, 443, 465, 587, 636, 873, 993];
 
 export interface EgressOptions {
   network: Network;
@@ -32,6 +37,7 @@ export class Egress {
   readonly exits: Exits = {};
   private readonly policy: NetworkPolicy;
   private readonly client: HttpClient;
+  private readonly names: Names;
   private readonly addresses: Record<string, string> = {};
   private readonly refusals = new Set<string>();
 
@@ -44,24 +50,35 @@ export class Egress {
     };
     const serve = (port: number, server: Server) =>
       (this.exits[`network:${port}`] = (socket) => void server.emit('connection', socket));
-    if (options.network) serve(PROXY_PORT, createProxy(this.policy, this.client, onRefusal));
+    this.names = new Names(this.policy, onRefusal);
+    if (options.network) {
+      serve(PROXY_PORT, createProxy(this.policy, this.client, onRefusal));
+      for (const port of [...USUAL_LOW_PORTS, ...this.policy.rules.map((rule) => rule.port ?? 0)])
+        if (isLowPort(port) && port !== DNS_PORT)
+          this.exits[`network:${port}`] = (socket) => void this.join(socket, port, onRefusal);
+    }
     for (const [index, credential] of options.credentials.entries()) {
       const port = FIRST_CREDENTIAL_PORT + index;
       const origin = `http://127.0.0.1:${port}`;
       serve(port, createCredentialProxy(credential, origin, this.client, onRefusal));
-      this.addresses[credential.variable] = origin + credential.url.pathname.replace(/^\/$/, '');
+      this.addresses[credential.variable] = origin + pathInSandbox(credential).replace(/^\/$/, '');
     }
   }
 
   /** Adds the files that lead programs to the proxy. */
   equip<T extends Plan>(plan: T): T {
     if (!this.policy.network) return plan;
-    const hosts = namedForwards(this.policy.rules).map(({ address, name }) => `${address} ${name}\n`);
+    const hosts = this.names.listed.map(({ address, name }) => `${address} ${name}\n`);
     return {
       ...plan,
       machine: { ...plan.machine, files: withProxyFiles(plan.machine.files, hosts) },
-      mounts: [...plan.mounts, { path: packagePath('dist/node-preload.cjs'), at: NODE_PRELOAD }],
     };
+  }
+
+  /** `forward` gives the sandbox its `forwards` anew, which a name may need before it is answered. */
+  nameServer(forward: () => Promise<void>): NameServer | undefined {
+    this.names.onNewForwards = forward;
+    return this.policy.network ? (query) => this.names.answer(query) : undefined;
   }
 
   /** The variables to set over a command's others. */
@@ -73,7 +90,7 @@ export class Egress {
   async forwards(maxAgeMs: number): Promise<Forward[]> {
     const { policy } = this;
     const local = reachesLoopback(policy) ? await loopbackForwards(policy, maxAgeMs) : [];
-    return [...namedForwards(policy.rules), ...local];
+    return [...this.names.forwards(), ...local];
   }
 
   /** A line for each host that was refused since the last call. */
@@ -85,5 +102,18 @@ export class Egress {
 
   close(): void {
     this.client.close();
+  }
+
+  /** For a program that knows no proxy. The address that it called says which host it means. */
+  private async join(socket: Socket, port: number, onRefusal: OnRefusal): Promise<void> {
+    try {
+      const host = this.names.hostAt(socket.localAddress ?? '', port);
+      this.names.release(host);
+      const route = await this.policy.route({ host, port });
+      await this.policy.dialling(() => tunnel(socket, route));
+    } catch (error) {
+      if (error instanceof Refusal) onRefusal(error);
+      if (!socket.destroyed) socket.resetAndDestroy();
+    }
   }
 }

@@ -9,14 +9,13 @@ import {
 } from 'node:http';
 import type { Socket } from 'node:net';
 import { endpointOf } from '@convoke/contracts';
-import { connectDirectly, connectThrough, connectToProxy, secured } from './dial';
+import { connectDirectly, connectThrough, connectToProxy, refusedByProxy, secured } from './dial';
 import type { NetworkPolicy, Route } from './policy';
 
 /** Shorter than most servers keep an idle connection. */
 const IDLE_MS = 1500;
-/** One connection from the sandbox can carry any number of requests at once. */
-const MAX_SOCKETS = 256;
-const POOL = { keepAlive: true, timeout: IDLE_MS, maxTotalSockets: MAX_SOCKETS };
+/** It has no limit, and so no queue in which a request could outlive its client. The sandbox's connections are limited. */
+const POOL = { keepAlive: true, timeout: IDLE_MS };
 const HOP_BY_HOP = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect)$/;
 
 /** Without those that concern only one connection. */
@@ -72,11 +71,15 @@ export class HttpClient {
         host: url.host,
       },
       agent: isTls ? this.tls : this.plain,
-      open: () => open(route, isTls),
+      open: () => this.policy.dialling(() => open(route, isTls)),
     };
     const outgoing = request(options).on('error', () => {});
     response.on('close', () => response.writableFinished || outgoing.destroy());
     const [answer] = (await once(incoming.pipe(outgoing), 'response')) as [IncomingMessage];
+    if (via && answer.statusCode === 407) {
+      answer.destroy();
+      throw refusedByProxy(route, 407);
+    }
     return answer;
   }
 

@@ -8,6 +8,7 @@ import {
 } from '@convoke/contracts';
 import pLimit from 'p-limit';
 import { interfaceAddresses, isMetadata, isPublic, machineAt, resolveHost } from './addresses';
+import { atMost } from './at-most';
 import type { UserProxies, UserProxy } from './user-proxies';
 
 /** What no sandbox reaches, whatever it was granted. A rule with a name is given for each of its addresses too. */
@@ -24,16 +25,18 @@ export class Refusal extends Error {
   readonly target: string;
 
   constructor(
-    endpoint: Endpoint,
+    wanted: Endpoint | string,
     reason: string,
     readonly canBeListed = true,
   ) {
-    const target = formatEndpoint(endpoint);
+    const target = typeof wanted === 'string' ? wanted : formatEndpoint(wanted);
     super(`${target} was refused: ${reason}.`);
     this.target = target;
   }
 }
 
+const MAX_WAITING = 1024;
+const UNLISTED = 'it is not among the hosts that this sandbox may reach';
 const OWN = "it is Convoke's own, or its proxy, and no sandbox reaches those";
 
 /** Decides what one sandbox may connect to. */
@@ -41,6 +44,8 @@ export class NetworkPolicy {
   readonly rules: HostRule[];
   /** The runner's own look-ups wait in the same queue as these. */
   private readonly lookups = pLimit(2);
+  private readonly lookingUp = atMost(MAX_WAITING, 'look-ups');
+  readonly dialling = atMost(MAX_WAITING, 'connections');
 
   constructor(
     readonly network: Network,
@@ -56,13 +61,12 @@ export class NetworkPolicy {
     const refuse = (reason: string) => new Refusal(endpoint, reason);
     const match = matchHost(this.rules, endpoint);
     if (this.network === false) throw refuse('this sandbox has no network');
-    if (this.network !== true && !match)
-      throw refuse('it is not among the hosts that this sandbox may reach');
+    if (this.network !== true && !match) throw refuse(UNLISTED);
     const isDenied = await this.denials();
     if (isDenied(endpoint, [])) throw new Refusal(endpoint, OWN, false);
 
     const via = this.proxies.for(endpoint, isPlainHttp);
-    const addresses = await this.lookups(this.resolve, endpoint.host).catch((error: unknown) => {
+    const addresses = await this.lookUp(endpoint.host).catch((error: unknown) => {
       if (!via) throw error;
       return [];
     });
@@ -74,6 +78,18 @@ export class NetworkPolicy {
         'it is at a link-local or metadata address, which is reached only if its exact host is listed',
       );
     return { ...endpoint, addresses, via };
+  }
+
+  /** Throws unless the name is allowed on some port, and exists. Each connection to it is still checked by `route`. */
+  async requireName(host: string): Promise<void> {
+    const isListed = this.rules.some((rule) => matchHost([rule], { host, port: rule.port ?? 0 }));
+    if (this.network !== true && !isListed) throw new Refusal(host, UNLISTED);
+    const isProxied = [true, false].some((isPlain) => this.proxies.for({ host, port: 0 }, isPlain));
+    if (!isProxied) await this.lookUp(host);
+  }
+
+  private lookUp(host: string): Promise<string[]> {
+    return this.lookingUp(() => this.lookups(this.resolve, host));
   }
 
   /** The user's proxy is denied too, or a command could ask it for what this one refuses. */

@@ -19,16 +19,18 @@ import { Readable } from 'node:stream';
 import { buffer, text } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import type { Network } from '@convoke/contracts';
+import { until } from '@convoke/testing';
 import { afterEach, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { createCredentialProxy } from './credential-proxy';
+import { createCredentialProxy, pathInSandbox } from './credential-proxy';
 import { HttpClient } from './http-client';
 import { NetworkPolicy } from './policy';
 import { createProxy } from './proxy';
 import { replaceIn, replacing } from './replace-stream';
 import { UserProxies } from './user-proxies';
 
-const TOKEN = 'tok-5f1c9a7e3b2d4c68';
+const TOKEN = 'tok-5f1c9a7e/3b2d+4c68=';
+const IN_PATH = 'a1b2c3d4e5f6a7b8c9';
 const INSIDE = 'http://127.0.0.1:61081';
 const closers: (() => void)[] = [];
 afterEach(() => closers.splice(0).forEach((close) => close()));
@@ -140,7 +142,9 @@ test("goes on through the user's proxy with its login, and only for what is list
   const { port } = await proxyFor(['far.test', '127.0.0.1'], { HTTP_PROXY: address, HTTPS_PROXY: address });
   expect((await ask(port, 'http://far.test/x')).body).toBe('plain');
   expect(await text(throughTunnel(port, 'far.test:443'))).toMatch(/ 200 .*\r\n\r\ngreeting$/);
-  expect(await text(throughTunnel(port, 'far.test:22'))).toMatch(/ 502 .*own proxy answered 403/);
+  expect(await text(throughTunnel(port, 'far.test:22'))).toMatch(
+    / 403 far.test:22 was refused: .*own proxy answered 403/,
+  );
   for (const target of ['other.test:443', `127.0.0.1:${theirs}`])
     expect(await text(throughTunnel(port, target))).toMatch(/^HTTP\/1.1 403 /);
   const login = `Basic ${btoa('ada:p@ss')}`;
@@ -151,21 +155,21 @@ test("goes on through the user's proxy with its login, and only for what is list
   );
 });
 
-async function privateServer(handle: RequestListener, network: Network = ['checked.test']) {
+async function privateServer(handle: RequestListener, network: Network = ['checked.test'], path = '/npm') {
   const heard: string[] = [];
   const server = createServer((incoming, response) => {
     heard.push(`${incoming.url} ${incoming.headers.authorization}`);
     handle(incoming, response);
   });
-  const url = new URL(`http://checked.test:${await listen(server)}/npm`);
+  const url = new URL(`http://checked.test:${await listen(server)}${path}`);
   const credential = {
     variable: 'NPM',
     url,
     headers: { authorization: `Bearer ${TOKEN}` },
-    secrets: [TOKEN],
+    secrets: [TOKEN, IN_PATH],
   };
   const port = await listen(createCredentialProxy(credential, INSIDE, partsFor(network).client, () => {}));
-  return { heard, url, port };
+  return { heard, url, port, shown: pathInSandbox(credential) };
 }
 
 test('a credential goes only below its url, and only from a sandbox that may reach that host', async () => {
@@ -211,6 +215,86 @@ test('links and redirects lead back to the address in the sandbox, and the token
     'http://cdn.test/d',
   ]);
 });
+
+test('an echoed token is masked in text of any type and in an encoded address, and an archive passes as it is', async () => {
+  const archive = Buffer.concat([Buffer.from([0x1f, 0]), Buffer.from(TOKEN)]);
+  const { port } = await privateServer(({ url: path = '' }, response) => {
+    const [, type = ''] = path.split('?');
+    const odd = [...TOKEN].map((each) => `%${each.charCodeAt(0).toString(16)}`).join('');
+    const headers = { location: `http://cdn.test/?t=${encodeURIComponent(TOKEN)}`, link: odd };
+    for (const [name, value] of Object.entries(headers)) response.setHeader(name, value);
+    response.setHeader('content-type', `application/${type}`);
+    if (type === 'empty') return void (response.flushHeaders(), setImmediate(() => response.end()));
+    response.end(type === 'gzip' ? archive : `a ${TOKEN} ${encodeURIComponent(TOKEN)}`);
+  });
+  for (const type of ['javascript', 'x-ndjson', 'yaml', 'octet-stream'])
+    expect(await ask(port, `/npm/a?${type}`)).toMatchObject({
+      body: 'a [redacted] [redacted]',
+      headers: { location: 'http://cdn.test/?t=[redacted]', link: '[redacted]' },
+    });
+  expect((await ask(port, '/npm/a?empty')).body).toBe('');
+  expect(await ask(port, '/npm/a?gzip')).toMatchObject({
+    body: archive.toString(),
+    headers: { 'content-length': String(archive.length) },
+  });
+});
+
+test("a token in the url's path stays outside, and links that hold it still work", async () => {
+  const { port, url, heard, shown } = await privateServer(
+    (_, response) =>
+      response
+        .writeHead(200, { 'content-type': 'text/html', location: 'c' })
+        .end(`${url.href}/a ${url.pathname}/b`),
+    ['checked.test'],
+    `/${IN_PATH}/npm`,
+  );
+  expect(await ask(port, `${shown}/x`)).toMatchObject({
+    body: `${INSIDE}/-/npm/a /-/npm/b`,
+    headers: { location: `${INSIDE}/-/npm/c` },
+  });
+  expect([shown, heard]).toEqual(['/-/npm', [`/${IN_PATH}/npm/x Bearer ${TOKEN}`]]);
+  expect((await ask(port, '/other')).status).toMatch(/below \/-\/npm\//);
+});
+
+test("a login that the user's proxy turns down is told as a refusal", async () => {
+  const theirs = await listen(
+    createTcpServer((socket) => socket.resume().end('HTTP/1.1 407 Log in\r\n\r\n')),
+  );
+  const { port, refused } = await proxyFor(['far.test'], { ALL_PROXY: `127.0.0.1:${theirs}` });
+  expect((await ask(port, 'http://far.test/')).status).toMatch(/answered 407, so check the login/);
+  expect(await text(throughTunnel(port, 'far.test:443'))).toMatch(/answered 407, so check the login/);
+  expect(refused).toEqual(['far.test:80', 'far.test:443']);
+});
+
+test.each(['the proxy', 'a credential'])(
+  'pipelined requests to %s take turns, end with their client, and cannot pile up',
+  async (door) => {
+    let open = 0;
+    const server = await privateServer(({ url: path = '' }, response) => {
+      open++;
+      response.on('close', () => open--);
+      if (!path.endsWith('hang')) response.end(`<${open}>`);
+    });
+    const port = door === 'the proxy' ? (await proxyFor(['checked.test'])).port : server.port;
+    const send = (...names: string[]) => {
+      const socket = connect(port, '127.0.0.1').on('error', () => {});
+      socket.write(
+        names.map((name) => `GET ${server.url.href}/${name} HTTP/1.1\r\nHost: a\r\n\r\n`).join(''),
+      );
+      return socket;
+    };
+    let received = '';
+    const client = send('a', 'b', 'hang', 'never').on('data', (chunk) => (received += String(chunk)));
+    await until('the third is sent on', () => server.heard.length >= 3 && received.split('<').length === 3);
+    client.destroy();
+    await until('it ends with its client', () => open === 0);
+    expect([received.match(/<\d>/g), server.heard.length]).toEqual([['<1>', '<1>'], 3]);
+
+    const flood = send(...Array<string>(200).fill('hang')).resume();
+    await until('the connection is ended', () => flood.destroyed && open === 0);
+    expect(server.heard.length).toBeLessThanOrEqual(4);
+  },
+);
 
 test('a stream is rewritten alike wherever its chunks end', () => {
   const replacements = new Map(Object.entries({ ab: '1', abba: '22', bb: '' }));

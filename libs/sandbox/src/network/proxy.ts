@@ -1,7 +1,8 @@
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { pipeline } from 'node:stream/promises';
 import { canonicalHost, type Endpoint } from '@convoke/contracts';
+import { createDoor } from '../door';
 import { failureOf, hangUpWith, respondWith, type OnRefusal } from './failures';
 import { endToEnd, type HttpClient } from './http-client';
 import type { NetworkPolicy } from './policy';
@@ -28,7 +29,7 @@ export function createProxy(policy: NetworkPolicy, client: HttpClient, onRefusal
     await pipeline(answer, response);
   }
 
-  return createServer((request, response) => {
+  return createDoor((request, response) => {
     const { url: address = '' } = request;
     const url = /^https?:\/\//i.test(address) && URL.canParse(address) ? new URL(address) : undefined;
     if (!url || url.hostname.length > MAX_HOST_CHARS) return respondWith(response, USAGE);
@@ -40,7 +41,7 @@ export function createProxy(policy: NetworkPolicy, client: HttpClient, onRefusal
     if (!endpoint) return hangUpWith(socket, USAGE);
     policy
       .route(endpoint)
-      .then((route) => tunnel(socket, head, route))
+      .then((route) => policy.dialling(() => tunnel(socket, route, head)))
       .catch((error: unknown) => hangUpWith(socket, failureOf(error, authority, onRefusal)));
   });
 }

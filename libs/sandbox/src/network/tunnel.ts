@@ -5,12 +5,12 @@ import type { Route } from './policy';
 const FIRST_BUFFER_BYTES = 16 * 1024;
 const MAX_BUFFER_BYTES = 256 * 1024;
 
-/** Joins a client that has asked to CONNECT with its host. `head` is what it has sent already. */
-export async function tunnel(client: Socket, head: Buffer, route: Route): Promise<void> {
+/** Joins a client with its host. One that has asked to CONNECT is answered, and `head` is what it has sent already. */
+export async function tunnel(client: Socket, route: Route, head?: Buffer): Promise<void> {
   const server = await (route.via ? connectThrough(route.via, route) : connectWithOneBuffer(route, client));
   if (client.destroyed) return void server.destroy();
-  client.write('HTTP/1.1 200 Connection Established\r\n\r\n');
-  if (head.length > 0) server.write(head);
+  if (head) client.write('HTTP/1.1 200 Connection Established\r\n\r\n');
+  if (head?.length) server.write(head);
   client.allowHalfOpen = true;
   client.pipe(server).pipe(client);
   client.on('close', () => (client.readableEnded ? server.destroySoon() : server.destroy()));

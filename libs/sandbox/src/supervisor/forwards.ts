@@ -1,6 +1,6 @@
 import { createServer, type Server } from 'node:net';
-import { connectThroughProxy, join } from '../inside/through-proxy';
 import type { Forward } from './protocol';
+import { connectThroughProxy, join } from './through-proxy';
 
 /** Ports on the sandbox's loopback whose connections go through its proxy, for programs that know none. */
 export class Forwards {

@@ -1,10 +1,9 @@
-// This runs inside sandboxes, also in whatever version of Node a project uses.
 import { connect, type Socket } from 'node:net';
 
 /** Above the ports that Linux hands out by itself. */
 export const PROXY_PORT = 61080;
 
-/** Asks the sandbox's proxy for a connection to `host:port`. It does without `http`, which tests like to replace. */
+/** Asks the sandbox's proxy for a connection to `host:port`. */
 export function connectThroughProxy(target: string): Promise<Socket> {
   return new Promise((resolve, reject) => {
     const socket = connect({ host: '127.0.0.1', port: PROXY_PORT, allowHalfOpen: true }).setNoDelay();

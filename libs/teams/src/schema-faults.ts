@@ -40,7 +40,7 @@ export function describeIssue(issue: z.core.$ZodIssue): string {
       const written = typeof issue.input === 'string' ? `cannot be ${quote(issue.input)}; it ` : '';
       const isHost =
         subject.endsWith('network') && typeof issue.input === 'string' && /[.:*]|localhost/.test(issue.input);
-      const hint = isHost ? `. For one host, write [${quote(issue.input as string)}]` : '';
+      const hint = isHost ? `. For one host, write [${quote(issue.input)}]` : '';
       return `${subject} ${written}takes one of: ${choices.join(', ')}${hint}`;
     }
     case 'invalid_key':

@@ -41,7 +41,8 @@ test("in a repository, init proposes the project's commands, and run and chat wo
   await git('add', '.');
   await git('commit', '-qm', 'Start');
   writeFileSync(at('package.json'), '{"scripts": {"test": "jest"}, "dependencies": {"jest": "30"}}');
-  writeFileSync(at('.npmrc'), 'registry=https://packages.example.org/npm');
+  // A public address, which takes no look-up. Nothing connects to it.
+  writeFileSync(at('.npmrc'), 'registry=https://8.8.8.8/npm');
 
   const init = await terminal.run(['init', '--dir', 'teams']);
   expect(init.stderr).toContain(
@@ -49,7 +50,7 @@ test("in a repository, init proposes the project's commands, and run and chat wo
   );
   expect(init.stdout).toContain('--repo . ');
   expect(textOf('teams/team.yaml')).toMatch(
-    /setup_network:\s+\[?(- )?packages\.example\.org\]?\n[^]*setup: npm .*\nrepository:\n +check: CI=true npm test/,
+    /setup_network:\s+\[?(- )?8\.8\.8\.8:443\]?\n[^]*setup: npm .*\nrepository:\n +check: CI=true npm test/,
   );
   expect(textOf('teams/team.yaml').match(/name: \w+(?=\n(?: {4}.*\n)* +network: ask)/g)).toEqual([
     'name: coder',

@@ -5,7 +5,8 @@ import { createServer as createTlsServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-const CHUNK = Buffer.alloc(2 ** 20, 'x');
+/** Binary, as packages are. */
+const CHUNK = Buffer.alloc(2 ** 20, 'x\0');
 
 /** `/MB/RATE` is that many megabytes, at up to RATE megabytes a second. */
 const download: RequestListener = (request, response) => {

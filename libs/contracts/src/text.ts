@@ -29,4 +29,4 @@ export function listOf(items: readonly string[], max: number, separator = ', '):
 
 /** One word of a shell command, whatever it holds. */
 export const shellWord = (word: string): string =>
-  /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+  /^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;

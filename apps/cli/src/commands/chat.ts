@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { createInterface } from 'node:readline';
-import { Problem, type Team } from '@convoke/contracts';
+import { Problem, shellWord, type Team } from '@convoke/contracts';
 import type { Commands } from '@convoke/teams';
 import type { Command } from 'commander';
 import { Api } from '../client/api';
@@ -22,7 +22,7 @@ import {
 import { consentOption, SetupConsent } from '../runs/setup-consent';
 import { prepareAddress } from '../runs/team-choice';
 import { addressOrDefault } from '../teams/team-files';
-import { EXIT, say, shellWord } from '../terminal/output';
+import { EXIT, say } from '../terminal/output';
 
 type Options = AddressOptions &
   InputOptions &

@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { messageOf, Problem, type SkillSource } from '@convoke/contracts';
+import { messageOf, Problem, shellWord, type SkillSource } from '@convoke/contracts';
 import type { Args } from '@convoke/sdk';
 import { describeSkill, readSkillAt } from '@convoke/skills';
 import { Command, Option } from 'commander';
 import { Api } from '../client/api';
 import { uploadSkill } from '../client/skills';
 import { commandVariables } from '../start/env-files';
-import { brief, CONVOKE, print, printJson, say, shellWord, table } from '../terminal/output';
+import { brief, CONVOKE, print, printJson, say, table } from '../terminal/output';
 
 type InstallOptions = Partial<
   Record<'name' | 'version' | 'path' | 'url' | 'ref' | 'registry' | 'tokenEnv' | 'agent' | 'team', string>

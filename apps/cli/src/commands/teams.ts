@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { leadOf, PROFILES, type Profile, type Team } from '@convoke/contracts';
+import { leadOf, PROFILES, shellWord, type Profile, type Team } from '@convoke/contracts';
 import {
   forCode,
   proposeForCode,
@@ -15,7 +15,7 @@ import { projectOfWorkTree, workTreeOf } from '../projects/project-files';
 import { adopt, withCommandOptions } from '../projects/proposals';
 import { withSetupHosts } from '../projects/setup-hosts';
 import { DEFAULT_TEAM_FILE, definitionOf, namedTeam, profileOption, saveTeam } from '../teams/team-files';
-import { CONVOKE, print, printJson, shellWord } from '../terminal/output';
+import { CONVOKE, print, printJson } from '../terminal/output';
 import { asMermaid, asText } from '../terminal/topology';
 
 export function addTeams(program: Command): void {

@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { messageOf, Problem } from '@convoke/contracts';
+import { messageOf, Problem, shellWord } from '@convoke/contracts';
 import { freeingSpentChunks, isWithin } from '@convoke/workspace';
 import type { Command } from 'commander';
 import type { Api } from '../client/api';
-import { CONVOKE, count, say, shellWord } from '../terminal/output';
+import { CONVOKE, count, say } from '../terminal/output';
 import { folderNotesOf, keepFolderNotes } from './checkpoints';
 import type { ConversationFile } from './conversation-file';
 import { realPathOf } from './inputs';

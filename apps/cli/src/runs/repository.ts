@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { Problem, type RunView } from '@convoke/contracts';
+import { Problem, shellWord, type RunView } from '@convoke/contracts';
 import {
   commitWorkTree,
   fetchRefs,
@@ -17,7 +17,7 @@ import { isWithin } from '@convoke/workspace';
 import { Api } from '../client/api';
 import { Home } from '../home';
 import { HOME_NAME } from '../home-paths';
-import { CONVOKE, say, shellWord } from '../terminal/output';
+import { CONVOKE, say } from '../terminal/output';
 import { INCLUDE_ADVICE, KEY_FILE_REASON, KeyFiles } from './key-files';
 
 const IS_ADDRESS = /^(\w+:\/\/|git@)/;

@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { reachesNetwork, type NetworkGrant, type Team } from '@convoke/contracts';
+import { reachesNetwork, shellWord, type NetworkGrant, type Team } from '@convoke/contracts';
 import { variableIn } from '@convoke/secrets';
 import { isWithin } from '@convoke/workspace';
 import { realPathOf } from '../runs/inputs';
 import { commandVariables } from '../start/env-files';
-import { shellWord } from '../terminal/output';
 
 /** The variables that the texts in a value refer to, however deep they lie. */
 function variablesIn(value: unknown): string[] {

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
-import { spelledOut } from '@convoke/contracts';
+import { shellWord, spelledOut } from '@convoke/contracts';
 
 export const EXIT = { completed: 0, otherEnd: 1, badInput: 2, waiting: 3 } as const;
 
@@ -66,7 +66,3 @@ export function elapsed(ms: number): string {
 
 export const spend = (tokens: number, usd: number): string =>
   count(tokens, 'token') + (usd > 0 ? `, $${usd.toFixed(usd < 0.1 ? 4 : 2)}` : '');
-
-/** For a command that the user is meant to copy. */
-export const shellWord = (word: string): string =>
-  /^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;

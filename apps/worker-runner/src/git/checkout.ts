@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ToolResult } from '@convoke/agent';
 import { isOutage } from '@convoke/bus';
-import { oneLine, Problem, type FileEntry } from '@convoke/contracts';
+import { oneLine, Problem, shellWord, type FileEntry } from '@convoke/contracts';
 import type { Actor } from '@convoke/domain/actors';
 import { branches, branchNameOf, MAIN, refNameOf, sideRefs, type Branch } from '@convoke/domain/workspaces';
 import { MAX_PACK_BYTES } from '@convoke/git';
@@ -30,8 +30,6 @@ type Owner = Pick<Actor, 'agent' | 'thread' | 'worktree'>;
 type Commits = { note?: string; record?: ToolResult['record'] };
 
 const keyOf = ({ head, side }: GitState) => JSON.stringify([head, side]);
-const quote = (path: string) => `'${path.replaceAll("'", `'\\''`)}'`;
-
 /**
  * The .git in a sandbox. An agent can put anything in it, hooks and configuration included,
  * so once a command has run, git is run on it only inside the sandbox.
@@ -72,7 +70,7 @@ export class Checkout {
     const { drafts, draftsInside } = this.places;
     await removeFolder(join(drafts, 'next'));
     await this.write(join(drafts, 'next'));
-    const script = `chmod -R u+rwX .git; rm -rf .git && cp -R ${quote(draftsInside)}/next .git`;
+    const script = `chmod -R u+rwX .git; rm -rf .git && cp -R ${shellWord(draftsInside)}/next .git`;
     const { passed } = await sandbox.run(script, { signal, timeout: TIMEOUT });
     this.seen = passed ? undefined : null;
   }

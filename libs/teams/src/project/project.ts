@@ -25,10 +25,6 @@ export type Ecosystem = (project: Project) => Promise<Finding | undefined> | Fin
 export const firstOf = ({ paths }: Project, ...candidates: string[]): string | undefined =>
   candidates.find((path) => paths.has(path));
 
-/** A manifest's words go into a command only through this. */
-export const quoted = (word: string): string =>
-  /^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-
 export const words = (...all: (string | false | undefined)[]): string => all.filter(Boolean).join(' ');
 export const inTurn = (...commands: (string | false | undefined)[]): string =>
   commands.filter(Boolean).join(' && ');

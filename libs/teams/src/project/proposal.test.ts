@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
+import { shellWord } from '@convoke/contracts';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { teamOfProfile } from '../auto/team';
 import { parseTeamFile } from '../parse';
 import { teamFileOf } from '../write';
-import { quoted, type Project } from './project';
+import type { Project } from './project';
 import { MAX_PARTS, proposeForCode, proposeForDocuments } from './proposal';
 import { withCommands } from './team';
 
@@ -253,7 +254,7 @@ test('a manifest of any shape gives a proposal, and its words stay words in a sh
     { seed: 3 },
   );
   const all = fc.sample(fc.string({ minLength: 1 }), { seed: 3, numRuns: 200 });
-  const printed = execFileSync('sh', ['-c', `printf '%s\\n' ${all.map(quoted).join(' ')}`], {
+  const printed = execFileSync('sh', ['-c', `printf '%s\\n' ${all.map(shellWord).join(' ')}`], {
     encoding: 'utf8',
   });
   expect(printed).toBe(`${all.join('\n')}\n`);

@@ -1,8 +1,9 @@
+import { shellWord } from '@convoke/contracts';
 import { documents } from './documents';
 import { gradle, maven } from './jvm';
 import { go, make, rust } from './native';
 import { node } from './node';
-import { inTurn, quoted, type Ecosystem, type Finding, type Project } from './project';
+import { inTurn, type Ecosystem, type Finding, type Project } from './project';
 import { plainPython, python } from './python';
 
 const ECOSYSTEMS: Ecosystem[] = [node, python, go, rust, maven, gradle];
@@ -71,7 +72,7 @@ function* foldersOf(project: Project): Iterable<[name: string, part: Project]> {
 async function* partsOf(project: Project, above = ''): AsyncIterable<Finding> {
   for (const [name, part] of foldersOf(project)) {
     const folder = above + name;
-    const inside = (command?: string) => command && `(cd ${quoted(folder)} && ${command})`;
+    const inside = (command?: string) => command && `(cd ${shellWord(folder)} && ${command})`;
     const found = await findingsOf(part, ECOSYSTEMS);
     for (const { source, setup, check, remark } of found)
       yield { source: `${folder}/${source}`, setup: inside(setup), check: inside(check), remark };

@@ -1,5 +1,6 @@
+import { shellWord } from '@convoke/contracts';
 import { parse } from 'smol-toml';
-import { firstOf, inTurn, quoted, valueAt, words, type Finding, type Project } from './project';
+import { firstOf, inTurn, valueAt, words, type Finding, type Project } from './project';
 
 const PYTHON = '.venv/bin/python';
 const TEST_NAMES = ['test', 'tests', 'testing'];
@@ -148,8 +149,8 @@ function withPip(
     .filter((each): each is string => typeof each === 'string' && /^\w/.test(each));
   const wanted = [
     ...(isPackage
-      ? [`-e ${quoted(extras.length > 0 ? `.[${extras.join(',')}]` : '.')}`]
-      : listed.map(quoted)),
+      ? [`-e ${shellWord(extras.length > 0 ? `.[${extras.join(',')}]` : '.')}`]
+      : listed.map(shellWord)),
     ...flagged('-r', [...(project.paths.has('requirements.txt') ? ['requirements.txt'] : []), ...files]),
     ...flagged('--group', groups),
     ...(pytest ? [pytest] : []),
@@ -191,6 +192,6 @@ async function runnerOf(project: Project): Promise<string | undefined> {
   if (!areCases || tests.some((path) => path.endsWith('_test.py'))) return '-m pytest';
   const folder = /^(.*)\//.exec(tests[0] as string)?.[1];
   return folder && !project.paths.has(`${folder}/__init__.py`)
-    ? `-m unittest discover -s ${quoted(folder)}`
+    ? `-m unittest discover -s ${shellWord(folder)}`
     : '-m unittest';
 }

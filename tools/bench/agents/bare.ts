@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Readable, Writable } from 'node:stream';
 import { client, ndJsonStream, PROTOCOL_VERSION } from '@agentclientprotocol/sdk';
 import { execa } from 'execa';
-import type { Launch } from '../../../apps/worker-runner/src/acp/presets/launch';
+import type { Launch } from '@convoke/worker-runner/presets/launch';
 
 /** What an agent last wrote, and the time from its start to the end of its prompt. */
 export interface Worked {

@@ -83,6 +83,8 @@ export class SandboxBriefing {
     const { paths, output } = installed;
     const made =
       paths.length > 0 ? ` Outside the saved files, it made ${listOf(paths, MAX_NAMED_PATHS)}.` : '';
+    if (context.agent.acp)
+      return `The setup \`${setup}\` has run.${made} If you change a manifest, it runs again only for the check.`;
     const done = `The setup \`${setup}\` has run, and runs again, in a new sandbox, when you change a manifest.${made}`;
     return brief
       ? done

@@ -1,6 +1,6 @@
 // The agents are our own and their models are scripted, so this proves the runtime and not the answers.
 import { readFileSync } from 'node:fs';
-import { hang, httpError, startOtlpReceiver, tempRepository, until } from '@convoke/testing';
+import { hang, httpError, startOtlpReceiver, tempFolder, tempRepository, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { atEnd } from '../support/clean-up';
 import { attach, TOKEN } from '../support/client';
@@ -380,4 +380,33 @@ test('with several runners, the one that holds its process goes on with it', asy
   const id = await stack.api.start();
   for (let count = 0; count < 8; count++) await stack.api.decide(await stack.api.pending(id));
   expect((await stack.api.ended(id)).answer).toBe('Replaced: false');
+});
+
+test('a file that its model read with a credential masked, and wrote back, keeps the credential', async () => {
+  const key = 'sk-0123456789abcdefghijklmnopqrstuvwxyz';
+  const solo = outsider('solo', async ({ model, sh }) => {
+    sh(`printf '%s\\n' '${await model(sh('cat app.conf'))}' PORT=1 > app.conf`);
+    return 'Done.';
+  });
+  const stack = await Stack.start(
+    teamWith([solo]),
+    { solo: [({ task }) => task] },
+    { env: { VLLM_API_KEY: key } },
+  );
+  const run = await stack.api.finish('Do it.', attach({ 'app.conf': `KEY=${key}\n` }));
+  expect(stack.model.requests[0]?.task).toBe('KEY=[redacted]');
+  expect(await stack.api.file(run.id, 'app.conf')).toBe(`KEY=${key}\nPORT=1\n`);
+});
+
+test('it is told of its skills, loads one through the bridge, and finds its files in the sandbox', async () => {
+  const play: Play = async ({ prompt, tool, sh }) =>
+    [prompt.includes('About tidy.'), await tool('load_skill', { name: 'tidy' }), sh('ls $SKILLS/tidy')].join(
+      '|',
+    );
+  const stack = await Stack.start([], {});
+  const folder = tempFolder({ 'SKILL.md': '---\nname: tidy\ndescription: About tidy.\n---\nSweep first.\n' });
+  const terminal = new Terminal({}, { CONVOKE_URL: stack.api.url, CONVOKE_TOKEN: TOKEN });
+  await terminal.run(['skills', 'install', folder]);
+  await stack.apply(teamWith([outsider('solo', play, { required_skills: ['tidy'] })]));
+  expect((await stack.api.finish()).answer).toMatch(/^true\|[^]*Sweep first\.[^]*\|SKILL\.md$/);
 });

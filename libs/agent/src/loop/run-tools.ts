@@ -116,6 +116,7 @@ async function attempt(
     if (isOutage(error)) throw error;
     if (!(error instanceof Problem) && !turn.lease.signal.aborted)
       turn.services.log.error({ run_id: turn.run.id, err: error }, `${call.tool} failed`);
-    return { failed: true, output: `Error: ${messageOf(error)}` };
+    const output = `Error: ${messageOf(error)}`;
+    return { failed: true, output, alerts: [output] };
   }
 }

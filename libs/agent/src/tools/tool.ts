@@ -114,6 +114,8 @@ export interface ToolDeclaration<Args = unknown> {
   dispensable?: boolean;
   /** It reaches outside Convoke or changes what outlasts the run, so a replay takes its result from the recording. */
   outside?: boolean;
+  /** An outside agent does it, and never reads its result. What became of its changes must be a message. */
+  isDoneByAgent?: boolean;
   /** A human's say that the call needs by its nature, apart from the team's approval rules. */
   asks?(args: Args, context: ToolContext): Promise<Ask | undefined> | Ask | undefined;
 }
@@ -133,8 +135,6 @@ export interface LocalTool<Args = unknown> extends ToolDeclaration<Args> {
   isConfined?(args: Args, identity: Identity): boolean;
   /** It replaces files without reading them, so it conflicts with any change that its agent has not seen. */
   overwrites?: boolean;
-  /** An outside agent does it, and never reads its result. What became of its changes must be a message. */
-  isDoneByAgent?: boolean;
   run(args: Args, context: ToolContext): Promise<ToolResult>;
   /** For a tool that asks to look again: calls the work off, once its result is no longer wanted. */
   abandon?(this: void, args: Args): Promise<void>;

@@ -74,12 +74,17 @@ async function originOf(turn: Turn, files: Files, { before }: FileChange, text: 
 
 /** Puts back the credentials that an agent read as masks and has now written, so that masking changes no file. */
 export async function withMasksRestored(turn: Turn, call: OpenCall, result: ToolResult): Promise<ToolResult> {
-  if (!result.changes?.length || !writesMask(call)) return result;
+  if (!result.changes?.length) return result;
+  const isInCall = writesMask(call);
+  // What an outside agent's model wrote is not in the call, so every file that it has rewritten is looked at.
+  const mayHoldMask = ({ before }: FileChange) =>
+    isInCall || (before && turn.tools.get(call.tool)?.isDoneByAgent);
+  if (!result.changes.some(mayHoldMask)) return result;
   const files = await turn.files();
   const changes: FileChange[] = [];
   const literal: string[] = [];
   for (const change of result.changes) {
-    const { text, encode } = await contentOf(files, change.after);
+    const { text, encode } = await contentOf(files, mayHoldMask(change) ? change.after : null);
     const origin = text.includes(MASK) && (await originOf(turn, files, change, text));
     const restored = origin ? restoreMasks(text, origin) : text;
     if (restored === undefined)

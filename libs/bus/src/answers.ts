@@ -1,4 +1,11 @@
-import { Problem, SYSTEM, type ProblemKind, type RunEvent, type ServiceName } from '@convoke/contracts';
+import {
+  Problem,
+  SYSTEM,
+  type FieldError,
+  type ProblemKind,
+  type RunEvent,
+  type ServiceName,
+} from '@convoke/contracts';
 import type { Change } from './change';
 import { mailField, type Operation } from './commit';
 import type { Deliveries } from './deliveries';
@@ -7,7 +14,10 @@ import type { Reader } from './reader';
 import { WholeSpaceReader } from './sources';
 import { RESEND_WINDOW_MS, Superseded, type Rule, type TransactOptions } from './transaction';
 
-export type Handled = { value?: unknown; problem?: { kind: ProblemKind; message: string } };
+export interface Handled {
+  value?: unknown;
+  problem?: { kind: ProblemKind; message: string; errors?: FieldError[] };
+}
 export const handlingOf = (space: string, mail: string): Operation =>
   space === SYSTEM ? { id: mail, rememberMs: RESEND_WINDOW_MS } : { id: mail };
 
@@ -31,7 +41,8 @@ export class Answers {
       await commit(async (change) => ({ value: await rule(change) })).catch((error: unknown) => {
         if (!(error instanceof Problem) || error.kind === 'unavailable') throw error;
         if (/No space left on device|ENOSPC/.test(error.message)) this.outages.requireRoom();
-        return commit(() => ({ problem: { kind: error.kind, message: error.message } }));
+        const { kind, message, errors } = error;
+        return commit(() => ({ problem: { kind, message, errors } }));
       });
     } catch (error) {
       if (!(error instanceof Superseded)) throw error;

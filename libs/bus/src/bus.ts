@@ -199,7 +199,7 @@ export class Bus {
         const handled = await this.resultOf<Handled>(space, operation);
         if (!handled) continue;
         const { value, problem } = handled;
-        if (problem) throw new Problem(problem.kind, problem.message);
+        if (problem) throw new Problem(problem.kind, problem.message, { errors: problem.errors });
         return value as Reply;
       }
       if (disconnections === this.disconnections) break;

@@ -8,7 +8,7 @@ const PART = /([\d.]+)\s*(ms|s|m|h|d)/gi;
 export const durationSchema = z
   .string()
   .max(40)
-  .regex(WHOLE, 'expected a duration with its unit, such as 30s, 15m or 24h');
+  .regex(WHOLE, 'must be a duration with its unit, such as 30s, 15m or 24h');
 
 export function durationMs(duration: string): number {
   let total = 0;

@@ -10,6 +10,7 @@ export * from './files';
 export * from './human';
 export * from './mcp-logins';
 export * from './id-text';
+export * from './invalid-fields';
 export * from './network';
 export * from './pasted-yaml';
 export * from './problem';

@@ -1,4 +1,11 @@
-import { Problem, PROBLEM_STATUS, problemDetailsSchema, type ProblemKind } from '@convoke/contracts';
+import {
+  Problem,
+  PROBLEM_STATUS,
+  problemDetailsSchema,
+  type FieldError,
+  type ProblemDetails,
+  type ProblemKind,
+} from '@convoke/contracts';
 
 const KINDS = new Map(
   Object.entries(PROBLEM_STATUS).map(([kind, status]) => [status as number, kind as ProblemKind]),
@@ -10,12 +17,13 @@ export class ApiError extends Problem {
     /** 0 if the gateway did not answer. */
     readonly status: number,
     message: string,
+    errors?: FieldError[],
   ) {
-    super(KINDS.get(status) ?? 'unavailable', message);
+    super(KINDS.get(status) ?? 'unavailable', message, { errors });
   }
 }
 
 /** Undefined if the reply is no problem of Convoke's, as when a proxy wrote it. */
-export async function detailOf(response: Response): Promise<string | undefined> {
-  return problemDetailsSchema.safeParse(await response.json().catch(() => undefined)).data?.detail;
+export async function problemIn(response: Response): Promise<ProblemDetails | undefined> {
+  return problemDetailsSchema.safeParse(await response.json().catch(() => undefined)).data;
 }

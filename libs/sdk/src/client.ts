@@ -1,5 +1,5 @@
 import { messageOf, Problem } from '@convoke/contracts';
-import { ApiError, detailOf } from './api-error';
+import { ApiError, problemIn } from './api-error';
 import { followEvents, type Disconnected, type FollowOptions } from './event-stream';
 import { Multipart } from './multipart';
 import { methodOf, pathOf, refuseOtherRoute } from './paths';
@@ -130,7 +130,8 @@ export class Client {
     });
     if (response.ok) return response;
     const foreign = `${server.url || 'The server'} answered ${response.status}, and not as Convoke would. ${advice}`;
-    const error = new ApiError(response.status, (await detailOf(response)) ?? foreign.trimEnd());
+    const problem = await problemIn(response);
+    const error = new ApiError(response.status, problem?.detail ?? foreign.trimEnd(), problem?.errors);
     this.options.onRefused?.(error, server);
     throw error;
   }

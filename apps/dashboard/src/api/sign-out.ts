@@ -1,4 +1,5 @@
 import type { ApiError } from '@convoke/sdk';
+import { forgetDrafts } from '../ui/draft';
 import { api, refusal } from './gateway';
 import { setToken } from './token';
 
@@ -12,6 +13,7 @@ export async function signOut(): Promise<void> {
         ? null
         : `This browser has forgotten your session, but the gateway has not ended it. ${error.message}`,
   );
+  forgetDrafts();
   setToken(null);
   refusal.set(fault);
 }

@@ -4,6 +4,7 @@ import { useLocation } from 'wouter';
 import { connection, openFeed } from '../api/feed';
 import { useOne } from '../api/queries';
 import { token } from '../api/token';
+import { DraftScope } from '../ui/draft';
 import { Loaded } from '../ui/loaded';
 import { Toasts } from '../ui/toasts';
 import { CrashGuard } from './crash-guard';
@@ -13,7 +14,8 @@ import { SignIn } from './sign-in';
 
 function Shell({ me }: { me: Principal }) {
   const main = useRef<HTMLElement>(null);
-  const section = useLocation()[0].split('/')[1];
+  const [location] = useLocation();
+  const section = location.split('/')[1];
   const broken = connection.use() === 'broken';
   // Newer browsers return a promise from this, which React would take for a clean-up.
   useEffect(() => void main.current?.scrollTo(0, 0), [section]);
@@ -30,7 +32,9 @@ function Shell({ me }: { me: Principal }) {
           </p>
         )}
         <CrashGuard key={section}>
-          <Routes />
+          <DraftScope name={`${me.name} ${location.split('?')[0]}`}>
+            <Routes />
+          </DraftScope>
         </CrashGuard>
       </main>
       <Toasts />

@@ -1,5 +1,5 @@
 import type { Dependent } from '@convoke/contracts';
-import { useMutation, useQuery } from '@tanstack/react-query';
+import { useQuery } from '@tanstack/react-query';
 import { Trash2 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { reload } from '../api/queries';
@@ -7,6 +7,7 @@ import { Opener } from './dialog';
 import { Form } from './form';
 import { words } from './format';
 import { Loaded } from './loaded';
+import { isRepeat, useOnce } from './once';
 import { toast } from './toasts';
 
 interface ActionProps {
@@ -18,14 +19,20 @@ interface ActionProps {
 
 /** A button that does one thing at once. */
 export function Action({ act, done, className, children }: ActionProps) {
-  const { mutate, isPending } = useMutation({
-    mutationFn: act,
-    onSuccess: () => done && toast(done),
+  const { start, busy } = useOnce({
+    async work() {
+      await act().finally(() => void reload('/v1/'));
+      if (done) toast(done);
+    },
     onError: ({ message }) => toast(message, true),
-    onSettled: () => void reload('/v1/'),
   });
   return (
-    <button type="button" className={className} aria-busy={isPending} onClick={() => isPending || mutate()}>
+    <button
+      type="button"
+      className={className}
+      aria-busy={busy}
+      onClick={(event) => isRepeat(event) || start()}
+    >
       {children}
     </button>
   );

@@ -1,5 +1,7 @@
 import { X } from 'lucide-react';
 import { useId, useLayoutEffect, useRef, useState, type ReactNode } from 'react';
+import { DraftScope } from './draft';
+import { isRepeat } from './once';
 
 interface Props {
   title: string;
@@ -27,11 +29,16 @@ export function Dialog({ title, close, wide, children }: Props) {
     >
       <div className="dialog-head">
         <h2 id={id}>{title}</h2>
-        <button type="button" className="icon" aria-label="Close" onClick={close}>
+        <button
+          type="button"
+          className="icon"
+          aria-label="Close"
+          onClick={(event) => isRepeat(event) || close()}
+        >
           <X />
         </button>
       </div>
-      {children}
+      <DraftScope name={title}>{children}</DraftScope>
     </dialog>
   );
 }
@@ -56,7 +63,7 @@ export function Opener({ title, label = title, className, wide, children }: Open
         className={className}
         aria-haspopup="dialog"
         aria-label={label === title ? undefined : title}
-        onClick={() => setOpen(true)}
+        onClick={(event) => isRepeat(event) || setOpen(true)}
       >
         {label}
       </button>

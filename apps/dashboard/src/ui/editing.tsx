@@ -3,6 +3,7 @@ import { Fragment, useState, type ReactNode } from 'react';
 import { stringify } from 'yaml';
 import { reload } from '../api/queries';
 import { DiffView } from '../runs/diff-view';
+import { DraftScope, useDraft, useKept } from './draft';
 
 /** Makes a write hold only if the definition is still as the form shows it. */
 export type IfUnchanged = <T>(write: (options: RequestOptions) => Promise<T>) => Promise<T>;
@@ -25,8 +26,16 @@ const fieldsOf = (value: object) =>
   stringify(Object.fromEntries(Object.entries(value).filter(([field]) => !NOT_EDITED.includes(field))));
 
 /** Holds a form to the state that its typing began from, and shows what someone else has saved since. */
-export function Editing<T extends { etag: string }>({ of, reread, textOf = fieldsOf, children }: Props<T>) {
-  const [begunFrom, setBegunFrom] = useState<T>();
+export const Editing = <T extends { etag: string; id?: string; name?: string }>(props: Props<T>) => (
+  <DraftScope name={props.of.id ?? props.of.name ?? ''}>
+    <HeldForm {...props} />
+  </DraftScope>
+);
+
+function HeldForm<T extends { etag: string }>({ of, reread, textOf = fieldsOf, children }: Props<T>) {
+  const { discard } = useDraft();
+  // Part of the draft, so that one which comes back later is still held to the state that it began from.
+  const [begunFrom, setBegunFrom] = useKept<T | undefined>('begun from', undefined);
   const [theirs, setTheirs] = useState<T>();
   const [overwrites, setOverwrites] = useState<string>();
   const [round, setRound] = useState(0);
@@ -34,7 +43,9 @@ export function Editing<T extends { etag: string }>({ of, reread, textOf = field
 
   async function beginAgain(): Promise<void> {
     await reload('/v1/');
-    for (const clear of [setBegunFrom, setTheirs, setOverwrites]) clear(undefined);
+    discard();
+    setTheirs(undefined);
+    setOverwrites(undefined);
   }
   const ifUnchanged: IfUnchanged = async (write) => {
     setBegunFrom(shown);

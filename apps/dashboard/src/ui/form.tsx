@@ -1,7 +1,16 @@
-import { useMutation } from '@tanstack/react-query';
-import { useId, type ComponentProps, type ReactNode } from 'react';
+import { useEffect, useId, useRef, useState, type ComponentProps, type ReactNode } from 'react';
 import { reload } from '../api/queries';
+import {
+  checkControls,
+  ErrorAt,
+  FieldErrors,
+  placeErrors,
+  showFirstError,
+  useFieldError,
+} from './field-errors';
+import { isRepeat, useOnce } from './once';
 import { toast } from './toasts';
+import { Restored, useFormDraft, useRestored } from './typed';
 
 /** What a form holds. */
 export class Values {
@@ -35,37 +44,67 @@ interface FormProps {
   children?: ReactNode;
 }
 
-/** Shows a refusal beside what was typed, and on success reloads what the page shows. */
+/** Keeps what is typed until it is saved, shows a refusal at its field, and on success reloads what the page shows. */
 export function Form({ save, submit = 'Save', done, danger, close, children }: FormProps) {
-  const { mutate, error, isPending } = useMutation({
-    mutationFn: save,
-    onSuccess() {
+  const ref = useRef<HTMLFormElement>(null);
+  const draft = useFormDraft(ref);
+  const [errors, setErrors] = useState<ReturnType<typeof placeErrors>>();
+  useEffect(() => showFirstError(ref.current), [errors]);
+  const { start, busy } = useOnce({
+    async work(form: HTMLFormElement) {
+      setErrors(undefined);
+      checkControls(form);
+      await save(new Values(new FormData(form)));
+      draft.forget();
       void reload('/v1/');
       if (done) toast(done);
       close?.();
     },
+    // Whoever has closed the form meanwhile must still hear of it.
+    onError: (error) =>
+      ref.current ? setErrors(placeErrors(error, ref.current)) : toast(error.message, true),
   });
   return (
     <form
+      ref={ref}
       className="form"
+      noValidate
+      onChange={draft.onChange}
+      onClick={draft.onClick}
       onSubmit={(event) => {
         event.preventDefault();
         event.stopPropagation();
-        if (!isPending) mutate(new Values(new FormData(event.currentTarget)));
+        start(event.currentTarget);
       }}
     >
-      {children}
-      {error && (
+      {draft.isRestored && (
+        <p className="notice row">
+          <span className="grow">What you typed earlier is back, and not yet saved.</span>
+          <button type="button" onClick={draft.startAgain}>
+            Discard
+          </button>
+        </p>
+      )}
+      <FieldErrors value={errors?.atFields ?? new Map()}>
+        <Restored key={draft.round} value={draft.restored}>
+          {children}
+        </Restored>
+      </FieldErrors>
+      {errors?.atFoot && (
         <p className="notice bad" role="alert">
-          {error.message}
+          {errors.atFoot}
         </p>
       )}
       <div className="row form-buttons">
-        <button className={danger ? 'danger solid' : 'primary'} aria-busy={isPending}>
+        <button
+          className={danger ? 'danger solid' : 'primary'}
+          aria-busy={busy}
+          onClick={(event) => isRepeat(event) && event.preventDefault()}
+        >
           {submit}
         </button>
         {close && (
-          <button type="button" onClick={close}>
+          <button type="button" onClick={(event) => isRepeat(event) || (draft.forget(), close())}>
             Cancel
           </button>
         )}
@@ -79,28 +118,40 @@ interface Labelled {
   hint?: ReactNode;
 }
 
-function Field({
-  label,
-  hint,
-  control,
-}: Labelled & { control: (props: { id: string; 'aria-describedby'?: string }) => ReactNode }) {
+interface FieldProps extends Labelled {
+  /** The API's name for it, by which a refusal finds it. */
+  name?: string;
+  control: (props: { id: string; 'aria-describedby'?: string; 'aria-invalid'?: true }) => ReactNode;
+}
+
+function Field({ label, hint, name, control }: FieldProps) {
   const id = useId();
+  const field = name ?? id;
+  const error = useFieldError(field);
+  const described = [error && `${id}-error`, hint && `${id}-hint`].filter(Boolean).join(' ');
   return (
-    <div className="field">
+    <div className="field" data-field={field}>
       <label htmlFor={id}>{label}</label>
-      {control({ id, 'aria-describedby': hint ? `${id}-hint` : undefined })}
+      {control({ id, 'aria-describedby': described || undefined, 'aria-invalid': error ? true : undefined })}
+      <ErrorAt name={field} id={`${id}-error`} />
       {hint && <small id={`${id}-hint`}>{hint}</small>}
     </div>
   );
 }
 
-export const Input = ({ label, hint, ...props }: Labelled & ComponentProps<'input'>) => (
-  <Field label={label} hint={hint} control={(own) => <input autoComplete="off" {...own} {...props} />} />
-);
+export function Input({ label, hint, ...props }: Labelled & ComponentProps<'input'>) {
+  const restored = useRestored(props);
+  const control: FieldProps['control'] = (own) => (
+    <input autoComplete="off" {...own} {...props} {...restored} />
+  );
+  return <Field label={label} hint={hint} name={props.name} control={control} />;
+}
 
-export const TextArea = ({ label, hint, ...props }: Labelled & ComponentProps<'textarea'>) => (
-  <Field label={label} hint={hint} control={(own) => <textarea rows={3} {...own} {...props} />} />
-);
+export function TextArea({ label, hint, ...props }: Labelled & ComponentProps<'textarea'>) {
+  const restored = useRestored(props);
+  const control: FieldProps['control'] = (own) => <textarea rows={3} {...own} {...props} {...restored} />;
+  return <Field label={label} hint={hint} name={props.name} control={control} />;
+}
 
 export type Option = readonly [value: string, label: string];
 
@@ -111,29 +162,27 @@ export const Options = ({ of }: { of: readonly Option[] }) =>
     </option>
   ));
 
-export const Select = ({
-  label,
-  hint,
-  options,
-  ...props
-}: Labelled & { options: readonly Option[] } & ComponentProps<'select'>) => (
-  <Field
-    label={label}
-    hint={hint}
-    control={(own) => (
-      <select {...own} {...props}>
-        <Options of={options} />
-      </select>
-    )}
-  />
-);
+type SelectProps = Labelled & { options: readonly Option[] } & ComponentProps<'select'>;
 
-export const Check = ({ label, ...props }: { label: string } & ComponentProps<'input'>) => (
-  <label className="check">
-    <input type="checkbox" {...props} />
-    {label}
-  </label>
-);
+export function Select({ label, hint, options, ...props }: SelectProps) {
+  const restored = useRestored(props);
+  const control: FieldProps['control'] = (own) => (
+    <select {...own} {...props} {...restored}>
+      <Options of={options} />
+    </select>
+  );
+  return <Field label={label} hint={hint} name={props.name} control={control} />;
+}
+
+export function Check({ label, ...props }: { label: string } & ComponentProps<'input'>) {
+  const restored = useRestored({ type: 'checkbox', ...props });
+  return (
+    <label className="check">
+      <input type="checkbox" {...props} {...restored} />
+      {label}
+    </label>
+  );
+}
 
 interface ChecksProps extends Labelled {
   name: string;
@@ -145,13 +194,14 @@ interface ChecksProps extends Labelled {
 export function Checks({ label, hint, name, options, chosen = [] }: ChecksProps) {
   const others = chosen.filter((each) => !options.some(([value]) => value === each));
   return (
-    <fieldset className="field">
+    <fieldset className="field" data-field={name}>
       <legend>{label}</legend>
       <div className="checks">
         {[...options, ...others.map((each): Option => [each, each])].map(([value, text]) => (
           <Check key={value} label={text} name={name} value={value} defaultChecked={chosen.includes(value)} />
         ))}
       </div>
+      <ErrorAt name={name} />
       {hint && <small>{hint}</small>}
     </fieldset>
   );

@@ -1,11 +1,18 @@
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
-const moment = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' });
-const clock = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hour12: false });
+const moment = new Intl.DateTimeFormat(undefined, {
+  year: 'numeric',
+  month: 'short',
+  day: 'numeric',
+  hour: 'numeric',
+  minute: '2-digit',
+  timeZoneName: 'short',
+});
+const clock = new Intl.DateTimeFormat(undefined, { timeStyle: 'long', hourCycle: 'h23' });
 
 export const count = (n: number): string => compact.format(n);
 export const plural = (n: number, noun: string): string =>
   `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`;
-/** It stays on one line. */
+/** In the browser's zone, which it names. It stays on one line. */
 export const when = (iso: string): string => moment.format(new Date(iso)).replaceAll(' ', '\u00a0');
 export const timeOfDay = (iso: string): string => clock.format(new Date(iso));
 export const tokensOf = (usage: { input_tokens: number; output_tokens: number }): number =>

@@ -1,6 +1,7 @@
 import { ChevronLeft, type LucideIcon } from 'lucide-react';
 import { useEffect, type ReactNode } from 'react';
 import { Link } from 'wouter';
+import { DraftScope } from './draft';
 
 interface PageProps {
   title: string;
@@ -47,7 +48,7 @@ export const Card = ({
       <h2>{title}</h2>
       <div className="row">{actions}</div>
     </div>
-    {children}
+    <DraftScope name={title}>{children}</DraftScope>
   </section>
 );
 

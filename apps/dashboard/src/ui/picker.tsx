@@ -1,4 +1,5 @@
 import { useState, type ReactNode } from 'react';
+import { DraftScope } from './draft';
 import { VirtualList } from './virtual-list';
 
 const ROW_PX = 54;
@@ -35,7 +36,13 @@ export function Picker<T>({ label, items, keyOf, entry, children }: Props<T>) {
           }}
         </VirtualList>
       </div>
-      <div className="card">{picked && children(picked)}</div>
+      <div className="card">
+        {picked && (
+          <DraftScope key={keyOf(picked)} name={keyOf(picked)}>
+            {children(picked)}
+          </DraftScope>
+        )}
+      </div>
     </div>
   );
 }

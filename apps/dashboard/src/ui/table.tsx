@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { DraftScope } from './draft';
 
 /** The first column names the row, and one called "Actions" holds its buttons. At phone width a row is a card. */
 export function Table<T>({
@@ -25,11 +26,13 @@ export function Table<T>({
       <tbody>
         {rows.map((row) => (
           <tr key={keyOf(row)}>
-            {all.map(([name, cell]) => (
-              <td key={name} data-label={name}>
-                {name === 'Actions' ? <div className="row">{cell(row)}</div> : cell(row)}
-              </td>
-            ))}
+            <DraftScope name={keyOf(row)}>
+              {all.map(([name, cell]) => (
+                <td key={name} data-label={name}>
+                  {name === 'Actions' ? <div className="row">{cell(row)}</div> : cell(row)}
+                </td>
+              ))}
+            </DraftScope>
           </tr>
         ))}
       </tbody>

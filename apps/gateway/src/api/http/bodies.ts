@@ -1,11 +1,10 @@
 import type { IncomingMessage } from 'node:http';
-import { Problem } from '@convoke/contracts';
+import { invalidFields } from '@convoke/contracts';
 import { StandardSchemaValidationPipe } from '@nestjs/common';
 import type { NestExpressApplication } from '@nestjs/platform-express';
 import type { z } from 'zod';
 
 export const MAX_JSON_BYTES = 32 * 2 ** 20;
-const MAX_NAMED_FAULTS = 10;
 const MAX_BODY_MS = 5 * 60_000;
 const MAX_UPLOAD_MS = 6 * 3_600_000;
 
@@ -43,17 +42,14 @@ export function parseJsonBodies(app: NestExpressApplication): void {
   });
 }
 
-function refusal(issues: readonly { path?: readonly unknown[]; message: string }[]): Problem {
-  const faults = issues
-    .slice(0, MAX_NAMED_FAULTS)
-    .map(({ path = [], message }) => `${path.join('.') || 'the request'}: ${message}`);
-  return new Problem('invalid', faults.join('; '));
-}
-
-export const validation = new StandardSchemaValidationPipe({ transform: true, exceptionFactory: refusal });
+export const validation = new StandardSchemaValidationPipe({
+  transform: true,
+  // Every schema here is zod's.
+  exceptionFactory: (issues) => invalidFields(issues as z.core.$ZodIssue[]),
+});
 
 export function validated<T>(schema: z.ZodType<T>, value: unknown): T {
   const { data, error } = schema.safeParse(value);
-  if (error) throw refusal(error.issues);
+  if (error) throw invalidFields(error.issues);
   return data;
 }

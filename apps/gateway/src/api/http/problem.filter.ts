@@ -30,6 +30,8 @@ export class ProblemFilter implements ExceptionFilter {
       status,
       detail: this.secrets.redact(detail),
     };
+    if (error instanceof Problem && error.errors.length > 0)
+      problem.errors = error.errors.map((each) => ({ ...each, detail: this.secrets.redact(each.detail) }));
     if (status === 429) response.set('Retry-After', String(RETRY_AFTER_S));
     if (status === 401) response.set('WWW-Authenticate', 'Bearer');
     const forOpenAi = OPENAI_ROUTES.test(response.req.path) && {

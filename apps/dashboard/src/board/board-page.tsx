@@ -1,12 +1,13 @@
-import { useState } from 'react';
 import { useTeams } from '../api/resources';
-import { Options } from '../ui/form';
+import { FilterSelect } from '../ui/filter-bar';
 import { Page } from '../ui/page';
+import { useFilters } from '../ui/use-filters';
 import { Board } from './board';
 import { BOARD_RUNS } from './use-board';
 
 export function BoardPage() {
-  const [team, setTeam] = useState('');
+  const filters = useFilters({ team: '' });
+  const { team } = filters.values;
   const teams = useTeams().data ?? [];
   return (
     <Page
@@ -14,9 +15,13 @@ export function BoardPage() {
       title="Task Board"
       about={`The tasks of the latest ${BOARD_RUNS} runs, as they move.`}
       actions={
-        <select aria-label="Team" value={team} onChange={({ target }) => setTeam(target.value)}>
-          <Options of={[['', 'All teams'], ...teams.map(({ name }) => [name, name] as const)]} />
-        </select>
+        <FilterSelect
+          filters={filters}
+          name="team"
+          label="Team"
+          any="All teams"
+          of={teams.map(({ name }) => name)}
+        />
       }
     >
       <Board key={team} team={team || undefined} />

@@ -4,10 +4,8 @@ import { api } from '../api/gateway';
 import { useAll, usePages } from '../api/queries';
 import { useCan } from '../api/resources';
 import { Delete } from '../ui/actions';
-import { firstLine, when } from '../ui/format';
-import { Loaded } from '../ui/loaded';
 import { Empty, Page } from '../ui/page';
-import { path } from '../ui/path';
+import { ConversationList } from './conversation-list';
 import { NewThread, Thread } from './thread';
 
 export function ChatPage({ id }: { id?: string }) {
@@ -47,25 +45,7 @@ export function ChatPage({ id }: { id?: string }) {
       }
     >
       <div className={id ? 'chat in-thread' : 'chat'}>
-        <nav className="conversations" aria-label="Conversations">
-          <Loaded query={conversations} empty={<small>Your conversations will be listed here.</small>}>
-            {(all) =>
-              all.map((each) => (
-                <Link
-                  key={each.id}
-                  className="entry"
-                  href={path`/chat/${each.id}`}
-                  aria-current={each === current}
-                >
-                  <strong className="clip">{firstLine(each.latest_task)}</strong>
-                  <small className="clip">
-                    {each.team ?? each.agent} · {when(each.updated_at)}
-                  </small>
-                </Link>
-              ))
-            }
-          </Loaded>
-        </nav>
+        <ConversationList currentId={id} />
         {current ? (
           <Thread key={id} conversation={current} />
         ) : !id ? (

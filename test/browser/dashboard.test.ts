@@ -317,6 +317,7 @@ test('a run is approved, steered and read, and nothing that an agent wrote runs 
   await visitor.follow('Files');
   for (const name of ['notes.md', 'logo.svg', 'page.html']) {
     await visitor.press(new RegExp(`^${name}`));
+    if (name === 'logo.svg') await visitor.press('Source');
     await visitor.sees('window.ran');
     await harmless();
   }

@@ -16,7 +16,7 @@ import { path } from '../ui/path';
 import { Status } from '../ui/status';
 import { Markdown } from '../ui/text';
 import { Controls } from './controls';
-import { Files } from './files';
+import { Files } from '../review/files';
 import { Graph } from './graph';
 import { Timeline } from './timeline';
 import { Todos } from './todos';

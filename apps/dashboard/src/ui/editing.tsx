@@ -2,7 +2,7 @@ import { ApiError, type RequestOptions } from '@convoke/sdk';
 import { Fragment, useState, type ReactNode } from 'react';
 import { stringify } from 'yaml';
 import { reload } from '../api/queries';
-import { DiffView } from '../runs/diff-view';
+import { DiffView } from './diff-view';
 import { DraftScope, useDraft, useKept } from './draft';
 
 /** Makes a write hold only if the definition is still as the form shows it. */

@@ -1,6 +1,6 @@
 import { structuredPatch } from 'diff';
 import { memo } from 'react';
-import { DiffLines } from '../ui/text';
+import { DiffLines } from './text';
 
 const DIFF_TIMEOUT_MS = 1000;
 const MAX_LINES = 5000;

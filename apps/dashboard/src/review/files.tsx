@@ -5,7 +5,23 @@ import { bytes, words } from '../ui/format';
 import { Loaded } from '../ui/loaded';
 import { Empty } from '../ui/page';
 import { Picker } from '../ui/picker';
-import { FilePreview, type RunFile } from './file-preview';
+import { DiffView } from '../ui/diff-view';
+import { FilePreview, useContent } from './file-preview';
+
+interface RunFile {
+  path: string;
+  was?: FileView;
+  is?: FileView;
+  change: 'added' | 'changed' | 'deleted' | 'unchanged';
+}
+
+function Changes({ run, was, is }: { run: string; was: FileView; is: FileView }) {
+  const [before, after] = [
+    useContent({ run, file: was, version: 0 }).data,
+    useContent({ run, file: is }).data,
+  ];
+  return before?.text && after?.text && <DiffView before={before.text} after={after.text} />;
+}
 
 /** What the run made or changed comes first, and tasks' own folders after the rest of that. */
 const rank = ({ change, path }: RunFile) => (change === 'unchanged' ? 2 : path.startsWith('tasks/') ? 1 : 0);
@@ -49,7 +65,12 @@ export function Files({ run }: { run: string }) {
           keyOf={(file) => file.path}
           entry={({ path, change, is, was }) => [path, `${words(change)} · ${bytes((is ?? was)?.size ?? 0)}`]}
         >
-          {(file) => <FilePreview key={file.path} run={run} file={file} />}
+          {({ path, was, is, change }) => (
+            <>
+              {was && is && change === 'changed' && <Changes run={run} was={was} is={is} />}
+              <FilePreview key={path} run={run} file={(is ?? was) as FileView} version={is ? undefined : 0} />
+            </>
+          )}
         </Picker>
       )}
     </Loaded>

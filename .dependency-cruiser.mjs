@@ -24,11 +24,38 @@ const importsOnly = (lib, below) =>
     { path: '^libs/', pathNot: libs([lib, ...below]) },
   );
 
+/** The dashboard and users' programs take these libs with them. */
+const packagesOnly = (lib, packages) =>
+  forbid(
+    `packages-${lib}`,
+    `libs/${lib} may import only these packages: ${packages.join(', ')}.`,
+    { path: libs([lib]), pathNot: TEST_CODE },
+    { path: 'node_modules/', pathNot: `node_modules/(${packages.join('|')})/` },
+  );
+
 export default {
   forbidden: [
     forbid('no-circle', 'Move what both files need into a third. Types count too.', {}, { circular: true }),
     ...LAYERS.flatMap((row, index) => row.map((lib) => importsOnly(lib, LAYERS.slice(0, index).flat()))),
     importsOnly('sdk', ['contracts']),
+    packagesOnly('contracts', ['zod']),
+    packagesOnly('sdk', ['eventsource-parser', 'zod']),
+    forbid(
+      'path-into-project',
+      'Import another project by its @convoke/ name.',
+      { path: '^((?:apps|libs)/[^/]+|test|tools)/' },
+      { path: '^(apps|libs)/', pathNot: '^$1/', dependencyTypesNot: ['aliased'] },
+    ),
+    forbid(
+      'late-package',
+      'In the bundle, a CommonJS package loses its named exports. Import a file of ours that imports it.',
+      { path: '^(apps|libs)/', pathNot: ['^apps/dashboard/', '^libs/testing/'] },
+      // The packages that it lets through are ES modules.
+      {
+        dynamic: true,
+        pathNot: ['^(apps|libs)/', '(^|/)(@clack|@pydantic|openai|openid-client|unpdf)(/|$)'],
+      },
+    ),
     forbid(
       'lib-without-layer',
       'Give this lib a row in .dependency-cruiser.mjs.',

@@ -55,6 +55,7 @@ export async function* followEvents<Event>(
     if (signal.aborted) return;
     yield end;
     await pause(waitMs, signal);
+    // oxlint-disable-next-line no-useless-assignment -- The next round reads it.
     waitMs = Math.min(2 * waitMs, maxRetryMs);
   }
 }

@@ -37,7 +37,7 @@ export function useDraft() {
     read: (): Draft | undefined => drafts.get()[scope],
     write: (entries: Draft) =>
       drafts.set({ ...drafts.get(), [scope]: { ...drafts.get()[scope], ...entries } }),
-    discard() {
+    discard: () => {
       const { [scope]: draft, ...others } = drafts.get();
       if (draft) drafts.set(others);
     },

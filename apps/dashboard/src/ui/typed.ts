@@ -63,7 +63,7 @@ export function useFormDraft(form: RefObject<HTMLFormElement | null>) {
       discard();
       begin({ round, restored: new Map(), hadDraft: false });
     },
-    startAgain() {
+    startAgain: () => {
       discard();
       begin({ round: round + 1, restored: new Map(), hadDraft: false });
     },

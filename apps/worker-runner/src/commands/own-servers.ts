@@ -22,7 +22,8 @@ export class OwnServers {
     max: 2,
     ttl: STORES_TTL_MS,
     fetchMethod: async (kind) => {
-      for (const rule of await this[kind]()) this.seen.set(JSON.stringify(rule), { rule, atMs: Date.now() });
+      for (const rule of await (kind === 'services' ? this.services() : this.stores()))
+        this.seen.set(JSON.stringify(rule), { rule, atMs: Date.now() });
       return true as const;
     },
   });

@@ -60,8 +60,7 @@ async function* readAll({ redis, start, isKept }: Partition): AsyncGenerator<Dum
 
 /** Reads again what has changed, until a round passes with no change. On a busy Redis, writers wait for the last round. */
 async function* catchUp({ redis, start, isKept }: Partition, changes: Changes): AsyncGenerator<DumpedKey[]> {
-  const unlessRefused = (error: unknown) =>
-    error instanceof ReplyError ? false : Promise.reject(error as Error);
+  const unlessRefused = (error: Error) => (error instanceof ReplyError ? false : Promise.reject(error));
   const pause = () => redis.call('CLIENT', 'PAUSE', PAUSE_MS, 'WRITE').catch(unlessRefused);
   let paused = false;
   try {

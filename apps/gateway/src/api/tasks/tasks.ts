@@ -18,8 +18,8 @@ export type TaskChange = z.infer<typeof taskActionSchema> | TaskStatus;
 /** Makes a change for each item. One that is refused holds up no other. */
 export async function changeEach<Item extends object>(items: Item[], change: (item: Item) => Promise<void>) {
   const distinct = [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
-  const refusal = (error: unknown) =>
-    error instanceof Problem && !isOutage(error) ? error.message : Promise.reject(error as Error);
+  const refusal = (error: Error) =>
+    error instanceof Problem && !isOutage(error) ? error.message : Promise.reject(error);
   const reasons = await pMap(distinct, (item) => change(item).then(() => '', refusal), {
     concurrency: CHANGES_AT_ONCE,
   });

@@ -1,21 +1,26 @@
 import { cp } from 'node:fs/promises';
 import { join } from 'node:path';
-import { build } from 'esbuild';
+import { build, type BuildOptions } from 'esbuild';
 import { root } from '../root';
+
+const FOR_BROWSERS: BuildOptions = {
+  absWorkingDir: root,
+  outdir: 'dist/dashboard',
+  tsconfig: 'apps/dashboard/tsconfig.json',
+  bundle: true,
+  minify: true,
+  target: ['chrome123', 'firefox120', 'safari17.5'],
+  define: { 'process.env.NODE_ENV': '"production"' },
+  logLevel: 'error',
+};
 
 export async function bundleDashboard(): Promise<void> {
   await build({
-    absWorkingDir: root,
+    ...FOR_BROWSERS,
     entryPoints: { main: 'apps/dashboard/src/main.tsx', styles: 'apps/dashboard/src/styles/index.css' },
-    outdir: 'dist/dashboard',
-    tsconfig: 'apps/dashboard/tsconfig.json',
-    bundle: true,
-    minify: true,
     splitting: true,
     format: 'esm',
-    target: ['chrome123', 'firefox120', 'safari17.5'],
-    define: { 'process.env.NODE_ENV': '"production"' },
-    logLevel: 'error',
   });
+  await build({ ...FOR_BROWSERS, entryPoints: { 'feed-worker': 'apps/dashboard/src/api/feed/worker.ts' } });
   await cp(join(root, 'apps/dashboard/public'), join(root, 'dist/dashboard'), { recursive: true });
 }

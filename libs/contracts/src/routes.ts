@@ -115,7 +115,7 @@ export const ROUTES = {
   'GET /v1/runs/:run/events': { summary: "Follow a run's log", query: ['attach'], reply: EVENTS },
   'GET /v1/runs/:run/log': {
     summary: "Read a run's log so far",
-    query: ['cursor'],
+    query: PAGE,
     reply: listOf('events', loggedEvent),
   },
   'GET /v1/runs/:run/files': {
@@ -172,7 +172,7 @@ export const ROUTES = {
     body: channelListSchema,
     reply: listOf('deliveries', sent.extend({ channel: text, chat: text })),
   },
-  'GET /v1/events': { summary: 'Follow every run that you may see', reply: EVENTS },
+  'GET /v1/events': { summary: 'Follow every run that you may see', query: ['changes'], reply: EVENTS },
   'GET /v1/tasks': {
     summary: "List the latest runs' tasks",
     query: [...PAGE, 'team', 'status'],

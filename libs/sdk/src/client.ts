@@ -27,6 +27,8 @@ export interface ClientOptions {
   server(): Server;
   /** Follows the message when Convoke cannot be reached. */
   advice?: string;
+  /** Sends each request in place of the global `fetch`. An `ApiError` of its own is thrown as it is. */
+  fetch?: (url: string, init: RequestInit) => Promise<Response>;
   /** Hears of each refusal before it is thrown. */
   onRefused?(error: ApiError, server: Server): void;
 }
@@ -109,9 +111,9 @@ export class Client {
     refuseOtherRoute(path);
     const server = this.options.server();
     const where = server.url ? ` at ${server.url}` : '';
-    const { advice = '' } = this.options;
+    const { advice = '', fetch: send = fetch } = this.options;
     const { type, ...payload } = payloadOf(args?.body);
-    const response = await fetch(server.url + path, {
+    const response = await send(server.url + path, {
       ...payload,
       method: methodOf(route),
       signal,
@@ -123,6 +125,7 @@ export class Client {
         ...headers,
       },
     }).catch((error: Error) => {
+      if (error instanceof ApiError) throw error;
       // An upload's own file could not be read.
       if (error.cause instanceof Problem) throw error.cause;
       const cause = messageOf(error.cause ?? error).replace(/\.$/, '');

@@ -18,8 +18,8 @@ export interface FollowOptions {
   signal: AbortSignal;
   /** The longest wait before the next connection. */
   maxRetryMs?: number;
-  /** Awaited before each connection. A signal that it returns drops that connection only. */
-  beforeConnecting?(isFirst: boolean): Promise<AbortSignal | void>;
+  /** Awaited before each connection. */
+  beforeConnecting?(isFirst: boolean): Promise<void>;
 }
 
 type Open = (headers: Record<string, string>, signal: AbortSignal) => Promise<Response>;
@@ -32,11 +32,11 @@ export async function* followEvents<Event>(
   const { signal, maxRetryMs = MAX_RETRY_MS } = options;
   let lastId: string | undefined;
   for (let isFirst = true, waitMs = FIRST_RETRY_MS; !signal.aborted; isFirst = false) {
-    const dropped = await options.beforeConnecting?.(isFirst);
+    await options.beforeConnecting?.(isFirst);
     const connection = new AbortController();
     const end: Disconnected = { type: 'disconnected', opened: false };
     try {
-      const either = AbortSignal.any([signal, connection.signal, ...(dropped ? [dropped] : [])]);
+      const either = AbortSignal.any([signal, connection.signal]);
       const opening = open(lastId ? { 'Last-Event-ID': lastId } : {}, either);
       const response = await unlessSilent(opening, connection);
       end.opened = true;

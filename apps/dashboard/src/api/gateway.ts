@@ -1,4 +1,5 @@
 import { Client } from '@convoke/sdk';
+import { boundedFetch } from './bounded-fetch';
 import { store } from './store';
 import { setToken, token } from './token';
 
@@ -7,6 +8,7 @@ export const refusal = store<string | null>(null);
 
 export const api = new Client({
   server: () => ({ url: '', token: token.get() }),
+  fetch: boundedFetch,
   advice: 'Check that `convoke serve` is running.',
   onRefused({ status, message }, used) {
     if (status !== 401 || used.token !== token.get()) return;

@@ -8,7 +8,9 @@ import {
   type RequestOptions,
 } from '@convoke/sdk';
 import { QueryCache, QueryClient, useInfiniteQuery, useQuery } from '@tanstack/react-query';
+import { TimedOut } from './bounded-fetch';
 import { api } from './gateway';
+import { reloadQuery } from './reloading';
 import { token } from './token';
 
 /** A query's key starts with its URL. */
@@ -24,18 +26,23 @@ export const queries = new QueryClient({
       // The gateway is often on this very machine, which needs no network.
       networkMode: 'always',
       retry: (failures, error) =>
-        failures < 1 && error instanceof ApiError && (error.status === 0 || error.status >= 500),
+        failures < 1 &&
+        error instanceof ApiError &&
+        !(error instanceof TimedOut) &&
+        (error.status === 0 || error.status >= 500),
     },
     mutations: { networkMode: 'always' },
   },
 });
 token.subscribe(() => queries.clear());
 
-/** Loads again whatever is shown from URLs with these beginnings. */
-export const reload = (...prefixes: string[]): Promise<void> =>
-  queries.invalidateQueries({
-    predicate: ({ queryKey }) => prefixes.some((prefix) => String(queryKey[0]).startsWith(prefix)),
+/** Loads again whatever is shown from URLs with these beginnings. A closing `?` also stands for no query at all. */
+export async function reload(...prefixes: string[]): Promise<void> {
+  const outdated = queries.getQueryCache().findAll({
+    predicate: ({ queryKey }) => prefixes.some((prefix) => `${String(queryKey[0])}?`.startsWith(prefix)),
   });
+  await Promise.all(outdated.map(reloadQuery));
+}
 
 interface Options {
   enabled?: boolean;

@@ -9,6 +9,7 @@ import { Check, Form, TextArea } from '../ui/form';
 import { when, words } from '../ui/format';
 import { path } from '../ui/path';
 import { Status } from '../ui/status';
+import { Steady } from '../ui/steady';
 import { Arguments } from '../ui/text';
 
 function Verdicts({ approval: { id, kind, tool, terms, decisions } }: { approval: Approval }) {
@@ -19,7 +20,7 @@ function Verdicts({ approval: { id, kind, tool, terms, decisions } }: { approval
   )
     return <p className="muted">Only {terms.approvers.join(', ')} may decide.</p>;
   return (
-    <div className="row">
+    <Steady className="row">
       {kind === 'question' ? (
         <Opener title="Answer" className="primary">
           {(close) => (
@@ -86,7 +87,7 @@ function Verdicts({ approval: { id, kind, tool, terms, decisions } }: { approval
           </Form>
         )}
       </Opener>
-    </div>
+    </Steady>
   );
 }
 

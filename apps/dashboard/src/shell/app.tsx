@@ -1,11 +1,13 @@
 import type { Principal } from '@convoke/contracts';
 import { useEffect, useRef } from 'react';
 import { useLocation } from 'wouter';
-import { connection, openFeed } from '../api/feed';
+import { connection } from '../api/connection';
+import { openFeed } from '../api/feed';
 import { useOne } from '../api/queries';
 import { token } from '../api/token';
 import { DraftScope } from '../ui/draft';
 import { Loaded } from '../ui/loaded';
+import { refuseStrayClicks } from '../ui/stray-clicks';
 import { Toasts } from '../ui/toasts';
 import { CrashGuard } from './crash-guard';
 import { Routes } from './routes';
@@ -42,9 +44,10 @@ function Shell({ me }: { me: Principal }) {
   );
 }
 
-function SignedIn() {
+function SignedIn({ token: held }: { token: string }) {
   const me = useOne('GET /v1/me');
-  useEffect(openFeed, []);
+  useEffect(() => openFeed(held), [held]);
+  useEffect(refuseStrayClicks, []);
   return me.data ? (
     <Shell me={me.data} />
   ) : (
@@ -56,5 +59,5 @@ function SignedIn() {
 
 export function App() {
   const current = token.use();
-  return current ? <SignedIn key={current} /> : <SignIn />;
+  return current ? <SignedIn key={current} token={current} /> : <SignIn />;
 }

@@ -2,6 +2,7 @@ import { ChevronLeft, type LucideIcon } from 'lucide-react';
 import { useEffect, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import { DraftScope } from './draft';
+import { setTitle } from './title';
 
 interface PageProps {
   title: string;
@@ -14,7 +15,7 @@ interface PageProps {
 }
 
 export function Page({ title, about, back, actions, fill, children }: PageProps) {
-  useEffect(() => void (document.title = `${title} · Convoke`), [title]);
+  useEffect(() => setTitle({ page: title }), [title]);
   return (
     <div className={fill ? 'page fill' : 'page'}>
       <header className="page-head">

@@ -23,7 +23,7 @@ export class ProblemFilter implements ExceptionFilter {
     // A failed health check has a report of its own.
     if (error instanceof HttpException && error.getStatus() === 503)
       return void response.status(503).json(error.getResponse());
-    const [status, detail] = this.explain(error);
+    const [status, detail] = this.explain(error, response.req.method !== 'GET');
     const problem: ProblemDetails = {
       type: 'about:blank',
       title: STATUS_CODES[status] ?? 'Error',
@@ -43,11 +43,13 @@ export class ProblemFilter implements ExceptionFilter {
       .json({ ...problem, ...forOpenAi });
   }
 
-  private explain(error: unknown): [status: number, detail: string] {
+  private explain(error: unknown, isWrite: boolean): [status: number, detail: string] {
     if (error instanceof Problem) return [PROBLEM_STATUS[error.kind], error.message];
     if (isOutage(error)) {
       const cause = messageOf(error).replace(/^Reached the max retries.*/, 'it cannot be reached');
-      return [503, `Redis is not available: ${cause}. Try again when it is back.`];
+      // Redis may have taken a commit whose reply never came.
+      const doubt = isWrite ? ' This may or may not have happened.' : '';
+      return [503, `Redis is not available: ${cause}.${doubt} Try again when it is back.`];
     }
     const status = error instanceof HttpException ? error.getStatus() : (error as { status?: number }).status;
     if (status === 413)

@@ -1,10 +1,13 @@
 import { once } from 'node:events';
-import { Controller, Get, Req, Res } from '@nestjs/common';
+import { Controller, Get, Query, Req, Res } from '@nestjs/common';
 import type { Request, Response } from 'express';
+import { z } from 'zod';
 import { Access } from '../access/access';
 import { Humans } from '../access/humans';
 import { EventStream } from '../http/event-stream';
 import { Feed } from './feed';
+
+const optionsSchema = z.object({ changes: z.stringbool().default(false) });
 
 @Controller('v1/events')
 export class FeedController {
@@ -15,11 +18,16 @@ export class FeedController {
 
   @Get()
   @Access('viewer', { ownWatch: true })
-  async stream(@Req() request: Request, @Res() response: Response) {
+  async stream(
+    @Req() request: Request,
+    @Res() response: Response,
+    @Query({ schema: optionsSchema }) { changes }: z.infer<typeof optionsSchema>,
+  ) {
     const stream = new EventStream(response);
     const stop = await this.feed.watch({
       identify: () => this.humans.authenticate(request.headers.authorization),
       take: (event) => stream.push({ event: event.type, data: event }),
+      changed: () => void (changes && stream.push({ event: 'changed', data: { type: 'changed' } })),
       drop: () => response.destroy(),
     });
     stream.push({ event: 'ready', data: { type: 'ready' } });

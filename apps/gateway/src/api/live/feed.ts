@@ -8,12 +8,15 @@ import { AccessWatch } from '../access/access-watch';
 
 const PAGE = 500;
 const MAX_CURSORS = 50_000;
+const CHANGES_GAP_MS = 1000;
 
 export interface Watcher {
   /** Who it is, as they are now. Rejects once their token is no good. */
   identify(): Promise<Principal>;
   /** `run` is undefined for a change of definitions, and for an approval that is all that they see of its run. */
   take(event: RunEvent | Draft, run: Run | undefined): void;
+  /** Something that belongs to no run has changed. It does not say what, so anyone may hear it. */
+  changed?(): void;
   /** It may have missed something, and must start again from the state. */
   drop(): void;
 }
@@ -34,6 +37,7 @@ export class Feed implements OnModuleDestroy {
   private readonly followed = new LRUCache<string, Followed>({ max: MAX_CURSORS });
   private listening: Promise<() => void> | undefined;
   private since = '0';
+  private changes: 'none' | 'told' | 'untold' = 'none';
 
   constructor(
     private readonly bus: Bus,
@@ -79,16 +83,28 @@ export class Feed implements OnModuleDestroy {
     this.followed.clear();
     this.since = `${(await read.clock()) - 1}-0`;
     const stops = await Promise.all([
-      signals.listen(
-        keys.logChannel(),
-        (space) => void ((space === SYSTEM || space.startsWith('run-')) && this.catchUp(space)),
+      signals.listen(keys.logChannel(), (space) =>
+        space === SYSTEM || space.startsWith('run-') ? this.catchUp(space) : this.tellOfChange(),
       ),
+      signals.listen(keys.changedChannel(SYSTEM), () => this.tellOfChange()),
       signals.listen(keys.draftChannel(), (json) => {
         const draft = JSON.parse(json) as Draft;
         this.catchUp(draft.run, draft);
       }),
     ]);
     return () => stops.forEach((stop) => stop());
+  }
+
+  /** The first change is told at once, and those that follow it together. */
+  private tellOfChange(): void {
+    if (this.changes !== 'none') return void (this.changes = 'untold');
+    this.changes = 'told';
+    for (const watcher of this.watchers.keys()) watcher.changed?.();
+    setTimeout(() => {
+      const more = this.changes === 'untold';
+      this.changes = 'none';
+      if (more) this.tellOfChange();
+    }, CHANGES_GAP_MS).unref();
   }
 
   /** Reads of one log follow one another, and a draft comes after the events before it. */

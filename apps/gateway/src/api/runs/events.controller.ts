@@ -9,6 +9,7 @@ import { AccessWatch } from '../access/access-watch';
 import { EventStream } from '../http/event-stream';
 
 const PAGE = 500;
+const MAX_PAGE = 2000;
 /** After a run ends, its board and approvals close. A stream waits this long for those last events. */
 const SETTLING_MS = 2000;
 /** An attached client is told that Redis is away once this many of its beats are unanswered. */
@@ -17,7 +18,10 @@ const EVENT_ID = /^\d{1,15}(-\d{1,15})?$/;
 
 export const attachSchema = z.object({ attach: z.stringbool().default(false) });
 
-const logPageSchema = z.object({ cursor: z.string().regex(EVENT_ID).default('0') });
+const logPageSchema = z.object({
+  cursor: z.string().regex(EVENT_ID).default('0'),
+  limit: z.coerce.number().int().min(1).max(MAX_PAGE).default(PAGE),
+});
 
 @Controller('v1/runs/:run')
 export class EventsController {
@@ -30,10 +34,10 @@ export class EventsController {
   @Access('viewer')
   async list(
     @TheRun() run: Run,
-    @Query({ schema: logPageSchema }) { cursor }: z.infer<typeof logPageSchema>,
+    @Query({ schema: logPageSchema }) { cursor, limit }: z.infer<typeof logPageSchema>,
   ) {
-    const entries = await this.bus.log(run.id, cursor, PAGE);
-    return { events: entries.map(({ event }) => event), next_cursor: entries[PAGE - 1]?.cursor ?? null };
+    const entries = await this.bus.log(run.id, cursor, limit);
+    return { events: entries.map(({ event }) => event), next_cursor: entries[limit - 1]?.cursor ?? null };
   }
 
   /** The run's log as server-sent events, until the run ends. An attached client also gets the run's standing. */

@@ -38,9 +38,18 @@ export async function register(
   const version = fresh.version ?? new semver.SemVer(latest?.version ?? '0.0.0').inc('patch').version;
   const skill = { ...fresh, version, origins: [origin], installed_at: change.nowIso };
   change.put(ref, [...versions, skill]);
-  audit(change, by, 'skill.install', skill.name, { version, origin, sha256: skill.sha256 });
+  audit(change, by, 'skill.install', skill.name, { version, origin, sha256: skill.sha256 }, [
+    { kind: 'skill', name: skill.name, before: latest && audited(latest), after: audited(skill) },
+  ]);
   return skill;
 }
+
+const audited = ({ version, description, origins, sha256 }: Skill) => ({
+  version,
+  description,
+  origins,
+  sha256,
+});
 
 export const newest = (versions: Skill[]): Skill | undefined =>
   versions.toSorted((a, b) => semver.rcompare(a.version, b.version))[0];

@@ -1,6 +1,7 @@
 export * from './acp-log';
 export * from './api';
 export * from './approval';
+export * from './audit';
 export * from './board';
 export * from './cost';
 export * from './definition-edits';

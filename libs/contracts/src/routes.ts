@@ -33,6 +33,7 @@ import {
   runViewSchema,
 } from './api';
 import { approvalSchema } from './approval';
+import { auditEntrySchema } from './audit';
 import { bindingSchema, channelSchema, chatViewSchema, deliverySchema } from './channel';
 import type { RunEvent } from './events';
 import { humanSchema, principalSchema } from './human';
@@ -477,11 +478,8 @@ export const ROUTES = {
   'DELETE /v1/humans/:name/token': { summary: "End all of a human's access", reply: human },
   'GET /v1/audit': {
     summary: 'Read the audit trail',
-    query: PAGE,
-    reply: listOf(
-      'entries',
-      z.object({ at: text, by: text, action: text, subject: text, detail: z.record(text, z.unknown()) }),
-    ),
+    query: [...PAGE, 'by', 'action', 'subject'],
+    reply: listOf('entries', auditEntrySchema),
   },
   'GET /v1/usage': {
     summary: 'Show spend by day and team',

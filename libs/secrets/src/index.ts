@@ -5,6 +5,7 @@ export * from './login';
 export * from './masked-patch';
 export {
   credentialsIn,
+  credentialsInText,
   isAddress,
   isMaskable,
   isSecretName,

@@ -18,6 +18,7 @@ import {
 import { PRESET_NAMES } from '@convoke/models';
 import type { Secrets, Settings } from '@convoke/platform';
 import { modelRefFor } from '@convoke/teams';
+import { auditedChanges } from './audited-changes';
 import { checkDraft, taken } from './checks';
 import { dependentsOf } from './dependents';
 import { differencesOf } from './differences';
@@ -54,7 +55,7 @@ export async function changeDefinition(
   };
   if (!isTrial && writeDefinitions(change, before, draft)) {
     await followUp(change, by, before, draft);
-    audit(change, by, entry.action, entry.subject, entry.detail);
+    audit(change, by, entry.action, entry.subject, entry.detail, auditedChanges(before, draft));
   }
   return report;
 }
@@ -132,5 +133,5 @@ function replaceDocuments(
   );
   writeDefinitions(change, before, after, hashes);
   requestSummons(change, before, after);
-  audit(change, by, wish.audit.action, wish.audit.subject);
+  audit(change, by, wish.audit.action, wish.audit.subject, {}, auditedChanges(before, after));
 }

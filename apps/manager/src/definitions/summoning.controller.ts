@@ -16,6 +16,7 @@ import { Secrets, Settings } from '@convoke/platform';
 import { withModels } from '@convoke/teams';
 import { Controller, type OnModuleDestroy } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
+import { auditedChanges } from './audited-changes';
 
 const MAX_FILE_CHARS = 10_000;
 const MAX_OUTPUT_TOKENS = 2000;
@@ -85,6 +86,8 @@ export class SummoningController implements OnModuleDestroy {
         agent.name,
         typeof written === 'string' ? 'agent.summon_failed' : 'agent.summoned',
         agent.name,
+        {},
+        auditedChanges(before, after),
       );
     });
   }

@@ -56,7 +56,9 @@ export async function changeSchedule(
   const earlier = await change.get(scheduleNamed(name));
   if (!earlier && !schedule) throw new Problem('not_found', `There is no schedule "${name}".`);
   refuseStale(if_match, earlier && etagOfSchedule(earlier), `Schedule "${name}"`);
-  audit(change, by, `schedule.${schedule ? (earlier ? 'update' : 'create') : 'delete'}`, name);
+  audit(change, by, `schedule.${schedule ? (earlier ? 'update' : 'create') : 'delete'}`, name, {}, [
+    { kind: 'schedule', name, before: earlier && scheduleIn(earlier), after: schedule ?? undefined },
+  ]);
   if (!schedule) return deleteSchedule(change, name);
   refuseOtherCase('schedule', name, earlier);
   const next = nextTime(schedule, change.now);

@@ -1,4 +1,5 @@
 export { audit, AUDIT_INDEX, auditEntries, type AuditEntry } from './audit';
+export type { Changed } from './audit-changes';
 export {
   asOfNow,
   humanNamed,

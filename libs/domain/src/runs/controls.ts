@@ -17,7 +17,10 @@ export async function controlRun(
   if (conclusion?.status === 'cancelled' && wish.action === 'cancel') return;
   if (conclusion) throw new Problem('conflict', `${run.id} has already ended as ${conclusion.status}.`);
   const { action, ...detail } = wish;
-  audit(change, by, `run.${action}`, run.id, detail);
+  const budget = { ...run.budget, ...(wish.action === 'resume' && wish.budget) };
+  audit(change, by, `run.${action}`, run.id, detail, [
+    { kind: 'run', name: run.id, before: { budget: run.budget }, after: { budget } },
+  ]);
   if (wish.action === 'resume' && wish.team_caps) {
     const snapshot = await change.require(snapshots(run.id));
     const caps = { daily: undefined, monthly: undefined, ...wish.team_caps };

@@ -3,14 +3,13 @@ import { APP_GUARD, APP_INTERCEPTOR } from '@nestjs/core';
 import { AccessWatch } from './access-watch';
 import { AccessGuard } from './access.guard';
 import { AccessInterceptor } from './access.interceptor';
-import { AuditController } from './audit.controller';
 import { Humans } from './humans';
 import { HumansController } from './humans.controller';
 import { Sessions } from './sessions';
 import { SessionsController, SignInController } from './sessions.controller';
 
 @Module({
-  controllers: [HumansController, AuditController, SessionsController, SignInController],
+  controllers: [HumansController, SessionsController, SignInController],
   providers: [
     Humans,
     Sessions,

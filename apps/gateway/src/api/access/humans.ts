@@ -101,11 +101,18 @@ export class Humans {
     return this.bus.transact(SYSTEM, async (change) => {
       if (human.name.toLowerCase() === ADMIN.name || (await change.get(humanNamed(human.name))))
         throw new Problem('conflict', `There already is a human called ${human.name}.`);
-      audit(change, by.name, 'human.create', human.name, {
-        role: human.role,
-        reach: human.reach,
-        identities: human.identities,
-      });
+      audit(
+        change,
+        by.name,
+        'human.create',
+        human.name,
+        {
+          role: human.role,
+          reach: human.reach,
+          identities: human.identities,
+        },
+        [{ kind: 'human', name: human.name, before: undefined, after: human }],
+      );
       return replace(change, undefined, {
         ...human,
         id: `human:${randomUUID()}`,
@@ -138,7 +145,9 @@ export class Humans {
     return this.bus.transact(SYSTEM, async (change) => {
       const human = await required(change, name);
       forget(change, human);
-      audit(change, by.name, 'human.delete', human.name);
+      audit(change, by.name, 'human.delete', human.name, {}, [
+        { kind: 'human', name: human.name, before: viewOf(human), after: undefined },
+      ]);
     });
   }
 
@@ -151,7 +160,9 @@ export class Humans {
   ): Promise<HumanView> {
     return this.bus.transact(SYSTEM, async (change) => {
       const human = await required(change, name);
-      audit(change, by.name, action, human.name, detail);
+      audit(change, by.name, action, human.name, detail, [
+        { kind: 'human', name: human.name, before: viewOf(human), after: viewOf({ ...human, ...fields }) },
+      ]);
       return replace(change, human, { ...human, ...fields });
     });
   }

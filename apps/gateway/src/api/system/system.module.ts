@@ -1,6 +1,7 @@
 import { Module } from '@nestjs/common';
 import { TeamsModule } from '../teams/teams.module';
+import { AuditController } from './audit.controller';
 import { SystemController } from './system.controller';
 
-@Module({ imports: [TeamsModule], controllers: [SystemController] })
+@Module({ imports: [TeamsModule], controllers: [SystemController, AuditController] })
 export class SystemModule {}

@@ -327,6 +327,7 @@ test('a run is approved, steered and read, and nothing that an agent wrote runs 
   await visitor.press(/^long\.log/);
   await visitor.sees('At first');
   expect((await (await start).body()).length).toBe(64 * 1024);
+  await visitor.follow('Review');
   await visitor.press(/^plan\.txt/);
   await visitor.sees('-two');
   await visitor.inspect('run-files');

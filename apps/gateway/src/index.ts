@@ -11,6 +11,7 @@ import { ListsModule } from './api/lists/lists.module';
 import { LiveModule } from './api/live/live.module';
 import { McpLoginsModule } from './api/mcp-logins/mcp-logins.module';
 import { ReplayModule } from './api/replay/replay.module';
+import { ReviewModule } from './api/review/review.module';
 import { RunsModule } from './api/runs/runs.module';
 import { SchedulesModule } from './api/schedules/schedules.module';
 import { SkillsModule } from './api/skills/skills.module';
@@ -39,6 +40,7 @@ const API = [
   LiveModule,
   McpLoginsModule,
   ReplayModule,
+  ReviewModule,
   RunsModule,
   SchedulesModule,
   SkillsModule,

@@ -33,3 +33,4 @@ export * from './todo';
 export * from './trouble';
 export * from './without-redis';
 export * from './text';
+export * from './review';

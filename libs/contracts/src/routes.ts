@@ -49,6 +49,7 @@ import {
   resumeSchema,
   retrySchema,
 } from './requests';
+import { changeViewSchema, fileDiffSchema, reviewSchema } from './review';
 import { memoryEntrySchema } from './run';
 import { skillNeedSchema, skillSchema } from './skill';
 import { agentSchema, mcpServerSchema, providerSchema, teamSchema } from './team';
@@ -125,6 +126,21 @@ export const ROUTES = {
     reply: listOf('files', fileViewSchema).extend({ folders: z.array(folderViewSchema).optional() }),
   },
   'GET /v1/runs/:run/files/*path': { summary: 'Download a file', query: ['version'], reply: BYTES },
+  'GET /v1/runs/:run/changes': {
+    summary: 'List the files that a run has changed',
+    query: [...PAGE, 'lines'],
+    reply: listOf('changes', changeViewSchema),
+  },
+  'GET /v1/runs/:run/changes/*path': {
+    summary: "Show one file's diff",
+    query: ['context'],
+    reply: fileDiffSchema,
+  },
+  'POST /v1/runs/:run/review': {
+    summary: "Send comments on a run's changes as one follow-up in its conversation",
+    body: reviewSchema,
+    reply: runViewSchema,
+  },
   'GET /v1/runs/:run/diff': { summary: 'Download what a run changed, as a patch', reply: BYTES },
   'GET /v1/runs/:run/bundle': { summary: "Download a run's git refs", reply: BYTES },
   'GET /v1/runs/:run/recording': { summary: 'Export a run, without its secrets', reply: recordingSchema },

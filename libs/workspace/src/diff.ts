@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import type { FileChange, FileEntry } from '@convoke/contracts';
-import { formatPatch, OMIT_HEADERS, structuredPatch } from 'diff';
+import { formatPatch, OMIT_HEADERS, structuredPatch, type StructuredPatch } from 'diff';
 import { binaryPatch } from './binary-patch';
 import type { BlobStore } from './blob-store';
 import { entrySha256, entrySize, isExecutable, readEntry } from './entries';
@@ -10,7 +10,7 @@ const MAX_COMPARED_BYTES = 8 * 2 ** 20;
 const COMPARE_TIMEOUT_MS = 500;
 
 /** Undefined for a file that is binary, or too large to compare by line. One that is absent is empty. */
-async function comparableText(store: BlobStore, entry: FileEntry | null): Promise<string | undefined> {
+export async function comparableText(store: BlobStore, entry: FileEntry | null): Promise<string | undefined> {
   if (!entry) return '';
   if (entrySize(entry) > MAX_COMPARED_BYTES) return undefined;
   const bytes = await readEntry(store, entry);
@@ -26,10 +26,10 @@ function modeLines({ before, after }: FileChange): string[] {
   return modeOf(before) === modeOf(after) ? [] : [`old mode ${modeOf(before)}`, `new mode ${modeOf(after)}`];
 }
 
-function hunksBetween(old: string, fresh: string): string {
-  const compare = (from: string, to: string) => structuredPatch('', '', from, to, '', '', { context: 3 });
-  const patch = structuredPatch('', '', old, fresh, '', '', { context: 3, timeout: COMPARE_TIMEOUT_MS });
-  if (patch) return formatPatch(patch, OMIT_HEADERS);
+export function patchBetween(old: string, fresh: string, context = 3): StructuredPatch {
+  const compare = (from: string, to: string) => structuredPatch('', '', from, to, '', '', { context });
+  const patch = structuredPatch('', '', old, fresh, '', '', { context, timeout: COMPARE_TIMEOUT_MS });
+  if (patch) return patch;
   const [removal, addition] = [compare(old, ''), compare('', fresh)];
   const [removed, added] = [removal.hunks[0], addition.hunks[0]];
   const whole = {
@@ -39,7 +39,7 @@ function hunksBetween(old: string, fresh: string): string {
     newLines: added?.newLines ?? 0,
     lines: [...(removed?.lines ?? []), ...(added?.lines ?? [])],
   };
-  return formatPatch({ ...removal, hunks: [whole] }, OMIT_HEADERS);
+  return { ...removal, hunks: [whole] };
 }
 
 /** Git reads a name with a quote or a backslash only in quotes. No path has a control character. */
@@ -79,7 +79,7 @@ export async function* unifiedDiff(
     if (old !== undefined && fresh !== undefined)
       yield old === fresh
         ? `${head}\n`
-        : `${head}\n--- ${ended(from)}\n+++ ${ended(to)}\n${hunksBetween(old, fresh)}`;
+        : `${head}\n--- ${ended(from)}\n+++ ${ended(to)}\n${formatPatch(patchBetween(old, fresh), OMIT_HEADERS)}`;
     else if (binary) yield* binaryPatch(store, head, change);
     else yield `${head}\nBinary files ${from} and ${to} differ\n`;
   }

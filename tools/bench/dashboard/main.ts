@@ -3,6 +3,7 @@ import { ensureChromium } from '@convoke/testing';
 import { build } from '../../set-up/program';
 import { withServer } from '../../set-up/server';
 import { timeDashboard } from './measure';
+import { timeReview } from './review';
 
 const TARGETS = [
   { key: 'usableMs', label: 'usable', targetMs: 2000 },
@@ -21,3 +22,4 @@ for (const timing of await withServer([], ({ url, token }) => timeDashboard(url,
     );
   }
 }
+console.log(await withServer([], ({ url, token }) => timeReview(url, token)));

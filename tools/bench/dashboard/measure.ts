@@ -30,7 +30,7 @@ function playOf(size: number, callOf: (n: number) => Call) {
 }
 
 /** The time at which the first frame that shows `text` within `selector` has been painted. */
-const shownAt = (page: Page, selector: string, text: string) =>
+export const shownAt = (page: Page, selector: string, text: string) =>
   page.evaluate<number>(`new Promise(function look(resolve) {
     requestAnimationFrame(() => document.querySelector(${JSON.stringify(selector)})?.textContent.includes(${JSON.stringify(text)})
       ? setTimeout(() => resolve(Date.now())) : look(resolve));

@@ -16,7 +16,8 @@ function separatorOf(text: string): string {
     const { data, errors } = parse(text, separator, SAMPLE_ROWS);
     const widths = data.map(({ length }) => length).filter((width) => width > 1);
     const alike = widths.map((width) => widths.filter((other) => other === width).length);
-    return Math.max(0, ...alike) - errors.length;
+    const most = Math.max(0, ...alike);
+    return most * 2 >= data.length ? most - errors.length : 0;
   });
   const best = Math.max(...scores);
   return (best > 0 && SEPARATORS[scores.indexOf(best)]) || ',';

@@ -17,6 +17,7 @@ import { Status } from '../ui/status';
 import { Markdown } from '../ui/text';
 import { Controls } from './controls';
 import { Files } from '../review/files';
+import { ReviewTab } from '../review/review-tab';
 import { Graph } from './graph';
 import { Timeline } from './timeline';
 import { Todos } from './todos';
@@ -103,11 +104,14 @@ export function RunPage({ id, tab }: { id: string; tab?: string }) {
               current={tab}
               tabs={[
                 ['', 'Overview'],
+                ['review', 'Review'],
                 ['transcripts', 'Transcripts'],
                 ['files', 'Files'],
               ]}
             />
-            {tab === 'files' ? (
+            {tab === 'review' ? (
+              <ReviewTab run={run} events={events} />
+            ) : tab === 'files' ? (
               <Files run={id} />
             ) : tab === 'transcripts' ? (
               <Transcripts run={run} />

@@ -1,19 +1,10 @@
-import { structuredPatch } from 'diff';
-import { memo } from 'react';
-import { DiffLines } from './text';
+import { lazy, Suspense } from 'react';
 
-const DIFF_TIMEOUT_MS = 1000;
-const MAX_LINES = 5000;
+const TextDiff = lazy(() => import('./text-diff'));
 
-export const DiffView = memo(({ before, after }: { before: string; after: string }) => {
-  const lines = structuredPatch('', '', before, after, '', '', {
-    context: 3,
-    timeout: DIFF_TIMEOUT_MS,
-  })?.hunks.flatMap((hunk) => [
-    `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
-    ...hunk.lines,
-  ]);
-  if (!lines || lines.length > MAX_LINES)
-    return <p className="muted">Too much has changed to show line by line.</p>;
-  return <DiffLines lines={lines} />;
-});
+/** What differs between two texts. Its libraries are loaded when one is first shown. */
+export const DiffView = (props: { before: string; after: string }) => (
+  <Suspense fallback={<p className="loading">Loading…</p>}>
+    <TextDiff {...props} />
+  </Suspense>
+);

@@ -38,8 +38,9 @@ export const Markdown = memo(({ text }: { text: string }) => (
 /** Text exactly as it is, with what is invisible spelled out. */
 export const Exact = ({ text }: { text: string }) => <pre className="exact">{spelledOut(text)}</pre>;
 
-export const DiffLines = ({ lines }: { lines: string[] }) => (
-  <pre className="exact diff">
+/** What is approved is shown to its last character, also a patch that is cut short or that no parser would take. */
+const PatchText = ({ lines }: { lines: string[] }) => (
+  <pre className="exact patch">
     {lines.map((line, index) => (
       <span key={index} className={DIFF_CLASSES[line[0] ?? '']}>
         {spelledOut(`${line}\n`)}
@@ -56,7 +57,7 @@ export const Arguments = ({ of }: { of: Record<string, unknown> }) => (
         <dt>{spelledOut(name)}</dt>
         <dd>
           {name === 'diff' && typeof value === 'string' ? (
-            <DiffLines lines={value.replace(/\n$/, '').split('\n')} />
+            <PatchText lines={value.replace(/\n$/, '').split('\n')} />
           ) : (
             <Exact text={typeof value === 'string' ? value : JSON.stringify(value, null, 2)} />
           )}

@@ -8,11 +8,13 @@ interface Props<T> {
   keyOf: (item: T) => string;
   /** Keeps the last row in view, unless the reader has scrolled away from it. */
   followsEnd?: boolean;
+  /** The index of a row to scroll to, when it changes. */
+  inView?: number;
   children: (item: T) => ReactNode;
 }
 
 /** Draws only the rows that are in view. All have one height. */
-export function VirtualList<T>({ label, items, rowPx, keyOf, followsEnd, children }: Props<T>) {
+export function VirtualList<T>({ label, items, rowPx, keyOf, followsEnd, inView = -1, children }: Props<T>) {
   const ref = useRef<HTMLDivElement>(null);
   const atEnd = useRef(true);
   const virtualizer = useVirtualizer({
@@ -24,6 +26,9 @@ export function VirtualList<T>({ label, items, rowPx, keyOf, followsEnd, childre
   useLayoutEffect(() => {
     if (followsEnd && atEnd.current) ref.current?.scrollTo({ top: items.length * rowPx });
   }, [followsEnd, items.length, rowPx]);
+  useLayoutEffect(() => {
+    if (inView >= 0) virtualizer.scrollToIndex(inView);
+  }, [inView, virtualizer]);
   return (
     <div
       ref={ref}

@@ -1,4 +1,5 @@
 import type { Bus } from '@convoke/bus';
+import type { FileChange } from '@convoke/contracts';
 import {
   isInTaskFolder,
   MAIN,
@@ -22,7 +23,23 @@ export async function filesOfRun(workspaces: Workspaces, run: string, version?: 
   });
 }
 
-/** What a run has changed so far, without its tasks' notes. Once it has a branch, that is the branch's own diff. */
+/** What a run has changed, without its tasks' notes and the new files that its repository ignores. */
+export async function changesOfRun(
+  bus: Bus,
+  workspaces: Workspaces,
+  run: string,
+  version?: number,
+): Promise<FileChange[]> {
+  const repository = await bus.read.get(repositories(run));
+  const first = await filesOfRun(workspaces, run, 0);
+  const last = await filesOfRun(workspaces, run, version);
+  const isIgnored = repository && (await ignoringIn(workspaces.blobs, last.tree));
+  return diffTrees(first.tree, last.tree).filter(
+    ({ path, before }) => !isInTaskFolder(path) && (before || !isIgnored?.(path)),
+  );
+}
+
+/** What a run has changed so far. Once it has a branch, that is the branch's own diff. */
 export async function patchOfRun(
   bus: Bus,
   workspaces: Workspaces,
@@ -31,11 +48,5 @@ export async function patchOfRun(
   const { blobs } = workspaces;
   const repository = await bus.read.get(repositories(run));
   if (repository?.closed?.patch) return blobs.stream(repository.closed.patch);
-  const first = await filesOfRun(workspaces, run, 0);
-  const last = await filesOfRun(workspaces, run);
-  const isIgnored = repository && (await ignoringIn(blobs, last.tree));
-  const changes = diffTrees(first.tree, last.tree).filter(
-    ({ path, before }) => !isInTaskFolder(path) && (before || !isIgnored?.(path)),
-  );
-  return unifiedDiff(blobs, changes, { binary: true });
+  return unifiedDiff(blobs, await changesOfRun(bus, workspaces, run), { binary: true });
 }

@@ -20,7 +20,7 @@ export class FollowUps {
 
   async steer(
     change: Change,
-    { human, request, replyTo }: Prepared,
+    { human, by = human.name, request, replyTo }: Prepared,
     attachments: string | null,
   ): Promise<void> {
     const run = await change.require(runs(change.space));
@@ -43,8 +43,7 @@ export class FollowUps {
     );
     if (late.length > 0) change.append(journals(run.id), late);
     const text = late.length > 0 ? `${request.task}\n(In the folder ${folder}/)` : request.task;
-    for (const top of await addressees(change, run))
-      await steer(change, top, human.name, this.secrets.redact(text));
+    for (const top of await addressees(change, run)) await steer(change, top, by, this.secrets.redact(text));
   }
 
   /** Whether a live run already works on this commit, or on what its conversation has built on it. */

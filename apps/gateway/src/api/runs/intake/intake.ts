@@ -38,7 +38,8 @@ export class Intake {
   async prepare(envelope: Envelope): Promise<Prepared> {
     const { human, request, idempotencyKey } = envelope;
     const startMs = Date.now();
-    const asked = envelope.replay?.target ?? (await this.snapshots.targetOf(human, request));
+    const asked =
+      envelope.replay?.target ?? envelope.target ?? (await this.snapshots.targetOf(human, request));
     const teams = await Promise.all(asked.snapshot.teams.map((team) => identified(this.bus, team)));
     const snapshot = { ...asked.snapshot, teams };
     const target = { ...asked, snapshot, team: teamIn(snapshot, asked.team.name) };

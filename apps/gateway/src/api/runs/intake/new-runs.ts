@@ -99,7 +99,7 @@ export class NewRuns {
 
   start(
     change: Change,
-    { snapshot, key, firstTask, replay }: Prepared,
+    { human, by = human.name, snapshot, key, firstTask, replay }: Prepared,
     run: Run,
     attachments: string | null,
   ): void {
@@ -115,7 +115,7 @@ export class NewRuns {
     }
     change.index(RUN_INDEX, runIndexMember(run));
     addToDay(change, this.bus.keys, run, 'runs', 1);
-    change.emit('run.requested', { by: run.requester.name, team: run.team, task: run.task, attachments });
+    change.emit('run.requested', { by, team: run.team, task: run.task, attachments });
   }
 
   trace({ startMs, traceparent = '' }: Prepared, run: Run): void {

@@ -5,6 +5,10 @@ import type { Target } from '../snapshots';
 export interface Envelope {
   human: Principal;
   request: RunRequest;
+  /** Who wrote it, where that is someone else in `human`'s conversation. */
+  by?: string;
+  /** Whom it goes to, where the request does not say. */
+  target?: Target;
   /** Repeats with the same key are one request. */
   idempotencyKey?: string;
   traceparent?: string;

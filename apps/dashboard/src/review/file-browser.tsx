@@ -1,0 +1,108 @@
+import { ChevronDown, ChevronRight, ChevronUp } from 'lucide-react';
+import { useMemo, useState, type ReactNode } from 'react';
+import { visible } from '../ui/invisible';
+import { useFilters } from '../ui/use-filters';
+import { VirtualList } from '../ui/virtual-list';
+import { treeRows, type TreeRow } from './tree-rows';
+
+const ROW_PX = 30;
+const INDENT_PX = 12;
+const MAX_INDENTS = 8;
+
+interface Props<File> {
+  label: string;
+  files: File[];
+  /** What is in view unless the address says. The tree's first by default. */
+  prefers?: (file: File) => boolean;
+  /** What goes before and after a file's name. */
+  marks: (file: File) => [ReactNode, ReactNode];
+  children: (file: File) => ReactNode;
+}
+
+/** A tree of files with a filter, beside the one that the address names. */
+export function FileBrowser<File extends { path: string }>(props: Props<File>) {
+  const { label, files, prefers = () => true, marks, children } = props;
+  const { values, set } = useFilters({ file: '', filter: '' });
+  const [closed, setClosed] = useState<string[]>([]);
+  const filter = values.filter.trim().toLowerCase();
+  const rows = useMemo(
+    () => treeRows(files.filter(({ path }) => path.toLowerCase().includes(filter))),
+    [files, filter],
+  );
+  const ordered = useMemo(() => rows.flatMap(({ file }) => file ?? []), [rows]);
+  // A live run's next file must not take the place of the one that is being read.
+  const [first] = useState(() => (ordered.find(prefers) ?? ordered[0])?.path);
+  const named = files.find(({ path }) => path === (values.file || first));
+  const current = named ?? (values.file ? undefined : ordered[0]);
+  const place = current ? ordered.indexOf(current) : -1;
+  const shown = filter
+    ? rows
+    : rows.filter(({ path }) => !closed.some((folder) => path !== folder && path.startsWith(folder)));
+
+  const step = (title: string, icon: ReactNode, to: File | undefined) => (
+    <button
+      className="icon"
+      aria-label={title}
+      title={title}
+      aria-disabled={!to}
+      onClick={() => to && set({ file: to.path })}
+    >
+      {icon}
+    </button>
+  );
+  function row({ path, name, depth, file }: TreeRow<File>) {
+    const isOpen = filter !== '' || !closed.includes(path);
+    const [before, after] = file ? marks(file) : [isOpen ? <ChevronDown /> : <ChevronRight />];
+    const toggle = () => setClosed(isOpen ? [...closed, path] : closed.filter((each) => each !== path));
+    return (
+      <button
+        className="bare entry"
+        title={visible(path)}
+        style={{ paddingLeft: 6 + Math.min(depth, MAX_INDENTS) * INDENT_PX }}
+        aria-current={file && file === current}
+        aria-expanded={file ? undefined : isOpen}
+        onClick={file ? () => set({ file: path }) : toggle}
+      >
+        <span className="clip grow">{visible(name)}</span>
+        <span className="lead">{before}</span>
+        {after}
+      </button>
+    );
+  }
+
+  return (
+    <div className="file-browser">
+      <div className="file-tree">
+        <div className="tree-tools">
+          <input
+            type="search"
+            className="grow"
+            aria-label="Filter files"
+            placeholder="Filter files"
+            value={values.filter}
+            onChange={({ target }) => set({ filter: target.value }, { replace: true })}
+          />
+          {step('Previous file', <ChevronUp />, ordered[place - 1])}
+          {step('Next file', <ChevronDown />, ordered[place + 1])}
+        </div>
+        {rows.length === 0 && <p className="muted">No file has that in its path.</p>}
+        <VirtualList
+          label={label}
+          items={shown}
+          rowPx={ROW_PX}
+          keyOf={({ path }) => path}
+          inView={shown.findIndex(({ file }) => current && file === current)}
+        >
+          {row}
+        </VirtualList>
+      </div>
+      {current
+        ? children(current)
+        : values.file && (
+            <p className="notice">
+              <code>{visible(values.file)}</code> is not among these files. Choose one from the list.
+            </p>
+          )}
+    </div>
+  );
+}

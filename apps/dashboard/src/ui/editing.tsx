@@ -33,7 +33,7 @@ export const Editing = <T extends { etag: string; id?: string; name?: string }>(
 );
 
 function HeldForm<T extends { etag: string }>({ of, reread, textOf = fieldsOf, children }: Props<T>) {
-  const { discard } = useDraft();
+  const { read, discard } = useDraft();
   // Part of the draft, so that one which comes back later is still held to the state that it began from.
   const [begunFrom, setBegunFrom] = useKept<T | undefined>('begun from', undefined);
   const [theirs, setTheirs] = useState<T>();
@@ -62,7 +62,8 @@ function HeldForm<T extends { etag: string }>({ of, reread, textOf = fieldsOf, c
 
   const change = theirs && { before: textOf(shown), after: textOf(theirs) };
   return (
-    <div className="form" onChange={() => setBegunFrom(shown)}>
+    // Adding or removing a row is a click, and begins a draft too.
+    <div className="form" onChange={() => setBegunFrom(shown)} onClick={() => read() && setBegunFrom(shown)}>
       <Fragment key={`${shown.etag} ${round}`}>{children(shown, ifUnchanged)}</Fragment>
       {theirs && change && (
         <section className="form" aria-label="What changed">

@@ -1,0 +1,29 @@
+import { Problem } from '@convoke/contracts';
+import type { Control, ControlOf, Fields } from './control';
+
+/** An object of these entries, of which no two may have one name. */
+export function objectOf(entries: [name: unknown, value: unknown][]): Fields | undefined {
+  const names = entries.map(([name]) => String(name));
+  const twice = names.find((name, index) => names.indexOf(name) !== index);
+  if (twice) throw new Problem('invalid', `"${twice}" is here twice. Remove one.`);
+  return names.length > 0
+    ? Object.fromEntries(entries.map(([name, value]) => [String(name), value]))
+    : undefined;
+}
+
+type Pairs = Omit<ControlOf<'rows'>, 'kind' | 'of'> & { secret?: boolean };
+
+/** Names with their values, such as variables or headers. */
+export const pairs = ({ secret, ...control }: Pairs): Control => ({
+  ...control,
+  kind: 'rows',
+  inline: true,
+  of: [
+    { path: 'name', label: 'Name', kind: 'code', required: true },
+    { path: 'value', label: 'Value', kind: secret ? 'secret' : 'code', required: secret },
+  ],
+  shape: {
+    split: (stored) => Object.entries((stored ?? {}) as Fields).map(([name, value]) => ({ name, value })),
+    join: (rows) => objectOf(rows.map(({ name, value = '' }) => [name, value])),
+  },
+});

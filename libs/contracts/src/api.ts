@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { taskViewSchema } from './board';
+import { causeSchema, spentCapSchema } from './causes';
 import { costSchema } from './cost';
 import { packedRepositorySchema, runGitSchema } from './git';
 import { profileChoiceSchema } from './profile';
 import { runStatusSchema } from './run';
 import { budgetSchema, teamSchema } from './team';
 import { usageSchema } from './transcript';
-import { TROUBLE_KINDS } from './trouble';
+import { TROUBLE_KINDS, troubleSourceSchema } from './trouble';
 
 export const MAX_TASK_CHARS = 200_000;
 
@@ -66,6 +67,12 @@ export const waitSchema = z.object({
   description: z.string(),
   /** For trouble that can pass: when the agent first met it. */
   since: z.iso.datetime().optional(),
+  next_try_at: z.iso.datetime().optional(),
+  source: troubleSourceSchema.optional(),
+  /** The team of the agent that has the trouble. */
+  team: z.string().optional(),
+  /** For `budget`. */
+  cap: spentCapSchema.optional(),
 });
 
 export const runViewSchema = z.object({
@@ -74,9 +81,12 @@ export const runViewSchema = z.object({
   agent: z.string(),
   task: z.string(),
   conversation: z.string(),
+  /** Its id under `/v1/conversations`. */
+  conversation_id: z.string(),
   requested_by: z.string(),
   status: runStatusSchema,
   reason: z.string().nullable(),
+  cause: causeSchema.optional(),
   waiting_on: z.array(waitSchema),
   answer: z.string().nullable(),
   branch: z.string().nullable(),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { agentChangesSchema, teamChangesSchema, type Applied } from './admin';
+import { raisedCapSchema } from './causes';
 import { bindingSchema, channelSchema } from './channel';
 import {
   ACP_PRESETS,
@@ -64,6 +65,7 @@ export const definitionEditSchema = z.discriminatedUnion('edit', [
   edit('delete_agent', ofAgent),
   edit('write_context_file', { ...ofAgent, name: contextFileNameSchema, content: text.nullable() }),
   edit('set_link', { team: text, to: text, max_concurrent: agentSchema.shape.max_concurrent }),
+  edit('raise_cap', { cap: raisedCapSchema }),
   edit('set_default_model', { model: text }),
   edit('put_provider', { team: text, name: text, provider: providerSchema }),
   edit('delete_provider', { team: text, name: text }),

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { scheduleSchema } from './admin';
 import { approvalRequestSchema, approvalSchema, verdictSchema } from './approval';
 import { boardCommandSchema, evidenceSchema, taskViewSchema } from './board';
+import { raisedCapSchema } from './causes';
 import { callCostSchema } from './cost';
 import { definitionChangeSchema, deletedSchema } from './definition-edits';
 import { gitJobSchema, gitResultSchema, runGitSchema } from './git';
@@ -24,6 +25,7 @@ export const runControlSchema = z.discriminatedUnion('action', [
     action: z.literal('resume'),
     budget: budgetSchema.optional(),
     team_caps: teamCapsSchema.optional(),
+    cap: raisedCapSchema.optional(),
   }),
   z.object({ action: z.literal('cancel') }),
 ]);

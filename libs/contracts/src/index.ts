@@ -22,6 +22,7 @@ export * from './team';
 export * from './transcript';
 export * from './git';
 export * from './skill';
+export * from './causes';
 export * from './channel';
 export * from './chat-platforms';
 export * from './wording';

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { MAX_TASK_CHARS, runRequestSchema } from './api';
+import { raisedCapSchema } from './causes';
 import { channelSchema } from './channel';
 import { humanSchema } from './human';
 import { budgetSchema, teamCapsSchema, teamSchema } from './team';
@@ -13,6 +14,8 @@ export const resumeSchema = z
   .strictObject({
     budget: budgetSchema.optional(),
     team_caps: teamCapsSchema.optional(),
+    /** Raises a cap for the team, and not for this run alone. */
+    cap: raisedCapSchema.optional(),
     definition: teamSchema.optional(),
   })
   .default({});

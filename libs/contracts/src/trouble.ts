@@ -11,10 +11,17 @@ export const isTrouble = ({ kind }: { kind: string }): boolean =>
 /** How long a caller that nobody watches is held while trouble stops all of its run. */
 export const DEFAULT_MAX_WAIT = '2m';
 
+/** What a person must see to. `name` is a model's, an MCP server's or a remote agent's. */
+export const troubleSourceSchema = z.object({
+  kind: z.enum(['model', 'mcp_server', 'mcp_login', 'remote_agent']),
+  name: z.string(),
+});
+
 export const troubleSchema = z.object({
   kind: z.enum(TROUBLE_KINDS),
   /** What has it: a model, a remote agent, a store. People hear once of each kind and subject. */
   subject: z.string(),
+  source: troubleSourceSchema.optional(),
   /** The cause, and what a person can do about it. */
   reason: z.string(),
   /** The wait that the other side asked for. */

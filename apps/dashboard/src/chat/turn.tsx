@@ -3,7 +3,7 @@ import { Link } from 'wouter';
 import { useOne } from '../api/queries';
 import { ApprovalsOfRun } from '../approvals/approval-card';
 import { Controls } from '../runs/controls';
-import { Troubles } from '../runs/troubles';
+import { NextStep } from '../runs/next-step';
 import { useRunLog } from '../runs/use-run-log';
 import { count, tokensOf } from '../ui/format';
 import { path } from '../ui/path';
@@ -54,9 +54,8 @@ export function Turn({ listed, recent }: { listed: RunView; recent: boolean }) {
         </ul>
       )}
       {text && <Reply from={run.agent} text={text} />}
-      <Troubles run={run} />
+      <NextStep run={run} />
       {live && <ApprovalsOfRun run={run.id} />}
-      {run.reason && <p className={run.status === 'failed' ? 'notice bad' : 'notice warn'}>{run.reason}</p>}
       <div className="row turn-foot">
         {run.status !== 'completed' && <Status of={run.status} />}
         {run.scripted && <Status of="scripted" label="Scripted model" />}

@@ -1,107 +1,48 @@
 import { hasEnded, taskHasEnded, type RunView } from '@convoke/contracts';
-import { Pause, Play } from 'lucide-react';
+import { Pause } from 'lucide-react';
 import { api } from '../api/gateway';
 import { useCan } from '../api/resources';
 import { Action } from '../ui/actions';
 import { Opener } from '../ui/dialog';
-import { Form, Input, Select, TextArea, type Values } from '../ui/form';
+import { Form, Select, TextArea, type Values } from '../ui/form';
+import { useRequestKey } from './use-request-key';
 
-function budgetIn(values: Values) {
-  const number = (name: string) => (values.optional(name) ? Number(values.text(name)) : undefined);
-  return {
-    max_tokens: number('max_tokens'),
-    max_cost_usd: number('max_cost_usd'),
-    max_delegations: number('max_delegations'),
-    max_duration: values.optional('max_duration'),
-  };
-}
-
-/** Steer, pause, resume and stop. In a chat, the message box steers. */
-export function Controls({ run, steers = true }: { run: RunView; steers?: boolean }) {
-  if (!useCan('operator') || hasEnded(run.status)) return null;
+function SteerForm({ run, close }: { run: RunView; close: () => void }) {
+  const headersFor = useRequestKey();
   const working = new Set(
     run.tasks.flatMap(({ status, assigned_to }) =>
       assigned_to && !taskHasEnded(status) ? [assigned_to] : [],
     ),
   );
-  const { budget } = run;
+  function save(values: Values) {
+    const body = { text: values.text('text'), to: values.optional('to') };
+    return api.call('POST /v1/runs/:run/messages', { run: run.id, body }, { headers: headersFor(body) });
+  }
+  return (
+    <Form submit="Send" done="Sent." close={close} save={save}>
+      <TextArea label="Message" name="text" required hint="The agent reads it before its next step." />
+      <Select
+        label="To"
+        name="to"
+        options={[['', run.agent], ...[...working].map((name) => [name, name] as const)]}
+      />
+    </Form>
+  );
+}
+
+/** Steer, pause and stop. In a chat, the message box steers. */
+export function Controls({ run, steers = true }: { run: RunView; steers?: boolean }) {
+  if (!useCan('operator') || hasEnded(run.status)) return null;
   return (
     <>
       {steers && (
         <Opener title="Steer" className="primary">
-          {(close) => (
-            <Form
-              submit="Send"
-              done="Sent."
-              close={close}
-              save={(values) =>
-                api.call('POST /v1/runs/:run/messages', {
-                  run: run.id,
-                  body: { text: values.text('text'), to: values.optional('to') },
-                })
-              }
-            >
-              <TextArea
-                label="Message"
-                name="text"
-                required
-                hint="The agent reads it before its next step."
-              />
-              <Select
-                label="To"
-                name="to"
-                options={[['', run.agent], ...[...working].map((name) => [name, name] as const)]}
-              />
-            </Form>
-          )}
+          {(close) => <SteerForm run={run} close={close} />}
         </Opener>
       )}
-      {run.status !== 'paused' ? (
+      {run.status !== 'paused' && (
         <Action act={() => api.call('POST /v1/runs/:run/pause', { run: run.id })}>
           <Pause /> Pause
-        </Action>
-      ) : run.waiting_on.some(({ kind }) => kind === 'budget') ? (
-        <Opener title="Raise the budget">
-          {(close) => (
-            <Form
-              submit="Resume"
-              close={close}
-              save={(values) =>
-                api.call('POST /v1/runs/:run/resume', { run: run.id, body: { budget: budgetIn(values) } })
-              }
-            >
-              <p>{run.reason}</p>
-              <div className="pair">
-                <Input
-                  label="Tokens"
-                  name="max_tokens"
-                  type="number"
-                  min={1}
-                  defaultValue={budget.max_tokens}
-                />
-                <Input
-                  label="Cost in dollars"
-                  name="max_cost_usd"
-                  type="number"
-                  min={0}
-                  step="any"
-                  defaultValue={budget.max_cost_usd}
-                />
-                <Input
-                  label="Delegations"
-                  name="max_delegations"
-                  type="number"
-                  min={1}
-                  defaultValue={budget.max_delegations}
-                />
-                <Input label="Duration" name="max_duration" defaultValue={budget.max_duration} />
-              </div>
-            </Form>
-          )}
-        </Opener>
-      ) : (
-        <Action act={() => api.call('POST /v1/runs/:run/resume', { run: run.id })}>
-          <Play /> Resume
         </Action>
       )}
       <Opener title="Stop" className="danger">
@@ -112,7 +53,10 @@ export function Controls({ run, steers = true }: { run: RunView; steers?: boolea
             close={close}
             save={() => api.call('POST /v1/runs/:run/cancel', { run: run.id })}
           >
-            <p>Every agent stops and the open tasks are cancelled. A stopped run cannot be resumed.</p>
+            <p>
+              Every agent stops and the open tasks are cancelled. Retry does the rest later, and keeps what
+              was accepted.
+            </p>
           </Form>
         )}
       </Opener>

@@ -19,10 +19,10 @@ import { Controls } from './controls';
 import { Files } from '../review/files';
 import { ReviewTab } from '../review/review-tab';
 import { Graph } from './graph';
+import { NextStep } from './next-step';
 import { Timeline } from './timeline';
 import { Todos } from './todos';
 import { Transcripts } from './transcripts';
-import { Troubles } from './troubles';
 import { useRunLog } from './use-run-log';
 
 const costsOf = (events: RunEvent[]) =>
@@ -94,10 +94,7 @@ export function RunPage({ id, tab }: { id: string; tab?: string }) {
       <Loaded query={query}>
         {(run) => (
           <>
-            {run.reason && (
-              <p className={run.status === 'failed' ? 'notice bad' : 'notice warn'}>{run.reason}</p>
-            )}
-            <Troubles run={run} />
+            <NextStep run={run} />
             <ApprovalsOfRun run={id} />
             <Tabs
               base={path`/runs/${id}`}

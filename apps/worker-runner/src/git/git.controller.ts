@@ -11,7 +11,15 @@ import {
 } from '@convoke/contracts';
 import { deliver, kindOf } from '@convoke/domain/actors';
 import { agentIn, conclude, conclusions, runs, snapshots, teamIn } from '@convoke/domain/runs';
-import { branches, isFromTeam, MAIN, packs, repositories, Workspaces } from '@convoke/domain/workspaces';
+import {
+  branches,
+  isFromTeam,
+  MAIN,
+  packs,
+  repositories,
+  UNUSABLE_REPOSITORY,
+  Workspaces,
+} from '@convoke/domain/workspaces';
 import { Secrets, Settings } from '@convoke/platform';
 import { Files } from '@convoke/workspace';
 import { Controller } from '@nestjs/common';
@@ -57,7 +65,7 @@ export class GitController {
         change.emit('repository.opened', { commit: record.base });
       });
     } catch (error) {
-      const reason = `The repository cannot be used: ${this.causeOf(error)}`;
+      const reason = `${UNUSABLE_REPOSITORY}: ${this.causeOf(error)}`;
       await this.bus.handle(event, (change) => conclude(change, { status: 'failed', answer: null, reason }));
     }
   }

@@ -42,13 +42,25 @@ export function troubleIn(
 ): Trouble | undefined {
   if (!server.url) return undefined;
   const subject = `MCP server "${server.name}"`;
+  const source = { kind: 'mcp_server', name: server.name } as const;
   const needed = causeOfKind(error, LoginNeeded);
-  if (needed) return { kind: 'key', subject, reason: loginAdvice(server, needed, loginCommand) };
+  if (needed)
+    return {
+      kind: 'key',
+      subject,
+      source: { ...source, kind: 'mcp_login' },
+      reason: loginAdvice(server, needed, loginCommand),
+    };
   const passing = causeOfKind(error, PassingFailure);
   if (passing)
-    return { kind: 'outage', subject, reason: `${passing.message} If this lasts, run \`${loginCommand}\`.` };
+    return {
+      kind: 'outage',
+      subject,
+      source,
+      reason: `${passing.message} If this lasts, run \`${loginCommand}\`.`,
+    };
   const kind = !isCall || statusOf(error) === 401 ? kindOf(error) : undefined;
-  return kind && { kind, subject, reason: messageOf(error) };
+  return kind && { kind, subject, source, reason: messageOf(error) };
 }
 
 /** What the model is told of a call that failed. */

@@ -20,8 +20,17 @@ export function remoteTools(remote: NonNullable<Agent['a2a']>, secrets: Secrets)
   const silent = (error: unknown) =>
     new Problem('invalid', `the remote agent did not answer: ${messageOf((error as Error).cause ?? error)}`);
 
-  const troubled = ({ callId }: ToolContext, { kind, reason, retryAfterMs }: Omit<Setback, 'untaken'>) =>
-    new TroubledCall(callId, { kind, subject: 'its remote agent', reason, retryAfterMs });
+  const troubled = (
+    { callId, agent }: ToolContext,
+    { kind, reason, retryAfterMs }: Omit<Setback, 'untaken'>,
+  ) =>
+    new TroubledCall(callId, {
+      kind,
+      subject: 'its remote agent',
+      source: { kind: 'remote_agent', name: agent.name },
+      reason,
+      retryAfterMs,
+    });
 
   const send = defineTool({
     ...SEND_REMOTE,

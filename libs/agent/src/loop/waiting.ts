@@ -21,7 +21,7 @@ const AWAITED: Record<TroubleKind, (subject: string) => string> = {
 /** Parks the actor until its next try, and shows what it waits for. Whatever wakes it sooner has it try at once. */
 export async function waitFor(
   step: Step,
-  { kind, subject, reason, retryAfterMs }: Trouble,
+  { kind, subject, source, reason, retryAfterMs }: Trouble,
   rest: (step: Step) => Next | Promise<Next> = park,
 ): Promise<Next> {
   const { turn, change, actor } = step;
@@ -43,7 +43,8 @@ export async function waitFor(
   );
   const since = new Date(trouble.since).toISOString();
   const address = { id: actor.id, kind: actor.kind };
-  showTrouble(change, { actor: address, agent: actor.agent, kind, description, since }, retryInMs);
+  const { agent, team } = actor;
+  showTrouble(change, { actor: address, agent, team, kind, source, description, since }, retryInMs);
 
   const topic = `${kind} ${subject}`;
   if (trouble.told?.includes(topic)) return outcome;

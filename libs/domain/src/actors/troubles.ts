@@ -7,7 +7,13 @@ import {
   type Timer,
   type TimerRule,
 } from '@convoke/bus';
-import { SERVICES, TROUBLE_KINDS, type RunView, type ServiceName } from '@convoke/contracts';
+import {
+  SERVICES,
+  TROUBLE_KINDS,
+  troubleSourceSchema,
+  type RunView,
+  type ServiceName,
+} from '@convoke/contracts';
 import { z } from 'zod';
 import { conclusions } from '../runs/runs';
 import { actorAddressSchema, halts, ownActor, turnOf, type ActorAddress } from './actors';
@@ -20,6 +26,9 @@ const shownTroubleSchema = () =>
     kind: z.enum(TROUBLE_KINDS),
     description: z.string(),
     since: z.string(),
+    next_try_at: z.string().optional(),
+    source: troubleSourceSchema.optional(),
+    team: z.string().optional(),
   });
 export type ShownTrouble = Stored<typeof shownTroubleSchema>;
 
@@ -59,7 +68,8 @@ const timerOf = (run: string, actor: ActorAddress): Timer => ({
 /** A timer wakes the actor, so until then it holds nothing, and its run can end without it. */
 export function showTrouble(change: Change, trouble: ShownTrouble, retryInMs: number): void {
   const { space: run } = change;
-  change.put(troubles(run, trouble.actor.id), trouble);
+  const next_try_at = new Date(change.now + retryInMs).toISOString();
+  change.put(troubles(run, trouble.actor.id), { ...trouble, next_try_at });
   change.index(WAITING_INDEX, `${run} ${trouble.actor.id}`);
   change.schedule(timerOf(run, trouble.actor), retryInMs);
 }
@@ -111,5 +121,5 @@ export async function troublesOf({ read }: Bus, run: string): Promise<RunView['w
   return all
     .filter((_, index) => !halted[index])
     .sort((a, b) => a.since.localeCompare(b.since))
-    .map(({ kind, agent, description, since }) => ({ kind, id: null, agent, description, since }));
+    .map(({ actor, ...trouble }) => ({ ...trouble, id: null }));
 }

@@ -7,7 +7,7 @@ import { objectionTo, sameName } from './assignees';
 import type { Board } from './board';
 import { setStatus } from './dispatch';
 import { fail, takeAway } from './ending';
-import { deadlineOf, type Task } from './tasks';
+import { AGENT_IS_STOPPED, deadlineOf, type Task } from './tasks';
 import { reassign } from './updates';
 
 /** An actor that waits (for a human, a slot, a provider, its own tasks) has missed nothing. */
@@ -24,7 +24,7 @@ export async function checkDeadline(board: Board, id: string): Promise<void> {
   const miss = (cause = '') =>
     missDeadline(board, task, `${task.assigned_to} ${missed} within ${allowed}${cause}`);
   if (run.status === 'paused' || task.status === 'in_review') return lookAgain();
-  if (!task.actor) return miss(': it is stopped');
+  if (!task.actor) return miss(AGENT_IS_STOPPED);
 
   const turn = turnOf(run.id, task.actor);
   const state = await surroundings.turnState(turn);

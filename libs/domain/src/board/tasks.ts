@@ -138,6 +138,9 @@ export const markOfTask = (task: string): string => task.split('-')[1] ?? '';
 export const actorOfTask = (task: string, assignment: number): string => `${task}.${assignment}`;
 export const taskOfActor = (actor: string): string => actor.split('.')[0] as string;
 
+/** How the reason ends of a task that was given to a stopped agent. */
+export const AGENT_IS_STOPPED = ': it is stopped';
+
 export const TASK_ID = /task-[0-9a-f]{5}-\d+/;
 
 /** The top agent has no task, and gets the folder of task 0. */

@@ -3,9 +3,9 @@ import { MANAGER_TEAM, SERVICES, type Team } from '@convoke/contracts';
 import { MODEST_OUTPUT_TOKENS, unpricedCap } from '@convoke/models';
 import { z } from 'zod';
 import { teamKey } from '../conversations/conversations';
-import { teamDefinition } from '../definitions/store';
 import { nextIds } from '../definitions/identity';
 import { allowancesFor, fitCall, NO_CHARGE, worstCharge, type Charge, type PlannedCall } from './allowances';
+import { appliedCaps } from './spent-cap';
 
 /** A call may hold this share of what is left, so that a large output cap does not shut out the calls beside it. */
 const SHARE_FOR_ONE_REPLY = 1 / 8;
@@ -112,8 +112,7 @@ export async function chargeTeam(
 ): Promise<TeamGrant> {
   if (!team.budget.daily && !team.budget.monthly) return { maxOutputTokens: call.maxOutputTokens };
   // The caps are the team's, not the run's: applying a higher one lets a paused run go on.
-  const applied = (await teamDefinition(bus, team.name))?.budget;
-  const { daily = {}, monthly = {} } = applied?.daily || applied?.monthly ? applied : team.budget;
+  const { daily = {}, monthly = {} } = (await appliedCaps(bus, team.name)) ?? team.budget;
   if (!call.spec.price && (daily.max_cost_usd ?? monthly.max_cost_usd))
     return { spent: unpricedCap(call.spec.ref), unpriced: true };
   const today = new Date().toISOString();

@@ -2,6 +2,7 @@ import type { Change } from '@convoke/bus';
 import { MANAGER_TEAM, Problem, type Budget, type EventData, type Run } from '@convoke/contracts';
 import { audit } from '../access/audit';
 import { actors, halts, turnOf } from '../actors/actors';
+import { raiseCapInSnapshot } from '../budget/spent-cap';
 import { journals } from '../workspaces/workspaces';
 import { conclude, conclusions, runs, snapshots, teamIn } from './runs';
 
@@ -28,6 +29,11 @@ export async function controlRun(
     const areManagers = run.team === MANAGER_TEAM || run.reason?.includes(`team "${MANAGER_TEAM}"`);
     if (areManagers) for (const each of snapshot.teams) each.manager_caps &&= caps;
     if (!areManagers || !team.created_by) Object.assign(team.budget, caps);
+    change.put(snapshots(run.id), snapshot);
+  }
+  if (wish.action === 'resume' && wish.cap) {
+    const snapshot = await change.require(snapshots(run.id));
+    raiseCapInSnapshot(snapshot, wish.cap);
     change.put(snapshots(run.id), snapshot);
   }
   if (wish.action === 'cancel')

@@ -16,7 +16,9 @@ import { troublesOf } from '../actors/troubles';
 import { approvals } from '../approvals/approvals';
 import { inOrder, RUN_ENDED, tasks, viewOfTask } from '../board/tasks';
 import { BUDGET_SPENT, NANO_PER_USD, SPEND } from '../budget/spend';
+import { spentCapIn } from '../budget/spent-cap';
 import { branchNameOf, repositories } from '../workspaces/git';
+import { causeOfRun } from './cause';
 import { runs } from './runs';
 
 function waitFor({ id, kind, agent, tool, arguments: args }: Approval): RunView['waiting_on'][number] {
@@ -45,12 +47,12 @@ export async function standingOf(bus: Bus, run: Run): Promise<RunStanding> {
   const waits = pending.sort((a, b) => a.created_at.localeCompare(b.created_at)).map(waitFor);
   if (run.status === 'paused') {
     const description = run.reason ?? 'Paused';
-    waits.push({
-      kind: description.startsWith(BUDGET_SPENT) ? 'budget' : 'resume',
-      id: null,
-      agent: null,
-      description,
-    });
+    const wait = { id: null, agent: null, description };
+    waits.push(
+      description.startsWith(BUDGET_SPENT)
+        ? { kind: 'budget', ...wait, cap: await spentCapIn(bus, description) }
+        : { kind: 'resume', ...wait },
+    );
     return { status: 'paused', waiting_on: waits, quiet };
   }
   if (outage) {
@@ -83,17 +85,20 @@ export async function viewOfRun(bus: Bus, id: string): Promise<RunView | undefin
     bus.read.counters(id),
   ]);
   const git = repository?.closed ? runGitSchema.parse(repository.closed) : null;
-  const taskViews = inOrder(all).map(viewOfTask);
+  const ordered = inOrder(all);
+  const taskViews = ordered.map(viewOfTask);
   return {
     id,
     team: run.team === MANAGER_TEAM ? null : run.team,
     agent: run.agent,
     task: run.task,
     conversation: run.conversation,
+    conversation_id: run.conversation_key,
     requested_by: run.requester.name,
     status: standing.status,
     waiting_on: standing.waiting_on,
     reason: run.reason,
+    cause: await causeOfRun(bus, run, ordered),
     answer: run.answer,
     branch: git?.cleared.includes(`refs/heads/${branchNameOf(id)}`) ? branchNameOf(id) : null,
     git,

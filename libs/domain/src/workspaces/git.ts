@@ -100,6 +100,9 @@ export const refNameOf = (name: string): string => name.replace(/[^\p{L}\p{M}\p{
 /** The commit that a human has approved for the user's repository. */
 export const approvedCommits = recordKind('approved-commit', { owner: topActor, schema: () => z.string() });
 
+/** How the reason begins of a run whose repository could not be opened. */
+export const UNUSABLE_REPOSITORY = 'The repository cannot be used';
+
 export const branchNameOf = (run: string): string => `convoke/${run}`;
 export const isFromTeam = ({ repository }: Snapshot): boolean =>
   repository !== undefined && 'from_team' in repository;

@@ -14,6 +14,7 @@ export {
   branches,
   branchNameOf,
   isFromTeam,
+  UNUSABLE_REPOSITORY,
   lastRunOnRepository,
   MAIN,
   packs,

@@ -1,23 +1,30 @@
-import { Bus } from '@convoke/bus';
+import { Bus, type Change } from '@convoke/bus';
 import {
   hasEnded,
+  MANAGER_TEAM,
   messageRequestSchema,
   Problem,
   reaches,
   resumeSchema,
   retrySchema,
   type Principal,
+  type RaisedCap,
   type Run,
   type RunControl,
 } from '@convoke/contracts';
 import { reachesRun } from '@convoke/domain/access';
 import { addressees, steer } from '@convoke/domain/actors';
+import { appliedCaps } from '@convoke/domain/budget';
+import { personId } from '@convoke/domain/definitions';
 import { runs, snapshots, viewOfRun } from '@convoke/domain/runs';
 import { Secrets } from '@convoke/platform';
+import { sha256 } from '@convoke/workspace';
 import { Body, Controller, Headers, HttpCode, Param, Post, Query } from '@nestjs/common';
 import { z } from 'zod';
 import { Access, Caller, outOfReach, TheRun } from '../access/access';
+import { Teams } from '../teams/teams';
 import { attachSchema } from './events.controller';
+import { IDEMPOTENCY_WINDOW_MS } from './intake/request';
 import { Retries } from './retries';
 import { Snapshots } from './snapshots';
 
@@ -31,6 +38,7 @@ export class ControlsController {
     private readonly snapshots: Snapshots,
     private readonly secrets: Secrets,
     private readonly retries: Retries,
+    private readonly teams: Teams,
   ) {}
 
   @Post('messages')
@@ -40,8 +48,18 @@ export class ControlsController {
     @Caller() human: Principal,
     @TheRun() run: Run,
     @Body({ schema: messageRequestSchema }) { text, to }: z.infer<typeof messageRequestSchema>,
+    @Headers('idempotency-key') key?: string,
   ) {
-    const delivered_to = await this.bus.transact(run.id, async (change) => {
+    const operation = key
+      ? {
+          id: `steer:${sha256(JSON.stringify([personId(human), key, text, to]))}`,
+          rememberMs: IDEMPOTENCY_WINDOW_MS,
+        }
+      : undefined;
+    // The run may have ended since, and would then refuse what it has taken.
+    const repeated = operation && (await this.bus.resultOf<string[]>(run.id, operation));
+    if (repeated) return { delivered_to: repeated };
+    const rule = async (change: Change) => {
       // Someone who reaches only a part of the run learns nothing of who else is in it.
       const whole = reachesRun(human, run);
       const all = await addressees(change, run, to).catch((error: unknown) =>
@@ -53,8 +71,8 @@ export class ControlsController {
       if (inReach.length === 0) throw outOfReach(human, run.id);
       for (const addressee of inReach) await steer(change, addressee, human.name, this.secrets.redact(text));
       return inReach.map(({ agent }) => agent);
-    });
-    return { delivered_to };
+    };
+    return { delivered_to: await this.bus.transact(run.id, rule, { operation }) };
   }
 
   @Post('pause')
@@ -71,10 +89,10 @@ export class ControlsController {
   async resume(
     @Caller() human: Principal,
     @TheRun() run: Run,
-    @Body({ schema: resumeSchema }) { budget, team_caps, definition }: z.infer<typeof resumeSchema>,
+    @Body({ schema: resumeSchema }) { budget, team_caps, cap, definition }: z.infer<typeof resumeSchema>,
     @Query({ schema: attachSchema }) { attach }: z.infer<typeof attachSchema>,
   ) {
-    if (team_caps && human.role !== 'admin')
+    if ((team_caps ?? cap) && human.role !== 'admin')
       throw new Problem('forbidden', "Only an administrator may change a team's caps.");
     const moneyCap = [budget, team_caps?.daily, team_caps?.monthly].find((caps) => caps?.max_cost_usd);
     if (moneyCap)
@@ -84,8 +102,9 @@ export class ControlsController {
         moneyCap,
       );
     if (definition) await this.snapshots.reconnect(human, run, definition);
+    if (cap) await this.raiseAppliedCap(human, run, cap);
     if (attach) await this.bus.presence.attach(run.id);
-    await this.control(human, run, { action: 'resume', budget, team_caps });
+    await this.control(human, run, { action: 'resume', budget, team_caps, cap });
     return viewOfRun(this.bus, run.id);
   }
 
@@ -121,6 +140,16 @@ export class ControlsController {
   async retry(@Caller() human: Principal, @TheRun() run: Run, @Param('task') task: string) {
     await this.retries.retry(human, run, { task });
     return viewOfRun(this.bus, run.id);
+  }
+
+  /** A team that has caps of its own overrules the run's copy of them. */
+  private async raiseAppliedCap(human: Principal, run: Run, cap: RaisedCap): Promise<void> {
+    const { teams = [] } = (await this.bus.read.get(snapshots(run.id))) ?? {};
+    if (cap.team !== MANAGER_TEAM && !teams.some(({ name }) => name === cap.team))
+      throw new Problem('invalid', `Team "${cap.team}" has no part in ${run.id}.`, { field: 'cap.team' });
+    const applied = (await appliedCaps(this.bus, cap.team))?.[cap.period]?.[cap.limit];
+    if (applied !== undefined && applied < cap.value)
+      await this.teams.edit(human.name, 'team.update', cap.team, { edit: 'raise_cap', cap });
   }
 
   private control(human: Principal, run: Run, control: RunControl): Promise<void> {

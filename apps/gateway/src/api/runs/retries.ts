@@ -8,13 +8,13 @@ import { conclusions, nextSnapshots, replacementsAmong, runs, snapshots } from '
 import { sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import type { z } from 'zod';
+import { IDEMPOTENCY_WINDOW_MS } from './intake/request';
 import { Overload } from './overload';
 import { definitionsForRetry } from './retry-definitions';
 import { Snapshots } from './snapshots';
 
 /** How long a retry waits for the run's last steps: its commit, its files and the closing of its board. */
 const CLOSING_WAIT_MS = 30_000;
-const IDEMPOTENCY_WINDOW_MS = 24 * 3_600_000;
 
 type RetryRequest = z.infer<typeof retrySchema> & { idempotencyKey?: string };
 

@@ -33,7 +33,12 @@ export async function takeFailure(step: Step, failure: ModelFailure, requestToke
     model.window = model.window === null ? first : Math.floor(Math.min(model.window, first) * 0.8);
     return 'go on';
   }
-  const trouble: Trouble | undefined = failure.trouble && { kind: failure.trouble, subject: current, reason };
+  const trouble: Trouble | undefined = failure.trouble && {
+    kind: failure.trouble,
+    subject: current,
+    source: { kind: 'model', name: current },
+    reason,
+  };
   const patient =
     models.length === 1 ||
     (failure.kind === 'transient' &&

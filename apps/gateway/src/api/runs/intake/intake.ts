@@ -11,9 +11,8 @@ import { Overload } from '../overload';
 import { Snapshots } from '../snapshots';
 import { FollowUps } from './follow-ups';
 import { NewRuns } from './new-runs';
-import type { Envelope, Prepared } from './request';
+import { IDEMPOTENCY_WINDOW_MS, type Envelope, type Prepared } from './request';
 
-const IDEMPOTENCY_WINDOW_MS = 24 * 3_600_000;
 const MAX_ROUNDS = 50;
 
 export interface Accepted {

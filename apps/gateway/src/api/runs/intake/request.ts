@@ -2,6 +2,8 @@ import type { Principal, Run, RunRequest, TaskOrder } from '@convoke/contracts';
 import type { RecordedInput, ReplayPlan } from '@convoke/domain/runs';
 import type { Target } from '../snapshots';
 
+export const IDEMPOTENCY_WINDOW_MS = 24 * 3_600_000;
+
 export interface Envelope {
   human: Principal;
   request: RunRequest;

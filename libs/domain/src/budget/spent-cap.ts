@@ -1,0 +1,47 @@
+import type { Bus } from '@convoke/bus';
+import { MANAGER_TEAM, type RaisedCap, type Snapshot, type SpentCap, type Team } from '@convoke/contracts';
+import { teamDefinition } from '../definitions/store';
+
+const OF_TEAM = /team "(.*)" has reached its (daily|monthly) (max_tokens|max_cost_usd) \((.+?)\)/;
+const OF_RUN = /(max_tokens|max_cost_usd|max_duration) \((.+?)\)/;
+const DELEGATIONS = /all (\d+) delegations/;
+
+/** The applied team's caps, which take the place of those that its runs began with. Undefined if it has none. */
+export async function appliedCaps(bus: Bus, team: string): Promise<Team['budget'] | undefined> {
+  const budget = (await teamDefinition(bus, team))?.budget;
+  return budget?.daily || budget?.monthly ? budget : undefined;
+}
+
+/** The limit that a pause's reason names. The reason is all that a stored run has of it. */
+export async function spentCapIn(bus: Bus, reason: string): Promise<SpentCap | undefined> {
+  const [, team, period, limit, value] = OF_TEAM.exec(reason) ?? [];
+  if (team) {
+    const cap = { team, period, limit, value: Number(value) } as RaisedCap;
+    const applied = await appliedCaps(bus, team);
+    const lifted = applied && (applied[cap.period]?.[cap.limit] ?? Infinity) > cap.value;
+    return lifted ? { ...cap, lifted } : cap;
+  }
+  const own = { team: null, period: 'run' } as const;
+  const [, delegations] = DELEGATIONS.exec(reason) ?? [];
+  if (delegations) return { ...own, limit: 'max_delegations', value: Number(delegations) };
+  const [, name, amount = ''] = OF_RUN.exec(reason) ?? [];
+  if (!name) return undefined;
+  return {
+    ...own,
+    limit: name as SpentCap['limit'],
+    value: name === 'max_duration' ? amount : Number(amount),
+  };
+}
+
+/** It never lowers a cap or adds one, so a raise that comes late undoes nobody's change. */
+export function raiseCap(caps: Team['manager_caps'], { period, limit, value }: RaisedCap): void {
+  const cap = caps?.[period];
+  if (cap?.[limit] !== undefined) cap[limit] = Math.max(cap[limit], value);
+}
+
+export function raiseCapInSnapshot({ teams }: Snapshot, cap: RaisedCap): void {
+  for (const team of teams) {
+    if (team.name === cap.team) raiseCap(team.budget, cap);
+    if (cap.team === MANAGER_TEAM) raiseCap(team.manager_caps, cap);
+  }
+}

@@ -1,0 +1,46 @@
+import type { Bus } from '@convoke/bus';
+import { hasEnded, type Cause, type Run } from '@convoke/contracts';
+import { AGENT_IS_STOPPED, type Task } from '../board/tasks';
+import { latestRuns } from '../conversations/conversations';
+import { UNUSABLE_REPOSITORY } from '../workspaces/git';
+import { replacementsAmong } from './retries';
+
+/** How a provider's refusal, a model that cannot be set up and a model's malformed replies are worded. */
+const OF_MODEL = / answered (?:\d{3}|with an error): |Cannot use model |has no known price|unusable replies/;
+
+const waitsForStopped = ({ status, actor, reason }: Task) =>
+  status === 'assigned' ? !actor : status === 'blocked' && Boolean(reason?.endsWith(AGENT_IS_STOPPED));
+
+const agentOf = ({ assigned_to: name, team }: Task) => (name ? { name, team } : undefined);
+
+function causeInTasks(inOrder: Task[]): Cause | undefined {
+  const short = inOrder.filter(
+    (task) => ['failed', 'blocked'].includes(task.status) || waitsForStopped(task),
+  );
+  if (short.length === 0) return undefined;
+  const replaced = replacementsAmong(inOrder);
+  const setbacks = short.filter(({ id, reviews }) => !reviews && !replaced.has(id));
+  const stopped = setbacks.find(waitsForStopped);
+  if (stopped) return { kind: 'stopped_agent', agent: agentOf(stopped) };
+  return setbacks.length > 0 ? { kind: 'tasks' } : undefined;
+}
+
+function causeOfEnd({ status, reason, agent, team }: Run, tasks: Task[]): Cause {
+  if (status === 'cancelled' || status === 'rejected') return { kind: status };
+  if (status === 'failed') {
+    if (reason?.startsWith(UNUSABLE_REPOSITORY)) return { kind: 'repository' };
+    return OF_MODEL.test(reason ?? '') ? { kind: 'model', agent: { name: agent, team } } : { kind: 'other' };
+  }
+  const failed = tasks.filter((task) => task.status === 'failed' || task.status === 'blocked');
+  const cause = causeInTasks(tasks) ?? { kind: failed.length > 0 ? 'tasks' : 'delivery' };
+  const byModel = cause.kind === 'tasks' && failed.find((task) => OF_MODEL.test(task.reason ?? ''));
+  return byModel ? { kind: 'model', agent: agentOf(byModel) } : cause;
+}
+
+/** Why a run has fallen short, if it has. `tasks` are in the order of their making. */
+export async function causeOfRun(bus: Bus, run: Run, tasks: Task[]): Promise<Cause | undefined> {
+  if (run.status === 'completed') return undefined;
+  if (!hasEnded(run.status)) return causeInTasks(tasks);
+  const latest = await bus.read.get(latestRuns(run.conversation_key));
+  return { ...causeOfEnd(run, tasks), ...(latest && latest !== run.id && { superseded_by: latest }) };
+}

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { until } from '@convoke/testing';
 import axe, { type AxeResults } from 'axe-core';
 import { expect } from '@jest/globals';
 import type { Browser, Locator, Page } from 'playwright-core';
@@ -40,6 +41,18 @@ export class Visitor {
       api.token ? `${url}/#code=${(await api.post<{ code: string }>('/v1/sign-in-codes')).code}` : url,
     );
     return visitor;
+  }
+
+  /** Opens another window of the same browser. */
+  async openWindow(route: string): Promise<Visitor> {
+    const other = new Visitor(await this.page.context().newPage());
+    other.page.on('pageerror', ({ message }) => this.faults.push(message));
+    await other.page.goto(new URL(`/#${route}`, this.page.url()).href);
+    return other;
+  }
+
+  async hasTitle(title: string): Promise<void> {
+    await until(`the tab's title is "${title}"`, async () => (await this.page.title()) === title);
   }
 
   /** The open dialog, or else the whole page. */

@@ -7,6 +7,7 @@ import { parseJsonBodies } from './api/http/bodies';
 import { serveDashboard } from './api/http/dashboard';
 import { HttpModule } from './api/http/http.module';
 import { serveOpenApi } from './api/http/serve-openapi';
+import { InboxModule } from './api/inbox/inbox.module';
 import { ListsModule } from './api/lists/lists.module';
 import { LiveModule } from './api/live/live.module';
 import { McpLoginsModule } from './api/mcp-logins/mcp-logins.module';
@@ -36,6 +37,7 @@ const API = [
   AgentsModule,
   ApprovalsModule,
   HttpModule,
+  InboxModule,
   ListsModule,
   LiveModule,
   McpLoginsModule,

@@ -35,3 +35,4 @@ export * from './trouble';
 export * from './without-redis';
 export * from './text';
 export * from './review';
+export * from './inbox';

@@ -37,6 +37,7 @@ import { auditEntrySchema } from './audit';
 import { bindingSchema, channelSchema, chatViewSchema, deliverySchema } from './channel';
 import type { RunEvent } from './events';
 import { humanSchema, principalSchema } from './human';
+import { dismissAllSchema, inboxSchema } from './inbox';
 import { mcpLoginCallbackSchema, mcpLoginRequestSchema, mcpLoginViewSchema } from './mcp-logins';
 import { forkRequestSchema, recordingSchema, replayRequestSchema } from './recording';
 import {
@@ -211,6 +212,9 @@ export const ROUTES = {
     reply: listOf('runs', runViewSchema),
   },
   'DELETE /v1/conversations/:id': { summary: 'Delete a conversation with its runs, files and memory' },
+  'GET /v1/inbox': { summary: 'List all that waits for you', reply: inboxSchema },
+  'POST /v1/inbox/:run/dismiss': { summary: 'Take a failed run out of your inbox' },
+  'POST /v1/inbox/dismiss': { summary: 'Take all failed runs out of your inbox', body: dismissAllSchema },
   'GET /v1/approvals': {
     summary: 'List approvals',
     query: [...PAGE, 'run', 'status'],

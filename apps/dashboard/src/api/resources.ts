@@ -38,11 +38,5 @@ export const useTeams = () =>
 export const usePendingApprovals = () =>
   useAll('GET /v1/approvals', 'approvals', { status: 'pending', limit: 200 });
 
-/** How many approvals wait, as a badge says it. Empty if none does. */
-export function usePendingCount(): string {
-  const { data } = useOne('GET /v1/approvals', { status: 'pending', limit: 99 });
-  return data?.approvals.length ? `${data.approvals.length}${data.next_cursor ? '+' : ''}` : '';
-}
-
 export type SkillView = ItemOf<'GET /v1/skills'>;
 export const useSkills = () => useAll('GET /v1/skills', 'skills', { bundled: true, limit: 200 });

@@ -5,6 +5,7 @@ import { useAll } from '../api/queries';
 import { useCan, useMe } from '../api/resources';
 import { Action } from '../ui/actions';
 import { Opener } from '../ui/dialog';
+import { DraftScope } from '../ui/draft';
 import { Check, Form, TextArea } from '../ui/form';
 import { when, words } from '../ui/format';
 import { path } from '../ui/path';
@@ -12,7 +13,8 @@ import { Status } from '../ui/status';
 import { Steady } from '../ui/steady';
 import { Arguments } from '../ui/text';
 
-function Verdicts({ approval: { id, kind, tool, terms, decisions } }: { approval: Approval }) {
+function Verdicts({ approval }: { approval: Approval }) {
+  const { id, kind, tool, terms, decisions } = approval;
   const name = useMe()?.name ?? '';
   if (
     terms.approvers.length > 0 &&
@@ -34,6 +36,7 @@ function Verdicts({ approval: { id, kind, tool, terms, decisions } }: { approval
                 })
               }
             >
+              <Arguments of={shownArguments(approval)} />
               <TextArea label="Your answer" name="text" required />
             </Form>
           )}
@@ -82,6 +85,9 @@ function Verdicts({ approval: { id, kind, tool, terms, decisions } }: { approval
               })
             }
           >
+            <p>
+              {approval.agent} {kind === 'question' ? 'gets no answer' : wishOf(approval)}.
+            </p>
             <TextArea label="Reason" name="note" hint="Optional. The agent reads it." />
             <Check label="Stop the whole run too" name="stop" />
           </Form>
@@ -115,7 +121,11 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
           {note && ` — ${note}`}
         </p>
       ))}
-      {pending && operator && <Verdicts approval={approval} />}
+      {pending && operator && (
+        <DraftScope name={approval.id}>
+          <Verdicts approval={approval} />
+        </DraftScope>
+      )}
     </article>
   );
 }

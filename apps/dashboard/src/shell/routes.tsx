@@ -9,6 +9,7 @@ import { ChannelsPage } from '../channels/channels-page';
 import { ChatPage } from '../chat/chat-page';
 import { HealthPage } from '../health/health-page';
 import { HumansPage } from '../humans/humans-page';
+import { InboxPage } from '../inbox/inbox-page';
 import { McpServersPage } from '../mcp/mcp-servers-page';
 import { WelcomePage } from '../model/welcome-page';
 import { RunPage } from '../runs/run-page';
@@ -38,6 +39,7 @@ export function Routes() {
   return (
     <Switch>
       <Route path="/" component={Home} />
+      <Route path="/inbox" component={InboxPage} />
       <Route path="/chat/:id?">{({ id }) => <ChatPage id={id && decoded(id)} />}</Route>
       <Route path="/board" component={BoardPage} />
       <Route path="/runs" component={RunsPage} />

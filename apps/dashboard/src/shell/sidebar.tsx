@@ -5,6 +5,7 @@ import {
   CalendarClock,
   ChartColumn,
   HeartPulse,
+  Inbox,
   Kanban,
   LogOut,
   Menu,
@@ -21,12 +22,13 @@ import {
 } from 'lucide-react';
 import { useState } from 'react';
 import { Link, useLocation } from 'wouter';
-import { usePendingCount } from '../api/resources';
 import { signOut } from '../api/sign-out';
+import { useInboxAlerts } from '../inbox/use-inbox-alerts';
 import { dark, switchTheme } from './theme';
 
 const GROUPS: Record<string, [to: string, label: string, icon: LucideIcon, only?: 'admin'][]> = {
   Work: [
+    ['/inbox', 'Inbox', Inbox],
     ['/chat', 'Chat', MessageSquare],
     ['/board', 'Task Board', Kanban],
     ['/runs', 'Runs', Activity],
@@ -50,13 +52,18 @@ const GROUPS: Record<string, [to: string, label: string, icon: LucideIcon, only?
 export function Sidebar({ me }: { me: Principal }) {
   const [location] = useLocation();
   const [open, setOpen] = useState(false);
-  const waiting = usePendingCount();
+  const waiting = useInboxAlerts();
   const isDark = dark.use();
   return (
     <header className={open ? 'sidebar open' : 'sidebar'}>
       <div className="brand">
         <img src="icon.svg" alt="" width={26} height={26} />
         <span className="grow">Convoke</span>
+        {waiting && (
+          <Link href="/inbox" className="badge" aria-label={`Inbox ${waiting}`}>
+            <Inbox /> {waiting}
+          </Link>
+        )}
         <button className="icon menu" aria-label="Menu" aria-expanded={open} onClick={() => setOpen(!open)}>
           <Menu />
         </button>
@@ -70,7 +77,7 @@ export function Sidebar({ me }: { me: Principal }) {
               .map(([to, label, Icon]) => (
                 <Link key={to} href={to} aria-current={location.startsWith(to) ? 'page' : undefined}>
                   <Icon /> {label}
-                  {to === '/approvals' && waiting && <span className="badge">{waiting}</span>}
+                  {to === '/inbox' && waiting && <span className="badge">{waiting}</span>}
                 </Link>
               ))}
           </div>

@@ -1,5 +1,12 @@
 import type { Stored } from '@convoke/bus';
-import { hasEnded, type Approval, type Principal, type Run, type TaskStatus } from '@convoke/contracts';
+import {
+  hasEnded,
+  type Approval,
+  type Principal,
+  type Run,
+  type RunStatus,
+  type TaskStatus,
+} from '@convoke/contracts';
 import { sha256 } from '@convoke/workspace';
 import { z } from 'zod';
 import { audiencesOfRun, teamAudience } from '../access/privacy';
@@ -12,7 +19,7 @@ import { runIndexMember } from '../runs/runs';
  * Each item of a list is in one index for each audience that may look for it. An audience has an index for each
  * facet, and a catalogue of its facets. A page merges the indexes whose facets fit its filter and its reader.
  */
-export type ListName = 'runs' | 'tasks' | 'approvals' | 'conversations';
+export type ListName = 'runs' | 'tasks' | 'approvals' | 'conversations' | 'inbox';
 
 /** All that a filter or someone's reach can ask of an item. Teams' ids are in lower case. */
 export interface Facet {
@@ -91,6 +98,25 @@ export function listStateOf({ status }: Run, tally: Tally): string {
   return tally.troubles > 0 ? ASKING_IN_TROUBLE : ASKING;
 }
 
+export type InboxState = 'waiting' | 'failed';
+
+export const hasFailed = ({ status }: { status: RunStatus }): boolean =>
+  status === 'failed' || status === 'completed_with_failures';
+
+/** It names the end, so a run that is retried and fails again is another member. */
+export const failureMember = ({ ended_at, id }: Run): string => `${ended_at} ${id}`;
+
+export function inboxStateOf(run: Run, tally: Tally): InboxState | undefined {
+  if (hasEnded(run.status)) return hasFailed(run) ? 'failed' : undefined;
+  return run.status === 'paused' || tally.troubles > 0 ? 'waiting' : undefined;
+}
+
+function entriesOfInbox(run: Run, tally: Tally): ListEntry[] {
+  const state = inboxStateOf(run, tally);
+  const member = state === 'failed' ? failureMember(run) : runIndexMember(run);
+  return state ? entries('inbox', run, member, { state }, audiences(run)) : [];
+}
+
 export function entriesOfRunItself(run: Run, tally: Tally): ListEntry[] {
   const member = runIndexMember(run);
   const state = listStateOf(run, tally);
@@ -100,6 +126,7 @@ export function entriesOfRunItself(run: Run, tally: Tally): ListEntry[] {
   ];
   return [
     ...entries('runs', run, member, { state }, audiences(run)),
+    ...entriesOfInbox(run, tally),
     ...lookups.map((key) => ({ index: LOOKUP_INDEX, member: `${key} ${member}` })),
     ...(state === ASKING ? [{ index: ASKING_INDEX, member: run.id }] : []),
   ];

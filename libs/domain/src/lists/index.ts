@@ -8,10 +8,13 @@ export {
   conversationLookup,
   deciderAudience,
   EVERYONE,
+  failureMember,
+  hasFailed,
   indexOfFacet,
   LOOKUP_INDEX,
   markLookup,
   type Facet,
+  type InboxState,
   type ListName,
 } from './entries';
 export { boardsOf, listedTasks, listStoredRun, unlistRun } from './stored-entries';

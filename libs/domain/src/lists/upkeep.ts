@@ -10,6 +10,7 @@ import {
   entriesOfConversation,
   entriesOfRunItself,
   entriesOfTasks,
+  inboxStateOf,
   listStateOf,
   tallySchema,
   taskKind,
@@ -92,7 +93,11 @@ async function moveRun(change: Change, read: Reader, id: string, names: string[]
   }
   const counted = !stored || JSON.stringify(after) !== JSON.stringify(stored);
   if (counted) change.put(tallies(id), after);
-  if (!was || listStateOf(was, before) !== listStateOf(run, after))
+  if (
+    !was ||
+    listStateOf(was, before) !== listStateOf(run, after) ||
+    inboxStateOf(was, before) !== inboxStateOf(run, after)
+  )
     moveEntries(change, was ? entriesOfRunItself(was, before) : [], entriesOfRunItself(run, after));
   moveTasks(change, run, Object.keys(before.tasks), Object.keys(after.tasks));
 }

@@ -3,6 +3,7 @@ import type { Inbox } from '@convoke/contracts';
 import { httpError, until } from '@convoke/testing';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import type { Browser } from 'playwright-core';
+import { atEnd } from '../support/clean-up';
 import { write } from '../support/plays';
 import { FOR_LIVE_FEED, Stack, teamOf } from '../support/stack';
 import { launchBrowser } from './launch';
@@ -25,7 +26,8 @@ test('windows share one stream, a double-click approves one action, and an actio
   const ask = async (task: string) => api.pending(await api.start(task));
   const [first, second, third] = [await ask('One'), await ask('Two'), await ask('Three')];
   const waiting = async () => (await api.get<Inbox>('/v1/inbox')).items.map(({ id }) => id);
-  const relay = await Relay.before(api);
+  const relay = await new Relay(api).start();
+  atEnd(() => relay.stop());
   const visitor = await Visitor.arrive(browser, relay.api);
   const { page } = visitor;
   await visitor.go('Inbox');

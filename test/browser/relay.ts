@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { createServer, request, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { atEnd } from '../support/clean-up';
 import { Client } from '../support/client';
 
 /** Stands between a browser and a gateway. It sees what a shared worker asks for, which a page's own hooks do not. */
@@ -17,22 +16,16 @@ export class Relay {
   private readonly server = createServer((from, to) => void this.pass(from, to));
   private port = 0;
 
-  private constructor(private readonly gateway: Client) {}
-
-  static async before(gateway: Client): Promise<Relay> {
-    const relay = new Relay(gateway);
-    await relay.start();
-    atEnd(() => relay.stop());
-    return relay;
-  }
+  constructor(private readonly gateway: Client) {}
 
   get api(): Client {
     return new Client(`http://127.0.0.1:${this.port}`, this.gateway.token);
   }
 
-  async start(): Promise<void> {
+  async start(): Promise<this> {
     await once(this.server.listen(this.port, '127.0.0.1'), 'listening');
     this.port = (this.server.address() as AddressInfo).port;
+    return this;
   }
 
   async stop(): Promise<void> {

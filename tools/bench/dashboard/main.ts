@@ -5,6 +5,7 @@ import { build } from '../../set-up/program';
 import { withServer } from '../../set-up/server';
 import { timeDashboard } from './measure';
 import { timeReview } from './review';
+import { timeTenWindows } from './ten-windows';
 
 const TARGETS = [
   { key: 'usableMs', label: 'usable', targetMs: 2000 },
@@ -37,3 +38,5 @@ build();
 await ensureChromium();
 for (const [name, measure] of Object.entries(CASES))
   if (asked.length === 0 || asked.includes(name)) await measure();
+console.log(await withServer([], ({ url, token }) => timeReview(url, token)));
+console.log(await withServer([], ({ url, token }) => timeTenWindows(url, token)));

@@ -1,7 +1,7 @@
 import type { RunView } from '@convoke/contracts';
 import { Link } from 'wouter';
 import { api } from '../api/gateway';
-import { Troubles } from '../runs/troubles';
+import { NextStep } from '../runs/next-step';
 import { Action } from '../ui/actions';
 import { DraftScope } from '../ui/draft';
 import { firstLine, when } from '../ui/format';
@@ -28,8 +28,8 @@ export const RunItem = ({ run }: { run: RunView }) => (
       )}
     </Steady>
     <DraftScope name={run.id}>
-      <Steady>
-        <Troubles run={run} />
+      <Steady className="stack">
+        <NextStep run={run} />
       </Steady>
     </DraftScope>
   </article>

@@ -28,6 +28,7 @@ async function screens(): Promise<void> {
 const CASES: Record<string, () => Promise<void>> = {
   screens,
   review: async () => console.log(await withServer([], ({ url, token }) => timeReview(url, token))),
+  windows: async () => console.log(await withServer([], ({ url, token }) => timeTenWindows(url, token))),
 };
 
 const asked = process.argv.slice(2);
@@ -38,5 +39,3 @@ build();
 await ensureChromium();
 for (const [name, measure] of Object.entries(CASES))
   if (asked.length === 0 || asked.includes(name)) await measure();
-console.log(await withServer([], ({ url, token }) => timeReview(url, token)));
-console.log(await withServer([], ({ url, token }) => timeTenWindows(url, token)));

@@ -87,8 +87,7 @@ test('comments on lines outlast a reload and a lost reply, and go back as one fo
   await visitor.sees('Passed', visitor.region('Checks'));
   await visitor.region('Checks').getByText('grep 0.2 cart.js').click();
   await visitor.sees('const tax = 0.2;', visitor.region('Checks'));
-  await page.getByRole('button', { name: /^cart\.js Changed \+1 −1$/ }).click();
-  expect(page.url()).toContain('/review?file=cart.js');
+  await page.waitForURL(/\/review\?file=cart\.js$/);
 
   const folder = tempFolder();
   for (const name of ['patch', 'branch']) {
@@ -98,7 +97,9 @@ test('comments on lines outlast a reload and a lost reply, and go back as one fo
   await repository.git('apply', '--check', join(folder, 'patch'));
   expect(await repository.git('bundle', 'list-heads', join(folder, 'branch'))).toContain(run.git?.commit);
 
-  await page.getByRole('button', { name: /^page\.html/ }).focus();
+  await page.getByRole('button', { name: /^cart\.js Changed \+1 −1$/ }).press('Enter');
+  await page.keyboard.press('Tab');
+  expect(await page.locator(':focus').textContent()).toBe('Changes');
   await visitor.tabTo('Comment on removed line 1');
   await page.keyboard.type('Keep this for books.');
   await page.keyboard.press('Control+Enter');

@@ -30,8 +30,11 @@ export function LineComment({ comment, comments, isApart }: Props) {
       )}
       {comment.typed === undefined ? (
         <div className="row">
-          <p className="grow">{comment.text}</p>
-          <small>Not sent yet</small>
+          <p className="grow">
+            {comment.text}
+            <br />
+            <small>Not sent yet</small>
+          </p>
           <button
             className="icon"
             aria-label="Edit comment"

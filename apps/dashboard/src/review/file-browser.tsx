@@ -1,5 +1,5 @@
 import { ChevronDown, ChevronRight, ChevronUp } from 'lucide-react';
-import { useMemo, useState, type ReactNode } from 'react';
+import { useEffect, useMemo, useRef, useState, type ReactNode } from 'react';
 import { visible } from '../ui/invisible';
 import { useFilters } from '../ui/use-filters';
 import { VirtualList } from '../ui/virtual-list';
@@ -30,10 +30,20 @@ export function FileBrowser<File extends { path: string }>(props: Props<File>) {
     [files, filter],
   );
   const ordered = useMemo(() => rows.flatMap(({ file }) => file ?? []), [rows]);
-  // A live run's next file must not take the place of the one that is being read.
-  const [first] = useState(() => (ordered.find(prefers) ?? ordered[0])?.path);
-  const named = files.find(({ path }) => path === (values.file || first));
-  const current = named ?? (values.file ? undefined : ordered[0]);
+  const current = values.file
+    ? files.find(({ path }) => path === values.file)
+    : (ordered.find(prefers) ?? ordered[0]);
+  // Once the address names it, a live run's next file cannot take its place.
+  useEffect(() => {
+    if (current && !values.file) set({ file: current.path }, { replace: true });
+  });
+  const pane = useRef<HTMLDivElement>(null);
+  function show({ path }: File, takesFocus = false) {
+    set({ file: path });
+    const top = pane.current?.getBoundingClientRect().top ?? 0;
+    if (top < 0 || top > innerHeight - ROW_PX) pane.current?.scrollIntoView();
+    if (takesFocus) pane.current?.focus({ preventScroll: true });
+  }
   const place = current ? ordered.indexOf(current) : -1;
   const shown = filter
     ? rows
@@ -45,7 +55,7 @@ export function FileBrowser<File extends { path: string }>(props: Props<File>) {
       aria-label={title}
       title={title}
       aria-disabled={!to}
-      onClick={() => to && set({ file: to.path })}
+      onClick={() => to && show(to)}
     >
       {icon}
     </button>
@@ -61,7 +71,8 @@ export function FileBrowser<File extends { path: string }>(props: Props<File>) {
         style={{ paddingLeft: 6 + Math.min(depth, MAX_INDENTS) * INDENT_PX }}
         aria-current={file && file === current}
         aria-expanded={file ? undefined : isOpen}
-        onClick={file ? () => set({ file: path }) : toggle}
+        // From the keyboard, hundreds of rows could lie between this one and its file.
+        onClick={file ? ({ detail }) => show(file, detail === 0) : toggle}
       >
         <span className="clip grow">{visible(name)}</span>
         <span className="lead">{before}</span>
@@ -96,13 +107,15 @@ export function FileBrowser<File extends { path: string }>(props: Props<File>) {
           {row}
         </VirtualList>
       </div>
-      {current
-        ? children(current)
-        : values.file && (
-            <p className="notice">
-              <code>{visible(values.file)}</code> is not among these files. Choose one from the list.
-            </p>
-          )}
+      <div ref={pane} className="file-pane" tabIndex={-1}>
+        {current
+          ? children(current)
+          : values.file && (
+              <p className="notice">
+                <code>{visible(values.file)}</code> is not among these files. Choose one from the list.
+              </p>
+            )}
+      </div>
     </div>
   );
 }

@@ -34,7 +34,7 @@ export function SendReview({ run, comments }: { run: RunView; comments: Comments
             label="Summary"
             name="summary"
             maxLength={MAX_SUMMARY_CHARS}
-            hint={`${written.length > 0 ? 'Optional. ' : ''}${run.agent} gets the review as one message${hasEnded(run.status) ? ', and goes on in this conversation' : ' while it works'}.`}
+            hint={`${written.length > 0 ? 'Optional. ' : ''}The review goes to ${run.agent} as one message, ${hasEnded(run.status) ? 'which starts the next run of this conversation' : 'while the run goes on'}.`}
           />
           {written.length === 0 ? (
             <p className="muted">To comment on a line, press its number in the diff.</p>

@@ -1,4 +1,4 @@
-import type { RunEvent, RunView } from '@convoke/contracts';
+import { hasEnded, type RunEvent, type RunView } from '@convoke/contracts';
 import { useMemo, useState } from 'react';
 import { plural, when } from '../ui/format';
 import { visible } from '../ui/invisible';
@@ -59,13 +59,16 @@ export function Checks({ run, events }: { run: RunView; events: RunEvent[] }) {
     return length > 0 ? [`${length} ${status}`] : [];
   };
   const tally = (['failed', 'running', 'stopped', 'passed'] as const).flatMap(count).join(', ');
+  const isLoaded = hasEnded(run.status) ? events.some(({ type }) => type === 'run.ended') : events.length > 0;
   const subjectOf = ({ task }: CheckedWork) =>
     task === null ? 'Final files' : (run.tasks.find(({ id }) => id === task)?.title ?? task);
   return (
     <section className="run-checks" aria-label="Checks">
       <div className="row">
         <h2>Checks</h2>
-        <span className="muted grow">{tally || (events.length > 0 && 'No check has run on this work.')}</span>
+        <span className="muted grow">
+          {tally || (isLoaded ? 'No check has run on this work.' : 'Loading…')}
+        </span>
         {shown.length < works.length && (
           <button className="quiet" onClick={() => showAll(true)}>
             Show all {works.length}

@@ -1,4 +1,4 @@
-import { hasEnded, type ChangeView, type RunEvent, type RunView } from '@convoke/contracts';
+import { hasEnded, type ChangeView, type RunView } from '@convoke/contracts';
 import { useIsFetching } from '@tanstack/react-query';
 import {
   Download,
@@ -15,6 +15,7 @@ import { download } from '../api/download';
 import { api } from '../api/gateway';
 import { queries, useAll } from '../api/queries';
 import { useCan } from '../api/resources';
+import { useRunLog } from '../runs/use-run-log';
 import { Action } from '../ui/actions';
 import { plural, words } from '../ui/format';
 import { Loaded } from '../ui/loaded';
@@ -31,14 +32,18 @@ import { useComments } from './use-comments';
 
 const ICONS = { added: SquarePlus, changed: SquareDot, deleted: SquareMinus, renamed: SquareArrowRight };
 
-/** Counting reads every changed file, so it waits until the first diff has come. */
-function useLineCounts(run: string, isListed: boolean) {
-  const [enabled, enable] = useState(false);
+/** The counts and the log both grow with the change, so they are asked for once the first diff has come. */
+function useHasFirstDiff(run: string, isListed: boolean): boolean {
+  const [hasCome, setCome] = useState(false);
   const fetching = useIsFetching({ queryKey: ['diff', run] });
   useEffect(() => {
     // The diff's own effect has run by now, but `fetching` does not know of it yet.
-    if (isListed && queries.isFetching({ queryKey: ['diff', run] }) === 0) enable(true);
+    if (isListed && queries.isFetching({ queryKey: ['diff', run] }) === 0) setCome(true);
   }, [run, isListed, fetching]);
+  return hasCome;
+}
+
+function useLineCounts(run: string, enabled: boolean) {
   const { data } = useAll('GET /v1/runs/:run/changes', 'changes', { run, lines: true }, { enabled });
   return useMemo(() => {
     const sum = (kind: 'added' | 'deleted') =>
@@ -66,10 +71,12 @@ function Downloads({ run: { id, git } }: { run: RunView }) {
 }
 
 /** A run's result, as a pull request is reviewed. */
-export default function Review({ run, events }: { run: RunView; events: RunEvent[] }) {
+export default function Review({ run }: { run: RunView }) {
   const query = useAll('GET /v1/runs/:run/changes', 'changes', { run: run.id });
   const { length: count } = query.data ?? [];
-  const { lines, total } = useLineCounts(run.id, count > 0);
+  const hasFirstDiff = useHasFirstDiff(run.id, !query.isPending);
+  const { lines, total } = useLineCounts(run.id, hasFirstDiff);
+  const events = useRunLog(run.id, hasFirstDiff);
   const comments = useComments();
   const canSend = useCan('operator');
   const { values, set } = useFilters({ view: 'unified' });

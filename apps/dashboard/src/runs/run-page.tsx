@@ -82,7 +82,7 @@ const Summary = ({ run }: { run: RunView }) => (
 
 export function RunPage({ id, tab }: { id: string; tab?: string }) {
   const query = useOne('GET /v1/runs/:run', { run: id });
-  const events = useRunLog(id);
+  const events = useRunLog(id, tab !== 'review');
   const { data } = query;
   return (
     <Page
@@ -107,7 +107,7 @@ export function RunPage({ id, tab }: { id: string; tab?: string }) {
               ]}
             />
             {tab === 'review' ? (
-              <ReviewTab run={run} events={events} />
+              <ReviewTab run={run} />
             ) : tab === 'files' ? (
               <Files run={id} />
             ) : tab === 'transcripts' ? (

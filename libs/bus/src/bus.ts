@@ -34,7 +34,7 @@ import { Signals } from './signals';
 import { RESEND_WINDOW_MS, Superseded, type Rule, type TransactOptions } from './transaction';
 
 export { isOutage, type Log } from './connection';
-export { ATTACHMENT_BEAT_MS, PRESENCE_BEAT_MS } from './presence';
+export { ATTACHMENT_BEAT_MS, PRESENCE_BEAT_MS, PRESENCE_TTL_MS } from './presence';
 export { Superseded, type Rule } from './transaction';
 export type { TurnState } from './reader';
 

@@ -8,6 +8,7 @@ export * from './ownership';
 export * from './records';
 export type { LogEntry } from './log';
 export { MAX_SET_ASIDE, type SetAsideEntry } from './set-aside';
+export * from './sightings';
 export * from './sweeper';
 export * from './turn-worker';
 export { Consumer } from './consumer';

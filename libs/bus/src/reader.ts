@@ -195,6 +195,23 @@ export class Reader implements Source {
     };
   }
 
+  /** For how long the oldest of each has waited. Each command is O(log n), however long the queue. */
+  async longestWaitsMs(service: ServiceName, nowMs: number): Promise<{ events: number; turns: number }> {
+    const { redis, keys } = this;
+    const longest = async (since: (partition: number) => Promise<string | undefined>) =>
+      Math.max(
+        0,
+        ...(await Promise.all(keys.allPartitions.map(since))).map(
+          (ms = '') => nowMs - Number.parseInt(ms) || 0,
+        ),
+      );
+    const [events, turns] = await Promise.all([
+      longest(async (p) => (await redis.xrange(keys.stream(p, service), '-', '+', 'COUNT', 1))[0]?.[0]),
+      longest(async (p) => (await redis.zrange(keys.due(p, service), '0', '0', 'WITHSCORES'))[1]),
+    ]);
+    return { events, turns };
+  }
+
   /** Redis's time in milliseconds: the one clock for everything that is due. */
   async clock(): Promise<number> {
     const [seconds, micros] = await this.redis.time();

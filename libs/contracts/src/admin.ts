@@ -187,6 +187,8 @@ export const scheduleViewSchema = scheduleSchema.extend({
       due_at: time,
       outcome: z.enum(['started', 'overlapped', 'missed', 'failed']),
       run_id: text.nullable(),
+      /** How that run stands now: its status, or `waiting` if trouble holds it up. */
+      run_status: text.optional(),
       reason: text.nullable(),
     })
     .nullable(),

@@ -36,6 +36,7 @@ import { approvalSchema } from './approval';
 import { auditEntrySchema } from './audit';
 import { bindingSchema, channelSchema, chatViewSchema, deliverySchema } from './channel';
 import type { RunEvent } from './events';
+import { healthReportSchema } from './health';
 import { humanSchema, principalSchema } from './human';
 import { dismissAllSchema, inboxSchema } from './inbox';
 import { mcpLoginCallbackSchema, mcpLoginRequestSchema, mcpLoginViewSchema } from './mcp-logins';
@@ -54,6 +55,7 @@ import { changeViewSchema, fileDiffSchema, reviewSchema } from './review';
 import { memoryEntrySchema } from './run';
 import { skillNeedSchema, skillSchema } from './skill';
 import { agentSchema, mcpServerSchema, providerSchema, teamSchema } from './team';
+import { spendReportSchema } from './spend';
 import { messageSchema } from './transcript';
 
 export interface RouteSpec {
@@ -506,6 +508,18 @@ export const ROUTES = {
     query: ['days'],
     reply: listOf('usage', usageRowSchema),
   },
+  'GET /v1/spend': {
+    summary: 'Show spend by day, team, agent, model or person',
+    query: ['days', 'from', 'to', 'by'],
+    reply: spendReportSchema,
+  },
+  'GET /v1/spend.csv': {
+    summary: 'Download spend for a spreadsheet',
+    query: ['days', 'from', 'to', 'by'],
+    reply: 'text/csv',
+  },
+  'GET /v1/health': { summary: 'Probe every part of the installation', reply: healthReportSchema },
+  'DELETE /v1/health/:id': { summary: "Dismiss a replica that is gone, or a provider's last failure" },
   'GET /v1/system': { summary: 'Show the health of services and queues', reply: systemViewSchema },
   'GET /v1/set-aside': {
     summary: 'List events that could not be handled',

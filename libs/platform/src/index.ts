@@ -5,6 +5,7 @@ export * from './service';
 export * from './settings';
 export * from './tracing';
 export { Readiness } from './health.controller';
+export { Heartbeat } from './heartbeat';
 export { Timers } from './timers';
 export { Metrics } from './metrics/metrics';
 export { newSpanId, newTraceId, type SpanRecord } from './spans';

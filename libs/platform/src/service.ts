@@ -2,7 +2,7 @@ import 'reflect-metadata';
 import type { IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { Bus, PRESENCE_BEAT_MS, raiseFormat, startSweeper } from '@convoke/bus';
+import { Bus, raiseFormat, startSweeper } from '@convoke/bus';
 import { messageOf, Problem, type ServiceName, type Team } from '@convoke/contracts';
 import { updateLists } from '@convoke/domain/lists';
 import { Workspaces } from '@convoke/domain/workspaces';
@@ -13,6 +13,7 @@ import { NestFactory } from '@nestjs/core';
 import { ExpressAdapter, type NestExpressApplication } from '@nestjs/platform-express';
 import { TerminusModule } from '@nestjs/terminus';
 import { HealthController, Readiness } from './health.controller';
+import { Heartbeat } from './heartbeat';
 import { withCheckedWrites } from './checked-writes';
 import { observeCommits } from './commits';
 import { addressesOf, parseListen, urlOf, type ListenAddress } from './listen';
@@ -55,7 +56,7 @@ class PlatformModule {}
 
 /**
  * Starts one service. Its module can inject `Settings`, `Secrets`, `Log`, `Bus`, `Workspaces`, `Tracing`,
- * `Metrics`, `Timers` and `Readiness`. Providers start work in `onApplicationBootstrap` and end it in
+ * `Metrics`, `Timers`, `Heartbeat` and `Readiness`. Providers start work in `onApplicationBootstrap` and end it in
  * `beforeApplicationShutdown`; the bus outlives both.
  */
 export async function startService(
@@ -116,6 +117,7 @@ async function bringUp(
   onStop(() => scraped?.stop());
 
   const timers = new Timers();
+  const heartbeat = new Heartbeat(bus);
   const shared = [
     settings,
     secrets,
@@ -124,6 +126,7 @@ async function bringUp(
     tracing,
     metrics,
     timers,
+    heartbeat,
     new Workspaces(bus, blobs),
     new Readiness(),
   ];
@@ -148,12 +151,8 @@ async function bringUp(
   await app.startAllMicroservices();
   onStop(startSweeper(bus, timers.rules));
 
-  await bus.presence.beat(name);
-  const beating = setInterval(() => void bus.presence.beat(name).catch(() => {}), PRESENCE_BEAT_MS);
-  onStop(async () => {
-    clearInterval(beating);
-    if (bus.redis.status === 'ready') await bus.presence.leave(name).catch(() => {});
-  });
+  await heartbeat.start(url);
+  onStop(() => heartbeat.stop());
   log.info({ url, metrics_url: scraped?.url }, 'Started');
   return url;
 }

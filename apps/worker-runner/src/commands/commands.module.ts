@@ -7,6 +7,7 @@ import { Commands } from './commands';
 import { Networks } from './networks';
 import { OwnServers } from './own-servers';
 import { SandboxBriefing } from './sandbox-briefing';
+import { SandboxProbe } from './sandbox-probe';
 import { Sandboxes } from './sandboxes';
 import { Setups } from './setups';
 import { Shell } from './shell';
@@ -20,6 +21,7 @@ import { TaskSandboxes } from './task-sandboxes';
     OwnServers,
     Networks,
     Sandboxes,
+    SandboxProbe,
     Setups,
     TaskSandboxes,
     SandboxBriefing,

@@ -49,7 +49,13 @@ export function charge({ change, actor }: Step, cost: Charge): void {
   actor.reservation = null;
 }
 
-export function countUsage({ turn, change }: Step, usage: Usage, nano_usd: number | null): void {
+export function countUsage(
+  { turn, change }: Step,
+  model: string,
+  usage: Usage,
+  nano_usd: number | null,
+): void {
+  const call = { team: turn.team, agent: turn.agent.name, model };
   const amounts = {
     [SPEND.input]: usage.input_tokens,
     [SPEND.cached]: usage.cached_tokens,
@@ -61,7 +67,7 @@ export function countUsage({ turn, change }: Step, usage: Usage, nano_usd: numbe
   for (const [counter, amount] of Object.entries(amounts)) {
     if (amount === 0) continue;
     change.add(counter, amount);
-    addToDay(change, turn.services.bus.keys, turn.run, counter, amount, turn.team);
+    addToDay(change, turn.services.bus.keys, turn.run, counter, amount, call);
   }
 }
 

@@ -60,9 +60,9 @@ const holds = recordKind('hold', {
 });
 
 /** The counter for the part of another that is only reserved. */
-const reservedOf = (counter: string) => `reserved ${counter}`;
+export const reservedOf = (counter: string) => `reserved ${counter}`;
 
-const periodOf = (date: string): Period => ({ tokens: `tokens ${date}`, cost: `nano_usd ${date}` });
+export const periodOf = (date: string): Period => ({ tokens: `tokens ${date}`, cost: `nano_usd ${date}` });
 
 function count(
   change: Change,

@@ -2,8 +2,22 @@ import type { Bus, Change, Keys } from '@convoke/bus';
 import { leadOf, type Run, type Team } from '@convoke/contracts';
 import { personId } from '../definitions/identity';
 
-/** Whose runs a total counts. One from before totals were kept by person has no `person`. */
-export type Addressed = Pick<Run, 'team' | 'agent' | 'standalone' | 'team_uid'> & { person?: string };
+/** A lead names its teammates anew in each run, so totals by those names would grow with the runs. */
+const TEAMMATES = '(teammates)';
+
+type Addressed = Pick<Run, 'team' | 'agent' | 'standalone' | 'team_uid'>;
+
+/** `agent` is whom the runs were addressed to. An earlier release kept none of the optional fields. */
+export interface DayTotal extends Addressed {
+  counter: string;
+  amount: number;
+  person?: string;
+  personName?: string;
+  /** The agent that made the calls. */
+  spender?: string;
+  model?: string;
+}
+
 type TotalName = [
   counter: string,
   team: string,
@@ -11,6 +25,9 @@ type TotalName = [
   standalone: boolean,
   person?: string,
   team_uid?: string | null,
+  personName?: string,
+  spender?: string,
+  model?: string,
 ];
 
 /**
@@ -23,29 +40,43 @@ export function addToDay(
   run: Run,
   counter: string,
   amount: number,
-  by?: Team,
+  call?: { team: Team; agent: string; model: string },
 ): void {
   const space = keys.share(`usage-${run.created_at.slice(0, 10)}`, keys.partitionOf(run.id));
+  const by = call?.team;
   const { team, agent, standalone, team_uid }: Addressed =
     by && by.name !== run.team
       ? { team: by.name, agent: leadOf(by).name, standalone: false, team_uid: by.uid }
       : run;
-  const name: TotalName = [counter, team, agent, standalone, personId(run.requester), team_uid];
+  const { requester } = run;
+  const name: TotalName = [counter, team, agent, standalone, personId(requester), team_uid, requester.name];
+  if (call)
+    name.push(by?.agents.some((each) => each.name === call.agent) ? call.agent : TEAMMATES, call.model);
   change.add(JSON.stringify(name), amount, space);
 }
 
-export async function totalsOfDay(
-  bus: Bus,
-  day: string,
-): Promise<(Addressed & { counter: string; amount: number })[]> {
+export async function totalsOfDay(bus: Bus, day: string): Promise<DayTotal[]> {
   const { keys, read } = bus;
   const shares = await Promise.all(
     keys.allPartitions.map((partition) => read.allCounters(keys.share(`usage-${day}`, partition))),
   );
   return shares.flatMap((share) =>
     [...share].map(([name, amount]) => {
-      const [counter, team, agent, standalone, person, uid] = JSON.parse(name) as TotalName;
-      return { counter, team, agent, standalone, person, team_uid: uid ?? undefined, amount };
+      const [counter, team, agent, standalone, person, uid, personName, spender, model] = JSON.parse(
+        name,
+      ) as TotalName;
+      return {
+        counter,
+        team,
+        agent,
+        standalone,
+        person,
+        team_uid: uid ?? undefined,
+        personName,
+        spender,
+        model,
+        amount,
+      };
     }),
   );
 }

@@ -16,14 +16,11 @@ async function survey({ redis, keys, read, presence }: Bus) {
     Math.max(0, ...(await each(since)).map((ms) => (now - ms) / 1000 || 0));
 
   async function queue(service: ServiceName) {
-    const [depth, turns, events] = await Promise.all([
+    const [depth, { turns, events }] = await Promise.all([
       read.backlog(service),
-      oldest(async (p) => Number((await redis.zrange(keys.due(p, service), '0', '0', 'WITHSCORES'))[1])),
-      oldest(async (p) =>
-        Number.parseInt((await redis.xrange(keys.stream(p, service), '-', '+', 'COUNT', 1))[0]?.[0] ?? ''),
-      ),
+      read.longestWaitsMs(service, now),
     ]);
-    return { service, depth, age: { turns, events } };
+    return { service, depth, age: { turns: turns / 1000, events: events / 1000 } };
   }
 
   const pending = (partition: number) => keys.index(partition, PENDING_APPROVAL_INDEX);

@@ -24,13 +24,14 @@ import { validated } from '../http/bodies';
 import { Conditional, IfMatch, Tagged } from '../http/etags';
 import { pageOfList, pageSchema, type Page } from '../http/paging';
 import { Teams } from '../teams/teams';
+import { lastRunOf } from './last-run';
 
 const bodySchema = scheduleSchema.partial({ name: true });
 
-const viewOf = (record: ScheduleRecord): ScheduleView => ({
+const viewOf = async (bus: Bus, caller: Principal, record: ScheduleRecord): Promise<ScheduleView> => ({
   ...scheduleIn(record),
   next_at: record.next_at,
-  last: record.last,
+  last: await lastRunOf(bus, caller, record),
   etag: etagOfSchedule(record),
 });
 
@@ -50,7 +51,10 @@ export class SchedulesController {
       reaches(caller, team),
     );
     const { items, next_cursor } = pageOfList(visible, ({ name }) => name, page);
-    return { schedules: items.map(viewOf), next_cursor };
+    return {
+      schedules: await Promise.all(items.map((record) => viewOf(this.bus, caller, record))),
+      next_cursor,
+    };
   }
 
   @Get(':name')
@@ -60,7 +64,7 @@ export class SchedulesController {
     const record = await this.bus.read.get(scheduleNamed(name));
     if (!record || !reaches(caller, record.team ?? MANAGER_TEAM))
       throw new Problem('not_found', `There is no schedule "${name}".`);
-    return viewOf(record);
+    return viewOf(this.bus, caller, record);
   }
 
   @Put(':name')

@@ -19,10 +19,8 @@ import { z } from 'zod';
 import { Access, Caller } from '../access/access';
 import { pageOfList, pageSchema, type Page } from '../http/paging';
 import { Teams } from '../teams/teams';
-import { usageOfDay } from './usage';
 
 const MODEL_TRIAL_MS = 120_000;
-const daysSchema = z.object({ days: z.coerce.number().int().min(1).max(366).default(30) });
 
 @Controller('v1')
 export class SystemController {
@@ -88,20 +86,6 @@ export class SystemController {
       model,
     });
     return { model };
-  }
-
-  /** A run counts on the day on which it began. */
-  @Get('usage')
-  @Access('viewer')
-  async usage(
-    @Caller() caller: Principal,
-    @Query({ schema: daysSchema }) { days }: z.infer<typeof daysSchema>,
-  ) {
-    const dates = Array.from({ length: days }, (_, ago) =>
-      new Date(Date.now() - ago * 86_400_000).toISOString().slice(0, 10),
-    );
-    const rows = await Promise.all(dates.reverse().map((day) => usageOfDay(this.bus, caller, day)));
-    return { usage: rows.flat(), next_cursor: null };
   }
 
   @Get('set-aside')

@@ -10,6 +10,7 @@ import {
   type Charge,
   type PlannedCall,
 } from '@convoke/domain/budget';
+import { noteProviderCall } from '@convoke/domain/health';
 import {
   callModel,
   replyCostUsd,
@@ -90,7 +91,7 @@ function replied(call: PaidCall, reply: ModelReply, terms: Terms): { cost: Charg
   const capped = terms.maxOutputTokens < call.maxOutputTokens;
   const rule: Rule = (step) => {
     charge(step, cost);
-    countUsage(step, usage, usd && cost.nano_usd);
+    countUsage(step, call.spec.ref, usage, usd && cost.nano_usd);
     endWait(step);
     return call.replied(step, reply, { usd: usd && cost.nano_usd / NANO_PER_USD, capped });
   };
@@ -147,6 +148,7 @@ async function timedCall(
   const outcome = await call.send({ signal, secrets: services.secrets, onOutput, maxOutputTokens });
   crashPoint('model:answered', actor.agent);
   traceCall(turn, call.spec, outcome, startMs);
+  noteProvider(turn, call.spec, outcome);
   const metTrouble = !outcome.ok && outcome.failure.trouble;
   if (metTrouble) clock.stop();
   const workedMs = clock.isStopped ? 0 : Date.now() - workFromMs;
@@ -155,6 +157,14 @@ async function timedCall(
 }
 
 const isRetrying = ({ trouble, model }: Actor) => Boolean(trouble ?? model.passing);
+
+/** For the health report. A failure that lies with the request says nothing of the provider. */
+function noteProvider({ services, team }: Turn, spec: ModelSpec, outcome: ModelOutcome): void {
+  const call = { team: team.name, team_uid: team.uid, provider: spec.providerName, model: spec.ref };
+  if (outcome.ok) return noteProviderCall(services.bus, call);
+  const { trouble: kind, reason } = outcome.failure;
+  if (kind) noteProviderCall(services.bus, { ...call, trouble: { kind, reason } });
+}
 
 function traceCall(turn: Turn, spec: ModelSpec, outcome: ModelOutcome, startMs: number): void {
   turn.services.tracing.record({

@@ -432,7 +432,7 @@ test('an administrator adds a schedule and a viewer, who gets about by keyboard 
   const token = await admin.page.getByLabel('Token', { exact: true }).inputValue();
   await admin.submit('Close');
   await admin.inspect('humans');
-  await admin.follow('Audit trail');
+  await admin.go('Audit trail');
   await admin.inspect('audit');
 
   const viewer = await Visitor.arrive(browser, stack.api.as(token));

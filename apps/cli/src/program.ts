@@ -11,6 +11,7 @@ import { addMcp } from './commands/mcp';
 import { addMemory } from './commands/memory';
 import { addModels } from './commands/models';
 import { addOnboard } from './commands/onboard';
+import { addAudit } from './commands/audit';
 import { addPeople } from './commands/people';
 import { addReplay } from './commands/replay';
 import { addResources } from './commands/resources';
@@ -45,6 +46,7 @@ for (const add of [
   addSessions,
   addMemory,
   addPeople,
+  addAudit,
   addReplay,
   addEval,
   addServers,

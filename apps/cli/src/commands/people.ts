@@ -1,7 +1,7 @@
 import { ROLES, type Role } from '@convoke/contracts';
 import { Option, type Command } from 'commander';
 import { Api } from '../client/api';
-import { brief, print, printJson, say, table } from '../terminal/output';
+import { print, printJson, say, table } from '../terminal/output';
 
 type Json = { json?: boolean };
 type HumanOptions = Json & {
@@ -66,13 +66,6 @@ export function addPeople(program: Command): void {
   command('remove <name>', 'remove a human').action((name: string, options: Json) =>
     change(options, (api) => api.call('DELETE /v1/humans/:name', { name })),
   );
-
-  program
-    .command('audit')
-    .description('who decided or changed what, newest first')
-    .option('--limit <n>', 'how many', '50')
-    .option('--json', 'print JSON')
-    .action(audit);
 }
 
 async function list({ json }: Json): Promise<void> {
@@ -88,19 +81,4 @@ async function list({ json }: Json): Promise<void> {
     identities.join(', '),
   ]);
   print(table([['NAME', 'ROLE', 'REACH', 'TOKEN', 'IDENTITIES'], ...rows]));
-}
-
-async function audit({ json, limit }: Json & { limit: string }): Promise<void> {
-  const entries = await Api.use((api) =>
-    api.list('GET /v1/audit', 'entries', {}, { max: Number(limit) || 50 }),
-  );
-  if (json) return printJson(entries);
-  const rows = entries.map(({ at, by, action, subject, detail }) => [
-    at.slice(0, 19),
-    by,
-    action,
-    subject,
-    brief(JSON.stringify(detail), 80),
-  ]);
-  print(table([['TIME (UTC)', 'BY', 'ACTION', 'SUBJECT', 'DETAIL'], ...rows]));
 }

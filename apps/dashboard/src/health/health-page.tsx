@@ -1,57 +1,43 @@
-import { useCan, useSystem } from '../api/resources';
-import { ModelForm } from '../model/model-form';
-import { Opener } from '../ui/dialog';
-import { bytes } from '../ui/format';
-import { Loaded } from '../ui/loaded';
-import { Card, Page } from '../ui/page';
-import { Status } from '../ui/status';
-import { Table } from '../ui/table';
+import type { HealthCheck } from '@convoke/contracts';
+import { useCan } from '../api/resources';
+import { Page } from '../ui/page';
+import { Checks } from './checks';
+import { DefaultModel } from './default-model';
 import { SetAside } from './set-aside';
+import { Summary } from './summary';
+import { POLL_MS, useHealth } from './use-health';
 
-const POLL_MS = 3000;
+const SECTIONS: { title: string; kinds: HealthCheck['kind'][] }[] = [
+  { title: 'Storage', kinds: ['redis', 'file_store', 'backup'] },
+  { title: 'Services', kinds: ['service', 'replica', 'sandbox'] },
+  { title: 'Providers', kinds: ['provider'] },
+  { title: 'Channels', kinds: ['channel'] },
+  { title: 'Schedules', kinds: ['schedule'] },
+  { title: 'Queues', kinds: ['queue', 'set_aside'] },
+];
 
 export function HealthPage() {
   const admin = useCan('admin');
+  const health = useHealth();
+  const { report } = health;
+  const hasSetAside = report?.checks.some(({ kind, state }) => kind === 'set_aside' && state !== 'ok');
   return (
-    <Page title="Health" about="Convoke's services, and the work that waits for each.">
-      <Loaded query={useSystem(POLL_MS)}>
-        {({ model, services, redis }) => (
-          <>
-            <div className="pair">
-              <Card
-                title="Default model"
-                actions={
-                  admin && (
-                    <Opener title={model ? 'Change model' : 'Connect a model'}>
-                      {(close) => <ModelForm close={close} />}
-                    </Opener>
-                  )
-                }
-              >
-                <p>{model ?? 'None is connected.'}</p>
-              </Card>
-              <Card title="Redis memory">
-                <p>
-                  {bytes(redis.used_bytes)} used
-                  {redis.max_bytes ? ` of ${bytes(redis.max_bytes)}` : ', with no limit'}
-                </p>
-              </Card>
-            </div>
-            <Table
-              rows={services}
-              keyOf={({ name }) => name}
-              columns={{
-                Service: ({ name }) => <strong>{name}</strong>,
-                Status: ({ replicas }) => <Status of={replicas > 0 ? 'up' : 'down'} />,
-                Replicas: ({ replicas }) => replicas,
-                'Events waiting': ({ events_waiting }) => events_waiting,
-                'Turns waiting': ({ turns_waiting }) => turns_waiting,
-              }}
-            />
-          </>
-        )}
-      </Loaded>
-      {admin && <SetAside pollMs={POLL_MS} />}
+    <Page
+      title="Health"
+      about="What each part answered, and how long ago. A provider is known by its last call."
+    >
+      <Summary {...health} />
+      {admin && hasSetAside && <SetAside pollMs={POLL_MS} />}
+      {report &&
+        SECTIONS.map(({ title, kinds }) => (
+          <Checks
+            key={title}
+            title={title}
+            checks={report.checks.filter(({ kind }) => kinds.includes(kind))}
+            {...health}
+          />
+        ))}
+      {report && <DefaultModel />}
     </Page>
   );
 }

@@ -8,9 +8,8 @@ import { Dialog, Opener } from '../ui/dialog';
 import { Form, Input } from '../ui/form';
 import { words } from '../ui/format';
 import { Loaded } from '../ui/loaded';
-import { Empty, Page, Tabs } from '../ui/page';
+import { Empty, Page } from '../ui/page';
 import { Table } from '../ui/table';
-import { Audit } from './audit';
 import { HumanForm, type Issued } from './human-form';
 
 type HumanView = Human & { has_token: boolean; revoked: boolean };
@@ -101,7 +100,7 @@ const People = ({ show }: { show: Show }) => (
   </Loaded>
 );
 
-export function HumansPage({ tab }: { tab?: string }) {
+export function HumansPage() {
   const [issued, show] = useState<Issued>();
   const copyable = { readOnly: true, onFocus: ({ target }: { target: HTMLInputElement }) => target.select() };
   return (
@@ -114,15 +113,7 @@ export function HumansPage({ tab }: { tab?: string }) {
         </Opener>
       }
     >
-      <Tabs
-        base="/humans"
-        current={tab}
-        tabs={[
-          ['', 'People'],
-          ['audit', 'Audit trail'],
-        ]}
-      />
-      {tab === 'audit' ? <Audit /> : <People show={show} />}
+      <People show={show} />
       {issued && (
         <Dialog title={`New token for ${issued.name}`} close={() => show(undefined)}>
           <p className="notice warn">Copy it now. It is not shown again.</p>

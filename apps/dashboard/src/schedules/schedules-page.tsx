@@ -1,5 +1,4 @@
 import { CalendarClock } from 'lucide-react';
-import { Link } from 'wouter';
 import { api } from '../api/gateway';
 import { useAll } from '../api/queries';
 import { useCan } from '../api/resources';
@@ -8,12 +7,12 @@ import { Opener } from '../ui/dialog';
 import { when } from '../ui/format';
 import { Loaded } from '../ui/loaded';
 import { Empty, Page } from '../ui/page';
-import { path } from '../ui/path';
 import { Status } from '../ui/status';
 import { Table } from '../ui/table';
+import { LastRun } from './last-run';
 import { ScheduleForm } from './schedule-form';
 
-const POLL_MS = 10_000;
+const POLL_MS = 5000;
 
 export function SchedulesPage() {
   const admin = useCan('admin');
@@ -64,22 +63,7 @@ export function SchedulesPage() {
                 </>
               ),
               Next: ({ enabled, next_at }) => (enabled && next_at ? when(next_at) : <Status of="disabled" />),
-              Last: ({ last }) =>
-                last ? (
-                  <>
-                    <Status of={last.outcome} />
-                    <small>
-                      {last.run_id ? (
-                        <Link href={path`/runs/${last.run_id}`}>{when(last.due_at)}</Link>
-                      ) : (
-                        when(last.due_at)
-                      )}{' '}
-                      {last.reason}
-                    </small>
-                  </>
-                ) : (
-                  'Never'
-                ),
+              Last: ({ last }) => <LastRun last={last} />,
               Actions: (schedule) =>
                 admin && (
                   <>

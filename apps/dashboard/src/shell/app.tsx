@@ -5,6 +5,7 @@ import { connection } from '../api/connection';
 import { openFeed } from '../api/feed';
 import { useOne } from '../api/queries';
 import { token } from '../api/token';
+import { WhyNoAnswer } from '../health/why-no-answer';
 import { DraftScope } from '../ui/draft';
 import { Loaded } from '../ui/loaded';
 import { refuseStrayClicks } from '../ui/stray-clicks';
@@ -53,6 +54,7 @@ function SignedIn({ token: held }: { token: string }) {
   ) : (
     <main className="door">
       <Loaded query={me}>{() => null}</Loaded>
+      <WhyNoAnswer />
     </main>
   );
 }

@@ -4,6 +4,7 @@ import { useCan, useSystem } from '../api/resources';
 import { AgentPage } from '../agents/agent-page';
 import { AgentsPage } from '../agents/agents-page';
 import { ApprovalsPage } from '../approvals/approvals-page';
+import { AuditPage } from '../audit/audit-page';
 import { BoardPage } from '../board/board-page';
 import { ChannelsPage } from '../channels/channels-page';
 import { ChatPage } from '../chat/chat-page';
@@ -60,7 +61,8 @@ export function Routes() {
       {admin && <Route path="/welcome" component={WelcomePage} />}
       {admin && <Route path="/channels" component={ChannelsPage} />}
       {admin && <Route path="/mcp-servers" component={McpServersPage} />}
-      {admin && <Route path="/humans/:tab?">{({ tab }) => <HumansPage tab={tab} />}</Route>}
+      {admin && <Route path="/audit" component={AuditPage} />}
+      {admin && <Route path="/humans" component={HumansPage} />}
       <Route>
         <Page title="Not found">
           <Empty icon={Compass} title="There is no such page">

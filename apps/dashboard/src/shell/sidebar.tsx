@@ -15,6 +15,7 @@ import {
   Plug,
   Puzzle,
   Radio,
+  ScrollText,
   ShieldCheck,
   Sun,
   Users,
@@ -46,6 +47,7 @@ const GROUPS: Record<string, [to: string, label: string, icon: LucideIcon, only?
     ['/humans', 'Humans', Users, 'admin'],
     ['/spend', 'Spend', ChartColumn],
     ['/health', 'Health', HeartPulse],
+    ['/audit', 'Audit trail', ScrollText, 'admin'],
   ],
 };
 

@@ -10,8 +10,6 @@ const TONES = {
     'ok',
     'connected',
     'passed',
-    'started',
-    'up',
     'added',
     'signed_in',
   ],
@@ -28,7 +26,7 @@ const TONES = {
     'overlapped',
     'needed',
   ],
-  bad: ['failed', 'rejected', 'summon_failed', 'failing', 'down', 'deleted', 'invalid'],
+  bad: ['failed', 'rejected', 'summon_failed', 'failing', 'deleted', 'invalid'],
 };
 
 const toneOf = (status: string): string =>

@@ -8,7 +8,7 @@ const SUMS_GAP_MS = 2000;
 const PARKING_MS = 1000;
 
 const LISTS = ['/v1/runs?', '/v1/conversations'];
-const SUMS = [...LISTS, '/v1/usage'];
+const SUMS = [...LISTS, '/v1/spend'];
 
 const later = new Set<string>();
 

@@ -87,6 +87,8 @@ export const teamViewSchema = z.object({
   name: text,
   description: text,
   lead: text,
+  /** Its runs start from a repository of its own. */
+  has_repository: z.boolean(),
   workspace_scope: z.enum(['isolated', 'shared']),
   progress: z.enum(['direct', 'leader', 'off']).nullable(),
   agents: z.array(
@@ -287,4 +289,11 @@ export interface Draft {
   type: 'draft';
   run: string;
   data: { step: number; text: string };
+}
+
+/** On the live feed too, and not stored: the last lines that a command has written, while it runs. */
+export interface CommandOutput {
+  type: 'output';
+  run: string;
+  data: { actor: string; call_id: string; text: string };
 }

@@ -3,6 +3,7 @@ import { taskViewSchema } from './board';
 import { causeSchema, spentCapSchema } from './causes';
 import { costSchema } from './cost';
 import { packedRepositorySchema, runGitSchema } from './git';
+import { namedRepositorySchema } from './named-repository';
 import { profileChoiceSchema } from './profile';
 import { runStatusSchema } from './run';
 import { budgetSchema, teamSchema } from './team';
@@ -51,8 +52,14 @@ export const runRequestSchema = z.strictObject({
   budget: budgetSchema.optional(),
   require_plan_approval: z.boolean().optional(),
   attachments: z.array(attachmentSchema).max(MAX_ATTACHMENTS).optional(),
-  /** In a multipart request: `part` holds a git pack of the commit, with any amount of its history. */
-  repository: z.strictObject({ ...packedRepositorySchema.shape, part: z.string() }).optional(),
+  repository: z
+    .union([
+      /** In a multipart request: `part` holds a git pack of the commit, with any amount of its history. */
+      z.strictObject({ ...packedRepositorySchema.shape, part: z.string() }),
+      /** For administrators. */
+      namedRepositorySchema,
+    ])
+    .optional(),
 });
 export type RunRequest = z.infer<typeof runRequestSchema>;
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { namedRepositorySchema } from './named-repository';
 
 const text = z.string();
 
@@ -26,10 +27,12 @@ export type PackedRepository = z.infer<typeof packedRepositorySchema>;
 const storedPackSchema = packedRepositorySchema.extend({ pack: text });
 export type StoredPack = z.infer<typeof storedPackSchema>;
 
-/** Where a run's repository comes from: its request, the place that its team names, or its conversation's last run. */
+/** Where a run's repository comes from: its request, a place that the request or its team names, or its conversation's last run. */
 export const repositorySourceSchema = z.union([
   storedPackSchema,
-  z.object({ from_team: z.literal(true) }),
+  /** `ref` takes the place of the team's. */
+  z.object({ from_team: z.literal(true), ref: text.optional() }),
+  z.object({ named: namedRepositorySchema }),
   z.object({ from_conversation: z.literal(true) }),
 ]);
 

@@ -13,6 +13,7 @@ export * from './human';
 export * from './mcp-logins';
 export * from './id-text';
 export * from './invalid-fields';
+export { type NamedRepository } from './named-repository';
 export * from './network';
 export * from './pasted-yaml';
 export * from './problem';

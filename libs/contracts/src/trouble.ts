@@ -8,6 +8,9 @@ export type TroubleKind = (typeof TROUBLE_KINDS)[number];
 export const isTrouble = ({ kind }: { kind: string }): boolean =>
   (TROUBLE_KINDS as readonly string[]).includes(kind);
 
+/** How the notice of a trouble ends. */
+export const KEEPS_TRYING = 'The run keeps trying, and goes on by itself.';
+
 /** How long a caller that nobody watches is held while trouble stops all of its run. */
 export const DEFAULT_MAX_WAIT = '2m';
 

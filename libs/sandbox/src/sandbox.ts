@@ -160,8 +160,8 @@ export class Sandbox {
   }
 
   /** What such a command starts lives until it is stopped, even if the command itself has ended. */
-  startInBackground(script: string): Promise<Command> {
-    return this.start(script, { background: true });
+  startInBackground(script: string, onOutput?: RunOptions['onOutput']): Promise<Command> {
+    return this.start(script, { background: true, onOutput });
   }
 
   /** Starts the one program that the runner talks to. `channel` is its standard input and output. */

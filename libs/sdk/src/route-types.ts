@@ -1,4 +1,4 @@
-import type { Draft, RunEvent, RunStanding } from '@convoke/contracts';
+import type { CommandOutput, Draft, RunEvent, RunStanding } from '@convoke/contracts';
 import type { OPEN_ROUTES, ROUTES } from '@convoke/contracts/routes';
 import type { z } from 'zod';
 import type { Multipart } from './multipart';
@@ -51,5 +51,5 @@ export type ItemOf<R extends Route> = ReplyOf<R>[ListKey<R>] extends (infer Item
 /** What each stream sends. `ready` comes after each connection: whatever happened before it may have been missed. */
 export interface Streams {
   'GET /v1/runs/:run/events': RunEvent | { type: 'standing'; data: RunStanding };
-  'GET /v1/events': RunEvent | Draft | { type: 'ready' } | { type: 'changed' };
+  'GET /v1/events': RunEvent | Draft | CommandOutput | { type: 'ready' } | { type: 'changed' };
 }

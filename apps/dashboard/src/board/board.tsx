@@ -2,9 +2,9 @@ import { MANAGER_TEAM, type BoardTask, type TaskStatus } from '@convoke/contract
 import { Kanban } from 'lucide-react';
 import { useMemo, useState } from 'react';
 import { useCan } from '../api/resources';
+import { TaskStatus as TaskStatusOf } from '../runs/waiting-status';
 import { Loaded } from '../ui/loaded';
 import { Empty } from '../ui/page';
-import { Status } from '../ui/status';
 import { VirtualList } from '../ui/virtual-list';
 import { BulkActions } from './bulk-actions';
 import { TaskDialog } from './task-dialog';
@@ -72,7 +72,7 @@ export function Board({ team }: { team?: string }) {
             {task.assigned_to ?? 'Unassigned'}
             {!team && task.team !== MANAGER_TEAM && ` · ${task.team}`}
           </small>
-          <Status of={task.status} />
+          <TaskStatusOf run={task.run_id} task={task} />
         </span>
       </button>
     </div>

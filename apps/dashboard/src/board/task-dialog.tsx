@@ -1,6 +1,9 @@
 import type { BoardTask } from '@convoke/contracts';
 import { Link } from 'wouter';
 import { useOne } from '../api/queries';
+import { ApprovalCard } from '../approvals/approval-card';
+import { forScreen } from '../runs/screen-wording';
+import { TaskStatus, useApprovalsOf } from '../runs/waiting-status';
 import { Dialog } from '../ui/dialog';
 import { when, words } from '../ui/format';
 import { Loaded } from '../ui/loaded';
@@ -8,6 +11,9 @@ import { Facts } from '../ui/page';
 import { path } from '../ui/path';
 import { Status } from '../ui/status';
 import { Exact, Markdown } from '../ui/text';
+
+const Asked = ({ run, task }: { run: string; task: string }) =>
+  useApprovalsOf(run, task).map((approval) => <ApprovalCard key={approval.id} approval={approval} />);
 
 export const TaskDialog = ({
   task: { run_id, id, title },
@@ -22,7 +28,7 @@ export const TaskDialog = ({
         <>
           <Facts
             of={[
-              ['Status', <Status of={task.status} />],
+              ['Status', <TaskStatus run={run_id} task={task} />],
               ['Agent', task.assigned_to ?? 'Unassigned'],
               ['Attempts', task.attempts],
               ['Created', when(task.created_at)],
@@ -30,7 +36,8 @@ export const TaskDialog = ({
               ['Run', <Link href={path`/runs/${run_id}`}>{run_id}</Link>],
             ]}
           />
-          {task.reason && <p className="notice warn">{task.reason}</p>}
+          {task.reason && <p className="notice warn">{forScreen(task.reason)}</p>}
+          <Asked run={run_id} task={id} />
           {task.description && task.description !== title && (
             <>
               <h3>Description</h3>

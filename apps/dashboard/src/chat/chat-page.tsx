@@ -6,7 +6,8 @@ import { useCan } from '../api/resources';
 import { Delete } from '../ui/actions';
 import { Empty, Page } from '../ui/page';
 import { ConversationList } from './conversation-list';
-import { NewThread, Thread } from './thread';
+import { NewThread } from './new-thread';
+import { Thread } from './thread';
 
 export function ChatPage({ id }: { id?: string }) {
   const [, navigate] = useLocation();

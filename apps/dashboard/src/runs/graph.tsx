@@ -3,6 +3,7 @@ import { memo, useMemo, useState } from 'react';
 import { TaskDialog } from '../board/task-dialog';
 import { Status } from '../ui/status';
 import { layOut, type GraphNode } from './graph-layout';
+import { RunStatus, TaskStatus } from './waiting-status';
 
 const [WIDTH, HEIGHT, GAP_X, GAP_Y] = [228, 60, 36, 12];
 const left = ({ column }: GraphNode) => column * (WIDTH + GAP_X);
@@ -36,7 +37,13 @@ export const Graph = memo(({ run }: { run: RunView }) => {
             >
               <span className="task-foot">
                 <strong className="clip">{node.agent}</strong>
-                <Status of={node.status} />
+                {node.task ? (
+                  <TaskStatus run={run.id} task={node.task} />
+                ) : node.parent ? (
+                  <Status of={node.status} />
+                ) : (
+                  <RunStatus run={run} />
+                )}
               </span>
               <small className="clip">{node.label}</small>
               {node.parent && <span className="unseen">, from {node.parent.agent}</span>}

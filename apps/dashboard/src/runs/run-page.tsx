@@ -1,39 +1,26 @@
-import {
-  budgetTokens,
-  describeCost,
-  hasEnded,
-  isPaidReply,
-  type RunEvent,
-  type RunView,
-} from '@convoke/contracts';
+import { budgetTokens, describeCost, hasEnded, type RunEvent, type RunView } from '@convoke/contracts';
+import { Link } from 'wouter';
 import { useOne } from '../api/queries';
 import { ApprovalsOfRun } from '../approvals/approval-card';
-import { Bars, totalsOf } from '../ui/bars';
 import { count, duration, firstLine, tokensOf, when } from '../ui/format';
 import { Loaded } from '../ui/loaded';
 import { Card, Page, Tabs } from '../ui/page';
 import { path } from '../ui/path';
 import { Status } from '../ui/status';
 import { Markdown } from '../ui/text';
+import { Activity } from './activity';
 import { Controls } from './controls';
+import { Costs } from './costs';
 import { Files } from '../review/files';
 import { ReviewTab } from '../review/review-tab';
 import { Graph } from './graph';
 import { NextStep } from './next-step';
 import { Timeline } from './timeline';
-import { Todos } from './todos';
 import { Transcripts } from './transcripts';
 import { useRunLog } from './use-run-log';
-
-const costsOf = (events: RunEvent[]) =>
-  totalsOf(
-    events
-      .filter(isPaidReply)
-      .map(({ data }) => ({ name: data.agent, tokens: tokensOf(data.usage), cost_usd: data.cost_usd })),
-  );
+import { RunStatus } from './waiting-status';
 
 function Overview({ run, events }: { run: RunView; events: RunEvent[] }) {
-  const costs = costsOf(events);
   return (
     <>
       {run.answer && (
@@ -41,15 +28,15 @@ function Overview({ run, events }: { run: RunView; events: RunEvent[] }) {
           <Markdown text={run.answer} />
         </Card>
       )}
+      <Activity run={run} events={events} />
       <div className="two-thirds">
         <Card title="Delegation">
           <Graph run={run} />
         </Card>
-        <Card title="Cost by agent">
-          {costs.length > 0 ? <Bars shares={costs} /> : <p className="muted">No model has replied yet.</p>}
-        </Card>
+        <div className="costs">
+          <Costs events={events} />
+        </div>
       </div>
-      <Todos run={run} events={events} />
       <Timeline events={events} live={!hasEnded(run.status)} />
     </>
   );
@@ -66,16 +53,19 @@ function describeTokens({ usage, budget }: RunView): string {
 
 const Summary = ({ run }: { run: RunView }) => (
   <div className="summary">
-    <Status of={run.status} />
+    <RunStatus run={run} />
     <span>{run.team ?? run.agent}</span>
     <span>{when(run.created_at)}</span>
     {run.ended_at && <span>took {duration(Date.parse(run.ended_at) - Date.parse(run.created_at))}</span>}
     <span>{describeTokens(run)}</span>
-    <span>
-      {run.usage.cost_usd === null && 'Cost '}
-      {describeCost(run.usage)}
-    </span>
+    {tokensOf(run.usage) > 0 && (
+      <span>
+        {run.usage.cost_usd === null && 'Cost '}
+        {describeCost(run.usage)}
+      </span>
+    )}
     {run.branch && <code>{run.branch}</code>}
+    <Link href={path`/chat/${run.conversation_id}`}>Conversation</Link>
     {run.scripted && <Status of="scripted" label="Scripted model" />}
   </div>
 );

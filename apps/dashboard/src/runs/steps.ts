@@ -1,5 +1,6 @@
 import { isAcpStep, shownArguments, wishOf, withWholeMessages, type RunEvent } from '@convoke/contracts';
 import { count, tokensOf } from '../ui/format';
+import { forScreen } from './screen-wording';
 
 /** One row of the timeline: a call together with its outcome, or something that happened to the run. */
 export interface Step {
@@ -34,7 +35,7 @@ function noteOn({
     case 'run.retried':
       return { who: data.by, what: 'retried the run' };
     case 'run.notice':
-      return { who: 'Convoke', what: 'notice', text: data.text };
+      return { who: 'Convoke', what: 'notice', text: forScreen(data.text) };
     case 'run.ended':
       return { who: 'Convoke', what: 'ended the run', status: data.status, text: data.reason ?? undefined };
     case 'agent.messaged':

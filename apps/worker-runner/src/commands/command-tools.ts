@@ -11,10 +11,11 @@ import {
   type ToolContext,
   type ToolResult,
 } from '@convoke/agent';
-import { Problem } from '@convoke/contracts';
+import { Problem, type CommandOutput } from '@convoke/contracts';
 import type { Command } from '@convoke/sandbox';
 import { Injectable } from '@nestjs/common';
 import { Commands } from './commands';
+import { LiveOutput } from './live-output';
 import { timeoutOf } from './shell';
 import type { Ready } from './task-sandbox';
 import { TaskSandboxes } from './task-sandboxes';
@@ -84,10 +85,14 @@ export class CommandTools {
   private async run(
     { command, timeout_seconds: seconds }: CommandArguments,
     { sandbox }: Ready,
-    { team, signal }: ToolContext,
+    context: ToolContext,
   ): Promise<ToolResult> {
+    const { team, signal } = context;
     const timeout = timeoutOf(team, seconds || undefined);
-    const { passed, output, hadStrays } = await this.commands.run(sandbox, command, { signal, timeout });
+    const live = liveOutputOf(context);
+    const { passed, output, hadStrays } = await this.commands
+      .run(sandbox, command, { signal, timeout, onOutput: live.add })
+      .finally(() => live.stop());
     return { output: hadStrays ? `${output}\n${STRAYS}` : output, failed: !passed };
   }
 
@@ -117,12 +122,23 @@ export class CommandTools {
   }
 }
 
+const liveOutputOf = ({ bus, run, actor, callId, redact }: ToolContext) =>
+  new LiveOutput(redact, (text) => {
+    const output: CommandOutput = {
+      type: 'output',
+      run: run.id,
+      data: { actor: actor.id, call_id: callId, text },
+    };
+    bus.redis.publish(bus.keys.draftChannel(), JSON.stringify(output)).catch(() => {});
+  });
+
 /** `timeout_seconds` is not applied: models give it to servers as they do to any command. */
 async function start(
   { command }: CommandArguments,
   { sandbox, background }: Ready,
-  { actor }: ToolContext,
+  context: ToolContext,
 ): Promise<ToolResult> {
+  const { actor } = context;
   if (background.size >= MAX_BACKGROUND)
     return {
       output: `You may have ${MAX_BACKGROUND} background commands. Call stop_process on one.`,
@@ -130,7 +146,10 @@ async function start(
     };
   const taken = [...background.keys(), ...(actor.background ?? []).map((each) => each.id)];
   const id = `p${Math.max(0, ...taken.map((each) => Number(each.slice(1)))) + 1}`;
-  background.set(id, await sandbox.startInBackground(command));
+  const live = liveOutputOf(context);
+  const started = await sandbox.startInBackground(command, live.add);
+  void started.ended.then(() => (live.flush(), live.stop()));
+  background.set(id, started);
   return {
     output: `Started in the background with id ${id}. Use read_process for its output and its changes to files, and stop_process to end it.`,
     record: (_, recorded) =>

@@ -111,10 +111,15 @@ export class GitController {
     const repository = await this.repositories.open(run.id, () => {});
     if (repository.parts.record.closed) return;
     const closed = await close(repository, run, snapshot);
-    if (team.repository && isFromTeam(snapshot)) {
+    const { repository: source } = snapshot;
+    const place =
+      source && 'named' in source
+        ? { ...source.named, push: false }
+        : isFromTeam(snapshot) && team.repository;
+    if (place) {
       try {
         closed.pushed = await deliverTo(
-          team.repository,
+          place,
           this.pushAddress(snapshot, team),
           repository,
           closed,

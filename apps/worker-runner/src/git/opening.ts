@@ -92,10 +92,11 @@ export class Opening {
     if (!source || 'from_conversation' in source) return undefined;
     if ('pack' in source) return this.unpack(source, await this.workspaces.blobs.get(source.pack), attempt);
     const { env } = this.settings;
-    const { path, url = '', ref = 'HEAD' } = repository ?? {};
+    const place = 'named' in source ? source.named : { ...repository, ref: source.ref ?? repository?.ref };
+    const { path, url = '', ref = 'HEAD' } = place;
     const { pack, ...packed } = path
       ? await packRepository(await openSource(new Git(path, env), ref))
-      : await packRemote(this.secrets.resolve(url), ref, env);
+      : await packRemote('named' in source ? url : this.secrets.resolve(url), ref, env);
     return this.unpack({ ...packed, ref }, pack, attempt);
   }
 

@@ -1,4 +1,4 @@
-import { clip, type Trouble, type TroubledCall, type TroubleKind } from '@convoke/contracts';
+import { clip, KEEPS_TRYING, type Trouble, type TroubledCall, type TroubleKind } from '@convoke/contracts';
 import { showTrouble, troubleNotices } from '@convoke/domain/actors';
 import { runs } from '@convoke/domain/runs';
 import { waitBeforeTry } from './back-off';
@@ -56,7 +56,7 @@ export async function waitFor(
   change.put(troubleNotices(turn.run.id), { ...notices, [topic]: change.now });
   change.emit('run.notice', {
     task: actor.task,
-    text: `${description} The run keeps trying, and goes on by itself.`,
+    text: `${description} ${KEEPS_TRYING}`,
   });
   return outcome;
 }

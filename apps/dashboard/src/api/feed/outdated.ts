@@ -24,7 +24,7 @@ function reloadWithin(ms: number, prefixes: string[]): void {
 /** The beginnings of the URLs whose answers this may have changed. */
 function outdatedBy(event: FeedEvent): string[] {
   if (event.type === 'ready' || event.type === 'changed') return ['/v1/'];
-  if (event.type === 'draft') return [];
+  if (event.type === 'draft' || event.type === 'output') return [];
   const run = `/v1/runs/${event.run}`;
   if (event.type === 'run.ended') return [run, ...SUMS, '/v1/approvals', '/v1/schedules', '/v1/teams/'];
   if (event.type.startsWith('run.')) return [run, ...SUMS];

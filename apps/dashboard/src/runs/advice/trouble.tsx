@@ -1,4 +1,4 @@
-import type { RunView } from '@convoke/contracts';
+import { KEEPS_TRYING, type RunView } from '@convoke/contracts';
 import { useEffect, useState } from 'react';
 import { Link } from 'wouter';
 import { reload, useAll } from '../../api/queries';
@@ -105,7 +105,7 @@ export function Trouble({ run, waits }: { run: RunView; waits: [Wait, ...Wait[]]
       <p>
         {deed
           ? `${admin ? 'Once you' : 'Ask an administrator to'} ${deed}${admin ? ', the' : '. Then the'} run goes on by itself.`
-          : 'The run keeps trying, and goes on by itself.'}
+          : KEEPS_TRYING}
       </p>
       <small>
         {wait.since &&

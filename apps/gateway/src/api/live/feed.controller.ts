@@ -27,6 +27,7 @@ export class FeedController {
     const stop = await this.feed.watch({
       identify: () => this.humans.authenticate(request.headers.authorization),
       take: (event) => stream.push({ event: event.type, data: event }),
+      takeOutput: (output) => stream.push({ event: output.type, data: output }),
       changed: () => void (changes && stream.push({ event: 'changed', data: { type: 'changed' } })),
       drop: () => response.destroy(),
     });

@@ -1,5 +1,12 @@
 import { Bus } from '@convoke/bus';
-import { SYSTEM, type Draft, type Principal, type Run, type RunEvent } from '@convoke/contracts';
+import {
+  SYSTEM,
+  type CommandOutput,
+  type Draft,
+  type Principal,
+  type Run,
+  type RunEvent,
+} from '@convoke/contracts';
 import { isPartyTo, maySeeRun } from '@convoke/domain/access';
 import { runs } from '@convoke/domain/runs';
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
@@ -15,6 +22,8 @@ export interface Watcher {
   identify(): Promise<Principal>;
   /** `run` is undefined for a change of definitions, and for an approval that is all that they see of its run. */
   take(event: RunEvent | Draft, run: Run | undefined): void;
+  /** Only of runs that they may see. */
+  takeOutput?(output: CommandOutput): void;
   /** Something that belongs to no run has changed. It does not say what, so anyone may hear it. */
   changed?(): void;
   /** It may have missed something, and must start again from the state. */
@@ -88,7 +97,7 @@ export class Feed implements OnModuleDestroy {
       ),
       signals.listen(keys.changedChannel(SYSTEM), () => this.tellOfChange()),
       signals.listen(keys.draftChannel(), (json) => {
-        const draft = JSON.parse(json) as Draft;
+        const draft = JSON.parse(json) as Draft | CommandOutput;
         this.catchUp(draft.run, draft);
       }),
     ]);
@@ -108,7 +117,7 @@ export class Feed implements OnModuleDestroy {
   }
 
   /** Reads of one log follow one another, and a draft comes after the events before it. */
-  private catchUp(space: string, draft?: Draft): void {
+  private catchUp(space: string, draft?: Draft | CommandOutput): void {
     const state: Followed = this.followed.get(space) ?? {
       cursor: this.since,
       reading: Promise.resolve(),
@@ -134,7 +143,7 @@ export class Feed implements OnModuleDestroy {
     state.reading = state.reading.then(readOn).catch(() => this.dropAll());
   }
 
-  private async tell(state: Followed, events: (RunEvent | Draft)[]): Promise<void> {
+  private async tell(state: Followed, events: (RunEvent | Draft | CommandOutput)[]): Promise<void> {
     const { bus } = this;
     const check = await this.access.checked();
     if (state.sight?.check !== check) state.sight = { check, of: new WeakMap() };
@@ -142,7 +151,9 @@ export class Feed implements OnModuleDestroy {
     const tellOne = async ([watcher, human]: [Watcher, Principal]) => {
       if (run && !sight.of.has(watcher)) sight.of.set(watcher, await maySeeRun(bus, human, run));
       for (const event of events) {
-        if (sight.of.get(watcher)) watcher.take(event, run);
+        if (event.type === 'output') {
+          if (sight.of.get(watcher)) watcher.takeOutput?.(event);
+        } else if (sight.of.get(watcher)) watcher.take(event, run);
         else if (
           event.type === 'approval.opened' || event.type === 'approval.changed'
             ? await isPartyTo(bus, human, event.data.approval)

@@ -74,7 +74,7 @@ export class RunsController {
       });
       const attachments = new Attachments(this.workspaces.blobs, prepared.prefix);
       await attachments.addListed(request.attachments ?? []);
-      const { repository } = request;
+      const repository = request.repository && 'part' in request.repository ? request.repository : undefined;
       for await (const { name, filename, content } of parts ?? []) {
         if (name === repository?.part)
           prepared.snapshot.repository = {

@@ -46,6 +46,7 @@ function viewOfTeam(definitions: Definitions, team: Team): TeamView {
     name: team.name,
     description: team.description,
     lead: leadOf(team).name,
+    has_repository: Boolean(team.repository?.path ?? team.repository?.url),
     workspace_scope: team.workspace.scope,
     progress: team.progress ?? null,
     agents: team.agents.map(({ name, role, goal, model, state, allowed_tools }) => ({

@@ -1,5 +1,5 @@
 import { Bus, type Change } from '@convoke/bus';
-import { Problem, type FileWrite } from '@convoke/contracts';
+import { Problem, type FileWrite, type RunRequest, type Snapshot } from '@convoke/contracts';
 import { addressees, steer } from '@convoke/domain/actors';
 import { taskFolder } from '@convoke/domain/board';
 import { runs, snapshots } from '@convoke/domain/runs';
@@ -20,14 +20,14 @@ export class FollowUps {
 
   async steer(
     change: Change,
-    { human, by = human.name, request, replyTo }: Prepared,
+    { human, by = human.name, request, replyTo, snapshot }: Prepared,
     attachments: string | null,
   ): Promise<void> {
     const run = await change.require(runs(change.space));
     // Taking the text alone would silently drop a file, a limit or a safeguard.
     if (
       (attachments && !replyTo) ||
-      (request.repository && !(await this.hasCommit(run.id, request.repository.commit))) ||
+      (request.repository && !(await this.worksOn(run.id, request.repository, snapshot))) ||
       request.budget ||
       (request.require_plan_approval && !run.require_plan_approval)
     ) {
@@ -46,12 +46,18 @@ export class FollowUps {
     for (const top of await addressees(change, run)) await steer(change, top, by, this.secrets.redact(text));
   }
 
-  /** Whether a live run already works on this commit, or on what its conversation has built on it. */
-  private async hasCommit(run: string, commit: string): Promise<boolean> {
+  /** Whether a live run already works on this repository's commit, or on what its conversation has built on it. */
+  private async worksOn(
+    run: string,
+    wanted: NonNullable<RunRequest['repository']>,
+    asked: Snapshot,
+  ): Promise<boolean> {
     const { read } = this.bus;
     const [snapshot, record] = await Promise.all([read.get(snapshots(run)), read.get(repositories(run))]);
+    if (!('commit' in wanted))
+      return JSON.stringify(snapshot?.repository) === JSON.stringify(asked.repository);
     const sent =
       snapshot?.repository && 'commit' in snapshot.repository ? snapshot.repository.commit : undefined;
-    return [sent, record?.base, record?.origin, record?.known].includes(commit);
+    return [sent, record?.base, record?.origin, record?.known].includes(wanted.commit);
   }
 }

@@ -10,6 +10,7 @@ import { refuseRole } from '../../access/access';
 import { Overload } from '../overload';
 import { Snapshots } from '../snapshots';
 import { FollowUps } from './follow-ups';
+import { namedIn, withNamedRepository } from './named-repository';
 import { NewRuns } from './new-runs';
 import { IDEMPOTENCY_WINDOW_MS, type Envelope, type Prepared } from './request';
 
@@ -40,7 +41,7 @@ export class Intake {
     const asked =
       envelope.replay?.target ?? envelope.target ?? (await this.snapshots.targetOf(human, request));
     const teams = await Promise.all(asked.snapshot.teams.map((team) => identified(this.bus, team)));
-    const snapshot = { ...asked.snapshot, teams };
+    const snapshot = withNamedRepository(human, { ...asked.snapshot, teams }, namedIn(request));
     const target = { ...asked, snapshot, team: teamIn(snapshot, asked.team.name) };
     const fresh = {
       fingerprint: digest(request),

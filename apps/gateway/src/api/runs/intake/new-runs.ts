@@ -88,13 +88,22 @@ export class NewRuns {
   }
 
   /** A conversation that was sent a repository goes on with it, though a later request brings none. */
-  async withRepository({ snapshot, request, replay }: Prepared, latest?: string): Promise<Snapshot> {
+  async withRepository(
+    { human, by = human.name, snapshot, request, replay }: Prepared,
+    latest?: string,
+  ): Promise<Snapshot> {
     if (request.repository || replay) return snapshot;
     const last = await lastRunOnRepository(this.bus, latest);
     const earlier = last && (await this.bus.read.get(snapshots(last.id)));
-    return earlier && !isFromTeam(earlier)
-      ? { ...snapshot, repository: { from_conversation: true } }
-      : snapshot;
+    if (!earlier) return snapshot;
+    const { repository } = earlier;
+    if (isFromTeam(earlier)) return isFromTeam(snapshot) ? { ...snapshot, repository } : snapshot;
+    // Anyone else builds on the commits that the conversation has, and makes the server read no more.
+    const mayRead = human.role === 'admin' && by === human.name;
+    return {
+      ...snapshot,
+      repository: mayRead && repository && 'named' in repository ? repository : { from_conversation: true },
+    };
   }
 
   start(

@@ -1,0 +1,53 @@
+import {
+  hasRole,
+  isTrouble,
+  taskHasEnded,
+  type Approval,
+  type Principal,
+  type RunView,
+  type TaskView,
+} from '@convoke/contracts';
+import { useMe, usePendingApprovals } from '../api/resources';
+import { Status } from '../ui/status';
+
+const isSame = (a: string, b: string) => a.toLowerCase() === b.toLowerCase();
+const hasApproved = ({ decisions }: Approval, name: string) => decisions.some(({ by }) => isSame(by, name));
+
+/** Whoever is shown an approval reaches its agent. */
+const isMine = (approval: Approval, me: Principal) =>
+  hasRole(me, 'operator') &&
+  !hasApproved(approval, me.name) &&
+  (approval.terms.approvers.length === 0 || approval.terms.approvers.some((name) => isSame(name, me.name)));
+
+/** The approvals and questions that a run waits for, or one of its tasks. A task's actors are named after it. */
+export const useApprovalsOf = (run: string, task?: string): Approval[] =>
+  (usePendingApprovals().data ?? []).filter(
+    ({ run_id, actor, auto }) => run_id === run && !auto && (!task || actor.startsWith(`${task}.`)),
+  );
+
+function WaitingFor({ asked }: { asked: Approval[] }) {
+  const me = useMe();
+  const named = asked.flatMap((each) => each.terms.approvers.filter((name) => !hasApproved(each, name)));
+  const anyone = me && hasRole(me, 'operator') ? 'another operator' : 'an operator';
+  const who = me && asked.some((each) => isMine(each, me)) ? 'you' : [...new Set(named)].join(', ') || anyone;
+  return <Status of="waiting_approval" label={`Waiting for ${who}`} />;
+}
+
+export function TaskStatus({ run, task }: { run: string; task: Pick<TaskView, 'id' | 'status'> }) {
+  const asked = useApprovalsOf(run, task.id);
+  return asked.length > 0 && !taskHasEnded(task.status) ? (
+    <WaitingFor asked={asked} />
+  ) : (
+    <Status of={task.status} />
+  );
+}
+
+export function RunStatus({ run: { id, status, waiting_on } }: { run: RunView }) {
+  const asked = useApprovalsOf(id);
+  if (status === 'waiting_approval' && asked.length > 0) return <WaitingFor asked={asked} />;
+  return status === 'running' && waiting_on.some(isTrouble) ? (
+    <Status of="paused" label="Waiting" />
+  ) : (
+    <Status of={status} />
+  );
+}

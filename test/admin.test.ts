@@ -14,7 +14,7 @@ import {
   type TaskView,
   type TeamView,
 } from '@convoke/contracts';
-import { fakeTelegram, hang, httpError, latch, until, type Asked } from '@convoke/testing';
+import { call, fakeTelegram, hang, httpError, latch, until, type Asked } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { chatting } from './chat/chatting';
 import { Client, TOKEN } from './support/client';
@@ -231,7 +231,7 @@ test('a summoning that fails shows why and can be retried, and an open agent kee
 test('agents made at once all exist, and the default model is stored only once it has answered', async () => {
   const { api, model } = await Stack.start(
     [],
-    { assistant: ['OK'], manager: ['Hello.'] },
+    { assistant: [call('greet', { name: 'Ada' })], manager: ['Hello.'] },
     { key: 'the-key-of-the-model', env: { CONVOKE_MODEL: '' } },
   );
   await Promise.all(['a', 'b', 'c', 'd', 'e', 'f'].map((agent_key) => api.post('/v1/agents', { agent_key })));

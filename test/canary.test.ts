@@ -60,7 +60,7 @@ function scriptFor(project: () => string): Script {
       ];
     },
     caller: [[call('program__tell'), call('web_search', { query: 'keys' })], echo],
-    assistant: () => 'Hello.',
+    assistant: () => call('greet', { name: 'Ada' }),
     summoner: () => 'Be kind.',
   };
 }

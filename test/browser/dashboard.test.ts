@@ -1,7 +1,7 @@
 // The built dashboard in Chromium, on the real services. The models play scripts, so this proves the screens and not the answers.
 import { buffer } from 'node:stream/consumers';
 import type { AgentView, TeamView } from '@convoke/contracts';
-import { delta, fakeTelegram, httpError, latch, until, type Reply } from '@convoke/testing';
+import { call, delta, fakeTelegram, httpError, latch, until, type Reply } from '@convoke/testing';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import type { Browser } from 'playwright-core';
 import { ZipFile } from 'yazl';
@@ -34,7 +34,7 @@ test('a first visit leads from signing in, through connecting a model, to a stre
   const stack = await Stack.start(
     [],
     {
-      assistant: ['OK'],
+      assistant: [call('greet', { name: 'Ada' })],
       manager: ({ news }) =>
         news.includes('Who are you')
           ? inTwoParts('I am the Manager. ', seen.opened, 'I hand work to **your teams**.')

@@ -5,12 +5,14 @@ import { AgentsModule } from './api/agents/agents.module';
 import { ApprovalsModule } from './api/approvals/approvals.module';
 import { parseJsonBodies } from './api/http/bodies';
 import { serveDashboard } from './api/http/dashboard';
+import { ConnectionsModule } from './api/connections/connections.module';
 import { HttpModule } from './api/http/http.module';
 import { serveOpenApi } from './api/http/serve-openapi';
 import { InboxModule } from './api/inbox/inbox.module';
 import { ListsModule } from './api/lists/lists.module';
 import { LiveModule } from './api/live/live.module';
 import { McpLoginsModule } from './api/mcp-logins/mcp-logins.module';
+import { MemoryModule } from './api/memory/memory.module';
 import { ReplayModule } from './api/replay/replay.module';
 import { ReviewModule } from './api/review/review.module';
 import { RunsModule } from './api/runs/runs.module';
@@ -36,11 +38,13 @@ const API = [
   AccessModule,
   AgentsModule,
   ApprovalsModule,
+  ConnectionsModule,
   HttpModule,
   InboxModule,
   ListsModule,
   LiveModule,
   McpLoginsModule,
+  MemoryModule,
   ReplayModule,
   ReviewModule,
   RunsModule,

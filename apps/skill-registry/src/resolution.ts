@@ -1,14 +1,13 @@
 import { Bus } from '@convoke/bus';
 import { Problem, type Skill, type SkillNeed } from '@convoke/contracts';
 import { installedSkill } from '@convoke/domain/definitions';
-import { fitsNeed } from '@convoke/skills';
-import { isOutside, Sources } from './sources';
-import { newest } from './versions';
+import { chosenVersion, fitsNeed, isOutside } from '@convoke/skills';
+import { Sources } from './sources';
 
 const MAX_SKILLS = 200;
 const MAX_RESTARTS = 1000;
 
-/** Returns the newest version that meets every one of these needs, which are for one skill. */
+/** Returns the pinned or else the newest version that meets every one of these needs, which are for one skill. */
 export type Find = (needs: [SkillNeed, ...SkillNeed[]]) => Promise<Skill>;
 
 /**
@@ -50,9 +49,7 @@ export function finder(bus: Bus, sources: Sources, obtain: (need: SkillNeed) => 
     const fits = ({ version }: Skill) => needs.every((need) => fitsNeed(version, need));
     const versions = (await bus.read.get(installedSkill(name))) ?? [];
     const found =
-      newest(
-        versions.filter((each) => fits(each) && (!source || each.origins.includes(sources.originOf(source)))),
-      ) ?? (await obtain(needs[0]));
+      chosenVersion(versions, needs, source && sources.originOf(source)) ?? (await obtain(needs[0]));
     if (fits(found)) return found;
     const ranges = needs.map(({ version }) => version ?? 'any').join(' and ');
     throw new Problem(

@@ -15,9 +15,10 @@ import {
 import { approvalId, approvals, requestBeforeStart } from '@convoke/domain/approvals';
 import { ANY_TEAMMATE, heldSkillOf, usesSkills } from '@convoke/domain/definitions';
 import { conclude } from '@convoke/domain/runs';
+import { isOutside } from '@convoke/skills';
 import { z } from 'zod';
 import { finder, withDependencies, type Find } from './resolution';
-import { isOutside, Sources } from './sources';
+import { Sources } from './sources';
 import { register } from './versions';
 
 /** An outside skill as it was shown to a human. That content is what gets installed, whatever its source holds by then. */

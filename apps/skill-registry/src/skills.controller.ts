@@ -9,12 +9,13 @@ import {
   type SkillPackage,
 } from '@convoke/contracts';
 import { conclusions, runs, snapshots } from '@convoke/domain/runs';
+import { UPLOADED } from '@convoke/skills';
 import { Controller } from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 import { finder, withDependencies } from './resolution';
 import { resolveForRun } from './run-skills';
-import { Sources, UPLOADED } from './sources';
-import { register } from './versions';
+import { Sources } from './sources';
+import { changeVersions, register } from './versions';
 
 @Controller()
 export class SkillsController {
@@ -29,6 +30,11 @@ export class SkillsController {
     const installing = this.install(event.data.by, event.data.order);
     await installing.catch(() => {});
     return this.bus.handle(event, () => installing);
+  }
+
+  @EventPattern('skill.change_requested')
+  changeRequested(event: EventOf<'skill.change_requested'>) {
+    return this.bus.handle(event, (change) => changeVersions(change, event.data.by, event.data.change));
   }
 
   @EventPattern('skills.requested')

@@ -17,6 +17,8 @@ import {
   bundledSkills,
   describeSkill,
   fitsNeed,
+  isOutside,
+  originOf,
   Gathering,
   isLitter,
   isManifest,
@@ -30,12 +32,6 @@ import { isWithin, loadManifest, normalizePath, readAtMost } from '@convoke/work
 import { Injectable } from '@nestjs/common';
 
 const REGISTRY_TIMEOUT_MS = 60_000;
-export const UPLOADED = 'uploaded';
-
-export const isOutside = (source: SkillSource | undefined): boolean =>
-  source?.type === 'git' ||
-  (source?.type === 'registry' && (source.registry ?? BUILTIN_REGISTRY) !== BUILTIN_REGISTRY);
-
 /** Fetches skills from where a team or an administrator says that they are. */
 @Injectable()
 export class Sources {
@@ -45,12 +41,8 @@ export class Sources {
     private readonly secrets: Secrets,
   ) {}
 
-  /** A source in words, with no credential in them. */
   originOf(source: SkillSource | undefined): string {
-    if (source?.type === 'local') return UPLOADED;
-    if (!source || !isOutside(source)) return BUILTIN_REGISTRY;
-    const address = this.secrets.resolve(source.url ?? source.registry ?? '').replace(/(?<=:\/\/)[^/]*@/, '');
-    return [this.secrets.redact(address), source.ref, source.path].filter(Boolean).join(' ');
+    return originOf(source, this.secrets);
   }
 
   async fetch(need: SkillNeed): Promise<SkillPackage> {

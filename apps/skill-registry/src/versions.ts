@@ -1,7 +1,8 @@
 import { Change } from '@convoke/bus';
-import { Problem, type Skill, type SkillPackage } from '@convoke/contracts';
+import { Problem, type Skill, type SkillChange, type SkillPackage } from '@convoke/contracts';
 import { audit } from '@convoke/domain/access';
-import { installedSkill } from '@convoke/domain/definitions';
+import { etagOfSkill, installedSkill, refuseStale, versionsNamed } from '@convoke/domain/definitions';
+import { newestFirst } from '@convoke/skills';
 import semver from 'semver';
 
 const MAX_VERSIONS = 500;
@@ -51,5 +52,33 @@ const audited = ({ version, description, origins, sha256 }: Skill) => ({
   sha256,
 });
 
-export const newest = (versions: Skill[]): Skill | undefined =>
-  versions.toSorted((a, b) => semver.rcompare(a.version, b.version))[0];
+/** A version's files stay in the blob store, where live runs and replays read them. */
+export async function changeVersions(
+  change: Change,
+  by: string,
+  { action, name, version, if_match }: SkillChange,
+): Promise<void> {
+  const ref = installedSkill(name);
+  const versions = (await change.get(ref)) ?? [];
+  const named = versionsNamed(versions, name, version);
+  refuseStale(if_match, etagOfSkill(versions), `Skill "${name}"`);
+  if (action === 'delete') {
+    const left = versions.filter((each) => !named.includes(each));
+    if (left.length > 0) change.put(ref, left);
+    else change.delete(ref);
+    return audit(change, by, 'skill.delete', name, { versions: named.map((each) => each.version) });
+  }
+  const earlier = versions.find(({ pinned }) => pinned)?.version ?? null;
+  if (earlier === version) return;
+  change.put(
+    ref,
+    versions.map(({ pinned, ...each }) =>
+      each.version === version ? { ...each, pinned: true as const } : each,
+    ),
+  );
+  audit(change, by, version ? 'skill.pin' : 'skill.unpin', name, {}, [
+    { kind: 'skill', name, before: { pinned: earlier }, after: { pinned: version } },
+  ]);
+}
+
+const newest = (versions: Skill[]): Skill | undefined => newestFirst(versions)[0];

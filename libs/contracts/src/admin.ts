@@ -183,6 +183,8 @@ export type Schedule = z.infer<typeof scheduleSchema>;
 
 export const scheduleViewSchema = scheduleSchema.extend({
   etag: text,
+  /** Its cron line in words. */
+  meaning: text.nullable(),
   next_at: time.nullable(),
   last: z
     .object({

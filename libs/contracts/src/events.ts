@@ -9,8 +9,8 @@ import { gitJobSchema, gitResultSchema, runGitSchema } from './git';
 import { principalSchema } from './human';
 import { ENDED_RUN_STATUSES } from './run';
 import type { ServiceName } from './services';
-import { skillOrderSchema, teamSkillsSchema } from './skill';
-import { budgetSchema, teamCapsSchema } from './team';
+import { skillChangeSchema, skillOrderSchema, teamSkillsSchema } from './skill';
+import { budgetSchema, mcpServerSchema, teamCapsSchema } from './team';
 import { todoSchema } from './todo';
 import { toolCallSchema, usageSchema } from './transcript';
 
@@ -181,6 +181,9 @@ export const EVENTS = {
   'repository.closed': z.object({ git: runGitSchema }),
 
   'skill.install_requested': z.object({ by: text, order: skillOrderSchema }),
+  'skill.change_requested': z.object({ by: text, change: skillChangeSchema }),
+  /** A runner is to list this server's tools. Its credentials are sealed. */
+  'mcp.test_requested': z.object({ server: mcpServerSchema }),
   'definition.change_requested': z.object({ by: text, change: definitionChangeSchema }),
   'agent.summon_requested': z.object({ agent: text, attempt: text }),
   /** What a deleted team or standalone agent left outside the definitions is to be cleared. */
@@ -226,6 +229,8 @@ export const SUBSCRIBERS: Partial<Record<EventType, readonly ServiceName[]>> = {
   'skills.requested': ['skill-registry'],
   'skills.resolved': ['manager'],
   'skill.install_requested': ['skill-registry'],
+  'skill.change_requested': ['skill-registry'],
+  'mcp.test_requested': ['worker-runner'],
   'repository.requested': ['worker-runner'],
   'repository.opened': ['manager'],
   'repository.close_requested': ['worker-runner'],

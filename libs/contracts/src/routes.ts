@@ -35,11 +35,19 @@ import {
 import { approvalSchema } from './approval';
 import { auditEntrySchema } from './audit';
 import { bindingSchema, channelSchema, chatViewSchema, deliverySchema } from './channel';
+import {
+  defaultModelViewSchema,
+  mcpTestResultSchema,
+  mcpTestSchema,
+  presetViewSchema,
+  providerTestSchema,
+} from './connections';
 import type { RunEvent } from './events';
 import { healthReportSchema } from './health';
 import { humanSchema, principalSchema } from './human';
 import { dismissAllSchema, inboxSchema } from './inbox';
 import { mcpLoginCallbackSchema, mcpLoginRequestSchema, mcpLoginViewSchema } from './mcp-logins';
+import { memoryCorrectionSchema, memoryViewSchema } from './memory';
 import { forkRequestSchema, recordingSchema, replayRequestSchema } from './recording';
 import {
   answerSchema,
@@ -52,8 +60,7 @@ import {
   retrySchema,
 } from './requests';
 import { changeViewSchema, fileDiffSchema, reviewSchema } from './review';
-import { memoryEntrySchema } from './run';
-import { skillNeedSchema, skillSchema } from './skill';
+import { skillNeedSchema, skillPinSchema, skillSchema, skillVersionViewSchema } from './skill';
 import { agentSchema, mcpServerSchema, providerSchema, teamSchema } from './team';
 import { spendReportSchema } from './spend';
 import { messageSchema } from './transcript';
@@ -98,6 +105,8 @@ const sent = z.object({ status: z.enum(['sent', 'queued', 'failed', 'unknown']),
 const loggedEvent = z.looseObject({ type: text }) as unknown as z.ZodType<RunEvent>;
 const jsonRpc = z.looseObject({ jsonrpc: z.literal('2.0'), method: text });
 const dependents = listOf('dependents', dependentSchema);
+const skillVersions = listOf('versions', skillVersionViewSchema).extend({ etag: text });
+const MEMORY = ['conversation', 'conversation_id', 'scope', 'lead'] as const;
 const PAGE = ['limit', 'cursor'] as const;
 const EVENTS = 'text/event-stream';
 const BYTES = '*/*';
@@ -296,13 +305,17 @@ export const ROUTES = {
   'DELETE /v1/teams/:team': { summary: 'Delete a team' },
   'GET /v1/teams/:team/memory': {
     summary: "Read a team's memory",
-    query: ['conversation', 'scope', 'lead'],
-    reply: listOf('entries', memoryEntrySchema),
+    query: MEMORY,
+    reply: listOf('entries', memoryViewSchema),
   },
-  'DELETE /v1/teams/:team/memory/:entry': {
-    summary: "Delete one run's entry",
-    query: ['conversation', 'scope', 'lead'],
+  'GET /v1/teams/:team/memory/:entry': { summary: 'Read one entry', query: MEMORY, reply: memoryViewSchema },
+  'PATCH /v1/teams/:team/memory/:entry': {
+    summary: 'Correct an entry',
+    query: MEMORY,
+    body: memoryCorrectionSchema,
+    reply: memoryViewSchema,
   },
+  'DELETE /v1/teams/:team/memory/:entry': { summary: "Delete an entry, or all of one run's", query: MEMORY },
   'GET /v1/providers': {
     summary: "List every team's providers",
     query: PAGE,
@@ -314,6 +327,16 @@ export const ROUTES = {
     query: ['team'],
     body: providerSchema,
     reply: providerViewSchema,
+  },
+  'POST /v1/providers/:name/test': {
+    summary: "Have one of a provider's models call a tool",
+    query: ['team'],
+    body: providerTestSchema,
+    reply: z.object({ model: text }),
+  },
+  'GET /v1/provider-presets': {
+    summary: 'List the providers that Convoke knows by name, and which the environment sets up',
+    reply: listOf('presets', presetViewSchema),
   },
   'GET /v1/providers/:name/dependents': {
     summary: 'List what hangs on a provider',
@@ -332,6 +355,12 @@ export const ROUTES = {
     query: ['team'],
     body: mcpServerSchema.partial({ name: true }),
     reply: mcpServerViewSchema,
+  },
+  'POST /v1/mcp-servers/:name/test': {
+    summary: 'Connect to an MCP server from a runner, and list its tools',
+    query: ['team'],
+    body: mcpTestSchema,
+    reply: mcpTestResultSchema,
   },
   'GET /v1/mcp-servers/:name/dependents': {
     summary: 'List what hangs on an MCP server',
@@ -376,6 +405,7 @@ export const ROUTES = {
     body: z.strictObject({ documents: z.array(z.record(text, z.unknown())).min(1).max(1000) }),
     reply: appliedSchema,
   },
+  'GET /v1/model': { summary: 'Show the default model, and where it is set', reply: defaultModelViewSchema },
   'PUT /v1/model': {
     summary: 'Try a model, and make it the default',
     body: defaultModelSchema,
@@ -384,7 +414,7 @@ export const ROUTES = {
   'GET /v1/skills': {
     summary: 'List skills',
     query: [...PAGE, 'query', 'bundled'],
-    reply: listOf('skills', skill),
+    reply: listOf('skills', skill.extend({ pinned: z.boolean(), current: z.boolean() })),
   },
   'POST /v1/skills': {
     summary: 'Install a skill from a source, or from a ZIP sent as application/zip',
@@ -399,6 +429,27 @@ export const ROUTES = {
     reply: skill.extend({ version: text, installed_at: text }),
   },
   'GET /v1/skills/:name/zip': { summary: 'Download a skill', query: ['version'], reply: BYTES },
+  'GET /v1/skills/:name/versions': {
+    summary: "List a skill's versions, and who uses each",
+    reply: skillVersions,
+  },
+  'PUT /v1/skills/:name/pin': {
+    summary: 'Pin a skill to a version, or roll it back to one',
+    body: skillPinSchema,
+    reply: skillVersions,
+  },
+  'DELETE /v1/skills/:name/pin': { summary: 'Let a skill follow its newest version again' },
+  'GET /v1/skills/:name/dependents': {
+    summary: 'List who uses a skill, or one version of it',
+    query: ['version'],
+    reply: dependents,
+  },
+  'DELETE /v1/skills/:name': { summary: 'Delete a skill, or one version of it', query: ['version'] },
+  'GET /v1/schedule-times': {
+    summary: 'Say what a cron line means, and its next times',
+    query: ['cron', 'time_zone'],
+    reply: z.object({ meaning: text.nullable(), time_zone: text, times: z.array(text) }),
+  },
   'GET /v1/schedules': {
     summary: 'List schedules',
     query: PAGE,

@@ -112,6 +112,9 @@ export const memoryEntrySchema = z.object({
   task: z.string(),
   outcome: z.string(),
   noted_by: z.string().optional(),
+  /** Set by a correction. Until then, an entry's id follows from its text. */
+  id: z.string().optional(),
+  corrected: z.object({ by: z.string(), at: z.iso.datetime() }).optional(),
   /** The person or group whose run it was. */
   asker: z.string().optional(),
   /** The Manager's team, if it was the Manager's run in which this team had a part. */

@@ -50,6 +50,8 @@ export const skillSchema = skillPackageSchema.extend({
   /** Everywhere that this content has come from. */
   origins: z.array(z.string()),
   installed_at: z.iso.datetime(),
+  /** Runs get this one in place of the newest. One version of a skill at most has it. */
+  pinned: z.literal(true).optional(),
 });
 export type Skill = z.infer<typeof skillSchema>;
 
@@ -80,3 +82,25 @@ export const skillOrderSchema = z.union([
   z.object({ names: z.array(z.string()) }),
 ]);
 export type SkillOrder = z.infer<typeof skillOrderSchema>;
+
+export const skillVersionViewSchema = skillSchema
+  .pick({ version: true, description: true, origins: true, installed_at: true, sha256: true })
+  .extend({
+    pinned: z.boolean(),
+    /** An agent that asks for no version gets this one. */
+    current: z.boolean(),
+    /** The agents whose next run gets it, as far as the caller reaches them. */
+    used_by: z.array(z.object({ team: z.string(), agent: z.string() })),
+  });
+export type SkillVersionView = z.infer<typeof skillVersionViewSchema>;
+
+export const skillPinSchema = z.strictObject({ version: z.string().min(1).max(100) });
+
+/** A null `version` takes the pin away, or deletes every version. */
+export const skillChangeSchema = z.object({
+  action: z.enum(['pin', 'delete']),
+  name: z.string(),
+  version: z.string().nullable(),
+  if_match: z.string().optional(),
+});
+export type SkillChange = z.infer<typeof skillChangeSchema>;

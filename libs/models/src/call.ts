@@ -33,6 +33,8 @@ export interface CallOptions {
   onText?: (text: string) => void;
   /** Called when the model begins to write or to reason. */
   onOutput?: () => void;
+  /** Gets what a failed call met, for a caller that words it by itself. It is not redacted. */
+  onFault?: (fault: Ending) => void;
 }
 
 interface Call extends CallOptions {
@@ -176,9 +178,11 @@ async function put(question: Question, request: ModelRequest, call: Call): Promi
   // A gateway may answer a route that it lacks with its home page.
   const isNoStream = ending.how === 'closed' && chars === 0;
   const overChat = isNoStream && spec.wire.responses === 'likely' && learner?.retry([NO_RESPONSES]);
-  return (
-    overChat ||
-    failed({ ...judgeEnding(ending as Exclude<Ending, { how: 'refused' }>, begun, call), outputTokens }, call)
+  if (overChat) return overChat;
+  call.onFault?.(ending);
+  return failed(
+    { ...judgeEnding(ending as Exclude<Ending, { how: 'refused' }>, begun, call), outputTokens },
+    call,
   );
 }
 
@@ -210,6 +214,7 @@ async function afterRefusal(
     if (outcome.ok) learnedCaps.set(modelKey(call), Math.min(cap, learnedCaps.get(modelKey(call)) ?? cap));
     return outcome;
   }
+  call.onFault?.({ how: 'refused', refusal });
   return failed({ ...judgeRefusal({ ...refusal, message }, spec), billed: begun, outputTokens }, call);
 }
 

@@ -3,3 +3,4 @@ export * from './files';
 export * from './folder';
 export * from './packages';
 export * from './zip';
+export * from './choice';

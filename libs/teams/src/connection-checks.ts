@@ -101,11 +101,25 @@ export const requireSoundProvider = (name: string, provider: Provider): void =>
     ...checkProvider(name, provider, []),
   ]);
 
-export const requireSoundServer = (server: McpServer): void => refuse([...checkServer(server, [])]);
+export const requireSoundServer = (server: McpServer): void =>
+  refuse([
+    ...(!server.url === !server.command
+      ? [fault(['url'], 'an MCP server needs either a url or a command')]
+      : []),
+    ...checkServer(server, []),
+  ]);
 
 function refuse(remarks: Remark[]): void {
-  const faults = remarks.filter(({ level }) => level === 'fault').map(({ message }) => message);
-  if (faults.length > 0) throw new Problem('invalid', faults.join('\n'));
+  const faults = remarks.filter(({ level }) => level === 'fault');
+  const errors = faults.map(({ path, message }) => {
+    // Beside its field, a message need not begin with that field's name.
+    const sentence = message.startsWith(`${formatPath(path)} `)
+      ? `This${message.slice(formatPath(path).length)}`
+      : message;
+    return { field: path.join('.'), detail: `${sentence.replace(/^./, (first) => first.toUpperCase())}.` };
+  });
+  if (faults.length > 0)
+    throw new Problem('invalid', faults.map(({ message }) => message).join('\n'), { errors });
 }
 
 function* checkValue(connection: Connection, takesPlaceholders: boolean): Iterable<Remark> {

@@ -1,7 +1,7 @@
 import type { Change } from '@convoke/bus';
 import { Problem, type SkillNeed } from '@convoke/contracts';
 import { installedSkill, isSameName, type Definitions, type Draft } from '@convoke/domain/definitions';
-import { bundledSkills, describeSkill, fitsNeed } from '@convoke/skills';
+import { bundledSkills, chosenVersion, describeSkill, fitsNeed } from '@convoke/skills';
 
 /**
  * Looks for the skills that agents are newly given. One that a file names may be installed after the file is applied,
@@ -41,7 +41,7 @@ async function missingChain(
   const fits = ({ version }: { version: string | null }) =>
     version === null || [need, own ?? need].every((each) => fitsNeed(version, each));
   const found =
-    (await change.peek(installedSkill(need.name)))?.findLast(fits) ??
+    chosenVersion((await change.peek(installedSkill(need.name))) ?? [], [need, own ?? need]) ??
     (await bundledSkills()).map(describeSkill).find((each) => isSameName(each.name, need.name) && fits(each));
   const label = `"${need.name}"${need.version ? ` ${need.version}` : ''}`;
   if (!found) return [label];

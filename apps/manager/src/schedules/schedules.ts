@@ -1,6 +1,7 @@
 import { Change, type Timer } from '@convoke/bus';
-import { messageOf, Problem, SYSTEM, type EventData, type Schedule } from '@convoke/contracts';
+import { Problem, SYSTEM, type EventData, type Schedule } from '@convoke/contracts';
 import { audit } from '@convoke/domain/access';
+import { nextTimes } from '@convoke/domain/cron';
 import {
   etagOfSchedule,
   nextIds,
@@ -10,7 +11,6 @@ import {
   scheduleNamed,
   type ScheduleRecord,
 } from '@convoke/domain/definitions';
-import { Cron } from 'croner';
 
 export const SCHEDULE_TIMER = 'schedule';
 /** A time that is noticed later than this was missed. */
@@ -25,18 +25,8 @@ const timerOf = (name: string): Timer => ({
 });
 
 /** Null if there is no later time. */
-export function nextTime({ cron, time_zone: timezone }: Schedule, afterMs: number): string | null {
-  try {
-    if (cron.includes(':')) throw new Error('it is a date');
-    return new Cron(cron, { timezone }).nextRun(new Date(afterMs))?.toISOString() ?? null;
-  } catch (error) {
-    const cause = messageOf(error).replace(/^Cron\w+: |\.$/g, '');
-    throw new Problem(
-      'invalid',
-      `"${cron}" in zone "${timezone}" is no schedule: ${cause}. Write one such as "0 9 * * 1-5" in "Europe/Berlin".`,
-    );
-  }
-}
+export const nextTime = (schedule: Schedule, afterMs: number): string | null =>
+  nextTimes(schedule, afterMs, 1)[0] ?? null;
 
 function keep(change: Change, schedule: ScheduleRecord): void {
   change.put(scheduleNamed(schedule.name), schedule);
@@ -62,7 +52,7 @@ export async function changeSchedule(
   if (!schedule) return deleteSchedule(change, name);
   refuseOtherCase('schedule', name, earlier);
   const next = nextTime(schedule, change.now);
-  if (!next) throw new Problem('invalid', `"${schedule.cron}" never comes round.`);
+  if (!next) throw new Problem('invalid', `"${schedule.cron}" never comes round.`, { field: 'cron' });
   keep(change, {
     ...schedule,
     next_at: schedule.enabled ? next : null,

@@ -18,7 +18,7 @@ import { McpConnections } from './connections';
 import { causeOfKind } from './errors';
 import { concerns, modelNames } from './names';
 import { resultOf } from './results';
-import { listTools, offeredSchema, type Offered } from './tool-list';
+import { isOffered, listTools, offeredSchema, type Offered } from './tool-list';
 import { callFailure, troubleIn } from './troubles';
 
 /** Providers take 128 tools in a request, the built-in ones included. */
@@ -44,10 +44,7 @@ export class McpTools {
     );
     const lists = await Promise.all(
       servers.map(async (server) => {
-        const { include_tools: included, exclude_tools: excluded = [] } = server;
-        const offered = (await this.listOf(identity, server)).filter(
-          ({ name }) => (!included || matchesTool(included, name)) && !matchesTool(excluded, name),
-        );
+        const offered = (await this.listOf(identity, server)).filter(({ name }) => isOffered(server, name));
         const names = modelNames(
           server.name,
           offered.map(({ name }) => name),

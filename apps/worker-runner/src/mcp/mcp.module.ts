@@ -2,6 +2,11 @@ import { McpLogins } from '@convoke/mcp';
 import { Module } from '@nestjs/common';
 import { McpConnections } from './connections';
 import { McpTools } from './mcp-tools';
+import { McpTestsController } from './tests.controller';
 
-@Module({ providers: [McpConnections, McpLogins, McpTools], exports: [McpTools] })
+@Module({
+  controllers: [McpTestsController],
+  providers: [McpConnections, McpLogins, McpTools],
+  exports: [McpTools],
+})
 export class McpModule {}

@@ -1,4 +1,6 @@
 import type { Stored } from '@convoke/bus';
+import type { McpServer } from '@convoke/contracts';
+import { matchesTool } from '@convoke/domain/actors';
 import { z } from 'zod';
 import type { McpClient } from './client';
 
@@ -31,6 +33,11 @@ const pageSchema = () =>
     ),
     nextCursor: z.string().nullish(),
   });
+
+export const isOffered = (
+  { include_tools: included, exclude_tools: excluded = [] }: McpServer,
+  tool: string,
+): boolean => (!included || matchesTool(included, tool)) && !matchesTool(excluded, tool);
 
 export async function listTools(client: McpClient, timeout: number): Promise<Offered[]> {
   if (!client.getServerCapabilities()?.tools) return [];

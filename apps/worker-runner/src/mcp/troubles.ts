@@ -18,7 +18,7 @@ function kindOf(error: unknown): TroubleKind | undefined {
   return name === 'TypeError' ? setbackOf(error)?.kind : kindOf(cause);
 }
 
-function statusOf(error: unknown): number | undefined {
+export function statusOf(error: unknown): number | undefined {
   const { status, cause } = Object(error) as Error & { status?: unknown };
   return typeof status === 'number' ? status : cause ? statusOf(cause) : undefined;
 }

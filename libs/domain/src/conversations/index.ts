@@ -6,4 +6,14 @@ export {
   sharedBlobPrefix,
   teamKey,
 } from './conversations';
-export { addMemory, forgetAll, forgetRuns, memoriesFor, memoryOf, recall, searchMemories } from './memory';
+export {
+  addMemory,
+  forgetAll,
+  forgetRuns,
+  idOfMemory,
+  memoriesFor,
+  memoryOf,
+  recall,
+  rewriteMemory,
+  searchMemories,
+} from './memory';

@@ -1,5 +1,6 @@
-import { listKind, recordKind, type Bus, type ListRef, type Rule } from '@convoke/bus';
+import { listKind, recordKind, type Bus, type Change, type ListRef } from '@convoke/bus';
 import { memoryEntrySchema, Problem, type MemoryEntry, type Run, type Team } from '@convoke/contracts';
+import { sha256 } from '@convoke/workspace';
 import MiniSearch from 'minisearch';
 import { z } from 'zod';
 import { auditEntries } from '../access/audit';
@@ -25,7 +26,7 @@ const memories = listKind('memory', {
     },
     {
       by: 'gateway',
-      may: "take a run's entries out for a human",
+      may: 'correct or delete entries for a human',
       when: (write) => write.comesWith(auditEntries),
     },
   ],
@@ -76,6 +77,10 @@ const wordsOf = (text: string) =>
   );
 
 const isNote = ({ noted_by }: MemoryEntry) => noted_by !== undefined;
+
+/** No run has two entries with one text. A correction stores the id, so that it stays. */
+export const idOfMemory = ({ id, run_id, noted_by, outcome }: MemoryEntry): string =>
+  id ?? `memory-${sha256(JSON.stringify([run_id, noted_by, outcome])).slice(0, 16)}`;
 
 const describe = ({ at, status, task, outcome, noted_by }: MemoryEntry) =>
   noted_by
@@ -136,7 +141,9 @@ export const searchMemories = (entries: MemoryEntry[], query: string): string =>
 export function withEntry(entries: MemoryEntry[], entry: MemoryEntry, maxRuns: number): MemoryEntry[] {
   const alike = entries.filter((each) => isNote(each) === isNote(entry));
   const ofRun = alike.filter(({ run_id }) => run_id === entry.run_id);
-  if (ofRun.some(({ outcome }) => outcome === entry.outcome)) return entries;
+  // What a human has corrected does not come back when its step is repeated.
+  if (ofRun.some(({ id, outcome }) => outcome === entry.outcome || (id && id === idOfMemory(entry))))
+    return entries;
   // A run that was retried is remembered by its last end.
   if (!isNote(entry) && ofRun[0]) return [...entries.filter((each) => each !== ofRun[0]), entry];
   if (ofRun.length >= MAX_NOTES_IN_RUN)
@@ -180,25 +187,26 @@ export async function forgetAll(bus: Bus, team: Pick<Team, 'name' | 'uid'>, spac
   await forgetRuns(bus, memory, new Set((await bus.read.items(memory)).map(({ run_id }) => run_id)));
 }
 
-/** Takes the entries of these runs out of a memory. Returns how many there were. */
-export async function forgetRuns(
+/** Takes the entries of these runs out of a memory. */
+export async function forgetRuns(bus: Bus, memory: ListRef<MemoryEntry>, ids: Set<string>): Promise<void> {
+  if ((await bus.read.items(memory)).some(({ run_id }) => ids.has(run_id)))
+    await rewriteMemory(bus, memory, (entries) => entries.filter(({ run_id }) => !ids.has(run_id)));
+}
+
+/** Replaces a memory's entries in one commit. */
+export function rewriteMemory(
   bus: Bus,
   memory: ListRef<MemoryEntry>,
-  ids: Set<string>,
-  also?: Rule<void>,
-): Promise<number> {
-  if (!(await bus.read.items(memory)).some(({ run_id }) => ids.has(run_id))) return 0;
+  rewrite: (entries: MemoryEntry[], change: Change) => MemoryEntry[],
+): Promise<void> {
   // A full memory keeps its length when an entry is added, so its writers also move this record.
   return bus.transact(memory.space, async (change) => {
     await change.get(memoryMarks(memory.space));
     const all = await bus.read.items(memory);
-    const kept = all.filter(({ run_id }) => !ids.has(run_id));
-    if (kept.length === all.length) return 0;
+    const kept = rewrite(all, change);
     change.put(memoryMarks(memory.space), true);
     change.trim(memory, all.length);
     for (const entry of kept) change.append(memory, entry);
-    await also?.(change);
-    return all.length - kept.length;
   });
 }
 

@@ -5,7 +5,7 @@ export { agentRecordOf, defaultManager, Definitions, type Member } from './defin
 export { Draft } from './draft';
 export { applyEdits } from './edits/apply-edits';
 export { parsed } from './edits/parsed';
-export { etagOf, refuseStale } from './etags';
+export { etagOf, etagOfDefaultModel, ONLY_IF_NEW, refuseStale } from './etags';
 export { hashOfDocument, recordsOfDocuments, teamDocuments } from './format-1';
 export {
   currentId,
@@ -17,6 +17,7 @@ export {
   teamIdOfRun,
   teamLabel,
 } from './identity';
+export { isSameAddress, keptProvider, keptServer } from './kept-connections';
 export { agentNamed, isSameName, refuseOtherCase } from './names';
 export { contextFilesFor, deletePersonalFiles, writePersonalFile } from './personal-files';
 export {
@@ -29,6 +30,7 @@ export {
 export { etagOfSchedule, scheduleIn, scheduleNamed, schedules, type ScheduleRecord } from './schedules';
 export {
   ANY_TEAMMATE,
+  etagOfSkill,
   grantSkills,
   heldSkillOf,
   INSTALL_PATIENCE_MS,
@@ -38,6 +40,7 @@ export {
   SKILL_INSTALLER,
   skillsOf,
   usesSkills,
+  versionsNamed,
 } from './skills';
 export {
   appliedTeams,

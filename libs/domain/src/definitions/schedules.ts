@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { etagOf } from './etags';
 
 const scheduleRecord = () =>
-  scheduleViewSchema.omit({ etag: true }).extend({
+  scheduleViewSchema.omit({ etag: true, meaning: true }).extend({
     /** The latest run that it started. */
     running: z.string().nullable(),
     /** It acts for whoever last saved it, on the team that had this id then. Format 1 kept neither. */

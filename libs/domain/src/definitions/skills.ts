@@ -1,5 +1,6 @@
 import { Bus, recordKind } from '@convoke/bus';
 import {
+  Problem,
   skillSchema,
   SYSTEM,
   type HeldSkill,
@@ -8,12 +9,26 @@ import {
   type Team,
 } from '@convoke/contracts';
 import { z } from 'zod';
+import { etagOf } from './etags';
 
 /** Every installed version of one skill, oldest first. The skill-registry owns these. */
 const skillVersions = recordKind('skill', { owner: 'skill-registry', schema: () => z.array(skillSchema) });
 export const installedSkill = (name: string) => skillVersions(SYSTEM, name.toLowerCase());
 export const installedSkills = async (bus: Bus): Promise<Skill[]> =>
   (await bus.read.all(skillVersions, SYSTEM)).flat();
+
+export const etagOfSkill = (versions: Skill[]): string =>
+  etagOf(versions.map(({ version, sha256, pinned }) => [version, sha256, pinned]));
+
+/** Of a skill's versions, the one with exactly this number, or for null all. There is at least one. */
+export function versionsNamed(versions: Skill[], name: string, version: string | null): Skill[] {
+  const found = versions.filter((each) => version === null || each.version === version);
+  if (found.length > 0) return found;
+  throw new Problem(
+    'not_found',
+    `No skill "${name}"${version ? ` in version ${version}` : ''} is installed.`,
+  );
+}
 
 /** A source can take this long to answer. */
 export const INSTALL_PATIENCE_MS = 120_000;

@@ -1,3 +1,4 @@
+import { ONLY_IF_NEW } from '@convoke/domain/definitions';
 import {
   applyDecorators,
   createParamDecorator,
@@ -9,9 +10,10 @@ import { ApiHeader } from '@nestjs/swagger';
 import type { Request, Response } from 'express';
 import { tap } from 'rxjs';
 
-export const IfMatch = createParamDecorator((_: unknown, context: ExecutionContext) =>
-  context.switchToHttp().getRequest<Request>().get('If-Match'),
-);
+export const IfMatch = createParamDecorator((_: unknown, context: ExecutionContext) => {
+  const request = context.switchToHttp().getRequest<Request>();
+  return request.get('If-Match') ?? (request.get('If-None-Match') === '*' ? ONLY_IF_NEW : undefined);
+});
 
 const sendsEtag: NestInterceptor = {
   intercept: (context, next) =>

@@ -11,8 +11,8 @@ import { agentNamed, appliedTeams, installedSkill, installedSkills } from '@conv
 import { Workspaces } from '@convoke/domain/workspaces';
 import {
   bundledSkills,
+  chosenVersion,
   describeSkill,
-  fitsNeed,
   loadSkill,
   MAX_SKILL_BYTES,
   readZip,
@@ -22,7 +22,6 @@ import {
 import { loadManifest, readAtMost } from '@convoke/workspace';
 import { Controller, Get, Param, Post, Query, Req, Res } from '@nestjs/common';
 import type { Request, Response } from 'express';
-import semver from 'semver';
 import { z } from 'zod';
 import { Access, Caller } from '../access/access';
 import { isMultipart, isZip, validated } from '../http/bodies';
@@ -54,14 +53,30 @@ export class SkillsController {
   @Get()
   @Access('viewer')
   async list(@Query({ schema: listSchema }) { query, bundled, ...page }: z.infer<typeof listSchema>) {
-    const installed = (await installedSkills(this.bus)).map(viewOf);
+    const all = await installedSkills(this.bus);
+    const current = new Set(
+      [...new Set(all.map(({ name }) => name))].map((name) =>
+        chosenVersion(all.filter((each) => each.name === name)),
+      ),
+    );
+    const installed = all.map((each) => ({
+      ...viewOf(each),
+      pinned: each.pinned ?? false,
+      current: current.has(each),
+    }));
     const catalogue = (bundled ? await bundledSkills() : [])
       .map(describeSkill)
       .filter(
         ({ name }) =>
           !installed.some((each) => each.name === name && each.origins.includes(BUILTIN_REGISTRY)),
       )
-      .map(({ entrypoints, ...skill }) => ({ ...skill, origins: [BUILTIN_REGISTRY], installed_at: null }));
+      .map(({ entrypoints, ...skill }) => ({
+        ...skill,
+        origins: [BUILTIN_REGISTRY],
+        installed_at: null,
+        pinned: false,
+        current: false,
+      }));
     const words = query.toLowerCase().split(/\s+/);
     const found = [...installed, ...catalogue].filter(({ name, description }) =>
       words.every((word) => `${name} ${description}`.toLowerCase().includes(word)),
@@ -118,9 +133,7 @@ export class SkillsController {
 
   private async find(name: string, version: string | undefined): Promise<Skill> {
     const versions = (await this.bus.read.get(installedSkill(name))) ?? [];
-    const [skill] = versions
-      .filter((each) => fitsNeed(each.version, { name, version }))
-      .sort((a, b) => semver.rcompare(a.version, b.version));
+    const skill = chosenVersion(versions, [{ name, version }]);
     if (!skill)
       throw new Problem(
         'not_found',

@@ -1,4 +1,3 @@
-import { Bus } from '@convoke/bus';
 import {
   agentSchema,
   leadOf,
@@ -6,34 +5,23 @@ import {
   Problem,
   reaches,
   teamChangesSchema,
-  teamSchema,
   type LinkView,
   type Principal,
   type Team,
   type TeamChanges,
   type TeamView,
 } from '@convoke/contracts';
-import { audit } from '@convoke/domain/access';
 import { delegatesOf, kindOf } from '@convoke/domain/actors';
-import { conversationKey, forgetRuns, memoriesFor, memoryOf } from '@convoke/domain/conversations';
-import { etagOf, identified, type Definitions } from '@convoke/domain/definitions';
+import { etagOf, type Definitions } from '@convoke/domain/definitions';
 import { withoutCredentials } from '@convoke/secrets';
 import { withoutDefaults } from '@convoke/teams';
 import { Body, Controller, Delete, Get, HttpCode, Param, Patch, Post, Put, Query } from '@nestjs/common';
 import { z } from 'zod';
 import { Access, Caller } from '../access/access';
-import { validated } from '../http/bodies';
 import { Conditional, IfMatch, Tagged } from '../http/etags';
 import { pageOfList, pageSchema, type Page } from '../http/paging';
 import { teamNamed, Teams } from './teams';
 
-const memoryQuerySchema = z.object({
-  conversation: z.string().min(1).max(500).optional(),
-  /** With `lead`, for a team that is run from its file and never applied. */
-  scope: teamSchema.shape.memory.unwrap().shape.scope.unwrap().optional(),
-  lead: z.string().optional(),
-});
-type MemoryQuery = z.infer<typeof memoryQuerySchema>;
 const linkSchema = z.strictObject({ max_concurrent: agentSchema.shape.max_concurrent.unwrap() });
 
 function viewOfTeam(definitions: Definitions, team: Team): TeamView {
@@ -65,10 +53,7 @@ const viewIn = (definitions: Definitions, name: string) =>
 
 @Controller('v1')
 export class TeamsController {
-  constructor(
-    private readonly bus: Bus,
-    private readonly teams: Teams,
-  ) {}
+  constructor(private readonly teams: Teams) {}
 
   @Get('teams')
   @Access('viewer')
@@ -207,54 +192,5 @@ export class TeamsController {
       ...limit,
     });
     return { team, from: definitions.leadOf(definitions.team(team)).definition.name, to, ...limit };
-  }
-
-  /** What the team shares, or else what it remembers of one of the caller's own conversations. */
-  @Get('teams/:team/memory')
-  @Access('viewer')
-  async memory(
-    @Caller() caller: Principal,
-    @Param('team') name: string,
-    @Query({ schema: memoryQuerySchema }) query: MemoryQuery,
-  ) {
-    const { team, memory, memory_key } = await this.memoryFor(caller, name, query);
-    const entries =
-      memory && caller.role === 'admin'
-        ? await this.bus.read.items(memory)
-        : await memoriesFor(this.bus, team, { requester: caller, memory_key });
-    return { entries: entries.map(({ asker, through, ...entry }) => entry), next_cursor: null };
-  }
-
-  @Delete('teams/:team/memory/:entry')
-  @Access('operator')
-  @HttpCode(204)
-  async forget(
-    @Caller() caller: Principal,
-    @Param('team') name: string,
-    @Param('entry') run: string,
-    @Query({ schema: memoryQuerySchema }) query: MemoryQuery,
-  ) {
-    const { memory } = await this.memoryFor(caller, name, query);
-    if (memory?.space.startsWith('team-') && caller.role !== 'admin')
-      throw new Problem('forbidden', "Only an administrator may change a team's shared memory.");
-    const forgotten =
-      memory &&
-      (await forgetRuns(this.bus, memory, new Set([run]), (change) =>
-        audit(change, caller.name, 'memory.delete', run, { team: name }),
-      ));
-    if (!forgotten) throw new Problem('not_found', `That memory has no entry for ${run}.`);
-  }
-
-  private async memoryFor(caller: Principal, name: string, { conversation, scope, lead }: MemoryQuery) {
-    const team = await identified(
-      this.bus,
-      scope && lead
-        ? validated(teamSchema, { name, agents: [{ name: lead }], memory: { scope } })
-        : await this.teams.named(name, (each) => reaches(caller, each)),
-    );
-    if (team.memory?.scope === 'conversation' && !conversation)
-      throw new Problem('invalid', `Team "${team.name}" remembers each conversation apart. Name one.`);
-    const memory_key = await conversationKey(this.bus, caller, team, leadOf(team).name, conversation ?? '');
-    return { team, memory_key, memory: memoryOf(team, memory_key) };
   }
 }

@@ -1,11 +1,9 @@
 import { Module } from '@nestjs/common';
-import { McpServersController } from './mcp-servers.controller';
-import { ProvidersController } from './providers.controller';
 import { Teams } from './teams';
 import { TeamsController } from './teams.controller';
 
 @Module({
-  controllers: [TeamsController, ProvidersController, McpServersController],
+  controllers: [TeamsController],
   providers: [Teams],
   exports: [Teams],
 })

@@ -1,7 +1,8 @@
-import { Problem, type EditOf, type McpServer, type Provider } from '@convoke/contracts';
-import { withKeptCredentials, withProviderCredentials, withServerCredentials } from '@convoke/secrets';
+import { Problem, type EditOf } from '@convoke/contracts';
+import { withProviderCredentials, withServerCredentials } from '@convoke/secrets';
 import type { Draft } from '../draft';
-import { etagOf, refuseStale } from '../etags';
+import { etagOf, etagOfDefaultModel, refuseStale } from '../etags';
+import { keptProvider, keptServer } from '../kept-connections';
 import { refuseOtherCase } from '../names';
 
 type Addressed = { team: string; if_match?: string };
@@ -20,14 +21,15 @@ function serverToEdit(draft: Draft, edit: Addressed, name: string) {
   return { team, earlier };
 }
 
-export function setDefaultModel(draft: Draft, { model }: EditOf<'set_default_model'>): void {
+export function setDefaultModel(draft: Draft, { model, if_match }: EditOf<'set_default_model'>): void {
+  refuseStale(if_match, etagOfDefaultModel(draft), 'The default model');
   draft.manager.definition.models.default_model = model;
   draft.manager.has_chosen_model = true;
 }
 
 export function putProvider(draft: Draft, edit: EditOf<'put_provider'>): void {
   const { team, earlier } = providerToEdit(draft, edit, edit.name);
-  const kept = withKeptCredentials(edit.provider, earlier?.definition) as Provider;
+  const kept = keptProvider(edit.provider, earlier?.definition);
   const definition = withProviderCredentials(kept, draft.means.sealField);
   if (earlier) return void (earlier.definition = definition);
   const id = draft.newId();
@@ -46,7 +48,7 @@ export function deleteProvider(draft: Draft, edit: EditOf<'delete_provider'>): v
 export function putServer(draft: Draft, edit: EditOf<'put_mcp_server'>): void {
   const { team, earlier } = serverToEdit(draft, edit, edit.server.name);
   refuseOtherCase('server', edit.server.name, earlier?.definition);
-  const kept = withKeptCredentials(edit.server, earlier?.definition) as McpServer;
+  const kept = keptServer(edit.server, earlier?.definition);
   const definition = withServerCredentials(kept, draft.means.sealField);
   if (earlier) return void (earlier.definition = definition);
   const id = draft.newId();

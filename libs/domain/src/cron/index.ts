@@ -1,0 +1,1 @@
+export { nextTimes } from './next-times';

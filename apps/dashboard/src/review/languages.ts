@@ -20,5 +20,5 @@ const highlighter = {
 
 export const highlightingFor = (extension: string): Highlighting | null =>
   refractor.listLanguages().includes(extension)
-    ? { highlight: true, language: extension, refractor: highlighter as unknown as Highlighting['refractor'] }
+    ? { highlight: true, language: extension, refractor: highlighter }
     : null;

@@ -11,6 +11,7 @@ test.each([
   ['quotes', 'item,price\ntea,"1,5"\nmilk,"2,5"\n'],
   ['semicolons and decimal commas', 'item;price\r\ntea;1,5\r\nmilk;2,5\r\n'],
   ['a byte order mark and empty rows', '\ufeffitem;price\n\ntea;1,5\n;\nmilk;2,5'],
+  ['two kinds of line end', 'item;price\r\ntea;1,5\nmilk;2,5\r\n'],
   ['tabs', 'item\tprice\ntea\t1,5\nmilk\t2,5\n'],
   ['a line that names the separator', 'sep=|\r\nitem|price\r\ntea|1,5\r\nmilk|2,5\r\n'],
   ['the line ends of an old Mac', 'item;price\rtea;1,5\rmilk;2,5\r'],

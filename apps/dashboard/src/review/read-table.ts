@@ -25,7 +25,8 @@ function separatorOf(text: string): string {
 
 /** The start of a CSV or TSV file. The first row is the header. `isCut` says that the text stops in mid-file. */
 export function readTable(text: string, { separator = '', isCut = false } = {}) {
-  const body = text.replace(SEPARATOR_LINE, '');
+  // Papa goes by the first kind of line end that it meets, and a file that was added to can have two.
+  const body = text.replace(SEPARATOR_LINE, '').replace(/\r\n?/g, '\n');
   const delimiter = SEPARATOR_LINE.exec(text)?.[1] ?? (separator || separatorOf(body));
   const { data, errors } = parse(body, delimiter, 0);
   const all = isCut && data.length > 1 ? data.slice(0, -1) : data;

@@ -14,7 +14,7 @@ export default function TablePreview({ path, text, isCut }: { path: string; text
   );
   const columns = [...Array(Math.min(columnCount, MAX_COLUMNS)).keys()];
   const [header, ...body] = rows.map((row) =>
-    columns.map((column) => visible(clip(row[column] ?? '', MAX_CELL_CHARS).replaceAll('\r\n', '\n'))),
+    columns.map((column) => visible(clip(row[column] ?? '', MAX_CELL_CHARS))),
   );
   const rowsShown = isCut
     ? `The first ${plural(body.length, 'row')}`

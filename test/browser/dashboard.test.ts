@@ -155,7 +155,7 @@ test('a team chatbot is built, connected, asked and watched, and a skill is give
   await visitor.sees(/delegate to[^]*researcher/);
 
   await visitor.go('Channels');
-  await visitor.press('Create Instance');
+  await visitor.press('Add channel');
   await visitor.fill({
     'Channel type': 'Telegram',
     Name: 'team-telegram',
@@ -425,7 +425,7 @@ test('an administrator adds a schedule and a viewer, who gets about by keyboard 
   await admin.sees('0 9 1 1 *');
   await admin.inspect('schedules');
   await admin.go('Humans');
-  await admin.press('Add Human');
+  await admin.press('Add human');
   await admin.fill({ Name: 'vera', Role: 'Viewer: reads' });
   await admin.inspect('human-new');
   await admin.press('Save');
@@ -454,5 +454,5 @@ test('an administrator adds a schedule and a viewer, who gets about by keyboard 
   }
   expect(await viewer.page.getByRole('link', { name: /Channels|Humans/ }).count()).toBe(0);
   await stack.api.send('DELETE', '/v1/humans/vera/token');
-  await viewer.sees('wrong or revoked');
+  await viewer.sees('ended or revoked');
 });

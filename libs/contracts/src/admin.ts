@@ -147,6 +147,11 @@ export const dependentSchema = z.object({
     'approval',
     'memory',
     'shared_files',
+    'team',
+    'token',
+    'session',
+    'pairing',
+    'single_sign_on',
   ]),
   name: text,
   /** Such as "is deleted" or "becomes standalone". */

@@ -96,6 +96,8 @@ export const deliverySchema = z.object({
   status: z.enum(['unknown', 'failed']),
   reason: z.string(),
   text: z.string(),
+  /** Which part it is, from 1, of a reply that was too long for one message. */
+  part: z.object({ number: z.number(), of: z.number() }).optional(),
   at: z.iso.datetime(),
 });
 export type Delivery = z.infer<typeof deliverySchema>;

@@ -41,3 +41,4 @@ export * from './without-redis';
 export * from './text';
 export * from './review';
 export * from './inbox';
+export * from './people';

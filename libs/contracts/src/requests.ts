@@ -3,6 +3,7 @@ import { MAX_TASK_CHARS, runRequestSchema } from './api';
 import { raisedCapSchema } from './causes';
 import { channelSchema } from './channel';
 import { humanSchema } from './human';
+import { ssoLinkRequestSchema } from './people';
 import { budgetSchema, teamCapsSchema, teamSchema } from './team';
 
 const note = z.string().max(MAX_TASK_CHARS).nullish();
@@ -31,7 +32,12 @@ export const retrySchema = z
 
 const { role, reach, identities } = humanSchema.shape;
 export const humanChangesSchema = z
-  .strictObject({ role: role.unwrap(), reach: reach.unwrap(), identities: identities.unwrap() })
+  .strictObject({
+    role: role.unwrap(),
+    reach: reach.unwrap(),
+    identities: identities.unwrap(),
+    sso: ssoLinkRequestSchema.nullable(),
+  })
   .partial();
 
 /** Without `channels`, a route takes those that it knows. */

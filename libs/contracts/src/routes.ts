@@ -44,10 +44,20 @@ import {
 } from './connections';
 import type { RunEvent } from './events';
 import { healthReportSchema } from './health';
-import { humanSchema, principalSchema } from './human';
 import { dismissAllSchema, inboxSchema } from './inbox';
+import { principalSchema } from './human';
 import { mcpLoginCallbackSchema, mcpLoginRequestSchema, mcpLoginViewSchema } from './mcp-logins';
 import { memoryCorrectionSchema, memoryViewSchema } from './memory';
+import {
+  humanViewSchema,
+  newHumanSchema,
+  sessionViewSchema,
+  signInSchema,
+  ssoBeginSchema,
+  ssoFinishSchema,
+  ssoViewSchema,
+  tokenViewSchema,
+} from './people';
 import { forkRequestSchema, recordingSchema, replayRequestSchema } from './recording';
 import {
   answerSchema,
@@ -82,12 +92,7 @@ const listOf = <Key extends string, Item extends z.ZodType>(plural: Key, item: I
     ...({ [plural]: z.array(item) } as Record<Key, z.ZodArray<Item>>),
     next_cursor: text.nullable(),
   });
-const human = z.object({
-  ...humanSchema.shape,
-  has_token: z.boolean(),
-  revoked: z.boolean(),
-  created_at: text,
-});
+const human = humanViewSchema;
 /** `installed_at` is null for a bundled skill that is not installed. */
 const skill = skillSchema
   .pick({ name: true, description: true, origins: true })
@@ -98,6 +103,8 @@ const channel = z.object({
   status: text,
   fault: text.nullable(),
   from_team_file: z.boolean().optional(),
+  /** The team whose file has it. Null for one from the environment, or from the API. */
+  file_of: text.nullable(),
   etag: text,
 });
 const sent = z.object({ status: z.enum(['sent', 'queued', 'failed', 'unknown']), reason: text.nullable() });
@@ -489,6 +496,7 @@ export const ROUTES = {
     ),
   },
   'POST /v1/pairings/:code/approve': { summary: 'Let someone in', body: pairingRequestSchema, reply: human },
+  'DELETE /v1/pairings/:code': { summary: 'Refuse to let someone in' },
   'GET /v1/chats': {
     summary: 'List chats, the latest first',
     query: [...PAGE, 'channel', 'target'],
@@ -538,9 +546,11 @@ export const ROUTES = {
   'GET /v1/humans': { summary: 'List humans', reply: listOf('humans', human) },
   'POST /v1/humans': {
     summary: 'Add a human',
-    body: humanSchema,
-    reply: human.extend({ token: text, warnings: z.array(text) }),
+    body: newHumanSchema,
+    reply: human.extend({ token: text.optional(), warnings: z.array(text) }),
   },
+  'GET /v1/humans/:name': { summary: 'Show a human', reply: human },
+  'GET /v1/humans/:name/dependents': { summary: 'List what hangs on a human', reply: dependents },
   'PATCH /v1/humans/:name': {
     summary: 'Change a human',
     body: humanChangesSchema,
@@ -549,6 +559,25 @@ export const ROUTES = {
   'DELETE /v1/humans/:name': { summary: 'Remove a human' },
   'POST /v1/humans/:name/token': { summary: "Replace a human's token", reply: human.extend({ token: text }) },
   'DELETE /v1/humans/:name/token': { summary: "End all of a human's access", reply: human },
+  'POST /v1/humans/:name/restore': { summary: 'Give a revoked human their access back', reply: human },
+  'POST /v1/humans/:name/sign-in-link': {
+    summary: 'Get a code that signs a human in to the dashboard once',
+    reply: z.object({ code: text, expires_at: text }),
+  },
+  'DELETE /v1/humans/:name/identities/:identity': { summary: 'End a pairing', reply: human },
+  'GET /v1/sessions': {
+    summary: "List your sessions, or as an administrator everyone's",
+    query: ['all'],
+    reply: listOf('sessions', sessionViewSchema),
+  },
+  'DELETE /v1/sessions/:id': { summary: "End a session of yours, or as an administrator anyone's" },
+  'GET /v1/tokens': { summary: "List humans' tokens", reply: listOf('tokens', tokenViewSchema) },
+  'DELETE /v1/tokens/:id': { summary: 'End a token and its sessions, and nothing else' },
+  'GET /v1/sso': {
+    summary: 'Show how single sign-on is set up, and whom it turned away',
+    reply: ssoViewSchema,
+  },
+  'DELETE /v1/sso/turned-away/:id': { summary: 'Forget that someone was turned away or removed' },
   'GET /v1/audit': {
     summary: 'Read the audit trail',
     query: [...PAGE, 'by', 'action', 'subject'],
@@ -586,7 +615,21 @@ export const OPEN_ROUTES = {
   'GET /readyz': { summary: 'Learn whether every service is ready', reply: BYTES },
   'POST /sign-in': {
     summary: 'Buy a session with a code',
-    body: z.object({ code: text }),
+    body: signInSchema,
+    reply: z.object({ token: text }),
+  },
+  'GET /sign-in': {
+    summary: 'Learn whether single sign-on is set up',
+    reply: z.object({ sso: z.boolean() }),
+  },
+  'POST /sign-in/sso': {
+    summary: 'Begin a single sign-on',
+    body: ssoBeginSchema,
+    reply: z.object({ authorization_url: text, attempt: text, state: text }),
+  },
+  'POST /sign-in/sso/finish': {
+    summary: "Buy a session with the issuer's answer",
+    body: ssoFinishSchema,
     reply: z.object({ token: text }),
   },
   'POST /sign-out': { summary: 'End the session that is sent as the token' },

@@ -50,6 +50,12 @@ export function addChannels(program: Command): void {
       const human = await Api.use((api) => api.call('POST /v1/pairings/:code/approve', { code, body }));
       return json ? printJson(human) : print(`${human.identities.at(-1)} is now ${human.name}.`);
     });
+  command('refuse <code>', 'turn away whoever was given this code').action(
+    async (code: string, { json }: Json) => {
+      await Api.use((api) => api.call('DELETE /v1/pairings/:code', { code }));
+      return json ? printJson({}) : print('Refused.');
+    },
+  );
   command('undelivered', 'messages that did not arrive, or may not have').action(
     listing('deliveries', ['id', 'status', 'reason', 'text']),
   );

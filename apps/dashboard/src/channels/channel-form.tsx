@@ -1,37 +1,21 @@
-import {
-  CHANNEL_SECRETS,
-  channelSchema,
-  CHAT_KINDS,
-  CHAT_PLATFORMS,
-  type Channel,
-  type ChatKind,
-} from '@convoke/contracts';
-import type { ReplyOf, RequestOptions } from '@convoke/sdk';
-import { useState } from 'react';
+import { channelSchema, CHAT_KINDS, CHAT_PLATFORMS, Problem, type ChatKind } from '@convoke/contracts';
+import { Fragment } from 'react';
 import { api } from '../api/gateway';
-import { isManager, useAgents } from '../api/resources';
-import { addresseeOf, valueOf } from '../chat/addressees';
-import { PROGRESS } from '../teams/team-form';
+import { useAgents } from '../api/resources';
+import { addresseeOf } from '../chat/addressees';
+import { useKept } from '../ui/draft';
 import { Editing, unconditionally, type IfUnchanged } from '../ui/editing';
 import { Check, Form, Input, Select, type Option, type Values } from '../ui/form';
 import { words } from '../ui/format';
 import { Loaded } from '../ui/loaded';
+import { BindingField } from './binding-field';
+import { PlatformFields, type ChannelView } from './platform-fields';
+import { PolicyFields } from './policy-fields';
 
-/** `credentials` names those that are set. */
-export type ChannelView = ReplyOf<'GET /v1/channels/:name'>;
-
-type Field = [name: keyof Channel, label: string, shown?: 'shown'];
-
-const fieldsOf = (labels: Record<string, string>) =>
-  Object.entries(labels).map(
-    ([name, label]) =>
-      [name, label, CHANNEL_SECRETS.some((each) => each === name) ? undefined : 'shown'] as Field,
-  );
-
-const POLICIES: Option[] = [
-  ['allowlist', 'Only those listed'],
-  ['open', 'Anyone'],
-  ['disabled', 'Nobody'],
+const PROGRESS: Option[] = [
+  ['direct', 'Direct: one message that is kept up to date'],
+  ['leader', 'Leader: the lead decides what to tell'],
+  ['off', 'Off'],
 ];
 
 interface Props {
@@ -50,142 +34,86 @@ export const ChannelForm = ({ channel, ...rest }: Props) =>
     <Fields ifUnchanged={unconditionally} {...rest} />
   );
 
+function channelIn(values: Values, kind: ChatKind) {
+  const { needed, optional } = CHAT_PLATFORMS[kind];
+  const { dm_policy, group_policy, progress } = channelSchema.shape;
+  return {
+    kind,
+    ...addresseeOf(values.text('agent')),
+    ...Object.fromEntries(
+      Object.keys({ ...needed, ...optional }).map((name) => [name, values.optional(name)]),
+    ),
+    mode: values.checked('mode') ? ('webhook' as const) : undefined,
+    allow_from: values.list('allow_from'),
+    dm_policy: values.choice('dm_policy', dm_policy),
+    group_policy: values.choice('group_policy', group_policy),
+    progress: values.choice('progress', progress),
+    require_mention: values.checked('require_mention'),
+    enabled: values.checked('enabled'),
+  };
+}
+
 function Fields({ channel, taken, close, ifUnchanged }: Props & { ifUnchanged: IfUnchanged }) {
-  const [kind, setKind] = useState(channel?.kind ?? 'telegram');
-  const platform = CHAT_PLATFORMS[kind];
-  const [needed, more] = [fieldsOf(platform.needed), fieldsOf(platform.optional)];
-  const hookable = platform.webhookSecrets !== undefined;
-  const bound = valueOf(channel ?? {});
+  const [kind, setKind] = useKept<ChatKind>('kind', channel?.kind ?? 'telegram');
+  const { needed, optional, webhookSecrets } = CHAT_PLATFORMS[kind];
 
-  async function save(values: Values, options: RequestOptions): Promise<void> {
+  async function save(values: Values): Promise<void> {
     const name = values.text('name');
-    if (!channel && taken.includes(name)) throw new Error(`There already is a channel "${name}".`);
-    await api.call(
-      'PUT /v1/channels/:name',
-      {
-        name,
-        body: {
-          kind,
-          ...addresseeOf(values.text('to')),
-          ...Object.fromEntries([...needed, ...more].map(([field]) => [field, values.optional(field)])),
-          mode: values.checked('webhook') ? 'webhook' : undefined,
-          allow_from: values.list('allow_from'),
-          dm_policy: values.choice('dm_policy', channelSchema.shape.dm_policy),
-          group_policy: values.choice('group_policy', channelSchema.shape.group_policy),
-          progress: values.choice('progress', channelSchema.shape.progress),
-          require_mention: values.checked('require_mention'),
-          enabled: values.checked('enabled'),
-        },
-      },
-      options,
-    );
+    if (!channel && taken.includes(name))
+      throw new Problem('conflict', `There already is a channel "${name}".`, { field: 'name' });
+    const body = channelIn(values, kind);
+    await ifUnchanged((options) => api.call('PUT /v1/channels/:name', { name, body }, options));
   }
-
-  const input =
-    (required: boolean) =>
-    ([name, label, shown]: Field) => {
-      const kept = channel?.credentials.includes(name);
-      return (
-        <Input
-          key={kind + name}
-          label={label}
-          name={name}
-          type={shown ? 'text' : 'password'}
-          required={required && !kept}
-          defaultValue={channel?.[name] as string | undefined}
-          placeholder={kept ? 'Stored. Leave empty to keep it.' : undefined}
-        />
-      );
-    };
 
   return (
     <Loaded query={useAgents()}>
-      {(agents) => {
-        // Only a lead or a standalone agent faces a channel: members get their work by delegation.
-        const targets = agents.flatMap((agent): Option[] => {
-          const { agent_key, team, leads } = agent;
-          if (isManager(agent) || (team && !leads)) return [];
-          return [
-            team ? [valueOf({ team }), `${agent_key} (${team})`] : [valueOf({ agent: agent_key }), agent_key],
-          ];
-        });
-        if (bound && !targets.some(([value]) => value === bound))
-          targets.push([bound, channel?.team ?? channel?.agent ?? '']);
-        return (
-          <Form save={(values) => ifUnchanged((options) => save(values, options))} close={close}>
-            <div className="pair">
-              <Select
-                label="Channel type"
-                value={kind}
-                disabled={!!channel}
-                onChange={({ target }) => setKind(target.value as ChatKind)}
-                options={CHAT_KINDS.map((each) => [each, words(each)])}
-              />
-              <Input
-                label="Name"
-                name="name"
-                required
-                readOnly={!!channel}
-                defaultValue={channel?.name}
-                placeholder={`team-${kind}`}
-              />
-            </div>
+      {(agents) => (
+        <Form save={save} close={close}>
+          <div className="pair">
             <Select
-              label="Agent"
-              name="to"
-              defaultValue={bound}
-              options={[['', 'Manager'], ...targets]}
-              hint="Who answers. A lead answers for its team."
+              label="Channel type"
+              name="kind"
+              value={kind}
+              disabled={!!channel}
+              onChange={({ target }) => setKind(target.value as ChatKind)}
+              options={CHAT_KINDS.map((each) => [each, words(each)])}
             />
-            {needed.map(input(true))}
-            <div className="pair">
-              <Select
-                label="DM policy"
-                name="dm_policy"
-                defaultValue={channel?.dm_policy}
-                options={[['pairing', 'Strangers ask to be paired'], ...POLICIES]}
-              />
-              <Select
-                label="Group policy"
-                name="group_policy"
-                defaultValue={channel?.group_policy}
-                options={POLICIES}
-              />
-            </div>
             <Input
-              label="Allowed users and chats"
-              name="allow_from"
-              defaultValue={channel?.allow_from.join(', ')}
-              hint="Their ids on the platform, with commas between."
+              label="Name"
+              name="name"
+              required
+              readOnly={!!channel}
+              defaultValue={channel?.name}
+              placeholder={`team-${kind}`}
             />
-            <details>
-              <summary>More settings</summary>
-              <div className="form">
-                <Select
-                  label="Progress"
-                  name="progress"
-                  defaultValue={channel?.progress}
-                  options={PROGRESS}
-                />
-                <Check
-                  label="In groups, answer only when mentioned"
-                  name="require_mention"
-                  defaultChecked={channel?.require_mention ?? true}
-                />
-                {hookable && (
+          </div>
+          <BindingField agents={agents} bound={channel} />
+          <PlatformFields key={kind} labels={needed} channel={channel} required />
+          <PolicyFields channel={channel} />
+          <details>
+            <summary>More settings</summary>
+            <div className="form">
+              <Select label="Progress" name="progress" defaultValue={channel?.progress} options={PROGRESS} />
+              <Check
+                label="In groups, answer only when mentioned"
+                name="require_mention"
+                defaultChecked={channel?.require_mention ?? true}
+              />
+              <Fragment key={kind}>
+                {webhookSecrets && (
                   <Check
                     label="Receive by webhook"
-                    name="webhook"
+                    name="mode"
                     defaultChecked={channel?.mode === 'webhook'}
                   />
                 )}
-                {more.map(input(false))}
-              </div>
-            </details>
-            <Check label="Enabled" name="enabled" defaultChecked={channel?.enabled ?? true} />
-          </Form>
-        );
-      }}
+                <PlatformFields labels={optional} channel={channel} />
+              </Fragment>
+            </div>
+          </details>
+          <Check label="Enabled" name="enabled" defaultChecked={channel?.enabled ?? true} />
+        </Form>
+      )}
     </Loaded>
   );
 }

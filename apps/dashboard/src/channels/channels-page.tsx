@@ -9,9 +9,11 @@ import { Empty, Page } from '../ui/page';
 import { Status } from '../ui/status';
 import { Table } from '../ui/table';
 import { ChannelForm } from './channel-form';
+import { FileChannel } from './file-channel';
 import { Pairings } from './pairings';
 import { Undelivered } from './undelivered';
 
+/** No event tells of a connection's state. */
 const POLL_MS = 2000;
 
 export function ChannelsPage() {
@@ -22,7 +24,7 @@ export function ChannelsPage() {
       title="Channels"
       about="Where people reach your agents."
       actions={
-        <Opener title="Create Instance" className="primary">
+        <Opener title="Add channel" className="primary">
           {(close) => <ChannelForm taken={taken} close={close} />}
         </Opener>
       }
@@ -55,7 +57,7 @@ export function ChannelsPage() {
               'DM policy': ({ dm_policy }) => words(dm_policy),
               Actions: (channel) =>
                 channel.from_team_file ? (
-                  <small>Defined in a file, and changed there</small>
+                  <FileChannel channel={channel} />
                 ) : (
                   <>
                     <Opener title={`Edit ${channel.name}`} label="Edit">
@@ -80,7 +82,7 @@ export function ChannelsPage() {
           />
         )}
       </Loaded>
-      <Pairings pollMs={POLL_MS} />
+      <Pairings />
       <Undelivered />
     </Page>
   );

@@ -1,17 +1,17 @@
-import { pairingRequestSchema } from '@convoke/contracts';
 import { api } from '../api/gateway';
 import { useAll } from '../api/queries';
+import { Action } from '../ui/actions';
 import { Opener } from '../ui/dialog';
-import { Form, Input, Select } from '../ui/form';
 import { when } from '../ui/format';
 import { Loaded } from '../ui/loaded';
 import { Card } from '../ui/page';
 import { Table } from '../ui/table';
+import { PairForm } from './pair-form';
 
-export const Pairings = ({ pollMs }: { pollMs: number }) => (
+export const Pairings = () => (
   <Card title="Waiting to be paired">
     <Loaded
-      query={useAll('GET /v1/pairings', 'pairings', {}, { refetchInterval: pollMs })}
+      query={useAll('GET /v1/pairings', 'pairings')}
       empty={<p className="muted">Nobody. A stranger who writes to a bot gets a code, and appears here.</p>}
     >
       {(rows) => (
@@ -24,35 +24,14 @@ export const Pairings = ({ pollMs }: { pollMs: number }) => (
             Channel: ({ channel }) => channel,
             Expires: ({ expires_at }) => when(expires_at),
             Actions: ({ code }) => (
-              <Opener title={`Pair ${code}`} label="Pair">
-                {(close) => (
-                  <Form
-                    submit="Let them in"
-                    done="Paired."
-                    close={close}
-                    save={(values) =>
-                      api.call('POST /v1/pairings/:code/approve', {
-                        code,
-                        body: {
-                          human: values.optional('human'),
-                          role: values.choice('role', pairingRequestSchema.unwrap().shape.role),
-                        },
-                      })
-                    }
-                  >
-                    <p>Anyone can choose any name, so check this code with the person whom you expect.</p>
-                    <Input label="Human" name="human" hint="Optional: the name of a new or existing human." />
-                    <Select
-                      label="Role"
-                      name="role"
-                      options={[
-                        ['operator', 'Operator'],
-                        ['viewer', 'Viewer'],
-                      ]}
-                    />
-                  </Form>
-                )}
-              </Opener>
+              <>
+                <Opener title={`Pair ${code}`} label="Pair">
+                  {(close) => <PairForm code={code} close={close} />}
+                </Opener>
+                <Action done="Refused." act={() => api.call('DELETE /v1/pairings/:code', { code })}>
+                  Refuse
+                </Action>
+              </>
             ),
           }}
         />

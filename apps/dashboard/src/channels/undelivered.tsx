@@ -26,10 +26,13 @@ export const Undelivered = () => (
           rows={rows}
           keyOf={({ id }) => id}
           columns={{
-            Message: ({ text, reason }) => (
+            Message: ({ text, reason, part }) => (
               <>
                 <span className="clamp">{text}</span>
-                <small>{reason}</small>
+                <small>
+                  {part && `Part ${part.number} of ${part.of} · `}
+                  {reason}
+                </small>
               </>
             ),
             Status: ({ status }) => (

@@ -10,6 +10,7 @@ import { ChannelsPage } from '../channels/channels-page';
 import { ChatPage } from '../chat/chat-page';
 import { HealthPage } from '../health/health-page';
 import { HumansPage } from '../humans/humans-page';
+import { OwnSessionsPage } from '../humans/own-sessions-page';
 import { InboxPage } from '../inbox/inbox-page';
 import { McpServersPage } from '../mcp/mcp-servers-page';
 import { WelcomePage } from '../model/welcome-page';
@@ -62,7 +63,8 @@ export function Routes() {
       {admin && <Route path="/channels" component={ChannelsPage} />}
       {admin && <Route path="/mcp-servers" component={McpServersPage} />}
       {admin && <Route path="/audit" component={AuditPage} />}
-      {admin && <Route path="/humans" component={HumansPage} />}
+      {admin && <Route path="/humans/:tab?">{({ tab }) => <HumansPage tab={tab} />}</Route>}
+      <Route path="/sessions" component={OwnSessionsPage} />
       <Route>
         <Page title="Not found">
           <Empty icon={Compass} title="There is no such page">

@@ -86,10 +86,11 @@ export function Sidebar({ me }: { me: Principal }) {
         ))}
       </nav>
       <div className="me">
-        <div className="grow">
+        <Link href="/sessions" className="grow" title="Your sessions" onClick={() => setOpen(false)}>
           <strong className="clip">{me.name}</strong>
           <small>{me.role === 'admin' ? 'administrator' : me.role}</small>
-        </div>
+          <span className="unseen">: your sessions</span>
+        </Link>
         <button
           className="icon"
           aria-label={`Use the ${isDark ? 'light' : 'dark'} theme`}

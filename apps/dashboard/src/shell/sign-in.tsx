@@ -1,24 +1,46 @@
-import { api, refusal } from '../api/gateway';
+import { KeyRound } from 'lucide-react';
+import { refusal } from '../api/gateway';
+import { useOne } from '../api/queries';
+import { sessionFor } from '../api/sign-in-link';
+import { beginSingleSignOn } from '../api/single-sign-on';
 import { setToken } from '../api/token';
 import { Form, Input, type Values } from '../ui/form';
+import { isRepeat, useOnce } from '../ui/once';
 
 async function signIn(values: Values): Promise<void> {
-  const given = values.text('token');
   refusal.set(null);
-  // The browser keeps a session, which signing out can end, and never the token itself.
-  const headers = { Authorization: `Bearer ${given}` };
-  const body = await api.call('POST /v1/sign-in-codes', {}, { headers }).finally(() => refusal.set(null));
-  setToken((await api.call('POST /sign-in', { body })).token);
+  setToken(await sessionFor(values.text('token')).finally(() => refusal.set(null)));
+}
+
+function SingleSignOn() {
+  const { start, busy } = useOnce({
+    work: beginSingleSignOn,
+    onError: ({ message }) => refusal.set(message),
+  });
+  return (
+    <>
+      <button className="primary" aria-busy={busy} onClick={(event) => isRepeat(event) || start()}>
+        <KeyRound /> Use single sign-on
+      </button>
+      <p className="or">or</p>
+    </>
+  );
 }
 
 export function SignIn() {
   const why = refusal.use();
+  const hasSso = useOne('GET /sign-in').data?.sso;
   return (
     <main className="door">
-      <div className="card">
+      <div className={hasSso ? 'card with-sso' : 'card'}>
         <img src="icon.svg" alt="" width={40} height={40} />
         <h1>Sign in to Convoke</h1>
-        {why && <p className="notice warn">{why}</p>}
+        {why && (
+          <p className="notice warn" role="alert">
+            {why}
+          </p>
+        )}
+        {hasSso && <SingleSignOn />}
         <Form submit="Sign in" save={signIn}>
           <Input
             label="Token"

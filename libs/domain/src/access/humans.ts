@@ -1,5 +1,5 @@
 import { changesOnly, recordKind, type Bus, type Stored } from '@convoke/bus';
-import { ADMIN, humanSchema, Problem, SYSTEM, type Principal } from '@convoke/contracts';
+import { ADMIN, humanSchema, Problem, ssoLinkSchema, SYSTEM, type Principal } from '@convoke/contracts';
 import { z } from 'zod';
 import { personId } from '../definitions/identity';
 
@@ -8,6 +8,11 @@ const humanRecordSchema = () =>
     id: z.string().optional(),
     /** A token is random and long, so a plain hash keeps it safe. */
     token_sha256: z.string().nullable(),
+    token_issued_at: z.string().optional(),
+    /** What the sessions of their sign-in links, and of their single sign-on, stand for in place of a token's hash. */
+    link_credential: z.string().optional(),
+    sso_credential: z.string().optional(),
+    sso: ssoLinkSchema.optional(),
     /** They have no access at all. Someone who only writes in chat has no token either, and is not revoked. */
     revoked: z.boolean().optional(),
     created_at: z.string(),

@@ -33,6 +33,8 @@ export const warningsOnReach = (
 export function checkReach(reach: Reach, definitions: Definitions, earlier: Reach = 'everything'): string[] {
   const slip = unknownIn(reach, definitions, earlier).find(({ meant }) => meant);
   if (slip)
-    throw new Problem('invalid', `${slip.cause}; did you mean "${slip.meant}"? If not, create it first.`);
+    throw new Problem('invalid', `${slip.cause}; did you mean "${slip.meant}"? If not, create it first.`, {
+      field: 'reach',
+    });
   return warningsOnReach(reach, definitions, earlier);
 }

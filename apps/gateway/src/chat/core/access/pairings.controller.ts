@@ -1,5 +1,5 @@
 import { pairingRequestSchema, type Principal } from '@convoke/contracts';
-import { Body, Controller, Get, HttpCode, Param, Post } from '@nestjs/common';
+import { Body, Controller, Delete, Get, HttpCode, Param, Post } from '@nestjs/common';
 import type { z } from 'zod';
 import { Access, Caller } from '../../../api/access/access';
 import { Pairings } from './pairings';
@@ -23,5 +23,12 @@ export class PairingsController {
     @Body({ schema: pairingRequestSchema }) body: z.infer<typeof pairingRequestSchema>,
   ) {
     return this.pairings.approve(caller, code, body);
+  }
+
+  @Delete('pairings/:code')
+  @Access('admin')
+  @HttpCode(204)
+  refuse(@Caller() caller: Principal, @Param('code') code: string) {
+    return this.pairings.refuse(caller, code);
   }
 }

@@ -5,6 +5,7 @@ import {
   channelListSchema,
   channelNameSchema,
   channelSchema,
+  channelsOf,
   messageOf,
   Problem,
   type Binding,
@@ -124,7 +125,7 @@ export class ChannelsController {
 
   /** Credentials are only said to be set. */
   private async viewOf(channel: Channel) {
-    const { records } = await this.teams.definitions();
+    const { records, applied } = await this.teams.definitions();
     const hold = await this.bus.read.get(holds(channelSpace(channel.name)));
     const live = hold && hold.until > (await this.bus.read.clock()) ? hold : undefined;
     return {
@@ -133,6 +134,8 @@ export class ChannelsController {
       credentials: CHANNEL_SECRETS.filter((field) => channel[field]),
       status: channel.enabled ? (live?.status ?? 'connecting') : 'disabled',
       fault: live?.fault ?? null,
+      file_of:
+        applied.find((team) => channelsOf(team).some(({ name }) => name === channel.name))?.name ?? null,
       etag: etagOf(records.channels.get(channel.name.toLowerCase()) ?? channel),
     };
   }

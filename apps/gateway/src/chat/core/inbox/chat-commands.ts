@@ -23,7 +23,7 @@ import { Snapshots } from '../../../api/runs/snapshots';
 import { mayDecide } from '../access/admission';
 import { post, type Answer } from '../chats/chat';
 import { startAfresh } from '../chats/sessions';
-import { settleDelivery, undelivered } from '../outbox/undelivered';
+import { inOrderOfSending, settleDelivery, undelivered } from '../outbox/undelivered';
 import { latestRunOf, shownIn, type MessageContext } from './message-context';
 import { approvalPost, boardText, statusText } from '../chats/wording';
 
@@ -109,7 +109,7 @@ export class ChatCommands {
         return this.waiting(context, live);
       case 'resend':
         return async (change) => {
-          const lost = (await change.peekAll(undelivered)).sort((a, b) => a.at.localeCompare(b.at));
+          const lost = (await change.peekAll(undelivered)).sort(inOrderOfSending);
           for (const { id } of lost) await settleDelivery(change, human.name, id, 'resend');
           if (lost.length === 0) post(change, 'Everything has arrived.');
         };

@@ -100,6 +100,7 @@ export class InboxWorker {
         'This room is encrypted, and I cannot read it. Please use a room without encryption.',
       );
     if (visitor === 'pair') {
+      if (await this.pairings.isRefused({ channel: channel.name, identity })) return undefined;
       const code = await this.pairings.codeFor({
         channel: channel.name,
         identity,

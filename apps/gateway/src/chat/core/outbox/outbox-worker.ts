@@ -1,5 +1,5 @@
 import { Bus, crashPoint, recordKind, type Rule, type Stored } from '@convoke/bus';
-import { messageOf, type Delivery } from '@convoke/contracts';
+import { messageOf, SYSTEM, type Delivery } from '@convoke/contracts';
 import { Workspaces } from '@convoke/domain/workspaces';
 import { Log, Secrets, Settings } from '@convoke/platform';
 import { entrySize, sha256 } from '@convoke/workspace';
@@ -70,6 +70,15 @@ export class OutboxWorker {
         change.put(sendings(space), { ...FRESH, part: state.part + 1 >= parts ? 0 : state.part + 1 });
         return false;
       });
+    const lose = async (what: Queued, status: Delivery['status'], reason: string, of = 1) => {
+      const part = of > 1 ? { number: state.part + 1, of } : undefined;
+      await advance(of, (change) =>
+        keepUndelivered(change, chat, what, status, this.secrets.redact(reason), part),
+      );
+      // No log tells of it, and open dashboards listen here.
+      await this.bus.redis.publish(this.bus.keys.changedChannel(SYSTEM), '');
+      return false;
+    };
 
     if (state.not_before > Date.now()) return waitFor(state.not_before - Date.now());
     if (chat.trial || !this.settings.values.CONVOKE_DELIVER) {
@@ -87,9 +96,7 @@ export class OutboxWorker {
     if (slot && !state.started && later.some((each) => each.type === 'text' && each.slot === slot))
       return advance(1);
     if (chat.direct && (await this.readers.hasLostAccess(space)))
-      return advance(1, (change) =>
-        slot ? undefined : keepUndelivered(change, chat, first, 'failed', 'Its reader no longer has access.'),
-      );
+      return slot ? advance(1) : lose(first, 'failed', 'Its reader no longer has access.');
     if (shown && later.length === 0 && shown.at + EDIT_EVERY_MS > Date.now())
       return waitFor(shown.at + EDIT_EVERY_MS - Date.now());
 
@@ -98,16 +105,13 @@ export class OutboxWorker {
         ? this.channels.platformOf(channel)
         : Promise.reject(new Error('Its channel is removed or disabled.'))
     ).catch((error: unknown) => messageOf(error));
-    if (typeof platform === 'string')
-      return advance(1, (change) => keepUndelivered(change, chat, first, 'failed', platform));
+    if (typeof platform === 'string') return lose(first, 'failed', platform);
     const parts = partsOfPost(first, platform);
     const part = parts[state.part];
     if (!part) return advance(1);
     // A lost note of progress is not worth anyone's attention.
     const giveUp = (status: Delivery['status'], reason: string) =>
-      advance(parts.length, (change) =>
-        slot ? undefined : keepUndelivered(change, chat, part, status, this.secrets.redact(reason)),
-      );
+      slot ? advance(parts.length) : lose(part, status, reason, parts.length);
     const repeatable = platform.idempotent || shown !== undefined;
     if (state.started && !repeatable)
       return giveUp('unknown', 'The gateway stopped while it was being sent.');

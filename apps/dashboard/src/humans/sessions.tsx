@@ -38,7 +38,7 @@ export const Sessions = ({ all }: { all?: true }) => (
     }
   >
     {(rows) => (
-      <Table
+      <Table<SessionView>
         rows={rows}
         keyOf={({ id }) => id}
         columns={{

@@ -80,6 +80,7 @@ const LEAST: Record<string, Role> = {
   'POST /v1/tasks/bulk': 'operator',
   'GET /v1/conversations': 'viewer',
   'GET /v1/conversations/:id/runs': 'viewer',
+  'PATCH /v1/conversations/:id': 'operator',
   'DELETE /v1/conversations/:id': 'operator',
   'POST /v1/teams': 'admin',
   'GET /v1/teams/:team': 'viewer',

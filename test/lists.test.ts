@@ -302,6 +302,11 @@ test('the runs of the earlier release are in every list, stay archived, and go o
       [ann, 'runs', [cancelled, second, first]],
       [ann, 'tasks?team=team&status=completed', [second, first].map((run) => `task-${run.slice(-5)}-1`)],
       [ann, 'conversations', [cancelled, second]],
+      [api, 'runs?query=WRITE+b.md', [second]],
+      [api, 'runs?requested_by=bob', [waiting, approved]],
+      [ann, 'runs?query=written+.md', [second, first]],
+      [ann, 'conversations?query=a.md+b.md', [second]],
+      [bob, 'runs?query=a.md', []],
       [bob, 'tasks', []],
       [bob, 'approvals', [waiting, approved].map((run) => expect.stringContaining(run.slice(4)))],
     ] as const)
@@ -326,4 +331,7 @@ test('the runs of the earlier release are in every list, stay archived, and go o
     /Write a.md\nIt is written.\nWrite b.md\nIt is written.\nAnd now\?\s+.*files: a.md, b.md/,
   );
   expect(await idsIn(ann, 'conversations')).toEqual([third.id, cancelled]);
+  expect(await ann.get('/v1/conversations?query=now')).toMatchObject({
+    conversations: [{ title: 'Write a.md' }],
+  });
 });

@@ -33,6 +33,8 @@ export type Write =
   | { write: 'unschedule'; timer: Timer }
   | { write: 'index'; index: string; member: string }
   | { write: 'unindex'; index: string; member: string }
+  | { write: 'set field'; index: string; field: string; text: string | null }
+  | { write: 'extend field'; index: string; field: string; text: string }
   | { write: 'handled'; mail: string }
   | { write: 'retire'; space: string }
   | { write: 'halt'; actor: string | undefined };
@@ -190,6 +192,16 @@ export class Change {
 
   unindex(index: string, member: string): void {
     this.write({ write: 'unindex', index, member });
+  }
+
+  /** An index can instead hold texts by name. `null` deletes one. */
+  setField(index: string, field: string, text: string | null): void {
+    this.write({ write: 'set field', index, field, text });
+  }
+
+  /** Adds to the end of such a text, unless it holds that already. */
+  extendField(index: string, field: string, text: string): void {
+    this.write({ write: 'extend field', index, field, text });
   }
 
   /** Lets a space be archived once it has lain idle. It can still be read and changed. */

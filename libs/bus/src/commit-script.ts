@@ -83,6 +83,9 @@ local function write(step)
     for _, state in ipairs(step[5] and call('HMGET', key, step[5]) or call('HVALS', key)) do
       if state and state ~= 'due' and state ~= 'sent' then return call('PUBLISH', a, b) end
     end
+  elseif name == 'extend' then
+    local text = call('HGET', key, a) or ''
+    if not string.find(text, b, 1, true) then call('HSET', key, a, text .. b) end
   elseif name == 'cover' then cover(key, a, b)
   elseif name == 'retire' then call('ZADD', key, whole(now), a)
   else call(name, key, unpack(step, 3))

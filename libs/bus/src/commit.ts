@@ -192,6 +192,12 @@ export class Commit {
         return this.step('ZADD', keys.index(this.partition, write.index), 0, write.member);
       case 'unindex':
         return this.step('ZREM', keys.index(this.partition, write.index), write.member);
+      case 'set field':
+        return write.text === null
+          ? this.step('HDEL', keys.index(this.partition, write.index), write.field)
+          : this.step('HSET', keys.index(this.partition, write.index), write.field, write.text);
+      case 'extend field':
+        return this.step('extend', keys.index(this.partition, write.index), write.field, write.text);
       case 'handled':
         return this.step('HDEL', busy, write.mail);
       case 'retire':

@@ -251,6 +251,9 @@ export const conversationViewSchema = z.object({
   latest_run: text,
   latest_task: text,
   updated_at: time,
+  /** From its first request, until its owner changes it. */
+  title: text,
+  etag: text,
 });
 export type ConversationView = z.infer<typeof conversationViewSchema>;
 

@@ -21,6 +21,8 @@ export * from './pasted-yaml';
 export * from './problem';
 export * from './requests';
 export * from './run';
+export * from './search';
+export * from './search-words';
 export * from './services';
 export * from './spend';
 export * from './team';

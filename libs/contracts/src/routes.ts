@@ -70,6 +70,7 @@ import {
   retrySchema,
 } from './requests';
 import { changeViewSchema, fileDiffSchema, reviewSchema } from './review';
+import { conversationChangesSchema, SEARCH } from './search';
 import { skillNeedSchema, skillPinSchema, skillSchema, skillVersionViewSchema } from './skill';
 import { agentSchema, mcpServerSchema, providerSchema, teamSchema } from './team';
 import { spendReportSchema } from './spend';
@@ -128,8 +129,8 @@ export const ROUTES = {
     reply: runViewSchema,
   },
   'GET /v1/runs': {
-    summary: 'List runs',
-    query: [...PAGE, 'status', 'team'],
+    summary: 'List or search runs',
+    query: [...PAGE, ...SEARCH, 'status'],
     reply: listOf('runs', runViewSchema),
   },
   'GET /v1/runs/:run': { summary: 'Show a run', query: ['wait'], reply: runViewSchema },
@@ -220,14 +221,19 @@ export const ROUTES = {
     reply: bulkResultSchema,
   },
   'GET /v1/conversations': {
-    summary: 'List conversations',
-    query: [...PAGE, 'all', 'team', 'id'],
+    summary: 'List or search conversations',
+    query: [...PAGE, ...SEARCH, 'all', 'id'],
     reply: listOf('conversations', conversationViewSchema),
   },
   'GET /v1/conversations/:id/runs': {
     summary: "List a conversation's runs",
     query: PAGE,
     reply: listOf('runs', runViewSchema),
+  },
+  'PATCH /v1/conversations/:id': {
+    summary: 'Rename a conversation',
+    body: conversationChangesSchema,
+    reply: conversationViewSchema,
   },
   'DELETE /v1/conversations/:id': { summary: 'Delete a conversation with its runs, files and memory' },
   'GET /v1/inbox': { summary: 'List all that waits for you', reply: inboxSchema },

@@ -5,6 +5,7 @@ import { build } from '../../set-up/program';
 import { withServer } from '../../set-up/server';
 import { timeDashboard } from './measure';
 import { timeReview } from './review';
+import { timeSearch } from './search';
 import { timeTenWindows } from './ten-windows';
 
 const TARGETS = [
@@ -27,6 +28,7 @@ async function screens(): Promise<void> {
 /** Each starts a server of its own, and prints its figures. */
 const CASES: Record<string, () => Promise<void>> = {
   screens,
+  search: async () => console.log(await timeSearch()),
   review: async () => console.log(await withServer([], ({ url, token }) => timeReview(url, token))),
   windows: async () => console.log(await withServer([], ({ url, token }) => timeTenWindows(url, token))),
 };

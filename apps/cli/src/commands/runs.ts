@@ -22,7 +22,10 @@ export function addRuns(program: Command): void {
       return json ? printJson(run) : print(summaryOf(run));
     });
 
-  command('list', 'the latest runs').addOption(limitOption().default(50)).action(list);
+  command('list', 'the latest runs')
+    .option('--query <words>', 'only those with these words in a request or an answer')
+    .addOption(limitOption().default(50))
+    .action(list);
   command('show <run>', 'a run with its tasks, their evidence and the answer').action(show);
   withDestinationOptions(command('files <run>', "list a run's files, or write them to a folder")).action(
     files,
@@ -43,10 +46,12 @@ export function addRuns(program: Command): void {
   addRetry(runs);
 }
 
-async function list({ json, limit }: Json & { limit: number }): Promise<void> {
-  const runs = await Api.use((api) => api.list('GET /v1/runs', 'runs', {}, { max: limit }));
+async function list({ json, limit, query }: Json & { limit: number; query?: string }): Promise<void> {
+  const runs = await Api.use((api) =>
+    api.list('GET /v1/runs', 'runs', { query: query ?? null }, { max: limit }),
+  );
   if (json) return printJson(runs);
-  if (runs.length === 0) return say('There are no runs yet.');
+  if (runs.length === 0) return say(query ? 'No run has these words.' : 'There are no runs yet.');
   const rows = runs.map((run) => [
     run.id,
     run.status + (run.scripted ? ' (scripted)' : ''),

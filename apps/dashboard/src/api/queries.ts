@@ -72,6 +72,9 @@ export const usePages = <R extends ListRoute>(route: R, key: ListKey<R>, ...[arg
   useInfiniteQuery({
     queryKey: [pathOf(route, args), 'pages'],
     queryFn: ({ pageParam: cursor }) => api.page(route, key, args, { cursor }),
+    // While a filter changes, the list does not flash.
+    placeholderData: (shown, earlier) =>
+      String(earlier?.queryKey[0]).split('?')[0] === pathOf(route, args).split('?')[0] ? shown : undefined,
     initialPageParam: null as string | null,
     getNextPageParam: ({ next }) => next,
     select: ({ pages }) => pages.flatMap(({ items }) => items),

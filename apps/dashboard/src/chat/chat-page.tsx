@@ -1,18 +1,22 @@
-import { MessageSquare, Plus } from 'lucide-react';
+import { MessageSquare, Pencil, Plus } from 'lucide-react';
+import { lazy, Suspense } from 'react';
 import { Link, useLocation } from 'wouter';
 import { api } from '../api/gateway';
-import { useAll, usePages } from '../api/queries';
+import { useAll } from '../api/queries';
 import { useCan } from '../api/resources';
 import { Delete } from '../ui/actions';
+import { Opener } from '../ui/dialog';
 import { Empty, Page } from '../ui/page';
-import { ConversationList } from './conversation-list';
+import { ConversationList, useConversations } from './conversation-list';
 import { NewThread } from './new-thread';
 import { Thread } from './thread';
+
+const RenameForm = lazy(async () => ({ default: (await import('./rename-form')).RenameForm }));
 
 export function ChatPage({ id }: { id?: string }) {
   const [, navigate] = useLocation();
   const operator = useCan('operator');
-  const conversations = usePages('GET /v1/conversations', 'conversations');
+  const { filters, found } = useConversations();
   const chosen = useAll(
     'GET /v1/conversations',
     'conversations',
@@ -21,19 +25,29 @@ export function ChatPage({ id }: { id?: string }) {
       enabled: Boolean(id),
     },
   );
-  const current = [...(conversations.data ?? []), ...(chosen.data ?? [])].find((each) => each.id === id);
+  const current = [...(chosen.data ?? []), ...(found.data ?? [])].find((each) => each.id === id);
   return (
     <Page
       fill
-      title={current ? `Chat with ${current.team ?? current.agent}` : 'Chat'}
+      title={current?.title ?? 'Chat'}
+      about={current && `Chat with ${current.team ?? current.agent}`}
       actions={
         id && (
           <>
             {current && operator && (
+              <Opener title="Rename conversation" label={<Pencil />} className="icon">
+                {(close) => (
+                  <Suspense>
+                    <RenameForm conversation={current} close={close} />
+                  </Suspense>
+                )}
+              </Opener>
+            )}
+            {current && operator && (
               <Delete
                 what="conversation"
                 remove={() => api.call('DELETE /v1/conversations/:id', { id: current.id })}
-                then={() => navigate('/chat')}
+                then={() => navigate(`/chat${filters.suffix}`)}
               >
                 Its runs, files, history and memory go with it. This cannot be undone.
               </Delete>

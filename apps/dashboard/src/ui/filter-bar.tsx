@@ -1,6 +1,5 @@
 import { Search } from 'lucide-react';
 import { useEffect, useRef, useState, type ReactNode } from 'react';
-import { words } from './format';
 import type { Filters } from './use-filters';
 
 /** While someone types, the list follows this often. */
@@ -79,7 +78,7 @@ export function FilterSelect<Name extends string>({
 }: Props<Name> & { any?: string; of: readonly (string | readonly [value: string, label: string])[] }) {
   const value = filters.values[name];
   const choices = new Map(of.map((each) => (typeof each === 'string' ? [each, each] : each)));
-  if (value && !choices.has(value)) choices.set(value, words(value));
+  if (value && !choices.has(value)) choices.set(value, value);
   return (
     <select
       aria-label={label}

@@ -3,7 +3,7 @@ import { hasEnded, Problem, type Run } from '@convoke/contracts';
 import { auditEntries, type AuditEntry } from '@convoke/domain/access';
 import { APPROVAL_INDEX, approvalIndexMember, approvals } from '@convoke/domain/approvals';
 import { deletions, forgetRuns, latestRuns, memoryOf, teamKey } from '@convoke/domain/conversations';
-import { unlistRun } from '@convoke/domain/lists';
+import { forgetWords, unlistRun } from '@convoke/domain/lists';
 import { RUN_INDEX, runIndexMember, runs, runsIn, snapshots } from '@convoke/domain/runs';
 import type { BlobStore } from '@convoke/workspace';
 
@@ -59,4 +59,6 @@ export async function deleteRun(bus: Bus, run: Run): Promise<void> {
     },
     { operation: null },
   );
+  // Again, for what the migration has added meanwhile, and since its block may now be empty.
+  await forgetWords(bus, runIndexMember(run));
 }

@@ -1,6 +1,7 @@
 import type { Bus } from '@convoke/bus';
 import { Problem } from '@convoke/contracts';
 import { latestRuns } from '@convoke/domain/conversations';
+import { forgetWords } from '@convoke/domain/lists';
 import { RUN_INDEX, runs } from '@convoke/domain/runs';
 import type { BlobStore } from '@convoke/workspace';
 import pMap from 'p-map';
@@ -21,7 +22,10 @@ export async function expireRuns(
   async function expire(member: string): Promise<void> {
     const id = member.split(' ')[1] as string;
     const run = await bus.read.get(runs(id));
-    if (!run) return bus.transact(id, (change) => change.unindex(RUN_INDEX, member));
+    if (!run) {
+      await bus.transact(id, (change) => change.unindex(RUN_INDEX, member));
+      return forgetWords(bus, member);
+    }
     if (!run.ended_at || run.ended_at >= cutoff || !(await bus.read.isQuiet(id))) return;
     const latest = await bus.read.get(latestRuns(run.conversation_key));
     try {

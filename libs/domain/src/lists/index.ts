@@ -17,5 +17,8 @@ export {
   type InboxState,
   type ListName,
 } from './entries';
+export { BLOCK_RUNS, filterNextBlock, forgetWords, skipBlocks } from './search/blocks';
+export { askerTag, lookInTexts, messagesTo, titleField } from './search/texts';
 export { boardsOf, listedTasks, listStoredRun, unlistRun } from './stored-entries';
+export { putTitle, titleFrom, titleIn, titleOf, type Title } from './titles';
 export { updateLists } from './upkeep';

@@ -3,9 +3,9 @@ import type { Run, Team } from '@convoke/contracts';
 import { troubles } from '../actors/troubles';
 import { approvals } from '../approvals/approvals';
 import { deletedTasks, tasks, type Task } from '../board/tasks';
-import { latestRuns } from '../conversations/conversations';
+import { deletions, latestRuns } from '../conversations/conversations';
 import { teamId } from '../definitions/identity';
-import { runs, snapshots } from '../runs/runs';
+import { runIndexMember, runs, snapshots } from '../runs/runs';
 import {
   entriesOfApproval,
   entriesOfConversation,
@@ -14,6 +14,9 @@ import {
   type ListEntry,
   type Tally,
 } from './entries';
+import { forgetWords } from './search/blocks';
+import { indexRequest, indexText, messagesTo } from './search/texts';
+import { putTitle, titleIn } from './titles';
 
 type Reader = Bus['read'];
 
@@ -80,21 +83,39 @@ export function moveEntries(change: Change, before: ListEntry[], after: ListEntr
 }
 
 /** In a space beside the run's, so that an archived run stays in its archive. */
-const commitBeside = (bus: Bus, run: string, before: ListEntry[], after: ListEntry[]) =>
-  bus.transact(
-    bus.keys.share('lists', bus.keys.partitionOf(run)),
-    (change) => moveEntries(change, before, after),
-    {
-      operation: null,
-    },
-  );
+const commitBeside = (bus: Bus, run: string, rule: (change: Change) => void) =>
+  bus.transact(bus.keys.share('lists', bus.keys.partitionOf(run)), rule, { operation: null });
+
+/** Words are only added, so what the run's own commits add meanwhile is kept. */
+async function indexStoredWords(bus: Bus, id: string): Promise<void> {
+  const [run, messages] = await Promise.all([bus.read.get(runs(id)), messagesTo(bus, id)]);
+  if (!run) return;
+  await commitBeside(bus, id, (change) => {
+    indexRequest(change, run);
+    for (const text of [...messages, run.answer]) if (text) indexText(change, run, text);
+  });
+  const key = run.conversation_key;
+  if (run.previous && (await bus.read.get(latestRuns(key))) === id)
+    await bus.transact(
+      key,
+      async (change) => {
+        if ((await change.get(latestRuns(key))) === id && !(await change.get(deletions(key))))
+          putTitle(change, run, await titleIn(change, run));
+      },
+      { operation: null },
+    );
+  // It may have been deleted meanwhile.
+  if (!(await bus.read.get(runs(id)))) await forgetWords(bus, runIndexMember(run));
+}
 
 /** Lists a run that was stored without entries. It may change meanwhile, so it is read again until it has not. */
 export async function listStoredRun(bus: Bus, id: string): Promise<void> {
   for (let written: ListEntry[] = []; ;) {
     const wanted = await storedEntries(bus.read, id);
-    if (lacking(wanted, written).length + lacking(written, wanted).length === 0) return;
-    await commitBeside(bus, id, lacking(written, wanted), wanted);
+    if (lacking(wanted, written).length + lacking(written, wanted).length === 0)
+      return indexStoredWords(bus, id);
+    const outdated = lacking(written, wanted);
+    await commitBeside(bus, id, (change) => moveEntries(change, outdated, wanted));
     written = wanted;
   }
 }
@@ -113,7 +134,8 @@ export async function unlistRun(bus: Bus, run: Run): Promise<void> {
   // Catalogues may still name the indexes that it was in earlier.
   const earlier = asked.flatMap((approval) => entriesOfApproval(run, { ...approval, status: 'pending' }));
   const entries = [...stored, ...earlier, ...entriesOfConversation(run)];
-  await commitBeside(bus, run.id, entries, []);
+  await commitBeside(bus, run.id, (change) => moveEntries(change, entries, []));
+  await forgetWords(bus, runIndexMember(run));
   const catalogues = new Set(entries.flatMap(({ catalogue }) => catalogue?.index ?? []));
   const partition = bus.keys.partitionOf(run.id);
   await Promise.all(

@@ -1,5 +1,5 @@
 import { recordKind, type Bus, type Change, type RecordKind, type Ref } from '@convoke/bus';
-import { SERVICES, type Approval, type Run } from '@convoke/contracts';
+import { SERVICES, type Approval, type EventData, type Run } from '@convoke/contracts';
 import { troubles } from '../actors/troubles';
 import { approvals } from '../approvals/approvals';
 import { deletedTasks, tasks, type Task } from '../board/tasks';
@@ -15,7 +15,9 @@ import {
   tallySchema,
   taskKind,
 } from './entries';
+import { indexRequest, indexText, indexTitle } from './search/texts';
 import { boardsOf, countTally, moveEntries } from './stored-entries';
+import { putTitle, titleIn } from './titles';
 
 type Reader = Bus['read'];
 
@@ -51,15 +53,26 @@ export async function updateLists(change: Change, read: Reader): Promise<void> {
     else if (!written.get(space)?.push(name)) written.set(space, [name]);
   }
   for (const [run, names] of written) await moveRun(change, read, run, names);
+  if (change.events.includes('run.steered')) await indexMessages(change);
+}
+
+async function indexMessages(change: Change): Promise<void> {
+  const run = await change.peek(runs(change.space));
+  for (const each of change.writes)
+    if (run && each.write === 'emit' && each.type === 'run.steered')
+      indexText(change, run, (each.data as EventData<'run.steered'>).text);
 }
 
 async function moveConversation(change: Change, conversation: string): Promise<void> {
-  const entriesOf = async (id: string | undefined) => {
-    const run = id && (await change.peek(runs(id)));
-    return run ? entriesOfConversation(run) : [];
-  };
   const [before, after] = await bothOf(change, latestRuns(conversation));
-  if (before !== after) moveEntries(change, await entriesOf(before), await entriesOf(after));
+  if (before === after) return;
+  const [was, latest] = await Promise.all(
+    [before, after].map(async (id) => (id ? change.peek(runs(id)) : undefined)),
+  );
+  moveEntries(change, was ? entriesOfConversation(was) : [], latest ? entriesOfConversation(latest) : []);
+  if (!was || !latest) return;
+  indexTitle(change, was.id, null);
+  putTitle(change, latest, await titleIn(change, was));
 }
 
 async function moveRun(change: Change, read: Reader, id: string, names: string[]): Promise<void> {
@@ -76,6 +89,8 @@ async function moveRun(change: Change, read: Reader, id: string, names: string[]
     Promise.all(taskIds.map((task) => statesOfTask(change, id, task))),
   ]);
   if (!run) return;
+  if (!was) indexRequest(change, run);
+  if (run.answer && run.answer !== was?.answer) indexText(change, run, run.answer);
   const moved = await Promise.all(states.map((each) => kindsOfTask(change, run, each)));
 
   const before =

@@ -1,5 +1,6 @@
 import { Module } from '@nestjs/common';
 import { ListMigration } from './list-migration';
+import { SearchFilters } from './search-filters';
 
-@Module({ providers: [ListMigration] })
+@Module({ providers: [ListMigration, SearchFilters] })
 export class ListsModule {}

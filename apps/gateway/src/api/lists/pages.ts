@@ -10,6 +10,7 @@ import {
   ASKING_IN_TROUBLE,
   boardsOf,
   conversationLookup,
+  forgetWords,
   listedTasks,
   markLookup,
   type Facet,
@@ -18,11 +19,11 @@ import { RUN_INDEX, runIndexMember, runs, runsIn, snapshots } from '@convoke/dom
 import { pageOfMembers, type Members, type Page } from '../http/paging';
 import { busyAskingRuns } from './busy-runs';
 import { listedFrom } from './list-migration';
+import { idIn, merged, narrowed, within, type Period } from './narrowing';
+import { Search, type Wanted } from './search';
 import { approvalShelvesOf, indexesOn, lookUp, ownShelf, shelvesOf } from './sources';
 
 // The indexes only say where to look. What a page shows is decided by each item's own record.
-
-const idIn = (member: string) => member.split(' ')[1] as string;
 
 /** A restore leaves out the runs whose archives are lost, and their entries go when a page first meets them. */
 const drop = (sources: Members[], member: string) =>
@@ -44,6 +45,18 @@ async function notYetIndexed(bus: Bus, index: string): Promise<Members[]> {
   return [{ below: (limit, before = top) => bus.read.index(index, limit, before < top ? before : top) }];
 }
 
+/** For a source that knows nothing of its reader. */
+const onlyVisible = (bus: Bus, human: Principal, source: Members, fits?: (run: Run) => Promise<boolean>) =>
+  narrowed(source, {
+    keeps: (members) =>
+      Promise.all(
+        members.map(async (member) => {
+          const run = await bus.read.get(runs(idIn(member)));
+          return run !== undefined && (await maySeeRun(bus, human, run)) && (!fits || (await fits(run)));
+        }),
+      ),
+  });
+
 async function pageOfVisibleRuns<T>(
   bus: Bus,
   human: Principal,
@@ -51,14 +64,14 @@ async function pageOfVisibleRuns<T>(
   page: Page,
   show: (run: Run) => T | undefined | Promise<T | undefined>,
 ) {
-  return pageOfMembers([...sources, ...(await notYetIndexed(bus, RUN_INDEX))], page, async (member) => {
+  return pageOfMembers(sources, page, async (member) => {
     const run = await bus.read.get(runs(idIn(member)));
-    if (!run) await drop(sources, member);
+    if (!run) await Promise.all([drop(sources, member), forgetWords(bus, member)]);
     return run && (await maySeeRun(bus, human, run)) ? show(run) : undefined;
   });
 }
 
-export interface RunFilter {
+export interface RunFilter extends Wanted, Period {
   team?: string;
   /** It only narrows the search: a status is partly derived, so `show` must check it. */
   statuses?: RunStatus[];
@@ -77,6 +90,7 @@ async function sourcesOfRuns(
   bus: Bus,
   human: Principal,
   filter: RunFilter,
+  search: Search,
   teamId?: string,
 ): Promise<Members[]> {
   const { statuses, own, conversation } = filter;
@@ -86,7 +100,12 @@ async function sourcesOfRuns(
     (!states || states.includes(state)) && (!teamId || run?.team_id === teamId);
   const shelves = own ? [ownShelf(human)] : await shelvesOf(bus, human, teamId);
   const busy = statuses?.includes('running') ? await busyAskingRuns(bus) : [];
-  return [...indexesOn(bus, 'runs', shelves, wanted), few(busy)];
+  return [
+    ...indexesOn(bus, 'runs', shelves, wanted).map((each, partition) =>
+      search.runsIn(within(each, filter), partition),
+    ),
+    onlyVisible(bus, human, within(few(busy), filter), (run) => search.matchesRun(run)),
+  ];
 }
 
 /** The runs that someone may see, the latest first. `show` returns nothing for one to pass over. */
@@ -103,8 +122,15 @@ export async function pageOfRuns<T>(
     (!teamId || teamIdOfRun(run).toLowerCase() === teamId) &&
     (!(own || conversation) || ownsRun(human, run)) &&
     (!conversation || run.conversation === conversation.name);
-  const sources = await sourcesOfRuns(bus, human, filter, teamId);
-  return pageOfVisibleRuns(bus, human, sources, page, (run) => (fits(run) ? show(run) : undefined));
+  const search = new Search(bus, human, filter);
+  const older = (await notYetIndexed(bus, RUN_INDEX)).map((each) => within(each, filter));
+  const sources = [
+    ...(await sourcesOfRuns(bus, human, filter, search, teamId)),
+    ...(search.isEmpty ? older : older.map((each) => onlyVisible(bus, human, each))),
+  ];
+  return pageOfVisibleRuns(bus, human, sources, page, async (run) =>
+    fits(run) && (await search.matchesRun(run)) ? show(run) : undefined,
+  );
 }
 
 export interface TaskFilter {
@@ -127,6 +153,7 @@ export async function pageOfTasks(
   const sources = id
     ? lookUp(bus, markLookup(markOfTask(id)))
     : indexesOn(bus, 'tasks', await shelvesOf(bus, human, teamId), wanted);
+  sources.push(...(await notYetIndexed(bus, RUN_INDEX)));
   const { items, next_cursor } = await pageOfVisibleRuns(bus, human, sources, page, async (run) => {
     const [all, snapshot] = await Promise.all([
       listedTasks(bus.read, run.id),
@@ -146,18 +173,37 @@ export async function pageOfTasks(
 export async function pageOfConversations(
   bus: Bus,
   human: Principal,
-  { all, team, id }: { all?: boolean; team?: string; id?: string },
+  filter: Wanted & Period & { all?: boolean; team?: string; id?: string },
   page: Page,
 ) {
+  const { all, team, id } = filter;
   const teamId = await idOfTeam(bus, team);
+  const search = new Search(bus, human, filter);
   const shelves = all ? await shelvesOf(bus, human, teamId) : [ownShelf(human)];
   const sources = id
-    ? [few((await runsIn(bus, id, 1)).map(runIndexMember))]
-    : indexesOn(bus, 'conversations', shelves, ({ run }) => !teamId || run?.team_id === teamId);
-  return pageOfVisibleRuns(bus, human, sources, page, async (run) => {
-    const fits = (all || ownsRun(human, run)) && (!teamId || teamIdOfRun(run).toLowerCase() === teamId);
-    return fits && (await bus.read.get(latestRuns(run.conversation_key))) === run.id ? run : undefined;
-  });
+    ? [within(few((await runsIn(bus, id, 1)).map(runIndexMember)), filter)]
+    : [
+        ...indexesOn(bus, 'conversations', shelves, ({ run }) => !teamId || run?.team_id === teamId).map(
+          (each, partition) => search.conversationsIn(within(each, filter), partition),
+        ),
+        ...(await notYetIndexed(bus, RUN_INDEX)).map((each) => within(each, filter)),
+      ];
+  const fits = async (run: Run) =>
+    Boolean(all || ownsRun(human, run)) &&
+    (!teamId || teamIdOfRun(run).toLowerCase() === teamId) &&
+    (await bus.read.get(latestRuns(run.conversation_key))) === run.id;
+  // Before paging, or a cursor would tell that a run which is closed to the reader has the words.
+  const found = search.isEmpty
+    ? sources
+    : [
+        onlyVisible(
+          bus,
+          human,
+          merged(sources),
+          async (run) => (await fits(run)) && search.matchesConversation(run),
+        ),
+      ];
+  return pageOfVisibleRuns(bus, human, found, page, async (run) => ((await fits(run)) ? run : undefined));
 }
 
 /** The approvals that someone may see, the latest first. `keeps` narrows them further. */

@@ -1,32 +1,42 @@
 import { Bus } from '@convoke/bus';
 import {
+  conversationChangesSchema,
   MANAGER_TEAM,
   oneLine,
   Problem,
+  searchSchema,
   SYSTEM,
   type ConversationView,
   type Principal,
   type Run,
 } from '@convoke/contracts';
 import { maySeeRun, ownsRun } from '@convoke/domain/access';
-import { teamLabel } from '@convoke/domain/definitions';
-import { runsIn, viewOfRun } from '@convoke/domain/runs';
-import { Controller, Delete, Get, HttpCode, Param, Query } from '@nestjs/common';
+import { deletions, latestRuns } from '@convoke/domain/conversations';
+import { etagOf, refuseStale, teamLabel } from '@convoke/domain/definitions';
+import { putTitle, titleIn, titleOf } from '@convoke/domain/lists';
+import { runs, runsIn, viewOfRun } from '@convoke/domain/runs';
+import { Secrets } from '@convoke/platform';
+import { Body, Controller, Delete, Get, HttpCode, Param, Patch, Query } from '@nestjs/common';
 import { z } from 'zod';
 import { Access, Caller, refuseRun } from '../access/access';
+import { Conditional, IfMatch } from '../http/etags';
 import { pageSchema, type Page } from '../http/paging';
 import { pageOfConversations } from '../lists/pages';
+import { titleFor } from '../lists/search';
 
 const filterSchema = pageSchema.extend({
+  ...searchSchema.shape,
   all: z.stringbool().default(false),
-  team: z.string().max(100).optional(),
   id: z.string().max(100).optional(),
 });
 const DELETE_PATIENCE_MS = 120_000;
 
 @Controller('v1/conversations')
 export class ConversationsController {
-  constructor(private readonly bus: Bus) {}
+  constructor(
+    private readonly bus: Bus,
+    private readonly secrets: Secrets,
+  ) {}
 
   @Get()
   @Access('viewer')
@@ -35,16 +45,7 @@ export class ConversationsController {
     @Query({ schema: filterSchema }) { limit, cursor, ...filter }: z.infer<typeof filterSchema>,
   ) {
     const { items, next_cursor } = await pageOfConversations(this.bus, caller, filter, { limit, cursor });
-    const views = items.map(async (run): Promise<ConversationView> => ({
-      id: run.conversation_key,
-      name: run.conversation,
-      team: run.team === MANAGER_TEAM ? null : await teamLabel(this.bus, run),
-      agent: run.agent,
-      requested_by: run.requester.name,
-      latest_run: run.id,
-      latest_task: oneLine(run.task, 200),
-      updated_at: run.created_at,
-    }));
+    const views = items.map((run) => this.viewOf(caller, run));
     return { conversations: await Promise.all(views), next_cursor };
   }
 
@@ -72,6 +73,31 @@ export class ConversationsController {
     };
   }
 
+  @Patch(':id')
+  @Access('operator')
+  @Conditional()
+  async rename(
+    @Caller() caller: Principal,
+    @Param('id') id: string,
+    @Body({ schema: conversationChangesSchema }) { title }: z.infer<typeof conversationChangesSchema>,
+    @IfMatch() ifMatch?: string,
+  ) {
+    const run = await this.latestIn(id);
+    await refuseRun(this.bus, caller, run, id);
+    if (!ownsRun(caller, run)) throw new Problem('forbidden', 'Only its owner may rename a conversation.');
+    const text = oneLine(this.secrets.redact(title), 200);
+    await this.bus.transact(id, async (change) => {
+      const [latestId, deleting] = await Promise.all([change.get(latestRuns(id)), change.get(deletions(id))]);
+      const latest = latestId && !deleting ? await change.peek(runs(latestId)) : undefined;
+      if (!latest) throw new Problem('not_found', `There is no conversation "${id}".`);
+      const before = await titleIn(change, latest);
+      // A request that is sent again finds its own title there.
+      if (before.text !== text) refuseStale(ifMatch, etagOf(before.text), "The conversation's title");
+      putTitle(change, latest, { ...before, text });
+    });
+    return this.viewOf(caller, await this.latestIn(id));
+  }
+
   @Delete(':id')
   @Access('operator')
   @HttpCode(204)
@@ -86,6 +112,22 @@ export class ConversationsController {
       { by: caller.name, conversation },
       DELETE_PATIENCE_MS,
     );
+  }
+
+  private async viewOf(caller: Principal, latest: Run): Promise<ConversationView> {
+    const title = await titleFor(this.bus, caller, latest, await titleOf(this.bus.read, latest));
+    return {
+      id: latest.conversation_key,
+      name: latest.conversation,
+      title,
+      team: latest.team === MANAGER_TEAM ? null : await teamLabel(this.bus, latest),
+      agent: latest.agent,
+      requested_by: latest.requester.name,
+      latest_run: latest.id,
+      latest_task: oneLine(latest.task, 200),
+      updated_at: latest.created_at,
+      etag: etagOf(title),
+    };
   }
 
   private async latestIn(id: string): Promise<Run> {

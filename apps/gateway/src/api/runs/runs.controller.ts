@@ -4,6 +4,7 @@ import {
   Problem,
   runRequestSchema,
   runStatusSchema,
+  searchSchema,
   type Principal,
   type Run,
 } from '@convoke/contracts';
@@ -25,8 +26,8 @@ import { RunWaiter, waitSchema } from './run-waiter';
 
 const startSchema = attachSchema.extend(waitSchema.shape);
 const filterSchema = pageSchema.extend({
+  ...searchSchema.shape,
   status: runStatusSchema.optional(),
-  team: z.string().max(100).optional(),
 });
 
 async function requestIn(part: Part | undefined): Promise<unknown> {
@@ -102,9 +103,12 @@ export class RunsController {
   @Access('viewer')
   async list(
     @Caller() human: Principal,
-    @Query({ schema: filterSchema }) { status, team, ...page }: z.infer<typeof filterSchema>,
+    @Query({ schema: filterSchema }) { status, limit, cursor, ...wanted }: z.infer<typeof filterSchema>,
   ) {
-    const filter = { team, statuses: status && [status] };
+    const [filter, page] = [
+      { ...wanted, statuses: status && [status] },
+      { limit, cursor },
+    ];
     const { items, next_cursor } = await pageOfRuns(this.bus, human, filter, page, async ({ id }) => {
       const view = await viewOfRun(this.bus, id);
       return !status || view?.status === status ? view : undefined;

@@ -1,7 +1,7 @@
 // The inbox's rules and its screen, on the real services with scripted models.
 import type { Inbox } from '@convoke/contracts';
 import { call, hang, httpError, until, type Asked, type Reply } from '@convoke/testing';
-import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import type { Browser } from 'playwright-core';
 import type { Client } from '../support/client';
 import { write } from '../support/plays';
@@ -41,6 +41,11 @@ test('an inbox holds only what its owner can act on, and a dismissal is theirs a
   const ofAna = ['question', 'waiting', 'failed'];
   expect(await Promise.all([ana, api, ben, vera].map(kindsOf))).toEqual([ofAna, ofAna, ['approval'], []]);
 
+  expect([(await itemsOf(ben))[0], (await itemsOf(ana))[0]]).toMatchObject([
+    { request: null },
+    { request: 'ASK' },
+  ]);
+
   await ben.decide(approval);
   expect(await Promise.all([ben, cho].map(kindsOf))).toEqual([[], ['approval']]);
 
@@ -67,6 +72,24 @@ test('an inbox holds only what its owner can act on, and a dismissal is theirs a
   await ana.post('/v1/inbox/dismiss', { until: '2999-01-01T00:00:00Z' });
   const last = await ana.finish('FAIL last');
   expect(await itemsOf(ana)).toMatchObject([{ kind: 'question' }, { run: { id: last.id } }]);
+});
+
+test('reading the inbox opens no run that has completed, was cancelled or is dismissed', async () => {
+  const stack = await start();
+  const { api } = stack;
+  const [done, stopped] = [await api.start('Plan'), await api.start('HANG')];
+  await api.decide(await api.pending(done));
+  await api.post(`/v1/runs/${stopped}/cancel`);
+  const [dismissed, failed] = [(await api.finish('FAIL')).id, (await api.finish('FAIL')).id];
+  await api.post(`/v1/inbox/${dismissed}/dismiss`);
+  const all = [done, stopped, dismissed, failed];
+  for (const run of all) await api.ended(run).then(() => stack.quiet(run));
+  await stack.stop('manager', 'team-leader', 'worker-runner', 'approval');
+  const reads = jest.spyOn(Object.getPrototypeOf(stack.bus.read) as typeof stack.bus.read, 'stored');
+  expect(await kindsOf(api)).toEqual(['failed']);
+  const opened = reads.mock.calls.map(([{ space }]) => space);
+  reads.mockRestore();
+  expect(all.filter((run) => opened.includes(run))).toEqual([failed]);
 });
 
 test('each kind of item comes in live, hidden tabs count it, and one window notifies of it', async () => {

@@ -93,6 +93,27 @@ test('over plain HTTP, windows share a stream through a change of user, and a vi
   await until('no stream is left', () => relay.streams === 0);
 });
 
+test('windows go on when their shared worker dies, and hear of a conversation that is deleted', async () => {
+  const { api, relay } = await start();
+  const run = await api.start();
+  const visitor = await Visitor.arrive(browser, relay.api);
+  await visitor.go('Runs');
+  await visitor.sees('Do the job.');
+  await until('the stream is open', () => relay.streams === 1);
+  const session = await browser.newBrowserCDPSession();
+  const { targetInfos } = await session.send('Target.getTargets');
+  for (const { targetId, url } of targetInfos)
+    if (url === `${relay.api.url}/feed-worker.js`) await session.send('Target.closeTarget', { targetId });
+  await until('the stream is gone', () => relay.streams === 0);
+  await api.post(`/v1/runs/${run}/cancel`);
+  await api.ended(run);
+  await visitor.row('Do the job.').getByText('Cancelled').waitFor({ timeout: 45_000 });
+
+  const { conversations } = await api.get<{ conversations: { id: string }[] }>('/v1/conversations');
+  await api.send('DELETE', `/v1/conversations/${conversations[0]?.id}`);
+  await visitor.row('Do the job.').waitFor({ state: 'detached' });
+});
+
 test('a browser with no shared workers stays live', async () => {
   const { api, relay } = await start();
   const visitor = await Visitor.arrive(browser, relay.api);
@@ -133,4 +154,10 @@ test('an action with no answer ends and says that it may have happened, while a 
   const answer = page.waitForResponse((response) => response.request().method() === 'POST');
   slow.open();
   expect((await answer).status()).toBe(400);
+
+  // As with a frozen Redis, nothing is answered any more.
+  await page.getByRole('alert').waitFor();
+  relay.holds = () => never;
+  await visitor.press('Distribute');
+  await page.getByRole('dialog').getByText('may or may not have happened').waitFor({ timeout: 45_000 });
 });

@@ -13,7 +13,12 @@ const item = z.object({
 });
 
 export const inboxItemSchema = z.discriminatedUnion('kind', [
-  item.extend({ kind: z.enum(['approval', 'question']), approval: approvalSchema }),
+  item.extend({
+    kind: z.enum(['approval', 'question']),
+    approval: approvalSchema,
+    /** The start of its run's request. Null for an approver who may not see the run. */
+    request: z.string().nullable(),
+  }),
   item.extend({ kind: z.enum(['waiting', 'failed']), run: runViewSchema }),
 ]);
 export type InboxItem = z.infer<typeof inboxItemSchema>;

@@ -21,10 +21,14 @@ const summary = (times: number[]) =>
   `${times.toSorted((a, b) => a - b)[times.length >> 1]} ms (median), ${Math.max(...times)} ms at worst`;
 
 /** When the tab's title begins with this count of the inbox. */
-const countedAt = async (page: Page, count: number) => {
-  const holds = `Number(/^\\((\\d+)/.exec(document.title)?.[1] ?? 0) === ${count} && Date.now()`;
-  return (await (await page.waitForFunction(holds, null, { polling: 10 })).jsonValue()) as number;
-};
+const countedAt = (page: Page, count: number) =>
+  page.evaluate<number>(`new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error('This window is not live: ' + document.title)), ${PATIENCE_MS});
+    (function look() {
+      if (Number(/^\\((\\d+)/.exec(document.title)?.[1] ?? 0) === ${count}) resolve(Date.now());
+      else setTimeout(look, 10);
+    })();
+  })`);
 
 /**
  * Ten windows of one browser, on different screens. Each in turn pauses or resumes a run, and all ten must then show

@@ -13,8 +13,8 @@ const GATEWAY_ERRORS = [502, 504];
 
 /** These wait for a model, another server or a great deal of work. */
 const LONG_WRITES =
-  /^\/v1\/(model|providers|mcp-servers|mcp-logins|skills|apply)\b|\/(test|validate|retry|bulk|resend|deliver)(\?|$)/;
-const LONG_READS = /\/(diff|bundle|recording|zip|changes)(\?|$)|[?&]wait=/;
+  /^\/v1\/(model|providers|mcp-servers|mcp-logins|skills|apply)\b|\/(test|validate|retry|bulk|resend|deliver|review)(\?|$)/;
+const LONG_READS = /\/(diff|bundle|recording|zip|changes)\b|\.csv\b|[?&]wait=/;
 
 const NOT_SENT =
   'This was not sent: Convoke cannot be reached. Check your network and that Convoke is running, and try again.';

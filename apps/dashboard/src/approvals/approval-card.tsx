@@ -1,4 +1,4 @@
-import { asksForSetupNetwork, shownArguments, wishOf, type Approval } from '@convoke/contracts';
+import { asksForSetupNetwork, shownArguments, spelledOut, wishOf, type Approval } from '@convoke/contracts';
 import { Link } from 'wouter';
 import { api } from '../api/gateway';
 import { useAll } from '../api/queries';
@@ -12,6 +12,13 @@ import { path } from '../ui/path';
 import { Status } from '../ui/status';
 import { Steady } from '../ui/steady';
 import { Arguments } from '../ui/text';
+
+const Subject = ({ approval }: { approval: Approval }) =>
+  approval.kind === 'question' ? (
+    <p className="question">{spelledOut(String(approval.arguments.question))}</p>
+  ) : (
+    <Arguments of={shownArguments(approval)} />
+  );
 
 function Verdicts({ approval }: { approval: Approval }) {
   const { id, kind, tool, terms, decisions } = approval;
@@ -36,7 +43,7 @@ function Verdicts({ approval }: { approval: Approval }) {
                 })
               }
             >
-              <Arguments of={shownArguments(approval)} />
+              <Subject approval={approval} />
               <TextArea label="Your answer" name="text" required />
             </Form>
           )}
@@ -97,7 +104,13 @@ function Verdicts({ approval }: { approval: Approval }) {
   );
 }
 
-export function ApprovalCard({ approval }: { approval: Approval }) {
+interface Props {
+  approval: Approval;
+  /** What its run was asked, where that is not on the screen. Null if the run is not open to this reader. */
+  request?: string | null;
+}
+
+export function ApprovalCard({ approval, request = approval.run_id }: Props) {
   const { agent, run_id, status, terms, decisions, created_at, expires_at } = approval;
   const pending = status === 'pending';
   const operator = useCan('operator');
@@ -109,9 +122,10 @@ export function ApprovalCard({ approval }: { approval: Approval }) {
         </h2>
         <Status of={pending ? 'waiting_approval' : status} label={pending ? 'Waiting' : undefined} />
       </div>
-      <Arguments of={shownArguments(approval)} />
+      <Subject approval={approval} />
       <small>
-        <Link href={path`/runs/${run_id}`}>{run_id}</Link> · asked {when(created_at)}
+        {request === null ? 'A private run' : <Link href={path`/runs/${run_id}`}>{request}</Link>} · asked{' '}
+        {when(created_at)}
         {pending && expires_at && ` · expires ${when(expires_at)}`}
         {pending && terms.quorum > 1 && ` · ${decisions.length} of ${terms.quorum} approvals`}
       </small>

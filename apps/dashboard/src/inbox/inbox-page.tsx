@@ -55,7 +55,7 @@ const Group = ({ title, items, action }: { title: string; items: InboxItem[]; ac
         'run' in item ? (
           <RunItem key={item.run.id} run={item.run} />
         ) : (
-          <ApprovalCard key={item.id} approval={item.approval} />
+          <ApprovalCard key={item.id} approval={item.approval} request={item.request} />
         ),
       )}
     </section>
@@ -90,7 +90,7 @@ export function InboxPage() {
   );
   return (
     <Page title="Inbox" about="All that waits for you." actions={operator && <NotificationSwitch />}>
-      <div className="reading">
+      <div className="inbox">
         <Loaded query={useInbox()}>
           {(inbox) => (inbox.items.length > 0 ? <Groups {...inbox} /> : empty)}
         </Loaded>

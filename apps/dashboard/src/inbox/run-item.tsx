@@ -22,10 +22,12 @@ export const RunItem = ({ run }: { run: RunView }) => (
           {run.ended_at ? `ended ${when(run.ended_at)}` : `started ${when(run.created_at)}`}
         </small>
       </div>
-      {run.status === 'running' ? <Status of="paused" label="Waiting" /> : <Status of={run.status} />}
-      {run.ended_at && (
-        <Action act={() => api.call('POST /v1/inbox/:run/dismiss', { run: run.id })}>Dismiss</Action>
-      )}
+      <div className="row">
+        {run.status === 'running' ? <Status of="paused" label="Waiting" /> : <Status of={run.status} />}
+        {run.ended_at && (
+          <Action act={() => api.call('POST /v1/inbox/:run/dismiss', { run: run.id })}>Dismiss</Action>
+        )}
+      </div>
     </Steady>
     <DraftScope name={run.id}>
       <Steady className="stack">

@@ -26,11 +26,12 @@ function outdatedBy(event: FeedEvent): string[] {
   if (event.type === 'ready' || event.type === 'changed') return ['/v1/'];
   if (event.type === 'draft' || event.type === 'output') return [];
   const run = `/v1/runs/${event.run}`;
-  if (event.type === 'run.ended') return [run, ...SUMS, '/v1/approvals', '/v1/schedules', '/v1/teams/'];
+  if (event.type === 'run.ended')
+    return [run, ...SUMS, '/v1/approvals', '/v1/schedules', '/v1/health', '/v1/teams/'];
   if (event.type.startsWith('run.')) return [run, ...SUMS];
   if (event.type.startsWith('approval.')) return [run, ...LISTS, '/v1/approvals'];
   if (event.type === 'audited') return ['/v1/audit'];
-  if (event.type === 'event.set_aside') return [run, '/v1/set-aside', '/v1/system'];
+  if (event.type === 'event.set_aside') return [run, '/v1/set-aside', '/v1/system', '/v1/health'];
   return [run];
 }
 

@@ -3,6 +3,7 @@ import {
   hasRole,
   INBOX_GRACE_MS,
   isTrouble,
+  oneLine,
   type Approval,
   type Inbox,
   type InboxItem,
@@ -18,6 +19,7 @@ import { indexesOn, shelvesOf } from '../lists/sources';
 import { undismissed } from './dismissals';
 
 const APPROVALS = { limit: 100 };
+const REQUEST_CHARS = 100;
 const RUNS = { limit: 50 };
 
 async function approvalsFor(bus: Bus, human: Principal) {
@@ -27,13 +29,18 @@ async function approvalsFor(bus: Bus, human: Principal) {
     !approval.decisions.some(({ by }) => by === human.name) &&
     (!approval.expires_at || approval.expires_at > now);
   const { items, next_cursor } = await pageOfApprovals(bus, human, 'pending', APPROVALS, isTheirs);
-  const itemOf = (approval: Approval): InboxItem => ({
+  const requestOf = async (id: string) => {
+    const run = await bus.read.get(runs(id));
+    return run && (await maySeeRun(bus, human, run)) ? oneLine(run.task, REQUEST_CHARS) : null;
+  };
+  const itemOf = async (approval: Approval): Promise<InboxItem> => ({
     id: approval.id,
     kind: approval.kind === 'question' ? 'question' : 'approval',
     since: approval.created_at,
     approval,
+    request: await requestOf(approval.run_id),
   });
-  return { items: items.reverse().map(itemOf), next_cursor };
+  return { items: await Promise.all(items.reverse().map(itemOf)), next_cursor };
 }
 
 async function waitingItem(bus: Bus, run: RunView): Promise<InboxItem | undefined> {

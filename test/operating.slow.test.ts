@@ -273,3 +273,27 @@ test('each kind of change has its before and after in the audit trail, and no se
   ]);
   expect(stdout).toMatch(/human\.update.*\n {2}human ann changed\n {4}role: "admin" → "viewer"$/);
 });
+
+test.each(['team', 'conversation'])(
+  "the trail has a %s's memory before and after, until the conversation is deleted",
+  async (scope) => {
+    const { api } = await Stack.start(teamOf(['solo'], { memory: { enabled: true, scope } }), {
+      solo: ['Plums.'],
+    });
+    const run = await api.finish('Name a fruit', { conversation: 'talk' });
+    await api.send('PATCH', `/v1/teams/team/memory/${run.id}?conversation=talk`, { outcome: 'Quinces.' });
+    const trail = async () =>
+      (await api.get<{ entries: AuditEntryView[] }>('/v1/audit?action=memory')).entries;
+    expect(await trail()).toMatchObject([
+      {
+        changes: [{ before: { outcome: expect.stringContaining('Plums.') }, after: { outcome: 'Quinces.' } }],
+      },
+    ]);
+    const { conversations } = await api.get<{ conversations: { id: string }[] }>('/v1/conversations');
+    await until(
+      'it is deleted',
+      async () => (await api.fetch('DELETE', `/v1/conversations/${conversations[0]?.id}`)).ok,
+    );
+    expect(await trail()).toMatchObject([{ action: 'memory.correct', by: 'admin', changes: [] }]);
+  },
+);

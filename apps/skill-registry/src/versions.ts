@@ -52,6 +52,8 @@ const audited = ({ version, description, origins, sha256 }: Skill) => ({
   sha256,
 });
 
+const listed = (versions: Skill[]) => ({ versions: versions.map(({ version }) => version) });
+
 /** A version's files stay in the blob store, where live runs and replays read them. */
 export async function changeVersions(
   change: Change,
@@ -66,7 +68,9 @@ export async function changeVersions(
     const left = versions.filter((each) => !named.includes(each));
     if (left.length > 0) change.put(ref, left);
     else change.delete(ref);
-    return audit(change, by, 'skill.delete', name, { versions: named.map((each) => each.version) });
+    return audit(change, by, 'skill.delete', name, { versions: named.map((each) => each.version) }, [
+      { kind: 'skill', name, before: listed(versions), after: left.length > 0 ? listed(left) : undefined },
+    ]);
   }
   const earlier = versions.find(({ pinned }) => pinned)?.version ?? null;
   if (earlier === version) return;

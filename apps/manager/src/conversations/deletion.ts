@@ -1,6 +1,6 @@
 import type { Bus } from '@convoke/bus';
 import { hasEnded, Problem, type Run } from '@convoke/contracts';
-import { auditEntries, type AuditEntry } from '@convoke/domain/access';
+import { auditEntries, eraseAuditedMemories, type AuditEntry } from '@convoke/domain/access';
 import { APPROVAL_INDEX, approvalIndexMember, approvals } from '@convoke/domain/approvals';
 import { deletions, forgetRuns, latestRuns, memoryOf, teamKey } from '@convoke/domain/conversations';
 import { forgetWords, unlistRun } from '@convoke/domain/lists';
@@ -35,7 +35,7 @@ export async function deleteConversation(
   const all = (await runsIn(bus, key, Infinity)).reverse();
   if (all[0]) await blobs.removeAll(`${teamKey({ name: all[0].team, uid: all[0].team_uid })}/${key}`);
   for (const run of all) if (run.id !== last) await deleteRun(bus, run);
-  await bus.archives.purge(key, auditEntries);
+  await bus.archives.purge(key, auditEntries, (entry) => ({ ...entry, changes: [] }));
   return all.length;
 }
 
@@ -46,7 +46,9 @@ const withoutNote = ({ detail: { note: _, ...detail }, ...entry }: AuditEntry) =
 export async function deleteRun(bus: Bus, run: Run): Promise<void> {
   for (const team of (await bus.read.get(snapshots(run.id)))?.teams ?? []) {
     const memory = memoryOf(team, run.memory_key);
-    if (memory) await forgetRuns(bus, memory, new Set([run.id]));
+    if (!memory) continue;
+    await forgetRuns(bus, memory, new Set([run.id]));
+    await eraseAuditedMemories(bus, memory.space, run.id);
   }
   const asked = await bus.read.all(approvals, run.id);
   await unlistRun(bus, run);

@@ -1,10 +1,12 @@
-import { creates, recordKind, type Change, type Stored } from '@convoke/bus';
+import { changesOnly, creates, recordKind, type Bus, type Change, type Stored } from '@convoke/bus';
 import { auditChangeSchema, EVENTS, SERVICES } from '@convoke/contracts';
 import { z } from 'zod';
 import { auditChangesOf, type Changed } from './audit-changes';
 
 const auditEntrySchema = () =>
   EVENTS.audited.extend({
+    /** An earlier release kept it only in the record's name. */
+    id: z.string().optional(),
     at: z.string(),
     changes: z.array(auditChangeSchema).optional(),
     changes_left_out: z.number().optional(),
@@ -14,7 +16,10 @@ export type AuditEntry = Stored<typeof auditEntrySchema>;
 export const auditEntries = recordKind('audit', {
   owner: 'gateway',
   schema: auditEntrySchema,
-  exceptions: [{ by: SERVICES, may: 'add an entry in the commit that it tells of', when: creates }],
+  exceptions: [
+    { by: SERVICES, may: 'add an entry in the commit that it tells of', when: creates },
+    { by: 'manager', may: 'erase the memories of a deleted run', when: changesOnly('changes') },
+  ],
 });
 
 /** Members are `<at> <space> <entry id>`. */
@@ -34,6 +39,7 @@ export function audit(
 ): void {
   const id = change.emit('audited', { by, action, subject, detail });
   change.put(auditEntries(change.space, id), {
+    id,
     at: change.nowIso,
     by,
     action,
@@ -42,4 +48,13 @@ export function audit(
     ...(changed.length > 0 && auditChangesOf(changed)),
   });
   change.index(AUDIT_INDEX, `${change.nowIso} ${change.space} ${id}`);
+}
+
+/** A memory's text belongs to its conversation. Who corrected or deleted it stays on record. */
+export async function eraseAuditedMemories(bus: Bus, space: string, run: string): Promise<void> {
+  for (const entry of await bus.read.all(auditEntries, space)) {
+    const { id, subject, changes } = entry;
+    if (id && subject === run && changes?.some(({ kind }) => kind === 'memory'))
+      await bus.transact(space, (change) => change.put(auditEntries(space, id), { ...entry, changes: [] }));
+  }
 }

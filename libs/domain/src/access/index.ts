@@ -1,4 +1,4 @@
-export { audit, AUDIT_INDEX, auditEntries, type AuditEntry } from './audit';
+export { audit, AUDIT_INDEX, auditEntries, eraseAuditedMemories, type AuditEntry } from './audit';
 export type { Changed } from './audit-changes';
 export {
   asOfNow,

@@ -19,9 +19,8 @@ export async function controlRun(
   if (conclusion) throw new Problem('conflict', `${run.id} has already ended as ${conclusion.status}.`);
   const { action, ...detail } = wish;
   const budget = { ...run.budget, ...(wish.action === 'resume' && wish.budget) };
-  audit(change, by, `run.${action}`, run.id, detail, [
-    { kind: 'run', name: run.id, before: { budget: run.budget }, after: { budget } },
-  ]);
+  const caps = () => (wish.action === 'resume' && (wish.cap ?? wish.team_caps) ? capsIn(change) : undefined);
+  const before = { budget: run.budget, caps: await caps() };
   if (wish.action === 'resume' && wish.team_caps) {
     const snapshot = await change.require(snapshots(run.id));
     const caps = { daily: undefined, monthly: undefined, ...wish.team_caps };
@@ -36,10 +35,23 @@ export async function controlRun(
     raiseCapInSnapshot(snapshot, wish.cap);
     change.put(snapshots(run.id), snapshot);
   }
+  const after = { budget, caps: await caps() };
+  audit(change, by, `run.${action}`, run.id, detail, [{ kind: 'run', name: run.id, before, after }]);
   if (wish.action === 'cancel')
     await conclude(change, { status: 'cancelled', answer: null, reason: `Cancelled by ${by}` });
   else if (wish.action === 'pause') pause(change, run, by, `Paused by ${by}`);
   else await resume(change, run, by, wish.budget);
+}
+
+/** The caps that a run's snapshot holds, by team. */
+async function capsIn(change: Change) {
+  const { teams } = await change.require(snapshots(change.space));
+  return teams.map(({ name, budget: { daily, monthly }, manager_caps }) => ({
+    name,
+    daily,
+    monthly,
+    manager_caps,
+  }));
 }
 
 export async function pauseForBudget(

@@ -7,7 +7,7 @@ import {
   type MemoryView,
   type Principal,
 } from '@convoke/contracts';
-import { audit } from '@convoke/domain/access';
+import { audit, type Changed } from '@convoke/domain/access';
 import { idOfMemory, rewriteMemory } from '@convoke/domain/conversations';
 import { etagOf, refuseStale } from '@convoke/domain/definitions';
 import { Secrets } from '@convoke/platform';
@@ -30,7 +30,12 @@ function changeable({ ref, refusal }: OpenedMemory, id: string) {
   return ref;
 }
 
-/** The audit trail never gets an entry's text, which is private and must go with its conversation. */
+/** The audit trail keeps this text until the entry's run is deleted. */
+function audited(team: string, before: MemoryEntry, after?: MemoryEntry): Changed {
+  const textOf = ({ task, outcome }: MemoryEntry) => ({ task, outcome });
+  return { kind: 'memory', name: `of ${team}`, before: textOf(before), after: after && textOf(after) };
+}
+
 @Controller('v1/teams/:team/memory')
 export class MemoryController {
   constructor(
@@ -83,9 +88,9 @@ export class MemoryController {
       const entry = entries.find((each) => idOfMemory(each) === id);
       if (!entry) throw missing(id);
       refuseStale(ifMatch, etagOfEntry(entry), 'This memory');
-      audit(change, caller.name, 'memory.correct', entry.run_id, { team });
       const corrected = { by: caller.name, at: change.nowIso };
       const next = { ...entry, id, task: task ? line(task) : entry.task, outcome: line(outcome), corrected };
+      audit(change, caller.name, 'memory.correct', entry.run_id, { team }, [audited(team, entry, next)]);
       return entries.map((each) => (each === entry ? next : each));
     });
     return this.show(caller, team, id, query);
@@ -108,7 +113,14 @@ export class MemoryController {
       const gone = entries.filter((each) => each.run_id === id || idOfMemory(each) === id);
       if (!gone[0]) throw missing(id);
       for (const entry of gone) refuseStale(ifMatch, etagOfEntry(entry), 'This memory');
-      audit(change, caller.name, 'memory.delete', gone[0].run_id, { team });
+      audit(
+        change,
+        caller.name,
+        'memory.delete',
+        gone[0].run_id,
+        { team },
+        gone.map((entry) => audited(team, entry)),
+      );
       return entries.filter((each) => !gone.includes(each));
     });
   }

@@ -32,7 +32,14 @@ export async function retryRun(
     throw new Problem('conflict', `${ended.id} has completed, so there is nothing to retry.`);
   await reopen(change, ended, by, budget);
   rememberEffects(change, effects);
-  audit(change, by, 'run.retry', ended.id, { task, budget });
+  audit(change, by, 'run.retry', ended.id, { task, budget }, [
+    {
+      kind: 'run',
+      name: ended.id,
+      before: { budget: ended.budget },
+      after: { budget: { ...ended.budget, ...budget } },
+    },
+  ]);
 
   const order = { by, task, status: ended.status, reason: ended.reason };
   await applyToBoard(change, surroundings, async (board) => {

@@ -9,7 +9,7 @@ import {
   type SpendReport,
   type UsageRow,
 } from '@convoke/contracts';
-import { call, httpError, startOwnRedis, tempFolder, until } from '@convoke/testing';
+import { call, httpError, startOwnRedis, tempFolder, tempRepository, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { atEnd } from './support/clean-up';
 import { TOKEN, type Client } from './support/client';
@@ -107,7 +107,8 @@ test('every grouping adds up to what the runs spent and the release stored, and 
 });
 
 test('teammates count under one name, so totals do not grow with the runs', async () => {
-  const { api } = await Stack.start(teamOf([LEAD], { models, teammates: {} }), {
+  const repository = { path: (await tempRepository({ 'a.txt': 'a' })).folder };
+  const { api } = await Stack.start(teamOf([LEAD], { models, repository, teammates: {} }), {
     lead: [
       ({ task }) => call('spawn_teammate', { name: task.includes('One') ? 'one' : 'two', prompt: 'Work' }),
       wait,
@@ -183,7 +184,8 @@ test('health tells of a refused key, a missing sandbox, a broken file store and 
   await found(api, 'provider', 'ok');
 
   await stack.add('worker-runner', 'bare', {
-    PATH: tempFolder({ bwrap: '#!/bin/sh\necho broken >&2; exit 1' }),
+    PATH: tempFolder(),
+    XDG_CACHE_HOME: tempFolder(),
   });
   expect((await found(api, 'sandbox', 'warning')).detail).toContain('cannot run commands');
 

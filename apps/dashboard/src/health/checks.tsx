@@ -31,7 +31,7 @@ export function Checks({ title, checks, nowMs, isCurrent }: Props) {
   const admin = useCan('admin');
   if (checks.length === 0) return null;
   return (
-    <section className="checks" aria-label={title}>
+    <section className="health-checks" aria-label={title}>
       <h2>{title}</h2>
       <Table
         rows={checks}

@@ -48,12 +48,12 @@ function periodOf({ days, from, to }: typeof DEFAULTS) {
 }
 
 const Figures = ({ total }: Pick<SpendReport, 'total'>) => (
-  <dl className="figures">
+  <dl className="figures totals">
     {Object.entries({
       Cost: describeCost(total),
       Tokens: count(tokensOf(total)),
       Runs: count(total.runs ?? 0),
-      'Input read from cache': `${Math.round((100 * total.cached_tokens) / (total.input_tokens || 1))}%`,
+      'From cache': `${Math.round((100 * total.cached_tokens) / (total.input_tokens || 1))}%`,
     }).map(([name, value]) => (
       <div key={name} className="card">
         <dt>{name}</dt>
@@ -86,7 +86,7 @@ function Report({
           price, and later calls are counted in dollars.
         </p>
       )}
-      <div className={by === 'day' ? undefined : 'two-thirds'}>
+      <div className={by === 'day' ? undefined : 'two-thirds breakdown'}>
         <Card
           title="By day"
           actions={
@@ -102,7 +102,10 @@ function Report({
         </Card>
         {by !== 'day' && (
           <Card title={`By ${by}`}>
-            <Bars shares={series} />
+            <Bars
+              shares={series.map((each, index) => ({ ...each, colour: `series-${index}` }))}
+              measure={measure}
+            />
           </Card>
         )}
       </div>

@@ -4,6 +4,8 @@ import { count } from './format';
 export interface Share extends Cost {
   name: string;
   tokens: number;
+  /** The class that colours it in a chart beside this one. */
+  colour?: string;
 }
 
 /** Adds up the shares that have one name. */
@@ -24,8 +26,13 @@ export function measureOf(shares: Cost[]): 'cost_usd' | 'tokens' {
 }
 
 /** Who spent what. */
-export function Bars({ shares }: { shares: Share[] }) {
-  const measure = measureOf(shares);
+export function Bars({
+  shares,
+  measure = measureOf(shares),
+}: {
+  shares: Share[];
+  measure?: 'cost_usd' | 'tokens';
+}) {
   const sizeOf = (share: Share) => share[measure] ?? 0;
   const sorted = shares.toSorted((a, b) => sizeOf(b) - sizeOf(a));
   const most = sorted[0]?.[measure] || 1;
@@ -39,7 +46,7 @@ export function Bars({ shares }: { shares: Share[] }) {
             {describeCost(share)}
           </span>
           <span className="bar">
-            <span style={{ width: `${(100 * sizeOf(share)) / most}%` }} />
+            <span className={share.colour} style={{ width: `${(100 * sizeOf(share)) / most}%` }} />
           </span>
         </li>
       ))}

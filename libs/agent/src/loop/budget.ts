@@ -55,7 +55,9 @@ export function countUsage(
   usage: Usage,
   nano_usd: number | null,
 ): void {
-  const call = { team: turn.team, agent: turn.agent.name, model };
+  const { name } = turn.agent;
+  // A lead names its teammates anew in each run, so totals by those names would grow with the runs.
+  const call = { team: turn.team, agent: turn.snapshot.added?.includes(name) ? '(teammates)' : name, model };
   const amounts = {
     [SPEND.input]: usage.input_tokens,
     [SPEND.cached]: usage.cached_tokens,

@@ -2,9 +2,6 @@ import type { Bus, Change, Keys } from '@convoke/bus';
 import { leadOf, type Run, type Team } from '@convoke/contracts';
 import { personId } from '../definitions/identity';
 
-/** A lead names its teammates anew in each run, so totals by those names would grow with the runs. */
-const TEAMMATES = '(teammates)';
-
 type Addressed = Pick<Run, 'team' | 'agent' | 'standalone' | 'team_uid'>;
 
 /** `agent` is whom the runs were addressed to. An earlier release kept none of the optional fields. */
@@ -50,8 +47,7 @@ export function addToDay(
       : run;
   const { requester } = run;
   const name: TotalName = [counter, team, agent, standalone, personId(requester), team_uid, requester.name];
-  if (call)
-    name.push(by?.agents.some((each) => each.name === call.agent) ? call.agent : TEAMMATES, call.model);
+  if (call) name.push(call.agent, call.model);
   change.add(JSON.stringify(name), amount, space);
 }
 

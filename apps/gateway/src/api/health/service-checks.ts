@@ -12,7 +12,7 @@ const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 
 
 function checkReplica(inspection: Inspection, replica: Sighting<Replica>): HealthCheck {
   const { host, pid, url, service, fault, isStopped, atMs } = replica;
-  const place = `Process ${pid} on ${host}${service === 'gateway' ? `, at ${url}` : ''}.`;
+  const place = `Process ${pid} on ${host}${service === 'gateway' ? `, at ${new URL(url).host}` : ''}.`;
   const found = (state: HealthCheck['state'], finding: string, cause = place): HealthCheck => ({
     kind: 'replica',
     name: nameOf(replica),

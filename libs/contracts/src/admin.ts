@@ -3,6 +3,7 @@ import { taskStatusSchema, taskViewSchema } from './board';
 import { idText } from './id-text';
 import { channelNameSchema } from './channel';
 import { costSchema } from './cost';
+import { agentSettingsSchema, settingsPatchSchema, teamSettingsSchema } from './settings';
 import { acpSchema, approvalRuleSchema, mcpServerSchema, providerSchema } from './team';
 import { usageSchema } from './transcript';
 
@@ -43,8 +44,17 @@ export const agentViewSchema = z.object({
   required_skills: z.array(text),
   /** Its own rules, which hold beside those of whichever team it is in. */
   approvals: z.array(approvalRuleSchema),
+  /** It gets its tasks over A2A. */
+  remote: z.boolean(),
 });
 export type AgentView = z.infer<typeof agentViewSchema>;
+
+/** Only an administrator gets `settings`. The reply to a change has the `warnings` that it gave rise to. */
+export const agentDetailSchema = agentViewSchema.extend({
+  settings: agentSettingsSchema.optional(),
+  warnings: z.array(text).optional(),
+});
+export type AgentDetail = z.infer<typeof agentDetailSchema>;
 
 /** With `provider`, `model` is the name on the wire; without, it is `provider/model`. */
 export const agentChangesSchema = z
@@ -67,7 +77,8 @@ export const agentChangesSchema = z
     allowed_tools: names,
     required_skills: names,
     approvals: z.array(approvalRuleSchema).max(200),
-    budget_monthly_cents: z.null("is not enforced here. Set the team's budget"),
+    settings: settingsPatchSchema,
+    budget_monthly_cents: z.null('is not enforced here. Set settings.budget.monthly.max_cost_usd'),
     tools_config: z.strictObject({}, 'is not enforced here. Set allowed_tools').nullable(),
   })
   .partial();
@@ -104,6 +115,12 @@ export const teamViewSchema = z.object({
 });
 export type TeamView = z.infer<typeof teamViewSchema>;
 
+/** As for an agent. */
+export const teamDetailSchema = teamViewSchema.extend({
+  settings: teamSettingsSchema.optional(),
+  warnings: z.array(text).optional(),
+});
+
 /** `lead` and `members` name standalone agents, or agents of this team. */
 export const teamChangesSchema = z
   .strictObject({
@@ -112,10 +129,19 @@ export const teamChangesSchema = z
     members: names,
     workspace_scope: z.enum(['isolated', 'shared']),
     progress: z.enum(['direct', 'leader', 'off']),
+    settings: settingsPatchSchema,
   })
   .partial();
 export type TeamChanges = z.infer<typeof teamChangesSchema>;
-export const newTeamSchema = teamChangesSchema.extend({ name, lead: name });
+export const newTeamSchema = teamChangesSchema.extend({
+  name,
+  lead: name,
+  /** Those of `lead` and `members` that do not exist yet. They are created with the team, or not at all. */
+  new_agents: z
+    .array(z.strictObject(newAgentSchema.pick({ agent_key: true, settings: true }).shape))
+    .max(200)
+    .optional(),
+});
 
 /** `team` holds it. Every team can use the providers of `manager`. */
 export const providerViewSchema = z.object({

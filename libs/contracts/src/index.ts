@@ -44,3 +44,4 @@ export * from './text';
 export * from './review';
 export * from './inbox';
 export * from './people';
+export * from './settings';

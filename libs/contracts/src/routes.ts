@@ -2,6 +2,7 @@ import { z } from 'zod';
 import {
   actorViewSchema,
   agentChangesSchema,
+  agentDetailSchema,
   agentViewSchema,
   appliedSchema,
   boardTaskSchema,
@@ -22,6 +23,7 @@ import {
   systemViewSchema,
   taskDetailSchema,
   teamChangesSchema,
+  teamDetailSchema,
   teamViewSchema,
   usageRowSchema,
 } from './admin';
@@ -258,13 +260,13 @@ export const ROUTES = {
     reply: approvalSchema,
   },
   'GET /v1/agents': { summary: 'List agents', query: PAGE, reply: listOf('agents', agentViewSchema) },
-  'POST /v1/agents': { summary: 'Create a standalone agent', body: newAgentSchema, reply: agentViewSchema },
-  'GET /v1/agents/:agent': { summary: 'Show an agent', query: ['team'], reply: agentViewSchema },
+  'POST /v1/agents': { summary: 'Create a standalone agent', body: newAgentSchema, reply: agentDetailSchema },
+  'GET /v1/agents/:agent': { summary: 'Show an agent', query: ['team'], reply: agentDetailSchema },
   'PUT /v1/agents/:agent': {
     summary: 'Change an agent',
     query: ['team'],
     body: agentChangesSchema,
-    reply: agentViewSchema,
+    reply: agentDetailSchema,
   },
   'GET /v1/agents/:agent/dependents': {
     summary: 'List what hangs on an agent',
@@ -298,11 +300,11 @@ export const ROUTES = {
   'POST /v1/teams': {
     summary: 'Make a team of standalone agents',
     body: newTeamSchema,
-    reply: teamViewSchema,
+    reply: teamDetailSchema,
   },
   'GET /v1/teams/:team': {
     summary: 'Show a team',
-    reply: teamViewSchema.extend({ definition: teamSchema.optional() }),
+    reply: teamDetailSchema.extend({ definition: teamSchema.optional() }),
   },
   'PUT /v1/teams/:team': {
     summary: 'Apply a team file',
@@ -312,7 +314,7 @@ export const ROUTES = {
   'PATCH /v1/teams/:team': {
     summary: "Change a team's members or settings",
     body: teamChangesSchema,
-    reply: teamViewSchema,
+    reply: teamDetailSchema,
   },
   'GET /v1/teams/:team/dependents': { summary: 'List what hangs on a team', reply: dependents },
   'DELETE /v1/teams/:team': { summary: 'Delete a team' },

@@ -29,3 +29,5 @@ export { namedOnlyByProject, packageHosts } from './project/hosts';
 export { proposeForCode, proposeForDocuments, type Proposal } from './project/proposal';
 export type { Project } from './project/project';
 export { differenceOf } from './difference';
+export { remarksOn, sentenceOf } from './edited-team';
+export type { Remark } from './remarks';

@@ -5,6 +5,7 @@ export { agentRecordOf, defaultManager, Definitions, type Member } from './defin
 export { Draft } from './draft';
 export { applyEdits } from './edits/apply-edits';
 export { parsed } from './edits/parsed';
+export { isMapping, settingsOfAgent, settingsOfTeam } from './edits/settings';
 export { etagOf, etagOfDefaultModel, ONLY_IF_NEW, refuseStale } from './etags';
 export { hashOfDocument, recordsOfDocuments, teamDocuments } from './format-1';
 export {

@@ -1,11 +1,12 @@
 import { agentChangesSchema, newAgentSchema, type AgentChanges, type Principal } from '@convoke/contracts';
-import type { Definitions } from '@convoke/domain/definitions';
+import type { Definitions, Member } from '@convoke/domain/definitions';
 import { Body, Controller, Delete, Get, HttpCode, Param, Post, Put, Query, Req } from '@nestjs/common';
 import type { z } from 'zod';
 import { refuseUnkeptOfAgent } from '../../foreign/agent-fields';
 import { Access, Caller } from '../access/access';
 import { Conditional, IfMatch, Tagged } from '../http/etags';
 import { pageOfList, pageSchema, type Page } from '../http/paging';
+import { SettingsEditor } from '../teams/settings';
 import { Teams } from '../teams/teams';
 import { viewOfAgent } from './agents';
 import { agentFor, canSee, teamQuerySchema, type TeamQuery } from './reach';
@@ -15,7 +16,10 @@ const viewIn = (definitions: Definitions, agent: string, team?: string) =>
 
 @Controller('v1/agents')
 export class AgentsController {
-  constructor(private readonly teams: Teams) {}
+  constructor(
+    private readonly teams: Teams,
+    private readonly editor: SettingsEditor,
+  ) {}
 
   @Get()
   @Access('viewer')
@@ -39,10 +43,9 @@ export class AgentsController {
     @Req() { body }: { body?: object },
   ) {
     refuseUnkeptOfAgent(body);
-    return viewIn(
-      await this.teams.edit(caller.name, 'agent.create', agent, { edit: 'create_agent', agent, changes }),
-      agent,
-    );
+    const edit = { edit: 'create_agent', agent, changes } as const;
+    const { definitions, warnings } = await this.editor.edit(caller.name, 'agent.create', agent, { edit });
+    return { ...this.detailOf(definitions, definitions.agent(agent)), warnings };
   }
 
   @Get(':agent')
@@ -54,7 +57,8 @@ export class AgentsController {
     @Query({ schema: teamQuerySchema }) query: TeamQuery,
   ) {
     const definitions = await this.teams.definitions();
-    return viewOfAgent(definitions, agentFor(definitions, caller, name, query.team));
+    const member = agentFor(definitions, caller, name, query.team);
+    return caller.role === 'admin' ? this.detailOf(definitions, member) : viewOfAgent(definitions, member);
   }
 
   @Put(':agent')
@@ -70,7 +74,8 @@ export class AgentsController {
   ) {
     refuseUnkeptOfAgent(body);
     const edit = { edit: 'change_agent', agent, team, changes, if_match } as const;
-    return viewIn(await this.teams.edit(caller.name, 'agent.update', agent, edit), agent, team);
+    const { definitions, warnings } = await this.editor.edit(caller.name, 'agent.update', agent, { edit });
+    return { ...this.detailOf(definitions, definitions.agent(agent, team)), warnings };
   }
 
   @Get(':agent/dependents')
@@ -113,5 +118,9 @@ export class AgentsController {
   ) {
     const edit = { edit: 'summon_agent', agent, team, if_match } as const;
     return viewIn(await this.teams.edit(caller.name, 'agent.summon', agent, edit), agent, team);
+  }
+
+  private detailOf(definitions: Definitions, member: Member) {
+    return { ...viewOfAgent(definitions, member), settings: this.editor.shownOfAgent(definitions, member) };
   }
 }

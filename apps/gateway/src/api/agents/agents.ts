@@ -37,5 +37,6 @@ export function viewOfAgent(definitions: Definitions, member: Member): AgentView
     allowed_tools: agent.allowed_tools,
     required_skills: agent.required_skills,
     approvals,
+    remote: agent.a2a !== undefined,
   };
 }

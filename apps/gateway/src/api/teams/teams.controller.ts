@@ -20,6 +20,7 @@ import { z } from 'zod';
 import { Access, Caller } from '../access/access';
 import { Conditional, IfMatch, Tagged } from '../http/etags';
 import { pageOfList, pageSchema, type Page } from '../http/paging';
+import { SettingsEditor } from './settings';
 import { teamNamed, Teams } from './teams';
 
 const linkSchema = z.strictObject({ max_concurrent: agentSchema.shape.max_concurrent.unwrap() });
@@ -53,7 +54,10 @@ const viewIn = (definitions: Definitions, name: string) =>
 
 @Controller('v1')
 export class TeamsController {
-  constructor(private readonly teams: Teams) {}
+  constructor(
+    private readonly teams: Teams,
+    private readonly editor: SettingsEditor,
+  ) {}
 
   @Get('teams')
   @Access('viewer')
@@ -69,12 +73,19 @@ export class TeamsController {
   @Tagged()
   async create(
     @Caller() caller: Principal,
-    @Body({ schema: newTeamSchema }) { name: team, ...changes }: z.infer<typeof newTeamSchema>,
+    @Body({ schema: newTeamSchema })
+    { name: team, new_agents = [], ...changes }: z.infer<typeof newTeamSchema>,
   ) {
-    return viewIn(
-      await this.teams.edit(caller.name, 'team.create', team, { edit: 'create_team', team, changes }),
-      team,
-    );
+    const agents = new_agents.map(({ agent_key: agent, settings }, index) => {
+      const at = `new_agents.${index}.`;
+      if (agent !== changes.lead && !changes.members?.includes(agent))
+        throw new Problem('invalid', `"${agent}" is neither the lead nor a member.`, {
+          field: `${at}agent_key`,
+        });
+      return { edit: { edit: 'create_agent', agent, changes: { settings: settings ?? {} } }, at } as const;
+    });
+    const edit = { edit: 'create_team', team, changes } as const;
+    return this.detailOf(await this.editor.edit(caller.name, 'team.create', team, ...agents, { edit }), team);
   }
 
   @Get('teams/:team')
@@ -83,10 +94,12 @@ export class TeamsController {
   async show(@Caller() caller: Principal, @Param('team') name: string) {
     const definitions = await this.teams.definitions();
     const team = teamNamed(definitions, name, (each) => reaches(caller, each));
+    const record = definitions.findTeam(team.name);
     return {
       ...viewOfTeam(definitions, team),
       ...(caller.role === 'admin' && {
         definition: withoutCredentials(withoutDefaults(this.teams.sealed(team))),
+        settings: record && this.editor.shownOfTeam(definitions, record),
       }),
     };
   }
@@ -119,15 +132,16 @@ export class TeamsController {
     @Body({ schema: teamChangesSchema }) changes: TeamChanges,
     @IfMatch() if_match?: string,
   ) {
-    return viewIn(
-      await this.teams.edit(caller.name, 'team.update', team, {
-        edit: 'change_team',
-        team,
-        changes,
-        if_match,
-      }),
-      team,
-    );
+    const edit = { edit: 'change_team', team, changes, if_match } as const;
+    return this.detailOf(await this.editor.edit(caller.name, 'team.update', team, { edit }), team);
+  }
+
+  private detailOf(
+    { definitions, warnings }: { definitions: Definitions; warnings: string[] },
+    name: string,
+  ) {
+    const settings = this.editor.shownOfTeam(definitions, definitions.team(name));
+    return { ...viewIn(definitions, name), settings, warnings };
   }
 
   @Get('teams/:team/dependents')

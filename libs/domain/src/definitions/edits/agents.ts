@@ -16,6 +16,7 @@ import { refuseStale } from '../etags';
 import { usesServer } from '../names';
 import type { AgentRecord } from '../records';
 import { parsed } from './parsed';
+import { patchAgent, settingsOfAgent } from './settings';
 
 function agentToEdit(draft: Draft, edit: { agent: string; team?: string; if_match?: string }): Member {
   const member = draft.agent(edit.agent, edit.team);
@@ -24,19 +25,20 @@ function agentToEdit(draft: Draft, edit: { agent: string; team?: string; if_matc
 }
 
 function addStandalone(draft: Draft, name: string): Member {
-  if (draft.findStandalone(name)) throw new Problem('conflict', `There already is an agent "${name}".`);
+  if (draft.findStandalone(name))
+    throw new Problem('conflict', `There already is an agent "${name}".`, { field: 'agent_key' });
   const id = draft.newId();
   const agent = agentRecordOf(id, 'api', parsed(agentSchema, { name, id }, `Agent "${name}"`));
   draft.addAgent(draft.manager, agent);
   return { team: draft.manager, agent };
 }
 
-/** A predefined agent with a description is summoned. */
+/** A predefined agent with a description is summoned. A goal among its settings is used as it is written. */
 export function createAgent(draft: Draft, { agent: name, changes }: EditOf<'create_agent'>): void {
   const member = addStandalone(draft, name);
   change(draft, member, changes);
   const { type, goal } = member.agent.definition;
-  if (type === 'predefined' && goal.trim()) summon(draft, member.agent);
+  if (type === 'predefined' && goal.trim() && !changes.settings?.goal) summon(draft, member.agent);
 }
 
 export const changeAgent = (draft: Draft, edit: EditOf<'change_agent'>): void =>
@@ -71,6 +73,7 @@ function summon(draft: Draft, { definition }: AgentRecord): void {
 
 function change(draft: Draft, { team, agent }: Member, changes: AgentChanges): void {
   const { definition } = agent;
+  const before = settingsOfAgent(agent);
   const {
     display_name,
     agent_type: type,
@@ -81,7 +84,8 @@ function change(draft: Draft, { team, agent }: Member, changes: AgentChanges): v
     allowed_tools,
     required_skills,
   } = changes;
-  if (provider && !model) throw new Problem('invalid', 'A provider needs a model with it.');
+  if (provider && !model)
+    throw new Problem('invalid', 'A provider needs a model with it.', { field: 'model' });
   if (type === 'open' && team !== draft.manager && draft.leadOf(team) !== agent)
     throw new Problem(
       'invalid',
@@ -95,6 +99,7 @@ function change(draft: Draft, { team, agent }: Member, changes: AgentChanges): v
   if (changes.acp !== undefined && changes.acp !== KEPT_SECRET) definition.acp = changes.acp ?? undefined;
   if (changes.approvals)
     agent.approvals = changes.approvals.map((rule) => ({ ...rule, agents: [definition.name] }));
+  if (changes.settings) patchAgent(draft, { team, agent }, before, changes.settings);
 }
 
 /** Sets every field that another system's resource has, creating the agent if need be. */

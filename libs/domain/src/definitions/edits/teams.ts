@@ -13,6 +13,7 @@ import { refuseStale } from '../etags';
 import { isSameName } from '../names';
 import type { AgentRecord, TeamRecord } from '../records';
 import { parsed } from './parsed';
+import { patchTeam } from './settings';
 
 function teamToEdit(draft: Draft, { team: name, if_match }: { team: string; if_match?: string }): TeamRecord {
   const team = draft.findTeam(name);
@@ -24,7 +25,8 @@ export function createTeam(
   draft: Draft,
   { team: name, changes }: { team: string; changes: TeamChanges },
 ): void {
-  if (draft.findTeam(name)) throw new Problem('conflict', `There already is a team "${name}".`);
+  if (draft.findTeam(name))
+    throw new Problem('conflict', `There already is a team "${name}".`, { field: 'name' });
   const id = draft.newId();
   const team = teamRecordOf(
     id,
@@ -90,7 +92,8 @@ export function setLink(draft: Draft, { team, to, max_concurrent }: EditOf<'set_
 /** Whoever leaves is standalone again. */
 function change(draft: Draft, team: TeamRecord, changes: TeamChanges): void {
   const { definition } = team;
-  const { description, lead, members, workspace_scope, progress } = changes;
+  const { description, lead, members, workspace_scope, progress, settings } = changes;
+  if (settings) patchTeam(team, settings);
   definition.description = description ?? definition.description;
   definition.progress = progress ?? definition.progress;
   definition.workspace.scope = workspace_scope ?? definition.workspace.scope;

@@ -4,19 +4,22 @@ import { budgetSchema } from './team';
 /** The limit that has paused a run. `team` is null for the run's own budget. */
 export const spentCapSchema = z.object({
   team: z.string().nullable(),
+  /** Set if the cap is that of this agent of the team. */
+  agent: z.string().optional(),
   period: z.enum(['run', 'daily', 'monthly']),
   limit: budgetSchema.keyof(),
   /** A duration, or else a number. */
   value: z.union([z.number(), z.string()]),
-  /** The team's cap has been raised or removed since, so that a resume is enough. */
+  /** The cap has been raised or removed since, so that a resume is enough. */
   lifted: z.boolean().optional(),
 });
 export type SpentCap = z.infer<typeof spentCapSchema>;
 
-/** A higher value for one of a team's caps. */
+/** A higher value for one of a team's caps, or with `agent` of that agent's. */
 export const raisedCapSchema = z
   .strictObject({
     team: z.string().min(1).max(100),
+    agent: z.string().min(1).max(100).optional(),
     period: z.enum(['daily', 'monthly']),
     limit: z.enum(['max_tokens', 'max_cost_usd']),
     value: z.number().positive(),

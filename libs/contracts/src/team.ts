@@ -85,6 +85,20 @@ export type Acp = z.infer<typeof acpSchema>;
 export const presetOf = (acp: Acp | undefined): AcpPreset | undefined =>
   ACP_PRESETS.find((preset) => typeof acp === 'string' && preset === acp.toLowerCase());
 
+export const budgetSchema = z.strictObject({
+  max_tokens: count.optional(),
+  max_cost_usd: z.number().positive().max(1_000_000).optional(),
+  max_delegations: count.optional(),
+  max_duration: durationSchema.optional(),
+});
+export type Budget = z.infer<typeof budgetSchema>;
+
+const periodCapSchema = budgetSchema.pick({ max_tokens: true, max_cost_usd: true });
+export const teamCapsSchema = z.strictObject({
+  daily: periodCapSchema.optional(),
+  monthly: periodCapSchema.optional(),
+});
+
 export const agentSchema = z.strictObject({
   name,
   role: name.default('worker'),
@@ -109,6 +123,8 @@ export const agentSchema = z.strictObject({
   /** Replies of its model for one task. */
   max_turns: count.max(100_000).optional(),
   max_concurrent: count.max(1000).default(3),
+  /** Caps on its own model calls, across its runs. Those of its team and of the run hold as well. */
+  budget: teamCapsSchema.optional(),
   delegation_policy: z
     .strictObject({
       max_depth: count.max(8).optional(),
@@ -138,20 +154,6 @@ export const agentSchema = z.strictObject({
   summoning: z.strictObject({ fault: z.string().optional(), attempt: z.string() }).optional(),
 });
 export type Agent = z.infer<typeof agentSchema>;
-
-export const budgetSchema = z.strictObject({
-  max_tokens: count.optional(),
-  max_cost_usd: z.number().positive().max(1_000_000).optional(),
-  max_delegations: count.optional(),
-  max_duration: durationSchema.optional(),
-});
-export type Budget = z.infer<typeof budgetSchema>;
-
-const periodCapSchema = budgetSchema.pick({ max_tokens: true, max_cost_usd: true });
-export const teamCapsSchema = z.strictObject({
-  daily: periodCapSchema.optional(),
-  monthly: periodCapSchema.optional(),
-});
 
 /** Who decides an approval, and for how long it stays open. */
 export const approvalTermsSchema = z.strictObject({
@@ -350,7 +352,7 @@ export const teamSchema = z.strictObject({
   repository: repositorySchema.optional(),
   /** What a spawned teammate gets when no member has its name. */
   teammates: agentSchema
-    .omit({ name: true, id: true, a2a: true, summoning: true, created_by: true })
+    .omit({ name: true, id: true, a2a: true, budget: true, summoning: true, created_by: true })
     .optional(),
 });
 /** In a run's snapshot, `uid` tells a team from a deleted one that had its name. */

@@ -196,7 +196,16 @@ describe('an unknown key', () => {
     ],
     ['budjet:\n  max_tokens: 5', '4:1: unknown key "budjet"; did you mean "budget"?'],
     ['max_cost_usd: 5', '4:1: unknown key "max_cost_usd"; indent it under "budget"'],
-    ['    budget: {max_tokens: 5}', '4:5: unknown key "budget" in agents[0]; it belongs at the top level'],
+    ['    policies: {quorum: 2}', '4:5: unknown key "policies" in agents[0]; it belongs at the top level'],
+    [
+      '    budget: {max_tokens: 5}',
+      `4:14: unknown key "max_tokens" in agents[0].budget; put it under daily or monthly, or in the top level's budget`,
+    ],
+    [
+      '    budget: {dayly: {max_tokens: 5}}',
+      '4:14: unknown key "dayly" in agents[0].budget; did you mean "daily"?',
+    ],
+    ['    budgt: {daily: {max_tokens: 5}}', '4:5: unknown key "budgt" in agents[0]; did you mean "budget"?'],
   ])('is a fault where ignoring it would switch a guard off: %j', (lines, message) => {
     expect(faultsOf(`${SMALLEST}${lines}\n`)).toEqual([`team.yaml:${message}`]);
   });

@@ -4,7 +4,7 @@ import { variableIn } from '@convoke/secrets';
 import type { Path } from './places';
 import { fault, warn, type Remark } from './remarks';
 
-function moneyCapOf({ budget }: Team): Path | undefined {
+function moneyCapIn(budget: Team['budget'] = {}): Path | undefined {
   if (budget.max_cost_usd) return ['budget', 'max_cost_usd'];
   const period = (['daily', 'monthly'] as const).find((each) => budget[each]?.max_cost_usd);
   return period && ['budget', period, 'max_cost_usd'];
@@ -20,15 +20,19 @@ function modelsNamedIn({ agents, teammates, models }: Team): Set<string> {
 }
 
 /**
- * Finds the models whose calls a team's cap on money could not count. It is only a warning where the services may know
+ * Finds the models whose calls a team's or an agent's cap on money could not count. It is only a warning where the services may know
  * more than `env` and the team show: the Manager can lend a provider with a price, and Ollama's address makes one free.
  */
 export async function checkPrices(team: Team, env: NodeJS.ProcessEnv): Promise<Remark[]> {
-  const cap = moneyCapOf(team);
-  if (!cap) return [];
+  const capped = (cap: Path | undefined, callers: Team) =>
+    cap ? [...modelsNamedIn(callers)].map((ref) => ({ cap, ref })) : [];
+  const ofAgents = team.agents.flatMap((agent, index) => {
+    const cap = moneyCapIn(agent.budget);
+    return capped(cap && ['agents', index, ...cap], { ...team, agents: [agent], teammates: undefined });
+  });
   const { providers } = team.models;
   const remarks: Remark[] = [];
-  for (const ref of modelsNamedIn(team)) {
+  for (const { cap, ref } of [...capped(moneyCapIn(team.budget), team), ...ofAgents]) {
     // A model that cannot be resolved is another check's fault.
     const spec = await resolveModel(ref, providers, env).catch((error: unknown) => {
       if (!(error instanceof Problem)) throw error;

@@ -74,6 +74,11 @@ export function* checkTools(team: Team): Iterable<Remark> {
         ['agents', index, 'max_turns'],
         `${quote(agent.name)} takes its turns by itself, so max_turns cannot be enforced; use a budget`,
       );
+    if (agent.a2a && (agent.budget?.daily ?? agent.budget?.monthly))
+      yield fault(
+        ['agents', index, 'budget'],
+        `${quote(agent.name)} is remote and pays for its own model, so its budget cannot be enforced; remove it`,
+      );
     if (agent.a2a && agent === leadOf(team) && (team.agents.length > 1 || team.teammates))
       yield fault(
         ['agents', index, 'a2a'],

@@ -7,6 +7,7 @@ import { fold, nearest, nearMiss, quote } from './spelling';
 const GUARDS = ['approvals', 'policies', 'budget'];
 /** Keys elsewhere whose loss would do the same. */
 const GUARD_KEYS = [
+  'budget',
   'check',
   'read_only',
   'only_tools',
@@ -39,11 +40,19 @@ export function reportUnknownKey(
     const guard = guardLike(key);
     if (guard) return findings.fault(`${unknown}; did you mean "${guard}"?`, position);
   }
+  const isOfAgentsBudget = parent[0] === 'agents' && parent[2] === 'budget';
   if (GUARDS.includes(fold(key))) return findings.fault(`${unknown}; it belongs at the top level`, position);
+
+  if (isOfAgentsBudget && GUARD_OF_KEY.get(fold(key)) === 'budget')
+    return findings.fault(
+      `${unknown}; put it under daily or monthly, or in the top level's budget`,
+      position,
+    );
 
   const match = quote(nearest(key, known) ?? '');
   const advice = nearMiss(key, known) ? `did you mean ${match}?` : `the nearest known key is ${match}`;
-  const isGuard = GUARDS.includes(String(parent[0])) || GUARD_KEYS.includes(nearMiss(key, known) ?? '');
+  const isGuard =
+    GUARDS.includes(String(parent[0])) || isOfAgentsBudget || GUARD_KEYS.includes(nearMiss(key, known) ?? '');
   if (isGuard) findings.fault(`${unknown}; ${advice}`, position);
   else findings.warn(`${unknown} is ignored; ${advice}`, position);
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { chargeTeam, worstCharge } from '@convoke/domain/budget';
+import { chargeCaps, worstCharge } from '@convoke/domain/budget';
 import { Bus } from '@convoke/bus';
-import { clip, messageOf, Problem, SYSTEM, type EventOf, type Team } from '@convoke/contracts';
+import { clip, messageOf, Problem, SYSTEM, type Agent, type EventOf, type Team } from '@convoke/contracts';
 import { audit } from '@convoke/domain/access';
 import {
   Definitions,
@@ -93,25 +93,26 @@ export class SummoningController implements OnModuleDestroy {
   }
 
   private async write(team: Team, name: string): Promise<Record<string, string>> {
-    const { display_name = name, goal, model = '' } = agentIn(team, name);
+    const agent = agentIn(team, name);
+    const { display_name = name, goal, model = '' } = agent;
     const spec = await resolveModel(model, team.models.providers, this.settings.env);
     const written: Record<string, string> = {};
     for (const [file, subject] of Object.entries(FILES)) {
       const text = `The agent is called "${display_name}", and is described so:\n\n${goal}\n\nWrite its ${file}, in under 200 words, addressed to it as "you". It says ${subject}.`;
-      const reply = await this.ask(team, spec, text);
+      const reply = await this.ask(team, agent, spec, text);
       written[file] = `${clip(/^```\w*\n([^]*)\n```$/.exec(reply)?.[1] ?? reply, MAX_FILE_CHARS)}\n`;
     }
     return written;
   }
 
-  /** No run's budget covers this call, so the team's daily and monthly caps do. */
-  private async ask(team: Team, spec: ModelSpec, text: string): Promise<string> {
+  /** No run's budget covers this call, so the agent's and the team's daily and monthly caps do. */
+  private async ask(team: Team, agent: Agent, spec: ModelSpec, text: string): Promise<string> {
     const { bus, secrets } = this;
     const { signal } = this.stopping;
     const inputTokens = tokensIn(SYSTEM_PROMPT + text);
     const wanted = Math.min(spec.maxOutputTokens, MAX_OUTPUT_TOKENS);
-    const payer = await identified(bus, team);
-    const charge = () => chargeTeam(bus, payer, { spec, inputTokens, maxOutputTokens: wanted });
+    const payer = { snapshot: {}, team: await identified(bus, team), agent };
+    const charge = () => chargeCaps(bus, payer, { spec, inputTokens, maxOutputTokens: wanted });
     let grant = await charge();
     for (; grant === 'wait'; grant = await charge()) await sleep(RESERVATION_WAIT_MS, undefined, { signal });
     if ('spent' in grant)

@@ -1,9 +1,10 @@
 import { always, recordKind, type Bus, type Change, type Lease, type Stored } from '@convoke/bus';
-import { MANAGER_TEAM, SERVICES, type Team } from '@convoke/contracts';
+import { MANAGER_TEAM, SERVICES, type Agent, type Snapshot, type Team } from '@convoke/contracts';
 import { MODEST_OUTPUT_TOKENS, unpricedCap } from '@convoke/models';
 import { z } from 'zod';
 import { teamKey } from '../conversations/conversations';
 import { nextIds } from '../definitions/identity';
+import { accountOfAgent } from './agent-caps';
 import { allowancesFor, fitCall, NO_CHARGE, worstCharge, type Charge, type PlannedCall } from './allowances';
 import { appliedCaps } from './spent-cap';
 
@@ -21,12 +22,30 @@ export interface TeamHold {
 /** With `unpriced`, no raise helps: a cap on money cannot count the call. */
 export type TeamGrant = TeamHold | { spent: string; unpriced?: true } | 'wait';
 
-type Payer = Pick<Team, 'name' | 'uid' | 'budget'>;
+/** Caps, with the space in which what is spent under them is counted. `owner` names them in a pause's reason. */
+interface Account {
+  owner: string;
+  space: string;
+  caps: NonNullable<Agent['budget']>;
+}
+
+interface Caller {
+  snapshot: Pick<Snapshot, 'from_file'>;
+  team: Team;
+  agent: Agent;
+}
+
+async function accountOfTeam(bus: Bus, team: Pick<Team, 'name' | 'uid' | 'budget'>): Promise<Account> {
+  const { name, budget } = team;
+  // The caps are the team's, not the run's: applying a higher one lets a paused run go on.
+  const applied = (budget.daily ?? budget.monthly) && (await appliedCaps(bus, name));
+  return { owner: `team "${name}"`, space: teamKey(team), caps: applied ?? budget };
+}
 
 const managerCapsOf = ({ name, manager_caps }: Team) => (name === MANAGER_TEAM ? undefined : manager_caps);
 
-export const hasCaps = (team: Team): boolean =>
-  Boolean(team.budget.daily ?? team.budget.monthly ?? managerCapsOf(team));
+export const hasCaps = ({ team, agent }: Caller): boolean =>
+  Boolean(agent.budget ?? team.budget.daily ?? team.budget.monthly ?? managerCapsOf(team));
 
 /** The names of the counters of one day or month. They count what is spent together with what is reserved. */
 const periodSchema = () =>
@@ -100,19 +119,17 @@ async function chargeLostHolds(bus: Bus, space: string): Promise<void> {
 }
 
 /**
- * A team's daily and monthly caps span runs, so they are charged apart from the run's commit: in full before
+ * Daily and monthly caps span runs, so they are charged apart from the run's commit: in full before
  * the call, and corrected after it. A crash in between can only count too much. A call that would fit but for what
  * others have reserved waits for them. A call outside any run has no lease, so its charge counts as spent at once.
  */
-export async function chargeTeam(
+async function charge(
   bus: Bus,
-  team: Payer,
+  { owner, space, caps }: Account,
   call: PlannedCall,
   lease?: Lease,
 ): Promise<TeamGrant> {
-  if (!team.budget.daily && !team.budget.monthly) return { maxOutputTokens: call.maxOutputTokens };
-  // The caps are the team's, not the run's: applying a higher one lets a paused run go on.
-  const { daily = {}, monthly = {} } = (await appliedCaps(bus, team.name)) ?? team.budget;
+  const { daily = {}, monthly = {} } = caps;
   if (!call.spec.price && (daily.max_cost_usd ?? monthly.max_cost_usd))
     return { spent: unpricedCap(call.spec.ref), unpriced: true };
   const today = new Date().toISOString();
@@ -124,7 +141,6 @@ export async function chargeTeam(
       name: `monthly ${each.name}`,
     })),
   ];
-  const space = teamKey(team);
 
   const grant = await bus.transact(
     space,
@@ -137,7 +153,7 @@ export async function chargeTeam(
         shareOf,
       );
       if (fit === 'wait') return fit;
-      if ('spent' in fit) return { spent: `team "${team.name}" has reached its ${fit.spent.name}` };
+      if ('spent' in fit) return { spent: `${owner} has reached its ${fit.spent.name}` };
       const worst = worstCharge(call.spec, call.inputTokens, fit.room);
       for (const { counter, limit, unit } of allowances)
         change.guard({
@@ -175,19 +191,33 @@ export async function chargeTeam(
   };
 }
 
-/** Charges a call to its team's caps and, if the Manager created that team, to the Manager's as well. */
-export async function chargeCaps(bus: Bus, team: Team, call: PlannedCall, lease: Lease): Promise<TeamGrant> {
-  const own = await chargeTeam(bus, team, call, lease);
+/** Charges a call to its agent's caps, to its team's and, if the Manager created that team, to the Manager's as well. */
+export async function chargeCaps(
+  bus: Bus,
+  { snapshot, team, agent }: Caller,
+  call: PlannedCall,
+  lease?: Lease,
+): Promise<TeamGrant> {
   const budget = managerCapsOf(team);
-  if (!budget || own === 'wait' || 'spent' in own) return own;
-  const manager = { name: MANAGER_TEAM, uid: await bus.read.get(nextIds(MANAGER_TEAM)), budget };
-  const shared = await chargeTeam(bus, manager, { ...call, maxOutputTokens: own.maxOutputTokens }, lease);
-  if (shared === 'wait' || 'spent' in shared) {
-    await own.settle?.();
-    return shared;
+  const accounts = await Promise.all([
+    ...(agent.budget ? [accountOfAgent(bus, snapshot, team, agent)] : []),
+    accountOfTeam(bus, team),
+    ...(budget
+      ? [accountOfTeam(bus, { name: MANAGER_TEAM, uid: await bus.read.get(nextIds(MANAGER_TEAM)), budget })]
+      : []),
+  ]);
+  const held: TeamHold[] = [];
+  const settle = async (cost?: Charge) =>
+    void (await Promise.all(held.map(async (each) => each.settle?.(cost))));
+  let { maxOutputTokens } = call;
+  for (const account of accounts.filter(({ caps }) => caps.daily ?? caps.monthly)) {
+    const grant = await charge(bus, account, { ...call, maxOutputTokens }, lease);
+    if (grant === 'wait' || 'spent' in grant) {
+      await settle();
+      return grant;
+    }
+    held.push(grant);
+    ({ maxOutputTokens } = grant);
   }
-  return {
-    maxOutputTokens: shared.maxOutputTokens,
-    settle: async (cost) => void (await Promise.all([own.settle?.(cost), shared.settle?.(cost)])),
-  };
+  return { maxOutputTokens, settle: held.length > 0 ? settle : undefined };
 }

@@ -50,7 +50,7 @@ export async function standingOf(bus: Bus, run: Run): Promise<RunStanding> {
     const wait = { id: null, agent: null, description };
     waits.push(
       description.startsWith(BUDGET_SPENT)
-        ? { kind: 'budget', ...wait, cap: await spentCapIn(bus, description) }
+        ? { kind: 'budget', ...wait, cap: await spentCapIn(bus, run.id, description) }
         : { kind: 'resume', ...wait },
     );
     return { status: 'paused', waiting_on: waits, quiet };

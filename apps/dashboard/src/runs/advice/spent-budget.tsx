@@ -23,13 +23,14 @@ const LIMITS: Record<SpentCap['limit'], { label: string; amount: (value: SpentCa
   max_duration: { label: 'Duration', amount: (value) => `${value} of work` },
 };
 
-const ownerOf = ({ team }: SpentCap) => (team === MANAGER_TEAM ? 'the Manager' : `team ${team}`);
+const ownerOf = ({ team, agent }: SpentCap) =>
+  agent ? `agent ${agent}` : team === MANAGER_TEAM ? 'the Manager' : `team ${team}`;
 const sizeOf = (value: SpentCap['value']) => (typeof value === 'string' ? durationMs(value) : value);
 const doubled = (value: SpentCap['value']) =>
   String(value).replace(/[\d.]+(e-\d+)?/g, (part) => String(2 * Number(part)));
 
 function RaiseForm({ run, cap, close }: { run: RunView; cap: SpentCap; close: () => void }) {
-  const { team, period, limit } = cap;
+  const { team, agent, period, limit } = cap;
   const { label, amount } = LIMITS[limit];
   const isTime = limit === 'max_duration';
   const field = team ? 'cap.value' : `budget.${limit}`;
@@ -41,7 +42,9 @@ function RaiseForm({ run, cap, close }: { run: RunView; cap: SpentCap; close: ()
       throw new Problem('invalid', `Enter more than ${amount(cap.value)}, or the run pauses again.`, {
         field,
       });
-    const body = team ? { cap: { team, period, limit, value } as RaisedCap } : { budget: { [limit]: value } };
+    const body = team
+      ? { cap: { team, agent, period, limit, value } as RaisedCap }
+      : { budget: { [limit]: value } };
     return api.call('POST /v1/runs/:run/resume', { run: run.id, body });
   }
   return (

@@ -7,6 +7,7 @@ import {
   reaches,
   resumeSchema,
   retrySchema,
+  type Agent,
   type Principal,
   type RaisedCap,
   type Run,
@@ -14,7 +15,7 @@ import {
 } from '@convoke/contracts';
 import { reachesRun } from '@convoke/domain/access';
 import { addressees, steer } from '@convoke/domain/actors';
-import { appliedCaps } from '@convoke/domain/budget';
+import { agentWithCap, appliedCaps, recordOfAgent } from '@convoke/domain/budget';
 import { personId } from '@convoke/domain/definitions';
 import { runs, snapshots, viewOfRun } from '@convoke/domain/runs';
 import { Secrets } from '@convoke/platform';
@@ -93,7 +94,7 @@ export class ControlsController {
     @Query({ schema: attachSchema }) { attach }: z.infer<typeof attachSchema>,
   ) {
     if ((team_caps ?? cap) && human.role !== 'admin')
-      throw new Problem('forbidden', "Only an administrator may change a team's caps.");
+      throw new Problem('forbidden', "Only an administrator may change a team's or an agent's caps.");
     const moneyCap = [budget, team_caps?.daily, team_caps?.monthly].find((caps) => caps?.max_cost_usd);
     if (moneyCap)
       await this.snapshots.checkModels(
@@ -145,11 +146,23 @@ export class ControlsController {
   /** A team that has caps of its own overrules the run's copy of them. */
   private async raiseAppliedCap(human: Principal, run: Run, cap: RaisedCap): Promise<void> {
     const { teams = [] } = (await this.bus.read.get(snapshots(run.id))) ?? {};
+    if (cap.agent) return this.raiseAgentCap(human, agentWithCap({ teams }, cap), cap);
     if (cap.team !== MANAGER_TEAM && !teams.some(({ name }) => name === cap.team))
       throw new Problem('invalid', `Team "${cap.team}" has no part in ${run.id}.`, { field: 'cap.team' });
     const applied = (await appliedCaps(this.bus, cap.team))?.[cap.period]?.[cap.limit];
     if (applied !== undefined && applied < cap.value)
       await this.teams.edit(human.name, 'team.update', cap.team, { edit: 'raise_cap', cap });
+  }
+
+  private async raiseAgentCap(human: Principal, agent: Agent | undefined, cap: RaisedCap): Promise<void> {
+    if (!agent)
+      throw new Problem('invalid', `Agent "${cap.agent}" has no part in this run.`, { field: 'cap.agent' });
+    const record = recordOfAgent(await this.teams.definitions(), cap.team, agent);
+    if (record && (record.definition.budget?.[cap.period]?.[cap.limit] ?? Infinity) < cap.value)
+      await this.teams.edit(human.name, 'agent.update', agent.name, {
+        edit: 'raise_cap',
+        cap: { ...cap, agent: record.id },
+      });
   }
 
   private control(human: Principal, run: Run, control: RunControl): Promise<void> {

@@ -44,6 +44,16 @@ export interface Target {
   definitions?: StoredDefinitions;
 }
 
+const hasMoneyCap = ({ budget }: Agent) => budget?.daily?.max_cost_usd ?? budget?.monthly?.max_cost_usd;
+
+const withAgentCaps = (team: Team, latest: Team): Team => ({
+  ...team,
+  agents: team.agents.map((agent) => ({
+    ...agent,
+    budget: (latest.agents.find(({ name }) => name === agent.name) ?? agent).budget,
+  })),
+});
+
 const modelsOf = (agents: Pick<Agent, 'a2a' | 'model' | 'fallback_models'>[]) =>
   new Set(
     agents.flatMap(({ a2a, model, fallback_models }) => (a2a ? [] : [model as string, ...fallback_models])),
@@ -149,7 +159,7 @@ export class Snapshots {
     return undefined;
   }
 
-  /** Gives a run the addresses and keys that its team file has now. The rest of its team stays as it began. */
+  /** Gives a run the addresses, keys and agents' caps that its team file has now. The rest of its team stays as it began. */
   async reconnect(human: Principal, run: Run, definition: Team): Promise<void> {
     if (human.role !== 'admin')
       throw new Problem('forbidden', "Only an administrator may change a run's addresses and keys.");
@@ -157,7 +167,7 @@ export class Snapshots {
     await this.bus.transact(run.id, async (change) => {
       const snapshot = await change.require(snapshots(run.id));
       const teams = snapshot.teams.map((team) =>
-        team.name === run.team ? renewConnections(team, latest) : team,
+        team.name === run.team ? withAgentCaps(renewConnections(team, latest), latest) : team,
       );
       const providers = new Set([
         ...(snapshot.from_file?.providers ?? []),
@@ -187,7 +197,8 @@ export class Snapshots {
           },
         );
         if (!spec) continue;
-        if (capped && !spec.price) throw new Problem('invalid', unpricedCap(ref));
+        const isCapped = capped || modelsOf(team.agents.filter(hasMoneyCap)).has(ref);
+        if (isCapped && !spec.price) throw new Problem('invalid', unpricedCap(ref));
         if (needed.has(ref) && !spec.scripted) credentialsOf(spec, this.secrets);
         scripted ||= needed.has(ref) && spec.scripted;
       }

@@ -27,7 +27,7 @@ interface Waiting {
   endpointKey: string;
 }
 
-/** Opens a model call once its provider's rate limits, its team's caps and its run's budget allow it. Each wait parks the actor. */
+/** Opens a model call once its provider's rate limits, its agent's and its team's caps and its run's budget allow it. Each wait parks the actor. */
 export async function payAndCall(step: Step, call: PaidCall): Promise<Next> {
   const { turn, actor } = step;
   const { bus, secrets } = turn.services;
@@ -36,7 +36,7 @@ export async function payAndCall(step: Step, call: PaidCall): Promise<Next> {
   if (!spec.price && turn.run.budget.max_cost_usd) return refuse(step, unpricedCap(spec.ref));
   const waiting = { call, endpointKey: endpointKeyOf(spec, secrets) };
   // Limits that runs share are taken outside the run's commit. Without any, there is only the server's own word to heed.
-  const sharesLimits = actor.trouble || hasCaps(turn.team) || demandsOf(call).length > 0;
+  const sharesLimits = actor.trouble || hasCaps(turn) || demandsOf(call).length > 0;
   if (sharesLimits || (!spec.scripted && (await bus.permits.take(waiting.endpointKey, [])) > 0))
     return takeSharedLimits(turn, waiting);
   return open(step, waiting);
@@ -69,7 +69,7 @@ const takeSharedLimits =
     if (typeof permit === 'object')
       return whileRunning((step) => takeFailure(step, permit, planned.inputTokens));
     if (permit > 0) return whileRunning((step) => park(step, permit));
-    const grant = await chargeCaps(turn.services.bus, turn.team, planned, turn.lease);
+    const grant = await chargeCaps(turn.services.bus, turn, planned, turn.lease);
     if (grant === 'wait') return whileRunning((step) => park(step, reservationWaitMs()));
     if ('spent' in grant)
       return whileRunning((step) => (grant.unpriced ? refuse : budgetSpent)(step, grant.spent));

@@ -1,5 +1,5 @@
 import { MANAGER_TEAM, Problem, type Binding, type DefinitionEdit, type EditOf } from '@convoke/contracts';
-import { raiseCap } from '../../budget/spent-cap';
+import { raiseCap, storedCapsOf } from '../../budget/spent-cap';
 import type { Definitions } from '../definitions';
 import type { Draft } from '../draft';
 import { isSameName } from '../names';
@@ -33,7 +33,7 @@ const RULES: { [Name in DefinitionEdit['edit']]: Rule<Name> } = {
   delete_agent: deleteAgent,
   write_context_file: writeContextFile,
   set_link: setLink,
-  raise_cap: (draft, { cap }) => raiseCap(draft.team(cap.team).definition.budget, cap),
+  raise_cap: (draft, { cap }) => raiseCap(storedCapsOf(draft, cap), cap),
   set_default_model: setDefaultModel,
   put_provider: putProvider,
   delete_provider: deleteProvider,

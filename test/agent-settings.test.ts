@@ -34,10 +34,10 @@ test("an agent's cap pauses the runs that use it, follows it out of its team, an
 
   // What one run spends counts in the next, so the first to be paused is not the first to be made.
   await api.send('PATCH', '/v1/teams/team', { members: ['writer'] });
-  const { usage } = await api.finish('Hello.', { agent: 'coder' });
+  const { usage } = await api.finish('Hello.', { team: undefined, agent: 'coder' });
   const oneCall = usage.input_tokens + usage.output_tokens;
   await change(api, 'coder', { budget: { daily: { max_tokens: Math.round(oneCall * 2.5) } } });
-  const alone = await api.start('Hello.', { agent: 'coder' });
+  const alone = await api.start('Hello.', { team: undefined, agent: 'coder' });
   expect(await capOf(alone)).toMatchObject({ ...cap, team: 'manager' });
 
   await change(api, 'coder', { budget: null });
@@ -82,6 +82,11 @@ test('a patch changes only what it names, keeps secrets, and is refused at the f
     const reply = await api.fetch(method, path, body);
     return ((await reply.json()) as { errors?: FieldError[] }).errors?.map(({ field }) => field);
   };
+  expect(
+    await faultsOf('PUT', '/v1/agents/far', {
+      settings: { a2a: { url: 'http://127.0.0.1:7/', headers: { 'X-Key': 'second-secret-value' } } },
+    }),
+  ).toEqual(['settings.a2a.headers.Authorization']);
   await patch({ approvals: [{ tool: 'delete_file' }] });
   for (const [field, wrong] of Object.entries({
     'network.0': { network: ['https://example.org/x'] },

@@ -31,3 +31,4 @@ export type { Project } from './project/project';
 export { differenceOf } from './difference';
 export { remarksOn, sentenceOf } from './edited-team';
 export type { Remark } from './remarks';
+export { movedCredentials } from './moved-credentials';

@@ -1,8 +1,9 @@
-import type { AgentView } from '@convoke/contracts';
-import { useLocation } from 'wouter';
+import type { AcpPreset, AgentDetail, AgentView } from '@convoke/contracts';
+import { Link, useLocation } from 'wouter';
 import { api } from '../api/gateway';
 import { useOne } from '../api/queries';
 import { isManager, useAgents, useCan } from '../api/resources';
+import { PRESETS } from '../settings/agent-controls';
 import { Action, Delete } from '../ui/actions';
 import { Opener } from '../ui/dialog';
 import { Form } from '../ui/form';
@@ -11,27 +12,30 @@ import { Loaded } from '../ui/loaded';
 import { Facts, Page, Tabs } from '../ui/page';
 import { path } from '../ui/path';
 import { Status } from '../ui/status';
-import { AgentForm, programsFor } from './agent-form';
+import { AgentSettings } from './agent-settings';
 import { AgentSkills } from './agent-skills';
 import { ContextFiles } from './context-files';
 
-const Details = ({ agent }: { agent: AgentView }) => (
-  <div className="card narrow">
-    {useCan('admin') ? (
-      <AgentForm agent={agent} />
-    ) : (
+const runnerOf = ({ remote, acp }: AgentView) =>
+  remote ? 'A remote agent' : acp ? (PRESETS[acp as AcpPreset] ?? 'An outside agent') : 'Convoke';
+
+/** Only an administrator gets the `settings`. */
+const Details = ({ agent }: { agent: AgentDetail }) =>
+  agent.settings ? (
+    <AgentSettings agent={agent} />
+  ) : (
+    <div className="card narrow">
       <Facts
         of={[
           ['Key', agent.agent_key],
           ['Model', agent.model ?? 'Default'],
-          ['Run by', new Map(programsFor(agent.acp)).get(agent.acp ?? '')],
+          ['Run by', runnerOf(agent)],
           ['Tools', agent.allowed_tools.join(', ')],
           ['Description', agent.description],
         ]}
       />
-    )}
-  </div>
-);
+    </div>
+  );
 
 export function AgentPage({ id, tab }: { id: string; tab?: string }) {
   const [, navigate] = useLocation();
@@ -49,7 +53,11 @@ export function AgentPage({ id, tab }: { id: string; tab?: string }) {
           <div className="summary">
             <Status of={data.status} />
             <span>{words(data.agent_type)}</span>
-            {data.team && <span>{`${data.leads ? 'Leads' : 'In'} ${data.team}`}</span>}
+            {data.team && (
+              <span>
+                {data.leads ? 'Leads' : 'In'} <Link href={path`/teams/${data.team}`}>{data.team}</Link>
+              </span>
+            )}
           </div>
         )
       }

@@ -8,7 +8,7 @@ import { Empty, Page } from '../ui/page';
 import { path } from '../ui/path';
 import { Status } from '../ui/status';
 import { Table } from '../ui/table';
-import { AgentForm } from './agent-form';
+import { NewAgentForm } from './new-agent-form';
 
 export const AgentsPage = () => (
   <Page
@@ -17,7 +17,7 @@ export const AgentsPage = () => (
     actions={
       useCan('admin') && (
         <Opener title="Create Agent" className="primary">
-          {(close) => <AgentForm close={close} />}
+          {(close) => <NewAgentForm close={close} />}
         </Opener>
       )
     }

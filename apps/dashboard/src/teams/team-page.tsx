@@ -1,3 +1,4 @@
+import { MANAGER_TEAM } from '@convoke/contracts';
 import type { ReplyOf } from '@convoke/sdk';
 import { useLocation } from 'wouter';
 import { api } from '../api/gateway';
@@ -11,7 +12,7 @@ import { path } from '../ui/path';
 import { Definition } from './definition';
 import { Memory } from './memory';
 import { Roster } from './roster';
-import { TeamForm } from './team-form';
+import { TeamSettings } from './team-settings';
 
 /** Only an administrator gets the `definition`. */
 type TeamDetail = ReplyOf<'GET /v1/teams/:team'>;
@@ -30,12 +31,7 @@ function Tab({ team, tab }: { team: TeamDetail; tab?: string }) {
   if (tab === 'board') return <Board team={team.name} />;
   if (tab === 'memory') return <Memory team={team} />;
   if (tab === 'yaml' && team.definition) return <Definition team={team} />;
-  if (tab === 'settings' && team.definition)
-    return (
-      <div className="card narrow">
-        <TeamForm team={team} />
-      </div>
-    );
+  if (tab === 'settings' && team.settings) return <TeamSettings team={team} />;
   return <Roster team={team} />;
 }
 
@@ -43,14 +39,20 @@ export function TeamPage({ id, tab }: { id: string; tab?: string }) {
   const [, navigate] = useLocation();
   const admin = useCan('admin');
   const query = useOne('GET /v1/teams/:team', { team: id });
+  const isManager = id === MANAGER_TEAM;
   return (
     <Page
       fill={tab === 'board'}
-      title={query.data?.name ?? 'Team'}
-      about={query.data?.description}
+      title={isManager ? 'The Manager' : (query.data?.name ?? 'Team')}
+      about={
+        isManager
+          ? 'These hold for the Manager and the standalone agents. Its budget also bounds the teams that it creates.'
+          : query.data?.description
+      }
       back={['/teams', 'Teams']}
       actions={
         admin &&
+        !isManager &&
         query.data && (
           <Delete
             what={query.data.name}

@@ -1,3 +1,4 @@
+import { MANAGER_TEAM } from '@convoke/contracts';
 import { Network } from 'lucide-react';
 import { Link } from 'wouter';
 import { useCan, useTeams } from '../api/resources';
@@ -6,7 +7,7 @@ import { Loaded } from '../ui/loaded';
 import { Empty, Page } from '../ui/page';
 import { path } from '../ui/path';
 import { Table } from '../ui/table';
-import { TeamForm } from './team-form';
+import { NewTeamForm } from './new-team-form';
 
 export const TeamsPage = () => (
   <Page
@@ -14,9 +15,14 @@ export const TeamsPage = () => (
     about="A lead, and the specialists that it delegates to."
     actions={
       useCan('admin') && (
-        <Opener title="Create Team" className="primary">
-          {(close) => <TeamForm close={close} />}
-        </Opener>
+        <>
+          <Link className="button" href={path`/teams/${MANAGER_TEAM}/settings`}>
+            The Manager's settings
+          </Link>
+          <Opener title="Create Team" className="primary">
+            {(close) => <NewTeamForm close={close} />}
+          </Opener>
+        </>
       )
     }
   >
@@ -24,7 +30,8 @@ export const TeamsPage = () => (
       query={useTeams()}
       empty={
         <Empty icon={Network} title="No teams yet">
-          Put agents together here, or apply a team file with <code>convoke apply -f team.yaml</code>.
+          An administrator can create one in a single step, with a lead and a coder who works on your
+          repository.
         </Empty>
       }
     >

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 
-interface Loading<T> {
+interface Query<T> {
   data: T | undefined;
   error: Error | null;
   refetch: () => unknown;
@@ -9,11 +9,13 @@ interface Loading<T> {
 }
 
 interface Props<T> {
-  query: Loading<T>;
+  query: Query<T>;
   /** Shown in place of an empty list. */
   empty?: ReactNode;
   children: (data: T) => ReactNode;
 }
+
+export const Loading = () => <p className="loading">Loading…</p>;
 
 /** Something that is loading, has failed, is empty or is there. */
 export function Loaded<T>({ query, empty, children }: Props<T>) {
@@ -27,7 +29,7 @@ export function Loaded<T>({ query, empty, children }: Props<T>) {
         </div>
       )}
       {data === undefined
-        ? !error && <p className="loading">Loading…</p>
+        ? !error && <Loading />
         : empty && Array.isArray(data) && data.length === 0
           ? empty
           : children(data)}

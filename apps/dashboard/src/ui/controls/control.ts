@@ -29,8 +29,8 @@ interface Kinds {
   switch: { kind: 'switch'; /** What it is when it is not set. */ usually?: boolean };
   choice: { kind: 'choice'; choices: readonly Choice[] };
   checks: { kind: 'checks'; choices: readonly Choice[] };
-  /** Texts, one on a line. */
-  list: { kind: 'list' };
+  /** Texts, one on a line. Unless they are `verbatim`, a comma outside braces parts them too. */
+  list: { kind: 'list'; verbatim?: boolean };
   /** Chooses between shapes. A new choice clears `path` and `clears`, and then makes its `sets`. */
   mode: {
     kind: 'mode';
@@ -38,8 +38,6 @@ interface Kinds {
     read: (stored: Fields) => string;
     clears?: string[];
     sets?: Record<string, unknown>;
-    /** These choices only show other controls, and leave the value as it is. */
-    keeps?: string[];
   };
   /** A list of objects. `inline` puts each on one line. */
   rows: { kind: 'rows'; noun: string; of: Control[]; inline?: boolean; shape?: Reshaping<Fields[]> };

@@ -11,16 +11,16 @@ export function objectOf(entries: [name: unknown, value: unknown][]): Fields | u
     : undefined;
 }
 
-type Pairs = Omit<ControlOf<'rows'>, 'kind' | 'of'> & { secret?: boolean };
+type Pairs = Omit<ControlOf<'rows'>, 'kind' | 'of'> & { secret?: boolean; long?: boolean };
 
 /** Names with their values, such as variables or headers. */
-export const pairs = ({ secret, ...control }: Pairs): Control => ({
+export const pairs = ({ secret, long, ...control }: Pairs): Control => ({
   ...control,
   kind: 'rows',
-  inline: true,
+  inline: !long,
   of: [
     { path: 'name', label: 'Name', kind: 'code', required: true },
-    { path: 'value', label: 'Value', kind: secret ? 'secret' : 'code', required: secret },
+    { path: 'value', label: 'Value', kind: secret ? 'secret' : long ? 'long' : 'code', required: secret },
   ],
   shape: {
     split: (stored) => Object.entries((stored ?? {}) as Fields).map(([name, value]) => ({ name, value })),

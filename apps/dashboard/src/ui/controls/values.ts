@@ -77,7 +77,9 @@ function valueOf(control: Control, held: unknown, stored: Fields, name: string):
         throw new Problem('invalid', 'This must be a number, in digits with no commas.');
       return text ? Number(text) : undefined;
     case 'list':
-      return text ? text.split(/\s*\n\s*/) : undefined;
+      return text
+        ? text.split(control.verbatim ? /\s*\n\s*/ : /\s*(?:\n|,(?![^{\n]*\}))\s*/).filter(Boolean)
+        : undefined;
     case 'mode':
       return control.sets?.[text];
     case 'rows': {
@@ -111,7 +113,6 @@ export function edited(controls: Control[], stored: Fields, edits: Edits, prefix
     try {
       const value = valueOf(control, held, stored, name);
       if (control.kind === 'mode') {
-        if (control.keeps?.includes(held as string) && valueAt(stored, control.path) !== undefined) continue;
         for (const path of control.clears ?? []) result = withValue(result, path.split('.'), undefined);
       } else if (value === undefined && !isChanged(control)) continue;
       result = withValue(result, control.path.split('.'), value);

@@ -21,7 +21,7 @@ import {
 } from '@convoke/domain/definitions';
 import { Settings } from '@convoke/platform';
 import { withoutCredentials } from '@convoke/secrets';
-import { assertWithinLimits, remarksOn, sentenceOf, type Remark } from '@convoke/teams';
+import { assertWithinLimits, movedCredentials, remarksOn, sentenceOf, type Remark } from '@convoke/teams';
 import { Injectable } from '@nestjs/common';
 import { Teams } from './teams';
 
@@ -105,7 +105,8 @@ export class SettingsEditor {
       remarksOn(composed, definitions.all, this.settings.env);
     const stored = before.records.teams.get(team.id);
     const earlier = stored ? await remarksIn(before, structuredClone(before.compose(stored))) : [];
-    const remarks = await remarksIn(draft, draft.compose(team));
+    const edited = draft.compose(team);
+    const remarks = [...(await remarksIn(draft, edited)), ...movedCredentials(before.all, edited)];
     const { path } = team.definition.repository ?? {};
     // A file's paths start at its folder, and a request has none.
     if (path && !isAbsolute(path) && path !== stored?.definition.repository?.path)

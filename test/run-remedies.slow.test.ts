@@ -40,7 +40,7 @@ test('a paused run names the cap that paused it, and only an administrator raise
 });
 
 test.each(['applied', 'from a file'])("raising the Manager's cap resumes its run, %s", async (origin) => {
-  const manager = teamOf([{ name: 'manager', role: 'lead' }], {
+  const manager = teamOf([{ name: 'manager', role: 'manager' }], {
     name: MANAGER_TEAM,
     budget: { monthly: { max_tokens: 100 } },
   });

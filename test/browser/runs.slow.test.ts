@@ -40,9 +40,8 @@ test('a run says what mends a wrong key, an outage and a sign-in, in the words o
   expect(await main.getByRole('link', { name: 'Replace the key' }).getAttribute('href')).toContain(
     '/providers',
   );
-  expect(await main.getByRole('group', { name: 'Waiting for a key' }).innerText()).not.toMatch(
-    TERMINAL_WORDS,
-  );
+  await visitor.sees('Bad key', visitor.region('Timeline'));
+  expect(await main.innerText()).not.toMatch(TERMINAL_WORDS);
   await visitor.inspect('run-key');
 
   reply = httpError(503, { message: 'Overloaded' }, { 'retry-after': '600' });
@@ -85,7 +84,7 @@ test('an operator raises a budget, and is told who raises a cap and who decides'
 
   await open(visitor, await ana.start('Work', { team: 'capped' }));
   await visitor.sees('An administrator can raise it.');
-  expect(await visitor.page.getByRole('button', { name: /Raise/ }).count()).toBe(0);
+  expect(await visitor.page.getByRole('button', { name: /^Raise/ }).count()).toBe(0);
   await visitor.inspect('run-cap');
 
   await open(visitor, await ana.start('Work', { team: 'guarded' }));

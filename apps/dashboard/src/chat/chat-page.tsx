@@ -3,7 +3,7 @@ import { lazy, Suspense } from 'react';
 import { Link, useLocation } from 'wouter';
 import { api } from '../api/gateway';
 import { useAll } from '../api/queries';
-import { useCan } from '../api/resources';
+import { useCan, useMe } from '../api/resources';
 import { Delete } from '../ui/actions';
 import { Opener } from '../ui/dialog';
 import { Empty, Page } from '../ui/page';
@@ -20,12 +20,14 @@ export function ChatPage({ id }: { id?: string }) {
   const chosen = useAll(
     'GET /v1/conversations',
     'conversations',
-    { id: id || null },
+    { id: id || null, all: true },
     {
       enabled: Boolean(id),
     },
   );
   const current = [...(chosen.data ?? []), ...(found.data ?? [])].find((each) => each.id === id);
+  const isMine = useMe()?.name === current?.requested_by;
+  const admin = useCan('admin');
   return (
     <Page
       fill
@@ -34,7 +36,7 @@ export function ChatPage({ id }: { id?: string }) {
       actions={
         id && (
           <>
-            {current && operator && (
+            {current && operator && isMine && (
               <Opener title="Rename conversation" label={<Pencil />} className="icon">
                 {(close) => (
                   <Suspense>
@@ -43,7 +45,7 @@ export function ChatPage({ id }: { id?: string }) {
                 )}
               </Opener>
             )}
-            {current && operator && (
+            {current && operator && (isMine || admin) && (
               <Delete
                 what="conversation"
                 remove={() => api.call('DELETE /v1/conversations/:id', { id: current.id })}

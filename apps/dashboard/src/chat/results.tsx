@@ -1,6 +1,6 @@
 import type { ChangeView, RunView } from '@convoke/contracts';
 import { useQuery } from '@tanstack/react-query';
-import { File, GitBranch } from 'lucide-react';
+import { File } from 'lucide-react';
 import { useState } from 'react';
 import { Link } from 'wouter';
 import { api } from '../api/gateway';
@@ -32,7 +32,7 @@ function Files({ run, changes, hasMore }: { run: RunView; changes: ChangeView[];
     open(opened.includes(file) ? opened.filter((each) => each !== file) : [...opened, file]);
   const others = changes.length - listed.length;
   return (
-    <div className="results" role="group" aria-label="Files">
+    <div className="made-files" role="group" aria-label="Files">
       <div className="row">
         {listed.map((file) => (
           <button key={file.path} aria-pressed={opened.includes(file.path)} onClick={() => toggle(file.path)}>
@@ -47,11 +47,7 @@ function Files({ run, changes, hasMore }: { run: RunView; changes: ChangeView[];
       <small className="row">
         <Link href={path`/runs/${run.id}/review`}>Review the changes</Link>
         {others > 0 && <span>{`${others}${hasMore ? '+' : ''} more changed`}</span>}
-        {run.branch && (
-          <span>
-            <GitBranch /> <code>{run.branch}</code>
-          </span>
-        )}
+        {run.branch && <code>{run.branch}</code>}
       </small>
     </div>
   );

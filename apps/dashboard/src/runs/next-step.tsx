@@ -25,7 +25,7 @@ function Paused({ run }: { run: RunView }) {
   if (cap) return <SpentBudget run={run} cap={cap} />;
   return (
     <Advice
-      tone="warn"
+      tone="waiting"
       title="The run is paused"
       cause={run.reason}
       actions={

@@ -10,6 +10,7 @@ import { searchArgs } from '../ui/search-args';
 import { Status } from '../ui/status';
 import { Table } from '../ui/table';
 import { Excerpt } from './excerpt';
+import { NewRun } from './new-run';
 import { RunFilters, useRunFilters } from './run-filters';
 
 export function RunsPage() {
@@ -22,7 +23,11 @@ export function RunsPage() {
     requested_by: requested_by || null,
   });
   return (
-    <Page title="Runs" about="Every request, from chat, a channel, a schedule or the API.">
+    <Page
+      title="Runs"
+      about="Every request, from chat, a channel, a schedule or the API."
+      actions={<NewRun />}
+    >
       <RunFilters filters={filters} askers={runs.data?.map((run) => run.requested_by) ?? []} />
       <div className="results" aria-busy={runs.isPlaceholderData}>
         <Loaded

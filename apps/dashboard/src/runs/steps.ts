@@ -37,7 +37,12 @@ function noteOn({
     case 'run.notice':
       return { who: 'Convoke', what: 'notice', text: forScreen(data.text) };
     case 'run.ended':
-      return { who: 'Convoke', what: 'ended the run', status: data.status, text: data.reason ?? undefined };
+      return {
+        who: 'Convoke',
+        what: 'ended the run',
+        status: data.status,
+        text: forScreen(data.reason ?? ''),
+      };
     case 'agent.messaged':
       return { who: data.from, what: `to ${data.to}`, text: data.text };
     case 'acp.progress':
@@ -48,7 +53,7 @@ function noteOn({
     case 'model.replied':
       return data.calls.length === 0 ? { who: data.agent, what: 'answered', text: data.text } : undefined;
     case 'model.failed':
-      return { who: data.agent, what: 'stopped', status: 'failed', text: data.reason };
+      return { who: data.agent, what: 'stopped', status: 'failed', text: forScreen(data.reason) };
     case 'history.compacted':
       return {
         who: data.agent,
@@ -122,11 +127,12 @@ export function stepsOf(events: RunEvent[]): Step[] {
       const call = { id, at, kind: 'model', who: data.agent, what: `${data.model}, to summarize` } as const;
       if (type === 'compaction.called') begin(data.actor, { ...call, status: 'running' });
       else if (type === 'compaction.replied') end(data.actor, { ...call, status: 'ok', text: data.text });
-      else end(data.actor, { ...call, status: 'failed', text: data.reason });
+      else end(data.actor, { ...call, status: 'failed', text: forScreen(data.reason) });
     } else if (type === 'proxy.called' || type === 'proxy.replied' || type === 'proxy.failed') {
       const call = { id, at, kind: 'model', who: data.agent, what: data.model } as const;
       if (type === 'proxy.called') begin(data.actor, { ...call, status: 'running' });
-      else if (type === 'proxy.failed') end(data.actor, { ...call, status: 'failed', text: data.reason });
+      else if (type === 'proxy.failed')
+        end(data.actor, { ...call, status: 'failed', text: forScreen(data.reason) });
       else end(data.actor, { ...call, status: 'ok', text: `${count(tokensOf(data.usage))} tokens` });
     } else if (type === 'acp.tool') {
       const { agent: who, kind, title, status, output: text } = data;
@@ -157,7 +163,7 @@ export function stepsOf(events: RunEvent[]): Step[] {
         who: data.agent,
         what: data.model,
         status: 'failed',
-        text: data.reason,
+        text: forScreen(data.reason),
       });
     else if (type === 'tool.started')
       begin(`${data.actor} ${data.call_id}`, {

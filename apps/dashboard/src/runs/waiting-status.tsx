@@ -1,6 +1,7 @@
 import {
   hasRole,
   isTrouble,
+  listOf,
   taskHasEnded,
   type Approval,
   type Principal,
@@ -9,6 +10,8 @@ import {
 } from '@convoke/contracts';
 import { useMe, usePendingApprovals } from '../api/resources';
 import { Status } from '../ui/status';
+
+const MAX_NAMES = 2;
 
 const isSame = (a: string, b: string) => a.toLowerCase() === b.toLowerCase();
 const hasApproved = ({ decisions }: Approval, name: string) => decisions.some(({ by }) => isSame(by, name));
@@ -29,7 +32,8 @@ function WaitingFor({ asked }: { asked: Approval[] }) {
   const me = useMe();
   const named = asked.flatMap((each) => each.terms.approvers.filter((name) => !hasApproved(each, name)));
   const anyone = me && hasRole(me, 'operator') ? 'another operator' : 'an operator';
-  const who = me && asked.some((each) => isMine(each, me)) ? 'you' : [...new Set(named)].join(', ') || anyone;
+  const who =
+    me && asked.some((each) => isMine(each, me)) ? 'you' : listOf([...new Set(named)], MAX_NAMES) || anyone;
   return <Status of="waiting_approval" label={`Waiting for ${who}`} />;
 }
 

@@ -7,7 +7,7 @@ import { Action } from '../../ui/actions';
 import { DraftScope } from '../../ui/draft';
 import { forScreen } from '../screen-wording';
 
-const ICONS = { bad: CircleAlert, warn: Clock, plain: Info };
+const ICONS = { bad: CircleAlert, warn: CircleAlert, waiting: Clock, plain: Info };
 
 interface Props {
   tone: keyof typeof ICONS;

@@ -77,7 +77,7 @@ export function SpentBudget({ run, cap }: { run: RunView; cap: SpentCap }) {
   const afresh = period === 'daily' ? 'after midnight UTC' : 'once the month has ended, in UTC';
   return (
     <Advice
-      tone="warn"
+      tone="waiting"
       title={team ? `The ${period} cap of ${ownerOf(cap)} is reached` : "The run's budget is spent"}
       cause={`Its limit of ${amount} leaves no room for the next step.`}
       actions={

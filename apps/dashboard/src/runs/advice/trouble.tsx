@@ -21,7 +21,7 @@ function NextTry({ run, at }: { run: string; at: string }) {
   useEffect(() => {
     const ticks = setInterval(() => setNow(Date.now()), TICK_MS);
     const looks = setInterval(
-      () => Date.now() > Date.parse(at) && void reload(`/v1/runs/${run}`),
+      () => Date.now() > Date.parse(at) && void reload(`/v1/runs/${run}`, '/v1/inbox'),
       OVERDUE_MS,
     );
     return () => [ticks, looks].forEach(clearInterval);
@@ -89,7 +89,7 @@ export function Trouble({ run, waits }: { run: RunView; waits: [Wait, ...Wait[]]
   const agents = [...new Set(waits.flatMap(({ agent }) => agent ?? []))];
   return (
     <Advice
-      tone="warn"
+      tone="waiting"
       title={title}
       // Its first sentence says what the title does.
       cause={wait.source ? wait.description.replace(/^.*? waits for .*?\. /, '') : wait.description}

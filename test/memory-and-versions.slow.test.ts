@@ -11,7 +11,7 @@ const entriesAt = async (client: Client, query = '') =>
   (await client.get<{ entries: MemoryView[] }>(`/v1/teams/team/memory${query}`)).entries;
 
 test('a corrected note is what the next run is told and recalls, and only its owner or an administrator changes it', async () => {
-  const stack = await Stack.start(teamOf(['solo'], { memory: {} }), {
+  const stack = await Stack.start(teamOf(['solo'], { memory: { enabled: true } }), {
     solo: ({ news }) =>
       news.includes('Note it')
         ? call('remember', { note: 'The depot is in Leeds.' })
@@ -41,7 +41,7 @@ test('a corrected note is what the next run is told and recalls, and only its ow
   expect(recalled?.all).not.toContain('Leeds');
   expect(JSON.stringify(await api.get('/v1/audit'))).toMatch(/^(?!.*(York|Leeds)).*memory\.correct/);
 
-  await stack.apply(teamOf(['solo'], { memory: {}, visibility: 'team' }));
+  await stack.apply(teamOf(['solo'], { memory: { enabled: true }, visibility: 'team' }));
   expect(await eve.get(path)).toMatchObject({ id: note.id, corrected: { by: 'ada' }, editable: false });
   expect((await eve.fetch('DELETE', path)).status).toBe(403);
   await api.send('DELETE', path);
@@ -84,7 +84,7 @@ test('the next run gets the pinned version of a skill, a live one keeps its own,
   await installVersion(api, 'style', '3.0.0');
   expect([await used(), await used('ranged')]).toEqual(['1.0.0', '2.0.0']);
   expect(await users()).toEqual([['3.0.0'], ['2.0.0', 'ranged'], ['1.0.0', 'other', 'team']]);
-  const vera = await api.human('vera', { role: 'viewer', teams: ['team'] });
+  const vera = await api.human('vera', { role: 'viewer', reach: { teams: ['team'] } });
   expect(await users(vera)).toEqual([['3.0.0'], ['2.0.0'], ['1.0.0', 'team']]);
 
   const dependents = async (query: string) =>

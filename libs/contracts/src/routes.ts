@@ -321,7 +321,7 @@ export const ROUTES = {
   'GET /v1/teams/:team/memory': {
     summary: "Read a team's memory",
     query: MEMORY,
-    reply: listOf('entries', memoryViewSchema),
+    reply: listOf('entries', memoryViewSchema).extend({ scope: z.enum(['conversation', 'team']).nullable() }),
   },
   'GET /v1/teams/:team/memory/:entry': { summary: 'Read one entry', query: MEMORY, reply: memoryViewSchema },
   'PATCH /v1/teams/:team/memory/:entry': {

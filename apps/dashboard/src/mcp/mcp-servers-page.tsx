@@ -1,21 +1,33 @@
-import { MANAGER_TEAM, MCP_LOGIN_STATES } from '@convoke/contracts';
+import { MANAGER_TEAM, type McpLoginView, type McpServerView } from '@convoke/contracts';
 import { Plug } from 'lucide-react';
 import { useEffect } from 'react';
-import { api } from '../api/gateway';
 import { reload, useAll } from '../api/queries';
-import { Action } from '../ui/actions';
-import { when } from '../ui/format';
+import { SOURCES } from '../providers/connection-controls';
+import { Opener } from '../ui/dialog';
 import { Loaded } from '../ui/loaded';
 import { Empty, Page } from '../ui/page';
-import { Status } from '../ui/status';
 import { Table } from '../ui/table';
 import { toast } from '../ui/toasts';
-import { beginSignIn, finishSignIn } from './sign-in';
+import { NewServerForm } from './server-form';
+import { ServerActions, SignInState, type ServerRow } from './server-row';
+import { finishSignIn } from './sign-in';
 
 const POLL_MS = 10_000;
 
+const rowsOf = (servers: McpServerView[], logins: McpLoginView[]): ServerRow[] => [
+  ...servers.map((server) => ({
+    name: server.name,
+    server,
+    login: logins.find(
+      ({ name, teams }) => name.toLowerCase() === server.name.toLowerCase() && teams.includes(server.team),
+    ),
+  })),
+  ...logins.filter(({ teams }) => teams.length === 0).map((login) => ({ name: login.name, login })),
+];
+
 export function McpServersPage() {
-  const servers = useAll('GET /v1/mcp-logins', 'mcp_logins', { limit: 200 }, { refetchInterval: POLL_MS });
+  const servers = useAll('GET /v1/mcp-servers', 'mcp_servers', { limit: 200 });
+  const logins = useAll('GET /v1/mcp-logins', 'mcp_logins', { limit: 200 }, { refetchInterval: POLL_MS });
   useEffect(() => {
     void finishSignIn()
       ?.then(
@@ -27,49 +39,45 @@ export function McpServersPage() {
   return (
     <Page
       title="MCP Servers"
-      about="Remote servers that give agents tools, and whether Convoke is signed in."
+      about="Servers that give agents tools. An agent gets them in its settings."
+      actions={
+        <Opener title="Add MCP server" className="primary" wide>
+          {(close) => <NewServerForm close={close} />}
+        </Opener>
+      }
     >
       <Loaded
-        query={servers}
+        query={{
+          data: servers.data && logins.data && rowsOf(servers.data, logins.data),
+          error: servers.error ?? logins.error,
+          refetch: () => reload('/v1/mcp-'),
+        }}
         empty={
-          <Empty icon={Plug} title="No remote MCP servers yet">
-            Add one with a url under mcp_servers in a team's definition.
+          <Empty icon={Plug} title="No MCP servers yet">
+            Add one to let agents work with your tracker, your wiki or a database.
           </Empty>
         }
       >
         {(rows) => (
           <Table
             rows={rows}
-            keyOf={({ id }) => id}
+            keyOf={({ server, login }) => (server ? `${server.team}/${server.name}` : (login?.id ?? ''))}
             columns={{
-              Server: ({ name, host }) => (
+              Server: ({ name, server, login }) => (
                 <>
                   <strong className="name">{name}</strong>
-                  <small>{host}</small>
+                  <small>{server?.definition.command ?? login?.host}</small>
                 </>
               ),
-              Teams: ({ teams }) =>
-                teams.map((team) => (team === MANAGER_TEAM ? 'Manager' : team)).join(', ') || 'None applied',
-              State: ({ state, fault, signed_in_by, signed_in_at }) => (
-                <>
-                  <Status of={state} label={MCP_LOGIN_STATES[state]} />
-                  <small>{fault ?? (signed_in_at && `By ${signed_in_by}, ${when(signed_in_at)}`)}</small>
-                </>
-              ),
-              Actions: ({ id, state, signed_in_at }) => (
-                <>
-                  {(state === 'signed_out' || state === 'needed') && (
-                    <Action className="primary" act={() => beginSignIn(id)}>
-                      Sign in
-                    </Action>
-                  )}
-                  {signed_in_at && (
-                    <Action act={() => api.call('DELETE /v1/mcp-logins/:id', { id })} done="Signed out.">
-                      Sign out
-                    </Action>
-                  )}
-                </>
-              ),
+              For: ({ server }) =>
+                !server
+                  ? 'No applied team'
+                  : server.team === MANAGER_TEAM
+                    ? 'Standalone agents'
+                    : server.team,
+              Source: ({ server }) => (server ? SOURCES[server.origin] : 'Only its sign-in is stored'),
+              'Sign-in': (row) => <SignInState {...row} />,
+              Actions: (row) => <ServerActions {...row} />,
             }}
           />
         )}

@@ -1,7 +1,11 @@
-import { useState } from 'react';
+import { MANAGER_TEAM, type DefaultModelView, type ProviderView } from '@convoke/contracts';
 import { api } from '../api/gateway';
-import { reload } from '../api/queries';
-import { Form, Input, Select, type Values } from '../ui/form';
+import { useOne } from '../api/queries';
+import { useProviders } from '../providers/use-providers';
+import { useKept } from '../ui/draft';
+import { Editing, type IfUnchanged } from '../ui/editing';
+import { Form, Input, Select, type Option, type Values } from '../ui/form';
+import { Loaded } from '../ui/loaded';
 
 /** One with an `address` is a server of your own, which needs no key. */
 export const PROVIDERS: Record<string, { label: string; example: string; address?: string }> = {
@@ -21,50 +25,88 @@ export const PROVIDERS: Record<string, { label: string; example: string; address
   },
 };
 
-export function ModelForm({ close, then }: { close?: () => void; then?: () => void }) {
-  const [provider, setProvider] = useState('openai');
+interface Props {
+  close?: () => void;
+  then?: () => void;
+}
+
+/** Chooses the default model, and connects its provider if need be. */
+export function ModelForm(props: Props) {
+  const providers = useProviders().data?.filter(({ team }) => team === MANAGER_TEAM) ?? [];
+  return (
+    <Loaded query={useOne('GET /v1/model')}>
+      {(view) => (
+        <Editing of={view} reread={() => api.call('GET /v1/model')}>
+          {(shown, ifUnchanged) => (
+            <Fields current={shown} providers={providers} ifUnchanged={ifUnchanged} {...props} />
+          )}
+        </Editing>
+      )}
+    </Loaded>
+  );
+}
+
+interface FieldsProps extends Props {
+  current: DefaultModelView;
+  /** Those that every team can use. */
+  providers: ProviderView[];
+  ifUnchanged: IfUnchanged;
+}
+
+function Fields({ current, providers, ifUnchanged, close, then }: FieldsProps) {
+  const [first = providers[0]?.name ?? 'openai', ...rest] = current.model?.split('/') ?? [];
+  const [chosen, choose] = useKept<string | undefined>('provider', undefined);
+  const provider = chosen ?? first;
+  const stored = providers.find(({ name }) => name === provider)?.definition;
   const { example, address } = PROVIDERS[provider] ?? {};
+  const names = new Set([...providers.map(({ name }) => name), ...Object.keys(PROVIDERS), first]);
   const save = async (values: Values) => {
-    await api.call('PUT /v1/model', {
-      body: {
-        model: `${provider}/${values.text('model')}`,
-        base_url: values.optional('base_url'),
-        api_key: values.optional('api_key'),
-      },
-    });
-    await reload('/v1/system');
+    const body = {
+      model: `${provider}/${values.text('model')}`,
+      base_url: values.optional('base_url'),
+      api_key: values.optional('api_key'),
+    };
+    await ifUnchanged((options) => api.call('PUT /v1/model', { body }, options));
     then?.();
   };
   return (
-    <Form submit="Test and save" done="The model answered, and is now the default." save={save} close={close}>
+    <Form
+      submit="Test and save"
+      done="The model called a tool, and is now the default."
+      save={save}
+      close={close}
+    >
       <Select
         label="Provider"
         value={provider}
-        onChange={({ target }) => setProvider(target.value)}
-        options={Object.entries(PROVIDERS).map(([name, { label }]) => [name, label])}
+        onChange={({ target }) => choose(target.value)}
+        options={[...names].map((name): Option => [name, PROVIDERS[name]?.label ?? name])}
       />
       <Input
         label="Model"
         name="model"
         required
+        defaultValue={rest.join('/')}
         placeholder={example}
-        hint="It must be able to call tools."
+        hint="It is asked to call a tool, as agents must."
       />
-      {address && (
+      {(address ?? stored?.base_url) && (
         <Input
           label="Address"
           name="base_url"
-          type="url"
-          placeholder={address}
-          hint="As Convoke's server reaches it."
+          placeholder={stored?.base_url ?? address}
+          hint={`As Convoke's server reaches it.${stored ? ' Leave it empty to keep the stored one.' : ''}`}
         />
       )}
       <Input
         label="API key"
         name="api_key"
         type="password"
+        autoComplete="new-password"
         hint={
-          address ? 'Only if your server asks for one.' : 'It is stored encrypted, and never shown again.'
+          stored?.api_key
+            ? 'Leave it empty to keep the stored one, which a new address does not get.'
+            : `${address ? 'Only if your server asks for one. ' : ''}It is stored encrypted, and never shown again.`
         }
       />
     </Form>

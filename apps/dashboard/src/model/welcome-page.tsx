@@ -12,7 +12,7 @@ export function WelcomePage() {
         </Card>
         <p className="muted">
           No model at hand? <Link href="/chat">Look around first</Link>. You can connect one later under
-          Health.
+          Providers.
         </p>
       </div>
     </Page>

@@ -1,16 +1,16 @@
 import { scheduleSchema, type ScheduleView } from '@convoke/contracts';
 import type { RequestOptions } from '@convoke/sdk';
-import { useState } from 'react';
 import { api } from '../api/gateway';
 import { useAll } from '../api/queries';
 import { useTeams } from '../api/resources';
-import { Editing, unconditionally, type IfUnchanged } from '../ui/editing';
+import { useKept } from '../ui/draft';
+import { Editing, type IfUnchanged } from '../ui/editing';
 import { Check, Form, Input, Select, TextArea, type Option, type Values } from '../ui/form';
+import { IF_NEW } from '../ui/if-new';
+import { CronFields, refuseSeconds } from './cron-fields';
 
 interface Props {
   schedule?: ScheduleView;
-  /** The names that are in use. */
-  taken: string[];
   close: () => void;
 }
 
@@ -24,16 +24,16 @@ export const ScheduleForm = ({ schedule, ...rest }: Props) =>
       {(shown, ifUnchanged) => <Fields schedule={shown} ifUnchanged={ifUnchanged} {...rest} />}
     </Editing>
   ) : (
-    <Fields ifUnchanged={unconditionally} {...rest} />
+    <Fields ifUnchanged={(write) => write(IF_NEW)} {...rest} />
   );
 
-function Fields({ schedule, taken, close, ifUnchanged }: Props & { ifUnchanged: IfUnchanged }) {
+function Fields({ schedule, close, ifUnchanged }: Props & { ifUnchanged: IfUnchanged }) {
   const teams = useTeams().data;
   const channels = useAll('GET /v1/channels', 'channels', { limit: 200 }).data;
-  const [channel, setChannel] = useState(schedule?.deliver_to?.channel ?? '');
+  const [channel, setChannel] = useKept('channel', schedule?.deliver_to?.channel ?? '');
   async function save(values: Values, options: RequestOptions): Promise<void> {
     const name = values.text('name');
-    if (!schedule && taken.includes(name)) throw new Error(`There already is a schedule "${name}".`);
+    refuseSeconds(values.text('cron'), schedule?.cron);
     await api.call(
       'PUT /v1/schedules/:name',
       {
@@ -71,22 +71,8 @@ function Fields({ schedule, taken, close, ifUnchanged }: Props & { ifUnchanged: 
         />
       </div>
       <TextArea label="Task" name="task" required defaultValue={schedule?.task} />
+      <CronFields schedule={schedule} />
       <div className="pair">
-        <Input
-          label="Cron"
-          name="cron"
-          className="code"
-          required
-          defaultValue={schedule?.cron}
-          placeholder="0 9 * * 1-5"
-          hint="Minute, hour, day, month, weekday."
-        />
-        <Input
-          label="Time zone"
-          name="time_zone"
-          list="zones"
-          defaultValue={schedule?.time_zone ?? Intl.DateTimeFormat().resolvedOptions().timeZone}
-        />
         <Select
           label="If the last run is still live"
           name="on_overlap"
@@ -117,11 +103,6 @@ function Fields({ schedule, taken, close, ifUnchanged }: Props & { ifUnchanged: 
         />
         {channel && <Input label="Chat id" name="chat" required defaultValue={schedule?.deliver_to?.chat} />}
       </div>
-      <datalist id="zones">
-        {Intl.supportedValuesOf('timeZone').map((zone) => (
-          <option key={zone} value={zone} />
-        ))}
-      </datalist>
       <Check label="Enabled" name="enabled" defaultChecked={schedule?.enabled ?? true} />
     </Form>
   );

@@ -4,13 +4,13 @@ import { useAll } from '../api/queries';
 import { useCan } from '../api/resources';
 import { Delete } from '../ui/actions';
 import { Opener } from '../ui/dialog';
-import { when } from '../ui/format';
 import { Loaded } from '../ui/loaded';
 import { Empty, Page } from '../ui/page';
 import { Status } from '../ui/status';
 import { Table } from '../ui/table';
 import { LastRun } from './last-run';
 import { ScheduleForm } from './schedule-form';
+import { zonedTime } from './zoned-time';
 
 const POLL_MS = 5000;
 
@@ -24,7 +24,6 @@ export function SchedulesPage() {
       refetchInterval: POLL_MS,
     },
   );
-  const taken = schedules.data?.map(({ name }) => name) ?? [];
   return (
     <Page
       title="Schedules"
@@ -32,7 +31,7 @@ export function SchedulesPage() {
       actions={
         admin && (
           <Opener title="Create Schedule" className="primary">
-            {(close) => <ScheduleForm taken={taken} close={close} />}
+            {(close) => <ScheduleForm close={close} />}
           </Opener>
         )
       }
@@ -57,18 +56,22 @@ export function SchedulesPage() {
                 </>
               ),
               Team: ({ team }) => team ?? 'Manager',
-              When: ({ cron, time_zone }) => (
+              When: ({ cron, time_zone, meaning }) => (
                 <>
-                  <code>{cron}</code> <small>{time_zone}</small>
+                  <span className="name">{meaning}</span>
+                  <small>
+                    <code>{cron}</code> in {time_zone}
+                  </small>
                 </>
               ),
-              Next: ({ enabled, next_at }) => (enabled && next_at ? when(next_at) : <Status of="disabled" />),
+              Next: ({ enabled, next_at, time_zone }) =>
+                enabled && next_at ? zonedTime(next_at, time_zone) : <Status of="disabled" />,
               Last: ({ last }) => <LastRun last={last} />,
               Actions: (schedule) =>
                 admin && (
                   <>
                     <Opener title={`Edit ${schedule.name}`} label="Edit">
-                      {(close) => <ScheduleForm schedule={schedule} taken={taken} close={close} />}
+                      {(close) => <ScheduleForm schedule={schedule} close={close} />}
                     </Opener>
                     <Delete
                       what={schedule.name}

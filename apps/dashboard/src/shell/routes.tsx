@@ -14,9 +14,11 @@ import { OwnSessionsPage } from '../humans/own-sessions-page';
 import { InboxPage } from '../inbox/inbox-page';
 import { McpServersPage } from '../mcp/mcp-servers-page';
 import { WelcomePage } from '../model/welcome-page';
+import { ProvidersPage } from '../providers/providers-page';
 import { RunPage } from '../runs/run-page';
 import { RunsPage } from '../runs/runs-page';
 import { SchedulesPage } from '../schedules/schedules-page';
+import { SkillPage } from '../skills/skill-page';
 import { SkillsPage } from '../skills/skills-page';
 import { SpendPage } from '../spend/spend-page';
 import { TeamPage } from '../teams/team-page';
@@ -56,11 +58,13 @@ export function Routes() {
         {({ id, tab }) => <TeamPage key={id} id={decoded(id)} tab={tab} />}
       </Route>
       <Route path="/skills" component={SkillsPage} />
+      <Route path="/skills/:name">{({ name }) => <SkillPage key={name} name={name} />}</Route>
       <Route path="/schedules" component={SchedulesPage} />
       <Route path="/spend" component={SpendPage} />
       <Route path="/health" component={HealthPage} />
       {admin && <Route path="/welcome" component={WelcomePage} />}
       {admin && <Route path="/channels" component={ChannelsPage} />}
+      {admin && <Route path="/providers" component={ProvidersPage} />}
       {admin && <Route path="/mcp-servers" component={McpServersPage} />}
       {admin && <Route path="/audit" component={AuditPage} />}
       {admin && <Route path="/humans/:tab?">{({ tab }) => <HumansPage tab={tab} />}</Route>}

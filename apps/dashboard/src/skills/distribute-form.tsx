@@ -15,7 +15,7 @@ interface Props {
 export function DistributeForm({ skill, agent, close }: Props) {
   const agents = useAgents().data ?? [];
 
-  async function installed(values: Values): Promise<SkillView> {
+  async function installed(values: Values): Promise<{ name: string }> {
     if (skill?.installed_at) return skill;
     if (skill)
       return api.call('POST /v1/skills', {

@@ -1,17 +1,16 @@
 import { Puzzle } from 'lucide-react';
 import { useState } from 'react';
-import { download } from '../api/download';
-import { api } from '../api/gateway';
+import { Link } from 'wouter';
 import { useAgents, useCan, useSkills, type SkillView } from '../api/resources';
-import { Action } from '../ui/actions';
 import { Opener } from '../ui/dialog';
 import { Loaded } from '../ui/loaded';
 import { Card, Empty, Page } from '../ui/page';
+import { path } from '../ui/path';
 import { Status } from '../ui/status';
 import { DistributeForm } from './distribute-form';
 
 function SkillCard({ skill }: { skill: SkillView }) {
-  const { name, version, description, installed_at } = skill;
+  const { name, version, description, installed_at, pinned } = skill;
   const admin = useCan('admin');
   const holders = (useAgents().data ?? []).filter(({ required_skills }) => required_skills.includes(name));
   return (
@@ -20,7 +19,7 @@ function SkillCard({ skill }: { skill: SkillView }) {
       actions={
         <Status
           of={installed_at ? 'ok' : 'bundled'}
-          label={installed_at ? `Installed ${version}` : 'Bundled'}
+          label={installed_at ? `${pinned ? 'Pinned' : 'Installed'} ${version}` : 'Bundled'}
         />
       }
     >
@@ -33,14 +32,9 @@ function SkillCard({ skill }: { skill: SkillView }) {
           </Opener>
         )}
         {installed_at && (
-          <Action
-            className="quiet"
-            act={() =>
-              download(api.fetch('GET /v1/skills/:name/zip', { name, version }), `${name}-${version}.zip`)
-            }
-          >
-            Download
-          </Action>
+          <Link className="button" href={path`/skills/${name}`} aria-label={`Versions of ${name}`}>
+            Versions
+          </Link>
         )}
       </div>
     </Card>
@@ -51,7 +45,10 @@ export function SkillsPage() {
   const [filter, setFilter] = useState('');
   const query = useSkills();
   const data = query.data
-    ?.filter(({ name, description }) =>
+    ?.filter(({ name, current, installed_at }, _, all) =>
+      installed_at ? current : !all.some((each) => each.name === name && each.current),
+    )
+    .filter(({ name, description }) =>
       `${name} ${description}`.toLowerCase().includes(filter.trim().toLowerCase()),
     )
     .sort((a, b) => Number(!a.installed_at) - Number(!b.installed_at));

@@ -34,6 +34,7 @@ export type MemoryQuery = z.infer<typeof memoryQuerySchema>;
 export interface OpenedMemory {
   /** Undefined if the team keeps none. */
   ref: ListRef<MemoryEntry> | undefined;
+  scope: 'conversation' | 'team' | null;
   entries: MemoryEntry[];
   /** Why the caller may not change it. */
   refusal?: string;
@@ -57,7 +58,15 @@ export class Memories {
         : await this.teams.named(name, (each) => reaches(caller, each)),
     );
     const isShared = team.memory?.scope === 'team';
-    if (conversation_id && !isShared) return this.ofConversation(caller, team, conversation_id);
+    const opened = await (conversation_id && !isShared
+      ? this.ofConversation(caller, team, conversation_id)
+      : this.ofCaller(caller, team, conversation));
+    return { ...opened, scope: team.memory?.enabled ? team.memory.scope : null };
+  }
+
+  private async ofCaller(caller: Principal, team: Team, conversation?: string) {
+    const { bus } = this;
+    const isShared = team.memory?.scope === 'team';
     if (team.memory?.scope === 'conversation' && !conversation)
       throw new Problem('invalid', `Team "${team.name}" remembers each conversation apart. Name one.`);
     const memory_key = await conversationKey(bus, caller, team, leadOf(team).name, conversation ?? '');
@@ -71,7 +80,7 @@ export class Memories {
     };
   }
 
-  private async ofConversation(caller: Principal, team: Team, id: string): Promise<OpenedMemory> {
+  private async ofConversation(caller: Principal, team: Team, id: string) {
     const { bus } = this;
     const [latest] = await runsIn(bus, id, 1);
     if (!latest) throw new Problem('not_found', `There is no conversation "${id}".`);

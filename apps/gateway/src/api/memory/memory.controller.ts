@@ -52,8 +52,8 @@ export class MemoryController {
     @Param('team') team: string,
     @Query({ schema: memoryQuerySchema }) query: MemoryQuery,
   ) {
-    const { entries, refusal } = await this.memories.open(caller, team, query);
-    return { entries: entries.map((entry) => viewOf(entry, !refusal)), next_cursor: null };
+    const { entries, scope, refusal } = await this.memories.open(caller, team, query);
+    return { entries: entries.map((entry) => viewOf(entry, !refusal)), scope, next_cursor: null };
   }
 
   @Get(':entry')

@@ -17,7 +17,14 @@ export function FilterBar<Name extends string>(props: { filters: Filters<Name>; 
     <div className="filter-bar" role="search">
       {props.children}
       {props.filters.active && (
-        <button className="quiet" onClick={props.filters.clear}>
+        <button
+          className="quiet"
+          onClick={({ currentTarget }) => {
+            // The button is about to go, and would take the keyboard's place with it.
+            currentTarget.parentElement?.querySelector<HTMLElement>('input, select')?.focus();
+            props.filters.clear();
+          }}
+        >
           Clear filters
         </button>
       )}

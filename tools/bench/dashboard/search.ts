@@ -1,7 +1,7 @@
 import { BLOCK_RUNS } from '@convoke/domain/lists';
 import { until } from '@convoke/testing';
 import pMap from 'p-map';
-import type { Browser } from 'playwright-core';
+import type { Browser, Page } from 'playwright-core';
 import { launchBrowser } from '../../../test/browser/launch';
 import type { Client } from '../../../test/support/client';
 import type { Installation } from '../../../test/support/growth/conversation';
@@ -50,24 +50,24 @@ async function fill(installation: Installation): Promise<void> {
   );
 }
 
-/** From a change of the address on an open Runs page to the painted list, so that loading the page hides nothing. */
-async function shownMs(
-  browser: Browser,
-  { url, token }: Client,
-  query: string,
-  shows: string,
-): Promise<number> {
+async function openRuns(browser: Browser, { url, token }: Client): Promise<Page> {
   const localStorage = [{ name: 'convoke.token', value: token ?? '' }];
   const page = await browser.newPage({
     storageState: { cookies: [], origins: [{ origin: url, localStorage }] },
   });
-  await page.goto(`${url}/#/runs?since=2026-01-02`);
+  await page.goto(`${url}/#/runs`);
+  return page;
+}
+
+/** From a change of the address to the painted list, so that the time to load the page hides nothing. */
+async function shownMs(page: Page, load: number, query: string, shows: string): Promise<number> {
+  await page.evaluate(`location.hash = '/runs?since=2026-01-02'`);
   await shownAt(page, 'main', 'File the form.');
   const shown = shownAt(page, 'main', shows);
-  const start = await page.evaluate<number>(`(location.hash = '/runs?query=${query}', Date.now())`);
-  const ms = (await shown) - start;
-  await page.close();
-  return ms;
+  // A day that excludes nothing, and makes a list that the page has not cached.
+  const address = `/runs?query=${query}&until=${3000 + load}-01-01`;
+  const start = await page.evaluate<number>(`((now) => (location.hash = '${address}', now))(Date.now())`);
+  return (await shown) - start;
 }
 
 async function measure(installation: Installation): Promise<string> {
@@ -76,12 +76,13 @@ async function measure(installation: Installation): Promise<string> {
   const timed = CASES.map((each) => ({ ...each, browser: [] as number[], api: [] as number[] }));
   const browser = await launchBrowser();
   try {
+    const page = await openRuns(browser, api);
     for (let load = 0; load < LOADS; load++)
       for (const each of timed) {
         const start = performance.now();
         await api.get(`/v1/runs?limit=30&query=${each.query}`);
         each.api.push(performance.now() - start);
-        each.browser.push(await shownMs(browser, api, each.query, each.shows));
+        each.browser.push(await shownMs(page, load, each.query, each.shows));
       }
   } finally {
     await browser.close();

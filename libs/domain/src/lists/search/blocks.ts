@@ -8,14 +8,14 @@ import { CUT_TAG, TEXTS, titleField, UNFILTERED } from './texts';
  */
 
 export const BLOCK_RUNS = 128;
-const FILTER_BITS = 2 ** 16;
+const FILTER_BITS = 2 ** 17;
 /** Members of `RUN_INDEX`. A block ends just below one, and its filter's key is this name and that member. */
 const ENDS = 'search-blocks';
 const MAX_BLOCKS_AT_ONCE = 500;
 const MAX_BITS_TESTED = 32;
 
-/** A piece has up to four letters, or two of the scripts whose words are that short. */
-const PIECE_WIDTH = 4;
+/** A piece has up to six letters, or three of the scripts whose words are short. With four, most blocks have all of a rare word's. */
+const PIECE_WIDTH = 6;
 const FIRST_WIDE_CHARACTER = 0x2e80;
 
 function eachBitOf(word: string, visit: (bit: number, width: number) => void): void {

@@ -133,6 +133,7 @@ function bodiesOf(route: Route, run: RunView, { question }: Work): object[] {
       rpc('SendMessage', { message }),
     ],
     'POST /v1/sign-in-codes': [{}],
+    'POST /v1/inbox/dismiss': [{ until: run.created_at }],
     'PUT /v1/agents/{agent}/files/{name}': [{ content: 'Mine' }],
   };
   const found = bodies[route.name];

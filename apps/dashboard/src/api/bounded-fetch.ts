@@ -50,7 +50,7 @@ function watch(url: string, init: RequestInit) {
   const probing = limitMs > ANSWER_MS ? setInterval(() => void probe(), PROBE_MS) : undefined;
   return {
     signal: waiting.signal,
-    end() {
+    end: () => {
       isOver = true;
       clearTimeout(limit);
       clearInterval(probing);

@@ -58,6 +58,7 @@ export async function planFor({ api, canaries, chat, team, model, runs }: Scene)
   };
   for (const [path, body] of Object.entries(added)) await api.send('PUT', `/v1/${path}`, body);
   await api.send('PUT', '/v1/agents/team%2Fcoder/files/SOUL.md', { content: 'Be brief.' });
+  await api.human('ada');
   const client = { client_id: 'convoke', client_secret: canaries.at('API: secret of an OAuth client') };
   const guarded = await startProtectedMcp({ client: { ...client, redirect_uris: [`${api.url}/`] } });
   atEnd(guarded.stop);
@@ -91,6 +92,10 @@ export async function planFor({ api, canaries, chat, team, model, runs }: Scene)
       'mcp-servers/{name}': 'added',
       'chats/{chat}': await idOfFirst('/v1/chats', 'chats'),
       'humans/{name}': 'ada',
+      'identities/{identity}': 'telegram:1',
+      'sessions/{id}': 'none',
+      'tokens/{id}': 'none',
+      'turned-away/{id}': 'none',
       'pairings/{code}': 'none',
       'deliveries/{id}': 'none',
       'set-aside/{id}': 'none',
@@ -169,7 +174,8 @@ export async function planFor({ api, canaries, chat, team, model, runs }: Scene)
       'POST /v1/teams/{team}/a2a': rpc('message/send', {
         message: { kind: 'message', messageId: 'a', role: 'user', parts: [{ kind: 'text', text: task }] },
       }),
-      'POST /v1/humans': { body: { name: 'ada' } },
+      'DELETE /v1/pairings/{code}': absent,
+      'POST /v1/humans': { body: { name: 'abe' } },
       'PATCH /v1/humans/{name}': { body: { role: 'viewer' } },
       'POST /v1/deliveries/{id}/resend': absent,
       'DELETE /v1/deliveries/{id}': absent,

@@ -17,6 +17,8 @@ type Params = Record<string, unknown>;
 class Refusal extends Error {}
 
 export interface FakeTelegram extends FakeChat {
+  /** Set it to refuse every text, as when a user has blocked the bot. */
+  isBlocked?: boolean;
   /** Delivers one message with any content. */
   emit(from: Said['from'], where: Where, content: object): Promise<void>;
   /** Answers every call with 502 until it is called with false. */
@@ -141,6 +143,8 @@ export async function fakeTelegram(mode: 'polling' | 'webhook'): Promise<FakeTel
         description: 'Bad Request: group chat was upgraded to a supergroup chat',
         parameters: { migrate_to_chat_id: groupId },
       });
+    if (fake.isBlocked && method === 'sendMessage')
+      return reply(403, { description: 'Forbidden: bot was blocked by the user' });
     const failing = method === 'sendMessage' ? failure : undefined;
     if (failing) failure = undefined;
     if (failing === 'rate limit') fake.limitedAt = Date.now();

@@ -12,7 +12,7 @@ x-service: &service
   depends_on:
     valkey: { condition: service_healthy }
     bucket: { condition: service_completed_successfully }
-  # Model keys and channel tokens go here.
+  # Model keys, channel tokens and the CONVOKE_OIDC_ variables of single sign-on go here.
   env_file: [{ path: .env, required: false }]
   environment:
     CONVOKE_TOKEN: ${CONVOKE_TOKEN:?Set it to a long random string}

@@ -7,7 +7,8 @@ image:
   pullSecrets: []
 
 # One Secret becomes every service's environment. It needs CONVOKE_TOKEN, CONVOKE_SECRET_KEY and REDIS_URL,
-# and may hold the AWS variables, model keys and channel tokens.
+# and may hold the AWS variables, model keys and channel tokens. For single sign-on, add CONVOKE_OIDC_ISSUER,
+# CONVOKE_OIDC_CLIENT_ID and CONVOKE_OIDC_CLIENT_SECRET, and register https://HOST/sign-in/sso/callback.
 secret:
   # The name of your own.
   existing: ''

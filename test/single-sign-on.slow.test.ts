@@ -154,7 +154,9 @@ test('an issuer that is down stops neither a gateway nor a token, and a failed u
 
   issuer.intercept = (_, response) => !!response.destroy();
   const second = new Client((await stack.add('gateway', 'second', { CONVOKE_LISTEN: ':0' })).url);
-  await expect(second.post('/sign-in/sso', { origin: PUBLIC })).rejects.toThrow(/503.*cannot be used/);
+  await expect(second.post('/sign-in/sso', { origin: PUBLIC })).rejects.toThrow(
+    /503.*cannot be used: .*(closed|ECONNRESET)/,
+  );
   expect(await me(second)).toMatchObject({ name: 'admin' });
   expect(await me(second.as(session.token))).toMatchObject({ role: 'operator' });
   issuer.intercept = undefined;

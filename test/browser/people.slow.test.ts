@@ -44,8 +44,8 @@ test("an issuer's answer signs in no other browser, and an issuer that is down l
   await visitor.press('End it');
   await visitor.sees('Sign in to Convoke');
 
-  await visitor.page.goto(`${api.url}/#token=${(await api.human('olaf')).token}`);
-  await visitor.sees('olaf');
+  await visitor.page.goto(`${api.url}/#token=${(await api.human('olaf', { reach: {} })).token}`);
+  await visitor.sees('you reach no team yet');
   expect(await visitor.page.evaluate('localStorage.getItem("convoke.token")')).toMatch(/^cvs_/);
 });
 

@@ -25,7 +25,7 @@ export function AccessChoices({ human, close }: { human: HumanView; close: () =>
   ) : (
     <>
       <Choice
-        about={`${has_token ? `The token that ${name} has now stops working.` : `${name} has no token.`} A new one ends the sessions that a token or a link opened.`}
+        about={`${has_token ? `Replaces the token of ${name}, and` : `${name} has no token. Issuing one`} ends the sessions that a token or a link opened.`}
         act={issue}
       >
         Issue a new token

@@ -59,14 +59,12 @@ export function RightsFields({ of }: { of?: Rights }) {
             name="teams"
             chosen={reach?.teams}
             options={teams.map(({ name }) => [name, name])}
-            hint={teams.length === 0 && 'There are no teams yet.'}
           />
           <Checks
             label="Single agents"
             name="workers"
             chosen={reach?.workers}
             options={[...workers].map((name) => [name, name])}
-            hint={workers.size === 0 && 'There are no workers yet.'}
           />
         </>
       )}

@@ -38,14 +38,15 @@ export const Sessions = ({ all }: { all?: true }) => (
     }
   >
     {(rows) => (
-      <Table<SessionView>
+      <Table
         rows={rows}
         keyOf={({ id }) => id}
         columns={{
-          ...(all && { Human: ({ human }) => <strong className="name">{human}</strong> }),
-          Browser: (session) => (
+          Session: (session) => (
             <>
-              {browserOf(session)} {session.current && <Status of="active" label="This one" />}
+              <strong>{all ? session.human : browserOf(session)}</strong>{' '}
+              {session.current && <Status of="active" label="This one" />}
+              {all && <small>{browserOf(session)}</small>}
             </>
           ),
           'Signed in': ({ method, created_at }) => (

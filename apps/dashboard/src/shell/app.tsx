@@ -6,6 +6,7 @@ import { openFeed } from '../api/feed';
 import { useOne } from '../api/queries';
 import { token } from '../api/token';
 import { WhyNoAnswer } from '../health/why-no-answer';
+import { NoReach } from '../humans/no-reach';
 import { DraftScope } from '../ui/draft';
 import { Loaded } from '../ui/loaded';
 import { refuseStrayClicks } from '../ui/stray-clicks';
@@ -34,6 +35,7 @@ function Shell({ me }: { me: Principal }) {
             The connection to Convoke is lost, so what you see may be out of date. Reconnecting…
           </p>
         )}
+        <NoReach me={me} />
         <CrashGuard key={section}>
           <DraftScope name={`${me.name} ${location.split('?')[0]}`}>
             <Routes />

@@ -48,6 +48,11 @@ interface DeleteProps {
   children: ReactNode;
 }
 
+const KINDS: Partial<Record<Dependent['kind'], string>> = {
+  mcp_server: 'MCP server',
+  single_sign_on: 'Single sign-on',
+};
+
 function Dependents({ what, load }: { what: string; load: NonNullable<DeleteProps['dependents']> }) {
   const query = useQuery({ queryKey: ['dependents', what], queryFn: load, gcTime: 0 });
   return (
@@ -57,7 +62,7 @@ function Dependents({ what, load }: { what: string; load: NonNullable<DeleteProp
           <ul aria-label="What hangs on it">
             {dependents.map(({ kind, name, outcome }) => (
               <li key={`${kind} ${name} ${outcome}`}>
-                {words(kind === 'mcp_server' ? 'MCP server' : kind)} <strong>{name}</strong>: {outcome}
+                {KINDS[kind] ?? words(kind)} <strong>{name}</strong>: {outcome}
               </li>
             ))}
           </ul>

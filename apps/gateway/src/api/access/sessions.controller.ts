@@ -62,7 +62,7 @@ export class SessionsController {
     return { sessions: (await Promise.all(lists)).flat().sort(byLastSeen), next_cursor: null };
   }
 
-  /** One that has ended already is no fault. */
+  /** One that has ended already is no fault. It is not watched, so whoever ends their own still gets the reply. */
   @Delete('sessions/:id')
   @Access('viewer', { ownWatch: true })
   @HttpCode(204)

@@ -4,7 +4,7 @@ import type { Checks } from './attempts';
 import type { Claims } from './claims';
 import { isSafeAddress, type SsoSettings } from './settings';
 
-/** Of each request. A sign-in makes four, and the dashboard waits 20 s. */
+/** Of each request. */
 const TIMEOUT_S = 5;
 /** Asked for if the issuer lists them. */
 const CLAIM_SCOPES = ['roles', 'teams', 'groups'];
@@ -22,8 +22,8 @@ const isClientRefused = (error: unknown) =>
   (error instanceof oidc.ResponseBodyError && error.error === 'invalid_client');
 
 function causeOf(error: unknown): string {
-  const { cause } = error as Error;
-  return (cause instanceof Error ? causeOf(cause) : messageOf(error)).replace(/\.$/, '');
+  const { cause } = error as { cause?: Partial<Error> };
+  return cause?.stack ? causeOf(cause) : messageOf(error).replace(/\.$/, '');
 }
 
 /** What the issuer says to Convoke alone is not passed on, but for the code of an error. */

@@ -13,9 +13,9 @@ const entriesAt = async (client: Client, query = '') =>
 test('a corrected note is what the next run is told and recalls, and only its owner or an administrator changes it', async () => {
   const stack = await Stack.start(teamOf(['solo'], { memory: { enabled: true } }), {
     solo: ({ news }) =>
-      news.includes('Note it')
+      news.startsWith('Note it')
         ? call('remember', { note: 'The depot is in Leeds.' })
-        : news.includes('Look it up')
+        : news.startsWith('Look it up')
           ? call('recall', { query: 'depot' })
           : 'Done.',
   });

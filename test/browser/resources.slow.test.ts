@@ -85,7 +85,7 @@ test('an MCP server is added, tested, edited and deleted', async () => {
   await visitor.press('Add MCP server');
   await visitor.fill({ Name: 'tracker', Kind: 'A program that Convoke starts', Command: 'no-such-program' });
   await visitor.press('Test and save');
-  await visitor.sees('cannot be reached');
+  await visitor.sees('has no such program');
   await visitor.inspect('mcp-new');
   await visitor.fill({ Kind: 'A remote server, at an address', Address: entry.url });
   await visitor.press('Add header');

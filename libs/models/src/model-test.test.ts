@@ -46,7 +46,9 @@ test('a model that calls the tool passes in one call', async () => {
 });
 
 test('a good model is not refused for an answer in words, or for a busy moment', async () => {
-  expect(await faultsOf(inTurn('Hello, Ada.', httpError(503, { message: 'Busy' }), GREET))).toEqual({});
+  expect(await faultsOf(inTurn('Hello, Ada.', httpError(503, { message: 'Busy' }), 'Hello!', GREET))).toEqual(
+    {},
+  );
 });
 
 test('a server that ignores tools is refused at the model', async () => {

@@ -6,6 +6,7 @@ import type { ModelReply } from './request';
 import type { ModelSpec, SecretSource } from './spec';
 import { calledTheTool, TRIAL_REQUESTS, trialCall, type TrialFailure } from './trial';
 
+const MAX_FAILURES = 3;
 const RETRY_MS = 500;
 const MAX_WAIT_MS = 10_000;
 const PLAIN_REQUEST = { text: 'Reply with the word OK.', maxTokens: 2000, withoutTools: true };
@@ -17,13 +18,14 @@ const at = (field: Field | undefined, message: string) => new Problem('invalid',
 
 /**
  * Refuses a model that no agent could work with. The problem names the field to mend, in words for someone who has
- * only a form. A good model may answer in words once, and a good server may be busy, so each is asked three times.
+ * only a form. A good model may answer in words once, and a good server may be busy, so each has three chances.
  */
 export async function requireWorkingModel(spec: ModelSpec, options: CallOptions): Promise<void> {
   if (spec.scripted) return;
   requireVariables(spec, options.secrets);
   const replies: ModelReply[] = [];
-  for (const [index, request] of TRIAL_REQUESTS.entries()) {
+  let failures = 0;
+  for (let request; (request = TRIAL_REQUESTS[replies.length]);) {
     const outcome = await trialCall(spec, request, options);
     if (!outcome) throw at('base_url', 'The server did not answer in time. Check the address, or try again.');
     if ('ok' in outcome) {
@@ -33,7 +35,7 @@ export async function requireWorkingModel(spec: ModelSpec, options: CallOptions)
     }
     const waitMs = outcome.retryAfterMs ?? RETRY_MS;
     const mayPass = outcome.kind === 'transient' && outcome.fault?.how !== 'unreachable';
-    if (!mayPass || waitMs > MAX_WAIT_MS || index === TRIAL_REQUESTS.length - 1)
+    if (!mayPass || waitMs > MAX_WAIT_MS || ++failures === MAX_FAILURES)
       throw await problemOf(outcome, spec, options);
     await sleep(waitMs);
   }
@@ -43,8 +45,6 @@ export async function requireWorkingModel(spec: ModelSpec, options: CallOptions)
 function withoutCall(replies: ModelReply[], { name }: ModelSpec): Problem {
   if (replies.every(({ finish }) => finish === 'length'))
     return at('model', `${name} reached its output limit before it could call a tool. Raise that limit.`);
-  if (replies.length === 1)
-    return at(undefined, `The server was busy, and in its one reply ${name} called no tool. Try again.`);
   return at(
     'model',
     `${name} cannot call tools here: asked ${replies.length} times to call one, it never did. ${NEEDS_TOOLS}`,

@@ -62,6 +62,21 @@ export function addSkills(program: Command): void {
       list({ bundled: true, query: options.query ?? words.join(' ') }, options),
     );
   command('list', 'the installed skills').action((options: Common) => list({}, options));
+  command('pin', 'give new runs this version of a skill, or with none the newest again')
+    .argument('<name>')
+    .argument('[version]')
+    .action(pin);
+}
+
+async function pin(name: string, version: string | undefined, { json }: Common): Promise<void> {
+  await Api.use<unknown>((api) =>
+    version
+      ? api.call('PUT /v1/skills/:name/pin', { name, body: { version } })
+      : api.call('DELETE /v1/skills/:name/pin', { name }),
+  );
+  return json
+    ? printJson({ name, pinned: version ?? null })
+    : say(`New runs get ${version ?? 'the newest version'} of ${name}.`);
 }
 
 async function install(what: string | undefined, options: InstallOptions): Promise<void> {

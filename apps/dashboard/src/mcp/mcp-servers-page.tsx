@@ -74,7 +74,7 @@ export function McpServersPage() {
                   ? 'No applied team'
                   : server.team === MANAGER_TEAM
                     ? 'Standalone agents'
-                    : server.team,
+                    : `Team ${server.team}`,
               Source: ({ server }) => (server ? SOURCES[server.origin] : 'Only its sign-in is stored'),
               'Sign-in': (row) => <SignInState {...row} />,
               Actions: (row) => <ServerActions {...row} />,

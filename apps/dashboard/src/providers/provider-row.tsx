@@ -46,7 +46,7 @@ export function Key({ stored, preset }: ProviderRow) {
   return variable ? <From variable={variable} /> : 'None';
 }
 
-export function ProviderActions({ name, team, stored, model }: ProviderRow) {
+export function ProviderActions({ name, team, stored, preset, model }: ProviderRow) {
   const label = team === MANAGER_TEAM ? name : `${name} of ${team}`;
   async function test(values: Values): Promise<void> {
     const body = { model: values.text('model') };
@@ -83,8 +83,11 @@ export function ProviderActions({ name, team, stored, model }: ProviderRow) {
           remove={() => api.call('DELETE /v1/providers/:name', { name, team }, { ifMatch: stored.etag })}
           dependents={() => api.call('GET /v1/providers/:name/dependents', { name, team })}
         >
-          Its key is deleted. Agents keep their models, and cannot run until a provider has this name again.
-          {stored.origin === 'file' && ' It comes back when its team file is next applied.'}
+          Its key is deleted. Agents keep their models, and{' '}
+          {preset
+            ? 'go back to the usual address and any key in the environment'
+            : 'cannot run until a provider has this name again'}
+          .{stored.origin === 'file' && ' It comes back when its team file is next applied.'}
         </Delete>
       )}
     </>

@@ -102,13 +102,19 @@ export function ProvidersPage() {
                     </small>
                   </>
                 ),
-                For: ({ team }) => (team === MANAGER_TEAM ? 'Every team' : team),
+                For: ({ team }) => (team === MANAGER_TEAM ? 'Every team' : `Team ${team}`),
                 Key: (row) => <Key {...row} />,
                 Source: ({ stored, preset }) =>
                   stored ? SOURCES[stored.origin] : preset?.variables.length ? 'The environment' : 'Built in',
                 Actions: (row) => <ProviderActions {...row} />,
               }}
             />
+            {all.some(({ stored }) => stored?.origin === 'file') && (
+              <p className="muted">
+                An edit of what comes from a team file lasts until that file is applied again, so change the
+                file too.
+              </p>
+            )}
             {all.some(({ stored, preset }) => !stored && preset?.variables.length) && (
               <p className="muted">
                 To change what comes from the environment, set its variables and restart Convoke, or use Edit

@@ -1,5 +1,6 @@
 import { MANAGER_TEAM, type ConversationView, type TeamView } from '@convoke/contracts';
 import { Brain } from 'lucide-react';
+import { useState } from 'react';
 import { Link } from 'wouter';
 import { useOne, usePages } from '../api/queries';
 import { Input, Select, type Option } from '../ui/form';
@@ -14,9 +15,9 @@ import { EntryActions, Remembered, type MemoryAddress } from './memory-entry';
 const useConversations = (team: string) =>
   usePages('GET /v1/conversations', 'conversations', { team, all: true, limit: 200 });
 
-const optionOf = ({ id, requested_by, latest_task }: ConversationView, through = ''): Option => [
+const optionOf = ({ id, requested_by, title }: ConversationView, through = ''): Option => [
   id,
-  `${firstLine(latest_task).slice(0, 70)} (${requested_by}${through})`,
+  `${firstLine(title).slice(0, 70)} (${requested_by}${through})`,
 ];
 
 const EMPTY = {
@@ -38,7 +39,10 @@ export function Memory({ team }: { team: TeamView }) {
       optionOf(each, ', through the Manager'),
     ),
   ];
-  const chosen = values.conversation || options[0]?.[0];
+  // It stays while it is being read, though a newer conversation begins.
+  const [latest, setLatest] = useState<string>();
+  if (!latest && options[0] && !own.isPending) setLatest(options[0][0]);
+  const chosen = values.conversation || latest;
   // A team that shares one memory ignores the conversation, and one that does not insists on having one.
   const memory: MemoryAddress = {
     team: team.name,

@@ -55,6 +55,12 @@ export class McpTestsController {
             field: 'headers',
           },
         );
+      if (/spawn .* ENOENT/.test(messageOf(error)))
+        throw new Problem(
+          'invalid',
+          `The runner's machine has no such program${server.cwd ? ', or no such working folder' : ''}.`,
+          { field: 'command' },
+        );
       const cause = this.secrets.redact(messageOf(error)).replace(' Check its entry under mcp_servers.', '');
       throw new Problem('invalid', cause, { field: server.url ? 'url' : 'command' });
     }

@@ -81,6 +81,7 @@ test('the client pages, resumes a stream after its last event, and gets replies 
   for (const [name, { reply }] of Object.entries<RouteSpec>(ROUTES)) {
     const path = name.replace('GET ', '').replace(':run', run);
     if (typeof reply !== 'object' || /[ :*]/.test(path)) continue;
-    expect([name, reply.safeParse(await api.get(path)).error?.issues]).toEqual([name, undefined]);
+    const query = path === '/v1/schedule-times' ? '?cron=@daily' : '';
+    expect([name, reply.safeParse(await api.get(path + query)).error?.issues]).toEqual([name, undefined]);
   }
 });

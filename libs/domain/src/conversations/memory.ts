@@ -90,7 +90,7 @@ const describe = ({ at, status, task, outcome, noted_by }: MemoryEntry) =>
 /** The entries that share words with `request`, the best match first. */
 function matching(entries: MemoryEntry[], request: string): MemoryEntry[] {
   const index = new MiniSearch({ fields: ['task', 'outcome'], tokenize: wordsOf });
-  index.addAll(entries.map((entry, id) => ({ id, ...entry, ...(isNote(entry) && { task: '' }) })));
+  index.addAll(entries.map((entry, id) => ({ ...entry, id, ...(isNote(entry) && { task: '' }) })));
   const query = [...new Set(wordsOf(request.slice(0, RECALL_CHARS).toLowerCase()))];
   // One word at a time: a whole query favours entries that share many common words over one that shares a rare one.
   const scores = new Map<number, number>();

@@ -76,7 +76,7 @@ export class McpServersController extends HeldController<ServerRecord, McpServer
     @Caller() caller: Principal,
     @Param('name') name: string,
     @Query({ schema: holderSchema }) { team }: Holder,
-    @Body({ schema: mcpTestSchema.prefault({}) }) body: z.infer<typeof mcpTestSchema>,
+    @Body({ schema: mcpTestSchema }) body: z.infer<typeof mcpTestSchema>,
   ): Promise<McpTestResult> {
     const { bus } = this;
     const definitions = await this.teams.definitions();

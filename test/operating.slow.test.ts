@@ -282,8 +282,10 @@ test.each(['team', 'conversation'])(
     const { api } = await Stack.start(teamOf(['solo'], { memory: { enabled: true, scope } }), {
       solo: ['Plums.'],
     });
-    const run = await api.finish('Name a fruit', { conversation: 'talk' });
-    await api.send('PATCH', `/v1/teams/team/memory/${run.id}?conversation=talk`, { outcome: 'Quinces.' });
+    await api.finish('Name a fruit', { conversation: 'talk' });
+    const memory = () => api.get<{ entries: { id: string }[] }>('/v1/teams/team/memory?conversation=talk');
+    const { id } = await until('it is remembered', async () => (await memory()).entries[0]);
+    await api.send('PATCH', `/v1/teams/team/memory/${id}?conversation=talk`, { outcome: 'Quinces.' });
     const trail = async () =>
       (await api.get<{ entries: AuditEntryView[] }>('/v1/audit?action=memory')).entries;
     expect(await trail()).toMatchObject([

@@ -9,8 +9,17 @@ import {
   type SpendReport,
   type UsageRow,
 } from '@convoke/contracts';
-import { call, httpError, startOwnRedis, tempFolder, tempRepository, until } from '@convoke/testing';
+import {
+  call,
+  fakeTelegram,
+  httpError,
+  startOwnRedis,
+  tempFolder,
+  tempRepository,
+  until,
+} from '@convoke/testing';
 import { expect, test } from '@jest/globals';
+import { chatting } from './chat/chatting';
 import { atEnd } from './support/clean-up';
 import { TOKEN, type Client } from './support/client';
 import { Terminal } from './support/command';
@@ -213,7 +222,7 @@ test('health tells of a refused key, a missing sandbox, a broken file store and 
 });
 
 test('each kind of change has its before and after in the audit trail, and no secret', async () => {
-  const { api } = await Stack.start(teamOf(['solo']), {});
+  const { api, model } = await Stack.start(teamOf(['solo']), {});
   const trail = async (query = '') =>
     (await api.get<{ entries: AuditEntryView[] }>(`/v1/audit?${query}`)).entries;
   async function changes(method: string, path: string, body?: object) {
@@ -228,12 +237,12 @@ test('each kind of change has its before and after in the audit trail, and no se
     edit('team', 'team', {}, { 'budget.daily.max_tokens': 9000 }),
   );
   await api.send('PUT', '/v1/providers/mine', {
-    base_url: 'http://127.0.0.1:9/v1',
+    base_url: model.url,
     api_key: 'hunter2-one-of-two',
   });
   expect(
     await changes('PUT', 'providers/mine', {
-      base_url: 'http://127.0.0.1:9/v1',
+      base_url: model.url,
       api_key: 'hunter2-two-of-two',
     }),
   ).toEqual(edit('provider', 'mine', ...secret('api_key')));
@@ -301,3 +310,20 @@ test.each(['team', 'conversation'])(
     expect(await trail()).toMatchObject([{ action: 'memory.correct', by: 'admin', changes: [] }]);
   },
 );
+
+test('health tells of a channel that has lost its platform, and of an event that was set aside', async () => {
+  const { stack, chat } = await chatting(() => fakeTelegram('polling'), {});
+  const { api, bus } = stack;
+  await found(api, 'channel', 'ok');
+  await api.send('PUT', '/v1/channels/chat', { ...chat.channel, token: 'env:NO_SUCH_TOKEN' });
+  expect(await found(api, 'channel', 'failing')).toMatchObject({
+    name: 'chat',
+    detail: expect.stringContaining('NO_SUCH_TOKEN'),
+  });
+  expect((await health(await api.human('ann'))).checks.filter(({ kind }) => kind === 'channel')).toEqual([]);
+
+  await found(api, 'set_aside', 'ok');
+  await bus.redis.xadd(bus.keys.stream(0, 'approval'), '*', 'event', 'no event');
+  expect((await found(api, 'set_aside', 'warning')).detail).toMatch(/^1 event could not be handled/);
+  stack.logs.length = 0;
+});

@@ -79,6 +79,7 @@ test('spend is live by model, a change has its before and after, and what is bro
   redis.child.kill('SIGSTOP');
   try {
     await visitor.sees('Redis does not answer', page.getByRole('alert'));
+    await visitor.sees('Failing', visitor.row('Redis'));
     expect(await main.locator('.good').count()).toBe(0);
   } finally {
     redis.child.kill('SIGCONT');

@@ -22,12 +22,14 @@ export const labelOf = ({ kind, name }: HealthCheck): string =>
 
 const ago = (ms: number) => `${ms < 60_000 ? `${Math.max(0, Math.floor(ms / 1000))} s` : duration(ms)} ago`;
 
-interface Props extends Pick<Health, 'nowMs' | 'isCurrent'> {
+interface Props extends Pick<Health, 'nowMs' | 'isCurrent' | 'fault'> {
   title: string;
   checks: HealthCheck[];
 }
 
-export function Checks({ title, checks, nowMs, isCurrent }: Props) {
+export function Checks({ title, checks, nowMs, isCurrent, fault }: Props) {
+  // The gateway's refusal is itself a finding on Redis.
+  const isAway = (kind: string) => kind === 'redis' && fault?.startsWith('Redis');
   const admin = useCan('admin');
   if (checks.length === 0) return null;
   return (
@@ -38,8 +40,8 @@ export function Checks({ title, checks, nowMs, isCurrent }: Props) {
         keyOf={labelOf}
         columns={{
           Name: ({ name }) => <strong>{name}</strong>,
-          Status: ({ state }) => {
-            const [tone, label] = LOOKS[isCurrent ? state : 'unknown'];
+          Status: ({ kind, state }) => {
+            const [tone, label] = LOOKS[isAway(kind) ? 'failing' : isCurrent ? state : 'unknown'];
             return <span className={`status ${tone}`}>{label}</span>;
           },
           Finding: ({ detail, run_id }) => (

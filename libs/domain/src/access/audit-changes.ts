@@ -2,7 +2,7 @@ import { AUDITED_NEW_SECRET, AUDITED_SECRET, clip, type AuditChange } from '@con
 import { credentialsIn, credentialsInText, holdsCredential, isSecretName } from '@convoke/secrets';
 
 export const MAX_AUDITED_CHANGES = 100;
-export const MAX_AUDITED_VALUE_CHARS = 4000;
+const MAX_AUDITED_VALUE_CHARS = 4000;
 /** For the fields of all of an entry's changes together. */
 export const MAX_AUDITED_CHARS = 32_000;
 const CONTEXT_CHARS = 200;
@@ -46,7 +46,9 @@ function masked(path: string, value: unknown, earlier?: unknown): unknown {
     : isSecretName(key) && !key.endsWith('_env')
       ? credentialsIn(key, value)
       : credentialsInText(value);
-  const isOld = (secret: string) => earlier === undefined || [earlier].flat().join().includes(secret);
+  const isOld = (secret: string) =>
+    earlier === undefined ||
+    [earlier].flat().some((each) => typeof each === 'string' && each.includes(secret));
   return secrets.reduce(
     (text, secret) => text.replaceAll(secret, isOld(secret) ? AUDITED_SECRET : AUDITED_NEW_SECRET),
     value,

@@ -4,7 +4,7 @@ import { SYSTEM, type Principal, type TokenView } from '@convoke/contracts';
 import { audit, humans } from '@convoke/domain/access';
 import { sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
-import { replaceHuman, requireHuman } from './human-records';
+import { changedHuman, replaceHuman, requireHuman } from './human-records';
 import { LastUse } from './last-use';
 
 const TOKEN_BYTES = 32;
@@ -49,8 +49,9 @@ export class Tokens {
       const seen = (await change.peekAll(humans)).find(isIt);
       const human = seen && (await requireHuman(change, seen.name));
       if (!human || !isIt(human)) return;
-      audit(change, by.name, 'token.end', human.name);
-      await replaceHuman(change, human, { ...human, token_sha256: null, revoked: false });
+      const after = { ...human, token_sha256: null, revoked: false };
+      audit(change, by.name, 'token.end', human.name, {}, changedHuman(human.name, human, after));
+      await replaceHuman(change, human, after);
     });
   }
 

@@ -99,6 +99,7 @@ export async function planFor({ api, canaries, chat, team, model, runs }: Scene)
       'pairings/{code}': 'none',
       'deliveries/{id}': 'none',
       'set-aside/{id}': 'none',
+      'health/{id}': 'replica:none',
     },
     calls: {
       'GET /v1/runs/{run}/bundle': onRepository,

@@ -26,7 +26,8 @@ export function rowsOf(totals: NamedTotal[], by: readonly SpendDimension[]): Spe
   const groups = new Map<string, NamedTotal[]>();
   for (const total of totals) {
     if (total.counter === RUNS && !withRuns) continue;
-    const key = JSON.stringify(by.map((dimension) => total[dimension]));
+    // It sorts as its names do, with what was not recorded last.
+    const key = by.map((dimension) => total[dimension] ?? '\uffff').join('\0');
     if (!groups.get(key)?.push(total)) groups.set(key, [total]);
   }
   return [...groups]

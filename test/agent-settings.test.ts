@@ -1,4 +1,4 @@
-import type { AgentDetail, FieldError, TeamSettings } from '@convoke/contracts';
+import type { AgentDetail, FieldError, SpendReport, TeamSettings } from '@convoke/contracts';
 import { readDefinitions } from '@convoke/domain/definitions';
 import { expect, test } from '@jest/globals';
 import type { Client } from './support/client';
@@ -32,9 +32,15 @@ test("an agent's cap pauses the runs that use it, follows it out of its team, an
     daily: { max_tokens: 50_000 },
   });
 
-  // What one run spends counts in the next, so the first to be paused is not the first to be made.
+  const usedOfCap = async () =>
+    (await api.get<SpendReport>('/v1/spend')).caps.find(({ agent }) => agent === 'coder')?.used ?? 0;
+  const usedInTeam = await usedOfCap();
+  expect(usedInTeam).toBeGreaterThan(200);
+
   await api.send('PATCH', '/v1/teams/team', { members: ['writer'] });
+  expect(await usedOfCap()).toBe(usedInTeam);
   const { usage } = await api.finish('Hello.', { team: undefined, agent: 'coder' });
+  // A third call would fit, but for what the two earlier runs have spent.
   const oneCall = usage.input_tokens + usage.output_tokens;
   await change(api, 'coder', { budget: { daily: { max_tokens: Math.round(oneCall * 2.5) } } });
   const alone = await api.start('Hello.', { team: undefined, agent: 'coder' });

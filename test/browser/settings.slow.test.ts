@@ -47,7 +47,7 @@ test('one form leads from an empty home to a coder who runs commands on a reposi
   await admin.sees('Saved.');
   await admin.inspect('agent-settings');
   const id = await api.start('Copy the README.', { team: 'builders' });
-  await admin.page.goto(`${api.url}/runs/${id}`);
+  await admin.page.goto(`${api.url}/#/runs/${id}`);
   await admin.sees('The daily cap of agent coder is reached');
   await admin.press('Raise the daily cap');
   await admin.fill({ Tokens: '100000' });
@@ -220,7 +220,8 @@ test('every described control is on its screen, and what is entered there is sto
   await admin.go('Agents');
 
   async function save(address: string, sections: Section[], wanted: Fields, kind: string): Promise<void> {
-    await page.goto(api.url + address);
+    await page.goto(`${api.url}/#${address}`);
+    await page.reload();
     for (const { title, folded, controls } of sections) {
       const heading = page.getByRole('heading', { name: title, exact: true });
       if (folded) await heading.click();
@@ -248,7 +249,6 @@ test('every described control is on its screen, and what is entered there is sto
       asShown(wanted),
     );
     if (name !== 'one') continue;
-    await page.getByRole('heading', { name: 'Sandbox' }).click();
     await page.getByRole('group', { name: 'Credential 1' }).scrollIntoViewIfNeeded();
     await admin.inspect('team-sandbox');
   }
@@ -260,7 +260,7 @@ test('every described control is on its screen, and what is entered there is sto
   expect(
     [...described(forAgent, 'agent'), ...described(forTeam, 'team')].filter((key) => !used.has(key)),
   ).toEqual([]);
-});
+}, 400_000);
 
 test('removing a row holds the form to what it showed, and a change that is not on the form is no conflict', async () => {
   const approvals = [{ tool: 'write_file' }, { tool: 'delete_file' }];

@@ -33,6 +33,8 @@ export type SpendRow = z.infer<typeof spendRowSchema>;
 
 const capUseSchema = z.object({
   team: text,
+  /** Set if the cap is that of this agent of the team. */
+  agent: text.optional(),
   period: z.enum(['daily', 'monthly']),
   cap: z.enum(['max_cost_usd', 'max_tokens']),
   limit: z.number(),

@@ -59,7 +59,7 @@ const tools = ({ servers }: Offer, withOthers: boolean): Control => ({
             path: 'others',
             label: 'Other tools',
             kind: 'list',
-            hint: 'Names or globs, one on a line.',
+            hint: `Names or globs, one on a line.${servers.length > 0 ? '' : ' A server that is added under MCP Servers gets a choice of its own here.'}`,
           } as const,
         ]
       : []),

@@ -5,7 +5,8 @@ import { teamName } from './groups';
 
 const NEARLY_SPENT = 0.8;
 
-function Cap({ team, period, cap, limit, used }: CapUse) {
+function Cap({ team, agent, period, cap, limit, used }: CapUse) {
+  const owner = agent ? `${agent} (${teamName(team)})` : teamName(team);
   const share = used / limit;
   const amounts =
     cap === 'max_tokens'
@@ -15,13 +16,13 @@ function Cap({ team, period, cap, limit, used }: CapUse) {
   return (
     <li>
       <span className="clip">
-        <strong>{teamName(team)}</strong> <span className="muted">{period} cap</span>
+        <strong>{owner}</strong> <span className="muted">{period} cap</span>
       </span>
       <span className="muted">{text}</span>
       <span
         className={`bar ${share >= 1 ? 'bad' : share >= NEARLY_SPENT ? 'warn' : ''}`}
         role="meter"
-        aria-label={`The ${period} cap of ${teamName(team)}`}
+        aria-label={`The ${period} cap of ${owner}`}
         aria-valuenow={Math.round(100 * Math.min(1, share))}
         aria-valuetext={text}
       >
@@ -35,7 +36,7 @@ export const Caps = ({ caps }: { caps: CapUse[] }) => (
   <Card title="Caps">
     <ul className="bars caps">
       {caps.map((each) => (
-        <Cap key={`${each.team} ${each.period} ${each.cap}`} {...each} />
+        <Cap key={`${each.team} ${each.agent} ${each.period} ${each.cap}`} {...each} />
       ))}
     </ul>
     <small>

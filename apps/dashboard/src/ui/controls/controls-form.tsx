@@ -1,10 +1,10 @@
 import { ChevronRight } from 'lucide-react';
-import type { ComponentProps } from 'react';
+import { useState, type ComponentProps, type ReactNode } from 'react';
 import { useKept } from '../draft';
 import { Form } from '../form';
 import type { Fields, Section } from './control';
 import { Controls } from './controls';
-import { edited, patchBetween, type Edits } from './values';
+import { edited, keyOf, patchBetween, type Edits } from './values';
 
 type Props = Omit<ComponentProps<typeof Form>, 'save' | 'children'> & {
   /** Given the edits so far, for choices that depend on them. A section with no title is drawn bare. */
@@ -26,30 +26,36 @@ export function ControlsForm({ sections, stored, save, prefix, ...form }: Props)
   }
   return (
     <Form {...form} save={saveEdits}>
-      {shown.map(({ title, about, folded, controls }) => {
-        const body = (
-          <Controls
-            key={title}
-            of={controls}
-            stored={stored}
-            edits={edits}
-            onEdit={setEdits}
-            prefix={prefix}
-          />
-        );
-        return title ? (
-          <details key={title} className="section" open={!folded}>
-            <summary>
-              <ChevronRight />
-              <h2>{title}</h2>
-              <small>{about}</small>
-            </summary>
-            {body}
-          </details>
-        ) : (
-          body
-        );
-      })}
+      {shown.map((section) => (
+        <Fold key={section.title} section={section} edits={edits}>
+          <Controls of={section.controls} stored={stored} edits={edits} onEdit={setEdits} prefix={prefix} />
+        </Fold>
+      ))}
     </Form>
+  );
+}
+
+/** By title. A form is drawn anew after each save, which must not close what a person has opened. */
+const opened = new Set<string>();
+
+function Fold({ section, edits, children }: { section: Section; edits: Edits; children: ReactNode }) {
+  const { title, about, folded, controls } = section;
+  const [open] = useState(!folded || opened.has(title) || controls.some((each) => keyOf(each) in edits));
+  if (!title) return children;
+  return (
+    <details
+      className="section"
+      open={open}
+      onToggle={({ currentTarget }) =>
+        folded && void (currentTarget.open ? opened.add(title) : opened.delete(title))
+      }
+    >
+      <summary>
+        <ChevronRight />
+        <h2>{title}</h2>
+        <small>{about}</small>
+      </summary>
+      {children}
+    </details>
   );
 }

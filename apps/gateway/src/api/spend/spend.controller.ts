@@ -102,12 +102,17 @@ export class SpendController {
     const { bus } = this;
     const { all } = await readDefinitions(bus);
     const capped = all.filter(
-      ({ name, budget }) => (budget.daily ?? budget.monthly) && reaches(caller, name),
+      ({ name, budget, agents }) =>
+        (budget.daily ?? budget.monthly ?? agents.some((each) => each.budget)) && reaches(caller, name),
     );
     const uses = capped.map(async (definition) => {
       const team = await identified(bus, definition);
       return (await seesWholeTeam(bus, caller, { team: team.name, team_uid: team.uid }))
-        ? useOfCaps(bus, team)
+        ? useOfCaps(
+            bus,
+            team,
+            team.agents.filter(({ name, budget }) => budget && reaches(caller, team.name, name)),
+          )
         : [];
     });
     return (await Promise.all(uses)).flat();

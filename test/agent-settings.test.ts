@@ -128,4 +128,8 @@ test('a patch changes only what it names, keeps secrets, and is refused at the f
   expect(await servers()).toEqual(['wiki']);
   await change(api, 'hand', { allowed_tools: null });
   expect(await servers()).toEqual([]);
+
+  const approvals = [{ tool: 'run_command', agents: ['hand'] }];
+  await api.send('PATCH', '/v1/teams/duo', { members: [], settings: { approvals } });
+  expect(await api.get('/v1/agents/hand')).toMatchObject({ team: null, approvals });
 });

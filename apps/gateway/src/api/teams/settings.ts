@@ -94,7 +94,9 @@ export class SettingsEditor {
       agent,
     } of targets) {
       const sealed = agent ? this.sealedOfAgent(draft, { team, agent }) : this.sealedOfTeam(draft, team);
-      changes.settings &&= withValuesOf(sealed, changes.settings) as SettingsPatch;
+      // These hold no credential, and on the copy they have already lost the members that leave with their rules.
+      const { approvals, stages } = changes.settings ?? {};
+      changes.settings &&= withValuesOf({ ...sealed, approvals, stages }, changes.settings) as SettingsPatch;
     }
     return remarks.map((remark) => sentenceOf(remark, false));
   }

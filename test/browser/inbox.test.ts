@@ -30,6 +30,8 @@ test('windows share one stream, a double-click approves one action, and an actio
   atEnd(() => relay.stop());
   const visitor = await Visitor.arrive(browser, relay.api);
   const { page } = visitor;
+  // Nothing scrolls, so each card takes exactly the place of the one before.
+  await page.setViewportSize({ width: 1280, height: 1200 });
   await visitor.go('Inbox');
   await visitor.hasTitle('(3) Inbox · Convoke');
 

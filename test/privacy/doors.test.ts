@@ -107,6 +107,7 @@ function pathOf({ name, pattern, forAdmins }: Route, run: RunView, { question, c
 /** What a second person sends to each route that writes, and whose path names nothing of Ana's. A new one must be added. */
 function bodiesOf(route: Route, run: RunView, { question }: Work): object[] {
   if (route.method === 'GET' || route.method === 'DELETE' || route.forAdmins) return [{}];
+  if (route.name === 'PATCH /v1/conversations/{id}') return [{ title: 'Mine now' }];
   if (route.isAnas) return [{}, { text: 'Mine now' }];
   const rpc = (method: string, params: object) => ({ jsonrpc: '2.0', id: 1, method, params });
   const tool = (name: string, args: object) =>
@@ -133,6 +134,7 @@ function bodiesOf(route: Route, run: RunView, { question }: Work): object[] {
       rpc('SendMessage', { message }),
     ],
     'POST /v1/sign-in-codes': [{}],
+    'PATCH /v1/teams/{team}/memory/{entry}': [{ outcome: 'Mine now' }],
     'POST /v1/inbox/dismiss': [{ until: run.created_at }],
     'PUT /v1/agents/{agent}/files/{name}': [{ content: 'Mine' }],
   };

@@ -15,7 +15,7 @@ function refuseUnsafe(address: URL): URL {
 }
 
 const guardedFetch: oidc.CustomFetch = async (url, options) =>
-  fetch(refuseUnsafe(new URL(url)), options as RequestInit);
+  fetch(refuseUnsafe(new URL(url)), options);
 
 const isClientRefused = (error: unknown) =>
   error instanceof oidc.WWWAuthenticateChallengeError ||

@@ -39,7 +39,11 @@ test('a corrected note is what the next run is told and recalls, and only its ow
   const [briefed, recalled] = model.requests.slice(-2);
   expect([briefed?.news, recalled?.news]).toEqual(Array(2).fill(expect.stringContaining('is in York')));
   expect(recalled?.all).not.toContain('Leeds');
-  expect(JSON.stringify(await api.get('/v1/audit'))).toMatch(/^(?!.*(York|Leeds)).*memory\.correct/);
+  expect((await api.get<{ entries: unknown[] }>('/v1/audit')).entries[0]).toMatchObject({
+    by: 'ada',
+    action: 'memory.correct',
+    changes: [{ before: { outcome: 'The depot is in Leeds.' }, after: { outcome: 'The depot is in York.' } }],
+  });
 
   await stack.apply(teamOf(['solo'], { memory: { enabled: true }, visibility: 'team' }));
   expect(await eve.get(path)).toMatchObject({ id: note.id, corrected: { by: 'ada' }, editable: false });

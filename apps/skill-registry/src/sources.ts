@@ -1,7 +1,6 @@
 import { posix } from 'node:path';
 import { isOutage } from '@convoke/bus';
 import {
-  BUILTIN_REGISTRY,
   listOf,
   messageOf,
   Problem,

@@ -8,7 +8,7 @@ export function Copyable({ label, value, hint }: { label: string; value: string;
   const [copied, setCopied] = useState<string>();
   function copy() {
     input.current?.select();
-    // eslint-disable-next-line @typescript-eslint/no-deprecated -- Over plain HTTP there is no other clipboard.
+    // Over plain HTTP there is no other clipboard.
     if (document.execCommand('copy')) setCopied(value);
   }
   return (

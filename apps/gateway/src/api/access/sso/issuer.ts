@@ -121,7 +121,6 @@ export class Issuer {
 
   private options() {
     const isPlain = new URL(this.settings.issuer).protocol === 'http:';
-    // eslint-disable-next-line @typescript-eslint/no-deprecated -- It is so marked only to stand out.
     return [oidc.enableNonRepudiationChecks, ...(isPlain ? [oidc.allowInsecureRequests] : [])];
   }
 

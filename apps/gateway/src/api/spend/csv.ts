@@ -1,4 +1,5 @@
 import { NOT_RECORDED, type SpendDimension, type SpendRow } from '@convoke/contracts';
+import Papa from 'papaparse';
 import { countsRuns } from './grouping';
 
 const TOKENS = ['input_tokens', 'cached_tokens', 'cache_write_tokens', 'output_tokens'] as const;
@@ -10,8 +11,7 @@ const BYTE_ORDER_MARK = '\ufeff';
  */
 const NOT_READ_AS_TEXT = /^(\s*[=+\-@＝＋－＠]|[\t\r\n]|[\d.]+(e\d+)?$|(true|false)$)/i;
 
-export async function csvOf(rows: SpendRow[], by: readonly SpendDimension[]): Promise<string> {
-  const { default: Papa } = await import('papaparse');
+export function csvOf(rows: SpendRow[], by: readonly SpendDimension[]): string {
   const counts = [...(countsRuns(by) ? (['runs'] as const) : []), ...TOKENS];
   const lines = rows.map((row) => [
     ...by.map((dimension) => row[dimension] ?? NOT_RECORDED),

@@ -19,7 +19,6 @@ import { Controller, Get, Query, Res } from '@nestjs/common';
 import type { Response } from 'express';
 import { z } from 'zod';
 import { Access, Caller } from '../access/access';
-import { csvOf } from './csv';
 import { rowsOf, sumOf } from './grouping';
 import { seesWholeTeam, visibleTotals } from './visible-totals';
 
@@ -82,7 +81,8 @@ export class SpendController {
     @Res() response: Response,
   ) {
     const { from, to, rows } = await this.report(caller, query);
-    const text = await csvOf(rows, dimensionsIn(query.by));
+    const { csvOf } = await import('./csv');
+    const text = csvOf(rows, dimensionsIn(query.by));
     response.attachment(`spend-${from}-to-${to}.csv`).send(text);
   }
 

@@ -2,15 +2,10 @@ import type { AgentDetail, TeamSettings } from '@convoke/contracts';
 import { tempRepository } from '@convoke/testing';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import type { Browser, Locator } from 'playwright-core';
-import { agentSections } from '../../apps/dashboard/src/settings/agent-controls';
-import { teamSections } from '../../apps/dashboard/src/settings/team-controls';
-import {
-  valueAt,
-  type Control,
-  type Fields,
-  type Section,
-} from '../../apps/dashboard/src/ui/controls/control';
-import { heldBy, isShown, keyOf, storedRowsOf } from '../../apps/dashboard/src/ui/controls/values';
+import { agentSections } from '@convoke/dashboard/settings/agent-controls';
+import { teamSections } from '@convoke/dashboard/settings/team-controls';
+import { valueAt, type Control, type Fields, type Section } from '@convoke/dashboard/ui/controls/control';
+import { heldBy, isShown, keyOf, storedRowsOf } from '@convoke/dashboard/ui/controls/values';
 import { delegate, echo, shell } from '../support/plays';
 import { LEAD, Stack, teamOf } from '../support/stack';
 import { launchBrowser } from './launch';

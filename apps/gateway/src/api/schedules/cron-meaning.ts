@@ -1,6 +1,7 @@
+import cronstrue from 'cronstrue';
+
 /** A cron line in words. Null for the few that the scheduler takes and the wording does not. */
-export async function meaningOf(cron: string): Promise<string | null> {
-  const { default: cronstrue } = await import('cronstrue');
+export function meaningOf(cron: string): string | null {
   try {
     // A time comes when either of the day and the weekday fits.
     const words = cronstrue.toString(cron, {

@@ -24,14 +24,13 @@ import { validated } from '../http/bodies';
 import { Conditional, IfMatch, Tagged } from '../http/etags';
 import { pageOfList, pageSchema, type Page } from '../http/paging';
 import { Teams } from '../teams/teams';
-import { meaningOf } from './cron-meaning';
 import { lastRunOf } from './last-run';
 
 const bodySchema = scheduleSchema.partial({ name: true });
 
 const viewOf = async (bus: Bus, caller: Principal, record: ScheduleRecord): Promise<ScheduleView> => ({
   ...scheduleIn(record),
-  meaning: await meaningOf(record.cron),
+  meaning: (await import('./cron-meaning')).meaningOf(record.cron),
   next_at: record.next_at,
   last: await lastRunOf(bus, caller, record),
   etag: etagOfSchedule(record),

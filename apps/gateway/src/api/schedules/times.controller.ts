@@ -2,7 +2,6 @@ import { scheduleSchema } from '@convoke/contracts';
 import { Controller, Get, Query } from '@nestjs/common';
 import type { z } from 'zod';
 import { Access } from '../access/access';
-import { meaningOf } from './cron-meaning';
 
 const TIMES_SHOWN = 3;
 const querySchema = scheduleSchema.pick({ cron: true, time_zone: true });
@@ -14,7 +13,8 @@ export class ScheduleTimesController {
   @Access('viewer')
   async show(@Query({ schema: querySchema }) { cron, time_zone }: z.infer<typeof querySchema>) {
     const { nextTimes } = await import('@convoke/domain/cron');
+    const { meaningOf } = await import('./cron-meaning');
     const times = nextTimes({ cron, time_zone }, Date.now(), TIMES_SHOWN);
-    return { meaning: await meaningOf(cron), time_zone, times };
+    return { meaning: meaningOf(cron), time_zone, times };
   }
 }

@@ -111,7 +111,7 @@ test.each([
     teamSchema,
     [...writtenBy(ofTeam), ...writtenBy(newTeamControls(candidates)).filter((leaf) => leaf === 'name')],
   ],
-] as const)('every setting of an %s has a control, or a reason for having none', (kind, schema, written) => {
+] as const)('every %s setting has a control, or a reason for having none', (kind, schema, written) => {
   const excused = Object.keys({ ...FILE_ONLY[kind], ...ELSEWHERE[kind] });
   const isUnder = (leaf: string, path: string) => `${leaf}.`.startsWith(`${path}.`);
   const without = [...new Set(leavesOf(schema))].filter((leaf) => !written.includes(leaf));

@@ -55,7 +55,7 @@ test('a first visit leads from signing in, through connecting a model, to a stre
   await visitor.press('Sign in');
 
   await visitor.fill({
-    Provider: 'vLLM, or another OpenAI-compatible server',
+    Provider: 'vLLM',
     Model: 'fake',
     Address: stack.model.url,
   });
@@ -117,7 +117,7 @@ test('a team chatbot is built, connected, asked and watched, and a skill is give
     { Key: 'lead', 'Display name': 'Assistant', Type: 'Open', Description: '' },
   ]) {
     await visitor.press('Create Agent');
-    await visitor.fill({ ...fields, Provider: 'vLLM, or another OpenAI-compatible server', Model: 'fake' });
+    await visitor.fill({ ...fields, Provider: 'vLLM', Model: 'fake' });
     if (fields.Key === 'coder') await visitor.inspect('agent-new');
     await visitor.submit();
   }

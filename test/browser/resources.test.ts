@@ -29,7 +29,7 @@ test('a model that cannot call tools is refused with the reason, and a cron line
     await visitor.sees(words, page.locator('.field', { has: page.getByLabel(label, { exact: true }) }));
   };
   await visitor.fill({
-    Provider: 'vLLM, or another OpenAI-compatible server',
+    Provider: 'vLLM',
     Model: 'chatty',
     Address: model.url,
     'API key': 'a-wrong-key-of-the-model',

@@ -20,6 +20,8 @@ export async function bundleDashboard(): Promise<void> {
     entryPoints: { main: 'apps/dashboard/src/main.tsx', styles: 'apps/dashboard/src/styles/index.css' },
     splitting: true,
     format: 'esm',
+    // zod would probe for `eval`, which the page's policy forbids. Any chunk may be the first to make a schema.
+    banner: { js: 'globalThis.__zod_globalConfig??={jitless:true};' },
   });
   await build({ ...FOR_BROWSERS, entryPoints: { 'feed-worker': 'apps/dashboard/src/api/feed/worker.ts' } });
   await cp(join(root, 'apps/dashboard/public'), join(root, 'dist/dashboard'), { recursive: true });

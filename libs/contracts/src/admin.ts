@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { taskStatusSchema, taskViewSchema } from './board';
 import { idText } from './id-text';
 import { channelNameSchema } from './channel';

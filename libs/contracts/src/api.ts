@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { taskViewSchema } from './board';
 import { causeSchema, spentCapSchema } from './causes';
 import { costSchema } from './cost';

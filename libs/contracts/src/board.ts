@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { mergeStrategySchema } from './git';
 
 export const taskStatusSchema = z.enum([

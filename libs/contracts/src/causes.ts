@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { budgetSchema } from './team';
 
 /** The limit that has paused a run. `team` is null for the run's own budget. */

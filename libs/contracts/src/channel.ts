@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { CHAT_KINDS, CHAT_PLATFORMS } from './chat-platforms';
 import { idText } from './id-text';
 import { profileChoiceSchema } from './profile';

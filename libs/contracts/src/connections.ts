@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { mcpServerSchema, providerSchema } from './team';
 
 const text = z.string();

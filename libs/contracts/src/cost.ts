@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** The cost of one model call in US dollars, or null if its model has no known price. */
 export const callCostSchema = z.number().nullable();

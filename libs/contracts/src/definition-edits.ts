@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { agentChangesSchema, teamChangesSchema, type Applied } from './admin';
 import { raisedCapSchema } from './causes';
 import { bindingSchema, channelSchema } from './channel';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { scheduleSchema } from './admin';
 import { approvalRequestSchema, approvalSchema, verdictSchema } from './approval';
 import { boardCommandSchema, evidenceSchema, taskViewSchema } from './board';

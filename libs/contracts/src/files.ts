@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** An agent made this path, so it counts toward the workspace's limit on files. */
 const authored = z.boolean().optional();

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { MANAGER_TEAM } from './team';
 
 export const ROLES = ['viewer', 'operator', 'admin'] as const;

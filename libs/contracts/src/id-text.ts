@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 export const INEXACT_ID = 'is a number too large for JSON to keep its digits; put it in quotes';
 

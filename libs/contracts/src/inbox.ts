@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { runViewSchema } from './api';
 import { approvalSchema } from './approval';
 

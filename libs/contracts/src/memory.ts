@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { memoryEntrySchema } from './run';
 
 export const memoryViewSchema = memoryEntrySchema.omit({ asker: true, through: true }).extend({

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 const ABSOLUTE_PATH = /^\/[^\p{Cc}]*$/u;
 const ADDRESS = /^(?:(?:https?|ssh|git):\/\/[^\s/-]|file:\/\/\/|\w[\w.-]*@\w[\w.-]*:)[^\s\p{Cc}]*$/u;

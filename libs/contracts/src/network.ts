@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** What a sandbox reaches: everything, nothing, or the listed hosts. */
 export type Network = boolean | string[];

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { humanSchema } from './human';
 
 const text = z.string();

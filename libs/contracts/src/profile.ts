@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** The built-in team. Its members depend on the request; an applied team of this name takes its place. */
 export const AUTO_TEAM = 'auto';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { MAX_TASK_CHARS } from './api';
 import { runEventSchema } from './events';
 import { runSchema, snapshotSchema } from './run';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { MAX_TASK_CHARS, runRequestSchema } from './api';
 import { raisedCapSchema } from './causes';
 import { channelSchema } from './channel';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 export const MAX_REVIEW_COMMENTS = 200;
 export const MAX_COMMENT_CHARS = 10_000;

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { taskOrderSchema } from './board';
 import { repositorySourceSchema } from './git';
 import { principalSchema } from './human';

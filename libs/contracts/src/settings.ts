@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { agentSchema, approvalRuleSchema, teamSchema } from './team';
 
 /** An agent's keys as a team file writes them, and its own approval rules. Context files have routes of their own. */

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { teamChannelSchema } from './channel';
 import { durationSchema } from './duration';
 import { networkGrantSchema } from './network';

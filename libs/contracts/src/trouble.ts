@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { Problem } from './problem';
 
 /** Trouble that can pass. It makes a run wait, and never fail. */

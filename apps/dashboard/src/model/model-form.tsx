@@ -6,24 +6,10 @@ import { useKept } from '../ui/draft';
 import { Editing, type IfUnchanged } from '../ui/editing';
 import { Form, Input, Select, type Option, type Values } from '../ui/form';
 import { Loaded } from '../ui/loaded';
+import { PROVIDERS } from './known-providers';
 
-/** One with an `address` is a server of your own, which needs no key. */
-export const PROVIDERS: Record<string, { label: string; example: string; address?: string }> = {
-  openai: { label: 'OpenAI', example: 'gpt-4.1-mini' },
-  anthropic: { label: 'Anthropic', example: 'claude-sonnet-4-6' },
-  openrouter: { label: 'OpenRouter', example: 'anthropic/claude-sonnet-4.5' },
-  gemini: { label: 'Gemini', example: 'gemini-2.5-flash' },
-  deepseek: { label: 'DeepSeek', example: 'deepseek-chat' },
-  mistral: { label: 'Mistral', example: 'mistral-medium-latest' },
-  groq: { label: 'Groq', example: 'openai/gpt-oss-120b' },
-  llamacpp: { label: 'llama.cpp', example: 'qwen3', address: 'http://127.0.0.1:8080/v1' },
-  ollama: { label: 'Ollama', example: 'qwen3', address: 'http://127.0.0.1:11434/v1' },
-  vllm: {
-    label: 'vLLM, or another OpenAI-compatible server',
-    example: 'Qwen/Qwen3-8B',
-    address: 'http://127.0.0.1:8000/v1',
-  },
-};
+/** Its cost is unknown until it is given a price, where one of the known local servers would count as free. */
+const OTHER = 'custom';
 
 interface Props {
   close?: () => void;
@@ -59,7 +45,7 @@ function Fields({ current, providers, ifUnchanged, close, then }: FieldsProps) {
   const provider = chosen ?? first;
   const stored = providers.find(({ name }) => name === provider)?.definition;
   const { example, address } = PROVIDERS[provider] ?? {};
-  const names = new Set([...providers.map(({ name }) => name), ...Object.keys(PROVIDERS), first]);
+  const names = new Set([...providers.map(({ name }) => name), ...Object.keys(PROVIDERS), first, OTHER]);
   const save = async (values: Values) => {
     const body = {
       model: `${provider}/${values.text('model')}`,
@@ -80,7 +66,10 @@ function Fields({ current, providers, ifUnchanged, close, then }: FieldsProps) {
         label="Provider"
         value={provider}
         onChange={({ target }) => choose(target.value)}
-        options={[...names].map((name): Option => [name, PROVIDERS[name]?.label ?? name])}
+        options={[...names].map((name): Option => [
+          name,
+          name === OTHER ? 'Another OpenAI-compatible server' : (PROVIDERS[name]?.label ?? name),
+        ])}
       />
       <Input
         label="Model"
@@ -90,11 +79,12 @@ function Fields({ current, providers, ifUnchanged, close, then }: FieldsProps) {
         placeholder={example}
         hint="It is asked to call a tool, as agents must."
       />
-      {(address ?? stored?.base_url) && (
+      {(provider === OTHER || (address ?? stored?.base_url)) && (
         <Input
           label="Address"
           name="base_url"
-          placeholder={stored?.base_url ?? address}
+          required={provider === OTHER && !stored}
+          placeholder={stored?.base_url ?? address ?? 'https://models.example.org/v1'}
           hint={`As Convoke's server reaches it.${stored ? ' Leave it empty to keep the stored one.' : ''}`}
         />
       )}

@@ -1,6 +1,6 @@
 import { mcpServerSchema, modelSettingsSchema, providerSchema } from '@convoke/contracts';
 import { expect, test } from '@jest/globals';
-import { z } from 'zod';
+import * as z from 'zod';
 import { CONNECTION, NAME, REMOTE, TOOLS } from '../mcp/server-controls';
 import type { Control } from '../ui/controls/control';
 import { edited } from '../ui/controls/values';

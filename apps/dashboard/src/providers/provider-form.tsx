@@ -2,7 +2,7 @@ import { KEPT_SECRET, MANAGER_TEAM, Problem, type Provider, type ProviderView } 
 import type { RequestOptions } from '@convoke/sdk';
 import { api } from '../api/gateway';
 import { useTeams } from '../api/resources';
-import { PROVIDERS } from '../model/model-form';
+import { PROVIDERS } from '../model/known-providers';
 import type { Control, Fields } from '../ui/controls/control';
 import { ControlsForm } from '../ui/controls/controls-form';
 import { Editing } from '../ui/editing';

@@ -1,7 +1,7 @@
 import type { ActorView, RunView } from '@convoke/contracts';
 import { MessageSquare } from 'lucide-react';
 import { useState } from 'react';
-import { z } from 'zod';
+import * as z from 'zod';
 import { useAll } from '../api/queries';
 import { Loaded } from '../ui/loaded';
 import { Empty } from '../ui/page';

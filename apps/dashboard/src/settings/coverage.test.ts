@@ -1,6 +1,6 @@
 import { agentSchema, agentSettingsSchema, teamSchema, teamSettingsSchema } from '@convoke/contracts';
 import { expect, test } from '@jest/globals';
-import { z } from 'zod';
+import * as z from 'zod';
 import { isFields, type Control, type Fields } from '../ui/controls/control';
 import { edited, keyOf, patchBetween, type Edits } from '../ui/controls/values';
 import { agentSections, newAgentControls } from './agent-controls';

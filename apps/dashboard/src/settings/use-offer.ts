@@ -1,7 +1,7 @@
 import { MANAGER_TEAM } from '@convoke/contracts';
 import { useAll } from '../api/queries';
 import { useSkills, useSystem } from '../api/resources';
-import { PROVIDERS } from '../model/model-form';
+import { PROVIDERS } from '../model/known-providers';
 import type { Choice } from '../ui/controls/control';
 import type { Offer } from './common-controls';
 

@@ -12,8 +12,14 @@ function controlFor(field: string, names: string[]): string | undefined {
   return holders[0] ?? names.find((name) => within(name, field));
 }
 
+export interface PlacedErrors {
+  refusal: Error;
+  atFields: Map<string, string>;
+  atFoot: string;
+}
+
 /** Sorts a refusal into what the form's fields can show, and what is left for its foot. */
-export function placeErrors(error: Error, form: HTMLFormElement | null) {
+export function placeErrors(error: Error, form: HTMLFormElement | null): PlacedErrors {
   const names = [...(form?.querySelectorAll<HTMLElement>('[data-field]') ?? [])].map(
     ({ dataset }) => dataset.field ?? '',
   );
@@ -25,7 +31,13 @@ export function placeErrors(error: Error, form: HTMLFormElement | null) {
     else if (!atFields.has(name)) atFields.set(name, each.detail);
   }
   const rest = unplaced.map(({ field, detail }) => (field ? `${field}: ${detail}` : detail)).join(' ');
-  return { atFields, atFoot: atFields.size > 0 ? rest : error.message };
+  return { refusal: error, atFields, atFoot: atFields.size > 0 ? rest : error.message };
+}
+
+export function withoutErrorAt(control: Element, errors: PlacedErrors): PlacedErrors {
+  const atFields = new Map(errors.atFields);
+  const field = control.closest<HTMLElement>('[data-field]')?.dataset.field ?? '';
+  return atFields.delete(field) ? { ...errors, atFields } : errors;
 }
 
 /** Throws what the browser itself finds wrong, to be shown as any other refusal is. */

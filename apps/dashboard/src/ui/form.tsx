@@ -7,6 +7,8 @@ import {
   placeErrors,
   showFirstError,
   useFieldError,
+  withoutErrorAt,
+  type PlacedErrors,
 } from './field-errors';
 import { isRepeat, useOnce } from './once';
 import { toast } from './toasts';
@@ -48,8 +50,9 @@ interface FormProps {
 export function Form({ save, submit = 'Save', done, danger, close, children }: FormProps) {
   const ref = useRef<HTMLFormElement>(null);
   const draft = useFormDraft(ref);
-  const [errors, setErrors] = useState<ReturnType<typeof placeErrors>>();
-  useEffect(() => showFirstError(ref.current), [errors]);
+  const [errors, setErrors] = useState<PlacedErrors>();
+  // Only a new refusal moves the cursor. Mending a field keeps `refusal`.
+  useEffect(() => showFirstError(ref.current), [errors?.refusal]);
   const { start, busy } = useOnce({
     async work(form: HTMLFormElement) {
       setErrors(undefined);
@@ -69,7 +72,10 @@ export function Form({ save, submit = 'Save', done, danger, close, children }: F
       ref={ref}
       className="form"
       noValidate
-      onChange={draft.onChange}
+      onChange={({ target }) => {
+        draft.onChange();
+        setErrors((last) => last && withoutErrorAt(target, last));
+      }}
       onClick={draft.onClick}
       onSubmit={(event) => {
         event.preventDefault();

@@ -163,7 +163,8 @@ test('no credential reaches a prompt, sandbox, reply, event, log, trace, recordi
   const approvals = JSON.stringify(await api.get('/v1/approvals?status='));
   for (const method of socket.methods.filter((name) => /\.(list|get|comments|events)$/.test(name)))
     for (const { id } of files.tasks) await socket.ask(method, { teamId: 'team', taskId: id });
-  const scene = { api, canaries, chat, team: planted.team, model: model.url, runs: { files, repository } };
+  const runs = { files, repository, failed: failed.find(({ status }) => status === 'failed') as RunView };
+  const scene = { api, canaries, chat, team: planted.team, model: model.url, runs };
   const { replies, faults } = await callEveryRoute(api, await planFor(scene));
   const [events, views] = [await ofEveryRun('/log'), await ofEveryRun('')];
   await until('the spans are in', () => collector.spans.some(({ name }) => name === 'invoke_agent caller'));

@@ -13,8 +13,8 @@ export interface Scene {
   chat: FakeChat;
   team: object;
   model: string;
-  /** One on files, in which every agent has worked, and one on a repository. */
-  runs: { files: RunView; repository: RunView };
+  /** One on files, in which every agent has worked, one on a repository, and one that failed. */
+  runs: { files: RunView; repository: RunView; failed: RunView };
 }
 
 /** For every route, something real to call it on. Where a route takes a credential, it is given a new one. */
@@ -70,6 +70,7 @@ export async function planFor({ api, canaries, chat, team, model, runs }: Scene)
       'mcp-logins/{id}': login.id,
       'runs/{run}': run,
       'files/{path}': 'notes.txt',
+      'changes/{path}': 'sandbox.txt',
       'files/{name}': 'SOUL.md',
       'actors/{actor}': (
         await api.get<{ actors: { id: string; agent: string }[] }>(`/v1/runs/${run}/actors`)
@@ -103,6 +104,8 @@ export async function planFor({ api, canaries, chat, team, model, runs }: Scene)
     },
     calls: {
       'GET /v1/runs/{run}/bundle': onRepository,
+      'GET /v1/runs': { query: '?query=key' },
+      'GET /v1/runs/{run}/changes': { query: '?lines=true' },
       'GET /v1/approvals': { query: '?status=' },
       'GET /v1/mcp': { status: 405 },
       'POST /v1/runs': { body: { team: 'team', task }, query: '?wait=30' },
@@ -110,6 +113,13 @@ export async function planFor({ api, canaries, chat, team, model, runs }: Scene)
       'POST /v1/replays': async () => ({ body: { recording: await api.get(`/v1/runs/${run}/recording`) } }),
       'POST /v1/runs/{run}/retry': onFailed,
       'POST /v1/runs/{run}/tasks/{task}/retry': onFailed,
+      'POST /v1/runs/{run}/review': async () => ({
+        values: { 'runs/{run}': (await api.finish('Nothing')).id },
+        body: { summary: note, comments: [{ path: 'notes.txt', line: 1, quote: note, text: note }] },
+      }),
+      'POST /v1/inbox/{run}/dismiss': { values: { 'inbox/{run}': runs.failed.id } },
+      'POST /v1/inbox/dismiss': { body: { until: runs.failed.created_at } },
+      'PATCH /v1/conversations/{id}': { body: { title: note } },
       'POST /v1/runs/{run}/messages': { values: live, body: { text: note } },
       'POST /v1/runs/{run}/pause': { values: live },
       'POST /v1/runs/{run}/resume': { values: live },

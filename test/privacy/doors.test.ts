@@ -42,7 +42,7 @@ async function anaAtWork(rest: object = {}) {
         if (step > 0) return `Drafted ${SECRET}.`;
         return task.includes('Ask')
           ? call('ask_human', { question: `Why ${SECRET}?` })
-          : write(`${SECRET}.txt`, SECRET);
+          : [write(`${SECRET}.txt`, SECRET), write('draft.txt', SECRET)];
       },
     },
     FOR_LIVE_FEED,
@@ -93,7 +93,7 @@ function pathOf({ name, pattern, forAdmins }: Route, run: RunView, { question, c
     team: 'team',
     agent: 'lead',
     actor: 'top',
-    path: 'notes.txt',
+    path: pattern.includes('/changes/') ? 'draft.txt' : 'notes.txt',
     name: 'NOTES.md',
     // Her real responses are tried with the Responses API's own tests.
     response: 'resp_none',
@@ -108,6 +108,7 @@ function pathOf({ name, pattern, forAdmins }: Route, run: RunView, { question, c
 function bodiesOf(route: Route, run: RunView, { question }: Work): object[] {
   if (route.method === 'GET' || route.method === 'DELETE' || route.forAdmins) return [{}];
   if (route.name === 'PATCH /v1/conversations/{id}') return [{ title: 'Mine now' }];
+  if (route.name === 'POST /v1/runs/{run}/review') return [{ summary: 'Mine now' }];
   if (route.isAnas) return [{}, { text: 'Mine now' }];
   const rpc = (method: string, params: object) => ({ jsonrpc: '2.0', id: 1, method, params });
   const tool = (name: string, args: object) =>
@@ -193,7 +194,12 @@ test('no route, stream or socket method shows or changes a conversation for a se
         const path = pathOf(route, run, anas);
         const isList = route.method === 'GET' && !route.isAnas;
         for (const url of isList
-          ? [path, `${path}?all=true&team=team&run=${run.id}&scope=team&lead=lead`]
+          ? [
+              path,
+              `${path}?all=true&team=team&run=${run.id}&scope=team&lead=lead`,
+              `${path}?all=true&query=${SECRET.slice(0, 5)}&requested_by=ana&limit=1`,
+              `${path}?scope=conversation&lead=lead&conversation_id=${anas.conversation}`,
+            ]
           : [path])
           for (const body of bodiesOf(route, run, anas)) {
             const response = await client.fetch(
@@ -230,6 +236,8 @@ test('no route, stream or socket method shows or changes a conversation for a se
       new RegExp([SECRET, ...runs.map(({ id }) => id)].join('|')),
     );
   expect(await people[0]?.client.get('/v1/usage')).toMatchObject({ usage: [] });
+  expect(await people[0]?.client.get('/v1/spend')).toMatchObject({ rows: [] });
+  expect(await (await people[1]?.client.fetch('GET', '/v1/spend.csv'))?.text()).not.toContain('ana');
 
   // The same addresses do hold it, for Ana and for an administrator.
   expect([ownFeed.text, JSON.stringify(ownSocket.frames)]).toEqual([
@@ -258,6 +266,8 @@ test('visibility: team opens conversations to those who reach the team, until it
   const { ended, live, conversation } = await work();
   const paths = [
     '/v1/runs',
+    `/v1/runs?query=${SECRET}`,
+    `/v1/runs/${ended.id}/changes/draft.txt`,
     '/v1/tasks',
     '/v1/approvals',
     '/v1/conversations?all=true',
@@ -346,7 +356,10 @@ test("a private team's shared workspace carries files to others, and tasks' resu
       path.endsWith('result.md'),
     );
   const { id } = await (await api.human('otto')).finish('Look');
-  expect([await api.paths(id), await resultsIn(id)]).toEqual([['notes.txt', `${SECRET}.txt`], []]);
+  expect([await api.paths(id), await resultsIn(id)]).toEqual([
+    ['draft.txt', 'notes.txt', `${SECRET}.txt`],
+    [],
+  ]);
   const next = await ana.finish('Look', { conversation: SECRET });
   expect(await resultsIn(ended.id)).toHaveLength(1);
   expect(await resultsIn(next.id)).toMatchObject([{ path: ended.tasks[0]?.result_path }]);

@@ -1,6 +1,6 @@
 import { MANAGER_TEAM, teamSchema, type CommandOutput } from '@convoke/contracts';
 import { Client as Sdk } from '@convoke/sdk';
-import { httpError, tempRepository, until } from '@convoke/testing';
+import { call, hang, httpError, tempRepository, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import { atEnd } from './support/clean-up';
 import type { Client } from './support/client';
@@ -37,6 +37,38 @@ test('a paused run names the cap that paused it, and only an administrator raise
 
   const few = await api.start('Work', { team: 'pair', budget: { max_delegations: 1 } });
   expect(await capOf(api, few)).toEqual({ team: null, period: 'run', limit: 'max_delegations', value: 1 });
+});
+
+// A stored run has only its reason's words, so each wording is read back here from a run that really met it.
+test('every kind of limit and of model failure is told from its reason', async () => {
+  const paid = { base_url: 'env:VLLM_BASE_URL', price: { input: 1000, output: 1000 } };
+  const models = { providers: { paid } };
+  const solo = { name: 'solo', model: 'paid/big' };
+  const monthly = { monthly: { max_cost_usd: 0.001 } };
+  const { api } = await Stack.start(
+    [
+      teamOf([solo], { models }),
+      teamOf([solo], { name: 'capped', models, budget: monthly }),
+      teamOf([{ ...solo, budget: monthly }], { name: 'thrifty', models }),
+      teamOf(['slow'], { name: 'slow' }),
+      teamOf(['mute'], { name: 'mute' }),
+    ],
+    { solo: ['Done.'], slow: () => hang, mute: () => call('no_such_tool', {}) },
+  );
+  const own = { team: null, period: 'run' };
+  const money = { period: 'monthly', limit: 'max_cost_usd', value: 0.001 };
+  for (const [request, cap] of [
+    [{ budget: { max_tokens: 100 } }, { ...own, limit: 'max_tokens', value: 100 }],
+    [{ budget: { max_cost_usd: 1e-7 } }, { ...own, limit: 'max_cost_usd', value: 1e-7 }],
+    [
+      { team: 'slow', budget: { max_duration: '1s' } },
+      { ...own, limit: 'max_duration', value: '1s' },
+    ],
+    [{ team: 'capped' }, { ...money, team: 'capped' }],
+    [{ team: 'thrifty' }, { ...money, team: 'thrifty', agent: 'solo' }],
+  ] as const)
+    expect(await capOf(api, await api.start('Work', request))).toEqual(cap);
+  expect((await api.finish('Work', { team: 'mute' })).cause).toMatchObject({ kind: 'model' });
 });
 
 test.each(['applied', 'from a file'])("raising the Manager's cap resumes its run, %s", async (origin) => {

@@ -29,6 +29,18 @@ const start = (terms: object = {}) =>
 const itemsOf = async (client: Client) => (await client.get<Inbox>('/v1/inbox')).items;
 const kindsOf = async (client: Client) => (await itemsOf(client)).map(({ kind }) => kind);
 
+test('a run that waits for storage is in the inbox of those who may see it, and one that works is not', async () => {
+  const { api, bus } = await start();
+  const [ana, ben] = [await api.human('ana'), await api.human('ben')];
+  const [waiting] = [await ana.start('HANG'), await ana.start('HANG too')];
+  await bus.outages.show(waiting, 'The store is away.');
+  await until('it has waited long enough', async () => (await itemsOf(ana)).length > 0);
+  expect(await itemsOf(ana)).toMatchObject([
+    { kind: 'waiting', run: { id: waiting, waiting_on: [{ kind: 'storage' }] } },
+  ]);
+  expect(await itemsOf(ben)).toEqual([]);
+});
+
 test('an inbox holds only what its owner can act on, and a dismissal is theirs alone, for one failure', async () => {
   const { api } = await start({ approvers: ['ben', 'cho'], quorum: 2 });
   const [ana, ben, cho] = [await api.human('ana'), await api.human('ben'), await api.human('cho')];

@@ -130,7 +130,8 @@ test('comments on lines outlast a reload and a lost reply, and go back as one fo
     'cart.js, removed line 1 (numbered as before the change):\n> const tax = 0.1;\nKeep this for books.',
   );
   expect(heard).toContain('cart.js, line 1:\n> const tax = 0.2;\nName this rate.');
-  await page.goBack();
+  await visitor.follow('Review');
+  await visitor.follow('Review the earlier run');
   await visitor.sees('const fee = 2;');
   expect(await page.getByText('Keep this for books.').count()).toBe(0);
 });

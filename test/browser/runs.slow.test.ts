@@ -7,7 +7,7 @@ import type { Browser } from 'playwright-core';
 import { atEnd } from '../support/clean-up';
 import { after, delegate, echo, shell, write } from '../support/plays';
 import { OBEDIENT } from '../support/repositories';
-import { LEAD, runner, Stack, teamOf } from '../support/stack';
+import { FOR_LIVE_FEED, LEAD, runner, Stack, teamOf } from '../support/stack';
 import { launchBrowser } from './launch';
 import { Visitor } from './visitor';
 
@@ -92,6 +92,92 @@ test('an operator raises a budget, and is told who raises a cap and who decides'
   await visitor.go('Board');
   await visitor.sees('Waiting for bea');
   await visitor.inspect('board-waiting');
+});
+
+test("a task says what it waits for, and its check, a spent cap and its team's wrong folder are named as such", async () => {
+  const repository = await tempRepository({ 'README.md': 'Shop\n' });
+  const model = { isMended: false };
+  const { api } = await Stack.start(
+    [
+      teamOf([LEAD, runner('coder')], { approvals: [{ tool: 'run_command' }] }),
+      teamOf(['solo'], { name: 'capped', budget: { daily: { max_tokens: 100 } } }),
+      teamOf(['solo'], { name: 'lost', repository: { path: `${repository.folder}/none` } }),
+    ],
+    {
+      lead: [delegate('coder', 'Mend the form', { check: 'echo checked' }), 'Done.'],
+      coder: () => (model.isMended ? 'Done.' : httpError(503, { message: 'Busy' }, { 'retry-after': '600' })),
+      solo: ['Done.'],
+    },
+    FOR_LIVE_FEED,
+  );
+  const visitor = await Visitor.arrive(browser, api);
+  const { page } = visitor;
+  await visitor.sees('What should be done?');
+  const id = await api.start();
+  await visitor.go('Board');
+  await page.getByRole('button', { name: /Mend the form.*Waiting$/ }).waitFor();
+  await open(visitor, id);
+  await visitor
+    .region('Delegation')
+    .getByRole('button', { name: /^coder Waiting/ })
+    .waitFor();
+  const graph = page.getByRole('group', { name: 'Delegation graph' });
+  type Box = { scrollHeight: number; clientHeight: number };
+  expect(await graph.evaluate(({ scrollHeight, clientHeight }: Box) => scrollHeight - clientHeight)).toBe(0);
+  model.isMended = true;
+  await visitor.press('Try now');
+
+  const card = page.getByRole('article').filter({ hasText: "its task's check waits to run" });
+  await visitor.sees('echo checked', card);
+  expect(await card.getByRole('button').allInnerTexts()).toEqual(['Approve', 'Reject']);
+  expect(await card.getByRole('link').count()).toBe(0);
+  await visitor.inspect('run-check');
+  await visitor.press('Approve');
+  await api.ended(id);
+  await visitor.go('Audit trail');
+  await visitor.sees('run.try_now');
+  await page.getByRole('button', { name: /approval\.approve.*coder has finished/ }).waitFor();
+
+  await open(visitor, await api.start('Work', { team: 'capped' }));
+  await visitor.sees('has reached its daily cap of 100 tokens', visitor.region('Timeline'));
+  await visitor.press('Resume');
+  await visitor.sees('The daily cap of team capped is reached, so the run has paused again.');
+
+  await open(visitor, (await api.finish('Look', { team: 'lost' })).id);
+  await visitor.follow("Open the team's settings");
+  await page.getByRole('main').getByRole('heading', { name: 'lost' }).waitFor();
+  await api.send('PATCH', '/v1/teams/lost', { settings: { repository: { path: repository.folder } } });
+  await page.goBack();
+  await visitor.press('Retry');
+  await visitor.sees('Done.', visitor.region('Answer'));
+});
+
+test('what is typed for one card shows in no other, however alike they are', async () => {
+  const { api } = await Stack.start(
+    teamOf(['solo']),
+    {
+      solo: [call('ask_human', { question: 'Which region?' })],
+    },
+    FOR_LIVE_FEED,
+  );
+  await api.start();
+  await api.start();
+  const visitor = await Visitor.arrive(browser, api);
+  const { page } = visitor;
+  await visitor.go('Inbox');
+  for (const [button, field] of [
+    ['Answer', 'Your answer'],
+    ['Reject', 'Reason'],
+  ] as const) {
+    const typed = [];
+    for (const index of [0, 1, 0]) {
+      await page.getByRole('button', { name: button, exact: true }).nth(index).click();
+      typed.push(await page.getByLabel(field).inputValue());
+      await visitor.fill({ [field]: `For ${index}` });
+      await page.keyboard.press('Escape');
+    }
+    expect(typed).toEqual(['', '', 'For 0']);
+  }
 });
 
 test('a stopped agent is activated and a failed task retried from the run', async () => {

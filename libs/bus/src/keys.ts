@@ -70,6 +70,8 @@ export class Keys {
   due = (partition: number, service: ServiceName) => this.in(partition, `due:${service}`);
   index = (partition: number, name: string) => this.in(partition, `index:${name}`);
 
+  /** There while any run's `outage` is. */
+  anyOutage = () => this.in(0, 'outage');
   presence = () => this.in(0, 'presence');
   permits = (name: string) => `${this.prefix}:permits:${name}`;
   queue = (service: ServiceName) => `${this.prefix}:{${service}}`;

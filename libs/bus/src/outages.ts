@@ -62,6 +62,11 @@ export class Outages {
     return reason ? { reason, since: new Date(Number(sinceMs)).toISOString() } : undefined;
   }
 
+  /** Whether any run may be waiting. */
+  async any(): Promise<boolean> {
+    return Boolean(this.fullDisk() ?? (await this.redis.exists(this.keys.anyOutage())));
+  }
+
   /** Whether a run waits, or has had no time yet to go on since the disk was full. */
   async holdsUp(run: string): Promise<boolean> {
     return Boolean(await this.of(run)) || Date.now() - this.wasFullAtMs < SHOWN_MS;
@@ -73,6 +78,7 @@ export class Outages {
       const key = this.keys.outage(run);
       const shown = this.redis.multi().hsetnx(key, 'since', Date.now()).hset(key, 'reason', reason);
       const [[, isNew] = []] = (await shown.pexpire(key, SHOWN_MS).exec()) ?? [];
+      await this.redis.set(this.keys.anyOutage(), 1, 'PX', SHOWN_MS);
       if (isNew) await this.tell(run, `The run waits for storage, and goes on by itself. ${reason}`);
     } catch {
       // The next try shows it.

@@ -76,8 +76,9 @@ export const waitSchema = z.object({
   since: z.iso.datetime().optional(),
   next_try_at: z.iso.datetime().optional(),
   source: troubleSourceSchema.optional(),
-  /** The team of the agent that has the trouble. */
+  /** The team of the agent that has the trouble, and its actor. A task's actors are named `<task>.<…>`. */
   team: z.string().optional(),
+  actor: z.string().optional(),
   /** For `budget`. */
   cap: spentCapSchema.optional(),
 });
@@ -90,6 +91,8 @@ export const runViewSchema = z.object({
   conversation: z.string(),
   /** Its id under `/v1/conversations`. */
   conversation_id: z.string(),
+  /** The run before it in the conversation. */
+  previous_run: z.string().optional(),
   requested_by: z.string(),
   status: runStatusSchema,
   reason: z.string().nullable(),

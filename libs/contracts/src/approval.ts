@@ -33,6 +33,8 @@ export const approvalRequestSchema = z.object({
   tool: z.string(),
   /** Exactly what will happen. */
   arguments: z.record(z.string(), z.unknown()),
+  /** The command is the check of the agent's task, which the runtime runs on what was handed in. */
+  is_check: z.literal(true).optional(),
   terms: approvalTermsSchema,
   /** The team file says `approval_mode: auto`. */
   auto: z.boolean(),

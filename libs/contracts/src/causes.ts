@@ -44,6 +44,8 @@ export const causeSchema = z.object({
   ]),
   /** The agent that is stopped, or whose model failed. */
   agent: z.object({ name: z.string(), team: z.string() }).optional(),
+  /** The stored team whose own repository cannot be used. */
+  team: z.string().optional(),
   /** Its conversation has gone on with this run, so it can no longer be retried. */
   superseded_by: z.string().optional(),
 });

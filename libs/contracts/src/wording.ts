@@ -39,7 +39,9 @@ export function wishOf({
   kind,
   tool,
   arguments: given,
-}: Pick<Approval, 'kind' | 'tool' | 'arguments'>): string {
+  is_check,
+}: Pick<Approval, 'kind' | 'tool' | 'arguments' | 'is_check'>): string {
+  if (is_check) return "has finished, and its task's check waits to run";
   if (asksForSetupNetwork({ kind, tool })) return "wants the network for the team's setup";
   const files = kind === 'tool' && changedFilesIn({ tool, arguments: given });
   if (files)

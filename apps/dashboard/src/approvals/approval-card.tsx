@@ -21,7 +21,7 @@ const Subject = ({ approval }: { approval: Approval }) =>
   );
 
 function Verdicts({ approval }: { approval: Approval }) {
-  const { id, kind, tool, terms, decisions } = approval;
+  const { id, kind, tool, terms, decisions, is_check } = approval;
   const name = useMe()?.name ?? '';
   if (
     terms.approvers.length > 0 &&
@@ -59,7 +59,7 @@ function Verdicts({ approval }: { approval: Approval }) {
               Approve
             </Action>
           )}
-          {!asksForSetupNetwork({ kind, tool }) && (
+          {!asksForSetupNetwork({ kind, tool }) && !is_check && (
             <Opener title="Request changes">
               {(close) => (
                 <Form
@@ -94,8 +94,13 @@ function Verdicts({ approval }: { approval: Approval }) {
           >
             <p>
               {approval.agent} {kind === 'question' ? 'gets no answer' : wishOf(approval)}.
+              {is_check && ' Without its check, the task fails.'}
             </p>
-            <TextArea label="Reason" name="note" hint="Optional. The agent reads it." />
+            <TextArea
+              label="Reason"
+              name="note"
+              hint={`Optional. ${is_check ? 'Whoever gave the task' : 'The agent'} reads it.`}
+            />
             <Check label="Stop the whole run too" name="stop" />
           </Form>
         )}
@@ -106,11 +111,11 @@ function Verdicts({ approval }: { approval: Approval }) {
 
 interface Props {
   approval: Approval;
-  /** What its run was asked, where that is not on the screen. Null if the run is not open to this reader. */
+  /** The words of the link to its run, unless that is on the screen. Null if the run is not open to this reader. */
   request?: string | null;
 }
 
-export function ApprovalCard({ approval, request = approval.run_id }: Props) {
+export function ApprovalCard({ approval, request }: Props) {
   const { agent, run_id, status, terms, decisions, created_at, expires_at } = approval;
   const pending = status === 'pending';
   const operator = useCan('operator');
@@ -124,8 +129,8 @@ export function ApprovalCard({ approval, request = approval.run_id }: Props) {
       </div>
       <Subject approval={approval} />
       <small>
-        {request === null ? 'A private run' : <Link href={path`/runs/${run_id}`}>{request}</Link>} · asked{' '}
-        {when(created_at)}
+        {request === null ? 'A private run' : request && <Link href={path`/runs/${run_id}`}>{request}</Link>}
+        {request === undefined ? 'Asked' : ' · asked'} {when(created_at)}
         {pending && expires_at && ` · expires ${when(expires_at)}`}
         {pending && terms.quorum > 1 && ` · ${decisions.length} of ${terms.quorum} approvals`}
       </small>

@@ -7,7 +7,7 @@ import { usePendingApprovals } from '../api/resources';
 import { ApprovalCard } from './approval-card';
 
 const cards = (approvals: Approval[]) =>
-  approvals.map((approval) => <ApprovalCard key={approval.id} approval={approval} />);
+  approvals.map((approval) => <ApprovalCard key={approval.id} approval={approval} request="Open the run" />);
 
 /** The oldest come first, so that a new one never slides under the pointer in place of the one that was read. */
 const Waiting = () => (

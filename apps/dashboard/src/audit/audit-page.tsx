@@ -13,16 +13,18 @@ import { Changes, titleOf } from './changes';
 const MAX_OPEN_FIELDS = 3;
 
 function Entry({ entry }: { entry: AuditEntryView }) {
-  const { at, by, action, subject, changes } = entry;
+  const { at, by, action, subject, changes, detail } = entry;
   const fields = changes.flatMap(fieldsOfChange).map(({ field }) => field);
   const isEdit = changes.length > 0 && changes.every((each) => outcomeOfChange(each) === 'changed');
+  const summary =
+    typeof detail.asked === 'string' ? detail.asked : (isEdit ? fields : changes.map(titleOf)).join(', ');
   const [open, setOpen] = useState(isEdit && fields.length <= MAX_OPEN_FIELDS);
   return (
     <li>
       <button type="button" aria-expanded={open} onClick={() => setOpen(!open)}>
         <ChevronRight aria-hidden />
         <strong>{by}</strong> <code>{action}</code> <span className="subject">{subject}</span>{' '}
-        <small className="clip grow">{!open && (isEdit ? fields : changes.map(titleOf)).join(', ')}</small>{' '}
+        <small className="clip grow">{!open && summary}</small>{' '}
         <time dateTime={at} title={at}>
           {when(at)}
         </time>

@@ -2,6 +2,7 @@ import { MANAGER_TEAM, type BoardTask, type TaskStatus } from '@convoke/contract
 import { Kanban } from 'lucide-react';
 import { useMemo, useState } from 'react';
 import { useCan } from '../api/resources';
+import { useInbox } from '../inbox/use-inbox';
 import { TaskStatus as TaskStatusOf } from '../runs/waiting-status';
 import { Loaded } from '../ui/loaded';
 import { Empty } from '../ui/page';
@@ -32,6 +33,12 @@ export function Board({ team }: { team?: string }) {
   const board = useBoard(team);
   const operator = useCan('operator');
   const [filter, setFilter] = useState('');
+  // The inbox is loaded anyway, and has the runs that wait. Asking for each card's run would slow a busy board.
+  const waiting = new Map(
+    useInbox().data?.items.flatMap((item) =>
+      item.kind === 'waiting' ? [[item.run.id, item.run] as const] : [],
+    ),
+  );
   const [selected, select] = useState(new Set<string>());
   const [opened, open] = useState<BoardTask>();
 
@@ -72,7 +79,7 @@ export function Board({ team }: { team?: string }) {
             {task.assigned_to ?? 'Unassigned'}
             {!team && task.team !== MANAGER_TEAM && ` · ${task.team}`}
           </small>
-          <TaskStatusOf run={task.run_id} task={task} />
+          <TaskStatusOf run={waiting.get(task.run_id) ?? { id: task.run_id }} task={task} />
         </span>
       </button>
     </div>

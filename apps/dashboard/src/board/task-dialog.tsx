@@ -1,4 +1,4 @@
-import type { BoardTask } from '@convoke/contracts';
+import { taskHasEnded, type BoardTask, type TaskView } from '@convoke/contracts';
 import { Link } from 'wouter';
 import { useOne } from '../api/queries';
 import { ApprovalCard } from '../approvals/approval-card';
@@ -15,6 +15,11 @@ import { Exact, Markdown } from '../ui/text';
 const Asked = ({ run, task }: { run: string; task: string }) =>
   useApprovalsOf(run, task).map((approval) => <ApprovalCard key={approval.id} approval={approval} />);
 
+function LiveStatus({ run, task }: { run: string; task: Pick<TaskView, 'id' | 'status'> }) {
+  const { data } = useOne('GET /v1/runs/:run', { run }, { enabled: !taskHasEnded(task.status) });
+  return <TaskStatus run={data ?? { id: run }} task={task} />;
+}
+
 export const TaskDialog = ({
   task: { run_id, id, title },
   close,
@@ -28,12 +33,12 @@ export const TaskDialog = ({
         <>
           <Facts
             of={[
-              ['Status', <TaskStatus run={run_id} task={task} />],
+              ['Status', <LiveStatus run={run_id} task={task} />],
               ['Agent', task.assigned_to ?? 'Unassigned'],
               ['Attempts', task.attempts],
               ['Created', when(task.created_at)],
               ['Depends on', task.dependencies.join(', ')],
-              ['Run', <Link href={path`/runs/${run_id}`}>{run_id}</Link>],
+              ['Run', <Link href={path`/runs/${run_id}`}>Open the run</Link>],
             ]}
           />
           {task.reason && <p className="notice warn">{forScreen(task.reason)}</p>}

@@ -25,7 +25,7 @@ export function ConversationList({ currentId }: { currentId?: string }) {
   return (
     <div className="conversations">
       <FilterBar filters={filters}>
-        <SearchBox filters={filters} name="query" label="Search conversations" />
+        <SearchBox filters={filters} name="query" label="Search conversations" placeholder="Search" />
         <button className="icon" aria-label="Filters" aria-expanded={open} onClick={() => setOpened(!open)}>
           <ListFilter />
         </button>

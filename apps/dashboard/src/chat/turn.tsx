@@ -15,7 +15,7 @@ import { path } from '../ui/path';
 import { Status } from '../ui/status';
 import { Markdown } from '../ui/text';
 import { Results } from './results';
-import { useDraft } from './use-draft';
+import { useStreamedReply } from './use-streamed-reply';
 
 const TASKS_SHOWN = 6;
 
@@ -40,9 +40,9 @@ export function Turn({ listed, recent }: { listed: RunView; recent: boolean }) {
   const run = hasEnded(listed.status) ? listed : (fresh ?? listed);
   const [showsCosts, showCosts] = useState(false);
   const events = useRunLog(run.id, recent || showsCosts);
-  const draft = useDraft(run.id, events);
+  const streamed = useStreamedReply(run.id, events);
   const live = !hasEnded(run.status);
-  const text = run.answer ?? (live ? draft : '');
+  const text = run.answer ?? (live ? streamed : '');
   return (
     <>
       <p className="bubble">{run.task}</p>
@@ -57,7 +57,7 @@ export function Turn({ listed, recent }: { listed: RunView; recent: boolean }) {
             <li key={id}>
               <strong>{assigned_to}</strong>
               <span className="clip grow muted">{title}</span>
-              <TaskStatus run={run.id} task={{ id, status }} />
+              <TaskStatus run={run} task={{ id, status }} />
             </li>
           ))}
         </ul>

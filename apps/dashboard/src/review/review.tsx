@@ -11,6 +11,7 @@ import {
   SquarePlus,
 } from 'lucide-react';
 import { useEffect, useMemo, useState } from 'react';
+import { Link } from 'wouter';
 import { download } from '../api/download';
 import { api } from '../api/gateway';
 import { queries, useAll } from '../api/queries';
@@ -20,6 +21,7 @@ import { Action } from '../ui/actions';
 import { plural, words } from '../ui/format';
 import { Loaded } from '../ui/loaded';
 import { Empty } from '../ui/page';
+import { path } from '../ui/path';
 import { Segments } from '../ui/segments';
 import { Status } from '../ui/status';
 import { useFilters } from '../ui/use-filters';
@@ -96,6 +98,12 @@ export default function Review({ run }: { run: RunView }) {
 
   return (
     <>
+      {run.previous_run && (
+        <p className="muted">
+          This run is a follow-up, and only its own changes are shown.{' '}
+          <Link href={path`/runs/${run.previous_run}/review`}>Review the earlier run</Link>
+        </p>
+      )}
       <Checks run={run} events={events} />
       <div className="toolbar">
         <div className="row">

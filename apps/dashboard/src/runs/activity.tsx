@@ -87,7 +87,7 @@ function Work({
       <div className="row">
         <strong>{agent}</strong>
         <span className="clip grow muted">{task?.title}</span>
-        {task && <TaskStatus run={run.id} task={task} />}
+        {task && <TaskStatus run={run} task={task} />}
       </div>
       {todos.length > 0 && (
         <ul className="todos" aria-label="Todo list">

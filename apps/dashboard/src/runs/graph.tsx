@@ -38,7 +38,7 @@ export const Graph = memo(({ run }: { run: RunView }) => {
               <span className="task-foot">
                 <strong className="clip">{node.agent}</strong>
                 {node.task ? (
-                  <TaskStatus run={run.id} task={node.task} />
+                  <TaskStatus run={run} task={node.task} />
                 ) : node.parent ? (
                   <Status of={node.status} />
                 ) : (

@@ -11,6 +11,12 @@ const REWORDINGS: [said: RegExp, shown: string][] = [
   [/(?:,? or s|\. S)end the folder with --files/g, ''],
   [/Send the repository again, with --repo/g, 'Choose the repository again'],
   [/max_cost_usd cannot be kept/g, 'A cap in dollars cannot be kept'],
+  [/: (max_\w+ \(.*?\)) leaves no room/g, ': its limit of $1 leaves no room'],
+  [/\b(daily|monthly) max_/g, '$1 cap of max_'],
+  [/\bmax_tokens \((\d+)\)/g, '$1 tokens'],
+  [/\bmax_cost_usd \(([\d.e-]+)\)/g, '$$$1'],
+  [/\bmax_duration \((\w+)\)/g, '$1'],
+  [/ delegations of max_delegations/g, ' delegations'],
   [/Give its provider `price: \{input, output\}`/g, 'Give its provider a price'],
   [/Give it a base_url under models\.providers\./g, 'Give it one under Providers.'],
   [

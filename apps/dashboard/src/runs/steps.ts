@@ -29,7 +29,11 @@ function noteOn({
     case 'run.steered':
       return { who: data.by, what: 'steered', text: data.text };
     case 'run.paused':
-      return { who: data.by ?? 'Convoke', what: 'paused the run', text: data.by ? undefined : data.reason };
+      return {
+        who: data.by ?? 'Convoke',
+        what: 'paused the run',
+        text: data.by ? undefined : forScreen(data.reason),
+      };
     case 'run.resumed':
       return { who: data.by, what: 'resumed the run' };
     case 'run.retried':

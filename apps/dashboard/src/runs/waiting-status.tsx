@@ -22,10 +22,13 @@ const isMine = (approval: Approval, me: Principal) =>
   !hasApproved(approval, me.name) &&
   (approval.terms.approvers.length === 0 || approval.terms.approvers.some((name) => isSame(name, me.name)));
 
-/** The approvals and questions that a run waits for, or one of its tasks. A task's actors are named after it. */
+/** A task's actors are named after it. */
+const worksOn = (actor: string | undefined, task: string) => Boolean(actor?.startsWith(`${task}.`));
+
+/** The approvals and questions that a run waits for, or one of its tasks. */
 export const useApprovalsOf = (run: string, task?: string): Approval[] =>
   (usePendingApprovals().data ?? []).filter(
-    ({ run_id, actor, auto }) => run_id === run && !auto && (!task || actor.startsWith(`${task}.`)),
+    ({ run_id, actor, auto }) => run_id === run && !auto && (!task || worksOn(actor, task)),
   );
 
 function WaitingFor({ asked }: { asked: Approval[] }) {
@@ -37,13 +40,21 @@ function WaitingFor({ asked }: { asked: Approval[] }) {
   return <Status of="waiting_approval" label={`Waiting for ${who}`} />;
 }
 
-export function TaskStatus({ run, task }: { run: string; task: Pick<TaskView, 'id' | 'status'> }) {
-  const asked = useApprovalsOf(run, task.id);
-  return asked.length > 0 && !taskHasEnded(task.status) ? (
-    <WaitingFor asked={asked} />
-  ) : (
-    <Status of={task.status} />
+interface TaskProps {
+  /** As much of it as is at hand. */
+  run: Pick<RunView, 'id'> & Partial<Pick<RunView, 'status' | 'waiting_on'>>;
+  task: Pick<TaskView, 'id' | 'status'>;
+}
+
+export function TaskStatus({ run, task: { id, status } }: TaskProps) {
+  const asked = useApprovalsOf(run.id, id);
+  if (taskHasEnded(status)) return <Status of={status} />;
+  if (asked.length > 0) return <WaitingFor asked={asked} />;
+  if (status === 'in_progress' && run.status === 'paused') return <Status of="paused" />;
+  const isHeldUp = run.waiting_on?.some(({ kind, actor }) =>
+    kind === 'storage' ? status === 'in_progress' : worksOn(actor, id),
   );
+  return isHeldUp ? <Status of="paused" label="Waiting" /> : <Status of={status} />;
 }
 
 export function RunStatus({ run: { id, status, waiting_on } }: { run: RunView }) {

@@ -35,7 +35,12 @@ export function FilterBar<Name extends string>(props: { filters: Filters<Name>; 
 const changeOf = <Name extends string>(name: Name, value: string) =>
   ({ [name]: value }) as Partial<Record<Name, string>>;
 
-export function SearchBox<Name extends string>({ filters, name, label }: Props<Name>) {
+export function SearchBox<Name extends string>({
+  filters,
+  name,
+  label,
+  placeholder = label,
+}: Props<Name> & { placeholder?: string }) {
   const kept = filters.values[name];
   /** What was typed and is not yet in the address. */
   const [ahead, setAhead] = useState<string>();
@@ -64,7 +69,7 @@ export function SearchBox<Name extends string>({ filters, name, label }: Props<N
       <input
         type="search"
         aria-label={label}
-        placeholder={label}
+        placeholder={placeholder}
         maxLength={MAX_LENGTH}
         value={ahead ?? kept}
         onChange={({ target }) => type(target.value)}

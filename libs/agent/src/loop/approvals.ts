@@ -28,6 +28,8 @@ function termsOf({ policies }: Team, rule?: ApprovalRule): ApprovalTerms {
   };
 }
 
+const isCheck = ({ tool, approval }: OpenCall) => tool === SUBMIT && approval?.kind === 'tool';
+
 /** Stops one call until a human decides. The call keeps its arguments, so what is approved is what runs. */
 export function askHuman(step: Step, call: OpenCall, ask: Ask, team = step.turn.team): void {
   const { turn, change, actor } = step;
@@ -48,6 +50,7 @@ export function askHuman(step: Step, call: OpenCall, ask: Ask, team = step.turn.
     call_id: call.id,
     tool,
     arguments: turn.services.secrets.redactAll(ask.arguments),
+    ...(isCheck(call) && { is_check: true }),
     terms: ask.kind === 'question' ? { ...terms, approvers: [], quorum: 1 } : terms,
     auto,
     revises: actor.revisions[call.tool]?.approval ?? null,
@@ -89,8 +92,7 @@ export async function takeDecision(
       'unknown',
       `${UNKNOWN_OUTCOME}\nA human was asked whether to repeat it. ${refusal}`,
     );
-  if (call.tool === SUBMIT && call.approval.kind === 'tool')
-    return giveUp(step, `its check was not approved. ${refusal}`);
+  if (isCheck(call)) return giveUp(step, `its check was not approved. ${refusal}`);
   if (status !== 'changes_requested') return settle(step, call, 'refused', `This was not done. ${refusal}`);
 
   actor.revisions[call.tool] = { approval, notes };

@@ -121,5 +121,5 @@ export async function troublesOf({ read }: Bus, run: string): Promise<RunView['w
   return all
     .filter((_, index) => !halted[index])
     .sort((a, b) => a.since.localeCompare(b.since))
-    .map(({ actor, ...trouble }) => ({ ...trouble, id: null }));
+    .map(({ actor, ...trouble }) => ({ ...trouble, id: null, actor: actor.id }));
 }

@@ -1,5 +1,12 @@
 import { recordKind } from '@convoke/bus';
-import { approvalSchema, leadOf, type Approval, type ApprovalRequest, type Team } from '@convoke/contracts';
+import {
+  approvalSchema,
+  leadOf,
+  wishOf,
+  type Approval,
+  type ApprovalRequest,
+  type Team,
+} from '@convoke/contracts';
 import { SKILL_INSTALLER } from '../definitions/skills';
 
 export const approvals = recordKind('approval', { owner: 'approval', schema: () => approvalSchema });
@@ -17,6 +24,15 @@ export function runOfApproval(id: string): string | undefined {
 export const APPROVAL_INDEX = 'approvals';
 export const PENDING_APPROVAL_INDEX = 'pending-approvals';
 export const approvalIndexMember = (approval: Approval): string => `${approval.created_at} ${approval.id}`;
+
+/** What the audit trail keeps of an approval. It outlasts the conversation, so the arguments stay out. */
+export const auditedOf = (approval: Approval) => ({
+  asked: `${approval.agent} ${approval.kind === 'question' ? 'has a question' : wishOf(approval)}`,
+  tool: approval.tool,
+  agent: approval.agent,
+  team: approval.team,
+  run: approval.run_id,
+});
 
 /** For what is asked before a run has any actor. Its decision has the run's preparation go on, from its skills. */
 export function requestBeforeStart(

@@ -10,7 +10,7 @@ import {
 import { audit } from '../access/audit';
 import { reachesApproval } from '../access/privacy';
 import { conclusions } from '../runs/runs';
-import { approvals } from './approvals';
+import { approvals, auditedOf } from './approvals';
 import { closeApproval } from './lifecycle';
 
 const STATUS_OF = {
@@ -78,8 +78,7 @@ export async function decideApproval(
 
   approval.decisions.push({ by: human.name, by_id: human.id, verdict, note, at: change.nowIso });
   audit(change, human.name, `approval.${verdict}`, id, {
-    tool: approval.tool,
-    agent: approval.agent,
+    ...auditedOf(approval),
     note,
     ...(stop && { stop }),
   });

@@ -6,7 +6,13 @@ import { actors } from '../actors/actors';
 import { deliver } from '../actors/inbox';
 import { SKILL_INSTALLER } from '../definitions/skills';
 import { conclude, conclusions } from '../runs/runs';
-import { APPROVAL_INDEX, approvalIndexMember, approvals, PENDING_APPROVAL_INDEX } from './approvals';
+import {
+  APPROVAL_INDEX,
+  approvalIndexMember,
+  approvals,
+  auditedOf,
+  PENDING_APPROVAL_INDEX,
+} from './approvals';
 
 export const EXPIRY_TIMER = 'expiry';
 export const REMINDER_TIMER = 'reminder';
@@ -53,7 +59,7 @@ export async function openApproval(change: Change, request: ApprovalRequest): Pr
   change.index(APPROVAL_INDEX, approvalIndexMember(approval));
   if (request.auto) {
     approval.decisions.push({ by: AUTO, verdict: 'approve', note: null, at: change.nowIso });
-    audit(change, AUTO, 'approval.approve', approval.id, { tool: approval.tool, agent: approval.agent });
+    audit(change, AUTO, 'approval.approve', approval.id, auditedOf(approval));
     return closeApproval(change, approval, 'approved', AUTO);
   }
   change.put(approvals(run, approval.id), approval);
@@ -111,7 +117,7 @@ export async function withdrawApproval(change: Change, id: string): Promise<void
 export async function expireApproval(change: Change, id: string): Promise<void> {
   const approval = await pending(change, id);
   if (!approval) return;
-  audit(change, RUNTIME, 'approval.expire', id, { tool: approval.tool, agent: approval.agent });
+  audit(change, RUNTIME, 'approval.expire', id, auditedOf(approval));
   await closeApproval(change, approval, 'expired', RUNTIME);
 }
 

@@ -2,8 +2,9 @@ import type { Bus } from '@convoke/bus';
 import { hasEnded, type Cause, type Run } from '@convoke/contracts';
 import { AGENT_IS_STOPPED, type Task } from '../board/tasks';
 import { latestRuns } from '../conversations/conversations';
-import { UNUSABLE_REPOSITORY } from '../workspaces/git';
+import { isFromTeam, UNUSABLE_REPOSITORY } from '../workspaces/git';
 import { replacementsAmong } from './retries';
+import { snapshots } from './runs';
 
 /** How a provider's refusal, a model that cannot be set up and a model's malformed replies are worded. */
 const OF_MODEL = / answered (?:\d{3}|with an error): |Cannot use model |has no known price|unusable replies/;
@@ -42,5 +43,11 @@ export async function causeOfRun(bus: Bus, run: Run, tasks: Task[]): Promise<Cau
   if (run.status === 'completed') return undefined;
   if (!hasEnded(run.status)) return causeInTasks(tasks);
   const latest = await bus.read.get(latestRuns(run.conversation_key));
-  return { ...causeOfEnd(run, tasks), ...(latest && latest !== run.id && { superseded_by: latest }) };
+  const cause = causeOfEnd(run, tasks);
+  const snapshot = cause.kind === 'repository' ? await bus.read.get(snapshots(run.id)) : undefined;
+  return {
+    ...cause,
+    ...(snapshot && isFromTeam(snapshot) && !snapshot.from_file && { team: run.team }),
+    ...(latest && latest !== run.id && { superseded_by: latest }),
+  };
 }

@@ -36,7 +36,11 @@ export async function controlRun(
     change.put(snapshots(run.id), snapshot);
   }
   const after = { budget, caps: await caps() };
-  audit(change, by, `run.${action}`, run.id, detail, [{ kind: 'run', name: run.id, before, after }]);
+  // All that a plain resume does to a run that is not paused is to have it try at once what it waits for.
+  const isTry = action === 'resume' && run.status !== 'paused' && !Object.values(detail).some(Boolean);
+  audit(change, by, isTry ? 'run.try_now' : `run.${action}`, run.id, detail, [
+    { kind: 'run', name: run.id, before, after },
+  ]);
   if (wish.action === 'cancel')
     await conclude(change, { status: 'cancelled', answer: null, reason: `Cancelled by ${by}` });
   else if (wish.action === 'pause') pause(change, run, by, `Paused by ${by}`);

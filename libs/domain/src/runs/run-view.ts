@@ -21,12 +21,20 @@ import { branchNameOf, repositories } from '../workspaces/git';
 import { causeOfRun } from './cause';
 import { runs } from './runs';
 
-function waitFor({ id, kind, agent, tool, arguments: args }: Approval): RunView['waiting_on'][number] {
+function subjectOf({ kind, tool, is_check }: Approval): string {
+  if (is_check) return "its task's check";
+  return kind === 'tool' || kind === 'repeat'
+    ? `a call of ${tool}`
+    : kind === 'git'
+      ? 'a git write'
+      : `a ${kind}`;
+}
+
+function waitFor(approval: Approval): RunView['waiting_on'][number] {
+  const { id, kind, agent, arguments: args } = approval;
   if (kind === 'question')
     return { kind, id, agent, description: `${agent} asks: ${oneLine(String(args.question), 200)}` };
-  const subject =
-    kind === 'tool' || kind === 'repeat' ? `a call of ${tool}` : kind === 'git' ? 'a git write' : `a ${kind}`;
-  return { kind: 'approval', id, agent, description: `${agent} needs approval for ${subject}` };
+  return { kind: 'approval', id, agent, description: `${agent} needs approval for ${subjectOf(approval)}` };
 }
 
 /** A run's status as a human sees it, and what it waits on. */
@@ -94,6 +102,7 @@ export async function viewOfRun(bus: Bus, id: string): Promise<RunView | undefin
     task: run.task,
     conversation: run.conversation,
     conversation_id: run.conversation_key,
+    previous_run: run.previous ?? undefined,
     requested_by: run.requester.name,
     status: standing.status,
     waiting_on: standing.waiting_on,

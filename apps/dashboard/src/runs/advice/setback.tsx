@@ -35,7 +35,7 @@ function titleOf({ status, tasks }: RunView, { kind, agent }: Cause): string {
 
 function adviceOn(
   { status, agent: top }: RunView,
-  { kind, agent, superseded_by }: Cause,
+  { kind, agent, team, superseded_by }: Cause,
   admin: boolean,
 ): string {
   if (superseded_by) return 'Its conversation has gone on since. Ask there for what is missing.';
@@ -51,6 +51,7 @@ function adviceOn(
     case 'stopped_agent':
       return then(`make ${agent?.name} active`);
     case 'repository':
+      if (team) return then(`mend the repository in the settings of team ${team}`);
       return `${admin ? 'Mend' : 'Ask an administrator to mend'} the repository and retry, or start a new run on another.`;
     case 'rejected':
       return 'Such a run cannot be retried. Ask again in its conversation, and say what should be different.';
@@ -61,7 +62,7 @@ function adviceOn(
   }
 }
 
-function Remedy({ run, cause: { kind, agent: named } }: { run: RunView; cause: Cause }) {
+function Remedy({ run, cause: { kind, agent: named, team } }: { run: RunView; cause: Cause }) {
   const agent = useAgent(named);
   if (kind === 'stopped_agent' && agent?.status === 'inactive' && hasEnded(run.status)) {
     const activate = () => api.call('PUT /v1/agents/:agent', { agent: agent.id, body: { status: 'active' } });
@@ -70,6 +71,11 @@ function Remedy({ run, cause: { kind, agent: named } }: { run: RunView; cause: C
   return (
     <>
       {named && <AgentLink {...named} />}
+      {team && (
+        <Link className="button" href={path`/teams/${team}/settings`}>
+          Open the team's settings
+        </Link>
+      )}
       {kind === 'model' && (
         <Link className="button" href="/providers">
           Open Providers
@@ -106,7 +112,7 @@ export function Setback({ run, cause }: { run: RunView; cause: Cause }) {
               <RotateCw /> Retry
             </Action>
           )}
-          {admin && !superseded_by && cause.agent && <Remedy run={run} cause={cause} />}
+          {admin && !superseded_by && <Remedy run={run} cause={cause} />}
           {(superseded_by ?? kind === 'rejected') && <ConversationLink run={run} />}
         </>
       }

@@ -10,11 +10,12 @@ import {
 } from '@convoke/contracts';
 import { api } from '../../api/gateway';
 import { useCan } from '../../api/resources';
+import { Action } from '../../ui/actions';
 import { Opener } from '../../ui/dialog';
 import { DraftScope } from '../../ui/draft';
 import { Form, Input, type Values } from '../../ui/form';
 import { plural } from '../../ui/format';
-import { Advice, Resume } from './advice';
+import { Advice } from './advice';
 
 const LIMITS: Record<SpentCap['limit'], { label: string; amount: (value: SpentCap['value']) => string }> = {
   max_tokens: { label: 'Tokens', amount: (value) => plural(Number(value), 'token') },
@@ -23,11 +24,25 @@ const LIMITS: Record<SpentCap['limit'], { label: string; amount: (value: SpentCa
   max_duration: { label: 'Duration', amount: (value) => `${value} of work` },
 };
 
+/** A run that meets a cap again does so at its first step. */
+const FIRST_STEP_SECONDS = 3;
+
 const ownerOf = ({ team, agent }: SpentCap) =>
   agent ? `agent ${agent}` : team === MANAGER_TEAM ? 'the Manager' : `team ${team}`;
 const sizeOf = (value: SpentCap['value']) => (typeof value === 'string' ? durationMs(value) : value);
 const doubled = (value: SpentCap['value']) =>
   String(value).replace(/[\d.]+(e-\d+)?/g, (part) => String(2 * Number(part)));
+
+const titleOf = (cap: SpentCap) =>
+  cap.team ? `The ${cap.period} cap of ${ownerOf(cap)} is reached` : "The run's budget is spent";
+
+/** Without a word, a run that pauses again at once would look as if the button did nothing. */
+async function resumeUnderCap(run: string): Promise<void> {
+  await api.call('POST /v1/runs/:run/resume', { run });
+  const after = await api.call('GET /v1/runs/:run', { run, wait: FIRST_STEP_SECONDS }).catch(() => undefined);
+  const cap = after?.waiting_on.find((wait) => wait.cap)?.cap;
+  if (cap) throw new Error(`${titleOf(cap)}, so the run has paused again.`);
+}
 
 function RaiseForm({ run, cap, close }: { run: RunView; cap: SpentCap; close: () => void }) {
   const { team, agent, period, limit } = cap;
@@ -78,7 +93,7 @@ export function SpentBudget({ run, cap }: { run: RunView; cap: SpentCap }) {
   return (
     <Advice
       tone="waiting"
-      title={team ? `The ${period} cap of ${ownerOf(cap)} is reached` : "The run's budget is spent"}
+      title={titleOf(cap)}
       cause={`Its limit of ${amount} leaves no room for the next step.`}
       actions={
         <>
@@ -91,10 +106,10 @@ export function SpentBudget({ run, cap }: { run: RunView; cap: SpentCap }) {
               )}
             </Opener>
           )}
-          {team && (
-            <Resume run={run} primary={lifted}>
+          {team && operator && (
+            <Action className={lifted ? 'primary' : undefined} act={() => resumeUnderCap(run.id)}>
               Resume
-            </Resume>
+            </Action>
           )}
         </>
       }

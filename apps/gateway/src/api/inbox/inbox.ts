@@ -11,7 +11,7 @@ import {
   type RunView,
 } from '@convoke/contracts';
 import { isApprover, maySeeRun } from '@convoke/domain/access';
-import { hasFailed, type InboxState } from '@convoke/domain/lists';
+import { ASKING, hasFailed, type InboxState } from '@convoke/domain/lists';
 import { runs, viewOfRun } from '@convoke/domain/runs';
 import { pageOfMembers, type Members } from '../http/paging';
 import { pageOfApprovals } from '../lists/pages';
@@ -85,9 +85,13 @@ export async function inboxOf(bus: Bus, human: Principal): Promise<Inbox> {
   const shelves = (await shelvesOf(bus, human)).map(({ audience, shows }) => ({ audience, shows }));
   const indexes = (wanted: InboxState) => indexesOn(bus, 'inbox', shelves, ({ state }) => state === wanted);
   const failures = await undismissed(bus, human, indexes('failed'));
+  // A wait for storage is not stored with its run, so while there is one, the running runs are looked through.
+  const running = (await bus.outages.any())
+    ? indexesOn(bus, 'runs', shelves, ({ state }) => state === 'running' || state === ASKING)
+    : [];
   const pages = await Promise.all([
     approvalsFor(bus, human),
-    pageOfItems(bus, human, indexes('waiting'), (run) => waitingItem(bus, run)),
+    pageOfItems(bus, human, [...indexes('waiting'), ...running], (run) => waitingItem(bus, run)),
     pageOfItems(bus, human, failures, failedItem),
   ]);
   return { items: pages.flatMap(({ items }) => items), more: pages.some(({ next_cursor }) => next_cursor) };

@@ -15,7 +15,7 @@ onFeedEvent((event) => {
 });
 
 /** What a run's top agent is writing now. A reply that turned out to be a step on the way is dropped. */
-export function useDraft(run: string, events: RunEvent[]): string {
+export function useStreamedReply(run: string, events: RunEvent[]): string {
   const current = useSyncExternalStore(drafts.subscribe, () => drafts.get()[run]);
   // It stays on the screen until the answer has loaded.
   const [draft, keep] = useState(current);

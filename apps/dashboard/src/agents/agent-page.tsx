@@ -67,7 +67,7 @@ export function AgentPage({ id, tab }: { id: string; tab?: string }) {
         !isManager(data) && (
           <>
             {data.description && data.status === 'active' && (
-              <Opener title="Summon again">
+              <Opener title="Summon from the description" label="Summon">
                 {(close) => (
                   <Form submit="Summon" close={close} save={summon}>
                     <p>

@@ -54,7 +54,7 @@ export function SkillsPage() {
     .sort((a, b) => Number(!a.installed_at) - Number(!b.installed_at));
   return (
     <Page
-      title="Skill Centre"
+      title="Skills"
       about="Instructions and scripts that an agent loads when it needs them."
       actions={
         <>

@@ -2,7 +2,7 @@
 import {
   fold,
   SYSTEM,
-  wordsOf,
+  wordsOfQuery,
   type ConversationView,
   type Principal,
   type Run,
@@ -11,10 +11,12 @@ import {
 import { groupsOf } from '@convoke/domain/access';
 import { BLOCK_RUNS, filterNextBlock, skipBlocks } from '@convoke/domain/lists';
 import { runs } from '@convoke/domain/runs';
-import { latch, until } from '@convoke/testing';
+import { inspectLog } from '@convoke/host';
+import { latch, startOwnRedis, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import pMap from 'p-map';
+import { atEnd } from './support/clean-up';
 import type { Client } from './support/client';
 import { Terminal } from './support/command';
 import { copyRun, makeOriginal, MODEL_SCRIPT, teamNamed } from './support/growth/copied-runs';
@@ -68,6 +70,7 @@ test('a search finds requests, messages and answers, live or archived, as text a
   for (const [filter, expected] of [
     [{ query: 'INVOICE' }, [live, cafe.id]],
     [{ query: ' preis  cafe ' }, [cafe.id]],
+    [{ query: '"Café invoice", Preis?' }, [cafe.id]],
     [{ query: 'voic' }, [live, cafe.id]],
     [{ query: '請求' }, [cafe.id]],
     [{ query: 'отчет needle' }, [long.id]],
@@ -153,6 +156,21 @@ test('a conversation keeps its title until its owner changes it, is found by all
   expect(await titles(ann)).toEqual(['Afresh']);
 });
 
+test("no request, answer or title makes Redis's log look damaged at the next start", async () => {
+  const redis = await startOwnRedis();
+  atEnd(() => redis.stop());
+  const { api, bus } = await Stack.start(
+    solo('shop'),
+    { 'shop-lead': () => 'The file has a\0zero.' },
+    { env: { REDIS_URL: redis.url } },
+  );
+  for (const task of ['{"alert": "disk"} What is this?', 'And\0this \ud83d?'])
+    await api.finish(task, { team: 'shop', conversation: 'c' });
+  expect(await titles(api, { query: 'alert zero' })).toHaveLength(1);
+  const [, folder] = (await bus.redis.config('GET', 'dir')) as [string, string];
+  await until('the log is sound', () => !inspectLog(folder, 'redis-server'));
+});
+
 test('neither a result, a title nor a cursor tells of a run that is closed to the reader', async () => {
   const stack = await Stack.start(teamNamed('shop'), MODEL_SCRIPT, { env: NEVER });
   const { api, bus } = stack;
@@ -223,7 +241,7 @@ test('among many runs a search skips the blocks that lack a word, misses nothing
     .map((words) => words.map((each) => [...each].slice(-5).join('')).join(' '));
   for (const query of ['marmot', 'zebra', '請求', '😀', ...parts]) {
     const matches = ({ task, answer }: Run) =>
-      wordsOf(query).every((each) => fold(`${task} ${answer ?? ''}`).includes(each));
+      wordsOfQuery(query).every((each) => fold(`${task} ${answer ?? ''}`).includes(each));
     const expected = [original.run, ...made.toReversed()].filter(matches).map(({ id }) => id);
     expect([query, await found(stack.api, { query })]).toEqual([query, expected]);
   }

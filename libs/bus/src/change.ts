@@ -194,7 +194,7 @@ export class Change {
     this.write({ write: 'unindex', index, member });
   }
 
-  /** An index can instead hold texts by name. `null` deletes one. */
+  /** An index can instead hold texts by name. `null` deletes one. None may have a zero byte, or only look like JSON. */
   setField(index: string, field: string, text: string | null): void {
     this.write({ write: 'set field', index, field, text });
   }

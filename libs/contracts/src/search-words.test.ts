@@ -1,8 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { searchSchema } from './search';
-import { fold, wordsOf } from './search-words';
+import { fold, wordsOfQuery } from './search-words';
 
-const finds = (query: string, text: string) => wordsOf(query).every((word) => fold(text).includes(word));
+const finds = (query: string, text: string) => wordsOfQuery(query).every((word) => fold(text).includes(word));
 
 test.each([
   ['CAFE', 'Le cafe\u0301'],
@@ -17,6 +17,9 @@ test.each([
   ['ｶﾞｽ', 'ガス代'],
   ['كتب', 'كَتَبَ'],
   ["don't", 'Don’t'],
+  ['“late invoice”', 'The invoice is late.'],
+  ['Total: 40, paid?', '**Total**: 40 was paid'],
+  ['「請求書」？', '請求書を送って'],
   ['tea\u3000green', 'Green\ntea'],
 ])('"%s" finds "%s"', (query, text) => expect(finds(query, text)).toBe(true));
 
@@ -25,6 +28,9 @@ test.each([
   ['かす', 'がす'],
   ['काम', 'कम'],
   ['a.c', 'abc'],
+  ['.env', 'environment'],
+  ['c++', 'c'],
+  ['?', 'No question'],
   ['green tea', 'green'],
 ])('"%s" does not find "%s"', (query, text) => expect(finds(query, text)).toBe(false));
 

@@ -34,8 +34,17 @@ export function fold(text: string): string {
 }
 
 /** A text's distinct words, with their punctuation. A query's word is found wherever it is a part of one. */
-export const wordsOf = (text: string): string[] => [...new Set(fold(text).split(/\s+/))].filter(Boolean);
+export const wordsOf = (text: string): string[] =>
+  [...new Set(fold(text).split(/[\s\p{Cc}]+/u))].filter(Boolean);
 
 /** A short word is not looked for in ids, where it would turn up by chance. */
 export const namesRun = (word: string, id: string): boolean =>
   id.includes(word) && /^(run-.{4}|.{8})/.test(word);
+
+/** A word that is pasted from a sentence brings these along, where the stored one may have Markdown or nothing. */
+const PUNCTUATION = /^["'«»„「『¿¡]+|["'«»」』.,;:!?。、،؟।]+$/g;
+
+/** What a query asks for. A word that is all punctuation is meant as it stands. */
+export const wordsOfQuery = (query: string): string[] => [
+  ...new Set(wordsOf(query).map((word) => word.replace(PUNCTUATION, '') || word)),
+];

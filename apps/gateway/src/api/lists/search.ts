@@ -1,5 +1,5 @@
 import type { Bus } from '@convoke/bus';
-import { fold, namesRun, wordsOf, type Principal, type Run } from '@convoke/contracts';
+import { fold, namesRun, wordsOfQuery, type Principal, type Run } from '@convoke/contracts';
 import { maySeeRun } from '@convoke/domain/access';
 import {
   askerTag,
@@ -45,7 +45,7 @@ export class Search {
     private readonly human: Principal,
     private readonly wanted: Wanted,
   ) {
-    this.words = wordsOf(wanted.query ?? '');
+    this.words = wordsOfQuery(wanted.query ?? '');
     this.tags = wanted.requested_by ? [askerTag(wanted.requested_by)] : [];
   }
 

@@ -27,19 +27,20 @@ const toHex = (capitals: string) =>
 
 export const askerTag = (name: string): string => `BY${toCapitals(sha256(name.toLowerCase()).slice(0, 10))}`;
 
+/** With a space in front and no zero byte: the check of Redis's log takes a zero, or the mere start of JSON, for damage. */
 function storedWords(text: string): string {
   const words = wordsOf(text).join(' ');
-  return words.length > MAX_CHARACTERS ? CUT_TAG : words;
+  return ` ${words.length > MAX_CHARACTERS ? CUT_TAG : words}`;
 }
 
 function add(change: Change, run: Run, words: string): void {
-  change.extendField(TEXTS, run.id, ` ${words}`);
+  change.extendField(TEXTS, run.id, words);
   change.index(UNFILTERED, runIndexMember(run));
 }
 
 export function indexRequest(change: Change, run: Run): void {
   const previous = run.previous ? ` ${PREVIOUS_TAG}${toCapitals(run.previous.slice('run-'.length))}` : '';
-  add(change, run, `${askerTag(run.requester.name)}${previous} ${storedWords(run.task)}`);
+  add(change, run, ` ${askerTag(run.requester.name)}${previous}${storedWords(run.task)}`);
 }
 
 /** For an answer, or a message to a live run. */

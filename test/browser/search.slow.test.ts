@@ -46,6 +46,7 @@ test("search works in both themes and on a phone, and a rename overwrites nobody
   await visitor.fill({ Title: 'Mine' });
   const { conversations } = await api.get<{ conversations: ConversationView[] }>('/v1/conversations');
   await api.send('PATCH', `/v1/conversations/${conversations[0]?.id}`, { title: 'Theirs' });
+  await visitor.sees('Theirs', page.locator('.conversations'));
   await visitor.press('Save');
   await visitor.sees('Theirs', visitor.region('What changed'));
   await visitor.inspect('chat-rename');

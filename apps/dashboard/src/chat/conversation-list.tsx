@@ -62,7 +62,7 @@ export function ConversationList({ currentId }: { currentId?: string }) {
                 aria-current={each.id === currentId}
               >
                 <strong className="clip">{each.title}</strong>
-                <small className="clip">
+                <small>
                   {each.team ?? each.agent} · {when(each.updated_at)}
                 </small>
               </Link>

@@ -7,11 +7,11 @@ import { Loaded } from '../ui/loaded';
 import { Empty, Page } from '../ui/page';
 import { path } from '../ui/path';
 import { searchArgs } from '../ui/search-args';
-import { Status } from '../ui/status';
 import { Table } from '../ui/table';
 import { Excerpt } from './excerpt';
 import { NewRun } from './new-run';
 import { RunFilters, useRunFilters } from './run-filters';
+import { RunStatus } from './waiting-status';
 
 export function RunsPage() {
   const filters = useRunFilters();
@@ -60,7 +60,7 @@ export function RunsPage() {
                     </small>
                   </>
                 ),
-                Status: (run) => <Status of={run.status} />,
+                Status: (run) => <RunStatus run={run} />,
                 Tasks: ({ tasks }) => tasks.length,
                 Tokens: ({ usage }) => count(tokensOf(usage)),
                 Cost: ({ usage }) => describeCost(usage),

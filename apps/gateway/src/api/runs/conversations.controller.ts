@@ -23,6 +23,7 @@ import { Conditional, IfMatch } from '../http/etags';
 import { pageSchema, type Page } from '../http/paging';
 import { pageOfConversations } from '../lists/pages';
 import { titleFor } from '../lists/search';
+import { announceChange } from '../live/announce';
 
 const filterSchema = pageSchema.extend({
   ...searchSchema.shape,
@@ -95,6 +96,7 @@ export class ConversationsController {
       if (before.text !== text) refuseStale(ifMatch, etagOf(before.text), "The conversation's title");
       putTitle(change, latest, { ...before, text });
     });
+    await announceChange(this.bus);
     return this.viewOf(caller, await this.latestIn(id));
   }
 

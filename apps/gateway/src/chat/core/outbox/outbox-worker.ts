@@ -1,10 +1,11 @@
 import { Bus, crashPoint, recordKind, type Rule, type Stored } from '@convoke/bus';
-import { messageOf, SYSTEM, type Delivery } from '@convoke/contracts';
+import { messageOf, type Delivery } from '@convoke/contracts';
 import { Workspaces } from '@convoke/domain/workspaces';
 import { Log, Secrets, Settings } from '@convoke/platform';
 import { entrySize, sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
+import { announceChange } from '../../../api/live/announce';
 import { Channels } from '../channels/channels';
 import { prepareFile, tooLargeNote } from './file-sending';
 import { literal, splitMarkdown } from '../markdown/split';
@@ -75,8 +76,7 @@ export class OutboxWorker {
       await advance(of, (change) =>
         keepUndelivered(change, chat, what, status, this.secrets.redact(reason), part),
       );
-      // No log tells of it, and open dashboards listen here.
-      await this.bus.redis.publish(this.bus.keys.changedChannel(SYSTEM), '');
+      await announceChange(this.bus);
       return false;
     };
 

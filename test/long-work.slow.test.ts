@@ -6,6 +6,7 @@ import { call, chunks, delta, hang, httpError, latch, until, type Asked } from '
 import { describe, expect, test } from '@jest/globals';
 import { attach } from './support/client';
 import { after, createTask, echo, read, wait, write } from './support/plays';
+import { expectSpendOf } from './support/spend';
 import { LEAD, Stack, teamOf } from './support/stack';
 
 const PAGES = 14;
@@ -96,6 +97,7 @@ describe('compaction', () => {
     expect((await bus.read.counters(teamKey({ name: 'team' })))(`tokens ${run.created_at.slice(0, 7)}`)).toBe(
       charged,
     );
+    await expectSpendOf(api, run);
 
     const asked = model.requests.length;
     expect((await api.ended(await replay(stack, id))).status).toBe('completed');

@@ -7,8 +7,10 @@ import {
   type AuditEntryView,
   type HealthReport,
   type SpendReport,
+  type TokenView,
   type UsageRow,
 } from '@convoke/contracts';
+import { replicaSightings } from '@convoke/domain/health';
 import {
   call,
   fakeTelegram,
@@ -24,6 +26,7 @@ import { atEnd } from './support/clean-up';
 import { TOKEN, type Client } from './support/client';
 import { Terminal } from './support/command';
 import { delegate, wait } from './support/plays';
+import { installVersion } from './support/skill-packages';
 import { LEAD, Stack, teamOf } from './support/stack';
 
 const address = { base_url: 'env:VLLM_BASE_URL' };
@@ -171,6 +174,32 @@ test('health names a stopped replica until another starts or it is dismissed, an
   expect(await found(api, 'replica', 'failing')).toMatchObject({ name: 'approval-dead' });
 });
 
+test('health warns of a queue whose oldest work is over a minute old, and forgets the provider of a deleted team', async () => {
+  const stack = await Stack.start(teamOf(['solo']), { solo: () => httpError(401, { message: 'No.' }) });
+  const { api, bus } = stack;
+  const run = await api.start();
+  await found(api, 'provider', 'failing');
+  await api.post(`/v1/runs/${run}/cancel`, {});
+  await api.ended(run);
+  await api.send('DELETE', '/v1/teams/team');
+  expect((await health(api)).checks.filter(({ kind }) => kind === 'provider')).toEqual([]);
+
+  // A replica whose heart beats, and which takes nothing from its queue.
+  await stack.stop('approval');
+  const replica = { service: 'approval', host: 'elsewhere', pid: 1, sinceMs: 0, url: '' } as const;
+  await replicaSightings(bus).note('stuck', replica);
+  const queueAfter = async (waitedMs: number) => {
+    await bus.redis.zadd(bus.keys.due(0, 'approval'), (await bus.read.clock()) - waitedMs, 'timer');
+    return (await health(api)).checks.find(({ name }) => name === 'Queue of approval');
+  };
+  expect(await queueAfter(1000)).toMatchObject({ state: 'ok' });
+  expect(await queueAfter(61_000)).toMatchObject({
+    state: 'warning',
+    detail: expect.stringContaining('It does not move, or too slowly.'),
+  });
+  await bus.redis.zrem(bus.keys.due(0, 'approval'), 'timer');
+});
+
 test('health tells of a refused key, a missing sandbox, a broken file store and a frozen Redis', async () => {
   const redis = await startOwnRedis();
   atEnd(() => redis.stop());
@@ -283,6 +312,48 @@ test('each kind of change has its before and after in the audit trail, and no se
     'human.update',
   ]);
   expect(stdout).toMatch(/human\.update.*\n {2}human ann changed\n {4}role: "admin" → "viewer"$/);
+});
+
+test('the audit trail has a deleted skill, an ended token and a raised cap, and the inbox the run that the cap paused', async () => {
+  const { api } = await Stack.start(teamOf(['solo'], { budget: { daily: { max_tokens: 100 } } }), {
+    solo: ['Done.'],
+  });
+  const entries = async (query: string) =>
+    (await api.get<{ entries: AuditEntryView[] }>(`/v1/audit?${query}`)).entries;
+
+  await installVersion(api, 'style', '1.0.0');
+  await api.send('DELETE', '/v1/skills/style');
+  expect(await entries('action=skill.delete')).toMatchObject([
+    {
+      by: 'admin',
+      subject: 'style',
+      changes: [{ kind: 'skill', before: { versions: ['1.0.0'] }, after: null }],
+    },
+  ]);
+
+  await api.human('tom');
+  const { tokens } = await api.get<{ tokens: TokenView[] }>('/v1/tokens');
+  await api.send('DELETE', `/v1/tokens/${tokens.find(({ human }) => human === 'tom')?.id}`);
+  expect(await entries('action=token.end')).toMatchObject([
+    {
+      by: 'admin',
+      subject: 'tom',
+      changes: [{ kind: 'human', before: { has_token: true }, after: { has_token: false } }],
+    },
+  ]);
+
+  const run = await api.start();
+  const inbox = async () => JSON.stringify(await api.get('/v1/inbox'));
+  await until('the inbox has it', async () => (await inbox()).includes(run));
+  const cap = { team: 'team', period: 'daily', limit: 'max_tokens', value: 1e6 };
+  await api.post(`/v1/runs/${run}/resume`, { cap });
+  await api.ended(run);
+  expect(await inbox()).not.toContain(run);
+  const field = 'budget.daily.max_tokens';
+  expect((await entries('subject=team'))[0]).toMatchObject({
+    by: 'admin',
+    changes: [{ kind: 'team', before: { [field]: 100 }, after: { [field]: 1e6 } }],
+  });
 });
 
 test.each(['team', 'conversation'])(

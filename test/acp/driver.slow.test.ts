@@ -8,6 +8,7 @@ import { Terminal } from '../support/command';
 import { delegate, echo } from '../support/plays';
 import { processesWith } from '../support/processes';
 import { packed, sendRepository } from '../support/repositories';
+import { expectSpendOf } from '../support/spend';
 import { LEAD, Stack } from '../support/stack';
 import { outsider, teamWith, type Play } from './outsiders';
 
@@ -156,7 +157,9 @@ test("the agent never sees its provider's outage, and is given a refusal that wo
     httpError(400, { message: 'No such field' }),
   ];
   const stack = await Stack.start(teamWith([solo]), { solo: () => replies.shift() ?? '' });
-  expect((await stack.api.finish()).answer).toMatch(/^Back\. 400 .*No such field/);
+  const run = await stack.api.finish();
+  expect(run.answer).toMatch(/^Back\. 400 .*No such field/);
+  await expectSpendOf(stack.api, run);
 });
 
 test("a rejection's note reaches it, and a command that it may not run is refused", async () => {

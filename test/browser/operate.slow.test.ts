@@ -91,6 +91,10 @@ test('health is never green while it cannot ask, after a reload too, and a stopp
   await stack.stop('second');
   await stack.api.start();
   await visitor.sees('2 things need attention');
+  await visitor.sees(
+    /its key\. It answered 401: Incorrect API key provided\. Open Providers$/,
+    visitor.region('Providers'),
+  );
   await visitor.inspect('health-ill');
   await visitor.row('Stopped').getByRole('button', { name: 'Dismiss' }).click();
   await visitor.sees('1 thing needs attention');

@@ -2,6 +2,7 @@ import type { HealthCheck, HealthState } from '@convoke/contracts';
 import { Link } from 'wouter';
 import { api } from '../api/gateway';
 import { useCan } from '../api/resources';
+import { forScreen } from '../runs/screen-wording';
 import { Action } from '../ui/actions';
 import { duration, when, words } from '../ui/format';
 import { path } from '../ui/path';
@@ -44,10 +45,13 @@ export function Checks({ title, checks, nowMs, isCurrent, fault }: Props) {
             const [tone, label] = LOOKS[isAway(kind) ? 'failing' : isCurrent ? state : 'unknown'];
             return <span className={`status ${tone}`}>{label}</span>;
           },
-          Finding: ({ detail, run_id }) => (
+          Finding: ({ kind, state, detail, run_id }) => (
             <span className="muted">
               {!isCurrent && 'Last known: '}
-              {detail} {run_id && <Link href={path`/runs/${run_id}`}>Open the run</Link>}
+              {forScreen(detail)} {run_id && <Link href={path`/runs/${run_id}`}>Open the run</Link>}
+              {admin && kind === 'provider' && state === 'failing' && (
+                <Link href="/providers">Open Providers</Link>
+              )}
             </span>
           ),
           Checked: ({ checked_at: at }) =>

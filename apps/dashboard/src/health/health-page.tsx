@@ -2,7 +2,6 @@ import type { HealthCheck } from '@convoke/contracts';
 import { useCan } from '../api/resources';
 import { Page } from '../ui/page';
 import { Checks } from './checks';
-import { DefaultModel } from './default-model';
 import { SetAside } from './set-aside';
 import { Summary } from './summary';
 import { POLL_MS, useHealth } from './use-health';
@@ -37,7 +36,6 @@ export function HealthPage() {
             {...health}
           />
         ))}
-      {report && <DefaultModel />}
     </Page>
   );
 }

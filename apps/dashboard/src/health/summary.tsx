@@ -1,4 +1,5 @@
 import { needsAttention } from '@convoke/contracts';
+import { forScreen } from '../runs/screen-wording';
 import { plural } from '../ui/format';
 import { labelOf } from './checks';
 import type { Health } from './use-health';
@@ -35,7 +36,7 @@ export function Summary({ report, isCurrent, fault }: Health) {
         <ul aria-label="What needs attention">
           {problems.slice(0, MAX_LISTED).map((check) => (
             <li key={labelOf(check)}>
-              <b>{labelOf(check)}:</b> {check.detail}
+              <b>{labelOf(check)}:</b> {forScreen(check.detail)}
             </li>
           ))}
           {problems.length > MAX_LISTED && <li>The rest are below.</li>}

@@ -1,4 +1,5 @@
 import { MANAGER_TEAM, reaches, type Channel, type HealthCheck, type TroubleKind } from '@convoke/contracts';
+import { currentId, teamIdOfRun } from '@convoke/domain/definitions';
 import { providerSightings } from '@convoke/domain/health';
 import { holds, renewedAt } from '../../chat/core/channels/connections';
 import { channelSpace } from '../../chat/core/chats/chat';
@@ -9,7 +10,7 @@ import { timeOf, withCause, type Inspection } from './inspection';
 const ANSWER_COUNTS_MS = 15 * 60_000;
 
 const TROUBLES: Record<TroubleKind, string> = {
-  outage: 'got no answer',
+  outage: 'met an outage',
   rate_limit: 'met a rate limit',
   key: 'was refused for its key',
   credit: 'was refused for lack of credit',
@@ -23,6 +24,8 @@ export async function checkProviders(inspection: Inspection): Promise<HealthChec
   const checks = calls.map(
     async ({ id, team, team_uid, provider, model, trouble, atMs }): Promise<HealthCheck[]> => {
       if (!reaches(caller, team) || !(await seesWholeTeam(bus, caller, { team, team_uid }))) return [];
+      const isDeleted = (await currentId(bus, team)) !== teamIdOfRun({ team, team_uid });
+      if (isDeleted) return [];
       const name = `${provider}, for ${team === MANAGER_TEAM ? 'the Manager' : team}`;
       const check = { kind: 'provider', name, checked_at: timeOf(atMs) } as const;
       if (!trouble)
@@ -36,7 +39,7 @@ export async function checkProviders(inspection: Inspection): Promise<HealthChec
       const detail = withCause(
         inspection,
         `The last call, to ${model}, ${TROUBLES[trouble.kind]}.`,
-        trouble.reason,
+        trouble.reason.startsWith(`${model} `) ? `It${trouble.reason.slice(model.length)}` : trouble.reason,
       );
       return [
         {

@@ -3,8 +3,8 @@ import { ListFilter } from 'lucide-react';
 import { useState } from 'react';
 import { Link } from 'wouter';
 import { usePages } from '../api/queries';
-import { useTeams } from '../api/resources';
-import { FilterBar, FilterDate, FilterSelect, SearchBox } from '../ui/filter-bar';
+import { TeamFilter } from '../teams/team-filter';
+import { FilterBar, FilterDate, SearchBox } from '../ui/filter-bar';
 import { when } from '../ui/format';
 import { Loaded } from '../ui/loaded';
 import { path } from '../ui/path';
@@ -18,7 +18,6 @@ export function useConversations() {
 
 export function ConversationList({ currentId }: { currentId?: string }) {
   const { filters, found } = useConversations();
-  const teams = useTeams().data ?? [];
   const { team, since, until } = filters.values;
   const [opened, setOpened] = useState<boolean>();
   const open = opened ?? Boolean(team || since || until);
@@ -31,13 +30,7 @@ export function ConversationList({ currentId }: { currentId?: string }) {
         </button>
         {open && (
           <>
-            <FilterSelect
-              filters={filters}
-              name="team"
-              label="Team"
-              any="All teams"
-              of={[[MANAGER_TEAM, 'Manager and standalone agents'], ...teams.map(({ name }) => name)]}
-            />
+            <TeamFilter filters={filters} others={[[MANAGER_TEAM, 'Manager and standalone agents']]} />
             <FilterDate filters={filters} name="since" label="From" />
             <FilterDate filters={filters} name="until" label="To" />
           </>

@@ -1,6 +1,7 @@
 import { runStatusSchema } from '@convoke/contracts';
 import { useAll } from '../api/queries';
-import { useCan, useMe, useTeams } from '../api/resources';
+import { useCan, useMe } from '../api/resources';
+import { TeamFilter } from '../teams/team-filter';
 import { FilterBar, FilterDate, FilterSelect, SearchBox } from '../ui/filter-bar';
 import { words } from '../ui/format';
 import { useFilters } from '../ui/use-filters';
@@ -18,20 +19,13 @@ interface Props {
 
 export function RunFilters({ filters, askers }: Props) {
   const me = useMe();
-  const teams = useTeams().data ?? [];
   const humans = useAll('GET /v1/humans', 'humans', {}, { enabled: useCan('admin') }).data ?? [];
   const people = [...[...(me ? [me] : []), ...humans].map(({ name }) => name), ...askers];
   return (
     <FilterBar filters={filters}>
       <SearchBox filters={filters} name="query" label="Search runs" />
       <FilterSelect filters={filters} name="status" label="Status" any="Any status" of={STATUSES} />
-      <FilterSelect
-        filters={filters}
-        name="team"
-        label="Team"
-        any="All teams"
-        of={teams.map(({ name }) => name)}
-      />
+      <TeamFilter filters={filters} />
       <FilterSelect
         filters={filters}
         name="requested_by"

@@ -30,3 +30,7 @@ export function listOf(items: readonly string[], max: number, separator = ', '):
 /** One word of a shell command, whatever it holds. */
 export const shellWord = (word: string): string =>
   /^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+
+/** "1 task", "1,200 tasks" */
+export const plural = (n: number, noun: string): string =>
+  `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`;

@@ -1,10 +1,10 @@
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { bytesOfDumped, dumpPartition, type Bus, type DumpedKey } from '@convoke/bus';
-import { Problem } from '@convoke/contracts';
+import { plural, Problem } from '@convoke/contracts';
 import type { Settings } from '@convoke/platform';
 import { openBlobStore, sha256 } from '@convoke/workspace';
-import { count, say } from '../terminal/output';
+import { say } from '../terminal/output';
 import { recordingBackup } from './status';
 import {
   BACKUP_VERSION,
@@ -85,7 +85,7 @@ export async function backUp(settings: Settings, place: string, withFiles: boole
       'There is nothing to back up here. Check CONVOKE_HOME, or REDIS_URL and CONVOKE_REDIS_PREFIX.',
     );
   const { files } = await recordingBackup(settings, () => write(settings, place, withFiles));
-  say(`Wrote Redis's data and ${count(files ?? 0, 'file')} to ${place}.`);
+  say(`Wrote Redis's data and ${plural(files ?? 0, 'file')} to ${place}.`);
   say(
     `Keep ${process.env.CONVOKE_SECRET_KEY ? 'CONVOKE_SECRET_KEY' : `${settings.home}/secret-key`} too, apart from it: stored credentials need it.`,
   );

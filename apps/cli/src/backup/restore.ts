@@ -1,11 +1,11 @@
 import { gunzipSync } from 'node:zlib';
 import { ARCHIVE_PREFIX, Keys, openFormat, restorePartition, type Bus, type DumpedKey } from '@convoke/bus';
-import { messageOf, Problem, SYSTEM } from '@convoke/contracts';
+import { messageOf, plural, Problem, SYSTEM } from '@convoke/contracts';
 import { collections } from '@convoke/domain/housekeeping';
 import type { Settings } from '@convoke/platform';
 import { openBlobStore } from '@convoke/workspace';
 import { pauseIfRunning } from '../server/set-back-runs';
-import { CONVOKE, count, say } from '../terminal/output';
+import { CONVOKE, say } from '../terminal/output';
 import {
   copyBlobs,
   howMany,
@@ -41,7 +41,7 @@ export async function restore(settings: Settings, place: string): Promise<void> 
       key.slice(from.length + 1),
     );
     if (copied < manifest.files)
-      throw vault.damaged(`it has ${copied} of its ${count(manifest.files, 'file')}`);
+      throw vault.damaged(`it has ${copied} of its ${plural(manifest.files, 'file')}`);
   }
 
   const keys = new Keys(settings.values.CONVOKE_REDIS_PREFIX, manifest.partitions);
@@ -67,7 +67,7 @@ export async function restore(settings: Settings, place: string): Promise<void> 
     );
   if (paused > 0)
     say(
-      `Paused ${count(paused, 'live run')}. What they did after the backup they would do again: look, then \`${CONVOKE} resume\` or cancel each.`,
+      `Paused ${plural(paused, 'live run')}. What they did after the backup they would do again: look, then \`${CONVOKE} resume\` or cancel each.`,
     );
   if (manifest.key_print !== printOf(settings))
     say(

@@ -1,4 +1,4 @@
-import { Problem } from '@convoke/contracts';
+import { plural, Problem } from '@convoke/contracts';
 import { Option, type Command } from 'commander';
 import { basename, extname } from 'node:path';
 import pMap from 'p-map';
@@ -15,7 +15,7 @@ import { Home } from '../home';
 import { budgetOf, withBudgetOptions, type BudgetOptions } from '../runs/addressing';
 import { interruption } from '../runs/follow';
 import { fetchSandbox } from '../server/services';
-import { brief, count, elapsed, EXIT, print, printJson, say, spend } from '../terminal/output';
+import { brief, elapsed, EXIT, print, printJson, say, spend } from '../terminal/output';
 
 const MAX_K = 100;
 const MAX_PARALLEL = 32;
@@ -121,7 +121,7 @@ async function evaluate(file: string, options: EvalOptions): Promise<void> {
   if (!options.report && open.length > 0) {
     if (!options.out) new Home().make();
     results.prepare();
-    say(`${count(open.length, 'trial')} to make, of ${trials.length}. Results go to ${results.file}`);
+    say(`${plural(open.length, 'trial')} to make, of ${trials.length}. Results go to ${results.file}`);
     await withSandbox(tasks, (api) => playAll(api, open, results, model, parallel));
   }
 

@@ -1,11 +1,11 @@
 import { basename } from 'node:path';
-import { leadOf, MANAGER_TEAM, Problem, type MemoryEntry } from '@convoke/contracts';
+import { leadOf, MANAGER_TEAM, plural, Problem, type MemoryEntry } from '@convoke/contracts';
 import type { Command } from 'commander';
 import { Api } from '../client/api';
 import { isTeamFile, readTeam, TERMINAL } from '../runs/addressing';
 import { teamOrDefault } from '../teams/team-files';
 import { limitOption } from '../terminal/options';
-import { count, print, printJson, say } from '../terminal/output';
+import { print, printJson, say } from '../terminal/output';
 
 const ENTRIES_SHOWN = 5;
 
@@ -71,7 +71,7 @@ async function memoryOf(api: Api, options: Options) {
 
 function held(entries: MemoryEntry[]): string {
   const notes = entries.filter(({ noted_by }) => noted_by).length;
-  return count(entries.length - notes, 'run') + (notes > 0 ? ` and ${count(notes, 'note')}` : '');
+  return plural(entries.length - notes, 'run') + (notes > 0 ? ` and ${plural(notes, 'note')}` : '');
 }
 
 async function show(options: Options): Promise<void> {

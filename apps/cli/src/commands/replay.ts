@@ -1,5 +1,5 @@
 import { writeFile } from 'node:fs/promises';
-import { isStep, messageOf, Problem, spelledOut, type RunEvent } from '@convoke/contracts';
+import { isStep, messageOf, plural, Problem, spelledOut, type RunEvent } from '@convoke/contracts';
 import type { Command } from 'commander';
 import { Api } from '../client/api';
 import { firstDifference } from '../replay/difference';
@@ -11,7 +11,7 @@ import { refuseFileAsOut, withDestinationOptions, type Destination } from '../ru
 import { cancelUnlessEnded, follow, interruption } from '../runs/follow';
 import { reportOutcome } from '../runs/outcome';
 import { followOrGiveUp } from '../runs/patience';
-import { count, EXIT, print, printJson, say } from '../terminal/output';
+import { EXIT, print, printJson, say } from '../terminal/output';
 
 interface Options extends Partial<Destination> {
   run?: string;
@@ -75,7 +75,7 @@ async function save(named: string | undefined, { out }: Options): Promise<void> 
   await writeFile(path, `${JSON.stringify(recording, null, 1)}\n`).catch((error: unknown) => {
     throw new Problem('invalid', `Cannot write ${path}: ${messageOf(error)}`);
   });
-  say(`Wrote ${count(recording.events.filter(isStep).length, 'step')} to ${path}.`);
+  say(`Wrote ${plural(recording.events.filter(isStep).length, 'step')} to ${path}.`);
 }
 
 async function verify(named: string | undefined, { team, json }: Options): Promise<void> {
@@ -98,7 +98,7 @@ async function verify(named: string | undefined, { team, json }: Options): Promi
     if (difference) process.exitCode = EXIT.otherEnd;
     if (json) return printJson({ replay: id, steps, difference: difference ?? null });
     if (!difference)
-      return print(`${recording.run.id} plays the same: ${count(steps, 'step')}, ${recording.run.status}.`);
+      return print(`${recording.run.id} plays the same: ${plural(steps, 'step')}, ${recording.run.status}.`);
     const { step, recorded, replayed } = difference;
     const indented = (text: string) => spelledOut(text).replaceAll('\n', '\n            ');
     print(
@@ -134,7 +134,7 @@ async function fork(named: string | undefined, options: Options): Promise<void> 
       },
     });
     saveCheckpoint(api.home, { run_id: run.id, out, force, notes });
-    say(`${run.id} started, reusing ${count(step - 1, 'step')} of ${source.run}.`);
+    say(`${run.id} started, reusing ${plural(step - 1, 'step')} of ${source.run}.`);
     await reportOutcome(api, await follow(api, run, interrupted), options);
   }, source.home);
 }

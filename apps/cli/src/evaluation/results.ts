@@ -1,4 +1,12 @@
-import { costSchema, messageOf, Problem, runStatusSchema, usageSchema, type Team } from '@convoke/contracts';
+import {
+  costSchema,
+  messageOf,
+  plural,
+  Problem,
+  runStatusSchema,
+  usageSchema,
+  type Team,
+} from '@convoke/contracts';
 import { withModels } from '@convoke/teams';
 import { createHash } from 'node:crypto';
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
@@ -6,7 +14,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import type { Contents } from '../runs/contents';
 import { commandVariables } from '../start/env-files';
-import { count, say } from '../terminal/output';
+import { say } from '../terminal/output';
 import { ARMS, teamFor, type Arm } from './arms';
 import type { EvalTask } from './suite';
 
@@ -79,7 +87,7 @@ export class Results {
     const results = lines.flatMap((line) => parseLine(line) ?? []);
     if (results.length < lines.length)
       say(
-        `Passed over ${count(lines.length - results.length, 'line')} of ${this.file}: cut short, or of another version.`,
+        `Passed over ${plural(lines.length - results.length, 'line')} of ${this.file}: cut short, or of another version.`,
       );
     for (const result of results) this.known.set(`${result.setup}/${result.trial}`, result);
   }

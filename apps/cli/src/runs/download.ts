@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { messageOf, Problem, shellWord } from '@convoke/contracts';
+import { messageOf, plural, Problem, shellWord } from '@convoke/contracts';
 import { freeingSpentChunks, isWithin } from '@convoke/workspace';
 import type { Command } from 'commander';
 import type { Api } from '../client/api';
-import { CONVOKE, count, say } from '../terminal/output';
+import { CONVOKE, say } from '../terminal/output';
 import { folderNotesOf, keepFolderNotes } from './checkpoints';
 import type { ConversationFile } from './conversation-file';
 import { realPathOf } from './inputs';
@@ -120,7 +120,7 @@ export async function download(
     if (paths.length > 0) say(words(paths.sort().slice(0, MAX_NAMED).join(', ') + more));
   };
   const missed = new Set([...clashing, ...differing, ...unsafe]);
-  say(`${count(results.files.filter(({ path }) => !missed.has(path)).length, 'file')} in ${out}`);
+  say(`${plural(results.files.filter(({ path }) => !missed.has(path)).length, 'file')} in ${out}`);
   tell(merged, (named) => `Merged with your own changes: ${named}`);
   tell(
     results.setAside,

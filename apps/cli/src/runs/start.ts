@@ -1,12 +1,12 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
-import { channelsOf, MAX_TASK_CHARS, messageOf, Problem, type RunRequest } from '@convoke/contracts';
+import { channelsOf, MAX_TASK_CHARS, messageOf, plural, Problem, type RunRequest } from '@convoke/contracts';
 import type { Commands } from '@convoke/teams';
 import { Option, type Command } from 'commander';
 import { Api } from '../client/api';
 import { Home } from '../home';
 import { withCommandOptions } from '../projects/proposals';
-import { count, EXIT, say } from '../terminal/output';
+import { EXIT, say } from '../terminal/output';
 import { budgetOf, TERMINAL, withBudgetOptions, type BudgetOptions } from './addressing';
 import { keepFolderNotes, locate, saveCheckpoint } from './checkpoints';
 import { ConversationFile } from './conversation-file';
@@ -65,7 +65,7 @@ export async function taskOf({ task, taskFile }: TaskOptions): Promise<string> {
   if (text.length > MAX_TASK_CHARS)
     throw new Problem(
       'invalid',
-      `The task is over ${count(MAX_TASK_CHARS, 'character')}. Send long input with --files.`,
+      `The task is over ${plural(MAX_TASK_CHARS, 'character')}. Send long input with --files.`,
     );
   return text.replace(/\r\n?/g, '\n').trim();
 }
@@ -113,7 +113,7 @@ export async function runTask(
     say(
       rejoining
         ? `${started.id} is live in this conversation, and got your message.`
-        : `${started.id} started${inputs.upload ? `, with ${count(inputs.upload.attachments.length, 'file')}` : ''}.`,
+        : `${started.id} started${inputs.upload ? `, with ${plural(inputs.upload.attachments.length, 'file')}` : ''}.`,
     );
     await reportOutcome(api, await follow(api, started, interrupted, { rejoining, allowSetupNetwork }), {
       ...options,

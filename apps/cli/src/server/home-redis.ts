@@ -2,7 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Bus, connectFirst, Keys, SILENT_LOG } from '@convoke/bus';
-import { messageOf } from '@convoke/contracts';
+import { messageOf, plural } from '@convoke/contracts';
 import { updateLists } from '@convoke/domain/lists';
 import {
   hasExited,
@@ -16,7 +16,7 @@ import {
 } from '@convoke/host';
 import { openBlobStore } from '@convoke/workspace';
 import type { Home } from '../home';
-import { CONVOKE, count } from '../terminal/output';
+import { CONVOKE } from '../terminal/output';
 import { DiskGuard } from './disk-guard';
 import { Erasure } from './erasure';
 import { pauseSetBackRuns } from './set-back-runs';
@@ -126,6 +126,6 @@ async function settleRuns(env: NodeJS.ProcessEnv, say: Say): Promise<void> {
   const paused = await pauseSetBackRuns(bus).finally(() => (blobs.close(), bus.close()));
   if (paused > 0)
     say(
-      `Paused ${count(paused, 'live run')}. What they did in the lost part they would do again: look, then \`${CONVOKE} resume\` or cancel each.`,
+      `Paused ${plural(paused, 'live run')}. What they did in the lost part they would do again: look, then \`${CONVOKE} resume\` or cancel each.`,
     );
 }

@@ -1,5 +1,5 @@
 import { ARCHIVE_PREFIX, type Bus } from '@convoke/bus';
-import { conclusions, RUN_INDEX, runs } from '@convoke/domain/runs';
+import { conclusions, idInMember, RUN_INDEX, runs } from '@convoke/domain/runs';
 
 const PAGE = 1000;
 const REASON =
@@ -11,7 +11,7 @@ export async function pauseSetBackRuns(bus: Bus): Promise<number> {
   for await (const { key } of bus.options.blobs.list(ARCHIVE_PREFIX, { retired: true })) stored.add(key);
   let paused = 0;
   for (let page = await bus.read.oldest(RUN_INDEX, PAGE); page.length > 0;) {
-    for (const id of page.map((member) => member.split(' ')[1] as string)) {
+    for (const id of page.map(idInMember)) {
       // Among the lost commits may be a deletion, whose archives are gone.
       if (!(await bus.archives.dropIfLost(id, stored)) && (await pauseIfRunning(bus, id, REASON))) paused++;
     }

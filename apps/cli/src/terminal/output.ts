@@ -1,5 +1,5 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
-import { costAfterTokens, shellWord, spelledOut, type Cost } from '@convoke/contracts';
+import { costAfterTokens, plural, shellWord, spelledOut, type Cost } from '@convoke/contracts';
 
 export const EXIT = { completed: 0, otherEnd: 1, badInput: 2, waiting: 3 } as const;
 
@@ -53,9 +53,6 @@ export function table(rows: string[][]): string {
     .join('\n');
 }
 
-export const count = (amount: number, noun: string): string =>
-  `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;
-
 export function elapsed(ms: number): string {
   if (ms < 1000) return `${(Math.max(0, ms) / 1000).toFixed(1)}s`;
   const seconds = Math.round(ms / 1000);
@@ -64,4 +61,4 @@ export function elapsed(ms: number): string {
     : `${Math.floor(seconds / 60)}m${String(seconds % 60).padStart(2, '0')}s`;
 }
 
-export const spend = (tokens: number, cost: Cost): string => count(tokens, 'token') + costAfterTokens(cost);
+export const spend = (tokens: number, cost: Cost): string => plural(tokens, 'token') + costAfterTokens(cost);

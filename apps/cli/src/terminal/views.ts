@@ -1,6 +1,7 @@
 import {
   isAcpStep,
   isPaidReply,
+  plural,
   totalCost,
   type EventData,
   type RunEvent,
@@ -11,7 +12,7 @@ import {
 import { createLogUpdate } from 'log-update';
 import { AgentActivity } from './agent-activity';
 import { describeCall, describeReport, describeTodo, lineOf, noticeOf } from './lines';
-import { brief, count, elapsed, paint, say, spend } from './output';
+import { brief, elapsed, paint, say, spend } from './output';
 
 const FRAME_MS = 100;
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
@@ -157,7 +158,7 @@ class TreeView implements View {
           mark ?? spinner,
           brief(task.assigned_to ?? 'unassigned', 24),
           text,
-          count(this.tokens.get(task.id) ?? 0, 'token') + time,
+          plural(this.tokens.get(task.id) ?? 0, 'token') + time,
         );
         const inner = indent + (last ? '  ' : '│ ');
         return [own, ...(mark ? [] : progress(task.id, inner)), ...under(task.id, inner)];

@@ -1,3 +1,5 @@
+export { plural } from '@convoke/contracts';
+
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
 const moment = new Intl.DateTimeFormat(undefined, {
   year: 'numeric',
@@ -10,8 +12,6 @@ const moment = new Intl.DateTimeFormat(undefined, {
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: 'long', hourCycle: 'h23' });
 
 export const count = (n: number): string => compact.format(n);
-export const plural = (n: number, noun: string): string =>
-  `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`;
 /** In the browser's zone, which it names. It stays on one line. */
 export const when = (iso: string): string => moment.format(new Date(iso)).replaceAll(' ', '\u00a0');
 export const timeOfDay = (iso: string): string => clock.format(new Date(iso));

@@ -2,7 +2,7 @@ import type { Bus } from '@convoke/bus';
 import { MANAGER_TEAM, taskHasEnded, type Deleted, type Run } from '@convoke/contracts';
 import { tasks } from '@convoke/domain/board';
 import { ASKING, ASKING_IN_TROUBLE, catalogueOf, EVERYONE, indexOfFacet } from '@convoke/domain/lists';
-import { runs, snapshots } from '@convoke/domain/runs';
+import { idInMember, runs, snapshots } from '@convoke/domain/runs';
 
 const PAGE = 200;
 const LIVE_STATES = ['running', 'paused', ASKING, ASKING_IN_TROUBLE];
@@ -14,9 +14,7 @@ export async function* runsInIndex(bus: Bus, index: string): AsyncGenerator<Run>
     page.length > 0;
     page = await bus.read.index(index, PAGE, page.at(-1))
   )
-    for (const run of await Promise.all(
-      page.map((member) => bus.read.get(runs(member.split(' ')[1] as string))),
-    ))
+    for (const run of await Promise.all(page.map((member) => bus.read.get(runs(idInMember(member))))))
       if (run) yield run;
 }
 

@@ -2,7 +2,7 @@ import type { Bus } from '@convoke/bus';
 import { Problem } from '@convoke/contracts';
 import { latestRuns } from '@convoke/domain/conversations';
 import { forgetWords } from '@convoke/domain/lists';
-import { RUN_INDEX, runs } from '@convoke/domain/runs';
+import { idInMember, RUN_INDEX, runs } from '@convoke/domain/runs';
 import type { BlobStore } from '@convoke/workspace';
 import pMap from 'p-map';
 import { deleteConversation, deleteRun } from '../conversations/deletion';
@@ -20,7 +20,7 @@ export async function expireRuns(
   const cutoff = new Date(Date.now() - retentionMs).toISOString();
 
   async function expire(member: string): Promise<void> {
-    const id = member.split(' ')[1] as string;
+    const id = idInMember(member);
     const run = await bus.read.get(runs(id));
     if (!run) {
       await bus.transact(id, (change) => change.unindex(RUN_INDEX, member));

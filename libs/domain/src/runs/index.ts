@@ -27,6 +27,7 @@ export {
   conclusions,
   isSetupUndecided,
   RUN_INDEX,
+  idInMember,
   runIndexMember,
   runs,
   runsIn,

@@ -90,6 +90,8 @@ export async function conclude(change: Change, conclusion: Conclusion): Promise<
 /** Members are `<created_at> <run id>`. */
 export const RUN_INDEX = 'runs';
 export const runIndexMember = (run: Run): string => `${run.created_at} ${run.id}`;
+/** Of any index whose members are a time and an id. */
+export const idInMember = (member: string): string => member.split(' ')[1] as string;
 
 export function teamIn(snapshot: Snapshot, name: string): Team {
   const team = snapshot.teams.find((each) => each.name === name);

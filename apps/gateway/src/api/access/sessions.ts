@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { Bus } from '@convoke/bus';
-import { Problem, SYSTEM, type SessionView } from '@convoke/contracts';
+import { Problem, type SessionView } from '@convoke/contracts';
 import { sha256 } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
+import { announceChange } from '../live/announce';
 import { browserName } from './browser-name';
 import { LastUse } from './last-use';
 
@@ -88,8 +89,7 @@ export class Sessions {
 
   /** Every gateway hears of it, and closes what the session has open. */
   async end(id: string): Promise<void> {
-    const { redis, keys } = this.bus;
-    if (await redis.del(this.keyOf(id))) await redis.publish(keys.changedChannel(SYSTEM), '');
+    if (await this.bus.redis.del(this.keyOf(id))) await announceChange(this.bus);
   }
 
   /** A credential's sessions, the last seen first. Those that have ended are taken off its list. */

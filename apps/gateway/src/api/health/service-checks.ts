@@ -1,5 +1,5 @@
 import type { Sighting } from '@convoke/bus';
-import { SERVICES, type HealthCheck, type ServiceName } from '@convoke/contracts';
+import { plural, SERVICES, type HealthCheck, type ServiceName } from '@convoke/contracts';
 import { isGone, replicaSightings, type Replica } from '@convoke/domain/health';
 import { timeOf, withCause, type Inspection } from './inspection';
 
@@ -8,7 +8,6 @@ const STOPPED_SHOWN_MS = 3_600_000;
 const STUCK_MS = 60_000;
 
 const nameOf = ({ service, id }: Sighting<Replica>) => `${service}-${id}`;
-const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 function checkReplica(inspection: Inspection, replica: Sighting<Replica>): HealthCheck {
   const { host, pid, url, service, fault, isStopped, atMs } = replica;
@@ -60,7 +59,7 @@ async function checkQueue(
   const check = { kind: 'queue', name: `Queue of ${service}`, checked_at: timeOf(nowMs) } as const;
   if (events + turns === 0) return { ...check, state: 'ok', detail: 'Nothing waits.' };
   const oldestMs = Math.max(waited.events, waited.turns);
-  const waiting = `${counted(events, 'event')} and ${counted(turns, 'turn')} wait, the oldest for ${Math.round(oldestMs / 1000)} s.`;
+  const waiting = `${plural(events, 'event')} and ${plural(turns, 'turn')} wait, the oldest for ${Math.round(oldestMs / 1000)} s.`;
   if (!isServed)
     return { ...check, state: 'failing', detail: `It does not move, since no replica works it. ${waiting}` };
   return oldestMs > STUCK_MS
@@ -109,7 +108,7 @@ export async function checkSetAside({ bus: { redis, keys }, nowMs }: Inspection)
     state: count > 0 ? 'warning' : 'ok',
     detail:
       count > 0
-        ? `${counted(count, 'event')} could not be handled. An administrator can retry or delete each.`
+        ? `${plural(count, 'event')} could not be handled. An administrator can retry or delete each.`
         : 'None.',
     checked_at: timeOf(nowMs),
   };

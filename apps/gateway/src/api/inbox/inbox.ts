@@ -12,7 +12,7 @@ import {
 } from '@convoke/contracts';
 import { isApprover, maySeeRun } from '@convoke/domain/access';
 import { ASKING, hasFailed, type InboxState } from '@convoke/domain/lists';
-import { runs, viewOfRun } from '@convoke/domain/runs';
+import { idInMember, runs, viewOfRun } from '@convoke/domain/runs';
 import { pageOfMembers, type Members } from '../http/paging';
 import { pageOfApprovals } from '../lists/pages';
 import { indexesOn, shelvesOf } from '../lists/sources';
@@ -72,7 +72,7 @@ const pageOfItems = (
   itemOf: (run: RunView) => InboxItem | undefined | Promise<InboxItem | undefined>,
 ) =>
   pageOfMembers(sources, RUNS, async (member) => {
-    const run = await bus.read.get(runs(member.split(' ')[1] as string));
+    const run = await bus.read.get(runs(idInMember(member)));
     if (!run) await Promise.all(sources.flatMap((source) => source.drop?.(member) ?? []));
     const view = run && (await maySeeRun(bus, human, run)) ? await viewOfRun(bus, run.id) : undefined;
     return view && itemOf(view);

@@ -1,7 +1,7 @@
 import { Bus, isOutage, recordKind } from '@convoke/bus';
 import { messageOf, SYSTEM } from '@convoke/contracts';
 import { listStoredRun } from '@convoke/domain/lists';
-import { RUN_INDEX } from '@convoke/domain/runs';
+import { idInMember, RUN_INDEX } from '@convoke/domain/runs';
 import { Log } from '@convoke/platform';
 import { Injectable, type BeforeApplicationShutdown, type OnApplicationBootstrap } from '@nestjs/common';
 import pMap from 'p-map';
@@ -56,7 +56,7 @@ export class ListMigration implements OnApplicationBootstrap, BeforeApplicationS
     const from = await bus.read.get(listedFrom);
     if (from === '') return true;
     const members = await bus.read.index(RUN_INDEX, BATCH, from);
-    await pMap(members, (member) => this.list(member.split(' ')[1] as string), {
+    await pMap(members, (member) => this.list(idInMember(member)), {
       concurrency: CONCURRENCY,
       signal: this.stopping.signal,
     });

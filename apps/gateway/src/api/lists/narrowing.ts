@@ -1,8 +1,6 @@
 import { BLOCK_RUNS } from '@convoke/domain/lists';
 import type { Members } from '../http/paging';
 
-export const idIn = (member: string) => member.split(' ')[1] as string;
-
 /** Times in ISO 8601 and UTC: from `since`, and before `until`. */
 export interface Period {
   since?: string;

@@ -15,11 +15,11 @@ import {
   markLookup,
   type Facet,
 } from '@convoke/domain/lists';
-import { RUN_INDEX, runIndexMember, runs, runsIn, snapshots } from '@convoke/domain/runs';
+import { idInMember, RUN_INDEX, runIndexMember, runs, runsIn, snapshots } from '@convoke/domain/runs';
 import { pageOfMembers, type Members, type Page } from '../http/paging';
 import { busyAskingRuns } from './busy-runs';
 import { listedFrom } from './list-migration';
-import { idIn, merged, narrowed, within, type Period } from './narrowing';
+import { merged, narrowed, within, type Period } from './narrowing';
 import { Search, type Wanted } from './search';
 import { approvalShelvesOf, indexesOn, lookUp, ownShelf, shelvesOf } from './sources';
 
@@ -51,7 +51,7 @@ const onlyVisible = (bus: Bus, human: Principal, source: Members, fits?: (run: R
     keeps: (members) =>
       Promise.all(
         members.map(async (member) => {
-          const run = await bus.read.get(runs(idIn(member)));
+          const run = await bus.read.get(runs(idInMember(member)));
           return run !== undefined && (await maySeeRun(bus, human, run)) && (!fits || (await fits(run)));
         }),
       ),
@@ -65,7 +65,7 @@ async function pageOfVisibleRuns<T>(
   show: (run: Run) => T | undefined | Promise<T | undefined>,
 ) {
   return pageOfMembers(sources, page, async (member) => {
-    const run = await bus.read.get(runs(idIn(member)));
+    const run = await bus.read.get(runs(idInMember(member)));
     if (!run) await Promise.all([drop(sources, member), forgetWords(bus, member)]);
     return run && (await maySeeRun(bus, human, run)) ? show(run) : undefined;
   });
@@ -218,7 +218,7 @@ export async function pageOfApprovals(
   const indexes = indexesOn(bus, 'approvals', shelves, ({ state }) => !status || state === status);
   const older = await notYetIndexed(bus, status === 'pending' ? PENDING_APPROVAL_INDEX : APPROVAL_INDEX);
   return pageOfMembers([...indexes, ...older], page, async (member) => {
-    const id = idIn(member);
+    const id = idInMember(member);
     const approval = await bus.read.get(approvals(runOfApproval(id) ?? '', id));
     if (!approval) await drop(indexes, member);
     const fits = approval && (!status || approval.status === status) && keeps(approval);

@@ -11,9 +11,9 @@ import {
   titleOf,
   type Title,
 } from '@convoke/domain/lists';
-import { runs } from '@convoke/domain/runs';
+import { idInMember, runs } from '@convoke/domain/runs';
 import type { Members } from '../http/paging';
-import { idIn, narrowed } from './narrowing';
+import { narrowed } from './narrowing';
 
 export interface Wanted {
   /** Each of its words must be there, in any order. */
@@ -60,7 +60,7 @@ export class Search {
       cheap: true,
       skip: (before) => skipBlocks(this.bus, partition, words, before),
       keeps: async (members) =>
-        (await lookInTexts(this.bus, partition, members.map(idIn), words)).map(
+        (await lookInTexts(this.bus, partition, members.map(idInMember), words)).map(
           (found) => found.words.length === words.length,
         ),
     });
@@ -74,7 +74,10 @@ export class Search {
   conversationsIn(source: Members, partition: number): Members {
     const ofAsker = this.runsIn(source, partition, this.tags);
     if (this.words.length === 0) return ofAsker;
-    return narrowed(ofAsker, { cheap: true, keeps: (members) => this.follow(partition, members.map(idIn)) });
+    return narrowed(ofAsker, {
+      cheap: true,
+      keeps: (members) => this.follow(partition, members.map(idInMember)),
+    });
   }
 
   /** Goes back through the runs of these conversations, side by side. */

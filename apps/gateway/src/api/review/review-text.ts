@@ -1,4 +1,4 @@
-import { clip, spelledOut, type Review, type ReviewComment } from '@convoke/contracts';
+import { clip, plural, spelledOut, type Review, type ReviewComment } from '@convoke/contracts';
 
 const MAX_QUOTE_CHARS = 300;
 
@@ -17,7 +17,7 @@ const inReadingOrder = (a: ReviewComment, b: ReviewComment) =>
 
 /** A review as the one message that the run's top agent gets. Its first line is the follow-up's title. */
 export function reviewText(reviewer: string, { summary, comments }: Review): string {
-  const count = `${comments.length} comment${comments.length === 1 ? '' : 's'}`;
+  const count = plural(comments.length, 'comment');
   return [
     `Address ${reviewer}'s review of your changes${comments.length > 0 ? ` (${count})` : ''}.`,
     summary,

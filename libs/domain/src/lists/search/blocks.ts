@@ -1,5 +1,5 @@
 import type { Bus } from '@convoke/bus';
-import { RUN_INDEX } from '../../runs/runs';
+import { idInMember, RUN_INDEX } from '../../runs/runs';
 import { CUT_TAG, TEXTS, titleField, UNFILTERED } from './texts';
 
 /*
@@ -105,16 +105,18 @@ for at = 3, #ARGV, 3 do
   if redis.call('HSTRLEN', texts, ARGV[at + 1]) == tonumber(ARGV[at + 2]) then redis.call('ZREM', unfiltered, ARGV[at]) end
 end`;
 
-const idIn = (member: string) => member.split(' ')[1] as string;
-
 /** Brings one block's filter up to date, and says whether one needed it. Any number of processes may do so at once. */
 export async function filterNextBlock(bus: Bus, partition: number): Promise<boolean> {
   const [block, ...members] = (await run(bus, partition, NEXT_UNFILTERED)) as string[];
   if (!block) return false;
-  const ids = members.map(idIn);
+  const ids = members.map(idInMember);
   const texts = await bus.redis.hmget(bus.keys.index(partition, TEXTS), ...ids);
   const words = new Set([...ids, ...texts.join(' ').split(' ')]);
-  const read = members.flatMap((member, at) => [member, idIn(member), Buffer.byteLength(texts[at] ?? '')]);
+  const read = members.flatMap((member, at) => [
+    member,
+    idInMember(member),
+    Buffer.byteLength(texts[at] ?? ''),
+  ]);
   await run(bus, partition, ADD_TO_FILTER, block, filterOf(words), ...read);
   return true;
 }
@@ -131,6 +133,6 @@ redis.call('DEL', filter_of(block))`;
 
 /** Deletes a run's words, and its block if no run is left in that. */
 export async function forgetWords(bus: Bus, member: string): Promise<void> {
-  const id = idIn(member);
+  const id = idInMember(member);
   await run(bus, bus.keys.partitionOf(id), FORGET, member, id, titleField(id));
 }

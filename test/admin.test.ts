@@ -519,6 +519,9 @@ test('a kept credential stays with its channel when another is deleted, and a do
 
   await put(channel('telegram', 'the-token-for-telegram'), channel('discord', 'the-token-for-discord'));
   await put(channel('discord', '(kept)'));
+  await expect(put({ ...channel('discord', '(kept)'), base_url: api.url })).rejects.toThrow(
+    'channels.0.token: The address has changed',
+  );
   await expect(put(channel('telegram', '(kept)'))).rejects.toThrow('no credential is stored');
   await expect(put({ token: 'a-token' })).rejects.toThrow('kind is required: one of');
 });

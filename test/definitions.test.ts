@@ -24,19 +24,23 @@ import { Stack } from './support/stack';
 let stack: Stack;
 let api: Client;
 forAllTests(async () => {
-  stack = await Stack.start([], {
-    manager: (asked) => (asked.step > 0 ? echo(asked) : delegate(asked.task)),
-    healthy: () => 'Fine.',
-    bare: ({ body }) => `I am ${body.model}.`,
-    foreman: (asked) => (asked.step > 0 ? echo(asked) : delegate(asked.task)),
-    able: () => 'Able.',
-    auditor: [[write('audit.txt'), call('issue_tracker__close'), call('issue_tracker__list')], echo],
-    dawdler: () => call('list_files'),
-    keeper: [write('kept.txt', 'oolong'), 'Kept.'],
-    guarded: [write('asked.txt'), 'Done.'],
-    leaver: [call('tracker__close'), echo],
-    user: [call('tracker__close'), echo],
-  });
+  stack = await Stack.start(
+    [],
+    {
+      manager: (asked) => (asked.step > 0 ? echo(asked) : delegate(asked.task)),
+      healthy: () => 'Fine.',
+      bare: ({ body }) => `I am ${body.model}.`,
+      foreman: (asked) => (asked.step > 0 ? echo(asked) : delegate(asked.task)),
+      able: () => 'Able.',
+      auditor: [[write('audit.txt'), call('issue_tracker__close'), call('issue_tracker__list')], echo],
+      dawdler: () => call('list_files'),
+      keeper: [write('kept.txt', 'oolong'), 'Kept.'],
+      guarded: [write('asked.txt'), 'Done.'],
+      leaver: [call('tracker__close'), echo],
+      user: [call('tracker__close'), echo],
+    },
+    { env: { TRACKER_KEY: 'the-key-of-the-tracker' } },
+  );
   ({ api } = stack);
 });
 
@@ -186,11 +190,11 @@ test("another client's servers and agents work from their own files, with no mor
     close: { run: () => says('Closed') },
     wipe: { run: () => says('') },
   };
-  const { entry, calls } = await mcpServer(tools, 'Bearer the-secret-key-of-this-test');
+  const { entry, calls } = await mcpServer(tools, 'Bearer the-key-of-the-tracker');
   const server = {
     type: 'http',
     url: `\${UNSET_ORIGIN:-${new URL(entry.url).origin}}/mcp`,
-    headers: { Authorization: 'Bearer ${CONVOKE_SECRET_KEY}' },
+    headers: { Authorization: 'Bearer ${TRACKER_KEY}' },
     excludeTools: ['wipe'],
   };
   const cli = terminal({

@@ -82,6 +82,9 @@ test("a name or an address takes over no human, nor the administrator, nor an ap
   expect(await nameFor('b', { preferred_username: 'CARL' })).toMatch(/^CARL-\w{4}$/);
   expect(await nameFor('c', { email: 'carl@example.org', email_verified: true })).toMatch(/\.org-\w{4}$/);
   expect(await nameFor('d', { preferred_username: 'ben' })).toMatch(/^ben-\w{4}$/);
+  expect(await nameFor('h', { preferred_username: 'ben', email: 'ben', email_verified: true })).toMatch(
+    /^ben-/,
+  );
   expect(await nameFor('e', { email: 'eve@example.org' })).toBe('e');
   expect(await nameFor('f', { email: 'eve@example.org', email_verified: true })).toBe('eve@example.org');
   expect(await nameFor('g', { preferred_username: 'admin:<b>x' })).toBe('admin-b-x');
@@ -184,10 +187,9 @@ test("the client's secret is in no sandbox, reply or log, though the issuer repe
   expect(answer).toContain('PATH=');
   expect(answer).not.toContain('CONVOKE_OIDC');
 
-  await stack.apply(
-    teamOf([runner('solo')], { sandbox: { env: { COPY: 'env:CONVOKE_OIDC_CLIENT_SECRET' } } }),
-  );
-  expect(JSON.stringify(await api.finish().catch(String))).toContain('for single sign-on alone');
+  await expect(
+    stack.apply(teamOf([runner('solo')], { sandbox: { env: { COPY: 'env:CONVOKE_OIDC_CLIENT_SECRET' } } })),
+  ).rejects.toThrow('for single sign-on alone');
   const shown = [refusal, await api.get('/v1/sso'), await api.get('/v1/audit'), stack.logs];
   expect(JSON.stringify(shown)).not.toContain(CLIENT_SECRET);
 });

@@ -10,6 +10,7 @@ import {
   Redactor,
   variableIn,
   Variables,
+  whyBarred,
   type Field,
   type Loans,
   type SentWith,
@@ -75,8 +76,8 @@ export class Secrets {
     if (value.startsWith(SEALED)) return this.open(value);
     const name = variableIn(value);
     if (name === undefined) return value;
-    if (name === 'CONVOKE_OIDC_CLIENT_SECRET')
-      throw new Problem('invalid', `${name} is for single sign-on alone, and no definition may use it.`);
+    const barred = whyBarred(name);
+    if (barred) throw new Problem('invalid', `${barred}.`);
     const { variables } = this;
     const found = variables.find(name);
     if (!found)

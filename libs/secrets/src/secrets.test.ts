@@ -262,6 +262,39 @@ describe('.env files', () => {
   });
 });
 
+it.each<[field: string, team: (address: string, key: string) => object]>([
+  [
+    'models.providers.env.api_key',
+    (base_url, api_key) => ({ models: { providers: { env: { base_url, api_key } } } }),
+  ],
+  ['web.search.api_key', (kind, api_key) => ({ web: { search: { kind, api_key } } })],
+  ['channels.0.token', (base_url, token) => ({ channels: [{ kind: 'matrix', base_url, token }] })],
+  ['agents.0.a2a.headers.A', (url, A) => ({ agents: [{ name: 'far', a2a: { url, headers: { A } } }] })],
+  ['skills.0.source.token', (registry, token) => ({ skills: [{ name: 's', source: { registry, token } }] })],
+  ['mcp_servers.0.args.0', (command, key) => ({ mcp_servers: [{ name: 'db', command, args: [key] }] })],
+  [
+    'mcp_servers.0.oauth.client_secret',
+    (url, client_secret) => ({ mcp_servers: [{ url, oauth: { client_secret } }] }),
+  ],
+  ['sandbox.credentials.0.headers.A', (url, A) => ({ sandbox: { credentials: [{ url, headers: { A } }] } })],
+])('keeps %s for its own receiver, and for no other', (field, team) => {
+  const stored = team('first', 'sealed:key');
+  expect(withKeptCredentials(team('first', '(kept)'), stored)).toEqual(stored);
+  expect(withKeptCredentials(team('second', 'new'), stored)).toEqual(team('second', 'new'));
+  expect(() => withKeptCredentials(team('second', '(kept)'), stored)).toThrow(
+    new RegExp(`^${field}: The (address|command) has changed`),
+  );
+});
+
+it("keeps what is for the sandbox when a repository, an agent's command or a variable called url changes", () => {
+  const team = (text: string, key: string) => ({
+    repository: { url: text, check: key },
+    agents: [{ name: 'coder', acp: { command: text, env: { KEY: key } } }],
+    sandbox: { env: { url: text, KEY: key } },
+  });
+  expect(withKeptCredentials(team('b', '(kept)'), team('a', 'sealed:key'))).toEqual(team('b', 'sealed:key'));
+});
+
 it("keeps each of a sandbox's credentials with its variable when they change places", () => {
   const stored = ['A', 'B'].map((variable) => ({
     variable,

@@ -20,6 +20,20 @@ const FOR_MODELS = [
 export const variableIn = (reference = ''): string | undefined =>
   reference.startsWith(ENV_REFERENCE) ? reference.slice(ENV_REFERENCE.length).trim() : undefined;
 
+/** Whoever holds one of these has Convoke itself, and keeps it when their own access ends. */
+const OWN_KEYS = new Map([
+  [
+    'CONVOKE_TOKEN',
+    "is the administrator's token, and no definition may use it. Put a human's token in another variable",
+  ],
+  ['CONVOKE_SECRET_KEY', 'opens every stored credential, and no definition may use it'],
+  ['CONVOKE_OIDC_CLIENT_SECRET', 'is for single sign-on alone, and no definition may use it'],
+]);
+
+/** Why no definition may name a variable, if that is so. */
+export const whyBarred = (variable: string): string | undefined =>
+  OWN_KEYS.has(variable) ? `${variable} ${OWN_KEYS.get(variable)}` : undefined;
+
 export interface EnvFile {
   path: string;
   values: Map<string, string>;

@@ -7,7 +7,8 @@ import {
   type Team,
 } from '@convoke/contracts';
 import { providerOf } from '@convoke/models';
-import { fillPlaceholders, placeholdersIn } from '@convoke/secrets';
+import { credentialFieldsOf, fillPlaceholders, placeholdersIn } from '@convoke/secrets';
+import { barredVariables } from './barred-variables';
 import { asReference } from './foreign/mcp-variables';
 import { formatPath, type Path } from './places';
 import { fault, warn, type Remark } from './remarks';
@@ -70,6 +71,7 @@ export function tidyConnections(team: Team): void {
 /** What would otherwise fail only at the first call. No message quotes a value, which may be a secret. */
 export function* checkConnections(team: Team, modelOverridden = false): Iterable<Remark> {
   for (const connection of connectionsOf(team)) yield* checkValue(connection, false);
+  yield* barredVariables(team, credentialFieldsOf(team));
   const models = [
     team.models.default_model,
     ...team.agents.flatMap((each) => [each.model, ...each.fallback_models]),
@@ -99,6 +101,7 @@ export const requireSoundProvider = (name: string, provider: Provider): void =>
   refuse([
     ...[...connectionsIn(provider, [])].flatMap((each) => [...checkValue(each, false)]),
     ...checkProvider(name, provider, []),
+    ...barredVariables(provider),
   ]);
 
 export const requireSoundServer = (server: McpServer): void =>
@@ -107,6 +110,7 @@ export const requireSoundServer = (server: McpServer): void =>
       ? [fault(['url'], 'an MCP server needs either a url or a command')]
       : []),
     ...checkServer(server, []),
+    ...barredVariables(server),
   ]);
 
 function refuse(remarks: Remark[]): void {

@@ -18,7 +18,7 @@ export {
   teamIdOfRun,
   teamLabel,
 } from './identity';
-export { isSameAddress, keptProvider, keptServer } from './kept-connections';
+export { keptProvider, keptServer } from './kept-connections';
 export { agentNamed, isSameName, refuseOtherCase } from './names';
 export { contextFilesFor, deletePersonalFiles, writePersonalFile } from './personal-files';
 export {

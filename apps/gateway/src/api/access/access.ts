@@ -1,5 +1,13 @@
 import type { Bus } from '@convoke/bus';
-import { hasRole, Problem, type Approval, type Principal, type Role, type Run } from '@convoke/contracts';
+import {
+  hasRole,
+  MANAGER_TEAM,
+  Problem,
+  type Approval,
+  type Principal,
+  type Role,
+  type Run,
+} from '@convoke/contracts';
 import { isPartyTo, maySeeRun, reachesApproval, reachesRun } from '@convoke/domain/access';
 import { createParamDecorator, SetMetadata, type ExecutionContext } from '@nestjs/common';
 import type { Request } from 'express';
@@ -61,6 +69,20 @@ export async function refuseApproval(bus: Bus, human: Principal, approval: Appro
   throw approvers.length > 0
     ? new Problem('forbidden', `Only ${approvers.join(', ')} may decide ${approval.id}.`)
     : notTheirs(human, approval.id);
+}
+
+/** The Manager creates teams and workers for an administrator, so whoever wrote to it there would have those rights. */
+export function refuseBorrowedRights(human: Principal, run: Run): void {
+  if (
+    run.team === MANAGER_TEAM &&
+    !run.standalone &&
+    run.requester.role === 'admin' &&
+    human.role !== 'admin'
+  )
+    throw new Problem(
+      'forbidden',
+      `In ${run.id} the Manager has an administrator's rights, so only an administrator may write to it.`,
+    );
 }
 
 export function refuseRole(human: Principal, least: Role): void {

@@ -12,14 +12,13 @@ import {
 import {
   etagOf,
   etagOfDefaultModel,
-  isSameAddress,
   isSameName,
   refuseStale,
   type Definitions,
 } from '@convoke/domain/definitions';
 import { PRESETS, SCRIPTED_MODEL } from '@convoke/models';
 import { Secrets, Settings } from '@convoke/platform';
-import { withProviderCredentials } from '@convoke/secrets';
+import { isSameAddress, withProviderCredentials } from '@convoke/secrets';
 import { requireSoundProvider, withModels } from '@convoke/teams';
 import { Body, Controller, Get, Put } from '@nestjs/common';
 import type { z } from 'zod';

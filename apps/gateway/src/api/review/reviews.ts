@@ -52,8 +52,9 @@ export class Reviews {
         `This conversation is ${run.requester.name}'s, who may no longer start runs in it. Start a run of your own.`,
       );
     const prepared = await this.intake.prepare({
-      human: owner,
-      by: reviewer.name,
+      // The run is the owner's, but the words are the reviewer's, so it has the lesser role of the two.
+      human: hasRole(reviewer, owner.role) ? owner : { ...owner, role: reviewer.role },
+      by: reviewer,
       target: await this.targetOf(reviewer, owner, run),
       request: { task, conversation: run.conversation },
       replyTo: run.reply_to,

@@ -7,6 +7,7 @@ import {
   reaches,
   resumeSchema,
   retrySchema,
+  TOP_ACTOR,
   type Agent,
   type Principal,
   type RaisedCap,
@@ -22,7 +23,7 @@ import { Secrets } from '@convoke/platform';
 import { sha256 } from '@convoke/workspace';
 import { Body, Controller, Headers, HttpCode, Param, Post, Query } from '@nestjs/common';
 import { z } from 'zod';
-import { Access, Caller, outOfReach, TheRun } from '../access/access';
+import { Access, Caller, outOfReach, refuseBorrowedRights, TheRun } from '../access/access';
 import { Teams } from '../teams/teams';
 import { attachSchema } from './events.controller';
 import { IDEMPOTENCY_WINDOW_MS } from './intake/request';
@@ -70,6 +71,7 @@ export class ControlsController {
         ({ team, agent, kind }) => whole || reaches(human, team, kind === 'worker' ? agent : null),
       );
       if (inReach.length === 0) throw outOfReach(human, run.id);
+      if (inReach.some(({ id }) => id === TOP_ACTOR)) refuseBorrowedRights(human, run);
       for (const addressee of inReach) await steer(change, addressee, human.name, this.secrets.redact(text));
       return inReach.map(({ agent }) => agent);
     };

@@ -42,15 +42,12 @@ function merged(target: unknown, patch: unknown): unknown {
 
 /** The settings to which the patch gives another value. One that is cleared has its default, or is undefined. */
 function changedBy<T extends object>(patch: SettingsPatch, before: T, schema: z.ZodType<T>): Partial<T> {
-  const written = Object.entries(merged(before, patch) as object).map(([key, value]: [string, unknown]) => {
-    try {
-      return [key, Object.hasOwn(patch, key) ? withKeptCredentials(value, Reflect.get(before, key)) : value];
-    } catch (error) {
-      throw error instanceof Problem
-        ? new Problem('invalid', error.message, { field: `settings.${key}` })
-        : error;
-    }
-  });
+  const written = Object.entries(merged(before, patch) as object).map(([key, value]: [string, unknown]) => [
+    key,
+    Object.hasOwn(patch, key)
+      ? withKeptCredentials(value, Reflect.get(before, key), ['settings', key])
+      : value,
+  ]);
   const { data, error } = schema.safeParse(Object.fromEntries(written));
   if (error)
     throw invalidFields(error.issues.map((issue) => ({ ...issue, path: ['settings', ...issue.path] })));

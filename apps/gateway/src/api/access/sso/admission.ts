@@ -77,7 +77,7 @@ async function letIn(change: Change, human: HumanRecord): Promise<Admission> {
 /** People can often choose their own names at an issuer, so one that means someone here gets an ending. */
 async function freeName(change: Change, arrival: Arrival, teams: Team[]): Promise<string> {
   const { preferred_username, email, email_verified, name } = arrival.claims;
-  const verified = email_verified === true ? textOf(email) : null;
+  const verified = email_verified === true && textOf(email)?.includes('@') ? textOf(email) : null;
   const wanted =
     [textOf(preferred_username), verified, textOf(name), arrival.subject]
       .map((each) =>

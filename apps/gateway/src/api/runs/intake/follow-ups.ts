@@ -7,6 +7,7 @@ import { journals, repositories, Workspaces } from '@convoke/domain/workspaces';
 import { Secrets } from '@convoke/platform';
 import { loadManifest } from '@convoke/workspace';
 import { Injectable } from '@nestjs/common';
+import { refuseBorrowedRights } from '../../access/access';
 import type { Prepared } from './request';
 
 /** Hands a request to the run that is live in its conversation. */
@@ -20,10 +21,11 @@ export class FollowUps {
 
   async steer(
     change: Change,
-    { human, by = human.name, request, replyTo, snapshot }: Prepared,
+    { human, by = human, request, replyTo, snapshot }: Prepared,
     attachments: string | null,
   ): Promise<void> {
     const run = await change.require(runs(change.space));
+    if (by !== human) refuseBorrowedRights(by, run);
     // Taking the text alone would silently drop a file, a limit or a safeguard.
     if (
       (attachments && !replyTo) ||
@@ -43,7 +45,8 @@ export class FollowUps {
     );
     if (late.length > 0) change.append(journals(run.id), late);
     const text = late.length > 0 ? `${request.task}\n(In the folder ${folder}/)` : request.task;
-    for (const top of await addressees(change, run)) await steer(change, top, by, this.secrets.redact(text));
+    for (const top of await addressees(change, run))
+      await steer(change, top, by.name, this.secrets.redact(text));
   }
 
   /** Whether a live run already works on this repository's commit, or on what its conversation has built on it. */

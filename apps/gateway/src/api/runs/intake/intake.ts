@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import { Bus, randomId, type Change } from '@convoke/bus';
-import { Problem, type Run } from '@convoke/contracts';
+import { Problem, type Principal, type Run } from '@convoke/contracts';
 import { asOfNow } from '@convoke/domain/access';
 import { blobPrefix, conversationKey, deletions, latestRuns } from '@convoke/domain/conversations';
 import { identified, personId } from '@convoke/domain/definitions';
 import { conclusions, runs, teamIn } from '@convoke/domain/runs';
 import { Injectable } from '@nestjs/common';
-import { refuseRole } from '../../access/access';
+import { refuseRole, refuseRun } from '../../access/access';
 import { Overload } from '../overload';
 import { Snapshots } from '../snapshots';
 import { FollowUps } from './follow-ups';
@@ -72,7 +72,7 @@ export class Intake {
 
   async accept(prepared: Prepared, attachments: string | null): Promise<Accepted> {
     const { bus } = this;
-    const { human, key, idempotencyKey } = prepared;
+    const { human, by, key, idempotencyKey } = prepared;
     // An upload can outlast the access with which it began.
     const now = await asOfNow(bus, human);
     if (!now) throw new Problem('unauthenticated', `The access of ${human.name} has ended.`);
@@ -84,6 +84,7 @@ export class Intake {
       const repeated = operation && (await bus.resultOf<Accepted>(key, operation));
       if (repeated) return repeated;
       const latest = await bus.read.get(latestRuns(key));
+      if (by && latest) await this.refuseClosedTo(by, latest);
       if (attachments || prepared.request.repository) await this.refuseIfDeletedSince(prepared, latest);
       const live = latest && !(await bus.read.get(conclusions(latest))) ? latest : undefined;
       if (!live) await this.overload.refuseNewRun();
@@ -119,6 +120,12 @@ export class Intake {
       'overloaded',
       'Too many requests are arriving in this conversation at once. Try again.',
     );
+  }
+
+  /** A group's member sees only some of a conversation's runs, and may neither steer nor build on another. */
+  private async refuseClosedTo(writer: Principal, latest: string): Promise<void> {
+    const run = await this.bus.read.get(runs(latest));
+    if (run) await refuseRun(this.bus, writer, run, "This conversation's latest run");
   }
 
   /** Deleting a conversation removes all its blobs, also those of a request that is still arriving. */

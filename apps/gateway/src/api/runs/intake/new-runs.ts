@@ -89,7 +89,7 @@ export class NewRuns {
 
   /** A conversation that was sent a repository goes on with it, though a later request brings none. */
   async withRepository(
-    { human, by = human.name, snapshot, request, replay }: Prepared,
+    { human, by = human, snapshot, request, replay }: Prepared,
     latest?: string,
   ): Promise<Snapshot> {
     if (request.repository || replay) return snapshot;
@@ -99,7 +99,7 @@ export class NewRuns {
     const { repository } = earlier;
     if (isFromTeam(earlier)) return isFromTeam(snapshot) ? { ...snapshot, repository } : snapshot;
     // Anyone else builds on the commits that the conversation has, and makes the server read no more.
-    const mayRead = human.role === 'admin' && by === human.name;
+    const mayRead = human.role === 'admin' && by.name === human.name;
     return {
       ...snapshot,
       repository: mayRead && repository && 'named' in repository ? repository : { from_conversation: true },
@@ -108,7 +108,7 @@ export class NewRuns {
 
   start(
     change: Change,
-    { human, by = human.name, snapshot, key, firstTask, replay }: Prepared,
+    { human, by = human, snapshot, key, firstTask, replay }: Prepared,
     run: Run,
     attachments: string | null,
   ): void {
@@ -124,7 +124,7 @@ export class NewRuns {
     }
     change.index(RUN_INDEX, runIndexMember(run));
     addToDay(change, this.bus.keys, run, 'runs', 1);
-    change.emit('run.requested', { by, team: run.team, task: run.task, attachments });
+    change.emit('run.requested', { by: by.name, team: run.team, task: run.task, attachments });
   }
 
   trace({ startMs, traceparent = '' }: Prepared, run: Run): void {

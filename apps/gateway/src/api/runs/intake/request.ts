@@ -7,8 +7,8 @@ export const IDEMPOTENCY_WINDOW_MS = 24 * 3_600_000;
 export interface Envelope {
   human: Principal;
   request: RunRequest;
-  /** Who wrote it, where that is someone else in `human`'s conversation. */
-  by?: string;
+  /** Who wrote it, where that can be someone else in `human`'s conversation. */
+  by?: Principal;
   /** Whom it goes to, where the request does not say. */
   target?: Target;
   /** Repeats with the same key are one request. */

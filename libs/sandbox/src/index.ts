@@ -12,6 +12,7 @@ export { describeTools } from './machine/tools';
 export type { Credential } from './network/credential-proxy';
 export { Egress } from './network/egress';
 export type { Refusal } from './network/policy';
+export { readableOutput } from './output';
 export { removeFolder } from './remove-folder';
 export * from './sandbox';
 export { ALWAYS_IGNORED } from './supervisor/protocol';

@@ -5,6 +5,13 @@ const MAX_NOISE = 0.2;
 /** Of each end of a command's output. */
 const KEPT_BYTES = 2 ** 19;
 
+/** Undefined if it is not text. */
+export function readableOutput(text: string): string | undefined {
+  const readable = stripVTControlCharacters(text);
+  const noise = readable.match(/[^\P{Cc}\s]|\uFFFD/gu)?.length ?? 0;
+  return noise > readable.length * MAX_NOISE ? undefined : readable.replaceAll('\0', '\n').trimEnd();
+}
+
 /** Keeps the start and the end of a command's output, in fixed memory. */
 export class Output {
   bytes = 0;
@@ -30,9 +37,6 @@ export class Output {
   toString(): string {
     const gap = Buffer.from(this.dropped > 0 ? `\n[${this.dropped} bytes left out]\n` : '');
     const text = Buffer.concat([...this.head, gap, ...this.tail]).toString();
-    const readable = stripVTControlCharacters(text);
-    const noise = readable.match(/[^\P{Cc}\s]|\uFFFD/gu)?.length ?? 0;
-    if (noise > readable.length * MAX_NOISE) return `[${this.bytes} bytes of binary output are not shown]`;
-    return readable.replaceAll('\0', '\n').trimEnd();
+    return readableOutput(text) ?? `[${this.bytes} bytes of binary output are not shown]`;
   }
 }

@@ -41,3 +41,7 @@ test('shows a progress bar as it last stood', () => {
 test('repeats unchanged output now and then, for a watcher who comes late', () => {
   expect(sentAfter('one\n', '', '', '', '')).toEqual(['one', 'one']);
 });
+
+test('sends no binary output, in which a credential in UTF-16 would be readable and not masked', () => {
+  expect(sentAfter(Buffer.from(`key=${KEY}\n`, 'utf16le').toString())).toEqual([]);
+});

@@ -1,6 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
-import { stripVTControlCharacters } from 'node:util';
 import { clip } from '@convoke/contracts';
+import { readableOutput } from '@convoke/sandbox';
 
 const SEND_MS = 500;
 /** What has not changed is sent again after so many rounds, for whoever has only just begun to watch. */
@@ -50,8 +50,7 @@ export class LiveOutput {
   private lastLines(): string {
     const whole = this.tail.slice(0, Math.max(this.tail.lastIndexOf('\n'), this.tail.lastIndexOf('\r')) + 1);
     const from = this.isCut ? whole.search(/[\r\n]/) + 1 : 0;
-    const lines = this.redact(stripVTControlCharacters(whole.slice(from)))
-      .trimEnd()
+    const lines = this.redact(readableOutput(whole.slice(from)) ?? '')
       .split('\n')
       .slice(-MAX_LINES)
       // A progress bar writes over its own line.

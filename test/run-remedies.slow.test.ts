@@ -135,6 +135,8 @@ test('only an administrator names a folder, a URL or a ref, and follow-ups stay 
     await api.finish('Run: touch made.txt', { ...request, repository: { ...named, ref: 'next' } });
     expect((await api.finish('Run: ls', request)).answer).toMatch(/made\.txt\s+next\.txt/);
   }
+  const mistyped = await api.finish('Look', { team: 'own', repository: { ref: 'nope' } });
+  expect(mistyped.cause).toEqual({ kind: 'repository' });
   const missing = await api.finish('Look', { repository: { path: `${folder}/none` } });
   expect(missing).toMatchObject({ status: 'failed', cause: { kind: 'repository' } });
 });

@@ -116,6 +116,8 @@ test("a task says what it waits for, and its check, a spent cap and its team's w
   const id = await api.start();
   await visitor.go('Board');
   await page.getByRole('button', { name: /Mend the form.*Waiting$/ }).waitFor();
+  await visitor.fill({ 'Filter tasks': 'form' });
+  await page.waitForURL(/\/board\?query=form$/);
   await open(visitor, id);
   await visitor
     .region('Delegation')
@@ -126,6 +128,7 @@ test("a task says what it waits for, and its check, a spent cap and its team's w
   expect(await graph.evaluate(({ scrollHeight, clientHeight }: Box) => scrollHeight - clientHeight)).toBe(0);
   model.isMended = true;
   await visitor.press('Try now');
+  await visitor.sees('The run tries again now.');
 
   const card = page.getByRole('article').filter({ hasText: "its task's check waits to run" });
   await visitor.sees('echo checked', card);
@@ -152,7 +155,7 @@ test("a task says what it waits for, and its check, a spent cap and its team's w
   await visitor.sees('Done.', visitor.region('Answer'));
 });
 
-test('what is typed for one card shows in no other, however alike they are', async () => {
+test('what is typed for one card shows in no other, and a message outlasts its run', async () => {
   const { api } = await Stack.start(
     teamOf(['solo']),
     {
@@ -160,8 +163,7 @@ test('what is typed for one card shows in no other, however alike they are', asy
     },
     FOR_LIVE_FEED,
   );
-  await api.start();
-  await api.start();
+  const [id] = [await api.start(), await api.start()];
   const visitor = await Visitor.arrive(browser, api);
   const { page } = visitor;
   await visitor.go('Inbox');
@@ -178,6 +180,16 @@ test('what is typed for one card shows in no other, however alike they are', asy
     }
     expect(typed).toEqual(['', '', 'For 0']);
   }
+
+  await open(visitor, id);
+  await visitor.follow('Conversation');
+  await visitor.sees('the question stays open');
+  await open(visitor, id);
+  await visitor.press('Steer');
+  await visitor.fill({ Message: 'Half a thought' });
+  await api.post(`/v1/runs/${id}/cancel`);
+  await visitor.sees('The run has ended', page.getByRole('dialog'));
+  expect(await page.getByLabel('Message', { exact: true }).inputValue()).toBe('Half a thought');
 });
 
 test('a stopped agent is activated and a failed task retried from the run', async () => {
@@ -223,7 +235,7 @@ test("a command's output and a todo list show while the command runs, also after
     lead: [delegate('coder', 'Run the tests')],
     coder: [
       call('update_todos', { todos }),
-      shell('echo ready'),
+      shell('printf "1 of 2\\r2 of 2\\n"'),
       shell('seq 41 43 | sed "s/^/passed /"; sleep 600'),
     ],
   });
@@ -238,6 +250,8 @@ test("a command's output and a todo list show while the command runs, also after
   await visitor.sees('passed 43', work);
   await visitor.sees('Read the tests', work);
   await visitor.inspect('run-working');
+  await visitor.press(/printf/);
+  await visitor.sees(/^Exit code 0\.\s2 of 2$/, work);
   await visitor.press('Stop');
   await visitor.submit('Stop the run');
   await visitor.sees('The run was stopped');
@@ -266,6 +280,9 @@ test('a run starts on a folder of the server, and a follow-up builds on its bran
   await visitor.sees('Sell pears.');
   await visitor.say('Run: cat one.txt > two.txt');
   await visitor.page.getByRole('button', { name: 'two.txt', exact: true }).waitFor();
+  await visitor.press('one.txt');
+  const previews = visitor.page.getByRole('group', { name: 'Files' }).first().getByRole('region');
+  expect(await previews.first().getAttribute('aria-label')).toBe('one.txt');
   await visitor.inspect('chat-results');
   const [latest] = (await api.get<{ runs: RunView[] }>('/v1/runs')).runs;
   expect(await repository.git('show', `${latest?.branch}:two.txt`)).toMatch(/^1\s*$/);

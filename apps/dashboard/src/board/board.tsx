@@ -4,8 +4,10 @@ import { useMemo, useState } from 'react';
 import { useCan } from '../api/resources';
 import { useInbox } from '../inbox/use-inbox';
 import { TaskStatus as TaskStatusOf } from '../runs/waiting-status';
+import { SearchBox } from '../ui/filter-bar';
 import { Loaded } from '../ui/loaded';
 import { Empty } from '../ui/page';
+import { useFilters } from '../ui/use-filters';
 import { VirtualList } from '../ui/virtual-list';
 import { BulkActions } from './bulk-actions';
 import { TaskDialog } from './task-dialog';
@@ -32,7 +34,8 @@ const latestFirst = (a: BoardTask, b: BoardTask) =>
 export function Board({ team }: { team?: string }) {
   const board = useBoard(team);
   const operator = useCan('operator');
-  const [filter, setFilter] = useState('');
+  const filters = useFilters({ query: '' });
+  const filter = filters.values.query;
   // The inbox is loaded anyway, and has the runs that wait. Asking for each card's run would slow a busy board.
   const waiting = new Map(
     useInbox().data?.items.flatMap((item) =>
@@ -98,12 +101,11 @@ export function Board({ team }: { team?: string }) {
       {() => (
         <>
           <div className="toolbar">
-            <input
-              type="search"
-              aria-label="Filter tasks"
+            <SearchBox
+              filters={filters}
+              name="query"
+              label="Filter tasks"
               placeholder="Filter by title or agent"
-              value={filter}
-              onChange={({ target }) => setFilter(target.value)}
             />
             {chosen.length > 0 && <BulkActions tasks={chosen} select={select} />}
           </div>

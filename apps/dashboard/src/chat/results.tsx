@@ -28,8 +28,9 @@ function Files({ run, changes, hasMore }: { run: RunView; changes: ChangeView[];
       .slice(0, PREVIEWED_AT_FIRST)
       .map((each) => each.path),
   );
+  // The latest comes first, where the reader is looking.
   const toggle = (file: string) =>
-    open(opened.includes(file) ? opened.filter((each) => each !== file) : [...opened, file]);
+    open(opened.includes(file) ? opened.filter((each) => each !== file) : [file, ...opened]);
   const others = changes.length - listed.length;
   return (
     <div className="made-files" role="group" aria-label="Files">
@@ -40,10 +41,10 @@ function Files({ run, changes, hasMore }: { run: RunView; changes: ChangeView[];
           </button>
         ))}
       </div>
-      {listed.map(
-        ({ path, after }) =>
-          after && opened.includes(path) && <FilePreview key={path} run={run.id} file={after} />,
-      )}
+      {opened.map((name) => {
+        const file = listed.find((each) => each.path === name)?.after;
+        return file && <FilePreview key={name} run={run.id} file={file} />;
+      })}
       <small className="row">
         <Link href={path`/runs/${run.id}/review`}>Review the changes</Link>
         {others > 0 && <span>{`${others}${hasMore ? '+' : ''} more changed`}</span>}

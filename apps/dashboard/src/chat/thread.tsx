@@ -4,6 +4,7 @@ import { useLocation } from 'wouter';
 import { api } from '../api/gateway';
 import { reload, useAll } from '../api/queries';
 import { useCan, useMe } from '../api/resources';
+import { useApprovalsOf } from '../runs/waiting-status';
 import { DraftScope } from '../ui/draft';
 import { Loaded } from '../ui/loaded';
 import { path } from '../ui/path';
@@ -33,6 +34,7 @@ export function Thread({ conversation }: { conversation: ConversationView }) {
   }, []);
 
   const live = runs.data?.find(({ status }) => !hasEnded(status));
+  const isAsked = useApprovalsOf(live?.id ?? '').some(({ kind }) => kind === 'question');
   const isMine = useMe()?.name === conversation.requested_by;
   const standalone = options?.some(([value]) => value === valueOf({ agent }));
   const to = team ? { team } : standalone ? { agent } : {};
@@ -82,9 +84,11 @@ export function Thread({ conversation }: { conversation: ConversationView }) {
             isFollowUp
             say={say}
             note={
-              !isMine &&
-              !live &&
-              `This conversation is ${conversation.requested_by}'s. A message from you begins one of your own.`
+              live
+                ? isAsked &&
+                  'A message here steers the work, and the question stays open. Its card has Answer.'
+                : !isMine &&
+                  `This conversation is ${conversation.requested_by}'s. A message from you begins one of your own.`
             }
           />
         </DraftScope>

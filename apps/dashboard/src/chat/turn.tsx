@@ -75,7 +75,7 @@ export function Turn({ listed, recent }: { listed: RunView; recent: boolean }) {
             {count(tokensOf(run.usage))} tokens{costAfterTokens(run.usage)}
           </button>
         </small>
-        <Controls run={run} steers={false} />
+        <Controls run={run} />
       </div>
       {showsCosts && (
         <div className="costs">

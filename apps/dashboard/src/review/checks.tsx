@@ -3,16 +3,15 @@ import { useMemo, useState } from 'react';
 import { plural, when } from '../ui/format';
 import { visible } from '../ui/invisible';
 import { Status } from '../ui/status';
+import { terminalText } from '../ui/terminal-text';
 import { Exact } from '../ui/text';
 import { checksIn, type CheckAttempt, type CheckedWork } from './check-log';
 
 const SHOWN_AT_FIRST = 5;
-// eslint-disable-next-line no-control-regex -- Test runners colour their output.
-const COLOURS = /\u001b\[[\d;]*m/g;
 
 const Output = ({ of: { output, status } }: { of: CheckAttempt }) =>
   output.trim() ? (
-    <Exact text={output.replace(COLOURS, '').trimEnd()} />
+    <Exact text={terminalText(output)} />
   ) : (
     <p className="muted">{status === 'running' ? 'Its output comes when it ends.' : 'It printed nothing.'}</p>
   );

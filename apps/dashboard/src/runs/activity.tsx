@@ -4,6 +4,7 @@ import { plural } from '../ui/format';
 import { visible } from '../ui/invisible';
 import { Card } from '../ui/page';
 import { Status } from '../ui/status';
+import { terminalText } from '../ui/terminal-text';
 import { workIn, type AgentWork, type CommandRun } from './agent-work';
 import { useLiveOutput } from './use-live-output';
 import { TaskStatus } from './waiting-status';
@@ -30,7 +31,7 @@ function Output({ text }: { text: string }) {
         (atEnd.current = scrollHeight - scrollTop - clientHeight < NEAR_END_PX)
       }
     >
-      {visible(text)}
+      {visible(terminalText(text))}
     </pre>
   );
 }

@@ -1,10 +1,12 @@
 import { hasEnded, taskHasEnded, type RunView } from '@convoke/contracts';
 import { Pause } from 'lucide-react';
+import { useState } from 'react';
 import { api } from '../api/gateway';
 import { useCan } from '../api/resources';
 import { Action } from '../ui/actions';
-import { Opener } from '../ui/dialog';
+import { Dialog, Opener } from '../ui/dialog';
 import { Form, Select, TextArea, type Values } from '../ui/form';
+import { isRepeat } from '../ui/once';
 import { useRequestKey } from './use-request-key';
 
 function SteerForm({ run, close }: { run: RunView; close: () => void }) {
@@ -20,6 +22,11 @@ function SteerForm({ run, close }: { run: RunView; close: () => void }) {
   }
   return (
     <Form submit="Send" done="Sent." close={close} save={save}>
+      {hasEnded(run.status) && (
+        <p className="notice warn" role="status">
+          The run has ended, and takes no more messages. Copy yours into its conversation.
+        </p>
+      )}
       <TextArea label="Message" name="text" required hint="The agent reads it before its next step." />
       <Select
         label="To"
@@ -30,16 +37,35 @@ function SteerForm({ run, close }: { run: RunView; close: () => void }) {
   );
 }
 
-/** Steer, pause and stop. In a chat, the message box steers. */
-export function Controls({ run, steers = true }: { run: RunView; steers?: boolean }) {
+/** Its dialog stays when the run ends, so that a message does not vanish as it is being typed. */
+export function Steer({ run }: { run: RunView }) {
+  const [isOpen, setOpen] = useState(false);
+  const close = () => setOpen(false);
+  return (
+    <>
+      {useCan('operator') && !hasEnded(run.status) && (
+        <button
+          className="primary"
+          aria-haspopup="dialog"
+          onClick={(event) => isRepeat(event) || setOpen(true)}
+        >
+          Steer
+        </button>
+      )}
+      {isOpen && (
+        <Dialog title="Steer" close={close}>
+          <SteerForm run={run} close={close} />
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+/** Pause and stop. */
+export function Controls({ run }: { run: RunView }) {
   if (!useCan('operator') || hasEnded(run.status)) return null;
   return (
     <>
-      {steers && (
-        <Opener title="Steer" className="primary">
-          {(close) => <SteerForm run={run} close={close} />}
-        </Opener>
-      )}
       {run.status !== 'paused' && (
         <Action act={() => api.call('POST /v1/runs/:run/pause', { run: run.id })}>
           <Pause /> Pause

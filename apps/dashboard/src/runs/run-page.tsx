@@ -9,7 +9,7 @@ import { path } from '../ui/path';
 import { Status } from '../ui/status';
 import { Markdown } from '../ui/text';
 import { Activity } from './activity';
-import { Controls } from './controls';
+import { Controls, Steer } from './controls';
 import { Costs } from './costs';
 import { Files } from '../review/files';
 import { ReviewTab } from '../review/review-tab';
@@ -79,7 +79,14 @@ export function RunPage({ id, tab }: { id: string; tab?: string }) {
       title={data ? firstLine(data.task) : 'Run'}
       back={['/runs', 'Runs']}
       about={data && <Summary run={data} />}
-      actions={data && <Controls run={data} />}
+      actions={
+        data && (
+          <>
+            <Steer run={data} />
+            <Controls run={data} />
+          </>
+        )
+      }
     >
       <Loaded query={query}>
         {(run) => (

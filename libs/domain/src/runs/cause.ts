@@ -1,8 +1,8 @@
 import type { Bus } from '@convoke/bus';
-import { hasEnded, type Cause, type Run } from '@convoke/contracts';
+import { hasEnded, type Cause, type Run, type Snapshot } from '@convoke/contracts';
 import { AGENT_IS_STOPPED, type Task } from '../board/tasks';
 import { latestRuns } from '../conversations/conversations';
-import { isFromTeam, UNUSABLE_REPOSITORY } from '../workspaces/git';
+import { UNUSABLE_REPOSITORY } from '../workspaces/git';
 import { replacementsAmong } from './retries';
 import { snapshots } from './runs';
 
@@ -38,6 +38,10 @@ function causeOfEnd({ status, reason, agent, team }: Run, tasks: Task[]): Cause 
   return byModel ? { kind: 'model', agent: agentOf(byModel) } : cause;
 }
 
+/** A ref that came with the request is kept by a retry, whatever the team's settings say. */
+const followsTeamSettings = ({ repository, from_file }: Snapshot) =>
+  !from_file && repository !== undefined && 'from_team' in repository && !repository.ref;
+
 /** Why a run has fallen short, if it has. `tasks` are in the order of their making. */
 export async function causeOfRun(bus: Bus, run: Run, tasks: Task[]): Promise<Cause | undefined> {
   if (run.status === 'completed') return undefined;
@@ -47,7 +51,7 @@ export async function causeOfRun(bus: Bus, run: Run, tasks: Task[]): Promise<Cau
   const snapshot = cause.kind === 'repository' ? await bus.read.get(snapshots(run.id)) : undefined;
   return {
     ...cause,
-    ...(snapshot && isFromTeam(snapshot) && !snapshot.from_file && { team: run.team }),
+    ...(snapshot && followsTeamSettings(snapshot) && { team: run.team }),
     ...(latest && latest !== run.id && { superseded_by: latest }),
   };
 }

@@ -37,12 +37,20 @@ export function Advice({ tone, title, cause, children, actions }: Props) {
   );
 }
 
-export function Resume({ run, primary, children }: { run: RunView; primary?: boolean; children: ReactNode }) {
+interface ResumeProps {
+  run: RunView;
+  primary?: boolean;
+  done?: string;
+  children: ReactNode;
+}
+
+export function Resume({ run, primary, done, children }: ResumeProps) {
   return (
     useCan('operator') && (
       <Action
         className={primary ? 'primary' : undefined}
         act={() => api.call('POST /v1/runs/:run/resume', { run: run.id })}
+        done={done}
       >
         {children}
       </Action>

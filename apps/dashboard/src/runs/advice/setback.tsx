@@ -52,7 +52,7 @@ function adviceOn(
       return then(`make ${agent?.name} active`);
     case 'repository':
       if (team) return then(`mend the repository in the settings of team ${team}`);
-      return `${admin ? 'Mend' : 'Ask an administrator to mend'} the repository and retry, or start a new run on another.`;
+      return `${admin ? 'Mend' : 'Ask an administrator to mend'} the repository and retry, or start a new run on another repository or ref.`;
     case 'rejected':
       return 'Such a run cannot be retried. Ask again in its conversation, and say what should be different.';
     case 'cancelled':

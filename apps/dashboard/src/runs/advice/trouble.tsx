@@ -96,7 +96,7 @@ export function Trouble({ run, waits }: { run: RunView; waits: [Wait, ...Wait[]]
       actions={
         <>
           {admin && <Remedy wait={wait} />}
-          <Resume run={run} primary={!deed}>
+          <Resume run={run} primary={!deed} done="The run tries again now.">
             Try now
           </Resume>
         </>

@@ -172,6 +172,8 @@ test('health names a stopped replica until another starts or it is dismissed, an
     `${await stack.bus.read.clock()} ${JSON.stringify(report)}`,
   );
   expect(await found(api, 'replica', 'failing')).toMatchObject({ name: 'approval-dead' });
+  await stack.add('approval', 'successor');
+  expect((await found(api, 'replica', 'warning')).detail).toContain('in place of one that crashed');
 });
 
 test('health warns of a queue whose oldest work is over a minute old, and forgets the provider of a deleted team', async () => {

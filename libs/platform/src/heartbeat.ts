@@ -7,6 +7,7 @@ const ignore = () => {};
 /** Tells the other services that this replica is alive, and the health report how it is. */
 export class Heartbeat {
   private url = '';
+  private crashSeenMs: number | undefined;
   private sandbox: { fault?: string; atMs: number } | undefined;
   private beating: NodeJS.Timeout | undefined;
 
@@ -15,11 +16,8 @@ export class Heartbeat {
   async start(url: string): Promise<void> {
     const { bus } = this;
     this.url = url;
-    await Promise.all([
-      bus.presence.beat(bus.options.service),
-      this.report(),
-      replaceGoneReplica(bus, this.self()).catch(ignore),
-    ]);
+    this.crashSeenMs = await replaceGoneReplica(bus, this.self()).catch(() => undefined);
+    await Promise.all([bus.presence.beat(bus.options.service), this.report()]);
     this.beating = setInterval(() => {
       bus.presence.beat(bus.options.service).catch(ignore);
       void this.report();
@@ -50,6 +48,7 @@ export class Heartbeat {
       pid: process.pid,
       sinceMs: performance.timeOrigin,
       url,
+      crashSeenMs: this.crashSeenMs,
       fault: bus.outages.fullDisk(),
       sandbox: sandbox && { fault: sandbox.fault, ageMs: Math.round(performance.now() - sandbox.atMs) },
     };

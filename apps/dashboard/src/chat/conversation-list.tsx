@@ -55,9 +55,8 @@ export function ConversationList({ currentId }: { currentId?: string }) {
                 aria-current={each.id === currentId}
               >
                 <strong className="clip">{each.title}</strong>
-                <small>
-                  {each.team ?? each.agent} · {when(each.updated_at)}
-                </small>
+                <small className="clip">{each.team ?? each.agent}</small>
+                <small className="clip">{when(each.updated_at)}</small>
               </Link>
             ))
           }

@@ -11,6 +11,8 @@ export interface Replica {
   url: string;
   /** It was shut down, and said so. */
   isStopped?: true;
+  /** When it took the place of one that had not been shut down, by Redis's clock. */
+  crashSeenMs?: number;
   /** Which of its disks is full. */
   fault?: string;
   /** A runner's last try of its sandbox, `ageMs` before this report. */
@@ -34,12 +36,13 @@ function hasDiedBeside(self: Replica, { host, pid, sinceMs }: Replica): boolean 
   }
 }
 
-/** A replica that starts takes the place of one that is gone, so a restart leaves nothing to dismiss. */
-export async function replaceGoneReplica(bus: Bus, self: Replica): Promise<void> {
+/** A replica that starts takes the place of one that is gone, so a restart leaves nothing to dismiss. Gives its `crashSeenMs`. */
+export async function replaceGoneReplica(bus: Bus, self: Replica): Promise<number | undefined> {
   const sightings = replicaSightings(bus);
   const now = await bus.read.clock();
   const gone = (await sightings.all(now))
     .filter((each) => each.service === self.service && (isGone(each, now) || hasDiedBeside(self, each)))
     .sort((a, b) => Number(b.host === self.host) - Number(a.host === self.host) || b.atMs - a.atMs);
-  for (const { id } of gone) if (await sightings.forget(id)) return;
+  for (const { id, isStopped } of gone) if (await sightings.forget(id)) return isStopped ? undefined : now;
+  return undefined;
 }

@@ -5,12 +5,14 @@ import { timeOf, withCause, type Inspection } from './inspection';
 
 /** For how long a replica that was shut down is listed. One that fell silent is for as long as it is remembered. */
 const STOPPED_SHOWN_MS = 3_600_000;
+/** A supervisor restarts a service sooner than its silence shows, so one that keeps crashing would stay green. */
+const CRASH_WARNS_MS = 15_000;
 const STUCK_MS = 60_000;
 
 const nameOf = ({ service, id }: Sighting<Replica>) => `${service}-${id}`;
 
 function checkReplica(inspection: Inspection, replica: Sighting<Replica>): HealthCheck {
-  const { host, pid, url, service, fault, isStopped, atMs } = replica;
+  const { host, pid, url, service, fault, isStopped, crashSeenMs, atMs } = replica;
   const place = `Process ${pid} on ${host}${service === 'gateway' ? `, at ${new URL(url).host}` : ''}.`;
   const found = (state: HealthCheck['state'], finding: string, cause = place): HealthCheck => ({
     kind: 'replica',
@@ -19,8 +21,12 @@ function checkReplica(inspection: Inspection, replica: Sighting<Replica>): Healt
     detail: withCause(inspection, finding, cause).trim(),
     checked_at: timeOf(atMs),
   });
-  if (!isGone(replica, inspection.nowMs))
-    return fault ? found('failing', 'Its disk is full.', `${fault} ${place}`) : found('ok', 'Running.');
+  if (!isGone(replica, inspection.nowMs)) {
+    if (fault) return found('failing', 'Its disk is full.', `${fault} ${place}`);
+    if (!crashSeenMs) return found('ok', 'Running.');
+    const isFresh = inspection.nowMs - crashSeenMs < CRASH_WARNS_MS;
+    return found(isFresh ? 'warning' : 'ok', 'Running, in place of one that crashed or was killed.');
+  }
   const gone = isStopped
     ? found('stopped', 'It was shut down.')
     : found('failing', 'Its heartbeat has stopped: it crashed, hangs or cannot reach Redis.');

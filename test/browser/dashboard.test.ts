@@ -337,7 +337,7 @@ test('a run is approved, steered and read, and nothing that an agent wrote runs 
   await visitor.follow('Memory');
   await visitor.sees('Make the launch page');
   await visitor.inspect('team-memory');
-  await visitor.press('Delete this memory');
+  await visitor.press("Delete this run's entry");
   await visitor.submit('Delete');
   await visitor.sees('Nothing is remembered');
   await visitor.follow('YAML');

@@ -111,7 +111,7 @@ export class SummoningController implements OnModuleDestroy {
     const { signal } = this.stopping;
     const inputTokens = tokensIn(SYSTEM_PROMPT + text);
     const wanted = Math.min(spec.maxOutputTokens, MAX_OUTPUT_TOKENS);
-    const payer = { snapshot: {}, team: await identified(bus, team), agent };
+    const payer = { snapshot: { teams: [team] }, team: await identified(bus, team), agent };
     const charge = () => chargeCaps(bus, payer, { spec, inputTokens, maxOutputTokens: wanted });
     let grant = await charge();
     for (; grant === 'wait'; grant = await charge()) await sleep(RESERVATION_WAIT_MS, undefined, { signal });

@@ -11,10 +11,23 @@ const OF_TEAM = /team "(.*)" has reached its (daily|monthly) (max_tokens|max_cos
 const OF_RUN = /(max_tokens|max_cost_usd|max_duration) \((.+?)\)/;
 const DELEGATIONS = /all (\d+) delegations/;
 
-/** The applied team's caps, which take the place of those that its runs began with. Undefined if it has none. */
-export async function appliedCaps(bus: Bus, team: string): Promise<Team['budget'] | undefined> {
+export type CapOrigins = Pick<Snapshot, 'asked' | 'from_file' | 'teams'>;
+
+/** Whether a run has these caps from the applied team alone. A snapshot without `asked` is too old to tell. */
+const tookFromApplied = ({ asked, from_file, teams }: CapOrigins, team: string) =>
+  asked && !from_file && !(team === MANAGER_TEAM && teams.some(({ manager_caps }) => manager_caps));
+
+/**
+ * The applied team's caps, which take the place of those that its runs began with. If it has none, that holds only for
+ * a run that took its caps from there.
+ */
+export async function appliedCaps(
+  bus: Bus,
+  team: string,
+  run?: CapOrigins,
+): Promise<Team['budget'] | undefined> {
   const budget = (await teamDefinition(bus, team))?.budget;
-  return budget?.daily || budget?.monthly ? budget : undefined;
+  return budget?.daily || budget?.monthly || (run && tookFromApplied(run, team)) ? budget : undefined;
 }
 
 async function spentCapOfAgent(bus: Bus, run: string, reason: string): Promise<SpentCap | undefined> {
@@ -34,7 +47,7 @@ export async function spentCapIn(bus: Bus, run: string, reason: string): Promise
   const [, team, period, limit, value] = OF_TEAM.exec(reason) ?? [];
   if (team) {
     const cap = { team, period, limit, value: Number(value) } as RaisedCap;
-    const applied = await appliedCaps(bus, team);
+    const applied = await appliedCaps(bus, team, await bus.read.get(snapshots(run)));
     const lifted = applied && (applied[cap.period]?.[cap.limit] ?? Infinity) > cap.value;
     return lifted ? { ...cap, lifted } : cap;
   }

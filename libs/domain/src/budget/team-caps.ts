@@ -1,12 +1,12 @@
 import { always, recordKind, type Bus, type Change, type Lease, type Stored } from '@convoke/bus';
-import { MANAGER_TEAM, SERVICES, type Agent, type Snapshot, type Team } from '@convoke/contracts';
+import { MANAGER_TEAM, SERVICES, type Agent, type Team } from '@convoke/contracts';
 import { MODEST_OUTPUT_TOKENS, unpricedCap } from '@convoke/models';
 import { z } from 'zod';
 import { teamKey } from '../conversations/conversations';
 import { nextIds } from '../definitions/identity';
 import { accountOfAgent } from './agent-caps';
 import { allowancesFor, fitCall, NO_CHARGE, worstCharge, type Charge, type PlannedCall } from './allowances';
-import { appliedCaps } from './spent-cap';
+import { appliedCaps, type CapOrigins } from './spent-cap';
 
 /** A call may hold this share of what is left, so that a large output cap does not shut out the calls beside it. */
 const SHARE_FOR_ONE_REPLY = 1 / 8;
@@ -30,15 +30,19 @@ interface Account {
 }
 
 interface Caller {
-  snapshot: Pick<Snapshot, 'from_file'>;
+  snapshot: CapOrigins;
   team: Team;
   agent: Agent;
 }
 
-async function accountOfTeam(bus: Bus, team: Pick<Team, 'name' | 'uid' | 'budget'>): Promise<Account> {
+async function accountOfTeam(
+  bus: Bus,
+  snapshot: CapOrigins,
+  team: Pick<Team, 'name' | 'uid' | 'budget'>,
+): Promise<Account> {
   const { name, budget } = team;
-  // The caps are the team's, not the run's: applying a higher one lets a paused run go on.
-  const applied = (budget.daily ?? budget.monthly) && (await appliedCaps(bus, name));
+  // The caps are the team's, not the run's: raising or removing one lets a paused run go on.
+  const applied = (budget.daily ?? budget.monthly) && (await appliedCaps(bus, name, snapshot));
   return { owner: `team "${name}"`, space: teamKey(team), caps: applied ?? budget };
 }
 
@@ -201,9 +205,15 @@ export async function chargeCaps(
   const budget = managerCapsOf(team);
   const accounts = await Promise.all([
     ...(agent.budget ? [accountOfAgent(bus, snapshot, team, agent)] : []),
-    accountOfTeam(bus, team),
+    accountOfTeam(bus, snapshot, team),
     ...(budget
-      ? [accountOfTeam(bus, { name: MANAGER_TEAM, uid: await bus.read.get(nextIds(MANAGER_TEAM)), budget })]
+      ? [
+          accountOfTeam(bus, snapshot, {
+            name: MANAGER_TEAM,
+            uid: await bus.read.get(nextIds(MANAGER_TEAM)),
+            budget,
+          }),
+        ]
       : []),
   ]);
   const held: TeamHold[] = [];

@@ -21,11 +21,12 @@ function identityOf(item: unknown): unknown {
 /** Items that are alike are matched by place, and only while there are as many as before. */
 function counterpartOf(index: number, edited: unknown[], earlier: unknown[]): unknown {
   // Arguments can be added and removed round those that are kept.
-  const isAmongArguments = edited[index] === KEPT_SECRET && edited.length !== earlier.length;
+  const isHidden = (item: unknown) => item === KEPT_SECRET || SEALED.test(String(item));
+  const isAmongArguments =
+    edited[index] === KEPT_SECRET &&
+    (edited.length !== earlier.length || edited.filter(isHidden).length === earlier.filter(isHidden).length);
   const isAlike = (item: unknown) =>
-    isAmongArguments
-      ? item === KEPT_SECRET || SEALED.test(String(item))
-      : identityOf(item) === identityOf(edited[index]);
+    isAmongArguments ? isHidden(item) : identityOf(item) === identityOf(edited[index]);
   const alike = earlier.filter(isAlike);
   return alike.length === edited.filter(isAlike).length
     ? alike[edited.slice(0, index).filter(isAlike).length]

@@ -302,3 +302,11 @@ it("keeps each of a sandbox's credentials with its variable when they change pla
   }));
   expect(withKeptCredentials(withoutCredentials(stored).reverse(), stored)).toEqual(stored.toReversed());
 });
+
+it('keeps each hidden argument when one is taken away before it and another added after it', () => {
+  expect(withKeptCredentials(['(kept)', '(kept)', '-v'], ['-y', 'sealed:one', 'sealed:two'])).toEqual([
+    'sealed:one',
+    'sealed:two',
+    '-v',
+  ]);
+});

@@ -2,7 +2,8 @@
 import type { ConversationView, Dependent, MemoryView, SkillVersionView } from '@convoke/contracts';
 import { call, latch, until } from '@convoke/testing';
 import { expect, test } from '@jest/globals';
-import type { Client } from './support/client';
+import { TOKEN, type Client } from './support/client';
+import { Terminal } from './support/command';
 import { after, echo } from './support/plays';
 import { installVersion } from './support/skill-packages';
 import { Stack, teamOf } from './support/stack';
@@ -100,7 +101,14 @@ test('the next run gets the pinned version of a skill, a live one keeps its own,
   await api.send('DELETE', '/v1/skills/style?version=2.0.0');
   gate.open();
   expect((await api.ended(live)).answer).toContain('Rules of 2.0.0');
-  await api.send('DELETE', '/v1/skills/style/pin');
+  const terminal = new Terminal({}, { CONVOKE_URL: api.url, CONVOKE_TOKEN: TOKEN });
+  const pinByCommand = (...version: string[]) => terminal.run(['skills', 'pin', 'style', ...version]);
+  expect((await pinByCommand('1.0')).stderr).toContain('Choose from: 1.0.0, 3.0.0');
+  await pinByCommand('1.0.0');
+  // A script's unset variable does not take the pin away.
+  expect((await pinByCommand('')).exitCode).toBe(2);
+  expect(await used()).toBe('1.0.0');
+  await pinByCommand();
   expect(await used()).toBe('3.0.0');
   await api.send('DELETE', '/v1/skills/style');
   expect((await api.fetch('GET', '/v1/skills/style/versions')).status).toBe(404);

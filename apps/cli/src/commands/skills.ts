@@ -70,7 +70,7 @@ export function addSkills(program: Command): void {
 
 async function pin(name: string, version: string | undefined, { json }: Common): Promise<void> {
   await Api.use<unknown>((api) =>
-    version
+    version !== undefined
       ? api.call('PUT /v1/skills/:name/pin', { name, body: { version } })
       : api.call('DELETE /v1/skills/:name/pin', { name }),
   );

@@ -1,5 +1,6 @@
 import { Bus, recordKind } from '@convoke/bus';
 import {
+  listOf,
   Problem,
   skillSchema,
   SYSTEM,
@@ -26,7 +27,12 @@ export function versionsNamed(versions: Skill[], name: string, version: string |
   if (found.length > 0) return found;
   throw new Problem(
     'not_found',
-    `No skill "${name}"${version ? ` in version ${version}` : ''} is installed.`,
+    versions.length > 0
+      ? `Skill "${name}" has no version "${version}". Choose from: ${listOf(
+          versions.map((each) => each.version),
+          20,
+        )}.`
+      : `No skill "${name}" is installed.`,
   );
 }
 

@@ -8,7 +8,7 @@ import { LEAD, Stack, teamOf } from './support/stack';
 const change = (api: Client, agent: string, settings: object) =>
   api.send<AgentDetail>('PUT', `/v1/agents/${agent}`, { settings });
 
-test("an agent's cap pauses the runs that use it, follows it out of its team, and spares the others", async () => {
+test("an agent's cap pauses the runs that use it, follows it out of its team and spares the others, and a removed cap holds no run", async () => {
   const budget = { daily: { max_tokens: 200 } };
   const { api, model } = await Stack.start(teamOf([LEAD, { name: 'coder', budget }, 'writer']), {
     lead: ({ step, task }) =>
@@ -50,6 +50,16 @@ test("an agent's cap pauses the runs that use it, follows it out of its team, an
   expect(await capOf(alone)).toMatchObject({ lifted: true });
   await api.post(`/v1/runs/${alone}/resume`);
   expect((await api.ended(alone)).status).toBe('completed');
+
+  const capTeam = (daily: object | null) =>
+    api.send('PATCH', '/v1/teams/team', { settings: { budget: { daily } } });
+  await capTeam({ max_tokens: 100 });
+  const held = await api.start('Write prose.');
+  expect(await capOf(held)).toEqual({ ...cap, agent: undefined, value: 100 });
+  await capTeam(null);
+  expect(await capOf(held)).toMatchObject({ lifted: true });
+  await api.post(`/v1/runs/${held}/resume`);
+  expect((await api.ended(held)).status).toBe('completed');
 });
 
 test('a patch changes only what it names, keeps secrets, and is refused at the field as a file would be', async () => {
@@ -128,6 +138,21 @@ test('a patch changes only what it names, keeps secrets, and is refused at the f
   expect(await servers()).toEqual(['wiki']);
   await change(api, 'hand', { allowed_tools: null });
   expect(await servers()).toEqual([]);
+  await patch({ teammates: { allowed_tools: ['wiki__*'] } }, 'duo');
+  expect(await servers()).toEqual(['wiki']);
+  await patch({ teammates: null }, 'duo');
+  expect(await servers()).toEqual([]);
+
+  await api.human('vic', { role: 'viewer' });
+  for (const [terms, warnings] of [
+    [{ quorum: 2 }, []],
+    [{ quorum: 3 }, [/the rule for write_file, a quorum of 3 cannot be met, since only 2 humans/]],
+    [{ approvers: ['Ann', 'bob'] }, [/no human called "bob"/]],
+    [{ approvers: ['vic'] }, [/vic is a viewer/]],
+  ] as const)
+    expect(await patch({ approvals: [{ tool: 'write_file', ...terms }] }, 'duo')).toMatchObject({
+      warnings: warnings.map((each) => expect.stringMatching(each)),
+    });
 
   const approvals = [{ tool: 'run_command', agents: ['hand'] }];
   await api.send('PATCH', '/v1/teams/duo', { members: [], settings: { approvals } });

@@ -79,6 +79,7 @@ test('create_team refuses by name what would not hold, and a stage that needs no
     [{ approvals: [{ tool: 'bank__pay' }] }, 'names no MCP server'],
     [{ approvals: [{ tool: '*', approvers: ['admin'] }] }, "the Manager's policies say who approves"],
     [{ approvals: [{ tool: 'write_file', when: { file: '*' } }] }, 'file'],
+    [{ approvals: [{ tool: 'write_file', quorum: 2 }] }, 'a quorum of 2 cannot be met'],
     [{ stages: [{ name: 'test', agents: ['tester'] }] }, '"tester", which is not in the team'],
     [{ skills: ['no-such-skill'] }, 'no-such-skill'],
     [{ skills: [{ name: 'github', source: { type: 'git' } }] }, 'source cannot be set here'],

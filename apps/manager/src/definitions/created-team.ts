@@ -1,6 +1,6 @@
 import type { CREATE_TEAM, CREATE_WORKER, ToolContext } from '@convoke/agent';
-import { ADMIN, AUTO_TEAM, MANAGER_TEAM, Problem, type Team } from '@convoke/contracts';
-import { humanNamed, principalOf } from '@convoke/domain/access';
+import { AUTO_TEAM, MANAGER_TEAM, Problem, type Team } from '@convoke/contracts';
+import { unmetTerms } from '@convoke/domain/access';
 import { isSameName } from '@convoke/domain/definitions';
 import { grantable, parseTeam, setsApprovers } from '@convoke/teams';
 import type { z } from 'zod';
@@ -49,15 +49,14 @@ export async function createdTeam(
 
 /** A rule that could never hold, or that nobody could decide, is refused. */
 async function checkApprovals({ approvals }: Team, { bus, team: manager }: ToolContext): Promise<void> {
-  for (const [index, { tool, approvers }] of approvals.entries()) {
+  for (const [index, { tool, approvers, quorum }] of approvals.entries()) {
     const refuse = (why: string) => new Problem('invalid', `approvals[${index}]: ${why}`);
     const [, server] = /^([\w-]+?)__/.exec(tool) ?? [];
     if (server && !manager.mcp_servers.some(({ name }) => isSameName(name, server)))
       throw refuse(`"${tool}" names no MCP server that the Manager has.`);
     if (approvers.length > 0 && setsApprovers(manager))
       throw refuse("the Manager's policies say who approves. Leave approvers out.");
-    for (const name of approvers)
-      if (!isSameName(name, ADMIN.name) && !principalOf(await bus.read.get(humanNamed(name))))
-        throw refuse(`there is no human called "${name}". Name one, or leave approvers out.`);
+    const unmet = await unmetTerms(bus, { approvers, quorum });
+    if (unmet) throw refuse(`${unmet}. Change approvers or quorum, or leave them out.`);
   }
 }

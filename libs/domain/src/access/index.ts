@@ -22,3 +22,4 @@ export {
   reachesApproval,
   reachesRun,
 } from './privacy';
+export { unmetTerms } from './unmet-terms';

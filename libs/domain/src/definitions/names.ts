@@ -35,5 +35,5 @@ export function refuseOtherCase(kind: string, name: string, earlier: { name: str
     );
 }
 
-export const usesServer = ({ allowed_tools }: Agent, server: string): boolean =>
+export const usesServer = ({ allowed_tools }: Pick<Agent, 'allowed_tools'>, server: string): boolean =>
   allowed_tools.some((tool) => tool.startsWith(`${server}__`));

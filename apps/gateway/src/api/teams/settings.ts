@@ -1,4 +1,5 @@
 import { isAbsolute } from 'node:path';
+import { Bus } from '@convoke/bus';
 import {
   KEPT_SECRET,
   Problem,
@@ -9,6 +10,7 @@ import {
   type Team,
   type TeamSettings,
 } from '@convoke/contracts';
+import { unmetTerms } from '@convoke/domain/access';
 import {
   applyEdits,
   Draft,
@@ -37,6 +39,7 @@ interface Part {
 @Injectable()
 export class SettingsEditor {
   constructor(
+    private readonly bus: Bus,
     private readonly teams: Teams,
     private readonly settings: Settings,
   ) {}
@@ -103,8 +106,10 @@ export class SettingsEditor {
 
   /** What was wrong before must not stand in the way of another change. */
   private async newRemarks(before: Definitions, draft: Draft, team: TeamRecord): Promise<Remark[]> {
-    const remarksIn = (definitions: Definitions, composed: Team) =>
-      remarksOn(composed, definitions.all, this.settings.env);
+    const remarksIn = async (definitions: Definitions, composed: Team) => [
+      ...(await remarksOn(composed, definitions.all, this.settings.env)),
+      ...(await this.remarksOnApprovers(composed)),
+    ];
     const stored = before.records.teams.get(team.id);
     const earlier = stored ? await remarksIn(before, structuredClone(before.compose(stored))) : [];
     const edited = draft.compose(team);
@@ -118,6 +123,17 @@ export class SettingsEditor {
         message: 'repository.path must be a full path, such as /srv/app',
       });
     return remarks.filter(({ message }) => !earlier.some((each) => each.message === message));
+  }
+
+  /** These only warn, since the humans may be added next, or come with their first single sign-on. */
+  private async remarksOnApprovers({ policies, approvals }: Team): Promise<Remark[]> {
+    const remarks = [policies, ...approvals].map(async (terms): Promise<Remark[]> => {
+      const unmet = await unmetTerms(this.bus, terms);
+      const where = 'tool' in terms ? `the rule for ${terms.tool}` : 'the policies';
+      const message = `in ${where}, ${unmet}. Runs may wait until that is mended under Humans`;
+      return unmet ? [{ level: 'warn', path: [], message }] : [];
+    });
+    return (await Promise.all(remarks)).flat();
   }
 
   private sealedOfAgent(definitions: Definitions, { team, agent }: Member): AgentSettings {

@@ -68,7 +68,7 @@ export function patchAgent(draft: Draft, member: Member, before: AgentSettings, 
     });
   Object.assign(agent.definition, changed);
   if (approvals) agent.approvals = approvals.map((rule) => ({ ...rule, agents: [agent.definition.name] }));
-  if (changed.allowed_tools && team !== draft.manager) bringServers(draft, member);
+  if (changed.allowed_tools) bringServers(draft, member);
 }
 
 function refuseChangeOfLead(draft: Draft, { team, agent }: Member, role: string): void {
@@ -81,15 +81,21 @@ function refuseChangeOfLead(draft: Draft, { team, agent }: Member, role: string)
     throw refuse("The role marks the team's lead. Choose another lead in the team's settings.");
 }
 
-/** A member that is granted one of the Manager's servers brings it to its team, as it would have on joining. */
-function bringServers(draft: Draft, { team, agent }: Member): void {
-  const rules = draft.compose(team).approvals;
+/**
+ * A member that is granted one of the Manager's servers brings it to its team, as it would have on joining. The lead
+ * brings those of the teammates that it spawns.
+ */
+export function bringServers(draft: Draft, { team, agent }: Member): void {
+  if (team === draft.manager) return;
+  const { approvals: rules, teammates } = draft.compose(team);
   for (const {
     id,
     definition: { name },
   } of draft.serversOf(draft.manager)) {
-    const isUsed = draft.agentsOf(team).some(({ definition }) => usesServer(definition, name));
-    if (usesServer(agent.definition, name) && !draft.findServer(team, name)) agent.mcp_servers.push(id);
+    const isSpawned = teammates !== undefined && usesServer(teammates, name);
+    const isUsed = isSpawned || draft.agentsOf(team).some(({ definition }) => usesServer(definition, name));
+    const brings = usesServer(agent.definition, name) || (isSpawned && agent === draft.leadOf(team));
+    if (brings && !draft.findServer(team, name)) agent.mcp_servers.push(id);
     else if (!isUsed && !rules.some(({ tool }) => tool.startsWith(`${name}__`)))
       agent.mcp_servers = agent.mcp_servers.filter((each) => each !== id);
   }

@@ -13,7 +13,7 @@ import { refuseStale } from '../etags';
 import { isSameName } from '../names';
 import type { AgentRecord, TeamRecord } from '../records';
 import { parsed } from './parsed';
-import { patchTeam } from './settings';
+import { bringServers, patchTeam } from './settings';
 
 function teamToEdit(draft: Draft, { team: name, if_match }: { team: string; if_match?: string }): TeamRecord {
   const team = draft.findTeam(name);
@@ -89,7 +89,6 @@ export function setLink(draft: Draft, { team, to, max_concurrent }: EditOf<'set_
   (led ? draft.leadOf(led) : draft.agent(to, team).agent).definition.max_concurrent = max_concurrent;
 }
 
-/** Whoever leaves is standalone again. */
 function change(draft: Draft, team: TeamRecord, changes: TeamChanges): void {
   const { definition } = team;
   const { description, lead, members, workspace_scope, progress, settings } = changes;
@@ -97,7 +96,13 @@ function change(draft: Draft, team: TeamRecord, changes: TeamChanges): void {
   definition.description = description ?? definition.description;
   definition.progress = progress ?? definition.progress;
   definition.workspace.scope = workspace_scope ?? definition.workspace.scope;
-  if (lead === undefined && members === undefined) return;
+  if (lead !== undefined || members !== undefined) changeRoster(draft, team, changes);
+  if (definition.teammates || settings?.teammates === null)
+    bringServers(draft, { team, agent: draft.leadOf(team) });
+}
+
+/** Whoever leaves is standalone again. */
+function changeRoster(draft: Draft, team: TeamRecord, { lead, members }: TeamChanges): void {
   if (team === draft.manager)
     throw new Problem('invalid', "The Manager's members are the standalone agents. Create or delete those.");
 

@@ -49,6 +49,10 @@ test('a provider is added, mended for a run that waits, and deleted, and its key
   await stack.apply(teamOf(['solo']));
   const id = await api.start();
   await api.until(id, 'it waits', ({ waiting_on }) => waiting_on.length > 0);
+  await visitor.page.reload();
+  await visitor.sees('Last call failed', visitor.row('house'));
+  expect(await visitor.page.getByText('Last call failed').count()).toBe(1);
+  await visitor.inspect('provider-failed');
   await visitor.press('Edit house');
   expect(await visitor.page.content()).not.toContain('the-key-of-the-house');
   await visitor.fill({ Address: other.url });

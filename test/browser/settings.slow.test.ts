@@ -259,7 +259,8 @@ test('every described control is on its screen, and what is entered there is sto
 
 test('removing a row holds the form to what it showed, and a change that is not on the form is no conflict', async () => {
   const approvals = [{ tool: 'write_file' }, { tool: 'delete_file' }];
-  const { api } = await Stack.start(teamOf([LEAD, 'coder'], { approvals }), {});
+  const web = { search: { kind: 'searxng', base_url: 'http://127.0.0.1:9', api_key: SECRET } };
+  const { api } = await Stack.start(teamOf([LEAD, 'coder'], { approvals, web }), {});
   const admin = await Visitor.arrive(browser, api);
   await admin.go('Teams', 'team', 'Settings');
   await admin.press('Remove rule 1');
@@ -269,6 +270,8 @@ test('removing a row holds the form to what it showed, and a change that is not 
   await admin.page.reload();
   await admin.press('Save');
   await admin.sees(/run_command/, admin.region('What changed'));
+  const top = (await admin.region('What changed').boundingBox())?.y;
+  expect(top).toBeLessThan(admin.page.viewportSize()?.height ?? 0);
   await admin.press('Start again from theirs');
   await admin.region('What changed').waitFor({ state: 'detached' });
 

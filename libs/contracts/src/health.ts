@@ -29,6 +29,8 @@ const healthCheckSchema = z.object({
   /** Only on what an administrator can dismiss. */
   id: text.optional(),
   run_id: text.optional(),
+  /** Of a provider's check: which team called it, and by which name. */
+  called: z.object({ team: text, provider: text }).optional(),
 });
 export type HealthCheck = z.infer<typeof healthCheckSchema>;
 

@@ -85,6 +85,7 @@ export function AgentPage({ id, tab }: { id: string; tab?: string }) {
               then={() => navigate('/agents')}
             >
               Its past runs stay.
+              {data.origin === 'file' && ' It comes back when its team file is next applied.'}
             </Delete>
           </>
         )

@@ -14,8 +14,14 @@ import { finishSignIn } from './sign-in';
 
 const POLL_MS = 10_000;
 
+/** A team that was granted one of the Manager's servers lists that very record, which is not a second server. */
+function withoutBrought(servers: McpServerView[]): McpServerView[] {
+  const managers = new Set(servers.flatMap(({ id, team }) => (team === MANAGER_TEAM ? id : [])));
+  return servers.filter(({ id, team }) => team === MANAGER_TEAM || !managers.has(id));
+}
+
 const rowsOf = (servers: McpServerView[], logins: McpLoginView[]): ServerRow[] => [
-  ...servers.map((server) => ({
+  ...withoutBrought(servers).map((server) => ({
     name: server.name,
     server,
     login: logins.find(
@@ -73,7 +79,7 @@ export function McpServersPage() {
                 !server
                   ? 'No applied team'
                   : server.team === MANAGER_TEAM
-                    ? 'Standalone agents'
+                    ? 'Any agent'
                     : `Team ${server.team}`,
               Source: ({ server }) => (server ? SOURCES[server.origin] : 'Only its sign-in is stored'),
               'Sign-in': (row) => <SignInState {...row} />,

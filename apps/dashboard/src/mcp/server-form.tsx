@@ -52,7 +52,7 @@ export function NewServerForm({ close }: { close: () => void }) {
   const teams = useTeams().data?.map(({ name }) => name) ?? [];
   return (
     <ServerFields
-      naming={[NAME, teamControl('Standalone agents', teams)]}
+      naming={[NAME, teamControl('Any agent', teams)]}
       stored={{ team: MANAGER_TEAM }}
       save={(filled) => testAndSave(filled, IF_NEW)}
       close={close}

@@ -35,3 +35,9 @@ test("a new option leaves the others' types, and a script, as they were", () => 
     options: { ...stored.options, temperature: 0.2 },
   });
 });
+
+test("a comma stays within a program's argument", () => {
+  expect(edited(CONNECTION, { command: 'node' }, { args: 'server.js\n--sets=a,b' })).toMatchObject({
+    args: ['server.js', '--sets=a,b'],
+  });
+});

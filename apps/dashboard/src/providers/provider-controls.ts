@@ -72,13 +72,13 @@ export const connectionControls = (address?: string): Control[] => [
 export const PROVIDER_SECTIONS: Section[] = [
   {
     title: 'Prices',
-    about: 'US dollars for a million tokens. Empty: the bundled price list',
+    about: 'US dollars for a million tokens. Empty: the bundled price list. Runs under way keep theirs',
     folded: true,
     controls: PRICES,
   },
   {
     title: 'Context and rate limits',
-    about: 'For all its models',
+    about: 'For all its models. Runs under way keep theirs',
     folded: true,
     controls: [
       number('requests_per_minute', 'Requests a minute', 'Shared by all runs.'),

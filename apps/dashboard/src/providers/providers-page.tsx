@@ -8,6 +8,7 @@ import { Loaded } from '../ui/loaded';
 import { Card, Empty, Page } from '../ui/page';
 import { Table } from '../ui/table';
 import { SOURCES } from './connection-controls';
+import { FailedCall, useFailedCalls } from './failed-calls';
 import { NewProviderForm } from './provider-form';
 import { Address, Key, ProviderActions, type ProviderRow } from './provider-row';
 import { usePresets, useProviders } from './use-providers';
@@ -69,6 +70,7 @@ function DefaultModel({ model, origin }: DefaultModelView) {
 export function ProvidersPage() {
   const usual = useOne('GET /v1/model');
   const rows = useRows(usual.data?.model);
+  const failedCalls = useFailedCalls(rows.data);
   return (
     <Page
       title="Providers"
@@ -100,6 +102,7 @@ export function ProvidersPage() {
                     <small>
                       <Address {...row} />
                     </small>
+                    <FailedCall among={failedCalls(row)} />
                   </>
                 ),
                 For: ({ team }) => (team === MANAGER_TEAM ? 'Every team' : `Team ${team}`),

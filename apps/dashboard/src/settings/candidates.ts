@@ -2,6 +2,8 @@ import { listOf, type AgentView } from '@convoke/contracts';
 import type { Candidates } from './team-controls';
 
 const MAX_NAMED = 8;
+/** With more agents in other teams than this, the rule is said once and none is named. */
+const MAX_NAMED_ELSEWHERE = 3;
 
 function faultOf({ status, team }: AgentView, own?: string): string | undefined {
   if (team !== null && team !== own) return `is in team ${team}`;
@@ -20,10 +22,11 @@ export function candidatesFor(
   team?: { name: string; lead: string },
 ): Candidates {
   const isIn = (agent: AgentView) => agent.team === team?.name;
+  const isElsewhere = (agent: AgentView) => agent.team !== null && !isIn(agent);
   // Those in other teams come last, as the least of a surprise.
   const agents = all
     .filter((agent) => agent.team !== null || !agent.leads)
-    .toSorted((a, b) => Number(a.team !== null && !isIn(a)) - Number(b.team !== null && !isIn(b)));
+    .toSorted((a, b) => Number(isElsewhere(a)) - Number(isElsewhere(b)));
   function sorted(
     among: AgentView[],
     stays: (agent: AgentView) => boolean,
@@ -32,9 +35,11 @@ export function candidatesFor(
     const reasons = among.map((agent) =>
       stays(agent) ? undefined : (faultOf(agent, team?.name) ?? unfit(agent)),
     );
-    const refused = among.flatMap(({ agent_key }, index) =>
-      reasons[index] ? `${agent_key} ${reasons[index]}` : [],
+    const isCrowded = among.filter(isElsewhere).length > MAX_NAMED_ELSEWHERE;
+    const refused = among.flatMap((agent, index) =>
+      reasons[index] && !(isCrowded && isElsewhere(agent)) ? `${agent.agent_key} ${reasons[index]}` : [],
     );
+    if (isCrowded) refused.push('agents that are in other teams');
     return {
       names: among.flatMap(({ agent_key }, index) => (reasons[index] ? [] : agent_key)),
       note: refused.length > 0 ? ` Not offered: ${listOf(refused, MAX_NAMED, '; ')}.` : '',

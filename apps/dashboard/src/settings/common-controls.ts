@@ -68,11 +68,19 @@ export const network = (path: string, label: string, hostsLabel: string, ask: st
   },
 ];
 
+const CAP_HINT =
+  'A new cap counts from when it is set, and does not hold for runs under way. A changed one does.';
+
 export const caps: Control[] = (['daily', 'monthly'] as const).flatMap((period): Control[] => {
   const name = period === 'daily' ? 'Daily' : 'Monthly';
   const common = { kind: 'number', half: true, placeholder: 'No cap' } as const;
   return [
-    { ...common, path: `budget.${period}.max_cost_usd`, label: `${name} cap in dollars` },
+    {
+      ...common,
+      path: `budget.${period}.max_cost_usd`,
+      label: `${name} cap in dollars`,
+      hint: period === 'daily' ? CAP_HINT : undefined,
+    },
     { ...common, path: `budget.${period}.max_tokens`, label: `${name} cap in tokens` },
   ];
 });

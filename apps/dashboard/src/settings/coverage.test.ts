@@ -155,7 +155,7 @@ test('a save holds only what was changed, and an edited row keeps the rest of it
   expect(patchOf({ approvals: [{ id: 0, from: 0, edits: { quorum: '2' } }] })).toEqual({
     approvals: [{ ...rule, approvers: [], quorum: 2 }],
   });
-  expect(() => patchOf({ max_turns: '1,000' })).toThrow(
+  expect(() => patchOf({ max_turns: '1,00' })).toThrow(
     expect.objectContaining({ errors: [{ field: 'max_turns', detail: expect.any(String) }] }),
   );
 });

@@ -17,7 +17,13 @@ interface Props<T> {
 }
 
 /** The settings of an agent or a team. It sends only what was changed, and not over another person's change. */
-export function SettingsForm<T extends { etag: string }>({ of, reread, fieldsOf, sections, save }: Props<T>) {
+export function SettingsForm<T extends { etag: string; version: number }>({
+  of,
+  reread,
+  fieldsOf,
+  sections,
+  save,
+}: Props<T>) {
   const [warnings, setWarnings] = useState<string[]>([]);
   const textOf = (value: T) => stringify(fieldsOf(value), { sortMapEntries: true });
 
@@ -27,8 +33,9 @@ export function SettingsForm<T extends { etag: string }>({ of, reread, fieldsOf,
       return await save(patch, options);
     } catch (error) {
       const now = error instanceof ApiError && error.status === 412 && (await reread());
-      // A credential reads the same whatever it is, so a change of one would pass unseen.
-      if (!now || textOf(now) !== textOf(shown) || textOf(now).includes(KEPT_SECRET)) throw error;
+      if (!now || textOf(now) !== textOf(shown)) throw error;
+      // A credential reads the same whatever it is, so only the version shows a change of one.
+      if (now.version !== shown.version && textOf(now).includes(KEPT_SECRET)) throw error;
       return save(patch, { ifMatch: now.etag });
     }
   }

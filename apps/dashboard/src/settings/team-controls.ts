@@ -99,7 +99,7 @@ const check: Control = {
 
 const runBudget: Control[] = under('budget', [
   { path: 'max_cost_usd', label: 'Dollars for a run', kind: 'number', half: true, placeholder: 'No limit' },
-  { path: 'max_tokens', label: 'Tokens for a run', kind: 'number', half: true, placeholder: '10000000' },
+  { path: 'max_tokens', label: 'Tokens for a run', kind: 'number', half: true, placeholder: '10,000,000' },
   { path: 'max_duration', label: 'Working time for a run', kind: 'duration', half: true, placeholder: '4h' },
   { path: 'max_delegations', label: 'Delegations for a run', kind: 'number', half: true, placeholder: '50' },
 ]);
@@ -377,14 +377,14 @@ const limits: Control[] = [
     half: true,
     placeholder: '16384',
   },
-  { path: 'workspace.max_files', label: 'Most files', kind: 'number', half: true, placeholder: '100000' },
+  { path: 'workspace.max_files', label: 'Most files', kind: 'number', half: true, placeholder: '100,000' },
 ];
 
 const teammates = (offer: Offer): Control[] => [
   {
     path: 'teammates',
     label: 'Spawning',
-    hint: 'In a repository, each teammate works on a branch of its own. It gets these settings unless a member has its name.',
+    hint: 'Only in a repository, where each teammate works on a branch of its own. It gets these settings unless a member has its name.',
     kind: 'mode',
     choices: [
       ['off', 'The lead has only its members'],

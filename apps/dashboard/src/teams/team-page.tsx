@@ -61,6 +61,7 @@ export function TeamPage({ id, tab }: { id: string; tab?: string }) {
             then={() => navigate('/teams')}
           >
             Nobody can ask this team any more. Its past runs stay.
+            {query.data.origin === 'file' && ' It comes back when its team file is next applied.'}
           </Delete>
         )
       }

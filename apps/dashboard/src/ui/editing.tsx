@@ -25,6 +25,9 @@ const NOT_EDITED = ['etag', 'version', 'next_at', 'last', 'fault', 'definition']
 const fieldsOf = (value: object) =>
   stringify(Object.fromEntries(Object.entries(value).filter(([field]) => !NOT_EDITED.includes(field))));
 
+/** It comes below the form, which may be several screens long. */
+const bringIntoView = (element: HTMLElement | null) => void element?.scrollIntoView({ block: 'nearest' });
+
 /** Holds a form to the state that its typing began from, and shows what someone else has saved since. */
 export const Editing = <T extends { etag: string; id?: string; name?: string }>(props: Props<T>) => (
   <DraftScope name={props.of.id ?? props.of.name ?? ''}>
@@ -66,7 +69,7 @@ function HeldForm<T extends { etag: string }>({ of, reread, textOf = fieldsOf, c
     <div className="form" onChange={() => setBegunFrom(shown)} onClick={() => read() && setBegunFrom(shown)}>
       <Fragment key={`${shown.etag} ${round}`}>{children(shown, ifUnchanged)}</Fragment>
       {theirs && change && (
-        <section className="form" aria-label="What changed">
+        <section key={theirs.etag} ref={bringIntoView} className="form" aria-label="What changed">
           <strong>What changed since you began</strong>
           {change.before === change.after ? <p>Nothing that this form shows.</p> : <DiffView {...change} />}
           <div className="row">

@@ -4,7 +4,7 @@ import { useKept } from '../draft';
 import { Form } from '../form';
 import type { Fields, Section } from './control';
 import { Controls } from './controls';
-import { edited, keyOf, patchBetween, type Edits } from './values';
+import { edited, isLost, keyOf, patchBetween, type Edits } from './values';
 
 type Props = Omit<ComponentProps<typeof Form>, 'save' | 'children'> & {
   /** Given the edits so far, for choices that depend on them. A section with no title is drawn bare. */
@@ -40,7 +40,9 @@ const opened = new Set<string>();
 
 function Fold({ section, edits, children }: { section: Section; edits: Edits; children: ReactNode }) {
   const { title, about, folded, controls } = section;
-  const [open] = useState(!folded || opened.has(title) || controls.some((each) => keyOf(each) in edits));
+  const [open] = useState(
+    !folded || opened.has(title) || controls.some((each) => keyOf(each) in edits || isLost(each, edits)),
+  );
   if (!title) return children;
   return (
     <details

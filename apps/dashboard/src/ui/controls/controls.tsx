@@ -6,7 +6,17 @@ import { Check, Input, Select, TextArea } from '../form';
 import { words } from '../format';
 import { isRepeat } from '../once';
 import { choicesOf, valueAt, type Choice, type Control, type ControlOf, type Fields } from './control';
-import { heldBy, isShown, keyOf, storedRowsOf, type Edits, type Row } from './values';
+import {
+  heldBy,
+  isLost,
+  isShown,
+  keyOf,
+  storedRowsOf,
+  TYPE_AGAIN,
+  withEdit,
+  type Edits,
+  type Row,
+} from './values';
 
 interface Props {
   of: Control[];
@@ -27,11 +37,11 @@ export function Controls({ of, stored, edits, onEdit, prefix = '' }: Props) {
       {shown.map((control) => (
         <div key={keyOf(control)} className={control.half ? 'half' : undefined}>
           <One
-            control={control}
+            control={isLost(control, edits) ? { ...control, placeholder: TYPE_AGAIN } : control}
             name={prefix + (control.kind === 'mode' && isShadowed(control) ? keyOf(control) : control.path)}
             stored={stored}
             held={heldBy(control, stored, edits)}
-            set={(held) => onEdit({ ...edits, [keyOf(control)]: held })}
+            set={(held) => onEdit(withEdit(edits, control, held))}
           />
         </div>
       ))}

@@ -1,4 +1,4 @@
-import { Problem } from '@convoke/contracts';
+import { KEPT_SECRET, Problem } from '@convoke/contracts';
 import type { Control, ControlOf, Fields } from './control';
 
 /** An object of these entries, of which no two may have one name. */
@@ -9,6 +9,13 @@ export function objectOf(entries: [name: unknown, value: unknown][]): Fields | u
   return names.length > 0
     ? Object.fromEntries(entries.map(([name, value]) => [String(name), value]))
     : undefined;
+}
+
+/** A hidden value is found by its name, so under another it would be lost, or be another row's. */
+function entryOf({ name, value = '', storedName }: Fields): [unknown, unknown] {
+  if (value === KEPT_SECRET && name !== storedName)
+    throw new Problem('invalid', `Type the value of "${String(name)}" again, since its name has changed.`);
+  return [name, value];
 }
 
 type Pairs = Omit<ControlOf<'rows'>, 'kind' | 'of'> & { secret?: boolean; long?: boolean };
@@ -23,7 +30,8 @@ export const pairs = ({ secret, long, ...control }: Pairs): Control => ({
     { path: 'value', label: 'Value', kind: secret ? 'secret' : long ? 'long' : 'code', required: secret },
   ],
   shape: {
-    split: (stored) => Object.entries((stored ?? {}) as Fields).map(([name, value]) => ({ name, value })),
-    join: (rows) => objectOf(rows.map(({ name, value = '' }) => [name, value])),
+    split: (stored) =>
+      Object.entries((stored ?? {}) as Fields).map(([name, value]) => ({ name, value, storedName: name })),
+    join: (rows) => objectOf(rows.map(entryOf)),
   },
 });

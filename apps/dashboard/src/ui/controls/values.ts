@@ -15,6 +15,20 @@ export interface Row {
 export const keyOf = ({ kind, path }: Control): string =>
   kind === 'mode' ? `${path} (mode)` : kind === 'secret' ? `${path} (secret)` : path;
 
+/** It stays in the draft when a secret does not, and so shows that one was lost in a reload. */
+const markOf = ({ path }: Control) => `${path} (typed)`;
+
+export const withEdit = (edits: Edits, control: Control, held: unknown): Edits => ({
+  ...edits,
+  [keyOf(control)]: held,
+  ...(control.kind === 'secret' && { [markOf(control)]: true }),
+});
+
+export const isLost = (control: Control, edits: Edits): boolean =>
+  markOf(control) in edits && !(keyOf(control) in edits);
+
+export const TYPE_AGAIN = 'Type this again. What is secret is not kept through a reload.';
+
 export const storedRowsOf = ({ path, shape }: ControlOf<'rows'>, stored: Fields): Fields[] =>
   shape ? shape.split(valueAt(stored, path)) : ((valueAt(stored, path) ?? []) as Fields[]);
 
@@ -43,7 +57,7 @@ function untouched(control: Control, stored: Fields): unknown {
 }
 
 export const heldBy = (control: Control, stored: Fields, edits: Edits): unknown =>
-  edits[keyOf(control)] ?? untouched(control, stored);
+  isLost(control, edits) ? '' : (edits[keyOf(control)] ?? untouched(control, stored));
 
 const modeOf = ({ when }: Control, controls: Control[]) =>
   when && controls.find(({ kind, path }) => kind === 'mode' && path === when[0]);
@@ -66,6 +80,9 @@ function withValue(fields: Fields, [key = '', ...rest]: string[], value: unknown
   return isGone ? others : { ...fields, [key]: next };
 }
 
+/** Commas only between thousands, as the pages write them: 1,5 and 0,500 may mean a decimal point. */
+const NUMBER = /^-?((\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?|\.\d+)$/;
+
 function valueOf(control: Control, held: unknown, stored: Fields, name: string): unknown {
   const text = textOf(held).trim();
   switch (control.kind) {
@@ -73,9 +90,9 @@ function valueOf(control: Control, held: unknown, stored: Fields, name: string):
     case 'checks':
       return held;
     case 'number':
-      if (text && !/^-?(\d+\.?\d*|\.\d+)$/.test(text))
-        throw new Problem('invalid', 'This must be a number, in digits with no commas.');
-      return text ? Number(text) : undefined;
+      if (text && !NUMBER.test(text))
+        throw new Problem('invalid', 'This must be a number, written as 12,000 or 0.5.');
+      return text ? Number(text.replaceAll(',', '')) : undefined;
     case 'list':
       return text
         ? text.split(control.verbatim ? /\s*\n\s*/ : /\s*(?:\n|,(?![^{\n]*\}))\s*/).filter(Boolean)
@@ -108,6 +125,8 @@ export function edited(controls: Control[], stored: Fields, edits: Edits, prefix
       modeOf(control, controls),
       prefix + control.path,
     ];
+    // Otherwise the earlier secret would stay, behind a form that says it has saved.
+    if (isLost(control, edits)) throw new Problem('invalid', TYPE_AGAIN, { field: name });
     const isRevealed = mode && isChanged(mode) && control.kind !== 'mode';
     if (!isChanged(control) && !isRevealed) continue;
     try {

@@ -27,7 +27,7 @@ export async function checkProviders(inspection: Inspection): Promise<HealthChec
       const isDeleted = (await currentId(bus, team)) !== teamIdOfRun({ team, team_uid });
       if (isDeleted) return [];
       const name = `${provider}, for ${team === MANAGER_TEAM ? 'the Manager' : team}`;
-      const check = { kind: 'provider', name, checked_at: timeOf(atMs) } as const;
+      const check = { kind: 'provider', name, called: { team, provider }, checked_at: timeOf(atMs) } as const;
       if (!trouble)
         return [
           {

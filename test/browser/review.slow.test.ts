@@ -1,6 +1,6 @@
 // The built dashboard in Chromium, on the real services. The models play scripts.
 import type { ChangeView, FileDiff, RunView } from '@convoke/contracts';
-import { latch, until } from '@convoke/testing';
+import { call, hang, latch, until } from '@convoke/testing';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import type { Browser } from 'playwright-core';
 import { attach } from '../support/client';
@@ -183,4 +183,15 @@ test("a review goes to the run's own conversation, once, from whoever may steer 
     conversation: fromFile.conversation,
   });
   expect(await api.file(followUp.id, 'a.txt')).toBe('New\n');
+});
+
+test("a review's follow-up needs its plan approved if the reviewed run did", async () => {
+  const { api } = await Stack.start([teamOf(['solo'])], {
+    solo: ({ news }) => (news.includes('review of') ? call('submit_plan', { plan: 'Say more.' }) : hang),
+  });
+  const id = await api.start('Write', { require_plan_approval: true });
+  await api.post(`/v1/runs/${id}/cancel`);
+  await api.ended(id);
+  const next = await api.post<RunView>(`/v1/runs/${id}/review`, { summary: 'Go on.' });
+  expect(await api.pending(next.id)).toMatchObject({ kind: 'plan' });
 });

@@ -56,7 +56,8 @@ export class Reviews {
       human: hasRole(reviewer, owner.role) ? owner : { ...owner, role: reviewer.role },
       by: reviewer,
       target: await this.targetOf(reviewer, owner, run),
-      request: { task, conversation: run.conversation },
+      // A review has no way to ask for this, and must not be a way round it.
+      request: { task, conversation: run.conversation, require_plan_approval: run.require_plan_approval },
       replyTo: run.reply_to,
       group: run.group,
       idempotencyKey: `review:${sha256(JSON.stringify([personId(reviewer), run.id, key, task]))}`,

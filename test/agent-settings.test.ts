@@ -140,6 +140,11 @@ test('a patch changes only what it names, keeps secrets, and is refused at the f
   expect(await servers()).toEqual([]);
   await patch({ teammates: { allowed_tools: ['wiki__*'] } }, 'duo');
   expect(await servers()).toEqual(['wiki']);
+  expect(await api.get('/v1/mcp-servers/wiki/dependents')).toMatchObject({
+    dependents: expect.arrayContaining([
+      { kind: 'agent', name: 'teammates of duo', outcome: 'loses MCP server "wiki"' },
+    ]),
+  });
   await patch({ teammates: null }, 'duo');
   expect(await servers()).toEqual([]);
 

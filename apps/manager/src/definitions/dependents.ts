@@ -123,7 +123,8 @@ function agentsLeftWanting(before: Definitions, draft: Draft): Dependent[] {
     return new Map(
       definitions.teams.flatMap((record) => {
         const team = withModels(definitions.compose(record), all, {});
-        return team.agents.map(({ name, model = '', allowed_tools }, index) => {
+        const spawned = team.teammates ? [{ ...team.teammates, name: `teammates of ${team.name}` }] : [];
+        return [...team.agents, ...spawned].map(({ name, model = '', allowed_tools }, index) => {
           const [provider = ''] = model.split('/');
           const servers = team.mcp_servers.filter((each) =>
             allowed_tools.some((tool) => tool.startsWith(`${each.name}__`)),
@@ -132,7 +133,7 @@ function agentsLeftWanting(before: Definitions, draft: Draft): Dependent[] {
             ...(provider in team.models.providers ? [`provider "${provider}"`] : []),
             ...servers.map((each) => `MCP server "${each.name}"`),
           ];
-          return [record.definition.agents[index], { name, means }] as const;
+          return [record.definition.agents[index] ?? `teammates of ${record.id}`, { name, means }] as const;
         });
       }),
     );

@@ -71,7 +71,7 @@ export class ApplyController {
       else if (before) await this.humans.update(caller, name, { reach: after.reach });
       else change.token = (await this.humans.create(caller, after)).token;
     }
-    return { changes, warnings: [...plan.warnings, ...warnings], dependents };
+    return { changes, warnings: [...new Set([...plan.warnings, ...warnings])], dependents };
   }
 }
 

@@ -20,7 +20,7 @@ test('an open tab follows a change of role, lets an approver decide, and leaves 
   const { page } = visitor;
   await visitor.fill({ Token: ben.token ?? '' });
   await visitor.press('Sign in');
-  await visitor.go('Approvals', earlier);
+  await visitor.go('Approvals', 'Plan the trip to Zanzibar');
   await visitor.sees('Zanzibar');
 
   await api.send('PATCH', '/v1/humans/ben', { role: 'operator' });

@@ -13,9 +13,13 @@ const DELEGATIONS = /all (\d+) delegations/;
 
 export type CapOrigins = Pick<Snapshot, 'asked' | 'from_file' | 'teams'>;
 
+/** What a Manager has created is held to that Manager's caps, and it may be from a file and not the applied one. */
+const hasCreators = ({ manager_caps, agents }: Team) =>
+  manager_caps ?? agents.some(({ created_by }) => created_by);
+
 /** Whether a run has these caps from the applied team alone. A snapshot without `asked` is too old to tell. */
 const tookFromApplied = ({ asked, from_file, teams }: CapOrigins, team: string) =>
-  asked && !from_file && !(team === MANAGER_TEAM && teams.some(({ manager_caps }) => manager_caps));
+  asked && !from_file && !(team === MANAGER_TEAM && teams.some(hasCreators));
 
 /**
  * The applied team's caps, which take the place of those that its runs began with. If it has none, that holds only for

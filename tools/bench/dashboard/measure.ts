@@ -8,7 +8,7 @@ import { createTask, write } from '../../../test/support/plays';
 const TASKS = 2000;
 const EVENTS = 10_000;
 const CALLS_IN_REPLY = 100;
-const LOADS = 5;
+const LOADS = 11;
 const UPDATES = 20;
 
 export interface Timing {

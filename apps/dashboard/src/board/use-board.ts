@@ -44,7 +44,8 @@ export function useBoard(team: string | undefined) {
       const mine: FeedEvent[] = (meanwhile = []);
       try {
         const { items } = await api.page('GET /v1/tasks', 'tasks', { team, limit: BOARD_RUNS });
-        if (meanwhile !== mine) return;
+        // An overtaken load still fills an empty board. The later one then replaces it.
+        if (meanwhile !== mine && (tasks ?? !meanwhile)) return;
         tasks = new Map(items.map((task) => [keyOfTask(task), task]));
         mine.forEach(apply);
         setError(null);

@@ -14,8 +14,7 @@ function refuseUnsafe(address: URL): URL {
   return address;
 }
 
-const guardedFetch: oidc.CustomFetch = async (url, options) =>
-  fetch(refuseUnsafe(new URL(url)), options);
+const guardedFetch: oidc.CustomFetch = async (url, options) => fetch(refuseUnsafe(new URL(url)), options);
 
 const isClientRefused = (error: unknown) =>
   error instanceof oidc.WWWAuthenticateChallengeError ||

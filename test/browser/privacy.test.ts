@@ -20,7 +20,7 @@ test('an open tab follows a change of role, lets an approver decide, and leaves 
   const { page } = visitor;
   await visitor.fill({ Token: ben.token ?? '' });
   await visitor.press('Sign in');
-  await visitor.go('Approvals', 'Plan the trip to Zanzibar');
+  await visitor.go('Approvals', 'Open the run');
   await visitor.sees('Zanzibar');
 
   await api.send('PATCH', '/v1/humans/ben', { role: 'operator' });
@@ -32,7 +32,7 @@ test('an open tab follows a change of role, lets an approver decide, and leaves 
   await visitor.go('Approvals');
   await page.getByRole('article').waitFor({ state: 'detached' });
   const run = await ana.start('Plan the trip to Zanzibar');
-  await visitor.sees(run);
+  await page.locator(`article a[href$="${run}"]`).waitFor();
   await visitor.press('Approve');
   expect((await ana.ended(run)).status).toBe('completed');
 
